@@ -1,0 +1,1 @@
+"""Keeneye reviews pull requests with Claude and shows its evidence."""

@@ -1,0 +1,84 @@
+"""The diff model: a change is files, a file is hunks, and a hunk is numbered lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from bot.changes.snapshot import Kind, Snapshot
+
+
+class Status(StrEnum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+    RENAMED = "renamed"
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    """Without the diff's marker and without the line ending."""
+    old: int | None
+    new: int | None
+
+    @property
+    def added(self) -> bool:
+        return self.old is None
+
+    @property
+    def removed(self) -> bool:
+        return self.new is None
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    """Changed lines with three lines of context, as GitHub shows them."""
+
+    lines: tuple[Line, ...]
+    section: str = ""
+    """Git's guess at the enclosing function."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    """At head; for a deleted file, where it was."""
+    old_path: str | None
+    """At base; None for an added file."""
+    status: Status
+    hunks: tuple[Hunk, ...] = ()
+    """The text of regular files only: a file that became a link has just its removed lines."""
+    kind: Kind | None = Kind.FILE
+    """At head; None for a deleted file."""
+    old_kind: Kind | None = Kind.FILE
+    """At base; None for an added file."""
+    mode_change: tuple[str, str] | None = None
+    binary: bool = False
+    """The content is not text, so it has no hunks. A stray NUL byte in source does not make it so."""
+    unreadable: str | None = None
+    """Why its lines could not be loaded, such as its size."""
+
+    @property
+    def lines(self) -> Iterator[Line]:
+        return (line for hunk in self.hunks for line in hunk.lines)
+
+    @cached_property
+    def added(self) -> tuple[Line, ...]:
+        return tuple(line for line in self.lines if line.added)
+
+    @cached_property
+    def removed(self) -> tuple[Line, ...]:
+        return tuple(line for line in self.lines if line.removed)
+
+
+@dataclass(frozen=True)
+class Change:
+    files: tuple[FileChange, ...]
+    base: Snapshot
+    """The merge base."""
+    head: Snapshot
+
+    @cached_property
+    def by_path(self) -> dict[str, FileChange]:
+        return {file.path: file for file in self.files}

@@ -1,0 +1,66 @@
+"""A read-only view of one repository at one moment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    SYMLINK = "symlink"
+    SUBMODULE = "submodule"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    kind: Kind
+    blob_id: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    path: str
+    line: int
+    text: str
+
+
+class Snapshot(ABC):
+    """Its methods block, so async code calls them in a thread. They are safe to call from several threads."""
+
+    @property
+    @abstractmethod
+    def entries(self) -> Mapping[str, Entry]:
+        """Every file, link and submodule, by its path from the repository's root."""
+
+    @abstractmethod
+    def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """The regular files among `paths`. Links are never followed, and a file too large to hold is left out."""
+
+    @abstractmethod
+    def search(self, pattern: str, limit: int) -> list[Match]:
+        """Lines of text files that match a regular expression. Raises InputError if it is invalid or too slow."""
+
+    @abstractmethod
+    def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
+        """For each of `words` that occurs as a whole word, the text files that hold it. One pass for them all."""
+
+    def read(self, path: str) -> bytes | None:
+        return self.read_many([path]).get(path)
+
+    def text(self, path: str) -> str | None:
+        content = self.read(path)
+        return None if content is None else decode(content)
+
+
+def decode(content: bytes) -> str:
+    return content.decode("utf-8", errors="replace")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as git counts them, without their endings. `str.splitlines` would also break at form feeds."""
+    lines = text.split("\n")
+    if not lines[-1]:
+        lines.pop()
+    return [line.removesuffix("\r") for line in lines]

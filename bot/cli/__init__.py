@@ -1,0 +1,1 @@
+"""The `keeneye` command: one module a subcommand."""

@@ -1,0 +1,57 @@
+"""What a repository's CI reported, and what it covers."""
+
+from enum import StrEnum
+
+from bot.domain.value import Value
+
+
+class CheckState(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    RUNNING = "running"
+    SKIPPED = "skipped"  # also cancelled, stale, or waiting for approval
+    EXPECTED = "expected"  # configured to run, where no result can be seen: a local review, or `ci.covers`
+
+
+class Annotation(Value):
+    file: str
+    line: int
+    message: str
+
+
+class CheckResult(Value):
+    """A check run or a commit status on the head."""
+
+    name: str
+    state: CheckState
+    app: str = ""
+    """The slug of the App that made a check run, such as `github-actions`; empty for a status."""
+    summary: str = ""
+    annotations: tuple[Annotation, ...] = ()
+
+
+class Concern(StrEnum):
+    LINT = "lint"
+    TYPES = "types"
+    TESTS = "tests"
+    COVERAGE = "coverage"
+    SECURITY = "security"
+
+
+class Cover(Value):
+    """One tool that CI runs, and the changed files that it applies to."""
+
+    concern: Concern
+    tool: str
+    check: str
+    state: CheckState
+    files: tuple[str, ...]
+
+
+class Boundary(Value):
+    covers: tuple[Cover, ...] = ()
+    failures: tuple[CheckResult, ...] = ()
+    """The failed checks, whether or not it is known what they cover."""
+
+    def covering(self, concern: Concern, file: str) -> Cover | None:
+        return next((cover for cover in self.covers if cover.concern is concern and file in cover.files), None)

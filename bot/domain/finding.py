@@ -1,0 +1,117 @@
+"""One problem that a review found, and what each stage did with it."""
+
+from enum import StrEnum
+from typing import Self
+
+from bot.domain.value import Value
+
+
+class Severity(StrEnum):
+    CRITICAL = "critical"
+    MAJOR = "major"
+    MINOR = "minor"
+    SUGGESTION = "suggestion"
+
+    @property
+    def rank(self) -> int:
+        """0 for the most severe."""
+        return list(Severity).index(self)
+
+    def at_least(self, level: "Severity") -> bool:
+        return self.rank <= level.rank
+
+
+class Category(StrEnum):
+    LOGIC_ERROR = "logic-error"
+    SECURITY = "security"
+    CONCURRENCY = "concurrency"
+    RESOURCE = "resource"
+    CONTRACT = "contract"
+    PERFORMANCE = "performance"
+    DESIGN = "design"
+    TESTING = "testing"
+    REQUIREMENTS = "requirements"
+    LINT = "lint"
+    TYPES = "types"
+    COVERAGE = "coverage"
+
+
+class Principle(StrEnum):
+    EVIDENCE_FIRST = "evidence-first"
+    DETERMINISTIC_FIRST = "deterministic-first"
+    TRUST_BOUNDARIES = "trust-boundaries"
+    CONTEXT_AWARENESS = "context-awareness"
+    SEVERITY_HONESTY = "severity-honesty"
+    SIGNAL_OVER_NOISE = "signal-over-noise"
+    SCOPE_DISCIPLINE = "scope-discipline"
+
+
+class Stage(StrEnum):
+    FIND = "find"
+    GROUND = "ground"
+    THRESHOLD = "threshold"
+    META_REVIEW = "meta-review"
+    SECOND_LOOK = "second-look"
+
+
+class Side(StrEnum):
+    """Which version of the file a finding's line numbers count in."""
+
+    HEAD = "head"
+    BASE = "base"  # the finding is about lines that the change removed
+
+
+class Evidence(Value):
+    code_path_traced: str = ""
+    failure_scenario: str = ""
+
+
+class Step(Value):
+    """What one stage did to a finding."""
+
+    stage: Stage
+    note: str
+
+
+class Finding(Value):
+    id: str = ""
+    severity: Severity
+    confidence: float
+    category: Category
+    file: str
+    line: int
+    end_line: int | None = None
+    side: Side = Side.HEAD
+    title: str
+    message: str
+    quote: str
+    evidence: Evidence = Evidence()
+    suggestion: str | None = None
+    """Replaces `line` to `end_line` at head, indentation included. Grounding keeps it only if it applies cleanly."""
+    tags: tuple[str, ...] = ()
+    history: tuple[Step, ...] = ()
+    stage: Stage | None = None
+    """The stage that suppressed it, if one did."""
+    reason: str | None = None
+
+    @property
+    def suppressed(self) -> bool:
+        return self.stage is not None
+
+    @property
+    def last_line(self) -> int:
+        return self.end_line or self.line
+
+    @property
+    def priority(self) -> tuple[int, float, str, int]:
+        """A sort key that puts what matters most first."""
+        return self.severity.rank, -self.confidence, self.file, self.line
+
+    def noted(self, stage: Stage, note: str) -> Self:
+        return self.but(history=(*self.history, Step(stage=stage, note=note)))
+
+    def tagged(self, tag: str) -> Self:
+        return self if tag in self.tags else self.but(tags=(*self.tags, tag))
+
+    def suppress(self, stage: Stage, reason: str) -> Self:
+        return self.but(stage=stage, reason=reason, suggestion=None)

@@ -1,0 +1,108 @@
+"""The result of one review."""
+
+from enum import StrEnum
+from typing import Literal
+
+from bot.domain.ci import Boundary
+from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.problem import PolicyProblem
+from bot.domain.structure import SkippedFile, StructuralFinding
+from bot.domain.value import Value
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCOMPLETE = "incomplete"
+
+
+class Coverage(Value):
+    reviewed: tuple[str, ...] = ()
+    skipped: tuple[SkippedFile, ...] = ()
+
+    @property
+    def unread(self) -> tuple[SkippedFile, ...]:
+        return tuple(file for file in self.skipped if file.unread)
+
+
+class Verification(Value):
+    """How one checking stage went. Findings that it did not check stand as they were."""
+
+    stage: Stage
+    checked: int
+    unchecked: int = 0
+    problem: str | None = None
+
+
+class RetrievedEntry(Value):
+    id: str
+    score: float
+
+
+class Knowledge(Value):
+    status: Literal["off", "retrieved", "empty", "failed"] = "off"
+    entries: tuple[RetrievedEntry, ...] = ()
+
+
+class Tokens(Value):
+    input: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(**{kind: count + getattr(other, kind) for kind, count in self})
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write + self.cache_read
+
+
+class StageUsage(Value):
+    stage: str
+    model: str
+    calls: int
+    tokens: Tokens
+    dollars: float
+    seconds: float
+
+
+class Usage(Value):
+    calls: int = 0
+    tokens: Tokens = Tokens()
+    dollars: float = 0
+    seconds: float = 0
+    stages: tuple[StageUsage, ...] = ()
+
+
+class PolicyStatus(Value):
+    problems: tuple[PolicyProblem, ...] = ()
+    """In the policy files that this review followed."""
+    changed: tuple[str, ...] = ()
+    """The policy files that the change edits. They take effect once it is merged."""
+    broken: tuple[PolicyProblem, ...] = ()
+    """What the change's edits would break."""
+
+
+class Report(Value):
+    version: Literal[1] = 1
+    verdict: Verdict
+    fail_on: Severity | None = None
+    model_used: bool = True
+    """False if only the preprocessor ran."""
+    summary: str = ""
+    failures: tuple[str, ...] = ()
+    """Why the review is incomplete, as sentences. A report can fail its gate and be incomplete too."""
+    findings: tuple[Finding, ...] = ()
+    suppressed: tuple[Finding, ...] = ()
+    structural: tuple[StructuralFinding, ...] = ()
+    coverage: Coverage = Coverage()
+    ci: Boundary = Boundary()
+    policy: PolicyStatus = PolicyStatus()
+    verification: tuple[Verification, ...] = ()
+    knowledge: Knowledge = Knowledge()
+    usage: Usage = Usage()
+
+    @property
+    def complete(self) -> bool:
+        return not self.failures and not self.coverage.unread

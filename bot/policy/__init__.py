@@ -1,0 +1,1 @@
+"""What a repository tells Keeneye: settings, exemplars, instructions and its CI."""

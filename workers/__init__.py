@@ -1,0 +1,1 @@
+"""Background jobs, and the two runners that execute them."""
