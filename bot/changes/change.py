@@ -1,7 +1,7 @@
 """The diff model: a change is files, a file is hunks, and a hunk is numbered lines."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
@@ -21,6 +21,8 @@ class Line:
     """Without the diff's marker and without the line ending."""
     old: int | None
     new: int | None
+    ending: str = field(default="\n", compare=False)
+    """LF or CRLF, or nothing at the end of a file that has no final newline."""
 
     @property
     def added(self) -> bool:
@@ -58,6 +60,11 @@ class FileChange:
     """The content is not text, so it has no hunks. A stray NUL byte in source does not make it so."""
     unreadable: str | None = None
     """Why its lines could not be loaded, such as its size."""
+    executable: bool = False
+    """At head."""
+    blob_id: str | None = None
+    """At head; for a submodule, the commit that it points to."""
+    old_blob_id: str | None = None
 
     @property
     def lines(self) -> Iterator[Line]:

@@ -1,0 +1,103 @@
+"""A snapshot that is read from git objects."""
+
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from itertools import islice
+
+from bot.changes import grep
+from bot.changes.content import MAX_FILE_BYTES, SAMPLE_BYTES, is_binary
+from bot.changes.git import Git, decode_path
+from bot.changes.snapshot import Entry, Kind, Match, Snapshot
+
+_CACHE_BYTES = 8_000_000
+_TREE_ROW = re.compile(rb"(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0")
+
+
+def kind_of(mode: str) -> Kind:
+    return {"120000": Kind.SYMLINK, "160000": Kind.SUBMODULE}.get(mode, Kind.FILE)
+
+
+class GitSnapshot(Snapshot):
+    """The tree of `treeish`, which should be an object id: nothing is read until it is asked for."""
+
+    def __init__(self, git: Git, treeish: str, *, search_seconds: float = 15) -> None:
+        self._git = git
+        self._treeish = treeish
+        self._search_seconds = search_seconds
+        self._lock = threading.Lock()
+        self._entries: dict[str, Entry] | None = None
+        self._cache = _BlobCache()
+        self._binary: dict[str, bool] = {}
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        with self._lock:
+            if self._entries is None:
+                listing = self._git.run("ls-tree", "-rzl", "--full-tree", "--end-of-options", self._treeish)
+                self._entries = {
+                    # A submodule has no size, and neither has a blob that is missing.
+                    decode_path(path): Entry(kind_of(mode.decode()), blob.decode(), int(size) if size.isdigit() else 0)
+                    for mode, blob, size, path in _TREE_ROW.findall(listing)
+                }
+            return self._entries
+
+    def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
+        entries = self.entries
+        wanted = {
+            path: entry.blob_id
+            for path in paths
+            if (entry := entries.get(path)) and entry.kind is Kind.FILE and entry.size <= MAX_FILE_BYTES
+        }
+        found = self._cache.get_many(wanted.values())
+        for blob, _, content in self._git.blobs([b for b in wanted.values() if b not in found], MAX_FILE_BYTES):
+            found[blob] = content
+            self._cache.put(blob, content)
+        return {path: found[blob] for path, blob in wanted.items() if blob in found}
+
+    def search(self, pattern: str, limit: int) -> list[Match]:
+        found: list[Match] = []
+        with closing(grep.matching_lines(self._git, self._treeish, pattern, self._search_seconds)) as matches:
+            while len(found) < limit and (batch := list(islice(matches, limit))):
+                text_files = self._text_files({match.path for match in batch})
+                found += (match for match in batch if match.path in text_files)
+        return found[:limit]
+
+    def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
+        mentions = grep.files_by_word(self._git, self._treeish, words)
+        text_files = self._text_files(set().union(*mentions.values()))
+        return {word: kept for word, paths in mentions.items() if (kept := paths & text_files)}
+
+    def _text_files(self, paths: set[str]) -> set[str]:
+        """Git's own idea of text obeys attributes and trips on one NUL, so it searches everything and we sift."""
+        entries = self.entries
+        blobs = {path: entries[path].blob_id for path in paths}
+        for blob, _, start in self._git.blobs([b for b in blobs.values() if b not in self._binary], SAMPLE_BYTES):
+            self._binary[blob] = is_binary(start)
+        return {path for path, blob in blobs.items() if self._binary.get(blob) is False}
+
+
+class _BlobCache:
+    """The most recently used blobs, up to a total size."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._blobs: OrderedDict[str, bytes] = OrderedDict()
+        self._size = 0
+
+    def get_many(self, ids: Iterable[str]) -> dict[str, bytes]:
+        with self._lock:
+            found = {blob: self._blobs[blob] for blob in ids if blob in self._blobs}
+            for blob in found:
+                self._blobs.move_to_end(blob)
+            return found
+
+    def put(self, blob: str, content: bytes) -> None:
+        with self._lock:
+            if blob not in self._blobs:
+                self._blobs[blob] = content
+                self._size += len(content)
+            while self._size > _CACHE_BYTES:
+                self._size -= len(self._blobs.popitem(last=False)[1])

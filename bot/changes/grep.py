@@ -1,0 +1,81 @@
+"""Searches one tree with `git grep`, in bounded time and memory."""
+
+import re
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from typing import IO
+
+from bot.changes.git import Git, decode_path
+from bot.changes.process import GitRefusal, GitTimeout
+from bot.changes.snapshot import Match, decode
+from bot.domain.errors import InputError
+
+MAX_MATCH_CHARS = 1_000
+_MAX_RECORD_BYTES = 16_384
+_WORDS_PER_PATTERN = 200  # One pattern for thousands of words would pass the size that PCRE can compile.
+_PLAIN_OUTPUT = ("--text", "-z", "-n", "--full-name", "--no-column", "--no-color", "--no-textconv")
+
+
+def matching_lines(git: Git, treeish: str, pattern: str, seconds: float) -> Generator[Match, None, None]:
+    """Matches in every regular file, binary or not. Closing the generator stops the search."""
+    if not pattern or re.search("[\0\n\ud800-\udfff]", pattern):
+        raise InputError("The pattern must be one line of text, and not empty. Lines are searched one at a time.")
+    try:
+        yield from _grep(git, treeish, [pattern], timeout=seconds)
+    except GitTimeout as error:
+        raise InputError(f"The search took more than {seconds:g} seconds. Use a simpler pattern.") from error
+    except GitRefusal as error:
+        if re.search(r"pcre2?_(jit_)?match", error.complaint):
+            raise InputError("The pattern backtracks too much. Use a simpler one.") from error
+        if "(standard input)" in error.complaint or error.complaint.startswith("In '"):
+            reason = error.complaint.rpartition("': ")[2]
+            raise InputError(f"The pattern is not a valid regular expression: {reason}.") from error
+        raise
+
+
+def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set[str]]:
+    # Longest first, because only one alternative is reported at each place.
+    wanted = sorted({word for word in words if word and not re.search("[\0\n]", word)}, key=len, reverse=True)
+    if not wanted:
+        return {}
+    patterns = [
+        "|".join(re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", word) for word in wanted[start : start + _WORDS_PER_PATTERN])
+        for start in range(0, len(wanted), _WORDS_PER_PATTERN)
+    ]
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for match in _grep(git, treeish, patterns, "--word-regexp", "--only-matching", timeout=60):
+        found[match.text].add(match.path)
+    for compound in [word for word in found if not word.isidentifier()]:
+        for word in wanted:
+            if word in compound and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", compound):
+                found[word] |= found[compound]
+    return {word: found[word] for word in wanted if word in found}
+
+
+def _grep(git: Git, treeish: str, patterns: Sequence[str], *options: str, timeout: float) -> Iterator[Match]:
+    def search(syntax: str) -> Iterator[Match]:
+        args = ("grep", syntax, *_PLAIN_OUTPUT, *options, "-f", "-", treeish, "--")
+        with git.stream(*args, stdin="\n".join(patterns).encode(), timeout=timeout, ok=(0, 1)) as output:
+            yield from _parse(output, prefix=f"{treeish}:".encode())
+
+    try:
+        yield from search("--perl-regexp")
+    except GitRefusal as error:
+        if "USE_LIBPCRE" not in error.complaint:
+            raise
+        yield from search("--extended-regexp")
+
+
+def _parse(output: IO[bytes], prefix: bytes) -> Iterator[Match]:
+    """Each record is `tree:path NUL line NUL text LF`, where the path may itself hold a line feed."""
+    record = b""
+    while part := output.readline(_MAX_RECORD_BYTES):
+        record += part
+        if record.count(b"\0") < 2:
+            continue
+        path, line, text = record.split(b"\0", 2)
+        shown = decode(text).removesuffix("\n").removesuffix("\r")[:MAX_MATCH_CHARS]
+        yield Match(decode_path(path.removeprefix(prefix)), int(line), shown)
+        while part and not part.endswith(b"\n"):
+            part = output.readline(_MAX_RECORD_BYTES)
+        record = b""

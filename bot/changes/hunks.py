@@ -1,0 +1,104 @@
+"""The hunks between pairs of blobs, from one run of git and within fixed limits on memory."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from unidiff import patch as unidiff
+from unidiff.constants import LINE_TYPE_NO_NEWLINE
+
+from bot.changes.change import Hunk, Line
+from bot.changes.git import Git
+from bot.changes.snapshot import decode
+
+MAX_PATCH_BYTES, MAX_PATCH_LINES = 1_000_000, 50_000
+"""For one file."""
+MAX_CHANGE_BYTES, MAX_CHANGE_LINES = 32_000_000, 400_000
+"""For all the files of one change."""
+
+BlobPair = tuple[str | None, str | None]
+"""The old and the new blob's id. None stands for no text at all."""
+
+_HEADER = re.compile(rb"diff --git a/(\d+) ")
+
+
+@dataclass
+class _Patch:
+    number: int
+    size: int = 0
+    lines: list[bytes] = field(default_factory=list)
+
+    @property
+    def too_large(self) -> bool:
+        return self.size > MAX_PATCH_BYTES or len(self.lines) > MAX_PATCH_LINES
+
+
+def diff_blobs(git: Git, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk, ...] | str]:
+    """For each pair its hunks, or why they were not loaded. Earlier pairs have first claim on the limits."""
+    if not pairs:
+        return {}
+    results: dict[BlobPair, tuple[Hunk, ...] | str] = {}
+    bytes_left, lines_left = MAX_CHANGE_BYTES, MAX_CHANGE_LINES
+    for patch in _patches(git, pairs):
+        pair = pairs[patch.number]
+        if patch.too_large:
+            results[pair] = f"its diff is over {MAX_PATCH_BYTES // 10**6} MB or {MAX_PATCH_LINES:,} lines"
+        elif patch.size > bytes_left or len(patch.lines) > lines_left:
+            results[pair] = f"the whole diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines"
+        else:
+            bytes_left, lines_left = bytes_left - patch.size, lines_left - len(patch.lines)
+            results[pair] = parse_hunks(b"".join(patch.lines))
+    return results
+
+
+def parse_hunks(body: bytes) -> tuple[Hunk, ...]:
+    """`body` is one file's patch from its first `@@` on."""
+    (file,) = unidiff.PatchSet(f"--- a\n+++ b\n{decode(body)}")
+    return tuple(Hunk(_lines(hunk), hunk.section_header.strip()) for hunk in file)
+
+
+def _lines(hunk: unidiff.Hunk) -> tuple[Line, ...]:
+    lines: list[Line] = []
+    for line in hunk:
+        if line.source_line_no is not None or line.target_line_no is not None:
+            ending = "\r\n" if line.value.endswith("\r\n") else "\n"
+            lines.append(Line(line.value.removesuffix(ending), line.source_line_no, line.target_line_no, ending))
+        elif line.line_type == LINE_TYPE_NO_NEWLINE and lines:
+            last = lines.pop()
+            lines.append(Line(last.text, last.old, last.new, last.ending.removesuffix("\n")))
+    return tuple(lines)
+
+
+def _patches(git: Git, pairs: Sequence[BlobPair]) -> Iterator[_Patch]:
+    """Diffs two throwaway trees whose files are named by number, so no real path, mode or attribute has a say."""
+    with TemporaryDirectory(prefix="keeneye-") as objects:
+        alternates = Path(objects, "info", "alternates")
+        alternates.parent.mkdir()
+        alternates.write_bytes(bytes(git.git_dir.absolute() / "objects"))
+        scratch = git.using(env={"GIT_OBJECT_DIRECTORY": objects})
+        old, new = (_numbered_tree(scratch, blobs) for blobs in zip(*pairs, strict=True))
+        options = ("--patch", "--text", "--unified=3", "--no-renames", "--no-ext-diff", "--no-textconv")
+        with scratch.stream("diff-tree", *options, old, new) as output:
+            yield from _split(output)
+
+
+def _numbered_tree(git: Git, blobs: Sequence[str | None]) -> str:
+    rows = "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(blobs) if blob)
+    return git.text("mktree", "--missing", stdin=rows.encode())
+
+
+def _split(output: IO[bytes]) -> Iterator[_Patch]:
+    patch = None
+    for line in output:
+        if header := _HEADER.match(line):
+            if patch:
+                yield patch
+            patch = _Patch(int(header[1]))
+        elif patch and not patch.too_large and (patch.lines or line.startswith(b"@@")):
+            patch.size += len(line)
+            patch.lines.append(line)
+    if patch:
+        yield patch
