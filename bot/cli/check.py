@@ -1,0 +1,28 @@
+"""`keeneye check`: validate policy files before they are pushed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def check(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="Files or folders. By default, this working tree's policy files."),
+    ] = None,
+) -> None:
+    """Check keeneye.yaml and review-exemplars.yaml, and say where and how to fix them."""
+    from bot.policy.on_disk import check_paths
+    from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
+
+    files = check_paths(paths or [])
+    problems = [problem for file in files for problem in file.problems]
+    for problem in problems:
+        typer.echo(str(problem))
+    if problems:
+        raise typer.Exit(2)
+    if files:
+        typer.echo(f"No problems in {', '.join(file.path for file in files)}.")
+    else:
+        typer.echo(f"Found no {CONFIG_PATH} or {EXEMPLARS_PATH}, so the defaults apply.")

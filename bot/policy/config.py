@@ -1,0 +1,130 @@
+"""The settings in `.github/keeneye.yaml`."""
+
+import re
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
+
+from bot.domain.ci import Concern
+from bot.domain.finding import Severity
+from bot.domain.structure import StructureLimits
+from bot.policy.patterns import EVERY_PATH, Patterns, matches
+from bot.policy.spelling import shown
+from bot.policy.values import BadValueError, as_list, by_name, choose, means_no, means_yes, one_of
+
+GATE_LEVELS: Mapping[str, Severity | None] = {**{level.value: level for level in Severity}, "never": None}
+
+_CONCERN_SYNONYMS = {
+    word: concern
+    for concern, words in {
+        Concern.LINT: ("linter", "linting", "format", "formatter", "formatting", "style"),
+        Concern.TYPES: ("type", "typing", "type-check", "type-checks", "type-checking"),
+        Concern.TESTS: ("test", "testing", "unit-tests"),
+        Concern.COVERAGE: ("cov", "code-coverage", "test-coverage"),
+        Concern.SECURITY: ("sast", "security-scan", "security-scans"),
+    }.items()
+    for word in words
+}
+
+
+class Effort(StrEnum):
+    QUICK = "quick"
+    STANDARD = "standard"
+    DEEP = "deep"
+
+
+def _gate_level(value: object) -> Severity | None:
+    return None if value is None or means_no(value) else choose(value, GATE_LEVELS)
+
+
+def _login(login: str) -> str:
+    if not re.fullmatch(r"@?[\w.-]+(\[bot\])?", login, re.IGNORECASE):
+        raise BadValueError(f"{shown(login)} is not a GitHub login.", "List each in full, such as `renovate[bot]`.")
+    return login.removeprefix("@")
+
+
+def _account(login: str) -> str:
+    return login.casefold().removesuffix("[bot]")
+
+
+def _sensible_limits(limits: StructureLimits) -> StructureLimits:
+    if not 1 <= limits.complexity <= 10:
+        raise BadValueError(f"{shown(limits.complexity)} is off the scale.", "Write a score from 1 to 10.")
+    if (lowest := min(limits.lines, limits.imports)) < 1:
+        raise BadValueError(f"{shown(lowest)} is too small.", "Write 1 or more.")
+    return limits
+
+
+def _covers(value: object) -> dict[StrEnum, tuple[str, ...]] | None:
+    if value is None or (isinstance(value, str) and value.casefold() == "auto"):
+        return None
+    covers: dict[StrEnum, tuple[str, ...]] = {}
+    for name, paths in _concerns_and_paths(as_list(value)):
+        concern = choose(name, by_name(Concern), _CONCERN_SYNONYMS)
+        everywhere = paths is None or means_yes(paths)
+        patterns = EVERY_PATH if everywhere else TypeAdapter(Patterns).validate_python(paths)
+        if patterns and patterns != covers.get(concern):
+            covers[concern] = covers.get(concern, ()) + patterns
+    return covers
+
+
+def _concerns_and_paths(value: object) -> Iterator[tuple[object, object]]:
+    for item in value if isinstance(value, list | tuple) else [value]:
+        yield from item.items() if isinstance(item, Mapping) else [(item, None)]
+
+
+class CiConfig(BaseModel):
+    """What the repository's CI does."""
+
+    model_config = ConfigDict(frozen=True)
+
+    covers: Annotated[Mapping[Concern, tuple[str, ...]] | None, BeforeValidator(_covers)] = Field(
+        default=None,
+        description="What CI checks, and so a review leaves alone: a list of concerns, or a mapping from each concern "
+        "to gitignore patterns. An empty list means nothing. When it is not set, Keeneye works it out.",
+    )
+    wait_seconds: int = Field(
+        default=0, ge=0, le=3600, description="How long a review may wait for the head's other checks to finish."
+    )
+
+
+class Config(BaseModel):
+    """A repository's settings for Keeneye. All are optional."""
+
+    model_config = ConfigDict(frozen=True)
+
+    fail_on: Annotated[Severity | None, BeforeValidator(_gate_level)] = Field(
+        default=None, description="The check fails on an open finding of this severity or worse. `never` sets no gate."
+    )
+    strict: bool = Field(default=False, description="Forbid the second look to lower a critical finding.")
+    effort: Annotated[Effort, one_of(Effort)] = Field(
+        default=Effort.STANDARD, description="How much work, and so money, goes into a review."
+    )
+    ignore: Patterns = Field(default=(), description="Gitignore patterns for files that are not reviewed.")
+    drafts: bool = Field(default=False, description="Review draft pull requests too.")
+    skip_authors: Annotated[tuple[Annotated[str, AfterValidator(_login)], ...], BeforeValidator(as_list)] = Field(
+        default=("dependabot[bot]", "renovate[bot]"),
+        description="Logins whose pull requests are not reviewed. A list given here replaces the default.",
+    )
+    max_comments: int = Field(
+        default=15,
+        ge=0,
+        le=30,
+        description="The most inline comments in one review. Further findings go in its body, and still gate.",
+    )
+    structure: Annotated[StructureLimits, AfterValidator(_sensible_limits)] = Field(
+        default=StructureLimits(),
+        description="When a file is flagged: at a `complexity` score (1 to 10), over a number of `lines`, "
+        "or at a number of `imports`.",
+    )
+    ci: CiConfig = Field(default=CiConfig(), description="What the repository's CI does.")
+    knowledge: bool = Field(default=False, description="Show the model notes on pitfalls that match the change.")
+    learning: bool = Field(default=True, description="Let the team's feedback quieten later reviews.")
+
+    def skips_author(self, login: str) -> bool:
+        return _account(login) in map(_account, self.skip_authors)
+
+    def ignores(self, path: str) -> bool:
+        return matches(self.ignore, path)

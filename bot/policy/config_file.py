@@ -1,0 +1,165 @@
+"""Reads `keeneye.yaml`, keeping every value that is good."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from pydantic import ValidationError
+
+from bot.domain.problem import PolicyProblem
+from bot.domain.structure import StructureLimits
+from bot.policy.config import CiConfig, Config
+from bot.policy.document import MAX_BYTES, Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
+from bot.policy.encoding import decode_text
+from bot.policy.gate import GATE_KEYS, salvage_gate
+from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
+from bot.policy.problems import Problems
+from bot.policy.spelling import exact, likely, listed, shown
+from bot.policy.syntax import UnreadableError
+
+KEYS = tuple(Config.model_fields)
+
+_SECTIONS = {"structure": tuple(StructureLimits.model_fields), "ci": tuple(CiConfig.model_fields)}
+_SECTION_OF = dict.fromkeys(KEYS, "") | {key: section for section, keys in _SECTIONS.items() for key in keys}
+_KEYS_OF_OTHER_TOOLS = {
+    "exemplars": f"Move it to `{EXEMPLARS_PATH}`.",
+    **dict.fromkeys(("instructions", "custom_instructions", "rules", "prompt"), "Write instructions in `REVIEW.md`."),
+    **dict.fromkeys(("exclude", "skip_files", "skip_paths", "path_filters"), "Did you mean `ignore`?"),
+    "ignore_authors": "Did you mean `skip_authors`?",
+}
+_REJECTED = object()
+
+Place = Callable[[object], object]
+"""Makes a whole config out of one value, by putting it where it was written."""
+
+
+@dataclass(frozen=True)
+class ParsedConfig:
+    config: Config
+    """Every good value. What is in doubt is salvaged from the text."""
+    problems: tuple[PolicyProblem, ...] = ()
+    in_doubt: tuple[str, ...] = ()
+    """The keys that should come from the last good config: all of them if the file is unreadable, else the gate's."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether it can serve as the last good config. A problem that leaves the gate alone does not stop it."""
+        return not self.in_doubt
+
+    @property
+    def readable(self) -> bool:
+        return self.in_doubt != KEYS
+
+    def backed_by(self, last_good: Config) -> Config:
+        return self.config.model_copy(update={key: getattr(last_good, key) for key in self.in_doubt})
+
+
+def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig:
+    problems = Problems(path)
+    try:
+        root = _as_pairs(parse_document(content))
+    except UnreadableError as error:
+        problems.add_unreadable(error)
+        return ParsedConfig(_salvaged(content), problems.in_order(), in_doubt=KEYS)
+    values = _read_section(root, "", problems)
+    parsed = ParsedConfig(Config.model_validate(values), problems.in_order(), _gate_keys_in_doubt(root, values))
+    return parsed if parsed.ok else ParsedConfig(parsed.backed_by(_salvaged(content)), parsed.problems, parsed.in_doubt)
+
+
+def _as_pairs(root: Node) -> Pairs:
+    if is_blank(root):
+        return Pairs(root.line, ())
+    if not isinstance(root, Pairs):
+        cause = f"The file holds {shown(plain(root))} in place of settings."
+        raise UnreadableError(root.line, cause, "Write each as `key: value`, with a space and no leading dash.")
+    return root
+
+
+def _salvaged(content: bytes) -> Config:
+    return salvage_gate(decode_text(content[:MAX_BYTES]))
+
+
+def _gate_keys_in_doubt(root: Pairs, values: dict[str, object]) -> tuple[str, ...]:
+    """Those that are written badly, twice, misspelt or at the wrong depth."""
+    written = [likely(key.text, GATE_KEYS) for key in keys_within(root)]
+    blank = {exact(key.text, GATE_KEYS) for key, value in root.pairs if is_blank(value)}
+    return tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
+
+
+def _read_section(node: Pairs, section: str, problems: Problems) -> dict[str, object]:
+    where = f"`{section}`" if section else "the config"
+    values: dict[str, object] = {}
+    fields = problems.fields(node, _SECTIONS.get(section, KEYS), where, partial(_advise, section))
+    for name, (key, value) in fields.items():
+        if is_blank(value):
+            continue
+        if name not in _SECTIONS:
+            label = f"`{section}.{name}`" if section else f"`{name}`"
+            values[name] = _good_part(value, partial(_placed, section, name), label, problems)
+        elif isinstance(value, Pairs):
+            values[name] = _read_section(value, name, problems)
+        else:
+            fix = f"Indent {listed(_SECTIONS[name])} under it, each as `key: value`."
+            problems.add(key.line, f"`{name}` holds {shown(plain(value))} in place of settings.", fix)
+    return {name: value for name, value in values.items() if value is not _REJECTED}
+
+
+def _placed(section: str, name: str, value: object) -> object:
+    return {section: {name: value}} if section else {name: value}
+
+
+def _good_part(node: Node, place: Place, where: str, problems: Problems) -> object:
+    """Where a setting takes a list or a mapping, its parts are tried one by one, so a bad part costs only itself."""
+    if isinstance(node, Items) and not _error(place([])):
+        items = (_good_item(item, lambda value: place([value]), where, problems) for item in node.items)
+        return [item for item in items if item is not _REJECTED]
+    if isinstance(node, Pairs) and not _error(place({})):
+        return _good_pairs(node, place, where, problems)
+    return _good_item(node, place, where, problems)
+
+
+def _good_pairs(node: Pairs, place: Place, where: str, problems: Problems) -> dict[str, object]:
+    good: dict[str, object] = {}
+    for key, value in node.pairs:
+        if key.text in good:
+            problems.add(key.line, f"{shown(key.text)} appears twice in {where}.", "Merge the two.")
+        elif _good_item(key, lambda name: place({name: None}), where, problems) is not _REJECTED:
+            good[key.text] = _good_part(value, partial(_placed_under, place, key.text), where, problems)
+    return {name: value for name, value in good.items() if value is not _REJECTED}
+
+
+def _placed_under(place: Place, name: str, value: object) -> object:
+    return place({name: value})
+
+
+def _good_item(node: Node, place: Place, where: str, problems: Problems) -> object:
+    value = plain(node)
+    if error := _error(place(value)):
+        problems.add_invalid(node.line, where, error.errors()[0])
+        return _REJECTED
+    return value
+
+
+def _error(config: object) -> ValidationError | None:
+    try:
+        Config.model_validate(config)
+    except ValidationError as error:
+        return error
+    return None
+
+
+def _advise(section: str, key: Text, value: Node) -> str:
+    if other := exact(key.text, _KEYS_OF_OTHER_TOOLS):
+        return _KEYS_OF_OTHER_TOOLS[other]
+    meant = likely(key.text.rpartition(".")[2], _SECTION_OF)
+    if meant is None:
+        if inner := next((name for each in keys_within(value) if (name := exact(each.text, _SECTION_OF))), None):
+            return f"Remove this level: `{inner}` belongs {_home(inner)}."
+        return f"Remove it, or use {listed(_SECTIONS.get(section, KEYS))}."
+    if _SECTION_OF[meant] == section:
+        return f"Did you mean `{meant}`?"
+    return f"`{meant}` belongs {_home(meant)}."
+
+
+def _home(key: str) -> str:
+    return f"under `{_SECTION_OF[key]}:`, indented" if _SECTION_OF[key] else "at the top level, not indented"

@@ -1,0 +1,133 @@
+"""YAML as inert data: text, lists and mappings that know their lines.
+
+The tree is built from the parser's events, so no tag, alias or constructor is ever acted on, and every scalar stays
+as it was typed: an id of `007` is not a number, and the schema alone decides what `off` means.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from bot.policy.encoding import decode_text
+from bot.policy.syntax import UnreadableError, explain, special_start
+
+MAX_BYTES = 500_000
+MAX_DEPTH = 20
+MAX_VALUES = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    line: int
+    text: str
+    """Empty for a key without a value, and for `null`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    line: int
+    items: tuple["Node", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Pairs:
+    line: int
+    pairs: tuple[tuple[Text, "Node"], ...]
+    """In the order written, repeated keys included."""
+
+
+Node = Text | Items | Pairs
+
+
+def parse_document(content: bytes) -> Node:
+    """Raises UnreadableError."""
+    if len(content) > MAX_BYTES:
+        raise too_large()
+    text = decode_text(content)
+    try:
+        documents = [root for root in _documents(_checked_events(text)) if not is_blank(root)]
+    except (MarkedYAMLError, ReaderError) as error:
+        raise explain(error, text) from error
+    if len(documents) > 1:
+        raise UnreadableError(documents[1].line, "A second YAML document starts here.", "Remove the `---` above it.")
+    return documents[0] if documents else Text(1, "")
+
+
+def too_large() -> UnreadableError:
+    return UnreadableError(1, f"The file is larger than {MAX_BYTES // 1000} kB.", "Shorten it.")
+
+
+def is_blank(node: Node) -> bool:
+    return isinstance(node, Text) and not node.text.strip()
+
+
+def plain(node: Node) -> object:
+    """The node as strings, lists and dicts, with None for a blank."""
+    if isinstance(node, Items):
+        return [plain(item) for item in node.items]
+    if isinstance(node, Pairs):
+        return {key.text: plain(value) for key, value in node.pairs}
+    return None if is_blank(node) else node.text
+
+
+def keys_within(node: Node) -> Iterator[Text]:
+    """At any depth."""
+    if isinstance(node, Items):
+        for item in node.items:
+            yield from keys_within(item)
+    elif isinstance(node, Pairs):
+        for key, value in node.pairs:
+            yield key
+            yield from keys_within(value)
+
+
+def _checked_events(text: str) -> Iterator[events.Event]:
+    values = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        if isinstance(event, events.AliasEvent):
+            raise special_start(_line(event), f"*{event.anchor}")
+        if getattr(event, "tag", None):
+            raise special_start(_line(event), text[event.start_mark.index :].split(maxsplit=1)[0].rstrip(",]"))
+        values += isinstance(event, events.NodeEvent)
+        if values > MAX_VALUES:
+            raise UnreadableError(_line(event), f"The file holds more than {MAX_VALUES:,} values.", "Shorten it.")
+        yield event
+
+
+def _documents(stream: Iterator[events.Event]) -> Iterator[Node]:
+    for event in stream:
+        if isinstance(event, events.NodeEvent):
+            yield _node(event, stream, depth=1)
+
+
+def _node(event: events.Event, stream: Iterator[events.Event], depth: int) -> Node:
+    line = _line(event)
+    if isinstance(event, events.ScalarEvent):
+        null = not event.style and event.value in ("~", "null", "Null", "NULL")
+        return Text(line, "" if null else _encodable(event.value))
+    if depth > MAX_DEPTH:
+        raise UnreadableError(line, f"Values are nested more than {MAX_DEPTH} deep.", "Remove the extra levels.")
+    children = []
+    while not isinstance(child := next(stream), events.CollectionEndEvent):
+        children.append(_node(child, stream, depth + 1))
+    if isinstance(event, events.SequenceStartEvent):
+        return Items(line, tuple(item for item in children if not is_blank(item)))
+    return Pairs(line, tuple(zip(map(_key, children[::2]), children[1::2], strict=True)))
+
+
+def _key(node: Node) -> Text:
+    if not isinstance(node, Text):
+        raise UnreadableError(node.line, "Brackets stand where a key should.", "Put the value in quotes.")
+    return node
+
+
+def _encodable(text: str) -> str:
+    """JSON writers escape an emoji as two surrogates. They are joined, and a lone one is replaced."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _line(event: events.Event) -> int:
+    return int(event.start_mark.line) + 1

@@ -1,0 +1,96 @@
+"""Reads all of a repository's YAML policy files together, wherever their bytes came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.changes.snapshot import Kind, Snapshot
+from bot.domain.problem import PolicyProblem
+from bot.policy import config_file, exemplar_file
+from bot.policy.config import Config
+from bot.policy.config_file import ParsedConfig, parse_config
+from bot.policy.document import keys_within, parse_document, too_large
+from bot.policy.encoding import decode_text
+from bot.policy.exemplar_file import ParsedExemplars, parse_exemplars
+from bot.policy.exemplars import Exemplar
+from bot.policy.places import CONFIG_PATH, Role, policy_paths, role_of
+from bot.policy.spelling import exact
+from bot.policy.syntax import UnreadableError
+
+Content = bytes | UnreadableError
+"""A file's bytes, or why there are none."""
+
+
+@dataclass(frozen=True)
+class PolicyFiles:
+    config: ParsedConfig
+    exemplars: tuple[Exemplar, ...]
+    """The repository's own, in order of precedence. Two files may use one id."""
+    problems: tuple[PolicyProblem, ...]
+    unreadable: frozenset[str]
+    """The files with one problem that hides any others."""
+
+
+def read_policy_files(snapshot: Snapshot) -> PolicyFiles:
+    paths = policy_paths(snapshot.entries)
+    contents = snapshot.read_many(paths)
+    absent = {path: too_large() if snapshot.entries[path].kind is Kind.FILE else not_a_file() for path in paths}
+    return parse_policy_files({**absent, **contents})
+
+
+def not_a_file() -> UnreadableError:
+    return UnreadableError(1, "This is a link, and Keeneye never follows links.", "Put the file itself here.")
+
+
+def parse_policy_files(contents: Mapping[str, Content]) -> PolicyFiles:
+    """`contents` is keyed by paths from the repository's root."""
+    paths = policy_paths(contents)
+    config_path = next((path for path in paths if role_of(path) is Role.CONFIG), None)
+    config = _config(config_path, contents[config_path]) if config_path else ParsedConfig(Config())
+    banks = {path: _exemplars(path, contents[path]) for path in paths if role_of(path) is Role.EXEMPLARS}
+    used: dict[str, ParsedConfig | ParsedExemplars] = {config_path: config, **banks} if config_path else {**banks}
+    return PolicyFiles(
+        config=config,
+        exemplars=tuple(exemplar for bank in banks.values() for exemplar in bank.exemplars),
+        problems=(
+            *(problem for parsed in used.values() for problem in parsed.problems),
+            *(_unused_config(path, config_path) for path in paths if path not in used),
+        ),
+        unreadable=frozenset(path for path, parsed in used.items() if not parsed.readable),
+    )
+
+
+def problems_in(path: str, content: Content, role: Role) -> tuple[PolicyProblem, ...]:
+    """For one file by itself, wherever it stands."""
+    return (_exemplars if role is Role.EXEMPLARS else _config)(path, content).problems
+
+
+def role_by_content(content: bytes) -> Role:
+    """For a file whose name does not say what it is."""
+    try:
+        keys = [key.text for key in keys_within(parse_document(content))]
+    except UnreadableError:
+        return Role.EXEMPLARS if "exemplars" in decode_text(content).lower() else Role.CONFIG
+    settings = sum(bool(exact(key, config_file.KEYS)) for key in keys)
+    entries = sum(bool(exact(key, ("exemplars", *exemplar_file.KEYS))) for key in keys)
+    return Role.EXEMPLARS if entries > settings else Role.CONFIG
+
+
+def _config(path: str, content: Content) -> ParsedConfig:
+    if isinstance(content, UnreadableError):
+        return ParsedConfig(Config(), (_problem(path, content),), in_doubt=config_file.KEYS)
+    return parse_config(content, path)
+
+
+def _exemplars(path: str, content: Content) -> ParsedExemplars:
+    if isinstance(content, UnreadableError):
+        return ParsedExemplars(problems=(_problem(path, content),), readable=False)
+    return parse_exemplars(content, path)
+
+
+def _unused_config(path: str, used: str | None) -> PolicyProblem:
+    fix = f"Merge it into `{used}`." if used else f"Move it to `{CONFIG_PATH}`."
+    return PolicyProblem(file=path, line=1, cause="Keeneye does not read its settings from this file.", fix=fix)
+
+
+def _problem(path: str, error: UnreadableError) -> PolicyProblem:
+    return PolicyProblem(file=path, line=error.line, cause=error.cause, fix=error.fix)

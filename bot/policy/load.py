@@ -1,0 +1,82 @@
+"""The policy that a review follows, and what a change does to it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from bot.changes.change import Change
+from bot.changes.snapshot import Snapshot
+from bot.domain.problem import PolicyProblem
+from bot.domain.report import PolicyStatus
+from bot.policy.config import Config
+from bot.policy.config_file import ParsedConfig, parse_config
+from bot.policy.exemplar_file import builtin_exemplars
+from bot.policy.exemplars import Exemplar
+from bot.policy.files import read_policy_files
+from bot.policy.instructions import Instruction, governed_folder, load_instructions
+from bot.policy.places import Role, role_of
+
+__all__ = ["ParsedConfig", "Policy", "load_policy", "parse_config", "policy_status"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    config: Config = field(default_factory=Config)
+    exemplars: tuple[Exemplar, ...] = ()
+    """The repository's own, then the built-in ones that they do not replace."""
+    instructions: tuple[Instruction, ...] = ()
+    problems: tuple[PolicyProblem, ...] = ()
+    config_ok: bool = True
+    """Whether `config` is worth keeping as the last good one. False if any of it had to come from elsewhere."""
+
+
+def load_policy(
+    trusted: Snapshot, changed_paths: Sequence[str], last_good: Callable[[], Config | None] = lambda: None
+) -> Policy:
+    """`trusted` is the default branch, never the change. `last_good` is called only if its config is broken."""
+    files = read_policy_files(trusted)
+    fallback = None if files.config.ok else last_good()
+    return Policy(
+        config=files.config.backed_by(fallback) if fallback else files.config.config,
+        exemplars=_first_of_each_id(files.exemplars + builtin_exemplars()),
+        instructions=load_instructions(trusted, changed_paths),
+        problems=files.problems,
+        config_ok=files.config.ok,
+    )
+
+
+def policy_status(policy: Policy, change: Change) -> PolicyStatus:
+    touched = sorted({path for file in change.files for path in (file.path, file.old_path) if path})
+    return PolicyStatus(
+        problems=policy.problems,
+        changed=tuple(filter(_is_obeyed, touched)),
+        broken=_introduced_problems(change) if any(map(role_of, touched)) else (),
+    )
+
+
+def _first_of_each_id(exemplars: Sequence[Exemplar]) -> tuple[Exemplar, ...]:
+    by_id: dict[str, Exemplar] = {}
+    for exemplar in exemplars:
+        by_id.setdefault(exemplar.id.casefold(), exemplar)
+    return tuple(by_id.values())
+
+
+def _is_obeyed(path: str) -> bool:
+    return role_of(path) in (Role.CONFIG, Role.EXEMPLARS) or governed_folder(path) is not None
+
+
+def _introduced_problems(change: Change) -> tuple[PolicyProblem, ...]:
+    """A problem is known by its file and cause, since an edit above it moves its line."""
+    before, after = read_policy_files(change.base), read_policy_files(change.head)
+    old_paths = {file.path: file.old_path for file in change.files}
+    added = {(file.path, line.new) for file in change.files if role_of(file.path) for line in file.added}
+    old: Counter[tuple[str | None, str]] = Counter((problem.file, problem.cause) for problem in before.problems)
+    introduced = []
+    # Of two problems with one cause, the old one is that on a line which the change left alone.
+    for problem in sorted(after.problems, key=lambda each: (each.file, each.line) in added):
+        old_path = old_paths.get(problem.file, problem.file)
+        was_hidden = old_path in before.unreadable and (problem.file, problem.line) not in added
+        old[old_path, problem.cause] -= 1
+        if old[old_path, problem.cause] < 0 and not was_hidden:
+            introduced.append(problem)
+    return tuple(sorted(introduced, key=after.problems.index))

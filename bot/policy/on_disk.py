@@ -1,0 +1,97 @@
+"""Checks policy files as they stand on disk, committed or not, inside git or outside it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.domain.errors import InputError
+from bot.domain.problem import PolicyProblem
+from bot.policy.document import MAX_BYTES
+from bot.policy.files import Content, not_a_file, parse_policy_files, problems_in, role_by_content
+from bot.policy.places import FOLDERS, policy_paths, role_of_name
+
+
+@dataclass(frozen=True)
+class CheckedFile:
+    path: str
+    """From the current folder, if it is nearby."""
+    problems: tuple[PolicyProblem, ...]
+
+
+def check_paths(paths: list[Path]) -> list[CheckedFile]:
+    """Each path is a file, or a folder laid out like a repository's root."""
+    try:
+        checked = [file for path in paths or [_nearest_root(Path.cwd())] for file in _check(path)]
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename}: {error.strerror}. Check the path and who may read it."
+        ) from error
+    return list({file.path: file for file in checked}.values())
+
+
+def _nearest_root(start: Path) -> Path:
+    """The top of the checkout; outside git, the nearest folder that has policy files."""
+    folders = [start, *start.parents]
+    if top := next(filter(_is_checkout, folders), None):
+        return top
+    return next((_root_for(folder) for folder in folders if os.access(folder, os.R_OK) and _found_in(folder)), start)
+
+
+def _check(path: Path) -> list[CheckedFile]:
+    if path.is_dir():
+        folder = path.resolve()
+        return _check_repository(_root_for(folder), only=folder)
+    file = path.parent.resolve() / path.name
+    if role := role_of_name(file.name):
+        content = _read(path)
+        root = _root_for(file.parent)
+        if _is_checkout(root) and (checked := _check_repository(root, only=file)):
+            return checked  # in a checkout, its place can be wrong too
+    else:
+        content = _read_bytes(path)
+        role = role_by_content(content)
+    return [CheckedFile(_shown(file), problems_in(_shown(file), content, role))]
+
+
+def _check_repository(root: Path, only: Path) -> list[CheckedFile]:
+    contents = {name: _read(root / name) for name in _found_in(root)}
+    problems = parse_policy_files(contents).problems
+    shown = {name: _shown(root / name) for name in contents if (root / name).is_relative_to(only)}
+    return [
+        CheckedFile(path, tuple(problem.but(file=path) for problem in problems if problem.file == name))
+        for name, path in shown.items()
+    ]
+
+
+def _found_in(root: Path) -> list[str]:
+    children = list(root.iterdir())
+    folders = [path for path in children if path.name.lower() in FOLDERS and path.is_dir() and not path.is_symlink()]
+    files = [*children, *(path for folder in folders for path in folder.iterdir())]
+    return policy_paths(path.relative_to(root).as_posix() for path in files if _is_file_or_link(path))
+
+
+def _is_file_or_link(path: Path) -> bool:
+    return role_of_name(path.name) is not None and (path.is_symlink() or path.is_file())
+
+
+def _root_for(folder: Path) -> Path:
+    return folder.parent if folder.name.lower() in FOLDERS else folder
+
+
+def _is_checkout(folder: Path) -> bool:
+    return (folder / ".git").exists()
+
+
+def _read(path: Path) -> Content:
+    return not_a_file() if path.is_symlink() else _read_bytes(path)
+
+
+def _read_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
+def _shown(path: Path) -> str:
+    here = Path.cwd()
+    nearby = path.is_relative_to(here) or here.is_relative_to(_root_for(path.parent))
+    return os.path.relpath(path) if nearby else str(path)

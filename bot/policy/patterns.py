@@ -1,0 +1,45 @@
+"""Lists of gitignore patterns."""
+
+import re
+from functools import lru_cache
+from typing import Annotated
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BeforeValidator
+
+from bot.policy.spelling import shown
+from bot.policy.values import BadValueError, as_list
+
+EVERY_PATH = ("**",)
+
+# Git accepts each of these, and then matches nothing.
+_MISTAKES = (
+    (r"[\w.]\\[\w*.]", "has a backslash between folders", "Write `/`, on Windows too."),
+    (r"\{[^{},]*,[^{}]*\}", "has braces, which gitignore patterns do not expand", "Write one pattern for each."),
+    (r"^[\u2018\u201c]", "is in curly quotes", "Use straight quotes."),
+)
+
+
+def matches(patterns: tuple[str, ...], path: str) -> bool:
+    return _compiled(patterns).match_file(path)
+
+
+@lru_cache(maxsize=1024)
+def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def _checked(pattern: str) -> str:
+    for mistake, cause, fix in _MISTAKES:
+        if re.search(mistake, pattern):
+            raise BadValueError(f"{shown(pattern)} {cause}.", fix)
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern.strip())  # `./docs` plainly means the root's `docs`
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error) as error:
+        cause = f"{shown(pattern)} is not a gitignore pattern."
+        raise BadValueError(cause, 'Write one such as `docs/` or `"*.lock"`.') from error
+    return pattern
+
+
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_checked)], ...], BeforeValidator(as_list)]

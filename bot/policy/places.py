@@ -1,0 +1,43 @@
+"""Where a repository keeps its policy files."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+
+CONFIG_PATH = ".github/keeneye.yaml"
+EXEMPLARS_PATH = "review-exemplars.yaml"
+FOLDERS = ("", ".github", ".ai-sdlc")
+"""In order of precedence."""
+
+
+class Role(Enum):
+    CONFIG = auto()
+    EXEMPLARS = auto()
+    MISPLACED_CONFIG = auto()
+
+
+def role_of(path: str) -> Role | None:
+    folder, _, name = path.lower().rpartition("/")
+    if folder not in FOLDERS:
+        return None
+    role = role_of_name(name)
+    if role is Role.CONFIG and (folder != ".github" or name.startswith(".")):
+        return Role.MISPLACED_CONFIG
+    return role
+
+
+def role_of_name(name: str) -> Role | None:
+    stem, _, extension = name.lower().rpartition(".")
+    if extension not in ("yaml", "yml"):
+        return None
+    if stem in ("keeneye", ".keeneye"):
+        return Role.CONFIG
+    return Role.EXEMPLARS if stem in ("review-exemplars", "review_exemplars") else None
+
+
+def policy_paths(paths: Iterable[str]) -> list[str]:
+    """The policy files among `paths`. Where two disagree, the earlier wins."""
+    return sorted(filter(role_of, paths), key=_precedence)
+
+
+def _precedence(path: str) -> tuple[int, str, bool, str]:
+    return FOLDERS.index(path.lower().rpartition("/")[0]), path.lower(), not path.islower(), path
