@@ -1,0 +1,90 @@
+"""Takes credentials out of text before it is posted or logged."""
+
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+REDACTED = "[redacted]"
+
+_Span = tuple[int, int]
+
+# Every pattern runs in linear time: a repeat is bounded, or ends the match, or cannot cross the place where the
+# next attempt would start.
+
+# The start of a word, which may follow an escape: "\nsk-…" in a string literal, "%20sk-…" in a URL.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_BASE64 = r"[A-Za-z0-9+/]"
+_PEM_BEGIN = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_PEM_END = r"-{5,6}END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_PEM_BODY = r"(?:(?!-----)[\s\S])"
+_AUTHORIZATION = r"""(?i:authorization)["'\]\\]{0,3} {0,3}(?::|=>?|,) {0,8}[bf\\]?["'`]?"""
+
+# Where one of these has a group, the group is the secret and the rest is its context.
+_CERTAIN = (
+    r"gh[pousr]_[A-Za-z0-9]{36,}",
+    rf"{_START}(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}}\b",
+    rf"(?i:aws_?secret_?(?:access_?)?key|secret_?access_?key|(?:aws_?)?session_?token)\W{{1,8}}({_BASE64}{{40,}}=*)",
+    rf"{_START}(?:AIza[\w-]{{35,}}|GOCSPX-[\w-]{{20,}}|ya29\.[\w-]{{1,4}}\.?[\w-]{{20,}})",
+    r"hooks\.slack\.com/(?:services|workflows|triggers)/([A-Z0-9]{1,20}/[A-Za-z0-9/]{20,})",
+    rf"{_START}(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{{16,}}",
+    rf"{_START}npm_[A-Za-z0-9]{{36,}}",
+    rf"{_START}eyJ(?:(?![_-]eyJ)[\w-]){{8,}}+\.[\w-]{{2,}}+\.[\w-]*+(?:\.[\w-]{{8,}}+)*",
+    # A private key: on its own, among the quotes of source code or the signs of a diff, and cut short.
+    rf"{_PEM_BEGIN}\s*+(?:[\s\w+/=]|\\[rn])++{_PEM_END}",
+    rf"{_PEM_BEGIN}(?={_PEM_BODY}*?{_BASE64}{{40}}){_PEM_BODY}*+{_PEM_END}",
+    rf"""{_PEM_BEGIN}(?:(?:[\s"',>+-]|\\[rn]){{0,40}}+{_BASE64}{{16,}}+=*)+""",
+)
+
+# Ordinary names can have these shapes too (`ghs_token_prefix`, `sk-fading-circle`), so a match must look random.
+_IF_RANDOM = (
+    rf"{_START}(?:gh[pousr]|github_pat)_(\w+(?:[.-]+\w+)*)",
+    rf"{_START}sk-(ant-[\w-]{{8,}}|[\w-]{{20,}})",
+    rf"{_START}(?:xox[a-z]|xapp)-([\w-]{{10,}})",
+)
+_RANDOM = r"\d[A-Za-z]+\d|\d{6}|[a-z]{3}\d{3}|[A-Za-z0-9]{20}|[A-Z][a-z]?[A-Z][a-z]{1,2}[A-Z0-9]"
+
+# Code and documentation put a placeholder in these places far more often than a credential.
+_UNLESS_PLACEHOLDER = (
+    r"""://[^\s/:@"'`]*+:(?!\d+[?#])([^\s/"'`]+)@""",
+    rf"{_AUTHORIZATION}(?i:bearer|basic|token|negotiate|ntlm|api-?key) {{1,8}}"
+    r"(?!(?:[A-Z]?[a-z_-]{1,19}|[A-Z_]+)\.?(?![\w.~+/=-]))([\w~+/=-]{4,}+(?:\.[\w~+/=-]+)*)",
+    rf"{_AUTHORIZATION}(?<![=,])(?<![=,] )(?=[A-Za-z_-]{{0,40}}\d)([\w+/=-]{{20,}}+)(?![.(])",
+)
+_PLACEHOLDER = r"[$#]?\{.*\}|\$\(.*\)|\$[A-Za-z_]+|\$\d|%(?:\(\w+\))?[sv]|%\w+%|<.*>|\[.*\]|\*+|\.{3}|…"
+
+_SHORT_SECRET = 8
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    """Replaces each of `secrets`, and whatever has the shape of a credential, with `[redacted]`."""
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted([*_known(text, secrets), *_recognised(text)]):
+        if start >= position:
+            kept += text[position:start], REDACTED
+        position = max(position, end)
+    return "".join(kept) + text[position:]
+
+
+def _known(text: str, secrets: Iterable[str]) -> Iterator[_Span]:
+    for secret in filter(None, map(str.strip, secrets)):
+        for form in {secret, quote(secret, safe="", errors="replace")}:
+            # A short secret counts only as a whole word, or the password "test" would eat `test_cart.py`.
+            edge = r"(?<!\w){}(?!\w)" if len(secret) < _SHORT_SECRET else "{}"
+            yield from (match.span() for match in re.finditer(edge.format(re.escape(form)), text))
+
+
+def _recognised(text: str) -> Iterator[_Span]:
+    for match in _matches(_CERTAIN, text):
+        yield match.span(match.lastindex or 0)
+    for match in _matches(_IF_RANDOM, text):
+        if re.search(_RANDOM, match[1]):
+            yield match.span()
+    for match in _matches(_UNLESS_PLACEHOLDER, text):
+        if not re.fullmatch(_PLACEHOLDER, match[1]):
+            yield match.span(1)
+
+
+def _matches(patterns: Iterable[str], text: str) -> Iterator[re.Match[str]]:
+    for pattern in patterns:
+        yield from re.finditer(pattern, text, re.ASCII)
