@@ -1,0 +1,54 @@
+"""The scripted model (fixture `model`): a Messages API on loopback, for the real anthropic client.
+
+Left alone, it reports those of `model.findings` whose file and quote it was shown, confirms every finding that it is
+asked to check, and answers a question with `model.reply_text`. A test scripts only what should go otherwise:
+
+    model.findings = [finding(severity="critical")]
+    model.on("find", call("read_file", path="billing/plans.py"))    # first this, then as usual
+    model.on("second-look", verdict("reject", **REAL_QUOTE))
+    model.always("meta-review", http_error(404))
+    slow = model.hold("find")                                       # slow.wait_until_reached(), slow.release()
+    ...
+    assert model.stages == ["find", "find", "second-look"]
+    assert "CI Boundary" in model.shown("find")
+
+`replies.py` lists all that it can answer. The test fails if a reply queued with `on` was never asked for, or if a
+request broke one of the API's rules (`rules.py`).
+"""
+
+from tests.support.model.replies import (
+    USUAL,
+    Reply,
+    call,
+    disconnects,
+    ends_early,
+    http_error,
+    report,
+    say,
+    stopped,
+    stream_error,
+    verdict,
+    verdicts,
+)
+from tests.support.model.request import ModelRequest
+from tests.support.model.scripted import ScriptedModel
+from tests.support.sample import REAL_QUOTE, finding
+
+__all__ = [
+    "REAL_QUOTE",
+    "USUAL",
+    "ModelRequest",
+    "Reply",
+    "ScriptedModel",
+    "call",
+    "disconnects",
+    "ends_early",
+    "finding",
+    "http_error",
+    "report",
+    "say",
+    "stopped",
+    "stream_error",
+    "verdict",
+    "verdicts",
+]

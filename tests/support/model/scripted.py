@@ -1,0 +1,135 @@
+"""The script, and the server that follows it."""
+
+import threading
+from collections import defaultdict, deque
+
+from tests.support.model import rules, stream
+from tests.support.model.cache import PromptCache
+from tests.support.model.replies import USUAL, HttpError, http_error, report, say, verdict
+from tests.support.model.request import ModelRequest
+from tests.support.sample import finding
+from tests.support.server import Response, json_response
+from tests.support.waiting import Hold, until
+
+
+class ScriptedModel:
+    api_key = "sk-ant-scripted-model-key-for-tests"
+
+    def __init__(self, server):
+        self.url = server.url
+        self.findings = [finding()]
+        self.reply_text = "`plan_months` defaults to 0, and nothing checks it before the division."
+        self.requests = []
+        """Each ModelRequest, in the order of arrival, whatever its answer."""
+        self._queued = defaultdict(deque)
+        self._standing = {}
+        self._holds = []
+        self._violations = []
+        self._cache = PromptCache()
+        self._lock = threading.Lock()
+        self._server = server
+        server.answer = self._answer
+
+    @property
+    def env(self):
+        """The variables that aim Keeneye at this model."""
+        return {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": self.api_key}
+
+    # Scripting
+
+    def on(self, stage, *replies):
+        """Answers the next requests of this stage with these replies, one each."""
+        self._queued[_known(stage)].extend(replies)
+
+    def always(self, stage, reply):
+        """Answers this whenever the stage has nothing queued. `always(stage, USUAL)` undoes it."""
+        self._standing[_known(stage)] = reply
+
+    def hold(self, stage, reply=USUAL):
+        """Queues a reply that is kept back until the returned Hold is released."""
+        hold = Hold()
+        self._holds.append(hold)
+        self.on(stage, lambda request: hold.block() or reply)
+        return hold
+
+    # What it saw
+
+    @property
+    def stages(self):
+        return [request.stage for request in self.requests]
+
+    def asked(self, stage):
+        """The requests of one stage."""
+        return [request for request in self.requests if request.stage == _known(stage)]
+
+    def shown(self, stage="find"):
+        """All the text that the model was told in this stage. Fails if it never ran, so `not in` proves something."""
+        __tracebackhide__ = True
+        if not (requests := self.asked(stage)):
+            raise AssertionError(f"the model had no {stage} request, only {self.stages}")
+        return "\n".join(request.text for request in requests)
+
+    def wait_for(self, stage, count=1):
+        """Returns request number `count` of this stage, once it has arrived."""
+        return until(lambda: self.asked(stage)[count - 1 :], f"{stage} request number {count}")[0]
+
+    def finish(self):
+        """Ends the test's use of the model, and returns what went wrong in it."""
+        for hold in self._holds:
+            hold.release()
+        unused = [f"{len(left)} queued for {stage} never asked for" for stage, left in self._queued.items() if left]
+        return [*self._violations, *self._server.take_crashes(), *unused]
+
+    # Serving
+
+    def _answer(self, http):
+        if (http.method, http.path) != ("POST", "/v1/messages"):
+            self._violations.append(f"the scripted model has no route {http.method} {http.path}")
+            return _refuse(http_error(404))
+        request = ModelRequest(http.headers["X-Keeneye-Stage"], http.json)
+        self.requests.append(request)
+        if http.headers["X-Api-Key"] != self.api_key and http.headers["Authorization"] != f"Bearer {self.api_key}":
+            return _refuse(http_error(401, "invalid API key"))
+        if broken := list(rules.violations(request.stage, request.body)):
+            self._violations += broken
+            return _refuse(http_error(400, broken[0]))
+        reply = self._next_reply(request)
+        return _refuse(reply) if isinstance(reply, HttpError) else self._send(reply, request)
+
+    def _next_reply(self, request):
+        with self._lock:
+            queued = self._queued.get(request.stage)
+            reply = queued.popleft() if queued else self._standing.get(request.stage, USUAL)
+        while reply is USUAL or callable(reply):
+            reply = self._usual(request) if reply is USUAL else reply(request)
+        return say(reply) if isinstance(reply, str) else reply
+
+    def _usual(self, request):
+        if request.stage == "find":
+            text = request.text
+            return report(*(found for found in self.findings if _is_shown(found, text)))
+        return say(self.reply_text) if request.stage == "reply" else verdict("confirm")
+
+    def _send(self, reply, request):
+        with self._lock:
+            message = stream.compose(reply, request.body, self._cache.charge(request.body))
+        request.usage = message["usage"]
+        if not request.body.get("stream"):
+            return json_response(200, message)
+        return Response(200, stream.events(message, reply), {"Content-Type": "text/event-stream"})
+
+
+def _is_shown(found, text):
+    # Line by line, since the diff puts a number before each.
+    lines = found.get("cue", found["quote"]).split("\n")
+    return found["file"] in text and all(line.strip() in text for line in lines)
+
+
+def _known(stage):
+    if stage not in rules.STAGES:
+        raise ValueError(f"no stage is called {stage!r}; there are {', '.join(rules.STAGES)}")
+    return stage
+
+
+def _refuse(error):
+    return json_response(error.status, error.body, error.headers)

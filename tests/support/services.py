@@ -1,0 +1,115 @@
+"""Private Redis and PostgreSQL servers on loopback. Both can be stopped and started again on the same address."""
+
+import itertools
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import Process, free_port
+
+# Debian, Homebrew and Red Hat all keep the server's programs off the PATH.
+POSTGRES_FOLDERS = (
+    "usr/lib/postgresql/*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "usr/pgsql-*/bin",
+)
+
+
+def missing():
+    """The services whose programs are not installed."""
+    return [name for name, found in (("redis", _redis_program()), ("postgresql", _postgres_folder())) if not found]
+
+
+def _redis_program():
+    return shutil.which("redis-server") or shutil.which("valkey-server")
+
+
+def _postgres_folder():
+    folders = [folder for pattern in POSTGRES_FOLDERS for folder in sorted(Path("/").glob(pattern), reverse=True)]
+    if on_path := shutil.which("initdb"):
+        folders.append(Path(on_path).resolve().parent)
+    return next((folder for folder in folders if (folder / "initdb").exists()), None)
+
+
+class Redis:
+    """Keeps nothing on disk, so `stop()` and `start()` also empty it."""
+
+    def __init__(self, folder):
+        self._program = _redis_program() or pytest.skip("Redis is not installed")
+        self._folder = folder
+        self._port = free_port()
+        self.url = f"redis://127.0.0.1:{self._port}/0"
+        self.start()
+
+    def start(self):
+        command = [self._program, "--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
+        self._process = Process(command, self._folder / "redis.log", cwd=self._folder)
+        self._process.wait_until(lambda: self._ask("PING") == "+PONG")
+
+    def stop(self):
+        self._process.kill()
+
+    def flush(self):
+        assert self._ask("FLUSHALL") == "+OK"
+
+    def _ask(self, command):
+        try:
+            with socket.create_connection(("127.0.0.1", self._port), timeout=5) as connection:
+                connection.sendall(f"{command}\r\n".encode())
+                return connection.recv(64).decode().strip()
+        except OSError:
+            return None
+
+
+class Postgres:
+    def __init__(self):
+        self._programs = _postgres_folder() or pytest.skip("PostgreSQL is not installed")
+        self._port = free_port()
+        self._address = ["--host=127.0.0.1", f"--port={self._port}", "--username=keeneye"]
+        self._numbers = itertools.count(1)
+        # Not pytest's temporary folder, which no other user may enter.
+        self._folder = Path(tempfile.mkdtemp(prefix="keeneye-postgres-"))
+        self._options = {"cwd": self._folder, "env": {"LC_ALL": "C"}}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
+            self._options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        self._require("initdb", "--pgdata=data", "--username=keeneye", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        self.start()
+
+    def create_database(self):
+        """The URL of a new, empty database, as an operator would write it."""
+        name = f"test_{next(self._numbers)}"
+        self._require("createdb", *self._address, name)
+        return f"postgresql://keeneye@127.0.0.1:{self._port}/{name}"
+
+    def drop_database(self, url):
+        self._require("dropdb", *self._address, "--force", url.rpartition("/")[2])
+
+    def start(self):
+        command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self._port)]
+        command += ["--unix_socket_directories=", "--fsync=off", "--full_page_writes=off", "--shared_buffers=16MB"]
+        self._process = Process(command, self._folder / "postgres.log", **self._options)
+        self._process.wait_until(lambda: self._run("pg_isready", *self._address, "--dbname=postgres").returncode == 0)
+
+    def stop(self):
+        self._process.stop(signal.SIGINT)  # SIGTERM would wait for every client to leave
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def _run(self, program, *arguments):
+        return subprocess.run([self._programs / program, *arguments], capture_output=True, text=True, **self._options)
+
+    def _require(self, program, *arguments):
+        done = self._run(program, *arguments)
+        assert done.returncode == 0, f"{program} failed: {done.stderr}"
