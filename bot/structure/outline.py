@@ -1,0 +1,69 @@
+"""What is kept of a file once it has been parsed: small values, never the tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+
+class Sort(StrEnum):
+    FUNCTION = "function"
+    TYPE = "type"
+    CONSTANT = "constant"
+    FIELD = "field"
+
+
+class Scope(Enum):
+    MODULE = auto()
+    MEMBER = auto()  # reached through an object or a type
+    LOCAL = auto()  # inside a function
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    name: str
+    sort: Sort
+    scope: Scope
+    owner: str
+    """The type that it belongs to, if any."""
+    start: int
+    """Its first line, which may be a comment or a decorator above it."""
+    line: int
+    """The line of its name."""
+    end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start + 1
+
+    @property
+    def title(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Import:
+    module: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Tangle:
+    """How hard one function is to follow: each branch counts 1 plus its depth, each further condition 1."""
+
+    weight: int = 0
+    line: int = 0
+    function: str = ""
+    """Empty for code outside any function."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    definitions: tuple[Definition, ...]
+    """Outer ones come before those inside them."""
+    imports: tuple[Import, ...]
+    tangle: Tangle
+    """Of the most tangled function."""
+    comments: Sequence[int]
+    """Byte offsets: the start and end of one comment, then of the next."""
+    strings: Sequence[int]

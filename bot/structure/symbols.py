@@ -1,0 +1,106 @@
+"""Find where a name is defined, by searching for it and parsing only the likeliest files."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from bot.changes.snapshot import Snapshot, decode
+from bot.structure.excerpt import Excerpt
+from bot.structure.origin import Origins
+from bot.structure.outline import Definition, Scope, Sort
+from bot.structure.paths import Role, is_test, role_of
+from bot.structure.reading import read_each, within
+from bot.structure.source import NAME, Source, occurrences
+
+_BYTES_READ = 30_000_000
+_BYTES_PARSED = 2_000_000
+_LONGEST_EXCERPT = 150
+
+_KEYWORD = re.compile(
+    r"(?:\b(?:def|defp|class|func|function|fun|fn|type|struct|enum|union|trait|interface|record|module|sub|message"
+    r"|table|define|macro_rules!)[ *]+(?:\w+[.:])*|^func \(.*\) |^(?:export |pub\S* )?(?:const|var|let|static) )$",
+    re.IGNORECASE,
+)
+_DECLARED_BEFORE = re.compile(r"(?!\s*(?:return|await|new|else|import|from|use|if|case|raise|throw)\b)[^=(\"'/]*")
+_DECLARED_AFTER = re.compile(r"[?!]?\s*(?:[({<:;]|=(?!=)|,?$)|\s+[\w*\[]")
+
+
+def find_definitions(snapshot: Snapshot, name: str, limit: int = 10) -> list[Excerpt]:
+    """`name` may be qualified, as in `Class.method` or `mod::f`. The best come first."""
+    words = NAME.findall(re.sub(r"<.*>|\([^()]*\)\s*$", "", name[:300]))
+    if not words:
+        return []
+    *qualifiers, word = words
+    found = [
+        (_rank(source, definition, qualifiers), source, definition)
+        for source in _likely_homes(snapshot, word, qualifiers, limit)
+        for definition in source.by_name.get(word, ())
+    ]
+    found.sort(key=lambda item: item[0])
+    # A qualifier that fits nothing may be a variable or a subclass, so then every definition is an answer.
+    best = [item for item in found if item[0][0] == found[0][0][0]]
+    return [_excerpt(source, definition) for _, source, definition in best[:limit]]
+
+
+def definition_odds(text: str, name: str) -> int:
+    """A guess without parsing: 2 if a keyword introduces `name`, 1 if a line is shaped like its declaration, or 0."""
+    odds = 0
+    for _, before, after in occurrences(text, name):
+        if _KEYWORD.search(before):
+            return 2
+        if not odds and _DECLARED_AFTER.match(after) and _may_declare(before, after):
+            odds = 1
+    return odds
+
+
+def _may_declare(before: str, after: str) -> bool:
+    if before.endswith("."):
+        return re.match(r"\s*=\s*(?:async|function|\()", after) is not None
+    return _DECLARED_BEFORE.fullmatch(before) is not None
+
+
+def _likely_homes(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limit: int) -> Iterator[Source]:
+    mentions = snapshot.files_mentioning([word, *qualifiers[-1:]])
+    qualified = mentions.get(qualifiers[-1], set()) if qualifiers else set()
+    origins = Origins(snapshot)
+
+    def remoteness(path: str) -> tuple[bool, bool, bool]:
+        return not (path in qualified or _in_module(path, qualifiers)), bool(origins.by_path(path)), is_test(path)
+
+    paths = [path for path in mentions.get(word, ()) if role_of(path) not in (Role.PROSE, Role.DATA)]
+    paths.sort(key=lambda path: (remoteness(path), path))
+    odds = {
+        path: definition_odds(decode(content), word)
+        for path, content in read_each(snapshot, within(snapshot, paths, _BYTES_READ))
+        if content
+    }
+    likely = sorted((path for path in odds if odds[path]), key=lambda path: -odds[path])
+    homes = 0
+    for path, content in read_each(snapshot, within(snapshot, likely, _BYTES_PARSED)):
+        source = Source(path, content or b"")
+        if word in source.by_name:
+            yield source
+            homes += any(_fit(path, definition, qualifiers) == 0 for definition in source.by_name[word])
+        if homes >= limit:
+            return
+
+
+def _rank(source: Source, definition: Definition, qualifiers: Sequence[str]) -> tuple[int, bool, bool, bool]:
+    fit = _fit(source.path, definition, qualifiers)
+    return fit, is_test(source.path), definition.scope is Scope.LOCAL, definition.sort is Sort.FIELD
+
+
+def _fit(path: str, definition: Definition, qualifiers: Sequence[str]) -> int:
+    """0 if the definition is all that the qualifiers ask for."""
+    if not qualifiers or definition.owner == qualifiers[-1]:
+        return 0
+    return 1 + bool(definition.owner) if _in_module(path, qualifiers) else 3
+
+
+def _in_module(path: str, qualifiers: Sequence[str]) -> bool:
+    return bool(qualifiers) and qualifiers[-1] in re.split(r"[/.]", path.replace("-", "_"))
+
+
+def _excerpt(source: Source, definition: Definition) -> Excerpt:
+    end = min(definition.end, definition.line + _LONGEST_EXCERPT)
+    rest = f", which goes on to line {definition.end}" if end < definition.end else ""
+    return source.excerpt(max(definition.start, definition.line - 40), end, f"defines {definition.title}{rest}")

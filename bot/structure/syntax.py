@@ -1,0 +1,180 @@
+"""Outline a file from its syntax tree."""
+
+import re
+import time
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import import_module
+
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
+
+from bot.structure.languages import Grammar
+from bot.structure.outline import Definition, Import, Outline, Scope, Sort, Tangle
+
+# Ordinary code takes a tenth of this. Recovering from errors in what only looks like code can take minutes.
+_SECONDS_PER_BYTE = 4e-6
+_CHUNK = 16_384
+_SORTS = {
+    "function": Sort.FUNCTION,
+    "method": Sort.FUNCTION,
+    "type": Sort.TYPE,
+    "scope": Sort.TYPE,
+    "constant": Sort.CONSTANT,
+    "field": Sort.FIELD,
+}
+_PATH = re.compile(r"(?:\w+(?:<[^<>()]*>)?::)*(?:operator\W+?(?=\()|[~#$]?[\w$]+)")
+_NOT_THE_NAME = re.compile(r"^(?:[\s*&(]|'\w+|(?:mut|dyn|const)\b)+")
+
+_Match = dict[str, list[Node]]
+
+
+def parse(grammar: Grammar, content: bytes) -> Outline | None:
+    """None if it takes too long."""
+    matches = _matches(grammar, content)
+    if matches is None:
+        return None
+    nodes: defaultdict[str, list[Node]] = defaultdict(list)
+    for match in matches:
+        for capture, captured in match.items():
+            nodes[capture] += captured
+    above = _lines_above(nodes["comment"] + nodes["preamble"], content)
+    defined = list(_definitions([match for match in matches if "name" in match], above, content))
+    return Outline(
+        definitions=tuple(definition for definition, _ in defined),
+        imports=tuple(_import(match, content) for match in matches if "import" in match),
+        tangle=_worst_tangle(defined, nodes["branch"], nodes["step"], content),
+        comments=_offsets(nodes["comment"]),
+        strings=_offsets(nodes["text"]),
+    )
+
+
+@cache
+def _load(grammar: Grammar) -> tuple[Language, Query]:
+    language = Language(getattr(import_module(grammar.module), grammar.loader)())
+    return language, Query(language, grammar.query)
+
+
+def _matches(grammar: Grammar, content: bytes) -> list[_Match] | None:
+    language, query = _load(grammar)
+    started = time.monotonic()
+    allowed = 0.5 + len(content) * _SECONDS_PER_BYTE
+    spent_before = time.thread_time()
+
+    # Being called back also lets other threads run during a long parse.
+    def overdue(*_: object) -> bool:
+        return time.monotonic() - started > allowed and time.thread_time() - spent_before > allowed
+
+    try:
+        tree = Parser(language).parse(lambda offset, _: content[offset : offset + _CHUNK], progress_callback=overdue)
+    except ValueError:  # how the parser reports that it was stopped
+        return None
+    matches = QueryCursor(query).matches(tree.root_node, progress_callback=overdue)
+    return None if overdue() else [match for _, match in matches]
+
+
+def _lines_above(nodes: Iterable[Node], content: bytes) -> dict[int, int]:
+    """For each line that follows a comment or a decorator, where that begins."""
+    above = {}
+    for node in nodes:
+        lead = content[node.start_byte - min(node.start_point.column, 200) : node.start_byte].strip()
+        if lead in (b"", b"template"):
+            above[_last_line(node) + 1] = _first_line(node)
+    return above
+
+
+def _definitions(matches: list[_Match], above: dict[int, int], content: bytes) -> Iterator[tuple[Definition, Node]]:
+    found = [(match[capture][0], capture, match) for match in matches for capture in match if capture in _SORTS]
+    # A constant that holds a function matches twice. The function comes first, and stays.
+    found.sort(key=lambda item: (item[0].start_byte, -item[0].end_byte, _SORTS[item[1]] is not Sort.FUNCTION))
+    seen: set[int] = set()
+    enclosing: list[tuple[Definition, Node]] = []
+    for node, capture, match in found:
+        name_node = match["name"][0]
+        while enclosing and enclosing[-1][1].end_byte <= node.start_byte:
+            enclosing.pop()
+        parent = enclosing[-1][0] if enclosing else None
+        qualifier, name = _name(name_node, content)
+        owner = _name(match["owner"][0], content)[1] if "owner" in match else qualifier
+        if parent and parent.sort is Sort.TYPE:
+            owner = owner or parent.name
+        scope = _scope(parent, member=bool(owner) or capture in ("method", "field"), sort=_SORTS[capture])
+        is_variable = scope is Scope.LOCAL and _SORTS[capture] in (Sort.CONSTANT, Sort.FIELD)
+        if not name or is_variable or name_node.start_byte in seen:
+            continue
+        seen.add(name_node.start_byte)
+        start = _first_line(node)
+        while start in above:
+            start = above[start]
+        definition = Definition(name, _SORTS[capture], scope, owner, start, _first_line(name_node), _last_line(node))
+        enclosing.append((definition, node))
+        if capture != "scope":
+            yield definition, node
+
+
+def _scope(parent: Definition | None, member: bool, sort: Sort) -> Scope:
+    if parent and (parent.sort is Sort.FUNCTION or parent.scope is Scope.LOCAL):
+        return Scope.LOCAL
+    return Scope.MEMBER if member and sort is not Sort.TYPE else Scope.MODULE
+
+
+def _name(node: Node, content: bytes) -> tuple[str, str]:
+    """The qualifier and the name in a declarator or a type, such as `*Cache<T>::find(int key)`."""
+    text = _text(node, content)
+    if text.isidentifier():
+        return "", text
+    if node.type == "string":  # the title of a test
+        return "", text[:80]
+    found = _PATH.match(_NOT_THE_NAME.sub("", text))
+    *qualifiers, name = (found[0] if found else "").split("::")
+    return qualifiers[-1].partition("<")[0] if qualifiers else "", name.removeprefix("#")
+
+
+def _import(match: _Match, content: bytes) -> Import:
+    statement = match["import"][0]
+    module = " ".join(_text(match["module"][0], content).split()).strip("\"'`<>()")
+    return Import(module, _first_line(statement), _last_line(statement))
+
+
+def _worst_tangle(
+    defined: list[tuple[Definition, Node]], branches: list[Node], steps: list[Node], content: bytes
+) -> Tangle:
+    events: list[tuple[Node, Definition | bool]] = [(node, it) for it, node in defined if it.sort is Sort.FUNCTION]
+    events += [(node, not _is_else_if(node, content)) for node in branches] + [(node, False) for node in steps]
+    events.sort(key=lambda event: (event[0].start_byte, -event[0].end_byte))
+    weights: Counter[tuple[int, str]] = Counter()
+    enclosing: list[tuple[int, tuple[int, str], int]] = []  # where it ends, whose it is, the depth inside it
+    for node, event in events:
+        while enclosing and enclosing[-1][0] <= node.start_byte:
+            enclosing.pop()
+        if isinstance(event, Definition):
+            enclosing.append((node.end_byte, (event.line, event.title), 0))
+            continue
+        _, function, depth = enclosing[-1] if enclosing else (0, (_first_line(node), ""), 0)
+        weights[function] += 1 + depth if event else 1
+        if event:
+            enclosing.append((node.end_byte, function, depth + 1))
+    return max((Tangle(weight, *function) for function, weight in weights.items()), default=Tangle())
+
+
+def _is_else_if(node: Node, content: bytes) -> bool:
+    """Most grammars nest each `else if` in the branch before it, but a reader sees one flat chain."""
+    return content.endswith(b"else ", 0, node.start_byte) and content.startswith(b"if", node.start_byte)
+
+
+def _offsets(nodes: Iterable[Node]) -> "array[int]":
+    return array("I", (offset for span in sorted(node.byte_range for node in nodes) for offset in span))
+
+
+def _text(node: Node, content: bytes) -> str:
+    return content[node.start_byte : min(node.end_byte, node.start_byte + 300)].decode(errors="replace")
+
+
+def _first_line(node: Node) -> int:
+    return node.start_point.row + 1
+
+
+def _last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + 1 if column or row == node.start_point.row else row

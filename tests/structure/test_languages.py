@@ -1,0 +1,98 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.structure.cache import OutlineCache
+from bot.structure.comments import comment_lines
+from bot.structure.languages import language_of
+from bot.structure.metrics import Metrics
+from bot.structure.source import Source
+from tests.structure.samples import SAMPLES
+
+each_language = pytest.mark.parametrize("path", SAMPLES)
+
+
+def lines_with(path, word):
+    return [number for number, line in enumerate(SAMPLES[path].split("\n"), 1) if word in line]
+
+
+@each_language
+def test_imports_are_counted_from_code_alone(path):
+    assert Metrics(path, SAMPLES[path].encode()).imports == 2
+
+
+@each_language
+def test_the_same_logic_is_as_tangled_in_every_language(path):
+    tangle = Metrics(path, SAMPLES[path].encode()).tangle
+    assert (tangle.weight, tangle.function) == (5, "total" if path == "cart.c" else "Cart.total")
+
+
+@each_language
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_lines_that_are_only_comment_are_told_from_code(path, ending):
+    assert sorted(comment_lines(path, SAMPLES[path].replace("\n", ending).encode())) == lines_with(path, "remark")
+
+
+@each_language
+def test_references_leave_out_definitions_comments_and_strings(path):
+    source = Source(path, SAMPLES[path].encode())
+    assert [(it.line, it.called) for it in source.references("tax")] == [(*lines_with(path, "return tax"), True)]
+    assert [it.line for it in source.references("RATE")] == lines_with(path, "RATE")[1:]
+    assert list(source.references("ghost")) == []
+
+
+def test_comments_are_found_in_settings_but_headings_are_not_comments():
+    assert comment_lines("ci.yml", b"# why\non: push\n") == {1}
+    assert comment_lines("query.sql", b"select 1;\n  -- why\n") == {2}
+    assert comment_lines("README.md", b"# Title\n") == set()
+
+
+def test_a_comment_mark_inside_a_string_is_not_a_comment():
+    assert comment_lines("a.py", b'TEXT = """\n# not one\n"""\n# one\n') == {4}
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from(list(SAMPLES)), st.integers(0, 400), st.integers(0, 60), st.binary(max_size=20))
+def test_damaged_code_still_gets_an_outline_that_lies_inside_the_file(path, at, cut, junk):
+    whole = SAMPLES[path].encode()
+    source = Source(path, whole[:at] + junk + whole[at + cut :])
+    assert all(1 <= it.start <= it.line <= it.end <= len(source.lines) for it in source.outline.definitions)
+    assert source.code.count("\n") == source.content.count(b"\n")
+
+
+def test_very_deep_nesting_does_not_overflow_the_stack():
+    assert Metrics("deep.js", b"function f() {" + b"if (a) {" * 3000 + b"}" * 3001).complexity >= 7
+
+
+def test_a_file_too_large_to_parse_is_read_line_by_line():
+    source = Source("big.py", b"import os\ndef first():\n    pass\n" + (b"# " + b"x" * 998 + b"\n") * 1100)
+    assert [(it.name, it.end) for it in source.outline.definitions] == [("first", 3)]
+
+
+def test_only_the_grammar_in_use_is_loaded():
+    program = (
+        "import sys; from bot.structure.comments import comment_lines; comment_lines('a.go', b'// x');"
+        "print(*[name for name in sys.modules if name.startswith('tree_sitter_') and '.' not in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["tree_sitter_go"]
+
+
+def test_the_cache_keeps_recent_blobs_and_forgets_old_ones():
+    cache, python = OutlineCache(capacity=10_000), language_of("a.py")
+    used, unused = cache.outline(python, b"used = 1"), cache.outline(python, b"unused = 1")
+    for number in range(50):
+        cache.outline(python, b"x = %d" % number)
+        assert cache.outline(python, b"used = 1") is used
+    assert cache.outline(python, b"unused = 1") is not unused
+
+
+def test_threads_get_the_same_outlines_as_one_thread_does():
+    def outline(path):
+        return OutlineCache(capacity=0).outline(language_of(path), SAMPLES[path].encode() * 20)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(outline, [*SAMPLES] * 4)) == [outline(path) for path in SAMPLES] * 4
