@@ -16,6 +16,7 @@ from bot.policy.values import BadValueError, as_list, by_name, choose, means_no,
 
 GATE_LEVELS: Mapping[str, Severity | None] = {**{level.value: level for level in Severity}, "never": None}
 
+_PATTERNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Patterns)
 _CONCERN_SYNONYMS = {
     word: concern
     for concern, words in {
@@ -64,7 +65,7 @@ def _covers(value: object) -> dict[StrEnum, tuple[str, ...]] | None:
     for name, paths in _concerns_and_paths(as_list(value)):
         concern = choose(name, by_name(Concern), _CONCERN_SYNONYMS)
         everywhere = paths is None or means_yes(paths)
-        patterns = EVERY_PATH if everywhere else TypeAdapter(Patterns).validate_python(paths)
+        patterns = EVERY_PATH if everywhere else _PATTERNS.validate_python(paths)
         if patterns and patterns != covers.get(concern):
             covers[concern] = covers.get(concern, ()) + patterns
     return covers
@@ -119,7 +120,7 @@ class Config(BaseModel):
         description="When a file is flagged: at a `complexity` score (1 to 10), over a number of `lines`, "
         "or at a number of `imports`.",
     )
-    ci: CiConfig = Field(default=CiConfig(), description="What the repository's CI does.")
+    ci: CiConfig = Field(default=CiConfig(), description="What to leave to CI, and how long to wait for it.")
     knowledge: bool = Field(default=False, description="Show the model notes on pitfalls that match the change.")
     learning: bool = Field(default=True, description="Let the team's feedback quieten later reviews.")
 

@@ -133,6 +133,8 @@ def _placed_under(place: Place, name: str, value: object) -> object:
 
 
 def _good_item(node: Node, place: Place, where: str, problems: Problems) -> object:
+    if problems.add_if_wrapped(node, where):
+        return _REJECTED
     value = plain(node)
     if error := _error(place(value)):
         problems.add_invalid(node.line, where, error.errors()[0])

@@ -4,6 +4,7 @@ The tree is built from the parser's events, so no tag, alias or constructor is e
 as it was typed: an id of `007` is not a number, and the schema alone decides what `off` means.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,8 @@ class Text:
     line: int
     text: str
     """Empty for a key without a value, and for `null`."""
+    wrapped: bool = False
+    """Written bare over several lines, which YAML has joined with spaces."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +51,11 @@ def parse_document(content: bytes) -> Node:
         raise too_large()
     text = decode_text(content)
     try:
-        documents = [root for root in _documents(_checked_events(text)) if not is_blank(root)]
-    except (MarkedYAMLError, ReaderError) as error:
-        raise explain(error, text) from error
+        documents = _documents(text)
+    except UnreadableError:
+        if "\t" not in text:
+            raise
+        documents = _documents("\n".join(map(_without_separating_tabs, text.split("\n"))))
     if len(documents) > 1:
         raise UnreadableError(documents[1].line, "A second YAML document starts here.", "Remove the `---` above it.")
     return documents[0] if documents else Text(1, "")
@@ -84,9 +89,20 @@ def keys_within(node: Node) -> Iterator[Text]:
             yield from keys_within(value)
 
 
+def _without_separating_tabs(line: str) -> str:
+    """YAML allows a tab after a key, before a comment and at the end of a line, but this parser does not."""
+    return re.sub(r"""(?<=[\w"'\]:])[ \t]+(?=#)|(?<=\w:)[ \t]+""", " ", line.rstrip(" \t"))
+
+
+def _documents(text: str) -> list[Node]:
+    stream = _checked_events(text)
+    roots = (_node(event, stream, depth=1) for event in stream if isinstance(event, events.NodeEvent))
+    return [root for root in roots if not is_blank(root)]
+
+
 def _checked_events(text: str) -> Iterator[events.Event]:
     values = 0
-    for event in YAML(typ="safe", pure=True).parse(text):
+    for event in _events(text):
         if isinstance(event, events.AliasEvent):
             raise special_start(_line(event), f"*{event.anchor}")
         if getattr(event, "tag", None):
@@ -97,17 +113,25 @@ def _checked_events(text: str) -> Iterator[events.Event]:
         yield event
 
 
-def _documents(stream: Iterator[events.Event]) -> Iterator[Node]:
-    for event in stream:
-        if isinstance(event, events.NodeEvent):
-            yield _node(event, stream, depth=1)
+def _events(text: str) -> Iterator[events.Event]:
+    line = 1
+    try:
+        for event in YAML(typ="safe", pure=True).parse(text):
+            line = int(event.end_mark.line) + 1
+            yield event
+    except (MarkedYAMLError, ReaderError) as error:
+        raise explain(error, text) from error
+    except (AssertionError, OverflowError, ValueError) as error:  # the parser lets these escape
+        cause = "A `%YAML` version or a backslash escape here or just below is out of range."
+        raise UnreadableError(line, cause, "Remove it.") from error
 
 
 def _node(event: events.Event, stream: Iterator[events.Event], depth: int) -> Node:
     line = _line(event)
     if isinstance(event, events.ScalarEvent):
         null = not event.style and event.value in ("~", "null", "Null", "NULL")
-        return Text(line, "" if null else _encodable(event.value))
+        wrapped = not event.style and event.end_mark.line > event.start_mark.line
+        return Text(line, "" if null else _encodable(event.value), wrapped)
     if depth > MAX_DEPTH:
         raise UnreadableError(line, f"Values are nested more than {MAX_DEPTH} deep.", "Remove the extra levels.")
     children = []

@@ -82,6 +82,8 @@ def _read_entry(entry: Node, problems: Problems) -> Exemplar | None:
     before = len(problems)
     fields = problems.fields(entry, KEYS, where, _advise_in_entry)
     _report_missing(entry, fields, where, problems)
+    if "paths" in fields:
+        problems.add_if_wrapped(fields["paths"][1], f"`paths` of {where}")
     exemplar = _validated(fields, where, problems)
     # A stray key skips the entry too: were it a misspelt `paths`, the exemplar would apply everywhere.
     return exemplar if len(problems) == before else None

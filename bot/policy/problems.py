@@ -48,13 +48,23 @@ class Problems:
             cause, fix = _ADVICE.get(error["type"].partition("_")[0], ("is not valid", "Correct or remove it."))
             self.add(line, f"In {where}, {shown(error['input'])} {cause}.", fix.format_map(context))
 
+    def add_if_wrapped(self, node: Node, where: str) -> bool:
+        """For values that are never prose, where several lines mean a list without its dashes."""
+        if isinstance(node, Text) and node.wrapped:
+            fix = "Start each item with a dash and a space."
+            self.add(node.line, f"In {where}, YAML joins these lines into {shown(node.text)}.", fix)
+            return True
+        return False
+
     def fields(self, node: Pairs, names: Collection[str], where: str, advise: Callable[[Text, Node], str]) -> Fields:
         """The pairs whose keys are among `names`, however spelt. Stray and repeated keys are reported."""
         fields: Fields = {}
         for key, value in node.pairs:
             name = exact(key.text, names)
             if name is None:
-                self.add(key.line, f"{shown(key.text)} is not a key of {where}.", advise(key, value))
+                pasted = key.text[:1].isspace()
+                fix = "Retype its indent, which has non-breaking spaces." if pasted else advise(key, value)
+                self.add(key.line, f"{shown(key.text)} is not a key of {where}.", fix)
             elif name in fields:
                 self.add(key.line, f"`{name}` appears twice in {where}.", f"Merge it with line {fields[name][0].line}.")
             else:

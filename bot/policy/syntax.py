@@ -32,6 +32,7 @@ _MISTAKES = (
     (r"^ *[\w-]+:[^\s]", "has no space after its colon", "Write `key: value`."),
     (r"^ *-[^\s-]", "has no space after its dash", "Write `- value`; if it is part of a diff, indent it further."),
 )
+_FAILED_KEY = r" *[\w-]+(:\S| *=)"
 _SPECIAL_START = re.compile(r"(?:^ *- +|: +|[\[,] *)([*!@%`][^\s,\]]*)")
 _QUOTE_IT = "Put the value in quotes, or start it with `|` and write it on the next line."
 
@@ -42,6 +43,8 @@ def explain(error: MarkedYAMLError | ReaderError, text: str) -> UnreadableError:
         return UnreadableError(text.count("\n", 0, error.position) + 1, cause, "Remove it, and save the file as UTF-8.")
     lines = text.rstrip("\n").split("\n")
     number = min(_line_at_fault(error), len(lines))
+    if number > 1 and "mapping values" in str(error.problem) and re.match(_FAILED_KEY, lines[number - 2]):
+        number -= 1  # the line above was no `key: value`, so YAML read on into this one
     cause, fix = _diagnose(error, lines[number - 1])
     return UnreadableError(number, f"{shown(lines[number - 1])} {cause}.", fix)
 
@@ -76,7 +79,8 @@ def _diagnose(error: MarkedYAMLError, line: str) -> tuple[str, str]:
         if re.search(mistake, line):
             return cause, fix
     if special := _SPECIAL_START.search(line):
-        return "has a value that YAML cannot read bare", "Put it in quotes: " + shown(f'"{special[1]}"') + "."
+        quoted = shown(f'"{special[1]}"')
+        return "has a value that YAML cannot read bare", _QUOTE_IT if "`" in line else f"Put it in quotes: {quoted}."
     if "flow" in complaint:
         return "has brackets that do not match up", "Close the list, and put any item with brackets in quotes."
     if "'\\t'" in complaint:
