@@ -32,6 +32,7 @@ class CheckResult(Value):
 
 class Concern(StrEnum):
     LINT = "lint"
+    FORMAT = "format"  # apart from lint, because a formatter finds no bugs
     TYPES = "types"
     TESTS = "tests"
     COVERAGE = "coverage"

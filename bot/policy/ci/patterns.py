@@ -1,0 +1,76 @@
+"""Path patterns from the repository. All are matched by pydantic's regex engine, which never backtracks."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from pathspec import lookup_pattern
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from bot.policy.ci.data import UNKNOWN
+
+MAX_PATTERN = 10_000
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_GLOB_PART = re.compile(r"\*\*/|\*\*|\[[\w-]+\]|\{[^{}]*\}|.", re.DOTALL)
+
+
+def matches(regex: str, text: str, *, unreadable: bool = False) -> bool:
+    """Whether `regex` occurs in `text`. One that is invalid or needs backtracking gives `unreadable`."""
+    search = _compiled(regex)
+    return search(text) if search else unreadable
+
+
+def glob_regex(glob: str) -> str:
+    """Unanchored, for a glob with `*`, `**`, `?`, `[a-z]` and `{a,b}`."""
+    return "".join(_glob_part(part) for part in _GLOB_PART.findall(glob))
+
+
+def glob_matches(glob: str, text: str) -> bool:
+    return matches(f"^{glob_regex(glob)}$", text)
+
+
+def passes(globs: Iterable[str], text: str) -> bool:
+    """For a list in which `!` takes back an earlier match, as in a workflow's filters."""
+    last = next((glob for glob in reversed(list(globs)) if glob_matches(glob.removeprefix("!"), text)), "!")
+    return not last.startswith("!")
+
+
+def gitignored(patterns: Iterable[str], paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    candidates = list(paths)
+    for pattern in patterns:
+        regex, ignores = _gitignore_regex(pattern)
+        hits = {path for path in candidates if matches(regex, path)} if regex else set()
+        found = found | hits if ignores else found - hits
+    return found
+
+
+def fits(template: str, text: str) -> bool:
+    """Whether `text` is what `template` could be, once its unknown parts are known."""
+    if UNKNOWN not in template:
+        return template == text
+    return matches("^" + ".*".join(map(re.escape, template.split(UNKNOWN))) + "$", text)
+
+
+def _glob_part(part: str) -> str:
+    if len(part) > 1 and part[0] == "{":
+        return "(?:" + "|".join(map(glob_regex, part[1:-1].split(","))) + ")"
+    return part if len(part) > 1 and part[0] == "[" else _WILDCARDS.get(part, re.escape(part))
+
+
+def _gitignore_regex(pattern: str) -> tuple[str, bool]:
+    try:
+        regex, ignores = lookup_pattern("gitignore").pattern_to_regex(pattern)  # type: ignore[attr-defined]
+    except ValueError:
+        return "", False
+    return regex or "", bool(ignores)
+
+
+@lru_cache(maxsize=256)
+def _compiled(regex: str) -> Callable[[str], bool] | None:
+    if len(regex) > MAX_PATTERN:
+        return None
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=regex, regex_engine="rust-regex")).isinstance_python
+    except SchemaError:
+        return None
