@@ -1,0 +1,171 @@
+"""A Report as a SARIF 2.1.0 log, shaped for GitHub code scanning."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from bot.domain.finding import Category, Finding, Severity, Side
+from bot.domain.redaction import redact
+from bot.domain.report import Report
+from bot.domain.structure import StructuralFinding, StructuralRule
+
+_Json = dict[str, Any]
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {Severity.CRITICAL: "error", Severity.MAJOR: "error", Severity.MINOR: "warning", Severity.SUGGESTION: "note"}
+# One score from each of GitHub's bands: critical, high, medium and low.
+_SECURITY_SCORES = {Severity.CRITICAL: "9.5", Severity.MAJOR: "8.0", Severity.MINOR: "5.0", Severity.SUGGESTION: "2.0"}
+_RULES: dict[Category | StructuralRule, tuple[str, str]] = {
+    Category.LOGIC_ERROR: ("Logic error", "The code does the wrong thing for some input or state."),
+    Category.SECURITY: ("Security flaw", "Untrusted input or a missing check lets someone do what they should not."),
+    Category.CONCURRENCY: ("Concurrency fault", "The result depends on timing: a race, a deadlock or a lost update."),
+    Category.RESOURCE: ("Resource fault", "Memory, a handle or a connection is leaked, exhausted or used too late."),
+    Category.CONTRACT: ("Broken contract", "The change breaks what a caller, a client or stored data relies on."),
+    Category.PERFORMANCE: ("Performance problem", "The code does far more work than it needs to at a realistic size."),
+    Category.DESIGN: ("Design problem", "The structure of the change invites mistakes."),
+    Category.TESTING: ("Testing problem", "A test is wrong, cannot fail, or misses the behaviour that changed."),
+    Category.REQUIREMENTS: ("Unmet requirement", "The change does not do what it says that it is for."),
+    Category.LINT: ("Lint problem", "A fault that a linter finds, where no linter is known to run."),
+    Category.TYPES: ("Type error", "A fault that a type checker finds, where none is known to run."),
+    Category.COVERAGE: ("Coverage gap", "Changed code that no test runs, where coverage is not known to be measured."),
+    StructuralRule.HIGH_COMPLEXITY: ("High complexity", "The file's complexity score has reached the limit."),
+    StructuralRule.LARGE_FILE: ("Large file", "The file has more lines than the limit."),
+    StructuralRule.HIGH_COUPLING: ("High coupling", "The file's imports have reached the limit."),
+}
+
+
+def to_sarif(report: Report, version: str) -> dict[str, Any]:
+    run = {
+        "tool": {"driver": {"name": "Keeneye", "version": version, "rules": [_rule(rule, report) for rule in _RULES]}},
+        "invocations": [
+            {"executionSuccessful": report.complete, "toolExecutionNotifications": list(_notifications(report))}
+        ],
+        "results": [*map(_finding_result, report.findings), *map(_structural_result, report.structural)],
+        "properties": {
+            "verdict": report.verdict.value,
+            "modelUsed": report.model_used,
+            "summary": redact(report.summary),
+            # GitHub ignores `suppressions` and opens an alert for every result, so these cannot be results.
+            "suppressed": [_suppressed(finding) for finding in report.suppressed],
+            "usage": report.usage.model_dump(mode="json"),
+        },
+    }
+    return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _rule(rule: Category | StructuralRule, report: Report) -> _Json:
+    title, description = _RULES[rule]
+    structural = isinstance(rule, StructuralRule)
+    properties: _Json = {"tags": ["maintainability" if structural else rule.value]}
+    if rule is Category.SECURITY:
+        # GitHub reads this score from the rule alone, so the worst finding speaks for all of them.
+        severities = [finding.severity for finding in report.findings if finding.category is rule]
+        worst = min(severities, key=lambda severity: severity.rank, default=Severity.MAJOR)
+        properties["security-severity"] = _SECURITY_SCORES[worst]
+    return {
+        "id": rule.value,
+        "name": title.title().replace(" ", ""),
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": description},
+        "help": {"text": description},
+        "defaultConfiguration": {"level": "note" if structural else "warning"},
+        "properties": properties,
+    }
+
+
+def _finding_result(finding: Finding) -> _Json:
+    # A removed line has no place in the file as it is now: its old number would mark some other line.
+    region = _lines(finding.line, finding.last_line) if finding.side is Side.HEAD else _lines(1, 1)
+    result = _result(finding.category, _LEVELS[finding.severity], _explanation(finding), finding.file, region)
+    result["properties"] = {
+        "severity": finding.severity.value,
+        "confidence": finding.confidence,
+        "quote": redact(finding.quote),
+        "tags": sorted(set(finding.tags)),
+    }
+    if finding.id:
+        result["partialFingerprints"] = _fingerprints(finding.id)
+    if finding.suggestion and finding.side is Side.HEAD and redact(finding.suggestion) == finding.suggestion:
+        # A region of whole lines stops short of its last line ending, so the replacement does too.
+        replacement = {"deletedRegion": region, "insertedContent": {"text": finding.suggestion.removesuffix("\n")}}
+        change = {"artifactLocation": _artifact(finding.file), "replacements": [replacement]}
+        result["fixes"] = [{"description": _message(finding.title), "artifactChanges": [change]}]
+    return result
+
+
+def _explanation(finding: Finding) -> str:
+    evidence = finding.evidence
+    paragraphs = (
+        finding.title,
+        finding.side is Side.BASE and f"The change removed line {finding.line}: {finding.quote.strip()}",
+        finding.message,
+        evidence.failure_scenario and f"When: {evidence.failure_scenario}",
+        evidence.code_path_traced and f"Path: {evidence.code_path_traced}",
+    )
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
+
+
+def _structural_result(flag: StructuralFinding) -> _Json:
+    identity = hashlib.sha256(f"{flag.rule}:{_artifact(flag.file)['uri']}".encode()).hexdigest()[:16]
+    return _result(flag.rule, "note", flag.message, flag.file, _lines(1, 1)) | {
+        "partialFingerprints": _fingerprints(identity),
+        "properties": {"introduced": flag.introduced},
+    }
+
+
+def _result(rule: Category | StructuralRule, level: str, text: str, file: str, region: _Json) -> _Json:
+    return {
+        "ruleId": rule.value,
+        "ruleIndex": list(_RULES).index(rule),
+        "level": level,
+        "message": _message(text),
+        "locations": [_location(file, region)],
+    }
+
+
+def _suppressed(finding: Finding) -> _Json:
+    fields = {"id", "severity", "confidence", "category", "file", "line", "side", "title", "stage", "reason"}
+    values = finding.model_dump(mode="json", include=fields)
+    return {name: redact(value) if isinstance(value, str) else value for name, value in values.items()}
+
+
+def _notifications(report: Report) -> Iterator[_Json]:
+    for failure in report.failures:
+        yield _notification("error", failure)
+    for file in report.coverage.unread:
+        yield _notification("error", f"{file.file} was not read: {file.reason}", _location(file.file))
+    if not report.model_used:
+        yield _notification("warning", "Only the preprocessor ran: no model read the code.")
+    for check in report.verification:
+        if check.problem or check.unchecked:
+            yield _notification("warning", f"The {check.stage} stage did not finish. {check.problem or ''}".strip())
+    for problem in (*report.policy.problems, *report.policy.broken):
+        line = max(problem.line, 1)
+        yield _notification("warning", str(problem), _location(problem.file, _lines(line, line)))
+
+
+def _notification(level: str, text: str, *locations: _Json) -> _Json:
+    return {"level": level, "message": _message(text), "locations": list(locations)}
+
+
+def _message(text: str) -> _Json:
+    """Even in plain text SARIF reads `{0}` as a placeholder and `[a](b)` as a link."""
+    return {"text": redact(text).replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+
+
+def _fingerprints(identity: str) -> _Json:
+    # The first is the only one that GitHub reads.
+    return {"primaryLocationLineHash": identity, "keeneyeId/v1": identity}
+
+
+def _location(file: str, region: _Json | None = None) -> _Json:
+    return {"physicalLocation": {"artifactLocation": _artifact(file)} | ({"region": region} if region else {})}
+
+
+def _artifact(file: str) -> _Json:
+    return {"uri": quote(file, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
+
+
+def _lines(first: int, last: int) -> _Json:
+    return {"startLine": first, "endLine": last}

@@ -1,0 +1,227 @@
+"""A Report for a person at a terminal: the findings, what else there is to know, and last the verdict."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from rich.console import Console
+
+from bot.cli.formats.page import Page
+from bot.domain.ci import CheckState
+from bot.domain.finding import Finding, Severity, Side
+from bot.domain.problem import PolicyProblem
+from bot.domain.report import Knowledge, Report, Usage, Verdict
+from bot.domain.structure import SkippedFile
+
+_Item = TypeVar("_Item")
+
+_SEVERITY_STYLES = {
+    Severity.CRITICAL: "bold red reverse",
+    Severity.MAJOR: "bold red",
+    Severity.MINOR: "bold yellow",
+    Severity.SUGGESTION: "bold blue",
+}
+_PATH = "cyan"
+_WARNING = "bold yellow"
+_MOST_LISTED = 20
+_MOST_SKIPPED = 5
+
+
+def print_report(report: Report, console: Console) -> None:
+    page = Page(console)
+    for finding in sorted(report.findings, key=lambda finding: finding.priority):
+        _finding(page, finding)
+    _summary(page, report)
+    _structure(page, report)
+    _suppressed(page, report)
+    _files(page, "Not read", _WARNING, report.coverage.unread, _MOST_LISTED)
+    _files(page, "Skipped on purpose", "bold", [f for f in report.coverage.skipped if not f.unread], _MOST_SKIPPED)
+    _ci(page, report)
+    _unfinished_checks(page, report)
+    _policy(page, report)
+    _knowledge(page, report.knowledge)
+    _failures(page, report)
+    _verdict(page, report)
+
+
+def _finding(page: Page, finding: Finding) -> None:
+    facts = [finding.category, f"confidence {finding.confidence:.2f}", *finding.tags]
+    page.gap()
+    severity = finding.severity.upper(), _SEVERITY_STYLES[finding.severity]
+    page.prose(" ".join(finding.title.split()), label=severity, style="bold", indent=0)
+    page.line("  ", (_place(finding), _PATH), (f"  {', '.join(facts)}", "dim"))
+    page.gap()
+    removed = finding.side is Side.BASE
+    page.code(finding.quote, "    - " if removed else "    > ", "red" if removed else "")
+    page.gap()
+    page.prose(finding.message)
+    page.gap()
+    for label, text in (("When", finding.evidence.failure_scenario), ("Path", finding.evidence.code_path_traced)):
+        if text.strip():
+            page.prose(text, label=(label, "bold"))
+    if finding.suggestion:
+        lines = (
+            f"lines {finding.line}-{finding.last_line}" if finding.last_line > finding.line else f"line {finding.line}"
+        )
+        page.prose(f"Replace {lines} with:", label=("Fix ", "bold"))
+        page.code(finding.suggestion, "        + ", "green")
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}{' (removed line)' if finding.side is Side.BASE else ''}"
+
+
+def _summary(page: Page, report: Report) -> None:
+    if report.summary.strip():
+        page.heading("Summary" if report.complete else "Summary of the part that was read")
+        page.prose(report.summary)
+
+
+def _structure(page: Page, report: Report) -> None:
+    if report.structural:
+        page.heading("Structural analysis")
+    for flag in _capped(page, sorted(report.structural, key=lambda flag: not flag.introduced)):
+        page.line("  ", (flag.file, _PATH), (f"  {flag.rule}", "dim"))
+        page.prose(flag.message, indent=4)
+
+
+def _suppressed(page: Page, report: Report) -> None:
+    if report.suppressed:
+        page.heading(f"Suppressed ({len(report.suppressed)})")
+    for finding in _capped(page, report.suppressed):
+        page.line("  ", (_place(finding), _PATH), (f"  {finding.severity}, {finding.category}", "dim"))
+        page.prose(" ".join(finding.title.split()), indent=4)
+        page.prose(f"{finding.stage}: {finding.reason}", indent=4, style="dim")
+
+
+def _files(page: Page, title: str, style: str, files: Sequence[SkippedFile], most: int) -> None:
+    if files:
+        page.heading(f"{title} ({len(files)})", style)
+    by_reason: dict[str, list[str]] = {}
+    for file in files:
+        by_reason.setdefault(file.reason, []).append(file.file)
+    for reason, paths in _capped(page, list(by_reason.items())):
+        page.prose(f"{reason.rstrip('.')}:")
+        for path in _capped(page, paths, most, "    "):
+            page.line("    ", (path, _PATH))
+
+
+def _ci(page: Page, report: Report) -> None:
+    if not (report.model_used and report.coverage.reviewed):
+        return
+    page.heading("CI boundary")
+    if not report.ci.covers:
+        page.prose("No CI checks are known to cover this change, so nothing was left to them.")
+    for cover in _capped(page, report.ci.covers):
+        state = "" if cover.state is CheckState.EXPECTED else f", {cover.state}"
+        check = "" if cover.check in ("", cover.tool) else f" in {cover.check}"
+        page.prose(f"{cover.concern}: {cover.tool}{check} ({_count(len(cover.files), 'file')}{state})")
+    if report.ci.failures:
+        page.prose(f"Failing: {', '.join(check.name for check in report.ci.failures)}", style="red")
+
+
+def _unfinished_checks(page: Page, report: Report) -> None:
+    unfinished = [check for check in report.verification if check.problem or check.unchecked]
+    if unfinished:
+        page.heading("Checking that did not finish", _WARNING)
+    for check in unfinished:
+        page.prose(f"{check.stage} left {_count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
+
+
+def _policy(page: Page, report: Report) -> None:
+    _problems(page, "Problems in the policy that this review followed", report.policy.problems)
+    _problems(page, "Problems that this change brings into the policy", report.policy.broken)
+    if report.policy.changed:
+        page.heading("Policy that takes effect after the merge")
+    for path in _capped(page, report.policy.changed):
+        page.line("  ", (path, _PATH))
+
+
+def _problems(page: Page, title: str, problems: Sequence[PolicyProblem]) -> None:
+    if problems:
+        page.heading(title, _WARNING)
+    for problem in _capped(page, problems):
+        page.line("  ", (f"{problem.file}:{problem.line}", _PATH))
+        page.prose(f"{problem.cause} {problem.fix}", indent=4)
+
+
+def _knowledge(page: Page, knowledge: Knowledge) -> None:
+    sentences = {
+        "retrieved": f"Used {', '.join(entry.id for entry in knowledge.entries)}.",
+        "empty": "No entry matched this change.",
+        "failed": "It could not be retrieved, so the review ran without it.",
+    }
+    if knowledge.status in sentences:
+        page.heading("Knowledge")
+        page.prose(sentences[knowledge.status])
+
+
+def _failures(page: Page, report: Report) -> None:
+    if report.failures:
+        page.heading("Why the review is incomplete", _WARNING)
+    for failure in _capped(page, report.failures):
+        page.prose(failure)
+
+
+def _verdict(page: Page, report: Report) -> None:
+    page.gap()
+    page.prose(" ".join(_outcome(report)), label=_verdict_word(report), indent=0)
+    if report.usage.calls:
+        page.line((_cost(report.usage), "dim"))
+
+
+def _verdict_word(report: Report) -> tuple[str, str]:
+    if report.verdict is Verdict.FAIL:
+        return "FAIL" if report.complete else "FAIL, INCOMPLETE", "bold red"
+    if report.verdict is Verdict.INCOMPLETE or not report.complete:
+        return "INCOMPLETE", _WARNING
+    if not (report.findings or (report.model_used and report.coverage.reviewed)):
+        return "NOT REVIEWED", "bold"
+    return "PASS", "bold" if report.findings else "bold green"
+
+
+def _outcome(report: Report) -> Iterator[str]:
+    coverage = report.coverage
+    files = _count(len(coverage.reviewed), "file")
+    if report.findings:
+        yield f"{_count(len(report.findings), 'finding')} ({_tally(report.findings)}) in {files} reviewed."
+        yield f"The gate fails at {report.fail_on} or above." if report.fail_on else "No gate is set."
+    elif report.complete and not coverage.reviewed:
+        yield f"There was nothing to review: {'every file was skipped' if coverage.skipped else 'the change is empty'}."
+    elif not report.model_used:
+        yield f"Only the preprocessor ran, on {files}: no model read the code."
+    elif report.complete:
+        yield f"No findings in {files} reviewed."
+    if coverage.unread:
+        yield f"{_count(len(coverage.unread), 'file')} went unread and may hold problems."
+    elif report.model_used and not report.complete:
+        yield "The review did not finish, so problems may have been missed."
+
+
+def _tally(findings: Iterable[Finding]) -> str:
+    severities = [finding.severity for finding in findings]
+    return ", ".join(
+        _count(count, level) if level is Severity.SUGGESTION else f"{count} {level}"
+        for level in Severity
+        if (count := severities.count(level))
+    )
+
+
+def _cost(usage: Usage) -> str:
+    tokens = usage.tokens
+    dollars = "Under $0.01" if 0 < usage.dollars < 0.01 else f"${usage.dollars:.2f}"
+    cached = f" ({tokens.cache_read / tokens.prompt:.0%} cached)" if tokens.cache_read else ""
+    return (
+        f"{dollars} for {_count(usage.calls, 'model call')} in {usage.seconds:.0f} s: "
+        f"{tokens.prompt:,} tokens in{cached}, {tokens.output:,} out."
+    )
+
+
+def _capped(page: Page, items: Sequence[_Item], most: int = _MOST_LISTED, indent: str = "  ") -> Iterator[_Item]:
+    """The first items, and once they are printed, a count of the rest."""
+    yield from items[:most]
+    if len(items) > most:
+        page.line((f"{indent}and {len(items) - most:,} more (--format json lists all)", "dim"))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
