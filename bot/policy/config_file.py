@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from bot.domain.problem import PolicyProblem
 from bot.domain.structure import StructureLimits
 from bot.policy.config import CiConfig, Config
-from bot.policy.document import MAX_BYTES, Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
+from bot.policy.document import Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
 from bot.policy.encoding import decode_text
 from bot.policy.gate import GATE_KEYS, salvage_gate
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
@@ -18,6 +18,7 @@ from bot.policy.spelling import exact, likely, listed, shown
 from bot.policy.syntax import UnreadableError
 
 KEYS = tuple(Config.model_fields)
+MAX_BYTES = 50_000
 
 _SECTIONS = {"structure": tuple(StructureLimits.model_fields), "ci": tuple(CiConfig.model_fields)}
 _SECTION_OF = dict.fromkeys(KEYS, "") | {key: section for section, keys in _SECTIONS.items() for key in keys}
@@ -57,7 +58,7 @@ class ParsedConfig:
 def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig:
     problems = Problems(path)
     try:
-        root = _as_pairs(parse_document(content))
+        root = _as_pairs(parse_document(content, MAX_BYTES))
     except UnreadableError as error:
         problems.add_unreadable(error)
         return ParsedConfig(_salvaged(content), problems.in_order(), in_doubt=KEYS)

@@ -45,10 +45,10 @@ class Pairs:
 Node = Text | Items | Pairs
 
 
-def parse_document(content: bytes) -> Node:
+def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> Node:
     """Raises UnreadableError."""
-    if len(content) > MAX_BYTES:
-        raise too_large()
+    if len(content) > max_bytes:
+        raise too_large(max_bytes)
     text = decode_text(content)
     try:
         documents = _documents(text)
@@ -61,8 +61,8 @@ def parse_document(content: bytes) -> Node:
     return documents[0] if documents else Text(1, "")
 
 
-def too_large() -> UnreadableError:
-    return UnreadableError(1, f"The file is larger than {MAX_BYTES // 1000} kB.", "Shorten it.")
+def too_large(max_bytes: int = MAX_BYTES) -> UnreadableError:
+    return UnreadableError(1, f"The file is larger than {max_bytes // 1000} kB.", "Shorten it.")
 
 
 def is_blank(node: Node) -> bool:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _LONGEST_SHOWN = 60
@@ -9,6 +10,7 @@ _LONGEST_SHOWN = 60
 
 def fold(word: str) -> str:
     """`fail_on`, `Fail-On` and `failOn` are one word."""
+    word = unicodedata.normalize("NFKC", word)
     return re.sub(r"[\s_\-\u2010-\u2015\u2018\u2019\u201c\u201d\u200b]", "", word).casefold()
 
 

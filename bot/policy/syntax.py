@@ -22,17 +22,18 @@ class UnreadableError(Exception):
 _MISTAKES = (
     (r"^ *\t", "is indented with a tab", "Indent with spaces."),
     (r"^(<{7}|={7}|>{7})", "is left over from a merge conflict", "Finish the merge and remove the markers."),
-    (r"^ *[\u00a0\u2000-\u200b\u3000]", "is indented with a non-breaking space", "Retype it with plain spaces."),
+    (r"^ *(-|(- )?[\w-]+:)?[\u00a0\u2000-\u200b\u3000]", "has a non-breaking space", "Retype it with plain spaces."),
+    (r"^```", "is a Markdown code fence", "Remove it, and the one that closes it."),
     (
         r"^ *(\+|@@)",
         "has slipped out of its diff",
         "Write `diff: |` and indent every line at least as far as the first.",
     ),
     (r"^ *[\w-]+ *=", "has `=` in it", "Write `key: value`."),
-    (r"^ *[\w-]+:[^\s]", "has no space after its colon", "Write `key: value`."),
+    (r"^ *(- )?[\w-]+:\S", "has no space after its colon", "Write `key: value`."),
     (r"^ *-[^\s-]", "has no space after its dash", "Write `- value`; if it is part of a diff, indent it further."),
 )
-_FAILED_KEY = r" *[\w-]+(:\S| *=)"
+_FAILED_KEY = r" *(- )?[\w-]+(:[^ \t]| *=)"
 _SPECIAL_START = re.compile(r"(?:^ *- +|: +|[\[,] *)([*!@%`][^\s,\]]*)")
 _QUOTE_IT = "Put the value in quotes, or start it with `|` and write it on the next line."
 

@@ -199,6 +199,8 @@ def test_a_bad_item_leaves_its_neighbours():
         ("strict: yes\neffort:deep\ndrafts: no\n", 2, "no space after its colon"),
         ("drafts: no\n<<<<<<< HEAD\nstrict: yes\n", 2, "merge conflict"),
         ("effort: deep\n  strict: yes\n", 2, "indentation"),
+        ("effort:\u00a0deep\nstrict: yes\n", 1, "non-breaking space"),
+        ("```yaml\nstrict: yes\n```\n", 1, "Markdown code fence"),
         ("- effort: deep\n", 1, "no leading dash"),
         ("drafts: no\n---\nstrict: yes\n", 3, "Remove the `---`"),
         ("drafts: no\nstrict: \x1b\n", 2, "U+001B"),
@@ -207,7 +209,7 @@ def test_a_bad_item_leaves_its_neighbours():
         ("drafts: !!python/object/apply:len [[]]\n", 1, "no YAML tags"),
         ("a: &a [x, x]\nb: &b [*a, *a]\n", 2, "no YAML aliases"),
         pytest.param("ignore: " + "[" * 5000, 1, "nested more than 20 deep", id="deep"),
-        pytest.param("#" * 500_001, 1, "larger than 500 kB", id="large"),
+        pytest.param("#" * 50_001, 1, "larger than 50 kB", id="large"),
         pytest.param("ignore: [" + "a," * 20_000 + "]", 1, "more than 20,000 values", id="many"),
     ],
 )

@@ -100,6 +100,7 @@ def test_a_bad_entry_is_reported_and_the_others_still_count(entry, line, said):
         ("exemplars:\n" + ENTRY + "fail_on: major\n", 9, "`.github/keeneye.yaml`"),
         (ENTRY.replace("every caller", "fine: every caller"), 6, "second colon"),
         (ENTRY.replace("      +", "       context\n      +"), 6, "at least as far as the first"),
+        pytest.param("#" * 500_001, 1, "larger than 500 kB", id="large"),
         (ENTRY + "    paths: [*.py]\n", 8, '`"*.py"`'),
     ],
 )
