@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
@@ -31,6 +31,7 @@ _CONFIG = {
     "core.bigFileThreshold": "16m",  # Larger blobs are streamed, not held.
     "credential.helper": "",
 }
+_DAMAGE = re.compile(rb"corrupt|inflate|unable to (read|unpack|stream)|bad (packed )?object|is empty")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Git:
     config: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Passed in the environment, so a credential here reaches no command line and no file."""
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    damage_flag: Path | None = None
+    """A file to create when git reports a damaged object, for whoever can repair the repository."""
 
     @classmethod
     def create(cls, git_dir: Path, object_format: str = "sha1") -> "Git":
@@ -57,7 +60,9 @@ class Git:
         self, *args: str, stdin: bytes = b"", timeout: float = TIMEOUT_SECONDS, ok: Container[int] = (0,)
     ) -> Iterator[IO[bytes]]:
         cwd = Path(self.env.get("GIT_WORK_TREE", self.git_dir))
-        with stream_git(args, cwd=cwd, env=self._environment(), stdin=stdin, timeout=timeout, ok=ok) as output:
+        with stream_git(
+            args, cwd=cwd, env=self._environment(), stdin=stdin, timeout=timeout, ok=ok, on_stderr=self._note_damage
+        ) as output:
             yield output
 
     def run(self, *args: str, stdin: bytes = b"", timeout: float = TIMEOUT_SECONDS, ok: Container[int] = (0,)) -> bytes:
@@ -83,6 +88,11 @@ class Git:
                 if not _skip(output, size - len(start) + 1):
                     break
                 yield header[0].decode(), size, start
+
+    def _note_damage(self, stderr: bytes) -> None:
+        if self.damage_flag and _DAMAGE.search(stderr):
+            with suppress(OSError):
+                self.damage_flag.touch()
 
     def _environment(self) -> dict[str, str]:
         config = {**_CONFIG, **self.config}

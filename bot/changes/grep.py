@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
+from itertools import groupby
 from typing import IO
 
 from bot.changes.git import Git, decode_path
@@ -12,7 +13,7 @@ from bot.domain.errors import InputError
 
 MAX_MATCH_CHARS = 1_000
 _MAX_RECORD_BYTES = 16_384
-_WORDS_PER_PATTERN = 200  # One pattern for thousands of words would pass the size that PCRE can compile.
+_WORDS_PER_PASS = 400  # A pattern for thousands of words is more than PCRE can compile.
 _PLAIN_OUTPUT = ("--text", "-z", "-n", "--full-name", "--no-column", "--no-color", "--no-textconv")
 
 
@@ -21,7 +22,7 @@ def matching_lines(git: Git, treeish: str, pattern: str, seconds: float) -> Gene
     if not pattern or re.search("[\0\n\ud800-\udfff]", pattern):
         raise InputError("The pattern must be one line of text, and not empty. Lines are searched one at a time.")
     try:
-        yield from _grep(git, treeish, [pattern], timeout=seconds)
+        yield from _grep(git, treeish, pattern, (["--extended-regexp"], pattern), timeout=seconds)
     except GitTimeout as error:
         raise InputError(f"The search took more than {seconds:g} seconds. Use a simpler pattern.") from error
     except GitRefusal as error:
@@ -34,17 +35,14 @@ def matching_lines(git: Git, treeish: str, pattern: str, seconds: float) -> Gene
 
 
 def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set[str]]:
-    # Longest first, because only one alternative is reported at each place.
-    wanted = sorted({word for word in words if word and not re.search("[\0\n]", word)}, key=len, reverse=True)
-    if not wanted:
-        return {}
-    patterns = [
-        "|".join(re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", word) for word in wanted[start : start + _WORDS_PER_PATTERN])
-        for start in range(0, len(wanted), _WORDS_PER_PATTERN)
-    ]
+    wanted = sorted({word for word in words if word and not re.search("[\0\n]", word)})
     found: defaultdict[str, set[str]] = defaultdict(set)
-    for match in _grep(git, treeish, patterns, "--word-regexp", "--only-matching", timeout=60):
-        found[match.text].add(match.path)
+    for start in range(0, len(wanted), _WORDS_PER_PASS):
+        batch = wanted[start : start + _WORDS_PER_PASS]
+        plain = ("--fixed-strings", "--word-regexp"), "\n".join(batch)
+        for match in _grep(git, treeish, _any_whole_word(batch), plain, "--only-matching", timeout=60):
+            found[match.text].add(match.path)
+    # Only one word is reported at each place, so `a.b` has to speak for `a` and `b`.
     for compound in [word for word in found if not word.isidentifier()]:
         for word in wanted:
             if word in compound and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", compound):
@@ -52,18 +50,31 @@ def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set
     return {word: found[word] for word in wanted if word in found}
 
 
-def _grep(git: Git, treeish: str, patterns: Sequence[str], *options: str, timeout: float) -> Iterator[Match]:
-    def search(syntax: str) -> Iterator[Match]:
-        args = ("grep", syntax, *_PLAIN_OUTPUT, *options, "-f", "-", treeish, "--")
-        with git.stream(*args, stdin="\n".join(patterns).encode(), timeout=timeout, ok=(0, 1)) as output:
+def _any_whole_word(ordered: Sequence[str]) -> str:
+    """Grouped by first letter, which is several times faster than one flat list, and then longest first."""
+    groups = (
+        f"{re.escape(first)}(?:{'|'.join(re.escape(word[1:]) for word in sorted(group, key=len, reverse=True))})"
+        for first, group in groupby(ordered, key=lambda word: word[0])
+    )
+    return rf"(?<!\w)(?:{'|'.join(groups)})(?!\w)"
+
+
+def _grep(
+    git: Git, treeish: str, perl_pattern: str, fallback: tuple[Sequence[str], str], *options: str, timeout: float
+) -> Iterator[Match]:
+    """`fallback` is the syntax and the pattern for a git that was built without Perl-style expressions."""
+
+    def search(syntax: Sequence[str], pattern: str) -> Iterator[Match]:
+        args = ("grep", *syntax, *_PLAIN_OUTPUT, *options, "-f", "-", treeish, "--")
+        with git.stream(*args, stdin=pattern.encode(), timeout=timeout, ok=(0, 1)) as output:
             yield from _parse(output, prefix=f"{treeish}:".encode())
 
     try:
-        yield from search("--perl-regexp")
+        yield from search(["--perl-regexp"], perl_pattern)
     except GitRefusal as error:
         if "USE_LIBPCRE" not in error.complaint:
             raise
-        yield from search("--extended-regexp")
+        yield from search(*fallback)
 
 
 def _parse(output: IO[bytes], prefix: bytes) -> Iterator[Match]:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -41,6 +41,7 @@ def stream_git(
     stdin: bytes = b"",
     timeout: float = TIMEOUT_SECONDS,
     ok: Container[int] = (0,),
+    on_stderr: Callable[[bytes], None] = lambda _: None,
 ) -> Iterator[IO[bytes]]:
     """Git's output as it comes. A reader that stops before the end stops git, and that is no failure."""
     with ExitStack() as stack:
@@ -62,12 +63,14 @@ def stream_git(
         assert process.stdout is not None
         yield process.stdout
         abandoned = bool(process.stdout.read(1))
-        if abandoned or process.wait() in ok:
+        succeeded = abandoned or process.wait() in ok
+        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 16_384))
+        on_stderr(stderr := errors.read())
+        if succeeded:
             return
         if expired.is_set():
             raise GitTimeout(f"git {args[0]} did not finish within {timeout:g} seconds.")
-        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 16_384))
-        raise GitRefusal(args[0], _presentable(errors.read(), env))
+        raise GitRefusal(args[0], _presentable(stderr, env))
 
 
 def inherited(*names: str) -> dict[str, str]:

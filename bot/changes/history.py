@@ -1,0 +1,44 @@
+"""What a repository's commits say: where a branch began, what it is for, and what a file used to hold."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.changes.content import MAX_FILE_BYTES
+from bot.changes.diff import parse_raw
+from bot.changes.git import Git
+from bot.changes.git_snapshot import kind_of
+from bot.changes.snapshot import Kind, Snapshot, decode
+from bot.domain.intent import Intent
+
+_MAX_MESSAGES = 50
+_MAX_DESCRIPTION_CHARS = 20_000
+_MAX_VERSIONS = 20
+
+
+def merge_base(git: Git, base: str, heads: Sequence[str]) -> str | None:
+    """Several `heads` stand for their merge."""
+    return git.text("merge-base", base, *heads, ok=(0, 1)) or None
+
+
+def commit_messages(git: Git, base: str, head: str) -> list[str]:
+    """The messages of the latest commits that `head` has and `base` lacks, oldest first."""
+    options = ("-z", "--reverse", "--no-merges", f"--max-count={_MAX_MESSAGES}", "--format=%B")
+    return decode(git.run("log", *options, head, f"^{base}", "--")).split("\0")
+
+
+def intent_of(messages: Sequence[str]) -> Intent:
+    """As a pull request would start out: titled by the first subject, and described by everything else."""
+    title, _, rest = "\n\n".join(message.strip() for message in messages if message.strip()).partition("\n")
+    return Intent(title=title[:_MAX_DESCRIPTION_CHARS], description=rest.strip()[:_MAX_DESCRIPTION_CHARS])
+
+
+def earlier_versions(git: Git, commit: str | None, present: Snapshot, path: str) -> Iterator[bytes]:
+    """What the file held in `commit` and before, newest first, leaving out what it holds in `present`."""
+    if commit is None:
+        return
+    options = ("--first-parent", "-m", "--root", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=")
+    log = git.run("log", *options, f"--max-count={_MAX_VERSIONS + 1}", commit, "--", path)
+    now = entry.blob_id if (entry := present.entries.get(path)) else None
+    versions = (new for _, new in parse_raw(log) if new and new.path == path and kind_of(new.mode) is Kind.FILE)
+    ids = [version.blob_id for version in versions if version.blob_id != now][:_MAX_VERSIONS]
+    for blob in dict.fromkeys(ids):
+        yield from [content for _, size, content in git.blobs([blob], MAX_FILE_BYTES) if size <= MAX_FILE_BYTES]

@@ -1,0 +1,160 @@
+"""A bare cache of one hosted repository, holding as little history as its pull requests need."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from bot.changes.fetch import FetchDenied, NotOnHost, Remote, fetch
+from bot.changes.git import Git, is_object_id
+from bot.changes.process import GitError, GitRefusal
+from bot.domain.errors import InputError
+
+__all__ = ["FetchDenied", "Fetched", "HeadMoved", "Mirror", "Remote", "UnrelatedHistories"]
+
+_FIRST_FETCH = "--depth=32"
+_DEEPER_FETCHES = ("--deepen=128", "--deepen=1024", "--unshallow")
+_PATIENCE_SECONDS = 1800
+_LEFTOVERS = ("*.lock", "gc.pid", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock", "objects/pack/tmp_*")
+_PULL_REF = "refs/keeneye/pull"
+_NEVER_IN_A_BRANCH_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$|^$")
+
+
+class HeadMoved(GitError):
+    """The pull request now has another head, and the one that was asked for cannot be fetched."""
+
+
+class UnrelatedHistories(InputError):
+    """The head and the base branch share no commit."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    git: Git
+    head: str
+    merge_base: str
+    trusted: str
+    """The tip of the default branch."""
+
+
+@dataclass(frozen=True)
+class _Pull:
+    remote: Remote
+    number: int
+    head: str
+    base_branch: str
+    default_branch: str
+
+
+class Mirror:
+    """Any number of threads and processes may share one path."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._suspect = self._path / "suspect"
+        self._git = Git(self._path, damage_flag=self._suspect)
+
+    def fetch_pull(self, remote: Remote, number: int, head_sha: str, base_branch: str, default_branch: str) -> Fetched:
+        """Raises FetchDenied, HeadMoved or an InputError where a retry is pointless, and otherwise GitError."""
+        pull = _Pull(remote, number, head_sha, base_branch, default_branch)
+        _validate(pull)
+        with self._locked():
+            self._prepare()
+            try:
+                return self._update(pull)
+            except GitRefusal:
+                if self._is_sound():
+                    raise
+            self._rebuild()
+            return self._update(pull)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(f"{self._path}.lock", timeout=_PATIENCE_SECONDS, poll_interval=0.01):
+                yield
+        except filelock.Timeout as error:
+            raise GitError("Another fetch of this repository is taking too long.") from error
+        except OSError as error:
+            raise GitError(f"The repository's mirror could not be written: {error.strerror}.") from error
+
+    def _prepare(self) -> None:
+        # We hold the only lock that counts, so whatever git left half done belongs to a process that died.
+        for pattern in _LEFTOVERS:
+            for leftover in self._path.glob(pattern):
+                leftover.unlink(missing_ok=True)
+        if not (self._path / "HEAD").exists() or (self._suspect.exists() and not self._is_sound()):
+            self._rebuild()
+        self._suspect.unlink(missing_ok=True)
+
+    def _is_sound(self) -> bool:
+        try:
+            self._git.run("fsck", "--no-dangling", "--no-progress", timeout=_PATIENCE_SECONDS)
+        except GitRefusal:
+            return False
+        return True
+
+    def _rebuild(self) -> None:
+        if self._path.exists():
+            shutil.rmtree(self._path)
+        Git.create(self._path)
+
+    def _update(self, pull: _Pull) -> Fetched:
+        # Asking a warm mirror for a depth would cut off history that it already has.
+        warm = self._git.text("for-each-ref", "--count=1")
+        self._fetch(pull, [] if warm else [_FIRST_FETCH])
+        merge_base, proven = self._merge_base(pull)
+        for deeper in _DEEPER_FETCHES:
+            if proven:
+                break
+            self._fetch(pull, [deeper])
+            merge_base, proven = self._merge_base(pull)
+        if merge_base is None:
+            raise UnrelatedHistories(
+                f"This pull request shares no history with {pull.base_branch!r}, so there is no change to review. "
+                "Rebase it onto that branch."
+            )
+        trusted = self._git.text("rev-parse", "--verify", _branch_ref(pull.default_branch))
+        # Fails if an object has been lost, which a fetch with nothing new to get does not notice.
+        self._git.run("rev-list", "--quiet", "--objects", "--no-walk", pull.head, merge_base, trusted, "--")
+        return Fetched(self._git, pull.head, merge_base, trusted)
+
+    def _fetch(self, pull: _Pull, options: list[str]) -> None:
+        branches = [f"+refs/heads/{name}:{_branch_ref(name)}" for name in {pull.base_branch, pull.default_branch}]
+        kept = f"refs/keeneye/heads/{pull.head}"
+        try:
+            fetch(self._git, pull.remote, [f"+{pull.head}:{kept}", *branches], options)
+        except NotOnHost:
+            fetch(self._git, pull.remote, [f"+refs/pull/{pull.number}/head:{_PULL_REF}", *branches], options)
+            found = self._git.text("rev-parse", "--verify", _PULL_REF)
+            if found != pull.head:
+                raise HeadMoved(f"The pull request's head is now {found[:7]}, not {pull.head[:7]}.") from None
+            self._git.run("update-ref", kept, pull.head)
+
+    def _merge_base(self, pull: _Pull) -> tuple[str | None, bool]:
+        """The best answer so far, and whether it is final: no history is cut off between it and the two tips."""
+        tips = _branch_ref(pull.base_branch), pull.head
+        bases = self._git.text("merge-base", "--all", *tips, ok=(0, 1)).split()
+        shallow = self._path / "shallow"
+        cut_off = set(shallow.read_bytes().split()) if shallow.exists() else set()
+        proven = not cut_off or cut_off.isdisjoint(self._git.run("rev-list", *tips, "--not", *bases, "--").split())
+        return (bases[0] if bases else None), proven
+
+
+def _validate(pull: _Pull) -> None:
+    if not is_object_id(pull.head):
+        raise InputError(f"{pull.head!r} is not a commit id. Give all of its hexadecimal digits.")
+    for name in (pull.base_branch, pull.default_branch):
+        if _NEVER_IN_A_BRANCH_NAME.search(name):
+            raise InputError(f"{name!r} is not a name that git allows for a branch. Rename the branch.")
+
+
+def _branch_ref(name: str) -> str:
+    """By digest, because `a` and `a/b`, or on some disks `A` and `a`, cannot both be refs."""
+    return f"refs/keeneye/branches/{hashlib.sha256(name.encode()).hexdigest()[:32]}"

@@ -1,0 +1,135 @@
+"""A temporary repository that borrows a checkout's objects, so that nothing is ever written to the checkout."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.changes.checkout import Checkout
+from bot.changes.git import Git, decode_path
+from bot.changes.process import GitRefusal
+from bot.domain.errors import InputError
+
+MAX_UNSTAGED_BYTES = 100_000_000
+"""A larger file in the working tree is not copied into the temporary repository."""
+
+_CARRIED_SETTINGS = (
+    "core.autocrlf",
+    "core.eol",
+    "core.filemode",
+    "core.symlinks",
+    "core.ignorecase",
+    "core.precomposeunicode",
+    "core.trustctime",
+    "core.checkstat",
+)
+_DIFF_FILES_ROW = re.compile(rb":[^\0]* ([A-Z])\0([^\0]*)\0")
+
+
+@dataclass(frozen=True)
+class WorkingTree:
+    tree: str
+    notes: tuple[str, ...]
+    """A sentence for each file whose unstaged state is not in the tree."""
+
+
+@contextmanager
+def scratch_repository(checkout: Checkout | None) -> Iterator[Git]:
+    with TemporaryDirectory(prefix="keeneye-") as folder:
+        git = Git.create(Path(folder), checkout.object_format if checkout else "sha1")
+        if checkout:
+            (git.git_dir / "objects/info/alternates").write_bytes(bytes(checkout.common_dir / "objects"))
+            _copy(checkout.common_dir / "shallow", git.git_dir / "shallow")
+        yield git
+
+
+def empty_tree(git: Git) -> str:
+    return git.text("mktree")
+
+
+def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
+    """The tree that `git add --all` would stage, without running any filter, here or in a submodule."""
+    if checkout.root is None:
+        raise InputError(f"{checkout.folder} has no working tree. Name the commit to review with --head.")
+    settings = checkout.settings()
+    try:
+        git = _attached(scratch, checkout, checkout.root, settings)
+        deleted, touched = _unstaged(git)
+        left_out = _too_large(checkout.root, touched) | _filtered(git, touched, settings)
+        _update_index(git, deleted, "--force-remove")
+        _update_index(git, [path for path in touched if path not in left_out], "--add", "--remove", "--replace")
+        tree = git.text("write-tree", "--missing-ok")
+    except (GitRefusal, OSError) as error:
+        raise InputError(
+            f"The working tree could not be read ({error}). Fix that, or review only what is committed: --head HEAD."
+        ) from error
+    notes = (f"Unstaged changes to {decode_path(path)} were not read: {why}." for path, why in left_out.items())
+    return WorkingTree(tree, tuple(notes))
+
+
+def _attached(scratch: Git, checkout: Checkout, root: Path, settings: Mapping[str, str]) -> Git:
+    """Git on the user's files, with a copy of their index and none of their programs."""
+    own = scratch.git_dir / "worktree"  # A repository apart, so that the copied attributes affect nothing else.
+    Git.create(own, checkout.object_format)
+    for source in (checkout.git_dir / "index", *checkout.git_dir.glob("sharedindex.*")):
+        _copy(source, own / source.name)
+    for name in ("info/exclude", "info/attributes"):
+        _copy(checkout.common_dir / name, own / name)
+    config = {key: settings[key] for key in _CARRIED_SETTINGS if key in settings}
+    user_folder = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git")
+    for key, default in (("core.excludesfile", "ignore"), ("core.attributesfile", "attributes")):
+        config[key] = os.path.expanduser(settings.get(key, user_folder / default))  # noqa: PTH111 - may be empty
+    config |= {"core.untrackedCache": "false", "core.splitIndex": "false", "core.safecrlf": "false"}
+    return Git(own, config, {"GIT_WORK_TREE": str(root), "GIT_OBJECT_DIRECTORY": str(scratch.git_dir / "objects")})
+
+
+def _unstaged(git: Git) -> tuple[list[bytes], list[bytes]]:
+    """The paths that are gone, and those that are new or may have changed."""
+    rows = _DIFF_FILES_ROW.findall(git.run("diff-files", "--raw", "-z", "--ignore-submodules=dirty"))
+    untracked = git.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
+    deleted = [path for status, path in rows if status == b"D"]
+    touched = [path for status, path in rows if status != b"D"]
+    touched += (path for path in untracked if path and not path.endswith(b"/"))  # A slash marks a nested repository.
+    return deleted, list(dict.fromkeys(touched))
+
+
+def _too_large(root: Path, paths: list[bytes]) -> dict[bytes, str]:
+    def size(path: bytes) -> int:
+        try:
+            return (root / os.fsdecode(path)).lstat().st_size
+        except FileNotFoundError:
+            return 0
+
+    return {path: f"it is over {MAX_UNSTAGED_BYTES // 10**6} MB" for path in paths if size(path) > MAX_UNSTAGED_BYTES}
+
+
+def _filtered(git: Git, paths: list[bytes], settings: Mapping[str, str]) -> dict[bytes, str]:
+    """Without its filter such a file is not what would be committed. It may even be the clear text of a secret."""
+    filters = {match[1] for key in settings if (match := re.fullmatch(r"filter\.(.+)\.(clean|process)", key))}
+    if not filters or not paths:
+        return {}
+    fields = git.run("check-attr", "-z", "--stdin", "filter", stdin=_terminated(paths)).split(b"\0")
+    return {
+        path: f"it goes through the git filter {decode_path(name)!r}, so stage it first"
+        for path, name in zip(fields[0::3], fields[2::3], strict=False)
+        if os.fsdecode(name) in filters
+    }
+
+
+def _update_index(git: Git, paths: list[bytes], *options: str) -> None:
+    if paths:
+        git.run("update-index", *options, "-z", "--stdin", stdin=_terminated(paths))
+
+
+def _terminated(paths: list[bytes]) -> bytes:
+    return b"".join(path + b"\0" for path in paths)
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_file():
+        target.parent.mkdir(exist_ok=True)
+        shutil.copy2(source, target)  # The index's own time tells git which of its entries to distrust.
