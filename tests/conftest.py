@@ -4,16 +4,27 @@ import os
 
 import pytest
 
+from tests.support.app import App, Backend, SharedApps
+from tests.support.cli import Keeneye
+from tests.support.github import FakeGitHub
 from tests.support.model import ScriptedModel
 from tests.support.server import Server
 from tests.support.services import Postgres, Redis
 
-# Under CI, nothing may be skipped
+FAILED = pytest.StashKey[bool]()
+APP = pytest.StashKey[App]()
+
+# Reports: under CI nothing may be skipped, and a failure shows what the app did
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport():
-    return _forbid_skip((yield))
+def pytest_runtest_makereport(item):
+    report = _forbid_skip((yield))
+    if report.failed:
+        item.stash[FAILED] = True
+        if APP in item.stash:
+            report.sections += item.stash[APP].story()
+    return report
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -78,6 +89,73 @@ def model(model_server):
     _fail_on(scripted.finish(), "The scripted model")
 
 
+@pytest.fixture(scope="session")
+def github_server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def github(github_server, tmp_path_factory):
+    fake = FakeGitHub(github_server, tmp_path_factory.mktemp("github"))
+    yield fake
+    _fail_on(fake.finish(), "The fake GitHub")
+
+
+@pytest.fixture
+def repo(github):
+    """A repository on the fake GitHub that holds sample.BASE."""
+    return github.create_repo()
+
+
 def _fail_on(problems, witness):
     if problems:
         pytest.fail("\n- ".join([f"{witness} objects:", *problems]), pytrace=False)
+
+
+# Keeneye itself
+
+
+@pytest.fixture
+def keeneye(model, tmp_path, tmp_path_factory):
+    """Runs a command against the scripted model, by default in `tmp_path`."""
+    return Keeneye(tmp_path_factory.mktemp("keeneye"), model.env, tmp_path)
+
+
+@pytest.fixture
+def backend():
+    """Where the app runs its jobs and keeps its data. `@everywhere` overrides it."""
+    return Backend()
+
+
+@pytest.fixture(scope="session")
+def shared_apps():
+    apps = SharedApps()
+    yield apps
+    apps.close()
+
+
+@pytest.fixture
+def app(request, shared_apps, backend, github, model, tmp_path_factory):
+    """A running app, which may have served earlier tests."""
+    app = request.node.stash[APP] = shared_apps.lend(backend, lambda: _new_app(request, tmp_path_factory))
+    app.serve_test(github, model)
+    yield app
+    shared_apps.hand_back(backend, failed=request.node.stash.get(FAILED, False))
+
+
+@pytest.fixture
+def stopped_app(request, backend, github, model, tmp_path_factory):
+    """An app of the test's own, with empty storage: change its `env`, then `start()` it."""
+    app = request.node.stash[APP] = _new_app(request, tmp_path_factory)
+    app.serve_test(github, model)
+    yield app
+    app.close()
+
+
+def _new_app(request, tmp_path_factory):
+    backend, github, model = map(request.getfixturevalue, ("backend", "github", "model"))
+    folder, env = tmp_path_factory.mktemp("app"), github.env | model.env
+    if backend.database == "postgres":
+        env["KEENEYE_DATABASE_URL"] = request.getfixturevalue("postgres").create_database()
+    return App(folder, env, Redis(folder) if backend.runner == "arq" else None)

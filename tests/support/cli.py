@@ -1,0 +1,93 @@
+"""The `keeneye` command as a user runs it (fixture `keeneye`).
+
+    done = keeneye("review", "--format", "json", cwd=checkout.path, exits=0)
+    assert done.json["verdict"] == "pass"
+
+Each run is a process of its own, with an empty home folder and no variable but those in `keeneye.env`. A traceback in
+its output fails the test. To save seconds, the process is forked from one that has already imported the large
+libraries, though none of Keeneye; `fresh=True` starts the executable instead.
+"""
+
+import json
+import multiprocessing
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+EXECUTABLE = Path(sys.executable).with_name("keeneye")
+TIMEOUT = 120  # seconds
+# Not typer, which reads the environment when it is imported. A forked child imports its parent's main module: pytest.
+PRELOADED = [
+    *("anthropic", "githubkit", "alembic.command", "sqlalchemy.ext.asyncio"),
+    *("pydantic_settings", "jinja2", "rich.console", "ruamel.yaml", "pytest"),
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    returncode: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+class Keeneye:
+    def __init__(self, home, env, cwd):
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "KEENEYE_DATA_DIR": str(home / "data")} | env
+        self.cwd = cwd
+
+    def __call__(self, *arguments, cwd=None, stdin="", env=None, exits=None, fresh=False):
+        """Returns the Outcome. `env` adds variables, or removes those set to None; `exits` is the status required."""
+        __tracebackhide__ = True
+        command = [str(EXECUTABLE), *map(str, arguments)]
+        env = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        status, *output = (_start if fresh else _fork)(command, cwd or self.cwd, env, stdin)
+        done = Outcome(status, *(stream.decode(errors="replace") for stream in output))
+        if "Traceback (most recent call last)" in done.output or exits not in (None, status):
+            raise AssertionError(f"keeneye {' '.join(command[1:])} exited with {status}:\n{done.output}")
+        return done
+
+
+def _start(command, cwd, env, stdin):
+    done = subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=TIMEOUT)
+    return done.returncode, done.stdout, done.stderr
+
+
+def _fork(command, cwd, env, stdin):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_bytes(stdin)
+        child = context.Process(target=_become, args=(command, cwd, env, streams))
+        child.start()
+        try:
+            child.join(TIMEOUT)
+            if child.exitcode is None:
+                raise subprocess.TimeoutExpired(command, TIMEOUT)
+        finally:
+            child.kill()
+        return child.exitcode, streams[1].read_bytes(), streams[2].read_bytes()
+
+
+def _become(command, cwd, env, streams):
+    for descriptor, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), descriptor)
+    sys.stdin = os.fdopen(0)
+    sys.argv = command
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    runpy.run_path(command[0], run_name="__main__")

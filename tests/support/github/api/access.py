@@ -1,0 +1,115 @@
+"""Who is calling, and what they may do."""
+
+import base64
+import re
+import secrets
+import time
+from dataclasses import dataclass, field
+from functools import cache
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from tests.support.github.api.routing import Refusal
+from tests.support.github.records import APP_ID, Installation, new_id
+
+LEVELS = [None, "read", "write"]
+
+
+@cache
+def _app_key():
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+def app_key_pem():
+    return _app_key().private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
+
+
+def require_app(call):
+    try:
+        required = {"require": ["iss", "iat", "exp"]}
+        claims = jwt.decode(_credential(call), _app_key().public_key(), ["RS256"], options=required)
+    except jwt.InvalidTokenError:
+        raise Refusal(401, "A JSON web token could not be decoded") from None
+    if str(claims["iss"]) != str(APP_ID):
+        raise Refusal(401, "The issuer of the JSON web token is not this App")
+    if claims["exp"] > time.time() + 600:
+        raise Refusal(401, "The JSON web token expires too far in the future")
+
+
+def covers(granted, permission, level):
+    return LEVELS.index(granted.get(permission)) >= LEVELS.index(level)
+
+
+@dataclass
+class Token:
+    secret: str = field(repr=False)
+    installation: Installation | None = None
+    """None for a personal token, and for no token."""
+    permissions: dict[str, str] = field(default_factory=dict)
+    repository_ids: list[int] | None = None
+    """None for all of the installation's."""
+    expired: bool = False
+
+    def sees(self, repo):
+        return not repo.private or self.secret == Tokens.PERSONAL or self._reaches(repo)
+
+    def may(self, repo, permission, level):
+        if level == "read" and (not repo.private or self.secret == Tokens.PERSONAL):
+            return True
+        return self._reaches(repo) and covers(self.permissions, permission, level)
+
+    def require(self, repo, permissions, level):
+        if not self.sees(repo):
+            raise Refusal(404)
+        if not any(self.may(repo, permission, level) for permission in permissions.split("|")):
+            accepted = "; ".join(f"{permission}={level}" for permission in permissions.split("|"))
+            raise Refusal(403, "Resource not accessible by integration", {"X-Accepted-GitHub-Permissions": accepted})
+
+    def _reaches(self, repo):
+        installed = self.installation is not None and repo.installation is self.installation
+        return installed and (self.repository_ids is None or repo.id in self.repository_ids)
+
+
+class Tokens:
+    """`github.tokens`."""
+
+    PERSONAL = "ghp_" + "personal0" * 4
+
+    def __init__(self):
+        self.issued = []
+        self._first_id = new_id()
+
+    def expire(self):
+        """Every installation token issued so far now gets a 401."""
+        for token in self.issued:
+            token.expired = True
+
+    def issue(self, installation, permissions, repository_ids):
+        secret = f"ghs_{installation.id}_{secrets.token_hex(40)}"
+        self.issued.append(Token(secret, installation, permissions | {"metadata": "read"}, repository_ids))
+        return self.issued[-1]
+
+    def of(self, call):
+        secret = _credential(call)
+        known = [Token(""), Token(self.PERSONAL), *self.issued]
+        call.token = token = next((token for token in known if token.secret == secret), None)
+        state = token and token.installation and token.installation.state
+        if token is None or token.expired or state == "deleted":
+            raise Refusal(401, "Bad credentials")
+        if state == "suspended":
+            raise Refusal(403, "This installation has been suspended")
+        return token
+
+    def is_of_an_earlier_test(self, call):
+        """A shared app may still be at work for an installation that is gone."""
+        named = re.search(r"(?:^ghs_|/app/installations/)(\d{10})", f"{_credential(call)} {call.request.path}")
+        return named is not None and int(named[1]) < self._first_id
+
+
+def _credential(call):
+    scheme, _, value = call.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        return base64.b64decode(value).decode().partition(":")[2]
+    return "" if call.operation == "git" else value  # git takes a token only as a password

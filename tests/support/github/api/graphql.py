@@ -1,0 +1,136 @@
+"""The GraphQL operations that Keeneye uses, known by their names. Only fields that the query names are returned."""
+
+import json
+import re
+
+from tests.support.github.api.routing import Refusal
+from tests.support.github.records import user_json
+
+LIMIT = 100
+THUMBS = {"+1": "THUMBS_UP", "-1": "THUMBS_DOWN"}
+
+
+class QueryError(Exception):
+    def __init__(self, kind, message):
+        self.json = {"type": kind, "message": message}
+
+
+def answer(call):
+    if not call.github.tokens.of(call).secret:
+        raise Refusal(401, "This endpoint requires you to be authenticated.")
+    if call.operation not in OPERATIONS:
+        call.github.problems.append(f"it has no GraphQL operation {call.operation} (see {__name__})")
+        raise Refusal(404)
+    field, resolve = OPERATIONS[call.operation]
+    errors = []
+    data = {field: _or_null(lambda: resolve(call, errors), errors, [field])}
+    return {"data": _only(data, set(re.findall(r"\w+", call.json["query"])))} | ({"errors": errors} if errors else {})
+
+
+def _reactions(call, errors):
+    ids = _argument(call, "nodes", "ids")
+    if len(ids) > LIMIT:
+        raise QueryError("ARGUMENT_LIMIT", f"You may not provide more than {LIMIT} node ids; you provided {len(ids)}.")
+    return [
+        _or_null(lambda node_id=node_id: _comment_json(call, node_id), errors, ["nodes", index])
+        for index, node_id in enumerate(ids)
+    ]
+
+
+def _more_reactions(call, errors):
+    return _comment_json(call, _argument(call, "node", "id"))
+
+
+def _threads(call, errors):
+    name = f"{_argument(call, 'repository', 'owner')}/{_argument(call, 'repository', 'name')}"
+    number = _argument(call, "pullRequest", "number")
+    for pull in _readable_pulls(call):
+        if name in (pull.repo.full_name, *pull.repo.former_names) and pull.number == number:
+            threads = [_thread_json(comment) for comment in pull.all_comments if comment.path and not comment.parent]
+            return {"pullRequest": {"reviewThreads": _connection(call, "reviewThreads", threads)}}
+    raise QueryError("NOT_FOUND", f"Could not resolve to pull request {number} of {name}.")
+
+
+def _resolve_thread(call, errors):
+    thread_id = _argument(call, "resolveReviewThread", "threadId")
+    thread = _find(call, thread_id, lambda comment: f"PRRT_{comment.id}")
+    if not all(call.token.may(thread.issue.repo, needed, "write") for needed in ("contents", "pull_requests")):
+        raise QueryError("FORBIDDEN", "Resource not accessible by integration")
+    thread.resolved = True
+    return {"thread": _thread_json(thread), "clientMutationId": None}
+
+
+OPERATIONS = {
+    "Reactions": ("nodes", _reactions),
+    "MoreReactions": ("node", _more_reactions),
+    "Threads": ("repository", _threads),
+    "ResolveThread": ("resolveReviewThread", _resolve_thread),
+}
+
+
+def _readable_pulls(call):
+    return [pull for repo in call.github.repos if call.token.may(repo, "pull_requests", "read") for pull in repo.pulls]
+
+
+def _find(call, node_id, id_of):
+    for pull in _readable_pulls(call):
+        for comment in pull.all_comments:
+            if id_of(comment) == node_id:
+                return comment
+    raise QueryError("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
+
+
+def _comment_json(call, node_id):
+    comment = _find(call, node_id, lambda comment: comment.node_id)
+    reactions = [
+        {"content": THUMBS.get(content, content.upper()), "user": _user_json(login)}
+        for login, content in comment.reactions
+    ]
+    return _identity(comment) | {"reactions": _connection(call, "reactions", reactions)}
+
+
+def _user_json(login):
+    return login and {"login": login, "databaseId": user_json(login)["id"]}
+
+
+def _thread_json(first):
+    return {"id": f"PRRT_{first.id}", "isResolved": first.resolved, "comments": {"nodes": [_identity(first)]}}
+
+
+def _identity(comment):
+    return {"__typename": "PullRequestReviewComment", "id": comment.node_id, "fullDatabaseId": str(comment.id)}
+
+
+def _connection(call, field, nodes):
+    size = _argument(call, field, "first")
+    if not size or size > LIMIT:
+        raise QueryError("EXCESSIVE_PAGINATION", f"The `{field}` connection needs `first`, of at most {LIMIT}.")
+    start = int((_argument(call, field, "after") or "0").removeprefix("cursor-"))
+    page = nodes[start : start + size]
+    end = start + len(page)
+    info = {"hasNextPage": end < len(nodes), "endCursor": f"cursor-{end}" if page else None}
+    return {"nodes": page, "pageInfo": info, "totalCount": len(nodes)}
+
+
+def _argument(call, field, name):
+    """The value that the query gives `name` in `field(...)`, as a variable or a literal."""
+    given = re.search(rf'\b{field}\s*\([^)]*\b{name}\s*:\s*(\$\w+|\d+|"[^"]*")', call.json["query"])
+    if given is None:
+        return None
+    return call.json.get("variables", {}).get(given[1][1:]) if given[1][0] == "$" else json.loads(given[1])
+
+
+def _or_null(resolve, errors, path):
+    try:
+        return resolve()
+    except QueryError as error:
+        errors.append(error.json | {"path": path})
+        return None
+
+
+def _only(data, words):
+    if isinstance(data, list):
+        return [_only(item, words) for item in data]
+    if isinstance(data, dict):
+        return {key: _only(value, words) for key, value in data.items() if key in words}
+    return data
