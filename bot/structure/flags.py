@@ -8,9 +8,7 @@ from bot.changes.snapshot import Kind
 from bot.domain.structure import StructuralFinding, StructuralRule, StructureLimits
 from bot.structure.metrics import Metrics
 from bot.structure.paths import is_source
-from bot.structure.reading import read_each
-
-_FILES_AT_ONCE = 100
+from bot.structure.reading import read_versions
 
 
 @dataclass(frozen=True)
@@ -58,14 +56,9 @@ def _limits(limits: StructureLimits) -> list[_Limit]:
 
 
 def _measured(change: Change, files: Sequence[FileChange]) -> Iterator[tuple[FileChange, Metrics, Metrics | None]]:
-    for start in range(0, len(files), _FILES_AT_ONCE):
-        group = files[start : start + _FILES_AT_ONCE]
-        head = dict(read_each(change.head, (file.path for file in group)))
-        base = dict(read_each(change.base, (file.old_path for file in group if file.old_path)))
-        for file in group:
-            now, before = head.get(file.path), base.get(file.old_path or "")
-            if now is not None:
-                yield file, Metrics(file.path, now), None if before is None else Metrics(file.path, before)
+    for file, now, before in read_versions(change, files):
+        if now is not None:
+            yield file, Metrics(file.path, now), None if before is None else Metrics(file.path, before)
 
 
 def _finding(file: FileChange, limit: _Limit, now: Metrics, before: Metrics | None) -> StructuralFinding:

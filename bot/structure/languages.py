@@ -29,6 +29,8 @@ class Language:
     comment_marks: tuple[str, ...] = ("//", "/*")
     folder_scope: bool = False
     """Files in one folder see each other's names with no import."""
+    imports_folders: bool = False
+    """An import names a folder, and what it brings is always written with that name in front."""
     open_scope: bool = False
     """A file can use a name from elsewhere that none of its imports spells out."""
     implicit_self: bool = False
@@ -243,7 +245,7 @@ LANGUAGES = (
     Language("javascript", ".js .jsx .mjs .cjs", Grammar("tree_sitter_javascript", _JAVASCRIPT)),
     Language("javascript", ".ts .mts .cts", Grammar("tree_sitter_typescript", _TYPESCRIPT, "language_typescript")),
     Language("javascript", ".tsx", Grammar("tree_sitter_typescript", _TYPESCRIPT, "language_tsx")),
-    Language("go", ".go", Grammar("tree_sitter_go", _GO), folder_scope=True),
+    Language("go", ".go", Grammar("tree_sitter_go", _GO), folder_scope=True, imports_folders=True),
     Language("rust", ".rs", Grammar("tree_sitter_rust", _RUST)),
     Language("jvm", ".java", Grammar("tree_sitter_java", _JAVA), folder_scope=True, implicit_self=True),
     Language("c", ".c", Grammar("tree_sitter_c", _C), open_scope=True),

@@ -43,7 +43,7 @@ class Source:
     @cached_property
     def code(self) -> str:
         """The text with comments and strings blanked out."""
-        return decode(blanked(self.content, self.outline.comments, self.outline.strings))
+        return decode(_blanked(self.content, self.outline.comments, self.outline.strings))
 
     @cached_property
     def by_name(self) -> dict[str, list[Definition]]:
@@ -71,10 +71,17 @@ class Source:
                 yield _reference(name, line, before, after)
 
     def references_on(self, line: int) -> Iterator[Reference]:
-        text = self._code_lines[line - 1][:400] if line <= len(self._code_lines) else ""
+        text = self.code_line(line)
         for found in NAME.finditer(text):
             if all(definition.line != line for definition in self.by_name.get(found[0], ())):
                 yield _reference(found[0], line, text[: found.start()], text[found.end() :])
+
+    def comment_lines(self) -> set[int]:
+        pairs = zip(self.content.split(b"\n"), _blanked(self.content, self.outline.comments).split(b"\n"), strict=True)
+        return {number for number, (line, left) in enumerate(pairs, 1) if line.strip() and not left.strip()}
+
+    def code_line(self, line: int) -> str:
+        return self._code_lines[line - 1][:400] if line <= len(self._code_lines) else ""
 
     def excerpt(self, start: int, end: int, why: str) -> Excerpt:
         lines = tuple(self.lines[start - 1 : end])
@@ -102,7 +109,7 @@ def occurrences(text: str, word: str) -> Iterator[tuple[int, str, str]]:
         start = text.find(word, end)
 
 
-def blanked(content: bytes, *offsets: Sequence[int]) -> bytes:
+def _blanked(content: bytes, *offsets: Sequence[int]) -> bytes:
     result = bytearray(content)
     for spans in offsets:
         for start, end in zip(spans[::2], spans[1::2], strict=True):

@@ -1,0 +1,235 @@
+"""What one file's hunks touch: the code around them, and the questions that they raise."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from bot.changes.change import Change, FileChange
+from bot.changes.snapshot import Kind
+from bot.structure.context.leads import Batch, Lead, runs
+from bot.structure.context.questions import (
+    Question,
+    WhatIsIt,
+    WhatTestsIt,
+    WhereAreItsTwins,
+    WhoImportsIt,
+    WhoUsesIt,
+)
+from bot.structure.context.viewpoint import Viewpoint, is_distinctive, module_of
+from bot.structure.excerpt import Excerpt
+from bot.structure.outline import Definition, Scope, Sort
+from bot.structure.paths import is_source, is_test, name_of
+from bot.structure.reading import read_versions
+from bot.structure.source import Reference, Source
+
+_LONGEST_WHOLE = {Sort.FUNCTION: 250, Sort.TYPE: 60, Sort.CONSTANT: 60}
+_LONGEST_WHOLE_TEST = 80
+_AROUND_A_CHANGE = 25
+_MOST_QUESTIONS = 60
+_CONSTRUCTORS = frozenset({"__init__", "__new__", "constructor", "initialize", "__construct"})
+
+
+def read_edits(change: Change, batches: Sequence[Batch]) -> Iterator["Edit"]:
+    files = [(batch, file) for batch in batches for file in batch.files if is_source(file.path)]
+    for (batch, file), (_, head, base) in zip(files, read_versions(change, [file for _, file in files]), strict=True):
+        old_path = file.old_path or file.path
+        yield Edit(batch, file, Source(file.path, head or b""), Source(old_path, base or b""))
+
+
+class Edit:
+    def __init__(self, batch: Batch, file: FileChange, head: Source, base: Source) -> None:
+        self.batch = batch
+        self._file = file
+        self._head = head
+        self._base = base
+        self._in_test = is_test(file.path)
+
+    def surroundings(self) -> Iterator[Lead]:
+        for definition in self._touched:
+            if definition.sort is not Sort.FIELD and not self._shows(definition.line, definition.end):
+                yield from self._surrounding(definition)
+        imports = runs(self._head.import_lines, gap=3) if self._file.hunks else []
+        if imports:
+            start, end = imports[0]
+            excerpt = self._head.excerpt(start, min(end, start + 80), f"the imports of {name_of(self._file.path)}")
+            yield Lead(2 if self._in_test else 6, (excerpt,))
+
+    def questions(self) -> list[Question]:
+        asked = list(self._about_the_move())
+        if self._file.hunks:
+            asked += self._about_uses()
+        if self._file.hunks and not self._in_test:
+            asked += [*self._about_changed(), *self._about_removed()]
+        return sorted(asked, key=lambda question: -question.weight)[:_MOST_QUESTIONS]
+
+    def _surrounding(self, definition: Definition) -> Iterator[Lead]:
+        is_function = definition.sort is Sort.FUNCTION
+        if not is_function and definition not in self._edited:
+            return
+        score = (10 if is_function else 7) * (0.5 if self._in_test else 1) * (1 if definition in self._edited else 0.5)
+        what = f"changed {definition.sort} {definition.title}"
+        parts = tuple(self._parts(definition, f"part of {what}", _AROUND_A_CHANGE if is_function else 8))
+        longest = _LONGEST_WHOLE[definition.sort]
+        if definition.length > (min(longest, _LONGEST_WHOLE_TEST) if self._in_test else longest):
+            yield Lead(score, parts, parts[:1])
+        else:
+            yield Lead(score, (self._head.excerpt(definition.start, definition.end, f"the whole of {what}"),), parts)
+
+    def _parts(self, definition: Definition, why: str, margin: int) -> Iterator[Excerpt]:
+        """Its head, and the lines on either side of its hunks."""
+        wanted = set(range(max(definition.start, definition.line - 10), definition.line + 10))
+        for start, end in runs(set(self._changed_in(definition))):
+            wanted.update(range(start - margin, end + margin + 1))
+        lines = {line for line in wanted if definition.start <= line <= definition.end and not self._shows(line, line)}
+        return (self._head.excerpt(start, end, why) for start, end in runs(lines, gap=12))
+
+    def _about_uses(self) -> Iterator[Question]:
+        uses = [(it, 6.5) for line in self._file.added for it in self._head.references_on(line.new or 0)]
+        if not self._in_test:
+            uses += [(it, 5.0) for line in self._file.removed for it in self._base.references_on(line.old or 0)]
+        uses = [(it, weight) for it, weight in uses if not self._is_import(it, removed=weight < 6)]
+        uses += [(Reference(it.owner, it.line, None, False), 4.0) for it in self._touched if it.owner]
+        best: dict[tuple[str, str | None], Question] = {}
+        for reference, weight in uses:
+            weight *= (1 if reference.called else 0.8) * (0.4 if self._in_test else 1)
+            key = reference.name, reference.qualifier
+            if (key not in best or best[key].weight < weight) and self._may_be_defined(reference):
+                best[key] = WhatIsIt(reference.name, weight, self.batch, self._view, reference)
+        yield from best.values()
+
+    def _is_import(self, reference: Reference, removed: bool) -> bool:
+        return reference.line in (self._base if removed else self._head).import_lines
+
+    def _may_be_defined(self, reference: Reference) -> bool:
+        """A plain lower-case word that is not called is nearly always a variable or a keyword."""
+        name = reference.name
+        if len(name) < 3:
+            return False
+        return reference.called or name[0].isupper() or is_distinctive(name) or self._view.imports(name)
+
+    def _about_changed(self) -> Iterator[Question]:
+        for definition in self._touched:
+            if not self._changes_code(definition) or not (
+                definition.sort is Sort.FUNCTION or definition in self._edited
+            ):
+                continue
+            is_new = self._is_new(definition)
+            weight = 2.5 if is_new else 8 if self._changes_signature(definition) else 5.5
+            if definition.sort is Sort.TYPE:
+                weight /= 2
+            yield from self._about_users(definition, weight, self._file.path)
+            if definition.sort is Sort.FUNCTION and definition.scope is not Scope.LOCAL and _is_named(definition):
+                yield WhereAreItsTwins(definition.name, 3 if is_new else 5.5, self.batch, self._view, definition)
+
+    def _about_removed(self) -> Iterator[Question]:
+        removed = {line.old for line in self._file.removed}
+        for definition in self._base.outline.definitions if removed else ():
+            if definition.line in removed and not _has(self._head, definition):
+                weight = 6 if definition.sort is Sort.FIELD else 9
+                yield from self._about_users(definition, weight, self._base.path)
+
+    def _about_users(self, definition: Definition, weight: float, home: str) -> Iterator[Question]:
+        if definition.name in _CONSTRUCTORS or definition.name == definition.owner:
+            definition = Definition(definition.owner, Sort.TYPE, Scope.MODULE, "", 0, 0, 0)
+        if _is_named(definition):
+            yield WhoUsesIt(definition.name, weight, self.batch, self._view, definition, home)
+            yield WhatTestsIt(definition.name, weight * 0.75, self.batch, self._view, definition, home)
+
+    def _about_the_move(self) -> Iterator[Question]:
+        old_path = self._file.old_path
+        moved = old_path != self._file.path or self._file.kind is not Kind.FILE
+        if old_path and moved and not self._base.language.folder_scope:
+            name = module_of(old_path)
+            name = name if name in old_path else name.replace("_", "-")
+            yield WhoImportsIt(name, 9, self.batch, self._view, old_path)
+
+    def _changes_code(self, definition: Definition) -> bool:
+        """False if only its comments or blank lines changed."""
+        lines = self._changed_in(definition)
+        return any(line in self._cuts or (line not in self._comments and self._text(line)) for line in lines)
+
+    def _changes_signature(self, definition: Definition) -> bool:
+        depth = 0
+        for line in range(definition.line, min(definition.end, definition.line + 30) + 1):
+            depth += self._head.code_line(line).count("(") - self._head.code_line(line).count(")")
+            if line in self._added or (depth > 0 and line in self._cuts):
+                return True
+            if depth <= 0:
+                break
+        return False
+
+    def _is_new(self, definition: Definition) -> bool:
+        return definition.line in self._added and not (self._file.removed and _has(self._base, definition))
+
+    def _shows(self, start: int, end: int) -> bool:
+        return self.batch.shows(self._file.path, start, end)
+
+    def _text(self, line: int) -> str:
+        return "".join(self._head.lines[line - 1 : line]).strip()
+
+    def _changed_in(self, definition: Definition) -> list[int]:
+        lines = self._changed
+        return lines[bisect_left(lines, definition.start) : bisect_left(lines, definition.end + 1)]
+
+    @cached_property
+    def _view(self) -> Viewpoint:
+        return Viewpoint(self._head if self._file.hunks else Source(self._file.path, b""))
+
+    @cached_property
+    def _comments(self) -> set[int]:
+        return self._head.comment_lines()
+
+    @cached_property
+    def _touched(self) -> list[Definition]:
+        return [it for it in self._head.outline.definitions if self._changed_in(it)] if self._changed else []
+
+    @cached_property
+    def _edited(self) -> set[Definition]:
+        """Those that were changed themselves, and not only in a function that they hold."""
+        edited = {
+            definition for line in self._changed if self._text(line) if (definition := self._head.innermost(line))
+        }
+        owners = {it.owner for it in edited if it.sort is Sort.FIELD}
+        return edited | {it for it in self._touched if it.sort is Sort.TYPE and it.name in owners}
+
+    @cached_property
+    def _changed(self) -> list[int]:
+        return sorted(self._added | self._cuts)
+
+    @cached_property
+    def _added(self) -> set[int]:
+        return {line.new for line in self._file.added if line.new}
+
+    @cached_property
+    def _cuts(self) -> set[int]:
+        """The line above each place where lines were removed from inside a definition."""
+        cuts = set()
+        for hunk in self._file.hunks:
+            above = 0
+            for removed, group in groupby(hunk.lines, key=lambda line: line.removed):
+                lines = list(group)
+                text = next((line.text for line in lines if line.text.strip()), "")
+                if not removed:
+                    above = next((line.new or 0 for line in reversed(lines) if line.text.strip()), above)
+                elif text and (inside := self._head.innermost(above)) and self._was_inside(inside, above, text):
+                    cuts.add(above)
+        return cuts
+
+    def _was_inside(self, definition: Definition, above: int, removed: str) -> bool:
+        # Where no bracket closes a block, its last lines can go too.
+        return above < definition.end or _indent(removed) > _indent(self._head.lines[definition.line - 1])
+
+
+def _has(source: Source, definition: Definition) -> bool:
+    return any(it.owner == definition.owner for it in source.by_name.get(definition.name, ()))
+
+
+def _is_named(definition: Definition) -> bool:
+    """Whether other code would reach it by its name."""
+    name = definition.name
+    return name.isidentifier() and len(name) > 2 and name not in ("main", "init", *_CONSTRUCTORS) and name[-2:] != "__"
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())

@@ -1,0 +1,123 @@
+"""Answer every question with one search of the repository, reading few files and parsing fewer."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from bot.changes.change import Change
+from bot.changes.snapshot import Snapshot, decode
+from bot.structure.context.leads import Lead
+from bot.structure.context.questions import Question, WhatIsIt
+from bot.structure.context.viewpoint import Viewpoint, folders_of, is_distinctive, module_of
+from bot.structure.languages import language_of
+from bot.structure.origin import Origins
+from bot.structure.paths import folder_of, is_source
+from bot.structure.reading import read_each, within
+from bot.structure.source import Source
+
+_MOST_WORDS = 200
+_MOST_WORDS_PER_BATCH = 50
+_WORD_LIMIT = 1_000
+_SHORTLIST = 30
+_TOO_COMMON = 300
+_BYTES_READ = 12_000_000
+_BYTES_PARSED = 1_000_000
+_BYTES_PARSED_PER_BATCH = 250_000
+_LEAST_SCORE = 1.0
+
+_Asked = Mapping[str, Mapping[Question, float]]
+"""For each file, the questions to put to it and what each answer may be worth."""
+
+
+def answer(change: Change, questions: Sequence[Question]) -> dict[Question, list[Lead]]:
+    head, origins = change.head, Origins(change.base)
+    questions = _worth_asking(head, questions)
+    batches = len({question.batch for question in questions})
+    words = list(dict.fromkeys(question.name for question in questions if not question.stays_home))
+    words = words[: min(_WORD_LIMIT, _MOST_WORDS + _MOST_WORDS_PER_BATCH * (batches - 1))]
+    mentions = head.files_mentioning(words) if words else {}
+    likely = _sift(head, origins, _shortlist(questions, mentions, origins))
+    leads: defaultdict[Question, list[Lead]] = defaultdict(list)
+    for source in _parse(change, likely, _BYTES_PARSED + _BYTES_PARSED_PER_BATCH * (batches - 1)):
+        there = Viewpoint(source)
+        for question in likely[source.path]:
+            leads[question] += question.leads(source, there, len(mentions.get(question.name, ())) or _TOO_COMMON)
+    return {question: list(_best(question, leads[question])) for question in questions}
+
+
+def _worth_asking(head: Snapshot, questions: Sequence[Question]) -> list[Question]:
+    """The weightiest first."""
+    paths = [path for path in head.entries if is_source(path)] if questions else []
+    modules = {word for path in paths for word in (module_of(path), *folders_of(path))}
+    kept = (it for it in questions if not isinstance(it, WhatIsIt) or it.view.may_be_ours(it.reference, modules))
+    return sorted(kept, key=lambda question: -question.weight * (1 if is_distinctive(question.name) else 0.8))
+
+
+def _shortlist(questions: Sequence[Question], mentions: Mapping[str, set[str]], origins: Origins) -> _Asked:
+    """By paths alone."""
+
+    @cache
+    def usable(word: str, family: str) -> list[str]:
+        return [path for path in sorted(mentions.get(word, ())) if is_usable(path, family)]
+
+    @cache
+    def is_usable(path: str, family: str) -> bool:
+        return language_of(path).family == family and not origins.by_path(path)
+
+    asked: defaultdict[str, dict[Question, float]] = defaultdict(dict)
+    for question in questions:
+        view = question.view
+        paths = [] if question.stays_home else usable(question.name, view.language.family)
+        if len(paths) > _TOO_COMMON:
+            paths = paths[:_TOO_COMMON] if is_distinctive(question.name) and question.weight >= 8 else []
+        nearness = {path: view.nearness(path) for path in (view.path, *paths) if question.may_ask(path)}
+        for path in sorted(nearness, key=lambda path: (-nearness[path], _distance(path, view.path)))[:_SHORTLIST]:
+            asked[path][question] = question.weight * nearness[path]
+    return asked
+
+
+def _sift(head: Snapshot, origins: Origins, asked: _Asked) -> _Asked:
+    """By their text, keeping the best few files for each question."""
+    odds: defaultdict[Question, dict[str, float]] = defaultdict(dict)
+    paths = sorted((path for path in asked if path in head.entries), key=lambda path: -max(asked[path].values()))
+    own = {question.view.path for questions in asked.values() for question in questions}
+    paths = [path for path in paths if path in own] + list(
+        within(head, (p for p in paths if p not in own), _BYTES_READ)
+    )
+    for path, content in read_each(head, paths):
+        if content and (path in own or not origins.by_content(path, content)):
+            text = decode(content)
+            for question in asked[path]:
+                if chance := question.odds(path, text):
+                    odds[question][path] = chance
+    likely: defaultdict[str, dict[Question, float]] = defaultdict(dict)
+    for question, chances in odds.items():
+        ranked = sorted(chances, key=lambda path: (-chances[path], head.entries[path].size))
+        for rank, path in enumerate(ranked[: question.most_files]):
+            likely[path][question] = question.weight * chances[path] * question.fading**rank
+    return likely
+
+
+def _parse(change: Change, likely: _Asked, allowance: int) -> Iterator[Source]:
+    """Changed files were parsed already. Others go by the worth of their answers, against their size."""
+    head = change.head
+
+    def worth(path: str) -> float:
+        return float(sum(it**2 for it in likely[path].values()) / (head.entries[path].size + 20_000) ** 0.5)
+
+    changed = [path for path in likely if path in change.by_path]
+    others = sorted((path for path in likely if path not in change.by_path), key=worth, reverse=True)
+    for path, content in read_each(head, [*changed, *within(head, others, allowance)]):
+        yield Source(path, content or b"")
+
+
+def _best(question: Question, leads: list[Lead]) -> Iterator[Lead]:
+    leads.sort(key=lambda lead: -lead.score)
+    for rank, lead in enumerate(leads[: question.most_leads]):
+        if (score := lead.score * question.fading**rank) >= _LEAST_SCORE:
+            yield replace(lead, score=score)
+
+
+def _distance(path: str, other: str) -> int:
+    return len(set(folder_of(path).split("/")) ^ set(folder_of(other).split("/")))

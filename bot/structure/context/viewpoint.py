@@ -1,0 +1,181 @@
+"""What a name means from inside one file. There is no compiler here, so every answer is a likelihood."""
+
+import re
+from collections.abc import Set
+from functools import cached_property
+
+from bot.structure.languages import language_of
+from bot.structure.outline import Definition, Scope, Sort
+from bot.structure.paths import folder_of, name_of
+from bot.structure.source import NAME, Reference, Source, occurrences
+
+_SELF = frozenset({"self", "this", "cls", "Self", "static"})
+_STANDS_FOR_ITS_FOLDER = frozenset({"__init__", "index", "mod", "lib"})
+_RELATIVE = re.compile(r"\.|@/|~/|@site/|(crate|super|self)\b")
+_IMPORT_KEYWORDS = frozenset({"import", "from", "as", "use", "pub", "type", "export", "const", "require", "self"})
+_COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[A-Za-z0-9]_[A-Za-z]")
+_FEW_FILES = 8
+
+
+def module_of(path: str) -> str:
+    """The word that an import of `path` ends in."""
+    stem = name_of(path).partition(".")[0]
+    by_folder = stem in _STANDS_FOR_ITS_FOLDER or language_of(path).imports_folders
+    return (name_of(folder_of(path).removesuffix("/src")) if by_folder else stem).replace("-", "_")
+
+
+def folders_of(path: str) -> list[str]:
+    return path.replace("-", "_").split("/")[:-1]
+
+
+def words_of(module: str) -> list[str]:
+    return NAME.findall(module.replace("-", "_"))
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether two uses of it are likely to mean the same thing, as with `parseHeader` and unlike `parse`."""
+    return len(name) > 5 and _COMPOUND.search(name) is not None
+
+
+class Viewpoint:
+    def __init__(self, source: Source) -> None:
+        self.path = source.path
+        self.language = source.language
+        self.defined = source.by_name
+        self._code = source.code
+        self._modules = {it.module for it in source.outline.imports}
+        self._bindings = _bindings(source)
+
+    def link(self, reference: Reference, home: str, definition: Definition, spread: int) -> float:
+        """From 0 to 1: does `reference`, here, mean `definition` in `home`? `spread` files hold that name."""
+        if definition.scope is Scope.LOCAL:
+            return float(home == self.path and reference.qualifier in (None, *_SELF))
+        if definition.scope is Scope.MEMBER:
+            return self._member_link(reference, home, definition, spread)
+        if reference.qualifier is None:
+            return self._bare_link(reference.name, home, spread)
+        return self._qualified_link(reference, home, definition)
+
+    def nearness(self, path: str) -> float:
+        """From 0 to 1, by paths and imports alone."""
+        if self.shares_scope(path):
+            return 1.0
+        if module_of(path) in self.imported_words:
+            return 0.8
+        if folder_of(path) == folder_of(self.path):
+            return 0.6
+        return 0.3 if self.imported_words.intersection(folders_of(path)[-2:]) - {"src"} else 0.1
+
+    def shares_scope(self, path: str) -> bool:
+        return path == self.path or (self.language.folder_scope and folder_of(path) == folder_of(self.path))
+
+    def may_be_ours(self, reference: Reference, modules: Set[str]) -> bool:
+        """False if it can only be a variable, a built-in, or from a library. `modules` are the repository's."""
+        word = reference.name if reference.qualifier is None else reference.qualifier
+        if module := self._bindings.get(word):
+            words = words_of(module)
+            telling = words[-1:] if self.language.imports_folders else words[:1] if "::" in module else words
+            return bool(_RELATIVE.match(module) or modules & set(telling))
+        return reference.qualifier is not None or word in self.defined or self._sees_unimported
+
+    def imports(self, name: str) -> bool:
+        return name in self._bindings
+
+    def mentions(self, word: str) -> bool:
+        return bool(word) and any(occurrences(self._code, word))
+
+    @cached_property
+    def imported_words(self) -> set[str]:
+        return {word for module in self._modules for word in words_of(module)} | self._bindings.keys()
+
+    @cached_property
+    def _sees_unimported(self) -> bool:
+        return self.language.open_scope or self.language.folder_scope or "*" in self._bindings
+
+    def _bare_link(self, name: str, home: str, spread: int) -> float:
+        if home == self.path:
+            return 1.0
+        if any(definition.scope is not Scope.MEMBER for definition in self.defined.get(name, ())):
+            return 0.0
+        if self.shares_scope(home):
+            return 1.0
+        if self.language.imports_folders:
+            return 0.0
+        if name in self._bindings:
+            return _reach(self._bindings[name], home)
+        if self.language.open_scope or "*" in self._bindings:
+            likely = is_distinctive(name) or spread <= _FEW_FILES or self.nearness(home) >= 0.8
+            return 0.7 if likely else 0.0
+        return 0.0
+
+    def _qualified_link(self, reference: Reference, home: str, definition: Definition) -> float:
+        qualifier = reference.qualifier or ""
+        if qualifier and qualifier == definition.owner:
+            return 1.0
+        if qualifier in self._bindings:
+            module = self._bindings[qualifier]
+            reach = 1.0 if qualifier == module_of(home) and _reach(module, home) else _reach(module, home)
+            return 0.0 if self.language.imports_folders and reach < 1 and folder_of(home) else reach
+        if self.language.imports_folders:
+            return 0.0
+        named = qualifier in (module_of(home), "crate", "super", *folders_of(home))
+        return 0.7 if named or (self.language.open_scope and is_distinctive(reference.name)) else 0.0
+
+    def _member_link(self, reference: Reference, home: str, definition: Definition, spread: int) -> float:
+        name, _, qualifier, called = reference
+        owner = definition.owner
+        if called and definition.sort is Sort.FIELD and not is_distinctive(name):
+            return 0.0
+        if qualifier in _SELF or (qualifier is None and self.language.implicit_self):
+            if home == self.path:
+                return 1.0
+            return 0.8 if name not in self.defined and self.mentions(owner) else 0.0
+        knows_owner = self.mentions(owner) and self.nearness(home) >= 0.3
+        if qualifier is None:  # a key in a literal, or a keyword argument
+            return 0.6 if knows_owner and definition.sort is Sort.FIELD and is_distinctive(name) else 0.0
+        if qualifier and owner and (qualifier == owner or (knows_owner and self._holds(qualifier, owner))):
+            return 1.0 if knows_owner else 0.7
+        if qualifier in self._bindings and not _reach(self._bindings[qualifier], home):
+            return 0.0
+        return _untyped_link(name, spread, near=knows_owner or self.nearness(home) >= 0.8)
+
+    def _holds(self, variable: str, kind: str) -> bool:
+        """Whether a variable is named after a type, or is declared on a line with it or its constructor."""
+        if len(variable) > 3 and kind.lower().endswith(variable.replace("_", "").lower()):
+            return True
+        declared = re.compile(rf"\b{variable}\b(, \w+)?[ :=&*]+(?:new |mut )?(?:\w+(?:\.|::))?(?:[Nn]ew)?$")
+        return any(
+            declared.search(before) or after.split(maxsplit=1)[:1] in ([variable], [f"{variable},"], [f"{variable})"])
+            for word in (kind, f"New{kind}", f"new{kind[:1].upper()}{kind[1:]}")
+            for _, before, after in occurrences(self._code, word)
+            if variable in before or variable in after
+        )
+
+
+def _untyped_link(name: str, spread: int, near: bool) -> float:
+    """For a member of an object whose type is unknown."""
+    if is_distinctive(name):
+        return 0.8 if near else 0.6 if spread <= 3 * _FEW_FILES else 0.0
+    return 0.6 if near and spread <= _FEW_FILES else 0.0
+
+
+def _reach(module: str, home: str) -> float:
+    """1 if the import names that file, and less if it names a package that may pass the file's names on."""
+    words = set(words_of(module))
+    if module_of(home) in words:
+        return 1.0
+    return 0.7 if _RELATIVE.match(module) or not folder_of(home) or words.intersection(folders_of(home)) else 0.0
+
+
+def _bindings(source: Source) -> dict[str, str]:
+    """Each name that an import may bring in, and the module that it comes from. "*" stands for a wildcard."""
+    bindings: dict[str, str] = {}
+    for it in source.outline.imports:
+        statement = " ".join(source.code_line(line) for line in range(it.start, it.end + 1))
+        if statement.lstrip().startswith("from "):
+            statement = statement.partition("import")[2]
+        names = re.findall(r"(?:[^\W\d]\w*|\*(?! as))(?!\w|::)", statement)
+        if source.language.imports_folders and not set(names) - _IMPORT_KEYWORDS:
+            names = words_of(re.sub(r"[./]v\d+$", "", it.module))[-1:]
+        bindings |= {name: it.module for name in names if name not in _IMPORT_KEYWORDS}
+    return bindings
