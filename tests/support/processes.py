@@ -35,11 +35,15 @@ class Process:
     def require_running(self):
         __tracebackhide__ = True
         if not self.running:
-            tail = self._log.read_text(errors="replace")[-4000:]
-            raise AssertionError(f"{self.name} exited with {self._child.returncode}:\n{tail}")
+            raise AssertionError(f"{self.name} exited with {self._child.returncode}:\n{self._last_words()}")
 
     def wait_until(self, ready):
-        until(lambda: self.require_running() or ready(), f"{self.name} to start", timeout=90)
+        try:
+            until(lambda: not self.running or ready(), f"{self.name} to start", timeout=90)
+        except AssertionError as error:
+            error.add_note(self._last_words())
+            raise
+        self.require_running()
 
     def send(self, signal_number):
         """For instance SIGSTOP, to freeze it."""
@@ -58,3 +62,6 @@ class Process:
         if self.running:
             os.killpg(self._child.pid, signal.SIGKILL)
             self._child.wait()
+
+    def _last_words(self):
+        return self._log.read_text(errors="replace")[-4000:]
