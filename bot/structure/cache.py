@@ -10,7 +10,7 @@ from bot.structure.outline import Outline
 from bot.structure.syntax import parse
 
 LARGEST_PARSED = 1_000_000
-"""A tree takes some 30 times the memory of its source, so larger files are read line by line."""
+"""A tree takes many times the memory of its source, so larger files are read line by line."""
 
 
 class OutlineCache:

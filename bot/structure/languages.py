@@ -30,7 +30,7 @@ class Language:
     folder_scope: bool = False
     """Files in one folder see each other's names with no import."""
     imports_folders: bool = False
-    """An import names a folder, and what it brings is always written with that name in front."""
+    """An import names a folder, and brings only its capitalised names, written with the folder's name in front."""
     open_scope: bool = False
     """A file can use a name from elsewhere that none of its imports spells out."""
     implicit_self: bool = False

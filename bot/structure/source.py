@@ -19,9 +19,13 @@ _QUALIFIER = re.compile(r"(\w*)(?:\.|::|->)$")
 class Reference(NamedTuple):
     name: str
     line: int
-    qualifier: str | None
+    qualifier: str | None = None
     """The `a` of `a.name`, `a::name` or `a->name`: empty if that is no plain word, and None for a bare name."""
-    called: bool
+    static: bool = False
+    """The qualifier is a type or a module, as in `a::name`."""
+    called: bool = False
+    inside: str = ""
+    """The type whose code it is in."""
 
 
 class Source:
@@ -68,13 +72,13 @@ class Source:
         defining = {definition.line for definition in self.by_name.get(name, ())}
         for line, before, after in occurrences(self.code, name):
             if line not in defining:
-                yield _reference(name, line, before, after)
+                yield self._reference(name, line, before, after)
 
     def references_on(self, line: int) -> Iterator[Reference]:
         text = self.code_line(line)
         for found in NAME.finditer(text):
             if all(definition.line != line for definition in self.by_name.get(found[0], ())):
-                yield _reference(found[0], line, text[: found.start()], text[found.end() :])
+                yield self._reference(found[0], line, text[: found.start()], text[found.end() :])
 
     def comment_lines(self) -> set[int]:
         pairs = zip(self.content.split(b"\n"), _blanked(self.content, self.outline.comments).split(b"\n"), strict=True)
@@ -86,6 +90,19 @@ class Source:
     def excerpt(self, start: int, end: int, why: str) -> Excerpt:
         lines = tuple(self.lines[start - 1 : end])
         return Excerpt(self.path, start, start + len(lines) - 1, lines, why)
+
+    def _reference(self, name: str, line: int, before: str, after: str) -> Reference:
+        qualified = before.endswith((".", "::", "->")) and not before.endswith("..")
+        found = _QUALIFIER.search(before[-60:]) if qualified else None
+        around = self.innermost(line)
+        return Reference(
+            name,
+            line,
+            qualifier=found[1] if found else None,
+            static=before.endswith("::"),
+            called=after.startswith(("(", "!(", "::<")),
+            inside="" if not around else around.name if around.sort is Sort.TYPE else around.owner,
+        )
 
     @cached_property
     def _code_lines(self) -> list[str]:
@@ -119,9 +136,3 @@ def _blanked(content: bytes, *offsets: Sequence[int]) -> bytes:
 
 def _is_word_part(character: str) -> bool:
     return character.isalnum() or character == "_"
-
-
-def _reference(name: str, line: int, before: str, after: str) -> Reference:
-    qualified = before.endswith((".", "::", "->")) and not before.endswith("..")
-    found = _QUALIFIER.search(before[-60:]) if qualified else None
-    return Reference(name, line, found[1] if found else None, after.startswith(("(", "!(", "::<")))

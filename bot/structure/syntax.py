@@ -7,15 +7,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
+from itertools import count
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from bot.structure.languages import Grammar
 from bot.structure.outline import Definition, Import, Outline, Scope, Sort, Tangle
 
-# Ordinary code takes a tenth of this. Recovering from errors in what only looks like code can take minutes.
+# Ordinary code takes a tenth of this. Recovering from errors in what only looks like code can take far longer.
 _SECONDS_PER_BYTE = 4e-6
+# The parser reports about once in 100 bytes. Ambiguous code can take 18 kB of memory between two reports.
+_MOST_REPORTS = 8_000
 _CHUNK = 16_384
+_DEEPEST = 20
 _SORTS = {
     "function": Sort.FUNCTION,
     "method": Sort.FUNCTION,
@@ -31,7 +35,7 @@ _Match = dict[str, list[Node]]
 
 
 def parse(grammar: Grammar, content: bytes) -> Outline | None:
-    """None if it takes too long."""
+    """None if it takes too much time or memory."""
     matches = _matches(grammar, content)
     if matches is None:
         return None
@@ -58,16 +62,18 @@ def _load(grammar: Grammar) -> tuple[Language, Query]:
 
 def _matches(grammar: Grammar, content: bytes) -> list[_Match] | None:
     language, query = _load(grammar)
-    started = time.monotonic()
-    allowed = 0.5 + len(content) * _SECONDS_PER_BYTE
-    spent_before = time.thread_time()
+    deadline = time.thread_time() + 0.5 + len(content) * _SECONDS_PER_BYTE
+    reports = count()
 
     # Being called back also lets other threads run during a long parse.
     def overdue(*_: object) -> bool:
-        return time.monotonic() - started > allowed and time.thread_time() - spent_before > allowed
+        return time.thread_time() > deadline
+
+    def overgrown(*_: object) -> bool:
+        return next(reports) > _MOST_REPORTS or overdue()
 
     try:
-        tree = Parser(language).parse(lambda offset, _: content[offset : offset + _CHUNK], progress_callback=overdue)
+        tree = Parser(language).parse(lambda offset, _: content[offset : offset + _CHUNK], progress_callback=overgrown)
     except ValueError:  # how the parser reports that it was stopped
         return None
     matches = QueryCursor(query).matches(tree.root_node, progress_callback=overdue)
@@ -101,7 +107,7 @@ def _definitions(matches: list[_Match], above: dict[int, int], content: bytes) -
             owner = owner or parent.name
         scope = _scope(parent, member=bool(owner) or capture in ("method", "field"), sort=_SORTS[capture])
         is_variable = scope is Scope.LOCAL and _SORTS[capture] in (Sort.CONSTANT, Sort.FIELD)
-        if not name or is_variable or name_node.start_byte in seen:
+        if not name or is_variable or name_node.start_byte in seen or len(enclosing) > _DEEPEST:
             continue
         seen.add(name_node.start_byte)
         start = _first_line(node)

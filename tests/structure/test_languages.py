@@ -73,6 +73,12 @@ def test_a_file_too_large_to_parse_is_read_line_by_line():
     assert [(it.name, it.end) for it in source.outline.definitions] == [("first", 3)]
 
 
+def test_code_that_would_exhaust_the_parser_is_read_line_by_line():
+    source = Source("knot.ts", b"function first() {}\n" + b"a<(b," * 150_000 + b'\n"text"')
+    assert [it.name for it in source.outline.definitions] == ["first"]
+    assert '"text"' in source.code
+
+
 def test_only_the_grammar_in_use_is_loaded():
     program = (
         "import sys; from bot.structure.comments import comment_lines; comment_lines('a.go', b'// x');"

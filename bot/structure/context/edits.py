@@ -2,12 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
 from bot.changes.change import Change, FileChange
 from bot.changes.snapshot import Kind
 from bot.structure.context.leads import Batch, Lead, runs
+from bot.structure.context.names import is_distinctive
 from bot.structure.context.questions import (
     Question,
     WhatIsIt,
@@ -16,7 +18,7 @@ from bot.structure.context.questions import (
     WhoImportsIt,
     WhoUsesIt,
 )
-from bot.structure.context.viewpoint import Viewpoint, is_distinctive, module_of
+from bot.structure.context.viewpoint import Viewpoint, module_of
 from bot.structure.excerpt import Excerpt
 from bot.structure.outline import Definition, Scope, Sort
 from bot.structure.paths import is_source, is_test, name_of
@@ -46,14 +48,15 @@ class Edit:
         self._in_test = is_test(file.path)
 
     def surroundings(self) -> Iterator[Lead]:
-        for definition in self._touched:
-            if definition.sort is not Sort.FIELD and not self._shows(definition.line, definition.end):
-                yield from self._surrounding(definition)
+        unseen = [it for it in self._touched if it.sort is not Sort.FIELD and not self._shows(it.line, it.end)]
+        leads = [lead for definition in unseen for lead in self._surrounding(definition)]
+        # The tests in one file look alike, so each further one tells less.
+        yield from (replace(it, score=it.score / 2 * 0.8**n) if self._in_test else it for n, it in enumerate(leads))
         imports = runs(self._head.import_lines, gap=3) if self._file.hunks else []
         if imports:
             start, end = imports[0]
             excerpt = self._head.excerpt(start, min(end, start + 80), f"the imports of {name_of(self._file.path)}")
-            yield Lead(2 if self._in_test else 6, (excerpt,))
+            yield Lead(2 if self._in_test else 5, (excerpt,))
 
     def questions(self) -> list[Question]:
         asked = list(self._about_the_move())
@@ -67,7 +70,7 @@ class Edit:
         is_function = definition.sort is Sort.FUNCTION
         if not is_function and definition not in self._edited:
             return
-        score = (10 if is_function else 7) * (0.5 if self._in_test else 1) * (1 if definition in self._edited else 0.5)
+        score = 7 if not is_function else 10 if definition in self._edited or definition.length <= 100 else 4
         what = f"changed {definition.sort} {definition.title}"
         parts = tuple(self._parts(definition, f"part of {what}", _AROUND_A_CHANGE if is_function else 8))
         longest = _LONGEST_WHOLE[definition.sort]
@@ -85,28 +88,17 @@ class Edit:
         return (self._head.excerpt(start, end, why) for start, end in runs(lines, gap=12))
 
     def _about_uses(self) -> Iterator[Question]:
-        uses = [(it, 6.5) for line in self._file.added for it in self._head.references_on(line.new or 0)]
+        uses = [(it, 6.5) for it in _references(self._head, self._added)]
         if not self._in_test:
-            uses += [(it, 5.0) for line in self._file.removed for it in self._base.references_on(line.old or 0)]
-        uses = [(it, weight) for it, weight in uses if not self._is_import(it, removed=weight < 6)]
-        uses += [(Reference(it.owner, it.line, None, False), 4.0) for it in self._touched if it.owner]
+            uses += [(it, 5.0) for it in _references(self._base, self._removed)]
+        uses += [(Reference(it.owner, it.line), 4.0) for it in self._touched if it.owner]
         best: dict[tuple[str, str | None], Question] = {}
         for reference, weight in uses:
             weight *= (1 if reference.called else 0.8) * (0.4 if self._in_test else 1)
             key = reference.name, reference.qualifier
-            if (key not in best or best[key].weight < weight) and self._may_be_defined(reference):
+            if (key not in best or best[key].weight < weight) and self._view.is_notable(reference):
                 best[key] = WhatIsIt(reference.name, weight, self.batch, self._view, reference)
         yield from best.values()
-
-    def _is_import(self, reference: Reference, removed: bool) -> bool:
-        return reference.line in (self._base if removed else self._head).import_lines
-
-    def _may_be_defined(self, reference: Reference) -> bool:
-        """A plain lower-case word that is not called is nearly always a variable or a keyword."""
-        name = reference.name
-        if len(name) < 3:
-            return False
-        return reference.called or name[0].isupper() or is_distinctive(name) or self._view.imports(name)
 
     def _about_changed(self) -> Iterator[Question]:
         for definition in self._touched:
@@ -115,7 +107,9 @@ class Edit:
             ):
                 continue
             is_new = self._is_new(definition)
-            weight = 2.5 if is_new else 8 if self._changes_signature(definition) else 5.5
+            if is_new and not is_distinctive(definition.name):
+                continue
+            weight = 3.0 if is_new else 8 if self._changes_signature(definition) else 6
             if definition.sort is Sort.TYPE:
                 weight /= 2
             yield from self._about_users(definition, weight, self._file.path)
@@ -123,9 +117,8 @@ class Edit:
                 yield WhereAreItsTwins(definition.name, 3 if is_new else 5.5, self.batch, self._view, definition)
 
     def _about_removed(self) -> Iterator[Question]:
-        removed = {line.old for line in self._file.removed}
-        for definition in self._base.outline.definitions if removed else ():
-            if definition.line in removed and not _has(self._head, definition):
+        for definition in self._base.outline.definitions if self._removed else ():
+            if definition.line in self._removed and not _has(self._head, definition):
                 weight = 6 if definition.sort is Sort.FIELD else 9
                 yield from self._about_users(definition, weight, self._base.path)
 
@@ -142,12 +135,16 @@ class Edit:
         if old_path and moved and not self._base.language.folder_scope:
             name = module_of(old_path)
             name = name if name in old_path else name.replace("_", "-")
-            yield WhoImportsIt(name, 9, self.batch, self._view, old_path)
+            yield WhoImportsIt(
+                name, 9, self.batch, self._view, old_path, self._file.path if self._file.kind is Kind.FILE else None
+            )
 
     def _changes_code(self, definition: Definition) -> bool:
         """False if only its comments or blank lines changed."""
         lines = self._changed_in(definition)
-        return any(line in self._cuts or (line not in self._comments and self._text(line)) for line in lines)
+        if any(line in self._added and line not in self._comments and self._text(line) for line in lines):
+            return True
+        return any(self._cuts.get(line, set()) - self._old_comments for line in lines)
 
     def _changes_signature(self, definition: Definition) -> bool:
         depth = 0
@@ -181,6 +178,10 @@ class Edit:
         return self._head.comment_lines()
 
     @cached_property
+    def _old_comments(self) -> set[int]:
+        return self._base.comment_lines() if self._removed else set()
+
+    @cached_property
     def _touched(self) -> list[Definition]:
         return [it for it in self._head.outline.definitions if self._changed_in(it)] if self._changed else []
 
@@ -195,16 +196,20 @@ class Edit:
 
     @cached_property
     def _changed(self) -> list[int]:
-        return sorted(self._added | self._cuts)
+        return sorted(self._added | self._cuts.keys())
 
     @cached_property
     def _added(self) -> set[int]:
         return {line.new for line in self._file.added if line.new}
 
     @cached_property
-    def _cuts(self) -> set[int]:
-        """The line above each place where lines were removed from inside a definition."""
-        cuts = set()
+    def _removed(self) -> set[int]:
+        return {line.old for line in self._file.removed if line.old}
+
+    @cached_property
+    def _cuts(self) -> dict[int, set[int]]:
+        """The lines removed from inside definitions, by the line at head that they followed."""
+        cuts: dict[int, set[int]] = {}
         for hunk in self._file.hunks:
             above = 0
             for removed, group in groupby(hunk.lines, key=lambda line: line.removed):
@@ -213,12 +218,16 @@ class Edit:
                 if not removed:
                     above = next((line.new or 0 for line in reversed(lines) if line.text.strip()), above)
                 elif text and (inside := self._head.innermost(above)) and self._was_inside(inside, above, text):
-                    cuts.add(above)
+                    cuts.setdefault(above, set()).update(line.old or 0 for line in lines if line.text.strip())
         return cuts
 
     def _was_inside(self, definition: Definition, above: int, removed: str) -> bool:
         # Where no bracket closes a block, its last lines can go too.
         return above < definition.end or _indent(removed) > _indent(self._head.lines[definition.line - 1])
+
+
+def _references(source: Source, lines: set[int]) -> Iterator[Reference]:
+    return (it for line in sorted(lines) if line not in source.import_lines for it in source.references_on(line))
 
 
 def _has(source: Source, definition: Definition) -> bool:

@@ -11,7 +11,7 @@ from bot.structure.excerpt import Excerpt
 @dataclass(frozen=True, slots=True)
 class Lead:
     score: float
-    """10 for a changed function, down to about 1 for what barely earns its tokens."""
+    """10 for a changed function, down to about 2 for what barely earns its tokens."""
     excerpts: tuple[Excerpt, ...]
     shorter: tuple[Excerpt, ...] = ()
     """What to show instead if `excerpts` do not fit."""

@@ -1,13 +1,16 @@
 """What an edit makes a reviewer ask, and how one file answers."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 from typing import ClassVar
 
 from bot.structure.context.leads import Batch, Lead
-from bot.structure.context.viewpoint import Viewpoint, folders_of, is_distinctive, module_of, words_of
+from bot.structure.context.names import is_distinctive, is_ubiquitous
+from bot.structure.context.viewpoint import Viewpoint, folders_of, module_of, words_of
 from bot.structure.excerpt import Excerpt
 from bot.structure.outline import Definition, Scope, Sort
 from bot.structure.paths import folder_of, is_test
@@ -15,7 +18,10 @@ from bot.structure.source import Reference, Source, occurrences
 from bot.structure.symbols import definition_odds
 
 _SHORT_FUNCTION = 40
+_LONGEST_DEFINITION = 60
+_HEAD = 12
 _WINDOW = 7
+_IMPORTING = re.compile(r"import|from|require|use |include")
 
 
 @dataclass(eq=False)
@@ -31,6 +37,8 @@ class Question(ABC):
     most_leads: ClassVar[int]
     fading: ClassVar[float]
     """What each further answer is worth, beside the one before it."""
+    runner_up: ClassVar[float] = 0
+    """The share of the best answer's score that any other must reach."""
 
     @property
     def stays_home(self) -> bool:
@@ -38,7 +46,7 @@ class Question(ABC):
         return False
 
     def may_ask(self, path: str) -> bool:
-        return path == self.view.path or not is_test(path)
+        return path == self.view.path or (not is_test(path) and self.view.can_see(self.name, path))
 
     @abstractmethod
     def odds(self, path: str, text: str) -> float:
@@ -53,18 +61,19 @@ class Question(ABC):
 class WhatIsIt(Question):
     reference: Reference
 
-    most_files, most_leads, fading = 3, 2, 0.5
+    most_files, most_leads, fading, runner_up = 3, 2, 0.5, 0.89
 
     @property
     def stays_home(self) -> bool:
         own = self.view.defined.get(self.name, ())
+        if own and is_ubiquitous(self.name):
+            return True
         return any(self.view.link(self.reference, self.view.path, it, spread=1) == 1 for it in own)
 
     def may_ask(self, path: str) -> bool:
         if is_test(path) and not is_test(self.view.path):
             return False
-        in_reach = self.view.shares_scope(path) or self.reference.qualifier is not None
-        return in_reach or not self.view.language.imports_folders
+        return self.view.may_reach(self.reference, path)
 
     def odds(self, path: str, text: str) -> float:
         named = self.reference.qualifier == module_of(path)
@@ -86,7 +95,10 @@ class WhoUsesIt(Question):
     """Where it is defined, or was."""
 
     most_files, most_leads, fading = 5, 6, 0.8
-    verb: ClassVar[str] = ""
+
+    @property
+    def gone(self) -> bool:
+        return self.name not in self.view.defined
 
     @property
     def stays_home(self) -> bool:
@@ -101,37 +113,36 @@ class WhoUsesIt(Question):
         return 0.2 + 0.35 * knows_owner + 0.35 * knows_home + 0.1 * (folder_of(path) == folder_of(self.home))
 
     def leads(self, source: Source, there: Viewpoint, spread: int) -> Iterator[Lead]:
-        gone = self.name not in self.view.defined
         seen: set[Definition | int] = set()
         for reference in islice(source.references(self.name), 40):
             line = reference.line
             place = source.function_at(line) or line // _WINDOW
-            if place in seen or self.batch.shows(source.path, line, line) or (line in source.import_lines and not gone):
+            if place in seen or self.batch.shows(source.path, line, line):
                 continue
             if link := self._link(reference, source, there, spread):
                 seen.add(place)
-                verb = self.verb or ("calls" if reference.called else "uses")
-                score = self.weight * link * (1 if reference.called or gone else 0.8) * 0.9 ** (len(seen) - 1)
-                yield Lead(score, _around(source, line, f"{verb} {self.definition.title}"))
+                verb = "call" if reference.called else "use"
+                verb = "test" if is_test(source.path) else verb
+                why = f"{verb}s" if link > 0.85 or self.definition.scope is Scope.MODULE else f"may {verb}"
+                score = self.weight * link * (1 if reference.called or self.gone else 0.8) * 0.9 ** (len(seen) - 1)
+                yield Lead(score, _around(source, line, f"{why} {self.definition.title}"))
 
     def _link(self, reference: Reference, source: Source, there: Viewpoint, spread: int) -> float:
         if reference.line in source.import_lines:
-            reference = reference._replace(qualifier=None)
-        link = there.link(reference, self.home, self.definition, spread)
-        caller = source.function_at(reference.line)
-        if caller and caller.owner != self.definition.owner and reference.qualifier in ("self", "this"):
-            overridden = any(it.owner == caller.owner for it in source.by_name.get(self.name, ()))
-            return 0.0 if overridden else link
-        return link
+            return self.gone * there.link(Reference(self.name, reference.line), self.home, self.definition, spread)
+        if reference.inside == self.name and not reference.called:  # a type's own methods name it all the time
+            return 0.0
+        if reference.qualifier is None and not there.is_notable(reference):
+            return 0.0
+        return there.link(reference, self.home, self.definition, spread)
 
 
 @dataclass(eq=False)
 class WhatTestsIt(WhoUsesIt):
     most_files, most_leads, fading = 2, 2, 0.5
-    verb = "tests"
 
     def may_ask(self, path: str) -> bool:
-        return is_test(path)
+        return is_test(path) and self.view.can_see(self.name, path)
 
 
 @dataclass(eq=False)
@@ -149,7 +160,7 @@ class WhereAreItsTwins(Question):
             alike = twin.sort is Sort.FUNCTION and twin.scope is mine.scope and twin != mine
             unseen = alike and not self.batch.shows(source.path, twin.line, twin.end)
             if unseen and (likeness := self._likeness(twin, there, spread)):
-                yield _definition_lead(self.weight * likeness, source, twin, "another implementation:")
+                yield _definition_lead(self.weight * likeness, source, twin, "sibling implementation")
 
     def _likeness(self, twin: Definition, there: Viewpoint, spread: int) -> float:
         mine = self.definition.owner
@@ -166,6 +177,7 @@ class WhoImportsIt(Question):
     """Asked of a file that was moved or deleted."""
 
     old_path: str
+    new_path: str | None
 
     most_files, most_leads, fading = 8, 8, 0.9
 
@@ -174,36 +186,43 @@ class WhoImportsIt(Question):
 
     def odds(self, path: str, text: str) -> float:
         uses = (before for _, before, _ in occurrences(text, self.name))
-        return float(any(word in before for before in uses for word in ("import", "from", "require", "use", "include")))
+        return float(any(_IMPORTING.search(before) for before in uses))
 
     def leads(self, source: Source, there: Viewpoint, spread: int) -> Iterator[Lead]:
         for it in source.outline.imports:
-            if self._names_old_path(it.module, source.path) and not self.batch.shows(source.path, it.start, it.end):
+            fit = _fit(it.module, source.path, self.old_path)
+            still_right = self.new_path and _fit(it.module, source.path, self.new_path) >= fit
+            if fit and not still_right and not self.batch.shows(source.path, it.start, it.end):
                 yield Lead(self.weight, (source.excerpt(it.start, it.end, f"may still import {self.old_path}"),))
 
-    def _names_old_path(self, module: str, importer: str) -> bool:
-        words, wanted = words_of(module), module_of(self.old_path)
-        if wanted not in words:
-            return False
-        above = [folder for folder in folders_of(self.old_path) if folder != wanted]
-        before = words[: words.index(wanted)]
-        if not before or before[-1] in ("crate", "super"):
-            return folders_of(importer)[: len(above)] == above
-        return before[-1] in above[-1:]
+
+def _fit(module: str, importer: str, path: str) -> int:
+    """How many of the last parts of `path` an import spells out."""
+    words, wanted = words_of(module), module_of(path)
+    if wanted not in words:
+        return 0
+    above = [folder for folder in folders_of(path) if folder != wanted]
+    before = [word for word in words[: words.index(wanted)] if word not in ("crate", "super", "self")]
+    if not before:
+        return int(folders_of(importer)[: len(above)] == above)
+    shared = sum(takewhile(bool, map(eq, reversed(before), reversed(above))))
+    return shared and shared + 1
 
 
 def _definition_lead(score: float, source: Source, definition: Definition, verb: str) -> Lead:
-    start = max(definition.start, definition.line - 12)
-    head = source.excerpt(start, min(definition.end, definition.line + 12), f"{verb} {definition.title} (its start)")
-    if definition.end - definition.line > 1.5 * _SHORT_FUNCTION:
-        return Lead(score * 0.9, (head,))
-    return Lead(score, (source.excerpt(start, definition.end, f"{verb} {definition.title}"),), (head,))
+    start, why = max(definition.start, definition.line - _HEAD), f"{verb} {definition.title}"
+    length = definition.end - definition.line
+    head = (source.excerpt(start, definition.line + _HEAD, f"{why}, in part"),) if length > _HEAD else ()
+    if length > _LONGEST_DEFINITION:
+        return Lead(score * 0.9, head)
+    return Lead(score, (source.excerpt(start, definition.end, why),), head)
 
 
 def _around(source: Source, line: int, why: str) -> tuple[Excerpt, ...]:
     function = source.function_at(line)
-    if not function:
-        return (source.excerpt(max(1, line - 3), line + 3, why),)
+    if not function or (function.scope is Scope.LOCAL and function.length < 5):
+        margin = _WINDOW if function else 3
+        return (source.excerpt(max(1, line - margin), line + margin, why),)
     if function.length <= _SHORT_FUNCTION:
         return (source.excerpt(function.start, function.end, why),)
     start, end = max(function.start, line - _WINDOW), min(function.end, line + _WINDOW)

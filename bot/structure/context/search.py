@@ -1,30 +1,32 @@
 """Answer every question with one search of the repository, reading few files and parsing fewer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
 from bot.changes.change import Change
 from bot.changes.snapshot import Snapshot, decode
-from bot.structure.context.leads import Lead
+from bot.structure.context.leads import Batch, Lead
+from bot.structure.context.names import is_distinctive
 from bot.structure.context.questions import Question, WhatIsIt
-from bot.structure.context.viewpoint import Viewpoint, folders_of, is_distinctive, module_of
+from bot.structure.context.viewpoint import Viewpoint, folders_of, module_of
 from bot.structure.languages import language_of
 from bot.structure.origin import Origins
 from bot.structure.paths import folder_of, is_source
 from bot.structure.reading import read_each, within
 from bot.structure.source import Source
 
-_MOST_WORDS = 200
-_MOST_WORDS_PER_BATCH = 50
-_WORD_LIMIT = 1_000
+_QUESTIONS_PER_BATCH = 300
+_WORDS = 200
+_WORDS_PER_BATCH = 50
+_MOST_WORDS = 1_000
 _SHORTLIST = 30
 _TOO_COMMON = 300
 _BYTES_READ = 12_000_000
 _BYTES_PARSED = 1_000_000
 _BYTES_PARSED_PER_BATCH = 250_000
-_LEAST_SCORE = 1.0
+_LEAST_SCORE = 1.8
 
 _Asked = Mapping[str, Mapping[Question, float]]
 """For each file, the questions to put to it and what each answer may be worth."""
@@ -35,7 +37,7 @@ def answer(change: Change, questions: Sequence[Question]) -> dict[Question, list
     questions = _worth_asking(head, questions)
     batches = len({question.batch for question in questions})
     words = list(dict.fromkeys(question.name for question in questions if not question.stays_home))
-    words = words[: min(_WORD_LIMIT, _MOST_WORDS + _MOST_WORDS_PER_BATCH * (batches - 1))]
+    words = words[: min(_MOST_WORDS, _WORDS + _WORDS_PER_BATCH * (batches - 1))]
     mentions = head.files_mentioning(words) if words else {}
     likely = _sift(head, origins, _shortlist(questions, mentions, origins))
     leads: defaultdict[Question, list[Lead]] = defaultdict(list)
@@ -49,9 +51,15 @@ def answer(change: Change, questions: Sequence[Question]) -> dict[Question, list
 def _worth_asking(head: Snapshot, questions: Sequence[Question]) -> list[Question]:
     """The weightiest first."""
     paths = [path for path in head.entries if is_source(path)] if questions else []
-    modules = {word for path in paths for word in (module_of(path), *folders_of(path))}
-    kept = (it for it in questions if not isinstance(it, WhatIsIt) or it.view.may_be_ours(it.reference, modules))
-    return sorted(kept, key=lambda question: -question.weight * (1 if is_distinctive(question.name) else 0.8))
+    modules = {word for path in paths for word in (module_of(path), *folders_of(path))} - {"std"}
+    kept = []
+    asked: Counter[Batch] = Counter()
+    for it in sorted(questions, key=lambda it: -it.weight * (1 if is_distinctive(it.name) else 0.8)):
+        foreign = isinstance(it, WhatIsIt) and not it.view.may_be_ours(it.reference, modules)
+        if not foreign and it.weight >= _LEAST_SCORE and asked[it.batch] < _QUESTIONS_PER_BATCH:
+            asked[it.batch] += 1
+            kept.append(it)
+    return kept
 
 
 def _shortlist(questions: Sequence[Question], mentions: Mapping[str, set[str]], origins: Origins) -> _Asked:
@@ -115,7 +123,9 @@ def _parse(change: Change, likely: _Asked, allowance: int) -> Iterator[Source]:
 def _best(question: Question, leads: list[Lead]) -> Iterator[Lead]:
     leads.sort(key=lambda lead: -lead.score)
     for rank, lead in enumerate(leads[: question.most_leads]):
-        if (score := lead.score * question.fading**rank) >= _LEAST_SCORE:
+        if (score := lead.score * question.fading**rank) >= _LEAST_SCORE and lead.score >= leads[
+            0
+        ].score * question.runner_up:
             yield replace(lead, score=score)
 
 

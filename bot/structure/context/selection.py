@@ -1,43 +1,76 @@
 """Spend a batch's budget on its best leads."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from bot.structure.context.leads import Batch, runs
+from bot.structure.context.leads import Batch, Lead, runs
 from bot.structure.excerpt import Excerpt
 
 _CHARACTERS_PER_TOKEN = 4
 _LINE_NUMBER = 6  # characters that the prompt adds to each line
 _HEADING = 30  # and to each excerpt
+_RESERVE = 0.3
+"""The share of the budget that long functions leave free until their callers have had a turn."""
 
 
 def select(batch: Batch) -> list[Excerpt]:
-    room = batch.budget_tokens * _CHARACTERS_PER_TOKEN
-    taken: defaultdict[str, set[int]] = defaultdict(set)
-    chosen: list[Excerpt] = []
-    for lead in sorted(batch.leads, key=lambda lead: (-lead.score, _cost(lead.excerpts))):
-        for excerpts in (lead.excerpts, lead.shorter):
-            fresh = [part for excerpt in excerpts for part in _fresh_parts(excerpt, batch, taken)]
-            if (cost := _cost(fresh)) <= room:
-                room -= cost
-                chosen += fresh
-                for part in fresh:
-                    taken[part.path].update(range(part.start, part.end + 1))
-                break
-    return chosen
+    budget = _Budget(batch)
+    reserve = budget.room * _RESERVE
+    ranked = sorted(batch.leads, key=lambda lead: (-lead.score, sum(len(it.lines) for it in lead.excerpts)))
+    chosen: dict[int, Sequence[Excerpt]] = {}
+    for rank, lead in enumerate(ranked):
+        chosen[rank] = budget.take(lead.excerpts, leaving=reserve if lead.shorter else 0) or budget.take(lead.shorter)
+    for rank, lead in enumerate(ranked):
+        if _was_shortened(lead, chosen[rank]):
+            chosen[rank] = budget.take(lead.excerpts) or chosen[rank]
+    return list(_merged([excerpt for excerpts in chosen.values() for excerpt in excerpts]))
 
 
-def _fresh_parts(excerpt: Excerpt, batch: Batch, taken: Mapping[str, set[int]]) -> Iterator[Excerpt]:
-    for start, end in runs(set(range(excerpt.start, excerpt.end + 1)) - taken[excerpt.path]):
-        lines = excerpt.lines[start - excerpt.start : end - excerpt.start + 1]
-        unseen = (line for number, line in enumerate(lines, start) if not batch.shows(excerpt.path, number, number))
-        if any(line.strip(" \t)]},;") for line in unseen):
-            why = excerpt.why if len(lines) == len(excerpt.lines) else f"{excerpt.why} (a further part)"
-            yield Excerpt(excerpt.path, start, end, lines, why)
+def _was_shortened(lead: Lead, chosen: Sequence[Excerpt]) -> bool:
+    return bool(lead.shorter) and tuple(chosen) != lead.excerpts
 
 
-def _cost(excerpts: Sequence[Excerpt]) -> int:
-    return sum(
-        _HEADING + len(it.path) + len(it.why) + sum(map(len, it.lines)) + _LINE_NUMBER * len(it.lines)
-        for it in excerpts
-    )
+class _Budget:
+    def __init__(self, batch: Batch) -> None:
+        self.room = batch.budget_tokens * _CHARACTERS_PER_TOKEN
+        self._batch = batch
+        self._taken: defaultdict[str, set[int]] = defaultdict(set)
+
+    def take(self, excerpts: Sequence[Excerpt], leaving: float = 0) -> Sequence[Excerpt]:
+        """Those that add something, if together they fit. No line is paid for twice."""
+        useful = [it for it in excerpts if self._adds_something(it)]
+        cost = sum(_HEADING + len(it.path) + len(it.why) for it in useful)
+        cost += sum(_LINE_NUMBER + len(text) for it in useful for _, text in self._untaken(it))
+        if cost > self.room - leaving:
+            return ()
+        self.room -= cost
+        for excerpt in useful:
+            self._taken[excerpt.path].update(range(excerpt.start, excerpt.end + 1))
+        return useful
+
+    def _untaken(self, excerpt: Excerpt) -> Iterator[tuple[int, str]]:
+        taken = self._taken[excerpt.path]
+        return (line for line in enumerate(excerpt.lines, excerpt.start) if line[0] not in taken)
+
+    def _adds_something(self, excerpt: Excerpt) -> bool:
+        shown = self._batch.shown.get(excerpt.path, ())
+        return any(number not in shown and text.strip(" \t)]},;") for number, text in self._untaken(excerpt))
+
+
+def _merged(ranked: Sequence[Excerpt]) -> Iterator[Excerpt]:
+    """Excerpts that overlap or touch become one, in the place of the best of them."""
+    lines: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for excerpt in ranked:
+        lines[excerpt.path].update(enumerate(excerpt.lines, excerpt.start))
+    run_at = {
+        (path, line): (path, start, end)
+        for path in lines
+        for start, end in runs(set(lines[path]))
+        for line in range(start, end + 1)
+    }
+    whys: defaultdict[tuple[str, int, int], list[str]] = defaultdict(list)
+    for excerpt in ranked:
+        whys[run_at[excerpt.path, excerpt.start]].append(excerpt.why)
+    for (path, start, end), reasons in whys.items():
+        text = tuple(lines[path][line] for line in range(start, end + 1))
+        yield Excerpt(path, start, end, text, "; ".join(list(dict.fromkeys(reasons))[:3]))

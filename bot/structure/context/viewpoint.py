@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from bot.structure.context.names import is_distinctive, is_ubiquitous
 from bot.structure.languages import language_of
 from bot.structure.outline import Definition, Scope, Sort
 from bot.structure.paths import folder_of, name_of
@@ -13,10 +14,10 @@ _SELF = frozenset({"self", "this", "cls", "Self", "static"})
 _STANDS_FOR_ITS_FOLDER = frozenset({"__init__", "index", "mod", "lib"})
 _RELATIVE = re.compile(r"\.|@/|~/|@site/|(crate|super|self)\b")
 _IMPORT_KEYWORDS = frozenset({"import", "from", "as", "use", "pub", "type", "export", "const", "require", "self"})
-_COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[A-Za-z0-9]_[A-Za-z]")
 _FEW_FILES = 8
 
 
+@lru_cache(maxsize=4096)
 def module_of(path: str) -> str:
     """The word that an import of `path` ends in."""
     stem = name_of(path).partition(".")[0]
@@ -32,11 +33,6 @@ def words_of(module: str) -> list[str]:
     return NAME.findall(module.replace("-", "_"))
 
 
-def is_distinctive(name: str) -> bool:
-    """Whether two uses of it are likely to mean the same thing, as with `parseHeader` and unlike `parse`."""
-    return len(name) > 5 and _COMPOUND.search(name) is not None
-
-
 class Viewpoint:
     def __init__(self, source: Source) -> None:
         self.path = source.path
@@ -45,9 +41,12 @@ class Viewpoint:
         self._code = source.code
         self._modules = {it.module for it in source.outline.imports}
         self._bindings = _bindings(source)
+        self._types: dict[tuple[str, str], bool] = {}
 
     def link(self, reference: Reference, home: str, definition: Definition, spread: int) -> float:
         """From 0 to 1: does `reference`, here, mean `definition` in `home`? `spread` files hold that name."""
+        if not self.can_see(reference.name, home):
+            return 0.0
         if definition.scope is Scope.LOCAL:
             return float(home == self.path and reference.qualifier in (None, *_SELF))
         if definition.scope is Scope.MEMBER:
@@ -66,20 +65,42 @@ class Viewpoint:
             return 0.6
         return 0.3 if self.imported_words.intersection(folders_of(path)[-2:]) - {"src"} else 0.1
 
+    def can_see(self, name: str, path: str) -> bool:
+        """Whether this file and that one can mean the same thing by `name`."""
+        return not self.language.imports_folders or name[:1].isupper() or self.shares_scope(path)
+
+    def may_reach(self, reference: Reference, path: str) -> bool:
+        """False if no definition in that file could be what `reference` means."""
+        if self.shares_scope(path):
+            return True
+        if module := self._bindings.get(reference.name if reference.qualifier is None else reference.qualifier):
+            return _reach(module, path) > (0.9 if self.language.imports_folders and folder_of(path) else 0)
+        if reference.qualifier is None:
+            return not self.language.imports_folders
+        return self.can_see(reference.name, path) and (is_distinctive(reference.name) or self.nearness(path) >= 0.3)
+
+    def is_notable(self, reference: Reference) -> bool:
+        """A plain lower-case word that is neither called nor imported is nearly always a variable or a keyword."""
+        name = reference.name
+        return len(name) > 2 and (
+            reference.called or name[0].isupper() or is_distinctive(name) or name in self._bindings
+        )
+
     def shares_scope(self, path: str) -> bool:
         return path == self.path or (self.language.folder_scope and folder_of(path) == folder_of(self.path))
 
     def may_be_ours(self, reference: Reference, modules: Set[str]) -> bool:
         """False if it can only be a variable, a built-in, or from a library. `modules` are the repository's."""
-        word = reference.name if reference.qualifier is None else reference.qualifier
-        if module := self._bindings.get(word):
+        name, qualifier = reference.name, reference.qualifier
+        if self.language.imports_folders and qualifier is None and name in self._bindings:
+            return False
+        if module := self._bindings.get(name if qualifier is None else qualifier):
             words = words_of(module)
             telling = words[-1:] if self.language.imports_folders else words[:1] if "::" in module else words
             return bool(_RELATIVE.match(module) or modules & set(telling))
-        return reference.qualifier is not None or word in self.defined or self._sees_unimported
-
-    def imports(self, name: str) -> bool:
-        return name in self._bindings
+        if name in self.defined:
+            return True
+        return not is_ubiquitous(name) and (qualifier is not None or self._sees_unimported)
 
     def mentions(self, word: str) -> bool:
         return bool(word) and any(occurrences(self._code, word))
@@ -113,36 +134,43 @@ class Viewpoint:
         if qualifier and qualifier == definition.owner:
             return 1.0
         if qualifier in self._bindings:
-            module = self._bindings[qualifier]
-            reach = 1.0 if qualifier == module_of(home) and _reach(module, home) else _reach(module, home)
+            reach = _reach(self._bindings[qualifier], home)
             return 0.0 if self.language.imports_folders and reach < 1 and folder_of(home) else reach
         if self.language.imports_folders:
             return 0.0
-        named = qualifier in (module_of(home), "crate", "super", *folders_of(home))
+        named = reference.static and qualifier in (module_of(home), "crate", "super", *folders_of(home))
         return 0.7 if named or (self.language.open_scope and is_distinctive(reference.name)) else 0.0
 
     def _member_link(self, reference: Reference, home: str, definition: Definition, spread: int) -> float:
-        name, _, qualifier, called = reference
-        owner = definition.owner
-        if called and definition.sort is Sort.FIELD and not is_distinctive(name):
+        name, qualifier, owner = reference.name, reference.qualifier, definition.owner
+        if reference.called and definition.sort is Sort.FIELD and not is_distinctive(name):
             return 0.0
         if qualifier in _SELF or (qualifier is None and self.language.implicit_self):
-            if home == self.path:
-                return 1.0
-            return 0.8 if name not in self.defined and self.mentions(owner) else 0.0
+            return self._own_member_link(reference, home, owner)
         knows_owner = self.mentions(owner) and self.nearness(home) >= 0.3
         if qualifier is None:  # a key in a literal, or a keyword argument
             return 0.6 if knows_owner and definition.sort is Sort.FIELD and is_distinctive(name) else 0.0
-        if qualifier and owner and (qualifier == owner or (knows_owner and self._holds(qualifier, owner))):
+        if qualifier and (qualifier == owner or (knows_owner and self._holds(qualifier, owner))):
             return 1.0 if knows_owner else 0.7
-        if qualifier in self._bindings and not _reach(self._bindings[qualifier], home):
+        if reference.static or (qualifier in self._bindings and not _reach(self._bindings[qualifier], home)):
             return 0.0
+        if knows_owner and len(qualifier) > 3 and owner.lower().endswith(qualifier.replace("_", "").lower()):
+            return 0.8
         return _untyped_link(name, spread, near=knows_owner or self.nearness(home) >= 0.8)
 
+    def _own_member_link(self, reference: Reference, home: str, owner: str) -> float:
+        if reference.inside == owner or (not reference.inside and home == self.path):
+            return 1.0 if self.nearness(home) >= 0.6 else 0.7
+        overridden = any(it.owner == reference.inside for it in self.defined.get(reference.name, ()))
+        return 0.8 if not overridden and self.mentions(owner) else 0.0
+
     def _holds(self, variable: str, kind: str) -> bool:
-        """Whether a variable is named after a type, or is declared on a line with it or its constructor."""
-        if len(variable) > 3 and kind.lower().endswith(variable.replace("_", "").lower()):
-            return True
+        """Whether a variable is declared on a line with that type or its constructor."""
+        if (variable, kind) not in self._types:
+            self._types[variable, kind] = self._is_declared_with(variable, kind)
+        return self._types[variable, kind]
+
+    def _is_declared_with(self, variable: str, kind: str) -> bool:
         declared = re.compile(rf"\b{variable}\b(, \w+)?[ :=&*]+(?:new |mut )?(?:\w+(?:\.|::))?(?:[Nn]ew)?$")
         return any(
             declared.search(before) or after.split(maxsplit=1)[:1] in ([variable], [f"{variable},"], [f"{variable})"])
@@ -164,7 +192,10 @@ def _reach(module: str, home: str) -> float:
     words = set(words_of(module))
     if module_of(home) in words:
         return 1.0
-    return 0.7 if _RELATIVE.match(module) or not folder_of(home) or words.intersection(folders_of(home)) else 0.0
+    folders = folders_of(home)
+    if folders and folders[-1] in words:
+        return 0.9
+    return 0.7 if _RELATIVE.match(module) or not folders or words.intersection(folders) else 0.0
 
 
 def _bindings(source: Source) -> dict[str, str]:
@@ -176,6 +207,6 @@ def _bindings(source: Source) -> dict[str, str]:
             statement = statement.partition("import")[2]
         names = re.findall(r"(?:[^\W\d]\w*|\*(?! as))(?!\w|::)", statement)
         if source.language.imports_folders and not set(names) - _IMPORT_KEYWORDS:
-            names = words_of(re.sub(r"[./]v\d+$", "", it.module))[-1:]
+            bindings |= dict.fromkeys(words_of(re.sub(r"[./]v\d+$", "", it.module))[-1:], it.module)
         bindings |= {name: it.module for name in names if name not in _IMPORT_KEYWORDS}
     return bindings
