@@ -17,6 +17,7 @@ from bot.policy.ci.tools import Use, uses_of
 MAX_DEPTH = 12
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _SYNONYMS = {"gradlew": "gradle", "mvnw": "mvn", "py.test": "pytest", "pre_commit": "pre-commit", "tsgo": "tsc"}
+_LAUNCHERS = ("gradlew", "mvnw", "bin/rubocop", "bin/rspec", "bin/rails", "bin/rake", "bin/brakeman")
 _VERSIONED = re.compile(r"(python|tsc|clang-format|clang-tidy)-?[\d.]*")
 _WRAPPER_OPTIONS = (
     *("--with", "--with-requirements", "--with-editable", "--python", "-p", "--extra", "--group", "--only-group"),
@@ -29,7 +30,8 @@ def follow(call: Call, depth: int = 0) -> Iterator[Use]:
     if not call.words or depth > MAX_DEPTH:
         return
     path, named = call.path(call.words[0]), call.running(_program(call.words[0]), *call.words[1:])
-    if "/" in call.words[0] and call.repo.has(path) and named.words[0] not in ("gradle", "mvn"):
+    own = "/" in call.words[0] and (call.repo.has(path) or call.repo.edited(path))
+    if own and not path.endswith(_LAUNCHERS):
         inner: Iterable[Call] = _executable(call, path)
     else:
         yield from uses_of(named)

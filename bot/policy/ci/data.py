@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -20,9 +21,10 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _JSON_STRING = r'("(?:\\.|[^"\\])*+"?)'
 
 
+@lru_cache(maxsize=64)
 def parse(path: str, text: str) -> dict[str, Any]:
-    """The file's top-level mapping, in the format that its name suggests."""
-    parsers: dict[str, Callable[[str], object]] = {"yml": _yaml, "yaml": _yaml, "json": _json, "toml": tomllib.loads}
+    """The file's top-level mapping, in the format that its name suggests. It is shared: never change it."""
+    parsers: dict[str, Callable[[str], object]] = {"yml": _yaml, "yaml": _yaml, "json": _json, "toml": _toml}
     try:
         return mapping(parsers.get(path.rpartition(".")[2], _ini)(text))
     # ruamel asserts, rather than raises, on a `%YAML` version that it does not know.
@@ -48,7 +50,9 @@ def items(value: object) -> list[Any]:
 def string(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else str(value) if isinstance(value, str | int | float) else UNKNOWN
+    if isinstance(value, str | int | float):
+        return str(value).encode(errors="replace").decode()  # an escape can spell half a surrogate pair
+    return "" if value is None else UNKNOWN
 
 
 def strings(value: object) -> list[str]:
@@ -87,6 +91,12 @@ def _json(text: str) -> object:
     """With the comments and trailing commas that tsconfig.json allows."""
     text = re.sub(_JSON_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", r"\1", text, flags=re.DOTALL)
     return json.loads(re.sub(_JSON_STRING + r"|,(?=\s*+[\]}])", r"\1", text))
+
+
+def _toml(text: str) -> object:
+    if any(line.count(".") > 500 for line in text.split("\n")):
+        raise ValueError("tomllib takes quadratic time on a long dotted key")
+    return tomllib.loads(text)
 
 
 def _ini(text: str) -> object:

@@ -88,7 +88,7 @@ class _Parser:
         value = self.both()
         while self.take("||"):
             other = self.both()
-            value = {True: value, False: other, None: UNKNOWN}[_truth(value)]
+            value = {True: value, False: other, None: other is True or UNKNOWN}[_truth(value)]
         return value
 
     def both(self) -> Any:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from bot.policy.ci.call import Call
 from bot.policy.ci.data import UNKNOWN
-from bot.policy.ci.repository import MAX_TEXT, ROOT
+from bot.policy.ci.repository import MAX_TEXT, ROOT, TooComplexError
 from bot.policy.ci.shell import commands_in
 
 MAX_NESTING = 20
+MAX_OPEN_BRANCHES = 50
 _VALUED = ("-C", "--directory", "-f", "--file", "-I", "-o", "-W")
 _REFERENCE = re.compile(r"\$[({]|\$.|[(){}]")
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)?([\w.-]++)\s*+([?+!]|:{0,2})=(.*)")
@@ -70,6 +71,8 @@ class _Makefile:
             elif bare and (directive := _CONDITIONAL.fullmatch(bare)) and not line.startswith("\telse"):
                 earlier = open_tests.pop() if directive[1] and open_tests else []
                 open_tests.append([*earlier, self.test(directive[2], directive[3])])
+                if sum(map(len, open_tests)) > MAX_OPEN_BRANCHES:
+                    raise TooComplexError
             elif not any(tests[-1] is False or True in tests[:-1] for tests in open_tests):
                 yield line, not any(None in tests for tests in open_tests)
 

@@ -8,9 +8,10 @@ from bot.policy.ci.call import Call
 from bot.policy.ci.data import UNKNOWN, dig, items, listed, mapping, string, strings
 from bot.policy.ci.packages import script
 from bot.policy.ci.patterns import glob_matches
-from bot.policy.ci.repository import folder_of, resolve
+from bot.policy.ci.repository import folder_of
 from bot.policy.ci.shell import commands_in
 
+_MANIFESTS = ("package.json", "project.json")
 _EXECUTORS = {"eslint:lint": "eslint .", "linter:eslint": "eslint .", "jest:jest": "jest", "vite:test": "vitest"}
 _PLUGINS = {  # the target that each adds by default, to projects that have this file
     "@nx/js/typescript": ("typecheck", "tsconfig.json", "tsc --build"),
@@ -27,10 +28,7 @@ def nx(call: Call) -> Iterator[Call]:
         return
     targets, wanted = _request(call)
     excluded = _several(call, "--exclude")
-    for folder in sorted(call.repo.touched):
-        files = [resolve(folder, "package.json"), resolve(folder, "project.json")]
-        if not any(map(call.repo.has, files)) or any(map(call.repo.edited, files)):
-            continue
+    for folder, files in _projects(call).items():
         package, project = map(call.repo.data, files)
         project = mapping(package.get("nx")) | project
         name = string(project.get("name") or package.get("name"))
@@ -38,6 +36,18 @@ def nx(call: Call) -> Iterator[Call]:
         if chosen and not any(UNKNOWN in glob or glob_matches(glob, name) for glob in excluded):
             for target in targets:
                 yield from _target(call.at(folder_of(settings)), folder, project, target)
+
+
+def _projects(call: Call) -> dict[str, list[str]]:
+    """The files that describe each project, by its folder."""
+    candidates = {folder: [f"{folder}/{name}".lstrip("/") for name in _MANIFESTS] for folder in call.repo.touched}
+    projects = {
+        folder: files
+        for folder, files in sorted(candidates.items())
+        if any(map(call.repo.has, files)) and not any(map(call.repo.edited, files))
+    }
+    call.repo.load(file for files in projects.values() for file in files)
+    return projects
 
 
 def _request(call: Call) -> tuple[list[str], list[str]]:

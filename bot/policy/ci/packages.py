@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.policy.ci.call import Call, without_dashes
 from bot.policy.ci.data import UNKNOWN, dig, mapping, string, strings
-from bot.policy.ci.patterns import glob_matches, passes
+from bot.policy.ci.patterns import glob_matches, globbed
 from bot.policy.ci.repository import folder_of, inside, relative, resolve
 from bot.policy.ci.shell import commands_in
 
@@ -63,8 +63,11 @@ def workspace_members(call: Call) -> list[str]:
     declared = call.repo.data(resolve(root, "package.json")).get("workspaces")
     pnpm = call.repo.data(resolve(root, "pnpm-workspace.yaml")).get("packages")
     globs = [glob.removeprefix("./").rstrip("/") for glob in strings(pnpm or dig(declared, "packages") or declared)]
-    folders = (folder for folder in sorted(call.repo.touched) if call.repo.has(f"{folder}/package.json"))
-    return [folder for folder in folders if inside(root, folder) and passes(globs, relative(root, folder))]
+    folders = [
+        folder for folder in call.repo.touched if inside(root, folder) and call.repo.has(f"{folder}/package.json")
+    ]
+    members = globbed(map(call.repo.spend, globs), [relative(root, folder) for folder in folders])
+    return sorted(resolve(root, member) for member in members)
 
 
 def _run(call: Call, verb: str, rest: Sequence[str]) -> Iterator[Call]:

@@ -1,13 +1,11 @@
 """Path patterns from the repository. All are matched by pydantic's regex engine, which never backtracks."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 
 from pathspec import lookup_pattern
 from pydantic_core import SchemaError, SchemaValidator, core_schema
-
-from bot.policy.ci.data import UNKNOWN
 
 MAX_PATTERN = 10_000
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -20,6 +18,7 @@ def matches(regex: str, text: str, *, unreadable: bool = False) -> bool:
     return search(text) if search else unreadable
 
 
+@lru_cache(maxsize=256)
 def glob_regex(glob: str) -> str:
     """Unanchored, for a glob with `*`, `**`, `?`, `[a-z]` and `{a,b}`."""
     return "".join(_glob_part(part) for part in _GLOB_PART.findall(glob))
@@ -29,27 +28,22 @@ def glob_matches(glob: str, text: str) -> bool:
     return matches(f"^{glob_regex(glob)}$", text)
 
 
-def passes(globs: Iterable[str], text: str) -> bool:
+def globbed(globs: Iterable[str], texts: Collection[str]) -> set[str]:
     """For a list in which `!` takes back an earlier match, as in a workflow's filters."""
-    last = next((glob for glob in reversed(list(globs)) if glob_matches(glob.removeprefix("!"), text)), "!")
-    return not last.startswith("!")
-
-
-def gitignored(patterns: Iterable[str], paths: Iterable[str]) -> set[str]:
     found: set[str] = set()
-    candidates = list(paths)
-    for pattern in patterns:
-        regex, ignores = _gitignore_regex(pattern)
-        hits = {path for path in candidates if matches(regex, path)} if regex else set()
-        found = found | hits if ignores else found - hits
+    for glob in globs:
+        hits = {text for text in texts if glob_matches(glob.removeprefix("!"), text)}
+        found = found - hits if glob.startswith("!") else found | hits
     return found
 
 
-def fits(template: str, text: str) -> bool:
-    """Whether `text` is what `template` could be, once its unknown parts are known."""
-    if UNKNOWN not in template:
-        return template == text
-    return matches("^" + ".*".join(map(re.escape, template.split(UNKNOWN))) + "$", text)
+def gitignored(patterns: Iterable[str], paths: Collection[str]) -> set[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        regex, ignores = _gitignore_regex(pattern)
+        hits = {path for path in paths if matches(regex, path)} if regex else set()
+        found = found | hits if ignores else found - hits
+    return found
 
 
 def _glob_part(part: str) -> str:
@@ -72,5 +66,5 @@ def _compiled(regex: str) -> Callable[[str], bool] | None:
         return None
     try:
         return SchemaValidator(core_schema.str_schema(pattern=regex, regex_engine="rust-regex")).isinstance_python
-    except SchemaError:
+    except (SchemaError, UnicodeError):
         return None

@@ -1,9 +1,11 @@
 """The trusted files that CI is described in, read within limits."""
 
 import posixpath
+import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from bot.changes.snapshot import Kind, Snapshot, decode
@@ -17,6 +19,8 @@ MAX_TEXT = 20_000
 STEPS_PER_JOB = 20_000
 MAX_SECONDS = 5
 
+_USUAL = re.compile(r"^\.github/.*\.ya?ml$|^scripts/[\w-]+$|Makefile|package\.json$|tsconfig|eslint\.c|\.(sh|toml)$")
+
 
 class TooComplexError(Exception):
     """Following a job took more work than any real one needs."""
@@ -29,6 +33,8 @@ class Repository:
         self._trusted = trusted
         self._texts: dict[str, str] = {}
         self._data: dict[str, dict[str, Any]] = {}
+        self.reached: dict[Hashable, frozenset[str]] = {}
+        """What each call of a tool reached, since the legs of a matrix repeat the same calls."""
         self._deadline = time.monotonic() + MAX_SECONDS
         self._steps = STEPS_PER_JOB
 
@@ -59,6 +65,11 @@ class Repository:
         found = (self.first(place, *names) for place in (folder, *parents(folder)))
         return next((path for path in found if path != UNKNOWN), UNKNOWN)
 
+    def load_usual(self) -> None:
+        """Each read of a snapshot may start a process, so the small files that CI usually needs come in one."""
+        usual = (path for path in self.paths if path.count("/") < 4 and _USUAL.search(path))
+        self.load(islice((path for path in usual if self._trusted.entries[path].size < 30_000), 150))
+
     def load(self, paths: Iterable[str]) -> None:
         """Reads many files in one go, ahead of `text`."""
         wanted = [path for path in paths if path not in self._texts and self._readable(path)]
@@ -72,7 +83,8 @@ class Repository:
 
     def data(self, path: str) -> dict[str, Any]:
         if path not in self._data:
-            self._data[path] = parse(path, self.text(path)) if time.monotonic() < self._deadline else {}
+            self.spend()
+            self._data[path] = parse(path, self.text(path))
         return self._data[path]
 
     def start_job(self) -> None:
@@ -116,7 +128,7 @@ def parents(path: str) -> Iterator[str]:
 
 
 def folder_of(path: str) -> str:
-    return next(parents(path), UNKNOWN)
+    return path.rpartition("/")[0] if path != UNKNOWN else UNKNOWN
 
 
 def inside(folder: str, path: str) -> bool:

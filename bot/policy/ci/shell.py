@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from bot.policy.ci.call import Call
 from bot.policy.ci.data import UNKNOWN
 from bot.policy.ci.patterns import glob_matches
-from bot.policy.ci.repository import ROOT, resolve
+from bot.policy.ci.repository import ROOT
 from bot.policy.ci.shell_syntax import Body, Case, Command, For, Function, Group, If, Pipeline, Simple, parse_script
 from bot.policy.ci.shell_words import expand
 
@@ -45,7 +45,8 @@ class _Shell:
         self.found: list[Call] = []
         self.functions: dict[str, Command] = {}
         self.folders: tuple[str, ...] = ()
-        self.errexit = self.pipefail = self.ended = False
+        self.errexit = self.pipefail = False
+        self.ended = ""  # the `exit`, `return`, `break` or `continue` that may have been reached
 
     def body(self, body: Body, place: _Place) -> Status:
         status: Status = True
@@ -117,6 +118,7 @@ class _Shell:
             self.here = self.here.setting({loop.name: value})
             sure = place.sure and UNKNOWN not in value
             self.body(loop.body, replace(place, sure=sure, last=place.last and number == len(values)))
+        self.ended = "" if self.ended in ("break", "continue") else self.ended
 
     def case(self, case: Case, place: _Place) -> None:
         subject = " ".join(self.expand([case.word]))
@@ -140,7 +142,6 @@ class _Shell:
             return self.test(written[count:])
         if not self.builtin(words, place) and place.sure and (place.last or (self.errexit and not place.tested)):
             self.found.append(self.here.setting(assigned).running(*words))
-        # A tool is taken to pass where its failure would end the script, since only then does the rest matter.
         return {"true": True, ":": True, "false": False}.get(words[0], True if _assumed(words, place) else None)
 
     def builtin(self, words: list[str], place: _Place) -> bool:
@@ -155,7 +156,7 @@ class _Shell:
             case ["shift"]:
                 self.arguments = self.arguments[:1] + (self.arguments[2:] if place.sure else [UNKNOWN])
             case ["exit" | "return" | "continue" | "break", *code]:
-                self.ended = place.sure or code in ([], ["0"])
+                self.ended = words[0] if place.sure or code in ([], ["0"]) else ""
             case ["source" | ".", path, *_] if not self.here.repo.edited(self.here.path(path)):
                 self.body(parse_script(self.here.repo.text(self.here.path(path))), place)
             case _:
@@ -166,7 +167,7 @@ class _Shell:
         definition, outer = self.functions[words[0]], self.arguments
         self.arguments = [outer[0], *words[1:]]
         status = self.command(definition, place)
-        self.arguments = outer
+        self.arguments, self.ended = outer, self.ended.removesuffix("return")
         return status
 
     def set(self, options: Sequence[str]) -> None:
@@ -209,10 +210,11 @@ class _Shell:
         return " ".join(expand(written, self.variables(), self.arguments, split=False))
 
     def variables(self) -> dict[str, str]:
-        return {**self.here.env, "PWD": f"{ROOT}/{resolve(self.here.cwd, '.')}"}
+        return {**self.here.env, "PWD": f"{ROOT}/{self.here.cwd}"}
 
 
 def _assumed(words: list[str], place: _Place) -> bool:
+    """A command is taken to pass where its failure would fail the script, since only then does the rest matter."""
     return not place.tested or place.last or words[0] in ("cd", "pushd", "set", "echo", "source", ".")
 
 

@@ -61,6 +61,8 @@ def _value(text: str, variables: Mapping[str, str], arguments: Sequence[str]) ->
         path = " ".join(expand(folder[1] or folder[2], variables, arguments))
         if UNKNOWN not in path:
             return (posixpath.dirname(path) or ".") if folder[1] else posixpath.join(variables["PWD"], path)
+    if tracked := re.fullmatch(r"""\$\(git ls-files ['"](\*\.\w+)['"]\)""", text):
+        return f"**/{tracked[1]}"
     return {"$(pwd)": variables["PWD"], "$(git rev-parse --show-toplevel)": ROOT}.get(text, UNKNOWN)
 
 

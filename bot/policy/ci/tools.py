@@ -42,7 +42,7 @@ SOURCE = PYTHON + GO + RUST + RUBY + PHP + CSHARP + WEB + JVM + C
 
 REPORTERS = ("codecov", "codecovcli", "coveralls")
 
-_CHECK = ("--check", "--check-only", "-c", "-l", "--list-different")
+_CHECK = ("--check", "-c", "-l", "--list-different")
 _NEVER = ("--version", "-V", "--help", "-h", "--exit-zero", "--init", "--dry", "--print-config", "--show-settings")
 _MAVEN_TESTS = ("test", "package", "verify", "install")
 
@@ -52,7 +52,7 @@ TOOLS = (
     Tool("flake8", LINT, PYTHON, python.flake8, unless=("--select",)),
     Tool("pylint", LINT, PYTHON, python.pylint, unless=("--disable=all", "--fail-under")),
     Tool("pyflakes", LINT, PYTHON),
-    Tool("black|isort", FORMAT, PYTHON, needs=_CHECK),
+    Tool("black|isort", FORMAT, PYTHON, needs=("--check", "--check-only", "-c")),
     Tool("mypy", TYPES, PYTHON, python.mypy),
     Tool("pyright|basedpyright", TYPES, PYTHON, python.pyright, unless=("--verifytypes",)),
     Tool("ty check|pyrefly check", TYPES, PYTHON, given_or_here),
@@ -112,6 +112,13 @@ def uses_of(call: Call) -> Iterator[Use]:
         # pre-commit fails when a hook rewrites a file, so there a formatter needs no flag.
         if tool.needs and not call.has(*tool.needs) and not (tool.concerns == FORMAT and "PRE_COMMIT" in call.env):
             continue
-        files = {file for file in call.repo.changed if file.endswith(tool.suffixes)}
-        reached = frozenset(files and tool.reach(call.running(" ".join(name), *call.words[len(name) :]), files))
+        reached = _reached(tool, call.running(" ".join(name), *call.words[len(name) :]))
         yield from (Use(" ".join(name), concern, reached) for concern in tool.concerns)
+
+
+def _reached(tool: Tool, call: Call) -> frozenset[str]:
+    key = (tool, call.words, call.cwd, *call.env.items())
+    if key not in call.repo.reached:
+        files = {file for file in call.repo.changed if file.endswith(tool.suffixes)}
+        call.repo.reached[key] = frozenset(files and tool.reach(call, files))
+    return call.repo.reached[key]

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Any
 
 from bot.policy.ci.data import mapping, strings
-from bot.policy.ci.patterns import passes
+from bot.policy.ci.patterns import globbed
 from bot.policy.ci.repository import Repository
 
 OTHER_EVENTS = ("push", "workflow_dispatch", "merge_group")
@@ -29,5 +29,7 @@ def triggered(workflow: dict[str, Any], repo: Repository, base_branch: str) -> R
 
 
 def _admits(repo: Repository, filters: dict[str, Any], kind: str, names: Sequence[str]) -> bool:
-    wanted, ignored = ([repo.spend(glob) for glob in strings(filters.get(key))] for key in (kind, f"{kind}-ignore"))
-    return any((not wanted or passes(wanted, name)) and not passes(ignored, name) for name in names)
+    def named(key: str) -> set[str]:
+        return globbed(map(repo.spend, strings(filters.get(key))), names)
+
+    return bool((named(kind) if kind in filters else set(names)) - named(f"{kind}-ignore"))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from bot.policy.ci.call import Call
@@ -16,6 +17,7 @@ from bot.policy.ci.tools import Use
 from bot.policy.ci.triggers import OTHER_EVENTS, Runs, triggered
 
 MAX_WORKFLOWS = 100
+MAX_JOBS = 2000
 MAX_NESTING = 4
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
@@ -53,18 +55,24 @@ class _Caller:
 
 def jobs_in(repo: Repository, base_branch: str, *, sure_only: bool) -> list[Job]:
     paths = sorted(filter(_WORKFLOW.fullmatch, repo.paths))[:MAX_WORKFLOWS]
-    repo.load(paths)
+    if paths:
+        repo.load_usual()
     # YAML is slow to parse, and most workflows are about issues and releases.
-    relevant = re.compile(rf"\b(?:{'|'.join(('pull_request', *(() if sure_only else OTHER_EVENTS)))})\b(?!\.)")
+    events = re.compile(rf"\b(?:{'|'.join(('pull_request', *(() if sure_only else OTHER_EVENTS)))})\b")
     jobs: list[Job] = []
-    for path in (path for path in paths if relevant.search(repo.text(path))):
+    for path in (path for path in paths if events.search(_on_block(repo.text(path)))):
         repo.start_job()
         with suppress(TooComplexError):
             runs = triggered(repo.data(path), repo, base_branch)
-            event = {"event_name": "pull_request", "base_ref": base_branch, "ref": "refs/pull/\0/merge"}
-            event_known = {"github": event | {"workspace": ROOT}} if runs is Runs.SURELY else {}
-            jobs += list(_jobs(repo, path, _Caller(path, runs, event_known)))
+            event = {"event_name": "pull_request", "base_ref": base_branch, "ref": "refs/pull/N/merge"}
+            contexts = {"github": {"workspace": ROOT} | (event if runs is Runs.SURELY else {})}
+            jobs += list(islice(_jobs(repo, path, _Caller(path, runs, contexts)), MAX_JOBS - len(jobs)))
     return [job for job in jobs if job.runs >= (Runs.SURELY if sure_only else Runs.MAYBE)]
+
+
+def _on_block(text: str) -> str:
+    block = re.search(r"""^["']?on["']?:.*\n(?:[ #-].*\n|\n)*+""", text, re.MULTILINE)
+    return block[0] if block else text
 
 
 def _jobs(repo: Repository, path: str, caller: _Caller) -> Iterator[Job]:

@@ -5,9 +5,8 @@ import re
 from bot.policy.ci.call import Call
 from bot.policy.ci.data import UNKNOWN, dig, listed, strings
 from bot.policy.ci.expressions import holds
-from bot.policy.ci.patterns import matches
-from bot.policy.ci.reach.paths import Files, owner, paths_given, within
-from bot.policy.ci.repository import folder_of, relative
+from bot.policy.ci.reach.paths import Files, owners, paths_given, unless_matched, within
+from bot.policy.ci.repository import folder_of
 
 _SYSTEMS = {"linux", "darwin", "windows", "freebsd", "netbsd", "openbsd", "dragonfly", "solaris", "illumos", "aix"}
 _SYSTEMS |= {"android", "ios", "js", "plan9", "wasip1"}
@@ -29,13 +28,13 @@ _CONSTRAINT = re.compile(r"^//go:build (.*)", re.MULTILINE)
 
 
 def packages(call: Call, files: Files) -> Files:
-    module = owner(call, f"{call.cwd}/".lstrip("/") + "any.go", "go.mod")
+    module = folder_of(call.repo.nearest(call.cwd, "go.mod"))
     found: Files = set()
     for pattern in paths_given(call) or ["."]:
-        below = within(call.cwd, [pattern.removesuffix("...")], files)
+        below = within(call, [pattern.removesuffix("...")], files)
         found |= {file for file in below if pattern.endswith("...") or call.path(pattern) in (file, folder_of(file))}
-    found = {file for file in found if owner(call, file, "go.mod") == module}
-    call.repo.load(found)
+    found = {file for file, owner in owners(call, found, "go.mod").items() if owner == module}
+    call.repo.load(files)
     tags = _tags(call)
     return {
         file for file in found if not re.search(r"(^|/)(testdata/|vendor/|[_.])", file) and _built(call, file, tags)
@@ -52,10 +51,10 @@ def golangci(call: Call, files: Files) -> Files:
     config = call.repo.data(path)
     places = [("linters", "exclusions", "paths"), ("issues", "exclude-dirs"), ("issues", "exclude-files")]
     places += [("run", "skip-dirs"), ("run", "skip-files")]
-    excluded = [call.repo.spend(regex) for keys in places for regex in strings(dig(config, *keys))]
+    excluded = [regex for keys in places for regex in strings(dig(config, *keys))]
     reach = without_tests if dig(config, "run", "tests") is False else packages
     found = reach(call if paths_given(call) else call.running(*call.words, "./..."), files)
-    return {f for f in found if not any(matches(x, relative(folder_of(path), f), unreadable=True) for x in excluded)}
+    return unless_matched(call.at(folder_of(path)), found, excluded)
 
 
 def _tags(call: Call) -> set[str]:

@@ -20,8 +20,8 @@ _READS_TYPESCRIPT = re.compile(r"typescript|tseslint|[.{,]tsx?\b|\bnext\b|react-
 
 def tsc(call: Call, files: Files) -> Files:
     builds = call.has("-b", "--build")
-    if not builds and paths_given(call):
-        return {file for file in within(call.cwd, paths_given(call), files) if file.endswith(TYPESCRIPT)}
+    if sources := [word for word in paths_given(call) if word.endswith((*TYPESCRIPT, *JAVASCRIPT, UNKNOWN))]:
+        return {file for file in within(call, sources, files) if file.endswith(TYPESCRIPT)}
     named = paths_given(call) if builds else call.values("-p", "--project")
     pending = [_config_path(call.cwd, word) for word in named] or [call.repo.nearest(call.cwd, "tsconfig.json")]
     checked: Files = set()
@@ -39,8 +39,10 @@ def _project_files(call: Call, path: str, files: Files) -> Files:
     if not call.repo.data(path) and call.repo.text(path).strip() != "{}":
         return set()
     default = [] if "files" in config else ["."]
-    found = within(folder, config.get("include", default), files) - within(folder, config.get("exclude", []), files)
-    found |= within(folder, config.get("files", []), files)
+    found = within(call.at(folder), config.get("include", default), files) - within(
+        call.at(folder), config.get("exclude", []), files
+    )
+    found |= within(call.at(folder), config.get("files", []), files)
     if config.get("noCheck") is True:
         return set()
     return {file for file in found if file.endswith(TYPESCRIPT) or config.get("checkJs") is True}
@@ -77,6 +79,6 @@ def eslint(call: Call, files: Files) -> Files:
     found = unless_ignored(call, found, ignore_file(call, ".eslintignore"))
     if extensions := listed(call.values("--ext")):
         return {file for file in found if file.endswith(tuple("." + end.lstrip(".") for end in extensions))}
-    spelled_out = within(call.cwd, [word for word in paths_given(call) if re.search(r"\.\w+$|\}$", word)], found)
+    spelled_out = within(call, [word for word in paths_given(call) if re.search(r"\.\w+$|\}$", word)], found)
     usual = JAVASCRIPT + TYPESCRIPT if _READS_TYPESCRIPT.search(config) else (".js", ".mjs", ".cjs")
     return spelled_out | {file for file in found if file.endswith(usual)}

@@ -5,7 +5,7 @@ import re
 from bot.policy.ci.call import Call
 from bot.policy.ci.data import UNKNOWN, dig, listed, string, strings
 from bot.policy.ci.patterns import glob_matches
-from bot.policy.ci.reach.paths import Files, here, owner, paths_given, within
+from bot.policy.ci.reach.paths import Files, here, owners, paths_given, within
 from bot.policy.ci.repository import folder_of, inside, parents, relative, resolve
 
 _CARGO_TARGETS = {"tests": "--tests", "benches": "--benches", "examples": "--examples"}
@@ -15,7 +15,8 @@ def cargo(call: Call, files: Files) -> Files:
     call = call.before_dashes()
     named = call.value("--manifest-path")
     start = folder_of(call.path(named) if named else call.repo.nearest(call.cwd, "Cargo.toml"))
-    crates = {file: owner(call, file, "Cargo.toml") for file in files}
+    crates = owners(call, files, "Cargo.toml")
+    call.repo.load(resolve(crate, "Cargo.toml") for crate in set(crates.values()))
     chosen = {crate for crate in set(crates.values()) - {UNKNOWN} if _chosen(call, start, crate)}
     return {file for file, crate in crates.items() if crate in chosen and _compiled(call, relative(crate, file))}
 
@@ -51,7 +52,7 @@ def _compiled(call: Call, path: str) -> bool:
 def maven(call: Call, files: Files) -> Files:
     pom = call.value("-f", "--file", default=".")
     home = call.within(pom.removesuffix("pom.xml"))
-    found = within(home.cwd, listed(call.values("-pl", "--projects")) or ["."], files)
+    found = within(home, listed(call.values("-pl", "--projects")) or ["."], files)
     builds_tests = call.has("test", "test-compile", "package", "verify", "install") and not call.has(
         "-Dmaven.test.skip"
     )
@@ -64,7 +65,7 @@ def gradle(call: Call, files: Files) -> Files:
     for project, _, task in (word.rpartition(":") for word in call.operands(("-x", "--exclude-task"))):
         builds_tests = task in ("build", "check", "test") and "test" not in call.values("-x", "--exclude-task")
         if task in ("build", "check", "test", "assemble", "classes") and (builds_tests or "test" not in call.words[0]):
-            below = within(home.cwd, [project.strip(":").replace(":", "/")], files)
+            below = within(home, [project.strip(":").replace(":", "/")], files)
             found |= {file for file in below if builds_tests or not _is_jvm_test(file)}
     return found
 

@@ -5,9 +5,19 @@ from typing import Any
 
 from bot.policy.ci.call import Call
 from bot.policy.ci.data import dig, items, listed, mapping, string, strings
-from bot.policy.ci.patterns import glob_matches, matches
-from bot.policy.ci.reach.paths import Files, given, given_or_here, here, paths_given, unless_ignored, within
-from bot.policy.ci.repository import folder_of, relative
+from bot.policy.ci.reach.paths import (
+    Files,
+    given,
+    given_or_here,
+    here,
+    paths_given,
+    unless_ignored,
+    unless_matched,
+    within,
+)
+from bot.policy.ci.repository import folder_of
+
+_RUFF_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")
 
 
 def mypy(call: Call, files: Files) -> Files:
@@ -19,14 +29,9 @@ def mypy(call: Call, files: Files) -> Files:
     places += [
         f"{root}{name.replace('.', '/')}{end}" for name in modules for root in ("", "src/") for end in ("", ".py")
     ]
-    excluded = [call.repo.spend(regex.strip()) for regex in strings(settings.get("exclude")) + call.values("--exclude")]
-    silenced = _silenced_modules(call.repo.data(path))
-    return {
-        file
-        for file in within(call.cwd, places, files)
-        if not any(matches(regex, relative(call.cwd, file), unreadable=True) for regex in excluded if regex)
-        and not any(glob_matches(glob, file.rpartition(".")[0].removesuffix("/__init__")) for glob in silenced)
-    }
+    excluded = [regex.strip() for regex in strings(settings.get("exclude")) + call.values("--exclude")]
+    found = unless_matched(call, within(call, places, files), excluded)
+    return found - within(call, _silenced_modules(call.repo.data(path)), found)
 
 
 def pyright(call: Call, files: Files) -> Files:
@@ -34,10 +39,8 @@ def pyright(call: Call, files: Files) -> Files:
     home = call.at(folder_of(call.path(project))) if project.endswith((".json", ".toml")) else call.within(project)
     own = call.repo.data(call.path(project) if project.endswith(".json") else home.path("pyrightconfig.json"))
     settings = own or _settings(home, "pyright", "pyproject.toml")[1]
-    included = (
-        given(call, files) if paths_given(call) else within(home.cwd, strings(settings.get("include", ".")), files)
-    )
-    return included - within(home.cwd, strings(settings.get("exclude")) + strings(settings.get("ignore")), files)
+    included = given(call, files) if paths_given(call) else within(home, strings(settings.get("include", ".")), files)
+    return included - within(home, strings(settings.get("exclude")) + strings(settings.get("ignore")), files)
 
 
 def ruff(call: Call, files: Files) -> Files:
@@ -81,12 +84,9 @@ def coverage(call: Call, files: Files) -> Files:
         return set()
     sources = [value for value in call.values("--cov") if value and not value.startswith("-")]
     sources = sources or listed(run.get("source") or run.get("source_pkgs") or run.get("include"))
-    measured = within(call.cwd, sources + [f"src/{name}" for name in sources], files) if sources else here(call, files)
+    measured = within(call, sources + [f"src/{name}" for name in sources], files) if sources else here(call, files)
     omitted = listed([*call.values("--omit"), *strings(run.get("omit")), *strings(report.get("omit"))])
-    return measured - within(call.cwd, [re.sub(r"^\*/", "**/", glob) for glob in omitted], files)
-
-
-_RUFF_FILES = (".ruff.toml", "ruff.toml", "pyproject.toml")
+    return measured - within(call, [re.sub(r"^\*/", "**/", glob) for glob in omitted], files)
 
 
 def _settings(call: Call, tool: str, *names: str) -> tuple[str, dict[str, Any]]:
@@ -111,4 +111,4 @@ def _silenced_modules(config: dict[str, Any]) -> list[str]:
     sections += [(dig(body, "module"), body) for body in items(dig(config, "tool", "mypy", "overrides"))]
     silenced = [names for names, body in sections if string(dig(body, "ignore_errors")).lower() == "true"]
     modules = [name.replace(".", "/") for names in silenced for name in listed(names)]
-    return [f"**/{name}" for module in modules for name in (module.replace("*", "**"), module.removesuffix("/*"))]
+    return [f"**/{module.removesuffix('/*').replace('*', '**')}{end}" for module in modules for end in ("", ".py")]
