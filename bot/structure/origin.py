@@ -28,13 +28,14 @@ _BUNDLER_MARK = re.compile(rb"^//# sourceMappingURL=|^/\*{6}/ ", re.MULTILINE)
 _BUNDLE_NAME = re.compile(r"[./-](min|bundle|chunk)\.\w+$")
 _MINIFIABLE = frozenset({".js", ".mjs", ".cjs", ".css"})
 _COMMENT = re.compile(rb"\s*(#|//|/\*|\*|--|<!--|;|%|\"\"\"|''')")
-_GENERATED_HEADER = re.compile(
-    rb"@generated\b|<auto-?generated"
-    rb"|generated\b.{0,200}\b(do not|don't|not be) (manually )?(edit|modif)"
-    rb"|\b(do not|don't) (manually )?(edit|modify)\b.{0,200}generated\b"
-    rb"|\b(file|code) (is|was|has been) (auto(matically)?[- ]?generated|generated (automatically|by))",
-    re.IGNORECASE,
+# The claim has to open its line, because documentation also speaks of generated things.
+_SAYS_GENERATED = re.compile(
+    rb"^[^\w`\n]*(?:(?:do not edit|warning|note)\W+)*"
+    rb"(?:(?P<plainly>@generated|<auto-?generated|this (?:file|code) (?:is|was|has been) (?:auto\w*[- ]?)?@?generated)"
+    rb"|(?:code |file )?(?:auto\w*[- ]?)?generated\b)",
+    re.IGNORECASE | re.MULTILINE,
 )
+_SAYS_HANDS_OFF = re.compile(rb"(?:do not|don't|not be) (?:manually )?(?:edit|modif)", re.IGNORECASE)
 
 
 class Origins:
@@ -80,7 +81,8 @@ def _has_generated_header(content: bytes) -> bool:
         if line.strip() and not _COMMENT.match(line) and not line.startswith((b"<?", b" ", b"\t")):
             break
         header.append(line)
-    return _GENERATED_HEADER.search(b" ".join(header)) is not None
+    text = b"\n".join(header)
+    return any(claim["plainly"] or _SAYS_HANDS_OFF.search(text) for claim in _SAYS_GENERATED.finditer(text))
 
 
 def _is_bundler_output(path: str, content: bytes) -> bool:
