@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Self
 
+from pydantic import Field
+
 from bot.domain.value import Value
 
 
@@ -52,6 +54,7 @@ class Stage(StrEnum):
     THRESHOLD = "threshold"
     META_REVIEW = "meta-review"
     SECOND_LOOK = "second-look"
+    RECHECK = "recheck"
 
 
 class Side(StrEnum):
@@ -93,6 +96,9 @@ class Finding(Value):
     stage: Stage | None = None
     """The stage that suppressed it, if one did."""
     reason: str | None = None
+    batch: int = Field(0, exclude=True)
+    finder: str = Field("", exclude=True)
+    """With `batch`, the conversation that reported it. Both mean something only while that review runs."""
 
     @property
     def suppressed(self) -> bool:

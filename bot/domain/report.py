@@ -16,6 +16,13 @@ class Verdict(StrEnum):
     INCOMPLETE = "incomplete"
 
 
+class Interruption(StrEnum):
+    """A cause of an incomplete review that passes by itself."""
+
+    OUTAGE = "outage"
+    DAILY_CAP = "daily-cap"
+
+
 class Coverage(Value):
     reviewed: tuple[str, ...] = ()
     skipped: tuple[SkippedFile, ...] = ()
@@ -93,7 +100,11 @@ class Report(Value):
     summary: str = ""
     failures: tuple[str, ...] = ()
     """Why the review is incomplete, as sentences. A report can fail its gate and be incomplete too."""
+    interruption: Interruption | None = None
     findings: tuple[Finding, ...] = ()
+    """Every open finding, including those that an earlier review of the same pull request made."""
+    fixed: tuple[Finding, ...] = ()
+    """Earlier findings that this head has fixed."""
     suppressed: tuple[Finding, ...] = ()
     structural: tuple[StructuralFinding, ...] = ()
     coverage: Coverage = Coverage()

@@ -1,0 +1,112 @@
+"""The tool loop. A conversation only ever grows, since the API refuses one whose earlier turns were edited."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from bot.llm.meter import Meter
+from bot.llm.model import Json, ModelError, Reply, Request, Thinking, Tier
+from bot.llm.prompts import say, tools
+
+ANSWER_TOKENS = (32_000, 64_000)  # the second is for another try at an answer that was cut off
+REMINDERS = 2
+STOPS = {
+    "max_tokens": "The model's answer was cut off, also with more room.",
+    "schema_enforcement_failed": "The model's answer was malformed, twice.",
+    "refusal": "The model declined to answer.",
+    "model_context_window_exceeded": "The conversation outgrew the model's context window.",
+}
+CACHED = {"cache_control": {"type": "ephemeral"}}
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """What several conversations begin with. Each part is cached, from the most shared to the least."""
+
+    system: str
+    change: str
+    batch: str
+
+
+@dataclass
+class Conversation:
+    meter: Meter
+    stage: str
+    tier: Tier
+    thinking: Thinking
+    prefix: Prefix
+    read: Callable[[str, Json], ToolResult]
+    """Answers a reading tool. It may block."""
+    reading_turns: int
+    shares: tuple[float, float] = (1, 1)
+    """How much of the spending cap may be in use for it to begin, and to go on."""
+    started: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once its prefix can be read from the cache."""
+    _messages: list[Json] = field(default_factory=list)
+
+    async def ask(self, task: str, report_tool: str) -> list[Json]:
+        """Runs until the model calls `report_tool`, and returns the input of each such call."""
+        shared = [_text(self.prefix.change) | CACHED, _text(self.prefix.batch) | CACHED]
+        return await self._until_reported([*shared, _text(task)], report_tool)
+
+    async def push_back(self, objection: str, report_tool: str) -> list[Json]:
+        """Answers the last report with an error, and runs until the next."""
+        calls = _calls(self._messages[-1]["content"])
+        return await self._until_reported(await self._results(calls, report_tool, objection), report_tool)
+
+    async def _until_reported(self, content: list[Json], report_tool: str) -> list[Json]:
+        reminders = 0
+        while reminders <= REMINDERS:
+            calls = _calls((await self._turn(content)).content)
+            if reports := [call["input"] for call in calls if call["name"] == report_tool]:
+                return reports
+            reminders += not calls or self.reading_turns == 0
+            content = await self._results(calls, report_tool) if calls else [_text(say("finish", report_tool))]
+        raise ModelError("The model did not report its result in the form that it was asked for.")
+
+    async def _results(self, calls: Sequence[Json], report_tool: str, objection: str = "") -> list[Json]:
+        may_read = self.reading_turns > 0
+        self.reading_turns -= may_read
+
+        def answer(call: Json) -> Json:
+            if call["name"] == report_tool:
+                result = ToolResult(objection, is_error=True)
+            elif may_read:
+                result = self.read(call["name"], call["input"])
+            else:
+                result = ToolResult(say("no_more_reading", report_tool), is_error=True)
+            return {"type": "tool_result", "tool_use_id": call["id"], "content": result.text} | (
+                {"is_error": True} if result.is_error else {}
+            )
+
+        return await asyncio.to_thread(lambda: [answer(call) for call in calls])
+
+    async def _turn(self, content: list[Json]) -> Reply:
+        share = self.shares[bool(self._messages)]
+        messages = [*self._messages, {"role": "user", "content": [*content[:-1], content[-1] | CACHED]}]
+        system = [_text(self.prefix.system) | CACHED]
+        for max_tokens in ANSWER_TOKENS:
+            request = Request(self.stage, self.tier, self.thinking, tools(), system, messages, max_tokens)
+            reply = await self.meter.send(request, share, self.started.set)
+            if reply.stop_reason in ("end_turn", "tool_use"):
+                self._messages.append({"role": "user", "content": content})
+                if said := [block for block in reply.content if block["type"] != "text" or block["text"].strip()]:
+                    self._messages.append({"role": "assistant", "content": said})
+                return reply
+            if reply.stop_reason not in ("max_tokens", "schema_enforcement_failed"):
+                break
+        raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _calls(content: Sequence[Json]) -> list[Json]:
+    return [block for block in content if block["type"] == "tool_use"]

@@ -1,0 +1,110 @@
+"""One review's use of the model: every attempt is reserved before it is made, and counted after."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from bot.domain.report import Interruption, StageUsage, Tokens, Usage
+from bot.llm.model import Model, ModelError, PassingFault, Reply, Request
+from bot.llm.prices import dollars
+from bot.settings import Price
+
+ATTEMPTS = 4
+LONGEST_WAIT_SECONDS = 60
+BYTES_PER_TOKEN = 2.5  # code runs to about 3.5; reserving too much is the safe mistake
+SMALLEST_ANSWER_TOKENS = 4_000
+
+
+class Meter:
+    def __init__(self, model: Model, cap: float, prices: Mapping[str, Price]) -> None:
+        self._model = model
+        self._cap = cap
+        self._prices = prices
+        self._calls: list[StageUsage] = []
+        self._reserved: list[float] = []
+        self._settled = asyncio.Event()
+
+    async def send(self, request: Request, share: float, on_start: Callable[[], None]) -> Reply:
+        """Sends a request, provided that the review stays within `share` of its cap whatever the answer's length."""
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return await self._attempt(request, share, on_start)
+            except PassingFault as fault:
+                cause = fault
+            wait = cause.retry_after if cause.retry_after is not None else random.uniform(0.25, 0.5) * 2**attempt
+            if attempt == ATTEMPTS or wait > LONGEST_WAIT_SECONDS:
+                break
+            await asyncio.sleep(wait)
+        raise ModelError(f"The Anthropic API is not answering ({cause}).", interruption=Interruption.OUTAGE)
+
+    def usage(self, seconds: float) -> Usage:
+        stages: dict[tuple[str, str], list[StageUsage]] = {}
+        for call in self._calls:
+            stages.setdefault((call.stage, call.model), []).append(call)
+        return Usage(
+            calls=len(self._calls),
+            tokens=sum((call.tokens for call in self._calls), Tokens()),
+            dollars=round(self._spent, 6),
+            seconds=round(seconds, 2),
+            stages=tuple(map(_total, stages.values())),
+        )
+
+    @property
+    def _spent(self) -> float:
+        return sum(call.dollars for call in self._calls)
+
+    async def _attempt(self, request: Request, share: float, on_start: Callable[[], None]) -> Reply:
+        request, reservation = await self._reserve(request, share)
+        used: list[Tokens] = []
+        began = time.monotonic()
+
+        def on_usage(tokens: Tokens) -> None:
+            used.append(tokens)
+            on_start()
+
+        try:
+            return await self._model.send(request, on_usage)
+        finally:
+            if used:
+                self._count(request, used[-1], time.monotonic() - began)
+            self._reserved.remove(reservation)
+            self._settled.set()
+
+    async def _reserve(self, request: Request, share: float) -> tuple[Request, float]:
+        prompt = Tokens(cache_write=int(request.size / BYTES_PER_TOKEN))
+        answer = request.max_tokens
+        while True:
+            worst = self._price(request, prompt.but(output=answer))
+            if self._spent + sum(self._reserved) + worst <= self._cap * share:
+                self._reserved.append(worst)
+                return replace(request, max_tokens=answer), worst
+            if self._reserved:  # most calls cost far less than they reserve
+                self._settled.clear()
+                await self._settled.wait()
+            elif answer > SMALLEST_ANSWER_TOKENS:
+                answer = max(answer // 2, SMALLEST_ANSWER_TOKENS)
+            else:
+                raise ModelError(
+                    f"The review stopped at its spending cap of ${self._cap:.2f} (KEENEYE_MAX_DOLLARS_PER_REVIEW).",
+                    general=True,
+                )
+
+    def _price(self, request: Request, tokens: Tokens) -> float:
+        return dollars(self._model.name(request.tier), tokens, self._prices)
+
+    def _count(self, request: Request, tokens: Tokens, seconds: float) -> None:
+        model, cost = self._model.name(request.tier), self._price(request, tokens)
+        self._calls.append(
+            StageUsage(stage=request.stage, model=model, calls=1, tokens=tokens, dollars=cost, seconds=seconds)
+        )
+
+
+def _total(calls: list[StageUsage]) -> StageUsage:
+    return calls[0].but(
+        calls=len(calls),
+        tokens=sum((call.tokens for call in calls), Tokens()),
+        dollars=round(sum(call.dollars for call in calls), 6),
+        seconds=round(sum(call.seconds for call in calls), 2),
+    )

@@ -1,0 +1,65 @@
+"""What the pipeline needs of a model. The SDK stays behind this, since importing it takes seconds."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, Protocol
+
+from bot.domain.report import Interruption, Tokens
+
+Json = dict[str, Any]
+Thinking = Literal["low", "medium", "high"]
+
+
+class Tier(StrEnum):
+    REVIEW = "review"
+    META = "meta"
+
+
+@dataclass(frozen=True)
+class Request:
+    stage: str
+    tier: Tier
+    thinking: Thinking
+    tools: Sequence[Json]
+    system: Sequence[Json]
+    messages: Sequence[Json]
+    max_tokens: int
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return len(json.dumps([self.tools, self.system, self.messages], ensure_ascii=False).encode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: list[Json]
+    stop_reason: str
+
+
+class ModelError(Exception):
+    """A conversation could not be finished. The message is a sentence that can be shown on a pull request."""
+
+    def __init__(self, message: str, *, general: bool = False, interruption: Interruption | None = None) -> None:
+        super().__init__(message)
+        self.interruption = interruption
+        self.general = general or interruption is not None
+        """Whether any other request would fail too."""
+
+
+class PassingFault(Exception):
+    """One attempt failed in a way that another may not."""
+
+    def __init__(self, cause: str, retry_after: float | None = None) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+
+
+class Model(Protocol):
+    def name(self, tier: Tier) -> str: ...
+
+    async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+        """Makes one attempt. `on_usage` hears the running total, first when the reply begins."""
+        ...

@@ -1,0 +1,64 @@
+"""Loading the templates in `prompts/`, and the filters that keep other people's text inside its place."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from bot.assets import asset
+from bot.llm.model import Json
+
+_LINE_BREAKS = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_HIDDEN_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+
+
+def render(template: str, /, **values: Any) -> str:
+    return _sendable(_environment().get_template(f"{template}.md").render(values).strip())
+
+
+def say(phrase: str, /, *values: Any) -> str:
+    """One of the short replies that tools give: a macro in `tool-results.md`."""
+    return _sendable(str(getattr(_environment().get_template("tool-results.md").module, phrase)(*values)).strip())
+
+
+@cache
+def tools() -> list[Json]:
+    """The same list for every stage, since changing it would lose the prompt cache."""
+    listed: list[Json] = json.loads(asset("prompts/tools.json").read_text("utf-8"))
+    return listed
+
+
+def one_line(text: str) -> str:
+    return _LINE_BREAKS.sub(" ", text)
+
+
+def quoted(text: str, limit: int = 20_000) -> str:
+    """Marks every line, so that none can pass for one of our headings."""
+    shown = text.strip()
+    if len(shown) > limit:
+        shown = shown[:limit] + " […]"
+    return "\n".join(f"> {line}".rstrip() for line in _LINE_BREAKS.split(shown))
+
+
+def visible(markdown: str) -> str:
+    """Without what GitHub hides from the people who read it."""
+    return _HIDDEN_COMMENT.sub("", markdown)
+
+
+def _sendable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(asset("prompts")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"one_line": one_line, "quoted": quoted, "visible": visible}
+    return environment

@@ -1,0 +1,116 @@
+"""The operator's settings: read once from the environment, then passed down."""
+
+import ipaddress
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+
+from bot.domain.errors import InputError
+
+
+class Price(BaseModel, frozen=True, extra="forbid"):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_write: float
+    cache_read: float
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="KEENEYE_", env_ignore_empty=True, hide_input_in_errors=True, frozen=True, validate_by_name=True
+    )
+
+    anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
+    anthropic_base_url: str | None = Field(None, validation_alias="ANTHROPIC_BASE_URL")
+    review_model: str = "claude-sonnet-5-6"
+    meta_model: str = "claude-haiku-5-5"
+    model_prices: dict[str, Price] = {}
+    model_timeout_seconds: PositiveFloat = 900
+    max_dollars_per_review: PositiveFloat = 5
+
+    app_id: str | None = None
+    private_key: SecretStr | None = None
+    private_key_file: Path | None = None
+    webhook_secret: SecretStr | None = None
+    github_api_url: str = "https://api.github.com"
+    pace_writes: bool = True
+    allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("keeneye", appauthor=False))
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    max_jobs: PositiveInt = 50
+    poll_seconds: PositiveFloat = 60
+    settle_seconds: float = Field(10, ge=0)
+    lease_seconds: PositiveFloat = 60
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            problems = (
+                f"KEENEYE_{str(problem['loc'][0]).upper()}: {problem['msg'].removeprefix('Value error, ')}."
+                for problem in error.errors()
+            )
+            raise InputError("\n".join(problems)) from None
+        except SettingsError:
+            raise InputError(
+                'KEENEYE_MODEL_PRICES must be JSON, such as {"my-model": '
+                '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
+            ) from None
+
+    @field_validator("allowed_owners", mode="before")
+    @classmethod
+    def _split_owners(cls, owners: object) -> object:
+        return frozenset(owners.lower().replace(",", " ").split()) if isinstance(owners, str) else owners
+
+    @field_validator("data_dir", "private_key_file")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @field_validator("github_api_url")
+    @classmethod
+    def _encrypted_or_local(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and _local(parts.hostname))):
+            raise ValueError("use an https:// address, such as https://github.example.com/api/v3")
+        return url.strip().rstrip("/")
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and urlsplit(url.get_secret_value()).scheme not in ("redis", "rediss", "unix"):
+            raise ValueError("use an address such as redis://localhost:6379 or rediss://host:6380")
+        return url
+
+    @property
+    def missing_app_settings(self) -> list[str]:
+        needed = {
+            "KEENEYE_APP_ID": self.app_id,
+            "KEENEYE_PRIVATE_KEY or KEENEYE_PRIVATE_KEY_FILE": self.private_key or self.private_key_file,
+            "KEENEYE_WEBHOOK_SECRET": self.webhook_secret,
+        }
+        return [name for name, value in needed.items() if not value]
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """Values that must never be posted or logged."""
+        return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+
+    def allows(self, owner: str) -> bool:
+        return not self.allowed_owners or owner.lower() in self.allowed_owners
+
+
+def _local(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
