@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 from bot.changes.change import Change, FileChange, Status
@@ -32,9 +32,10 @@ class _Blob:
     binary: bool
 
 
-def load_change(git: Git, base: str, head: str) -> Change:
+def load_change(git: Git, base: str, head: str, only: Container[str] | None = None) -> Change:
     """What changed from one tree-ish to another. For a pull request, `base` is the merge base."""
     files = [describe(old, new) for old, new in _changed(git, base, head)]
+    files = [file for file in files if only is None or file.path in only or (file.old_path or "") in only]
     ids = (blob for file in files for blob in _regular_blobs(file) if blob)
     blobs = {blob: _Blob(size, is_binary(start)) for blob, size, start in git.blobs(ids, SAMPLE_BYTES)}
     files = [_classified(file, blobs) for file in files]

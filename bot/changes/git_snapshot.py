@@ -57,10 +57,11 @@ class GitSnapshot(Snapshot):
             self._cache.put(blob, content)
         return {path: found[blob] for path, blob in wanted.items() if blob in found}
 
-    def search(self, pattern: str, limit: int) -> list[Match]:
+    def search(self, pattern: str, limit: int, under: str = "") -> list[Match]:
         found: list[Match] = []
         with closing(grep.matching_lines(self._git, self._treeish, pattern, self._search_seconds)) as matches:
-            while len(found) < limit and (batch := list(islice(matches, limit))):
+            wanted = (match for match in matches if match.is_under(under))
+            while len(found) < limit and (batch := list(islice(wanted, limit))):
                 text_files = self._text_files({match.path for match in batch})
                 found += (match for match in batch if match.path in text_files)
         return found[:limit]

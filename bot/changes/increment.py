@@ -36,10 +36,10 @@ def increment(
         seen = reviewed.get(step.old_path or "") if step else reviewed.get(file.path)
         if seen is None:
             fresh.append(file)
-        elif seen.id == patch_id(file) and file.path in reviewed:
-            continue
         elif step and seen.base_blob == _blob(change.base, file.old_path):
             fresh.append(step)  # the base branch left this file alone, so every difference is the author's
+        elif seen.id == patch_id(file):
+            continue
         elif unseen := tuple(hunk for hunk in file.hunks if _digest(hunk) not in seen.hunks):
             fresh.append(replace(file, hunks=unseen))
         elif step or not pushed:

@@ -25,6 +25,9 @@ class Match:
     line: int
     text: str
 
+    def is_under(self, path: str) -> bool:
+        return not path or f"{self.path}/".startswith(f"{path}/")
+
 
 class Snapshot(ABC):
     """Its methods block, so async code calls them in a thread. They are safe to call from several threads."""
@@ -39,8 +42,11 @@ class Snapshot(ABC):
         """The regular files among `paths`. Links are never followed, and a file too large to hold is left out."""
 
     @abstractmethod
-    def search(self, pattern: str, limit: int) -> list[Match]:
-        """Lines of text files that match a regular expression. Raises InputError if it is invalid or too slow."""
+    def search(self, pattern: str, limit: int, under: str = "") -> list[Match]:
+        """Lines that match a regular expression, in the text files at or below `under`.
+
+        Raises InputError if the expression is invalid or too slow.
+        """
 
     @abstractmethod
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:

@@ -20,7 +20,8 @@ _PATTERNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Patterns)
 _CONCERN_SYNONYMS = {
     word: concern
     for concern, words in {
-        Concern.LINT: ("linter", "linting", "format", "formatter", "formatting", "style"),
+        Concern.LINT: ("linter", "linting", "style"),
+        Concern.FORMAT: ("formatter", "formatting"),
         Concern.TYPES: ("type", "typing", "type-check", "type-checks", "type-checking"),
         Concern.TESTS: ("test", "testing", "unit-tests"),
         Concern.COVERAGE: ("cov", "code-coverage", "test-coverage"),

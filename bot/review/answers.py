@@ -1,0 +1,123 @@
+"""Turning what the model reported into typed values. One bad item never costs the others."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from bot.domain.finding import Category, Evidence, Finding, Severity
+from bot.domain.value import Value
+from bot.llm.model import Json
+
+
+def _choice(value: object) -> object:
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def _line(value: object) -> int | None:
+    """The quote decides the line, so a line that is no number is not worth another request."""
+    digits = re.search(r"\d{1,9}", str(value))
+    return int(digits[0]) if digits else None
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+Text = Annotated[str, AfterValidator(_storable)]
+LineNumber = Annotated[int | None, BeforeValidator(_line)]
+AnySeverity = Annotated[Severity, BeforeValidator(_choice)]
+
+
+class Decision(StrEnum):
+    CONFIRM = "confirm"
+    DOWNGRADE = "downgrade"
+    REJECT = "reject"
+
+
+class Ruling(Value):
+    """The model's verdict on one finding."""
+
+    id: str
+    decision: Annotated[Decision, BeforeValidator(_choice)]
+    reason: Text | None = None
+    severity: AnySeverity | None = None
+    quote: Text | None = None
+    quote_file: str | None = None
+    exemplar: str | None = None
+
+
+class _Evidence(Value):
+    code_path_traced: Text | None = None
+    failure_scenario: Text | None = None
+
+
+class _Claim(Value):
+    severity: AnySeverity
+    confidence: float = Field(ge=0, le=1)
+    category: Annotated[Category, BeforeValidator(_choice)]
+    file: Text
+    line: LineNumber = None
+    end_line: LineNumber = None
+    title: Text = Field(min_length=1)
+    message: Text
+    quote: Text
+    evidence: _Evidence | None = None
+    suggestion: Text | None = None
+
+    def finding(self) -> Finding:
+        evidence = Evidence(**{name: (text or "").strip() for name, text in self.evidence or _Evidence()})
+        tidied = {"line": self.line or 1, "title": " ".join(self.title.split()), "evidence": evidence}
+        return Finding(**(dict(self) | tidied))
+
+
+@dataclass
+class Answer:
+    summary: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    malformed: list[str] = field(default_factory=list)
+
+
+def read_findings(reports: Iterable[Json]) -> Answer:
+    answer = Answer()
+    for report in reports:
+        if isinstance(summary := report.get("summary"), str):
+            answer.summary = answer.summary or _storable(summary).strip()
+        items = _items(report.get("findings"))
+        if items is None:
+            answer.malformed.append("findings: Input should be a list")
+        for number, item in enumerate(items or [], 1):
+            try:
+                answer.findings.append(_Claim.model_validate(item).finding())
+            except ValidationError as error:
+                answer.malformed.append(f"findings[{number}]: {describe_invalid(error)}")
+    return answer
+
+
+def read_rulings(reports: Iterable[Json]) -> dict[str, Ruling]:
+    """By the finding's name. A malformed verdict is no verdict, so its finding stands."""
+    rulings: dict[str, Ruling] = {}
+    for item in (item for report in reports for item in _items(report.get("verdicts")) or []):
+        try:
+            ruling = Ruling.model_validate(item)
+        except ValidationError:
+            continue
+        rulings.setdefault(ruling.id.strip().upper(), ruling)
+    return rulings
+
+
+def describe_invalid(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
+
+
+def _items(value: object) -> list[Any] | None:
+    if isinstance(value, str):  # models sometimes send a list as a JSON string
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return None
+    return value if isinstance(value, list) else None

@@ -1,0 +1,81 @@
+"""Asking a model for its verdict on findings: what the meta-review, the second look and the recheck share."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.report import Verification
+from bot.llm.model import ModelError, Tier
+from bot.llm.prompts import render
+from bot.review.answers import Ruling, read_rulings
+from bot.review.reviewer import Reviewer
+
+READING_TURNS = 6
+
+
+async def check(
+    findings: Sequence[Finding],
+    due: Callable[[Finding], bool],
+    apply: Callable[[Finding, Ruling], Finding],
+    reviewer: Reviewer,
+    stage: Stage,
+    tier: Tier,
+    **values: Any,
+) -> list[Finding]:
+    """Applies the model's ruling to each finding that is due. One that gets no ruling stands as it was."""
+    asked = [finding for finding in findings if not finding.suppressed and due(finding)]
+    if not asked:
+        return list(findings)
+    reviewer.progress(f"Checking {len(asked)} finding{'s' * (len(asked) != 1)} ({stage})")
+    rulings, problem = await ask(asked, reviewer, stage, tier, stage.value, **values)
+    unchecked = {finding.id for finding in asked} - rulings.keys()
+    if unchecked:
+        problem = problem or "The model left some findings out."
+    reviewer.verification.append(
+        Verification(stage=stage, checked=len(rulings), unchecked=len(unchecked), problem=problem)
+    )
+
+    def settle(finding: Finding) -> Finding:
+        if finding.id in unchecked:
+            return finding.noted(stage, f"Not checked. {problem}")
+        return apply(finding, rulings[finding.id]) if finding.id in rulings else finding
+
+    return await asyncio.to_thread(lambda: list(map(settle, findings)))
+
+
+async def ask(
+    findings: Sequence[Finding], reviewer: Reviewer, stage: Stage, tier: Tier, template: str, **values: Any
+) -> tuple[dict[str, Ruling], str | None]:
+    """The rulings by finding id, and what went wrong if anything did. Each batch's findings are checked in a
+    conversation that starts with that batch's prefix."""
+
+    async def about(batch: int) -> Mapping[str, Ruling] | ModelError:
+        named = {f"F{n}": finding for n, finding in enumerate((f for f in findings if f.batch == batch), 1)}
+        conversation = reviewer.conversation(stage, tier, batch, READING_TURNS)
+        try:
+            reports = await conversation.ask(render(template, findings=named, **values), "report_verdicts")
+        except ModelError as error:
+            return error
+        return {named[name].id: ruling for name, ruling in read_rulings(reports).items() if name in named}
+
+    rulings: dict[str, Ruling] = {}
+    problem = None
+    for result in await asyncio.gather(*map(about, sorted({finding.batch for finding in findings}))):
+        if isinstance(result, ModelError):
+            problem = str(result)
+        else:
+            rulings |= result
+    return rulings, problem
+
+
+def lower_severity(finding: Finding, ruling: Ruling) -> Severity | None:
+    """What a `downgrade` asks for: one step down if it names none, and never a step up."""
+    lower = [severity for severity in Severity if not severity.at_least(finding.severity)]
+    if ruling.severity is None:
+        return next(iter(lower), None)
+    return ruling.severity if ruling.severity in lower else None
+
+
+def reason(ruling: Ruling) -> str:
+    return (ruling.reason or "").strip() or "No reason was given."

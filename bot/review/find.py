@@ -1,0 +1,113 @@
+"""The find stage: the review model reads every batch and reports what it can show."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from bot.domain.finding import Finding, Stage
+from bot.llm.conversation import Conversation
+from bot.llm.model import ModelError, Tier
+from bot.llm.prompts import render, say
+from bot.policy.config import Effort
+from bot.review.answers import Answer, read_findings
+from bot.review.identity import resemblance
+from bot.review.reviewer import Reviewer
+
+FINDERS = {Effort.QUICK: ("",), Effort.STANDARD: ("",), Effort.DEEP: ("behaviour", "contracts")}
+READING_TURNS = {Effort.QUICK: 0, Effort.STANDARD: 10, Effort.DEEP: 20}
+BATCHES_AT_ONCE = 6
+# Near the cap no batch begins, so that those under way can finish and their findings can still be checked.
+SHARES_OF_CAP = (0.8, 0.9)
+CORRECTED_FROM = 0.6
+
+
+@dataclass
+class Found:
+    summary: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    unread: dict[str, ModelError] = field(default_factory=dict)
+    """Why, by path."""
+
+
+def task(effort: Effort, finder: str, later: bool) -> str:
+    return render("find", lens=finder, may_read=READING_TURNS[effort] > 0, later=later)
+
+
+async def find(reviewer: Reviewer) -> Found:
+    search = _Search(reviewer)
+    batches = [number for number, batch in enumerate(reviewer.batches) if batch.files]
+    async with asyncio.TaskGroup() as group:
+        runs = [group.create_task(search.read_batch(number)) for number in batches]
+    found = Found()
+    for batch, run in zip(batches, runs, strict=True):
+        for answer, error in run.result():
+            found.summary = found.summary or answer.summary
+            found.findings += answer.findings
+            if error:
+                found.unread |= dict.fromkeys((file.path for file in reviewer.batches[batch].files), error)
+    return found
+
+
+class _Search:
+    def __init__(self, reviewer: Reviewer) -> None:
+        self._reviewer = reviewer
+        self._effort = reviewer.subject.policy.config.effort
+        self._slots = asyncio.Semaphore(BATCHES_AT_ONCE)
+        self._shared_prefix_cached = asyncio.Event()
+        self._stopped_by: ModelError | None = None
+        self._done = 0
+
+    async def read_batch(self, batch: int) -> list[tuple[Answer, ModelError | None]]:
+        async with self._slots, asyncio.TaskGroup() as group:
+            if batch:
+                await self._shared_prefix_cached.wait()
+            self._tell_progress()
+            runs = []
+            for finder in FINDERS[self._effort]:
+                conversation = self._reviewer.conversation(Stage.FIND, Tier.REVIEW, batch, READING_TURNS[self._effort])
+                conversation.shares = SHARES_OF_CAP
+                runs.append(group.create_task(self._run_finder(conversation, batch, finder)))
+                await conversation.started.wait()
+                self._shared_prefix_cached.set()
+        self._done += 1
+        self._tell_progress()
+        return [run.result() for run in runs]
+
+    async def _run_finder(
+        self, conversation: Conversation, batch: int, finder: str
+    ) -> tuple[Answer, ModelError | None]:
+        try:
+            if self._stopped_by:
+                return Answer(), self._stopped_by
+            answer = await self._converse(conversation, finder)
+        except ModelError as error:
+            self._stopped_by = error if error.general else self._stopped_by
+            return Answer(), error
+        finally:
+            conversation.started.set()
+        answer.findings = [finding.but(batch=batch, finder=finder) for finding in answer.findings]
+        return answer, ModelError("Part of the model's answer was malformed.") if answer.malformed else None
+
+    async def _converse(self, conversation: Conversation, finder: str) -> Answer:
+        """A quote that is not in the file, or a malformed finding, goes back to the model once."""
+        asked = task(self._effort, finder, later=bool(self._reviewer.subject.earlier.patches))
+        first = read_findings(await conversation.ask(asked, "report_findings"))
+        misses = await asyncio.to_thread(lambda: [f for f in first.findings if not self._reviewer.quotes.locate(f)])
+        if not misses and not first.malformed:
+            return first
+        try:
+            objection = say("objection", misses, first.malformed)
+            second = read_findings(await conversation.push_back(objection, "report_findings"))
+        except ModelError:
+            return first
+        kept = [finding for finding in first.findings if finding not in misses or not _corrected(finding, second)]
+        added = [finding for finding in second.findings if finding not in kept]
+        return Answer(first.summary, kept + added, second.malformed)
+
+    def _tell_progress(self) -> None:
+        count, files = len(self._reviewer.batches), len(self._reviewer.prepared.fresh)
+        parts = f": {self._done} of {count} parts done" if count > 1 else ""
+        self._reviewer.progress(f"Reviewing {files} file{'s' * (files != 1)}{parts}")
+
+
+def _corrected(miss: Finding, second: Answer) -> bool:
+    return any(again.title == miss.title or resemblance(again, miss) >= CORRECTED_FROM for again in second.findings)

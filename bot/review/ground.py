@@ -1,0 +1,46 @@
+"""The ground stage: a finding counts only where its quote really stands."""
+
+from collections.abc import Sequence
+
+from bot.domain.finding import Finding, Severity, Side, Stage
+from bot.review.identity import new_id
+from bot.review.quotes import Place, Quotes
+from bot.review.suggestions import applicable
+
+
+def ground(findings: Sequence[Finding], quotes: Quotes, earlier: Sequence[Finding]) -> list[Finding]:
+    taken = {finding.id for finding in earlier}
+    grounded = []
+    for finding in sorted(findings, key=lambda finding: finding.priority):
+        if place := quotes.locate(finding):
+            finding = _with_honest_severity(_placed(finding, place, quotes))
+        else:
+            finding = finding.suppress(Stage.GROUND, "The code that it quotes is not in that file.")
+        taken.add(name := new_id(finding, place.code if place else finding.quote, taken))
+        grounded.append(finding.but(id=name))
+    return grounded
+
+
+def at(finding: Finding, place: Place) -> Finding:
+    """The finding on the lines of its quote. A suggestion that was written for other lines does not follow."""
+    end_line = place.last if place.last > place.first else None
+    return finding.but(file=place.file, side=place.side, line=place.first, end_line=end_line, suggestion=None)
+
+
+def _placed(finding: Finding, place: Place, quotes: Quotes) -> Finding:
+    first, last = finding.line, max(finding.line, finding.last_line)
+    placed = at(finding, place).but(quote=place.code)
+    if finding.suggestion and place.side is Side.HEAD and first <= place.first and place.last <= last:
+        content = quotes.change.head.read(place.file) or b""
+        if suggestion := applicable(finding.suggestion, content, first, last):
+            return placed.but(line=first, end_line=last if last > first else None, suggestion=suggestion)
+    if place.first != finding.line:
+        return placed.noted(Stage.GROUND, f"Moved from line {finding.line} to where its quote stands.")
+    return placed
+
+
+def _with_honest_severity(finding: Finding) -> Finding:
+    if finding.severity.at_least(Severity.MAJOR) and not finding.evidence.failure_scenario:
+        note = f"Lowered from {finding.severity}, since it has no failure scenario."
+        return finding.but(severity=Severity.MINOR).noted(Stage.GROUND, note)
+    return finding

@@ -1,0 +1,31 @@
+"""Telling findings apart."""
+
+import hashlib
+from collections.abc import Container
+from itertools import count
+
+from bot.domain.finding import Finding
+from bot.domain.words import overlap, stems
+from bot.review.quotes import squash
+
+
+def new_id(finding: Finding, code: str, taken: Container[str]) -> str:
+    """Made from the code that it is about, not from its line or its words, so that it survives a change of either."""
+    seeds = (f"{finding.file}\n{finding.category}\n{squash(code)}\n{number}" for number in count())
+    names = (hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:12] for seed in seeds)
+    return next(name for name in names if name not in taken)
+
+
+def resemblance(first: Finding, second: Finding) -> float:
+    """How alike two findings' words are, from 0 to 1. Words from the code are left out: any two problems on one
+    line share those."""
+    code = stems(f"{first.quote} {second.quote}")
+    said = [stems(f"{f.title} {f.message} {f.evidence.failure_scenario}") for f in (first, second)]
+    return 1 if said[0] == said[1] else overlap(said[0] - code, said[1] - code)
+
+
+def lines_apart(first: Finding, second: Finding) -> int | None:
+    """0 if they share a line; None if they are in different files."""
+    if first.file != second.file:
+        return None
+    return max(0, first.line - second.last_line, second.line - first.last_line)

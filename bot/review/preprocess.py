@@ -1,0 +1,46 @@
+"""The preprocess stage: all that is known about a change before any model is asked."""
+
+from dataclasses import dataclass
+
+from bot.changes.change import FileChange
+from bot.changes.increment import increment
+from bot.domain.ci import Boundary
+from bot.domain.report import PolicyStatus
+from bot.domain.structure import SkippedFile, StructuralFinding
+from bot.policy.ci.boundary import derive_boundary
+from bot.policy.load import policy_status
+from bot.review.subject import Subject
+from bot.structure.classify import sort_files
+from bot.structure.flags import structural_findings
+
+
+@dataclass(frozen=True)
+class Prepared:
+    reviewed: tuple[FileChange, ...]
+    fresh: tuple[FileChange, ...]
+    """What the finder is shown: all of `reviewed` at first, and later only what has changed since."""
+    skipped: tuple[SkippedFile, ...]
+    structural: tuple[StructuralFinding, ...]
+    ci: Boundary
+    policy: PolicyStatus
+
+
+def preprocess(subject: Subject) -> Prepared:
+    change, config, earlier = subject.change, subject.policy.config, subject.earlier
+    files = sort_files(change, config.ignore)
+    return Prepared(
+        reviewed=files.reviewed,
+        fresh=tuple(increment(change, files.reviewed, earlier.patches, earlier.pushed)) if files.reviewed else (),
+        skipped=files.skipped,
+        structural=tuple(structural_findings(change, files.reviewed, config.structure)),
+        ci=_boundary(subject, {file.path for file in files.reviewed}),
+        policy=policy_status(subject.policy, change),
+    )
+
+
+def _boundary(subject: Subject, reviewed: set[str]) -> Boundary:
+    """Every changed path decides which workflows run, but only the reviewed ones are worth listing."""
+    paths, override = list(subject.change.by_path), subject.policy.config.ci.covers
+    boundary = derive_boundary(subject.trusted, paths, subject.checks, subject.base_branch, override)
+    covers = (cover.but(files=tuple(path for path in cover.files if path in reviewed)) for cover in boundary.covers)
+    return boundary.but(covers=tuple(cover for cover in covers if cover.files))

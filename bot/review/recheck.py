@@ -1,0 +1,100 @@
+"""The recheck stage: following earlier findings to the new head, and asking whether it has fixed them."""
+
+import asyncio
+import re
+from dataclasses import replace
+from posixpath import basename
+
+from bot.changes.change import FileChange
+from bot.domain.finding import Category, Finding, Side, Stage
+from bot.llm.model import Tier
+from bot.review.answers import Decision, Ruling
+from bot.review.checking import check, reason
+from bot.review.ground import at
+from bot.review.reviewer import Reviewer
+from bot.review.subject import Earlier
+
+STAGE = Stage.RECHECK
+DUE = "recheck-due"  # a tag that outlives a failed recheck, so that the next review tries again
+FIXED_ELSEWHERE = (Category.TESTING, Category.COVERAGE, Category.REQUIREMENTS)
+_NAME_IN_PROSE = re.compile(r"\b\w{3,}(?=\(|`)|\b[A-Za-z]\w*(?:_|[a-z][A-Z])\w+")
+
+
+async def recheck(reviewer: Reviewer) -> Earlier:
+    """The earlier findings at their present lines, with those that this head fixes moved from open to fixed."""
+    earlier = await asyncio.to_thread(_followed, reviewer)
+    if reviewer.subject.change.files:
+        ruled = await check(
+            earlier.open, lambda f: DUE in f.tags, lambda f, r: _apply(f, r, reviewer), reviewer, STAGE, Tier.REVIEW
+        )
+    else:
+        ruled = [finding.suppress(STAGE, "The pull request no longer changes anything.") for finding in earlier.open]
+    fixed = [f.but(stage=None, reason=None).noted(STAGE, f"Fixed. {f.reason}") for f in ruled if f.suppressed]
+    return replace(earlier, open=tuple(f for f in ruled if not f.suppressed), fixed=(*earlier.fixed, *fixed))
+
+
+def _followed(reviewer: Reviewer) -> Earlier:
+    earlier = reviewer.subject.earlier
+    moved = {file.old_path: file for file in earlier.pushed.files} if earlier.pushed else {}
+
+    def follow(finding: Finding) -> Finding:
+        if step := moved.get(finding.file):
+            line = _shifted(finding.line, step) if finding.side is Side.HEAD else finding.line
+            finding = finding.but(file=step.path, line=line, end_line=None, suggestion=None)
+        place = reviewer.quotes.locate(finding)
+        return at(finding, place) if place and place.side is finding.side else finding
+
+    def marked(finding: Finding) -> Finding:
+        for number, batch in enumerate(reviewer.batches):
+            if any(_bears_on(finding, file) for file in batch.files):
+                return finding.but(batch=number).tagged(DUE)
+        return finding if _stands(finding, reviewer) else finding.tagged(DUE)
+
+    return replace(
+        earlier,
+        open=tuple(marked(follow(finding)) for finding in earlier.open),
+        dismissed=tuple(map(follow, earlier.dismissed)),
+        fixed=tuple(map(follow, earlier.fixed)),
+    )
+
+
+def _shifted(number: int, step: FileChange) -> int:
+    old = new = 0
+    for line in step.lines:
+        if line.old and line.old > number:
+            break
+        if line.old == number and line.removed:
+            return max(1, new + 1)
+        if line.old:
+            old = line.old
+        if line.new:
+            new = line.new
+    return max(1, number + new - old) if old != number else new
+
+
+def _bears_on(finding: Finding, file: FileChange) -> bool:
+    """Whether a change may have fixed the finding: it is to its file, or to something that its evidence names."""
+    said = f"{finding.message} {finding.evidence.code_path_traced} {finding.evidence.failure_scenario}"
+    if file.path == finding.file or basename(file.path) in said or finding.category in FIXED_ELSEWHERE:
+        return True
+    changed = " ".join([*(hunk.section for hunk in file.hunks), *(line.text for line in file.lines)])
+    return not set(_NAME_IN_PROSE.findall(said)).isdisjoint(re.findall(r"\w+", changed))
+
+
+def _stands(finding: Finding, reviewer: Reviewer) -> bool:
+    place = reviewer.quotes.locate(finding)
+    return place is not None and place.side is finding.side
+
+
+def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
+    finding = finding.but(tags=tuple(tag for tag in finding.tags if tag != DUE))
+    place = reviewer.quotes.locate(finding)
+    stands = place is not None and place.side is finding.side
+    if ruling.decision is Decision.REJECT:
+        if not stands or reviewer.quotes.proves(ruling.quote, ruling.quote_file, finding):
+            return finding.suppress(STAGE, reason(ruling))
+        return finding.noted(STAGE, f"Still open, since no code was shown that fixes it. {reason(ruling)}")
+    rewritten = finding.but(file=ruling.quote_file or finding.file, quote=ruling.quote or "")
+    if not (stands and place and place.whole_lines) and (now := reviewer.quotes.locate(rewritten)):
+        finding = at(finding, now).but(quote=now.code)
+    return finding.noted(STAGE, f"Still open. {reason(ruling)}")

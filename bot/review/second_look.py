@@ -1,0 +1,38 @@
+"""The second-look stage: nothing blocks a merge on one reading."""
+
+from collections.abc import Sequence
+
+from bot.domain.finding import Finding, Severity, Stage
+from bot.llm.model import Tier
+from bot.review.answers import Decision, Ruling
+from bot.review.checking import check, lower_severity, reason
+from bot.review.reviewer import Reviewer
+
+STAGE = Stage.SECOND_LOOK
+
+
+async def second_look(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
+    return await check(
+        findings,
+        lambda finding: finding.severity is Severity.CRITICAL,
+        lambda finding, ruling: _apply(finding, ruling, reviewer),
+        reviewer,
+        STAGE,
+        Tier.REVIEW,
+        strict=reviewer.subject.policy.config.strict,
+    )
+
+
+def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
+    if ruling.decision is Decision.CONFIRM:
+        return finding.tagged("critical-confirmed").noted(STAGE, f"Confirmed. {reason(ruling)}")
+    if not reviewer.quotes.proves(ruling.quote, ruling.quote_file, finding):
+        return finding.noted(STAGE, f"Kept, since the objection came without proof. {reason(ruling)}")
+    if ruling.decision is Decision.REJECT:
+        return finding.suppress(STAGE, reason(ruling))
+    if reviewer.subject.policy.config.strict:
+        return finding.noted(STAGE, f"Kept, since strict mode forbids lowering it. {reason(ruling)}")
+    if severity := lower_severity(finding, ruling):
+        lowered = finding.but(severity=severity).tagged("critical-downgraded")
+        return lowered.noted(STAGE, f"Lowered from critical. {reason(ruling)}")
+    return finding.noted(STAGE, f"Kept. {reason(ruling)}")

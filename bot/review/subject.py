@@ -1,0 +1,43 @@
+"""Everything that a review is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bot.changes.change import Change
+from bot.changes.increment import Patch
+from bot.changes.snapshot import Snapshot
+from bot.domain.ci import CheckResult
+from bot.domain.finding import Finding
+from bot.domain.intent import Intent
+from bot.policy.load import Policy
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What earlier reviews of the same pull request left behind."""
+
+    open: tuple[Finding, ...] = ()
+    dismissed: tuple[Finding, ...] = ()
+    fixed: tuple[Finding, ...] = ()
+    patches: Mapping[str, Patch] = field(default_factory=dict)
+    """The files that were read. Without any, the whole change is reviewed."""
+    pushed: Change | None = None
+    """From the last reviewed head to this one, if that head can still be read."""
+    summary: str = ""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return *self.open, *self.dismissed, *self.fixed
+
+
+@dataclass(frozen=True)
+class Subject:
+    change: Change
+    trusted: Snapshot
+    """Where `policy` came from, and where the CI's configuration is read."""
+    policy: Policy
+    base_branch: str
+    intent: Intent = field(default_factory=Intent)
+    checks: Sequence[CheckResult] | None = None
+    """What CI reported for the head; None where that cannot be seen."""
+    earlier: Earlier = field(default_factory=Earlier)

@@ -1,0 +1,49 @@
+"""The threshold stage: the rules that need no model to say that a finding is not worth a comment."""
+
+from collections.abc import Sequence
+
+from bot.changes.change import FileChange
+from bot.domain.ci import Concern
+from bot.domain.finding import Category, Finding, Severity, Side, Stage
+from bot.review.preprocess import Prepared
+from bot.review.quotes import squash
+from bot.review.subject import Subject
+
+LOWEST_CONFIDENCE = 0.5
+LEFT_TO_CI = {Category.LINT: Concern.LINT, Category.TYPES: Concern.TYPES, Category.COVERAGE: Concern.COVERAGE}
+
+
+def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared) -> list[Finding]:
+    def objection(finding: Finding) -> str | None:
+        concern = LEFT_TO_CI.get(finding.category)
+        if finding.confidence < LOWEST_CONFIDENCE:
+            return f"Its confidence of {finding.confidence:g} is below {LOWEST_CONFIDENCE}."
+        if concern and (cover := prepared.ci.covering(concern, finding.file)):
+            return f"CI covers this: {cover.tool} runs in {cover.check}."
+        if subject.policy.config.ignores(finding.file):
+            return "The file is ignored in keeneye.yaml."
+        if subject.earlier.patches and finding.severity is not Severity.CRITICAL and _old(finding, prepared.fresh):
+            return "Its code was reviewed before and has not changed since."
+        return None
+
+    return [
+        finding.suppress(Stage.THRESHOLD, reason)
+        if not finding.suppressed and (reason := objection(finding))
+        else finding
+        for finding in findings
+    ]
+
+
+def _old(finding: Finding, fresh: Sequence[FileChange]) -> bool:
+    return not any(_touches(finding, file) for file in fresh if file.path == finding.file)
+
+
+def _touches(finding: Finding, file: FileChange) -> bool:
+    if finding.side is Side.BASE:  # numbered from the merge base, which the new hunks may not be
+        return any(text in squash(finding.quote) for line in file.removed if (text := squash(line.text)))
+    for hunk in file.hunks:
+        # Removed lines leave nothing to comment on but their neighbours.
+        shrank = sum(line.removed - line.added for line in hunk.lines) > 0
+        if any(finding.line <= (line.new or 0) <= finding.last_line for line in hunk.lines if line.added or shrank):
+            return True
+    return False

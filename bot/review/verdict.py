@@ -1,0 +1,68 @@
+"""The verdict stage: computed last, from what is left."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.domain.finding import Finding, Severity
+from bot.domain.report import Coverage, Report, Usage, Verdict, Verification
+from bot.domain.structure import SkippedFile
+from bot.review.find import Found
+from bot.review.preprocess import Prepared
+from bot.review.subject import Earlier, Subject
+
+
+def conclude(
+    subject: Subject,
+    prepared: Prepared,
+    found: Found,
+    findings: Sequence[Finding],
+    earlier: Earlier,
+    verification: tuple[Verification, ...],
+    usage: Usage,
+) -> Report:
+    unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
+    fixed_before = {finding.id for finding in subject.earlier.fixed}
+    report = _blank(subject, prepared).but(
+        summary=earlier.summary if earlier.patches and earlier.summary else found.summary,
+        failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
+        interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
+        findings=_in_order([*earlier.open, *(finding for finding in findings if not finding.suppressed)]),
+        fixed=_in_order(finding for finding in earlier.fixed if finding.id not in fixed_before),
+        suppressed=_in_order(finding for finding in findings if finding.suppressed),
+        coverage=Coverage(
+            reviewed=tuple(file.path for file in prepared.reviewed if file.path not in found.unread),
+            skipped=(*unread, *prepared.skipped),
+        ),
+        verification=verification,
+        usage=usage,
+    )
+    return judged(report)
+
+
+def preprocessed_only(subject: Subject, prepared: Prepared, seconds: float) -> Report:
+    return judged(_blank(subject, prepared).but(model_used=False, usage=Usage(seconds=round(seconds, 2))))
+
+
+def judged(report: Report) -> Report:
+    """The report with the verdict that its findings call for."""
+    if gating(report.findings, report.fail_on):
+        return report.but(verdict=Verdict.FAIL)
+    return report.but(verdict=Verdict.PASS if report.complete else Verdict.INCOMPLETE)
+
+
+def gating(findings: Iterable[Finding], fail_on: Severity | None) -> list[Finding]:
+    return [finding for finding in findings if fail_on and finding.severity.at_least(fail_on)]
+
+
+def _blank(subject: Subject, prepared: Prepared) -> Report:
+    return Report(
+        verdict=Verdict.INCOMPLETE,
+        fail_on=subject.policy.config.fail_on,
+        structural=prepared.structural,
+        coverage=Coverage(reviewed=tuple(file.path for file in prepared.reviewed), skipped=prepared.skipped),
+        ci=prepared.ci,
+        policy=prepared.policy,
+    )
+
+
+def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: finding.priority))
