@@ -1,0 +1,121 @@
+"""Connections to SQLite or PostgreSQL, set up so that both behave alike."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from datetime import UTC, datetime
+from typing import Any
+
+from filelock import AsyncFileLock
+from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from bot.domain.errors import InputError
+from bot.domain.redaction import redact
+from bot.settings import Settings
+from bot.store.migrate import migrate
+
+Tx = AsyncConnection
+DATABASE_ERRORS = (SQLAlchemyError, OSError)
+"""asyncpg lets a refused connection through as it is."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def insert(tx: Tx, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that knows ON CONFLICT."""
+    return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+class Database:
+    def __init__(self, engine: AsyncEngine) -> None:
+        self._engine = engine
+        self._writer = engine.execution_options(writes=True)
+        # SQLite has one writer at a time. Waiting here is fair and quick, where its own waiting is neither.
+        self._turn: AbstractAsyncContextManager[Any] = (
+            asyncio.Lock() if engine.dialect.name == "sqlite" else nullcontext()
+        )
+
+    def read(self) -> AbstractAsyncContextManager[Tx]:
+        return self._engine.connect()
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[Tx]:
+        """One transaction. Make no network call inside it."""
+        async with self._turn, self._writer.begin() as tx:
+            yield tx
+
+
+@asynccontextmanager
+async def open_database(settings: Settings) -> AsyncIterator[Database]:
+    """Brings the schema up to date first."""
+    url = database_url(settings)
+    engine = _engine(url, foreign_keys=True)
+    try:
+        await _migrate(url, settings)
+        yield Database(engine)
+    finally:
+        await engine.dispose()
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite+aiosqlite", database=str(settings.data_dir / "keeneye.db"))
+    try:
+        url = make_url(settings.database_url.get_secret_value().strip())
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite+aiosqlite")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        query = {"ssl" if name == "sslmode" else name: value for name, value in url.query.items()}
+        return url.set(drivername="postgresql+asyncpg", query=query)
+    raise InputError("KEENEYE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path.db.")
+
+
+async def _migrate(url: URL, settings: Settings) -> None:
+    # SQLite alters a table by rebuilding it, which with foreign keys on would delete the rows that refer to it.
+    engine = _engine(url, foreign_keys=False)
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Two processes that switch a new SQLite file to WAL at once fail instead of waiting for each other.
+        async with (
+            AsyncFileLock(settings.data_dir / "migration.lock"),
+            engine.execution_options(writes=True).begin() as tx,
+        ):
+            await tx.run_sync(migrate)
+    except InputError:
+        raise
+    except Exception as error:  # asyncpg's refusals share no base class with the rest
+        cause = redact(str(error.orig if isinstance(error, DBAPIError) else error), settings.secrets)
+        variable = "KEENEYE_DATABASE_URL" if settings.database_url else "KEENEYE_DATA_DIR"
+        raise InputError(f"The database at {url} cannot be opened: {cause}. Check {variable}.") from error
+    finally:
+        await engine.dispose()
+
+
+def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
+    options: dict[str, Any] = {"hide_parameters": True}
+    if url.get_backend_name() != "sqlite":
+        timeouts = {"timeout": 5, "command_timeout": 120}
+        return create_async_engine(url, pool_pre_ping=True, connect_args=timeouts, **options)
+    engine = create_async_engine(url, connect_args={"timeout": 8, "isolation_level": None}, **options)
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        cursor = connection.cursor()
+        cursor.execute(f"PRAGMA foreign_keys = {'ON' if foreign_keys else 'OFF'}")
+        cursor.execute("PRAGMA journal_mode = WAL")
+        cursor.close()
+
+    @event.listens_for(engine.sync_engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A transaction that reads before it writes must hold the lock from the start, or it can lose an update.
+        if connection.get_execution_options().get("writes"):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    return engine

@@ -1,0 +1,135 @@
+"""The job inbox. The database is the truth: a queue only carries ids, and may lose them."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, exists, func, select, update
+
+from bot.domain.tasks import TASK, PullTask, Task
+from bot.store.database import Tx, insert, now
+from bot.store.tables import jobs
+
+ABANDONED = "The worker that was running this stopped without finishing."
+
+
+class JobState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Ticket:
+    id: int
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Job(Ticket):
+    key: str
+    task: Task
+    failures: int
+    error: str | None
+
+
+_others = jobs.alias()
+_LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
+_QUEUED = jobs.c.state == JobState.QUEUED
+
+
+async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> None:
+    """Does nothing if a job with this key was ever added."""
+    row = {
+        "key": key,
+        "kind": task.kind,
+        "lane": task.lane,
+        "installation_id": task.installation_id,
+        "github_id": task.repository.github_id if isinstance(task, PullTask) else None,
+        "task": task.model_dump(mode="json"),
+        "state": JobState.QUEUED,
+        "created_at": now(),
+        "due_at": _after(delay),
+    }
+    await tx.execute(insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]), row)
+
+
+async def keep_going(tx: Tx, task: Task) -> None:
+    """For a task that repeats: makes sure that its one job exists and has not ended."""
+    await add(tx, task.lane, task)
+    ended = jobs.c.state.not_in([JobState.QUEUED, JobState.RUNNING])
+    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(state=JobState.QUEUED, failures=0))
+
+
+async def due(tx: Tx, limit: int) -> list[Ticket]:
+    """The oldest job that may start in each free lane."""
+    first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), _LANE_IS_FREE).group_by(jobs.c.lane)
+    rows = await tx.execute(
+        select(jobs.c.id, jobs.c.attempt).where(jobs.c.id.in_(first)).order_by(jobs.c.due_at).limit(limit)
+    )
+    return [Ticket(*row) for row in rows]
+
+
+async def next_due(tx: Tx, after: datetime) -> datetime | None:
+    due_at: datetime | None = await tx.scalar(select(func.min(jobs.c.due_at)).where(_QUEUED, jobs.c.due_at > after))
+    return due_at
+
+
+async def claim(tx: Tx, ticket: Ticket, lease: float) -> Job | None:
+    """Raises IntegrityError if another transaction takes the lane at the same moment."""
+    rows = await tx.execute(
+        update(jobs)
+        .where(jobs.c.id == ticket.id, jobs.c.attempt == ticket.attempt, _QUEUED, _LANE_IS_FREE)
+        .values(state=JobState.RUNNING, attempt=ticket.attempt + 1, due_at=_after(lease))
+        .returning(jobs)
+    )
+    row = rows.first()
+    return row and Job(row.id, row.attempt, row.key, TASK.validate_python(row.task), row.failures, row.error)
+
+
+async def renew(tx: Tx, job: Job, lease: float) -> bool:
+    """False if the job was cancelled, or was given to another worker."""
+    return (await tx.execute(update(jobs).where(_held(job)).values(due_at=_after(lease)))).rowcount == 1
+
+
+async def finish(tx: Tx, job: Job, error: str | None = None) -> None:
+    await tx.execute(
+        update(jobs).where(_held(job)).values(state=JobState.FAILED if error else JobState.DONE, error=error)
+    )
+
+
+async def put_back(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:
+    values = {"state": JobState.QUEUED, "due_at": _after(delay), "failures": failures, "error": error}
+    await tx.execute(update(jobs).where(_held(job)).values(values))
+
+
+async def requeue_abandoned(tx: Tx) -> None:
+    await tx.execute(
+        update(jobs)
+        .where(jobs.c.state == JobState.RUNNING, jobs.c.due_at < now())
+        .values(state=JobState.QUEUED, failures=jobs.c.failures + 1, error=ABANDONED)
+    )
+
+
+async def newest_successor(tx: Tx, job: Job, within: float) -> int | None:
+    """The id of the newest job of this kind and lane that came later and is due within so many seconds."""
+    newest: int | None = await tx.scalar(
+        select(func.max(jobs.c.id)).where(
+            jobs.c.lane == job.task.lane,
+            jobs.c.kind == job.task.kind,
+            jobs.c.id > job.id,
+            jobs.c.due_at <= _after(within),
+            _QUEUED,
+        )
+    )
+    return newest
+
+
+def _held(job: Job) -> ColumnElement[bool]:
+    return (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt) & (jobs.c.state == JobState.RUNNING)
+
+
+def _after(seconds: float) -> datetime:
+    return now() + timedelta(seconds=seconds)

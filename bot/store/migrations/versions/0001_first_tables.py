@@ -1,0 +1,168 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "jobs",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=False),
+        sa.Column("installation_id", sa.BigInteger(), nullable=False),
+        sa.Column("github_id", sa.BigInteger(), nullable=True),
+        sa.Column("task", sa.JSON(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_jobs"),
+        sa.UniqueConstraint("key", name="uq_jobs_key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_jobs_lane", "jobs", ["lane"])
+    op.create_index("ix_jobs_state_due_at", "jobs", ["state", "due_at"])
+    op.create_index(
+        "uq_jobs_running_lane",
+        "jobs",
+        ["lane"],
+        unique=True,
+        sqlite_where=sa.text("state = 'running'"),
+        postgresql_where=sa.text("state = 'running'"),
+    )
+    op.create_table(
+        "repositories",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("github_id", sa.BigInteger(), nullable=True),
+        sa.Column("installation_id", sa.BigInteger(), nullable=True),
+        sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("described_by_job", sa.BigInteger(), nullable=False),
+        sa.Column("last_good_config", sa.JSON(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_repositories"),
+        sa.UniqueConstraint("github_id", name="uq_repositories_github_id"),
+        sa.UniqueConstraint("name", name="uq_repositories_name"),
+    )
+    op.create_index("ix_repositories_installation_id", "repositories", ["installation_id"])
+    op.create_table(
+        "write_buckets",
+        sa.Column("installation_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("full_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("installation_id", "name", name="pk_write_buckets"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("timestamp", sa.DateTime(), nullable=False),
+        sa.Column("payload", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_events_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_events"),
+        sa.UniqueConstraint("repository_id", "event_id", name="uq_events_repository_id_event_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "pulls",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("paused_by", sa.Text(), nullable=True),
+        sa.Column("sponsored", sa.Boolean(), nullable=False),
+        sa.Column("closed_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_pulls_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_pulls"),
+        sa.UniqueConstraint("repository_id", "number", name="uq_pulls_repository_id_number"),
+    )
+    op.create_table(
+        "spending",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("dollars", sa.Double(), nullable=False),
+        sa.Column("outsider", sa.Boolean(), nullable=False),
+        sa.Column("settled", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_spending_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_spending"),
+    )
+    op.create_index("ix_spending_repository_id_created_at", "spending", ["repository_id", "created_at"])
+    op.create_table(
+        "overrides",
+        sa.Column("pull_id", KEY, nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["pull_id"], ["pulls.id"], name="fk_overrides_pull_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pull_id", "head", name="pk_overrides"),
+    )
+    op.create_table(
+        "rounds",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("pull_id", KEY, nullable=False),
+        sa.Column("result_id", sa.Text(), nullable=False),
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("base_branch", sa.Text(), nullable=False),
+        sa.Column("check_run_id", sa.BigInteger(), nullable=True),
+        sa.Column("report", sa.JSON(), nullable=True),
+        sa.Column("patches", sa.JSON(), nullable=True),
+        sa.Column("skipped", sa.Text(), nullable=True),
+        sa.Column("resume_at", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["pull_id"], ["pulls.id"], name="fk_rounds_pull_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_rounds"),
+        sa.UniqueConstraint("result_id", name="uq_rounds_result_id"),
+    )
+    op.create_index("ix_rounds_head", "rounds", ["head"])
+    op.create_index("ix_rounds_pull_id", "rounds", ["pull_id"])
+    op.create_table(
+        "threads",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("pull_id", KEY, nullable=False),
+        sa.Column("finding_id", sa.Text(), nullable=False),
+        sa.Column("finding", sa.JSON(), nullable=False),
+        sa.Column("result_id", sa.Text(), nullable=False),
+        sa.Column("finding_index", sa.Integer(), nullable=False),
+        sa.Column("fixed_in", sa.Text(), nullable=True),
+        sa.Column("shown_fixed", sa.Boolean(), nullable=False),
+        sa.Column("post_id", sa.Text(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("comment_id", sa.BigInteger(), nullable=True),
+        sa.Column("node_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("poll_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["pull_id"], ["pulls.id"], name="fk_threads_pull_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_threads"),
+        sa.UniqueConstraint("pull_id", "finding_id", name="uq_threads_pull_id_finding_id"),
+    )
+    op.create_index("ix_threads_poll_at", "threads", ["poll_at"])
+    op.create_table(
+        "opinions",
+        sa.Column("thread_id", KEY, nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("reaction", sa.Text(), nullable=True),
+        sa.Column("command", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name="fk_opinions_thread_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("thread_id", "user_id", name="pk_opinions"),
+    )

@@ -1,0 +1,82 @@
+"""What each maintainer thinks of a finding. Every change of a vote becomes one event."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import select
+
+from bot.domain.events import Event, EventType, Vote
+from bot.store import events
+from bot.store.database import Tx, insert
+from bot.store.tables import opinions, pulls, repositories, threads
+
+
+@dataclass(frozen=True)
+class Opinion:
+    login: str
+    reaction: Vote | None = None
+    command: str | None = None
+    """`wrong` or `dismiss`"""
+    reason: str = ""
+
+    @property
+    def vote(self) -> Vote | None:
+        return Vote.WRONG if self.command == "wrong" else self.reaction
+
+    @property
+    def dismisses(self) -> bool:
+        return bool(self.command) or self.reaction is Vote.NOISE
+
+
+async def on_threads(tx: Tx, keys: Collection[int]) -> dict[int, dict[str, Opinion]]:
+    """By thread, then by the user's id."""
+    found: dict[int, dict[str, Opinion]] = {key: {} for key in keys}
+    for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(keys))):
+        reaction = Vote(row.reaction) if row.reaction else None
+        found[row.thread_id][row.user_id] = Opinion(row.login, reaction, row.command, row.reason)
+    return found
+
+
+async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | None) -> bool:
+    """Returns whether this changes if the person dismisses the finding. A new 👍 takes back their command."""
+    before = await _locked(tx, thread, user_id, login)
+    kept = Opinion(login) if reaction is Vote.USEFUL else before
+    return await _change(tx, thread, user_id, before, Opinion(login, reaction, kept.command, kept.reason))
+
+
+async def _locked(tx: Tx, thread: int, user_id: str, login: str) -> Opinion:
+    await tx.execute(select(threads.c.id).where(threads.c.id == thread).with_for_update())
+    return (await on_threads(tx, [thread]))[thread].get(user_id, Opinion(login))
+
+
+async def _change(tx: Tx, thread: int, user_id: str, before: Opinion, after: Opinion) -> bool:
+    revision = await tx.scalar(
+        insert(tx, opinions)
+        .values(thread_id=thread, user_id=user_id, revision=1, **asdict(after))
+        .on_conflict_do_update(
+            index_elements=["thread_id", "user_id"], set_=asdict(after) | {"revision": opinions.c.revision + 1}
+        )
+        .returning(opinions.c.revision)
+    )
+    if after.vote != before.vote or (after.vote and after.reason != before.reason):
+        await _record_vote(tx, thread, f"{user_id}:{revision}", after)
+    return after.dismisses != before.dismisses
+
+
+async def _record_vote(tx: Tx, thread: int, name: str, opinion: Opinion) -> None:
+    rows = await tx.execute(
+        select(threads, pulls.c.repository_id, repositories.c.name)
+        .select_from(threads.join(pulls).join(repositories))
+        .where(threads.c.id == thread)
+    )
+    row = rows.one()
+    payload = {
+        "result_id": row.result_id,
+        "finding_index": row.finding_index,
+        "rule_id": row.finding["category"],
+        "verdict": (opinion.vote or Vote.WITHDRAWN).value,
+        "actor": opinion.login,
+    } | ({"reason": opinion.reason} if opinion.reason else {})
+    event_id = f"{row.result_id}:{row.finding_index}:{name}"
+    event = Event(event_id=event_id, type=EventType.FEEDBACK_RECEIVED, team_id=row.name, payload=payload)
+    await events.append(tx, row.repository_id, [event])

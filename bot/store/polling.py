@@ -1,0 +1,65 @@
+"""Which comments are due to have their reactions read."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import select, update
+
+from bot.domain.tasks import Repository
+from bot.store.database import Tx, now
+from bot.store.tables import pulls, repositories, threads
+
+POLLED_AFTER_CLOSING = timedelta(days=14)
+# A comment is read once a poll in its first hour, and one poll less often with each further hour, up to these.
+SLOWEST_WHILE_OPEN, SLOWEST_ONCE_CLOSED = 5, 120
+
+
+@dataclass(frozen=True)
+class Watched:
+    thread: int
+    node_id: str
+    repository: Repository
+    number: int
+    created_at: datetime
+    closed_at: datetime | None
+
+
+async def due(tx: Tx, installation_id: int, until: datetime, limit: int) -> list[Watched]:
+    rows = await tx.execute(
+        select(threads.c.id, threads.c.node_id, threads.c.created_at, pulls.c.number, pulls.c.closed_at)
+        .add_columns(repositories.c.github_id, repositories.c.name)
+        .select_from(threads.join(pulls).join(repositories))
+        .where(repositories.c.installation_id == installation_id, repositories.c.active, threads.c.poll_at <= until)
+        .order_by(threads.c.poll_at)
+        .limit(limit)
+    )
+    return [
+        Watched(
+            row.id,
+            row.node_id,
+            Repository(github_id=row.github_id, name=row.name, installation_id=installation_id),
+            row.number,
+            row.created_at,
+            row.closed_at,
+        )
+        for row in rows
+    ]
+
+
+async def reschedule(tx: Tx, polled: Sequence[Watched], deleted: Collection[str], poll_seconds: float) -> None:
+    moment = now()
+    groups: defaultdict[datetime | None, list[int]] = defaultdict(list)
+    for watched in polled:
+        groups[None if watched.node_id in deleted else _next(watched, moment, poll_seconds)].append(watched.thread)
+    for poll_at, keys in groups.items():
+        await tx.execute(update(threads).where(threads.c.id.in_(keys)).values(poll_at=poll_at))
+
+
+def _next(watched: Watched, moment: datetime, poll_seconds: float) -> datetime | None:
+    if watched.closed_at and moment - watched.closed_at > POLLED_AFTER_CLOSING:
+        return None
+    hours = (moment - (watched.closed_at or watched.created_at)) // timedelta(hours=1)
+    slowest = SLOWEST_ONCE_CLOSED if watched.closed_at else SLOWEST_WHILE_OPEN
+    return moment + timedelta(seconds=poll_seconds * min(1 + hours, slowest))

@@ -1,0 +1,77 @@
+"""Rounds: each is one look at one head of a pull request, and has one check run."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, func, insert, select, update
+
+from bot.changes.increment import Patch
+from bot.domain.report import Report
+from bot.store.database import Tx, now
+from bot.store.tables import rounds
+
+
+@dataclass(frozen=True)
+class Round:
+    id: int
+    result_id: str
+    job_id: int
+    head: str
+    base_branch: str
+    created_at: datetime
+    check_run_id: int | None = None
+    report: Report | None = None
+    patches: Mapping[str, Patch] | None = None
+    """The files that have been read, in this round or before. None if the next round cannot build on this one."""
+    skipped: str | None = None
+    """Why it was not reviewed, if that was on purpose."""
+    resume_at: datetime | None = None
+    finished_at: datetime | None = None
+    """When its check was completed."""
+
+
+async def begin(tx: Tx, pull_id: int, job_id: int, head: str, base_branch: str) -> Round:
+    values = {"result_id": uuid.uuid4().hex, "job_id": job_id, "head": head, "base_branch": base_branch}
+    rows = await tx.execute(insert(rounds).values(pull_id=pull_id, created_at=now(), **values).returning(rounds))
+    return _round(rows.one())
+
+
+async def amend(tx: Tx, round_: Round, **changes: Any) -> Round:
+    stored = dict(changes)
+    if changes.get("report"):
+        stored["report"] = changes["report"].model_dump(mode="json")
+    if changes.get("patches"):
+        stored["patches"] = {path: patch.model_dump(mode="json") for path, patch in changes["patches"].items()}
+    await tx.execute(update(rounds).where(rounds.c.id == round_.id).values(stored))
+    return replace(round_, **changes)
+
+
+async def latest(tx: Tx, pull_id: int) -> Round | None:
+    return await _newest(tx, rounds.c.pull_id == pull_id)
+
+
+async def baseline(tx: Tx, pull_id: int) -> Round | None:
+    """The round that the next one builds on."""
+    return await _newest(tx, (rounds.c.pull_id == pull_id) & rounds.c.patches.is_not(None))
+
+
+async def count_for_job(tx: Tx, pull_id: int, job_id: int) -> int:
+    return await tx.scalar(select(func.count()).where(rounds.c.pull_id == pull_id, rounds.c.job_id == job_id)) or 0
+
+
+async def _newest(tx: Tx, condition: ColumnElement[bool]) -> Round | None:
+    row = (await tx.execute(select(rounds).where(condition).order_by(rounds.c.id.desc()).limit(1))).first()
+    return _round(row) if row else None
+
+
+def _round(row: Row[Any]) -> Round:
+    values = row._asdict()
+    del values["pull_id"]
+    if row.report:
+        values["report"] = Report.model_validate(row.report)
+    if row.patches:
+        values["patches"] = {path: Patch.model_validate(patch) for path, patch in row.patches.items()}
+    return Round(**values)

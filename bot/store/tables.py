@@ -1,0 +1,207 @@
+"""The schema. A change here needs a migration in `migrations/versions`."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+
+
+class Utc(TypeDecorator[datetime]):
+    """SQLite would drop an offset without converting."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Prose(TypeDecorator[str]):
+    """Text from outside, less what PostgreSQL refuses."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "").encode(errors="replace").decode()
+
+
+Key = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INTEGER keys
+Document = JSON(none_as_null=True)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def _belongs_to(name: str, table: str, **options: Any) -> Column[int]:
+    return Column(name, Key, ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, **options)
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("key", Prose, nullable=False, unique=True),  # the delivery's id, for a webhook
+    Column("kind", Text, nullable=False),
+    Column("lane", Text, nullable=False, index=True),
+    Column("installation_id", BigInteger, nullable=False),
+    Column("github_id", BigInteger),  # of the repository
+    Column("task", Document, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("failures", Integer, nullable=False, default=0),
+    Column("error", Prose),
+    Column("created_at", Utc, nullable=False),
+    Column("due_at", Utc, nullable=False),  # when a queued job may start, or a running job's lease ends
+    Index(None, "state", "due_at"),
+    Index(
+        "uq_jobs_running_lane",
+        "lane",
+        unique=True,
+        sqlite_where=text("state = 'running'"),
+        postgresql_where=text("state = 'running'"),
+    ),
+    sqlite_autoincrement=True,  # a later job must have a higher id, also after old ones are deleted
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("name", Prose, nullable=False, unique=True),
+    Column("github_id", BigInteger, unique=True),
+    Column("installation_id", BigInteger, index=True),
+    Column("active", Boolean, nullable=False, default=True),
+    Column("described_by_job", BigInteger, nullable=False, default=0),
+    Column("last_good_config", Document),
+)
+
+pulls = Table(
+    "pulls",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _belongs_to("repository_id", "repositories"),
+    Column("number", Integer, nullable=False),
+    Column("paused_by", Prose),
+    Column("sponsored", Boolean, nullable=False, default=False),  # a maintainer asked for its review
+    Column("closed_at", Utc),
+    UniqueConstraint("repository_id", "number"),
+)
+
+rounds = Table(
+    "rounds",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _belongs_to("pull_id", "pulls", index=True),
+    Column("result_id", Text, nullable=False, unique=True),
+    Column("job_id", BigInteger, nullable=False),
+    Column("head", Text, nullable=False, index=True),
+    Column("base_branch", Prose, nullable=False),
+    Column("check_run_id", BigInteger),
+    Column("report", Document),
+    Column("patches", Document),
+    Column("skipped", Text),
+    Column("resume_at", Utc),
+    Column("created_at", Utc, nullable=False),
+    Column("finished_at", Utc),
+)
+
+overrides = Table(
+    "overrides",
+    metadata,
+    _belongs_to("pull_id", "pulls", primary_key=True),
+    Column("head", Text, primary_key=True),
+    Column("login", Prose, nullable=False),
+    Column("reason", Prose, nullable=False),
+)
+
+threads = Table(
+    "threads",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _belongs_to("pull_id", "pulls"),
+    Column("finding_id", Text, nullable=False),
+    Column("finding", Document, nullable=False),
+    Column("result_id", Text, nullable=False),
+    Column("finding_index", Integer, nullable=False),
+    Column("fixed_in", Text),
+    Column("shown_fixed", Boolean, nullable=False, default=False),
+    Column("post_id", Text),
+    Column("url", Prose),
+    Column("comment_id", BigInteger),
+    Column("node_id", Text),
+    Column("created_at", Utc, nullable=False),
+    Column("poll_at", Utc, index=True),
+    UniqueConstraint("pull_id", "finding_id"),
+)
+
+opinions = Table(
+    "opinions",
+    metadata,
+    _belongs_to("thread_id", "threads", primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("login", Prose, nullable=False),
+    Column("reaction", Text),
+    Column("command", Text),
+    Column("reason", Prose, nullable=False),
+    Column("revision", Integer, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _belongs_to("repository_id", "repositories"),
+    Column("event_id", Prose, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("timestamp", Utc, nullable=False),
+    Column("payload", Document, nullable=False),
+    UniqueConstraint("repository_id", "event_id"),
+    sqlite_autoincrement=True,
+)
+
+write_buckets = Table(
+    "write_buckets",
+    metadata,
+    Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, primary_key=True),
+    Column("full_at", Double, nullable=False),  # seconds since the epoch
+)
+
+spending = Table(
+    "spending",
+    metadata,
+    Column("id", Key, primary_key=True),
+    _belongs_to("repository_id", "repositories"),
+    Column("dollars", Double, nullable=False),
+    Column("outsider", Boolean, nullable=False),
+    Column("settled", Boolean, nullable=False),  # until then, `dollars` is the most that the call can cost
+    Column("created_at", Utc, nullable=False),
+    Index(None, "repository_id", "created_at"),
+)
