@@ -90,7 +90,7 @@ def _comment_json(call, node_id):
 
 
 def _user_json(login):
-    return login and {"login": login, "databaseId": user_json(login)["id"]}
+    return login and {"id": user_json(login)["node_id"], "login": login}
 
 
 def _thread_json(first):

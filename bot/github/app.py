@@ -1,0 +1,111 @@
+"""Acting as the GitHub App: its identity, and tokens that open no more than a job needs."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from githubkit import AppAuthStrategy
+from pydantic import BaseModel, Field
+
+from bot.domain.errors import InputError
+from bot.github.client import Client, Json, githubkit_client
+from bot.github.errors import RefusedError
+from bot.github.hosts import Hosts
+from bot.settings import Settings
+
+RENEWED_BEFORE_EXPIRY = timedelta(minutes=15)  # long enough for the slowest fetch
+
+
+class Grant(BaseModel, frozen=True):
+    token: str = Field(repr=False)
+    expires_at: datetime
+    permissions: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Scope:
+    installation_id: int
+    github_id: int | None = None
+    """One repository, or else all of the installation's."""
+    read_only: tuple[str, ...] = ()
+    """If given, the token can read these and do nothing else."""
+
+
+class App:
+    def __init__(self, settings: Settings) -> None:
+        self.hosts = Hosts(settings.github_api_url)
+        self.id = (settings.app_id or "").strip()
+        self._client = Client(
+            githubkit_client(self.hosts, AppAuthStrategy(self.id, _private_key(settings))), self.hosts
+        )
+        self._grants: dict[Scope, Grant] = {}
+        self._minting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._slug: str | None = None
+
+    async def slug(self) -> str:
+        """The App's name in logins and mentions. Whoever created it chose that."""
+        self._slug = self._slug or str((await self._client.get("/app"))["slug"])
+        return self._slug
+
+    async def grant(self, scope: Scope) -> Grant:
+        async with self._minting[scope.github_id or scope.installation_id]:
+            soon = datetime.now(UTC) + RENEWED_BEFORE_EXPIRY
+            if scope not in self._grants or self._grants[scope].expires_at < soon:
+                grant = await self._mint(scope)
+                self._grants = {key: old for key, old in self._grants.items() if old.expires_at > soon} | {scope: grant}
+            return self._grants[scope]
+
+    def forget(self, installation_id: int) -> None:
+        self._grants = {scope: old for scope, old in self._grants.items() if scope.installation_id != installation_id}
+
+    async def _mint(self, scope: Scope) -> Grant:
+        body: Json = {"repository_ids": [scope.github_id]} if scope.github_id else {}
+        if scope.read_only:
+            body["permissions"] = dict.fromkeys(scope.read_only, "read")
+        path = f"/app/installations/{scope.installation_id}/access_tokens"
+        try:
+            return Grant.model_validate(await self._client.write("POST", path, body))
+        except RefusedError as error:
+            advice = " Check KEENEYE_APP_ID, the private key and this machine's clock." if error.status == 401 else ""
+            raise NoAccessError(error.status, f"{error}{advice}") from error
+
+
+class NoAccessError(RefusedError):
+    """GitHub gave no token: the App was uninstalled or suspended, or its key is wrong."""
+
+
+@dataclass(frozen=True)
+class Installation:
+    """The App's credentials for one scope."""
+
+    app: App
+    scope: Scope
+
+    async def token(self) -> str:
+        return (await self.app.grant(self.scope)).token
+
+    async def permissions(self) -> dict[str, str]:
+        return (await self.app.grant(self.scope)).permissions
+
+    def forget(self) -> bool:
+        self.app.forget(self.scope.installation_id)
+        return True
+
+
+def _private_key(settings: Settings) -> str:
+    variable = "KEENEYE_PRIVATE_KEY" if settings.private_key else "KEENEYE_PRIVATE_KEY_FILE"
+    try:
+        if settings.private_key:
+            key = settings.private_key.get_secret_value().replace("\\n", "\n")  # as one-line env files hold it
+        else:
+            key = settings.private_key_file.read_text("utf-8-sig") if settings.private_key_file else ""
+        load_pem_private_key(key.strip().encode(), None, unsafe_skip_rsa_key_validation=True)
+    except OSError as error:
+        raise InputError(f"{variable}: {settings.private_key_file} cannot be read: {error.strerror}.") from None
+    except (ValueError, TypeError):
+        raise InputError(
+            f"{variable} does not hold a private key. Use the whole .pem file from the App's settings on GitHub."
+        ) from None
+    return key.strip()

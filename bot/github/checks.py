@@ -1,0 +1,51 @@
+"""Keeneye's own check run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.domain.problem import PolicyProblem
+from bot.github.client import Json
+from bot.github.repository import RepositoryApi
+
+NAME = "Keeneye"
+MOST_ANNOTATIONS = 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    conclusion: str
+    title: str
+    summary: str
+    text: str = ""
+
+    @property
+    def fields(self) -> Json:
+        output = {"title": self.title, "summary": self.summary, "text": self.text}
+        return {"status": "completed", "conclusion": self.conclusion, "output": output}
+
+
+async def open_check(api: RepositoryApi, head: str, external_id: str, outcome: Outcome | None = None) -> int:
+    body = {"name": NAME, "head_sha": head, "external_id": external_id, "status": "in_progress"}
+    created = await api.client.write("POST", f"{api.path}/check-runs", body | (outcome.fields if outcome else {}))
+    return int(created["id"])
+
+
+async def find_check(api: RepositoryApi, head: str, external_id: str) -> int | None:
+    """For a check that may have been created by a request that was never answered."""
+    runs = api.client.pages(f"{api.path}/commits/{head}/check-runs", "check_runs", check_name=NAME, filter="all")
+    return min([int(run["id"]) async for run in runs if run.get("external_id") == external_id], default=None)
+
+
+async def complete_check(
+    api: RepositoryApi, check_run_id: int, outcome: Outcome, problems: Sequence[PolicyProblem] = ()
+) -> None:
+    """GitHub appends annotations, so pass `problems` only the first time."""
+    body = outcome.fields
+    if problems:
+        body["output"]["annotations"] = [_annotation(problem) for problem in problems[:MOST_ANNOTATIONS]]
+    await api.client.write("PATCH", f"{api.path}/check-runs/{check_run_id}", body)
+
+
+def _annotation(problem: PolicyProblem) -> Json:
+    place = {"path": problem.file, "start_line": problem.line, "end_line": problem.line}
+    return place | {"annotation_level": "failure", "message": f"{problem.cause} {problem.fix}"[:2000]}

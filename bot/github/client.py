@@ -1,0 +1,130 @@
+"""Requests to GitHub through githubkit: reads are retried, writes never are."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
+
+import httpx
+from githubkit import GitHub, Response
+from githubkit.auth import BaseAuthStrategy, UnauthAuthStrategy
+from githubkit.cache import MemCacheStrategy
+from githubkit.exception import GitHubException
+
+from bot.domain.redaction import redact
+from bot.github.errors import SECONDARY_LIMIT_SECONDS, RateLimitedError, RefusedError, UnavailableError, translate
+from bot.github.hosts import Hosts
+
+Json = dict[str, Any]
+TIMEOUT_SECONDS = 20  # GitHub itself gives up after 10
+READ_RETRY_SECONDS = (0.5, 2)
+PAGE = 100
+_SHOWN_TO_PEOPLE = ("body", "title", "summary", "text", "message")
+
+
+class Credentials(Protocol):
+    async def token(self) -> str: ...
+
+    def forget(self) -> bool:
+        """Drops a token that GitHub has rejected. False if there is no other to be had."""
+        ...
+
+
+async def unguarded(creates_content: bool) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Client:
+    github: GitHub[Any]
+    hosts: Hosts
+    credentials: Credentials | None = None
+    before_write: Callable[[bool], Awaitable[None]] = unguarded
+    """Told whether the write creates content. It may wait, or raise to stop the write."""
+    secrets: Sequence[str] = ()
+
+    async def get(self, path: str, **query: str | int) -> Any:
+        return (await self._read("GET", path, params=query)).json()
+
+    async def pages(self, path: str, key: str | None = None, **query: str | int) -> AsyncIterator[Json]:
+        """Every item of a list. Pages are asked for by number, so that no reply can send the token elsewhere."""
+        page, more = 1, True
+        while more:
+            response = await self._read("GET", path, params=query | {"per_page": PAGE, "page": page})
+            for item in response.json()[key] if key else response.json():
+                yield item
+            page, more = page + 1, "next" in response.raw_response.links
+
+    async def write(self, method: str, path: str, body: Json | None = None, *, content: bool = False) -> Any:
+        await self.before_write(content)
+        response = await self._request(method, path, json=self._redacted(body))
+        return response.json() if response.content else None
+
+    async def graphql(self, query: str, **variables: object) -> tuple[Json, list[Json]]:
+        """The data and the errors, since GitHub often returns some of each."""
+        if query.lstrip().startswith("mutation"):
+            await self.before_write(False)
+        answer = (await self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})).json()
+        errors = answer.get("errors") or []
+        if any(error.get("type") in ("RATE_LIMIT", "RATE_LIMITED") for error in errors):
+            raise RateLimitedError(SECONDARY_LIMIT_SECONDS)
+        return answer.get("data") or {}, errors
+
+    def _redacted(self, value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: self._redacted(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self._redacted(item, key) for item in value]
+        return redact(value, self.secrets) if key in _SHOWN_TO_PEOPLE else value
+
+    async def _read(self, method: str, path: str, **options: Any) -> Response[Any]:
+        for seconds in READ_RETRY_SECONDS:
+            try:
+                return await self._request(method, path, **options)
+            except UnavailableError:
+                await asyncio.sleep(seconds)
+        return await self._request(method, path, **options)
+
+    async def _request(self, method: str, path: str, **options: Any) -> Response[Any]:
+        try:
+            return await self._once(method, path, **options)
+        except RefusedError as error:
+            if error.status == 401 and self.credentials and self.credentials.forget():
+                return await self._once(method, path, **options)
+            raise
+
+    async def _once(self, method: str, path: str, **options: Any) -> Response[Any]:
+        headers = {"Authorization": f"Bearer {await self.credentials.token()}"} if self.credentials else {}
+        try:
+            return await self.github.arequest(method, path, headers=headers, **options)
+        except GitHubException as error:
+            raise translate(error, f"{method} {path}") from error
+
+
+@asynccontextmanager
+async def connect(hosts: Hosts) -> AsyncIterator[GitHub[Any]]:
+    """One pool of connections for the length of a job."""
+    async with githubkit_client(hosts, UnauthAuthStrategy()) as github:
+        yield github
+
+
+def githubkit_client(hosts: Hosts, auth: BaseAuthStrategy) -> GitHub[Any]:
+    return GitHub(
+        auth,
+        base_url=f"{hosts.api}/",
+        user_agent="keeneye",
+        timeout=TIMEOUT_SECONDS,
+        ssl_verify=_trusted_certificates(),
+        cache_strategy=MemCacheStrategy(),
+        http_cache=False,
+        auto_retry=False,  # it would repeat a POST, and sleep through a rate limit
+    )
+
+
+@cache
+def _trusted_certificates() -> ssl.SSLContext:
+    """Loading them takes longer than most requests do."""
+    return httpx.create_ssl_context()

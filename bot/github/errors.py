@@ -1,0 +1,61 @@
+"""How a call to GitHub can fail, sorted by what to do about it."""
+
+from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
+
+SECONDARY_LIMIT_SECONDS = 60
+
+
+class GitHubError(Exception):
+    """The message is a sentence that can be shown to a maintainer."""
+
+
+class UnavailableError(GitHubError):
+    """Worth another try. If it was a write, it may have happened all the same."""
+
+
+class RateLimitedError(GitHubError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__("GitHub's rate limit was reached.")
+        self.seconds = max(seconds, 1)
+
+
+class RefusedError(GitHubError):
+    """Another try would get the same answer."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def translate(error: GitHubException, what: str) -> GitHubError:
+    if isinstance(error, RateLimitExceeded):
+        return RateLimitedError(error.retry_after.total_seconds())
+    if not isinstance(error, RequestFailed):
+        return UnavailableError(f"GitHub did not answer {what}.")
+    response = error.response
+    status, said = response.status_code, _complaint(error)
+    if status == 429 or (status == 403 and "rate limit" in said.lower()):
+        return RateLimitedError(SECONDARY_LIMIT_SECONDS)
+    if status >= 500 or status == 408:
+        return UnavailableError(f"GitHub answered {what} with {status}.")
+    if status == 403 and (needed := response.headers.get("x-accepted-github-permissions")):
+        return RefusedError(status, missing_permission(needed.replace("=", ": ").replace(";", " or")))
+    return RefusedError(status, f"GitHub refused {what} with {status}: {said.rstrip('.')}.")
+
+
+def missing_permission(permission: str) -> str:
+    return (
+        f"Keeneye lacks the permission {permission}. Add it under Permissions & events in the App's settings, "
+        "and then accept it in the installation's settings."
+    )
+
+
+def _complaint(error: RequestFailed) -> str:
+    try:
+        body = error.response.json()
+    except ValueError:
+        return "no reason was given"
+    if not isinstance(body, dict):
+        return str(body)[:300]
+    details = [item.get("message", item) if isinstance(item, dict) else item for item in body.get("errors") or []]
+    return "; ".join(map(str, [body.get("message", ""), *details]))[:300]

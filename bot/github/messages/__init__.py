@@ -1,0 +1,1 @@
+"""Every sentence that Keeneye posts. Text from anyone else passes through `bot.github.markdown` on its way in."""

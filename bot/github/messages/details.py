@@ -1,0 +1,65 @@
+"""The check's details: how the review got to its result."""
+
+from bot.domain.ci import Boundary
+from bot.domain.report import Knowledge, Report, Usage
+from bot.github.markdown import code
+from bot.github.messages.links import Links
+from bot.github.messages.phrases import bullets, count, paragraphs
+
+
+def details(report: Report, links: Links) -> str:
+    unfinished = [
+        f"The {check.stage} left {count(check.unchecked, 'finding')} unchecked. "
+        f"{links.inline(check.problem or '', 600)}"
+        for check in report.verification
+        if check.unchecked
+    ]
+    suppressed = [
+        f"{links.inline(f.title)} ({f.severity}, {code(f'{f.file}:{f.line}')}). "
+        f"*{f.stage}:* {links.inline(f.reason or '', 500)}"
+        for f in report.suppressed
+    ]
+    skipped = [f"{code(file.file)}: {links.inline(file.reason)}" for file in report.coverage.skipped if not file.unread]
+    return paragraphs(
+        _section("Checks that did not finish", unfinished),
+        _section("Structural analysis", [f"{code(f.file)}: {links.inline(f.message)}" for f in report.structural]),
+        _section("Suppressed", suppressed, budget=20_000),
+        _section("Skipped files", skipped),
+        _boundary(report.ci, len(report.coverage.reviewed)),
+        _knowledge(report.knowledge),
+        _cost(report.usage),
+    )
+
+
+def _section(title: str, items: list[str], budget: int = 8000) -> str:
+    return paragraphs(f"### {title}", bullets(items, budget)) if items else ""
+
+
+def _boundary(boundary: Boundary, reviewed: int) -> str:
+    covers = [
+        f"{cover.concern}: {code(cover.tool)} in {code(cover.check)} ({cover.state}), on "
+        + (", ".join(map(code, cover.files)) if len(cover.files) <= 3 else count(len(cover.files), "file"))
+        for cover in boundary.covers
+    ]
+    if not covers and reviewed:
+        return "### CI boundary\n\nNo CI check is known to cover these files, so nothing was left to CI."
+    return _section("CI boundary", covers)
+
+
+def _knowledge(knowledge: Knowledge) -> str:
+    said = {
+        "retrieved": f"The model was shown {', '.join(code(entry.id) for entry in knowledge.entries)}.",
+        "empty": "No entry matched this change.",
+        "failed": "Retrieval failed, so the review ran without it.",
+    }.get(knowledge.status)
+    return paragraphs("### Knowledge", said) if said else ""
+
+
+def _cost(usage: Usage) -> str:
+    if not usage.calls:
+        return "### Cost\n\nNothing was spent on the model."
+    tokens = usage.tokens
+    return (
+        f"### Cost\n\n${usage.dollars:.3f} for {count(usage.calls, 'model call')} in {usage.seconds:.0f} s: "
+        f"{tokens.prompt:,} tokens in ({tokens.cache_read:,} from the cache) and {tokens.output:,} out."
+    )

@@ -1,0 +1,38 @@
+"""The body of a review."""
+
+from collections.abc import Container, Sequence
+
+from bot.domain.finding import Finding
+from bot.github.messages.finding import BADGES, explanation, headline
+from bot.github.messages.links import Links
+from bot.github.messages.phrases import bullets, count, fitting, paragraphs, tally
+
+# Together well below GitHub's 65,536.
+BYTES_IN_FULL, BYTES_AS_LIST = 36_000, 24_000
+
+
+def review_body(post_id: str, findings: Sequence[Finding], inline: Container[str], links: Links) -> str:
+    rest = [finding for finding in findings if finding.id not in inline]
+    in_full = fitting([_in_full(finding, links) for finding in rest], BYTES_IN_FULL)
+    listed = [f"{BADGES[f.severity]}: {links.inline(f.title)} ({links.place(f)})" for f in rest[len(in_full) :]]
+    return paragraphs(
+        f"I found {count(len(findings), 'thing')} to look at in {links.commit(links.head)}: {tally(findings)}.",
+        _why_here(len(rest), len(findings)),
+        *in_full,
+        paragraphs("---", bullets(listed, BYTES_AS_LIST)) if listed else "",
+        review_marker(post_id),
+    )
+
+
+def review_marker(post_id: str) -> str:
+    return f"<!-- keeneye:review {post_id} -->"
+
+
+def _why_here(here: int, total: int) -> str:
+    if here in (0, total):
+        return ""
+    return f"{here} of them {'is' if here == 1 else 'are'} outside the diff, or past the limit on inline comments:"
+
+
+def _in_full(finding: Finding, links: Links) -> str:
+    return paragraphs("---", f"{headline(finding, links)}\n{links.place(finding)}", explanation(finding, links))

@@ -1,0 +1,56 @@
+"""What Keeneye reads from one repository through the REST API."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from bot.domain.intent import Intent, LinkedIssue
+from bot.github.client import Client
+from bot.github.errors import RefusedError
+from bot.github.payloads import Pull
+from bot.llm.prompts import visible
+
+MOST_LINKED_ISSUES = 3
+
+
+@dataclass(frozen=True)
+class RepositoryApi:
+    client: Client
+    name: str
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{quote(self.name)}"
+
+    @property
+    def url(self) -> str:
+        return self.client.hosts.repository(self.name)
+
+    async def pull(self, number: int) -> Pull:
+        return Pull.model_validate(await self.client.get(f"{self.path}/pulls/{number}"))
+
+    async def can_write(self, login: str) -> bool:
+        try:
+            answer = await self.client.get(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
+        except RefusedError as error:
+            if error.status == 404:
+                return False
+            raise
+        return answer["permission"] in ("write", "admin")
+
+    async def intent(self, pull: Pull) -> Intent:
+        """The pull request's own words, and those of the issues of this repository that it says it closes."""
+        issues = []
+        for number in self._closed_by(pull):
+            try:
+                issue = await self.client.get(f"{self.path}/issues/{number}")
+            except RefusedError:
+                continue
+            issues.append(LinkedIssue(number=number, title=issue["title"], body=issue.get("body") or ""))
+        return Intent(title=pull.title, description=pull.body or "", issues=tuple(issues))
+
+    def _closed_by(self, pull: Pull) -> list[int]:
+        reference = rf"(?:(?:{re.escape(self.name)})?#|GH-|{re.escape(self.url)}/issues/)(\d{{1,9}})\b"
+        closing = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+{reference}"
+        numbers = dict.fromkeys(map(int, re.findall(closing, visible(pull.body or ""), re.I)))
+        return [number for number in numbers if number != pull.number][:MOST_LINKED_ISSUES]

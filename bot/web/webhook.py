@@ -1,0 +1,62 @@
+"""`POST /webhook`: verify, record the job, answer. It never calls GitHub."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+
+from bot.github.webhooks import interpret, is_signed
+from bot.settings import Settings
+from bot.store import jobs
+from bot.store.database import DATABASE_ERRORS, Database
+
+log = logging.getLogger(__name__)
+
+MOST_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
+
+
+@dataclass(frozen=True)
+class Webhook:
+    settings: Settings
+    db: Database
+    wake: Callable[[], None]
+
+    async def receive(self, request: Request) -> Response:
+        """The answers are written for whoever reads the App's recent deliveries on GitHub."""
+        secret = self.settings.webhook_secret
+        if self.settings.missing_app_settings or not secret:
+            return _answer(503, "Keeneye has no GitHub App yet. Its log says what to do next.")
+        try:
+            body = await request.body()
+        except ClientDisconnect:
+            return _answer(400, "The body was cut off.")
+        if not is_signed(body, request.headers.get("x-hub-signature-256", ""), secret.get_secret_value()):
+            return _answer(401, "The signature is wrong. The App's webhook secret must equal KEENEYE_WEBHOOK_SECRET.")
+        try:
+            order = interpret(request.headers.get("x-github-event", ""), body)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"])) or "body"
+            return _answer(400, f"This is not the JSON that a GitHub App receives ({where}: {problem['msg']}).")
+        if order is None:
+            return _answer(200, "Ignored: this event needs no work.")
+        if not self.settings.allows(order.owner):
+            return _answer(200, "Ignored: this owner is not in KEENEYE_ALLOWED_OWNERS.")
+
+        delivery = request.headers.get("x-github-delivery", "")[:200] or hashlib.sha256(body).hexdigest()
+        try:
+            async with self.db.write() as tx:
+                await jobs.add(tx, f"delivery:{delivery}", order.task, self.settings.settle_seconds * order.settles)
+        except DATABASE_ERRORS as error:
+            log.warning("Delivery %r could not be recorded: %s", delivery, error)
+            return _answer(503, "The job could not be recorded. Redeliver this once Keeneye's database is back.")
+        self.wake()
+        return _answer(202, "Recorded.")
+
+
+def _answer(status: int, text: str) -> Response:
+    return PlainTextResponse(f"{text}\n", status)

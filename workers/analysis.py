@@ -1,0 +1,97 @@
+"""Running the pipeline for one round, and storing its Report before anything is published."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from datetime import datetime, time, timedelta
+
+from bot.changes.diff import load_change
+from bot.changes.increment import Patch, patch_of
+from bot.domain.ci import CheckResult, CheckState
+from bot.domain.events import review_events
+from bot.domain.finding import Finding
+from bot.domain.report import Interruption, Report
+from bot.domain.tasks import ReviewPull
+from bot.domain.thread import State, Thread
+from bot.github.ci import ci_results
+from bot.github.payloads import Pull
+from bot.llm.meter import Meter
+from bot.review.pipeline import review
+from bot.review.subject import Earlier, Subject
+from bot.store import events, rounds, threads
+from bot.store.database import now
+from bot.store.rounds import Round
+from workers.checkout import Code
+from workers.desk import Desk
+from workers.supersession import while_current
+from workers.work import Defer
+
+CI_LOOK_EVERY_SECONDS = 30
+# After an outage a review goes on after 1, 2, 4… polls: for about eight hours in all.
+MOST_RESUMPTIONS = 9
+
+
+async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: Round) -> Round:
+    work, settings = desk.work, desk.work.settings
+    checks = await ci_results(desk.api, round_.head)
+    _wait_for_ci(checks, round_, code.policy.config.ci.wait_seconds, settings.poll_seconds)
+    async with work.services.db.read() as tx:
+        baseline, known = await rounds.baseline(tx, desk.known.id), await threads.of_pull(tx, desk.known.id)
+        resumptions = await rounds.count_for_job(tx, desk.known.id, work.job.id) - 1
+    afresh = task.full and not (baseline and baseline.job_id == work.job.id)
+    earlier = await asyncio.to_thread(_earlier, code, baseline, known, afresh)
+    subject = Subject(
+        code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier
+    )
+
+    meter = Meter(work.services.model, settings.max_dollars_per_review, settings.model_prices)
+    report = await while_current(desk, pull, review(subject, meter))
+
+    patches = await asyncio.to_thread(_patches, code, report, earlier)
+    resume_at = _resume_at(report, resumptions, settings.poll_seconds)
+    async with work.write() as tx:
+        new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
+        if report.usage.calls:
+            happened = review_events(desk.api.name, round_.result_id, report, new, settings.review_model)
+            await events.append(tx, desk.repository.id, happened)
+        return await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
+
+
+def _wait_for_ci(checks: Sequence[CheckResult], round_: Round, wait_seconds: int, poll_seconds: float) -> None:
+    """No checks at all may mean that CI has not started yet."""
+    left = wait_seconds - (now() - round_.created_at).total_seconds()
+    if left > 0 and (not checks or any(check.state is CheckState.RUNNING for check in checks)):
+        raise Defer(min(left, poll_seconds, CI_LOOK_EVERY_SECONDS))
+
+
+def _earlier(code: Code, baseline: Round | None, known: Sequence[Thread], afresh: bool) -> Earlier:
+    def having(state: State) -> tuple[Finding, ...]:
+        return tuple(thread.finding for thread in known if thread.state is state)
+
+    git, pushed = code.fetched.git, None
+    patches = (baseline and baseline.patches) or {}
+    if baseline and git.has_commit(baseline.head):
+        ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
+        pushed = load_change(git, baseline.head, code.fetched.head, only=ours)
+    return Earlier(
+        open=having(State.OPEN),
+        dismissed=having(State.DISMISSED),
+        fixed=having(State.FIXED),
+        patches={} if afresh else patches,
+        pushed=pushed,
+        summary=baseline.report.summary if baseline and baseline.report else "",
+    )
+
+
+def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch] | None:
+    """None if a failure kept the round from reading anything, so that the one before it stays the baseline."""
+    patches = {path: patch_of(code.change.by_path[path], code.change.base) for path in report.coverage.reviewed}
+    progressed = any(earlier.patches.get(path) != patch for path, patch in patches.items())
+    return patches if progressed or not report.failures else None
+
+
+def _resume_at(report: Report, resumptions: int, poll_seconds: float) -> datetime | None:
+    if report.interruption is Interruption.DAILY_CAP:
+        return datetime.combine(now().date() + timedelta(days=1), time(), now().tzinfo)
+    if report.interruption is Interruption.OUTAGE and resumptions < MOST_RESUMPTIONS:
+        return now() + timedelta(seconds=poll_seconds * 2**resumptions)
+    return None

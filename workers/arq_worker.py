@@ -1,0 +1,65 @@
+"""The runner for `keeneye worker`: arq takes ids from Redis."""
+
+import asyncio
+import json
+import logging
+from typing import Any
+
+from arq.connections import ArqRedis
+from arq.worker import Worker, func
+
+from bot.store.jobs import Ticket
+from workers.arq_queue import FUNCTION, QUEUE, REDIS_ERRORS, feed_queue, serialize
+from workers.dispatcher import Dispatcher
+from workers.runner import run_job
+from workers.work import Services
+
+log = logging.getLogger(__name__)
+
+LONGEST_JOB_SECONDS = 6 * 3600
+RECONNECT_SECONDS = 1
+
+
+async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqRedis) -> None:
+    """Runs until it is cancelled, and then hands back the jobs that it holds."""
+    slots = asyncio.Semaphore(services.settings.max_jobs)
+
+    async def in_turn(ticket: Ticket) -> None:
+        async with slots:
+            await run_job(services, ticket)
+
+    async with asyncio.TaskGroup() as group:
+
+        async def run(ctx: dict[Any, Any], job_id: int, attempt: int) -> None:
+            # The job belongs to this group rather than to arq, so that it outlives the loss of Redis.
+            await asyncio.shield(group.create_task(in_turn(Ticket(job_id, attempt))))
+
+        group.create_task(feed_queue(redis, dispatcher, services.settings))
+        while True:
+            worker = Worker(
+                [func(run, name=FUNCTION, max_tries=1)],
+                redis_pool=redis,
+                queue_name=QUEUE,
+                handle_signals=False,
+                max_jobs=services.settings.max_jobs,
+                job_timeout=LONGEST_JOB_SECONDS,
+                keep_result=0,
+                poll_delay=0.05,
+                health_check_interval=services.settings.lease_seconds,
+                retry_jobs=False,
+                job_serializer=serialize,
+                job_deserializer=json.loads,
+            )
+            await _until_redis_is_lost(worker)
+            await asyncio.sleep(RECONNECT_SECONDS)
+
+
+async def _until_redis_is_lost(worker: Worker) -> None:
+    try:
+        await worker.main()
+    except REDIS_ERRORS as error:
+        log.warning("Redis is not answering; the worker will reconnect: %s", error)
+    finally:
+        for task in worker.tasks.values():
+            task.cancel()
+        await asyncio.gather(*worker.tasks.values(), return_exceptions=True)

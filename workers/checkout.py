@@ -1,0 +1,59 @@
+"""Getting a pull request's code and its repository's policy into the mirror."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.changes.change import Change
+from bot.changes.diff import load_change
+from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.mirror import Fetched, Mirror, Remote
+from bot.changes.snapshot import Snapshot
+from bot.github.app import Installation, Scope
+from bot.github.errors import RefusedError, missing_permission
+from bot.github.payloads import Pull
+from bot.policy.load import Policy, load_policy
+from bot.store import repositories
+from workers.desk import Desk
+
+
+@dataclass(frozen=True)
+class Code:
+    fetched: Fetched
+    change: Change
+    trusted: Snapshot
+    policy: Policy
+
+
+async def fetch_code(desk: Desk, pull: Pull) -> Code:
+    services, known = desk.work.services, desk.repository
+    mirror = Mirror(services.settings.data_dir / "mirrors" / f"{known.ref.github_id}.git")
+    remote = Remote(f"{services.app.hosts.repository(pull.base.repo.full_name)}.git", await _git_token(desk))
+    async with services.fetching[known.id]:  # waiting here costs no thread
+        fetched = await asyncio.to_thread(
+            mirror.fetch_pull, remote, pull.number, pull.head.sha, pull.base.ref, pull.base.repo.default_branch
+        )
+
+    def read() -> Code:
+        change = load_change(fetched.git, fetched.merge_base, fetched.head)
+        trusted = GitSnapshot(fetched.git, fetched.trusted)
+        return Code(
+            fetched, change, trusted, load_policy(trusted, list(change.by_path), lambda: known.last_good_config)
+        )
+
+    code = await asyncio.to_thread(read)
+    if code.policy.config_ok and code.policy.config != known.last_good_config:
+        async with desk.work.write() as tx:
+            await repositories.keep_config(tx, known.id, code.policy.config)
+    return code
+
+
+async def _git_token(desk: Desk) -> str:
+    """Git never holds a token that could push."""
+    app, ref = desk.work.services.app, desk.repository.ref
+    installation = Installation(app, Scope(ref.installation_id, ref.github_id))
+    match (await installation.permissions()).get("contents"):
+        case None:
+            raise RefusedError(403, missing_permission("contents: read"))
+        case "write":
+            installation = Installation(app, Scope(ref.installation_id, ref.github_id, read_only=("contents",)))
+    return await installation.token()

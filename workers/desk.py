@@ -1,0 +1,54 @@
+"""One pull request, as a job works on it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from bot.domain.tasks import Repository
+from bot.domain.thread import Thread
+from bot.github.errors import RefusedError
+from bot.github.payloads import Pull
+from bot.github.repository import RepositoryApi
+from bot.store import pulls, repositories, rounds, threads
+from bot.store.pulls import KnownPull
+from bot.store.repositories import KnownRepository
+from bot.store.rounds import Round
+from workers.work import Work
+
+
+@dataclass(frozen=True)
+class Desk:
+    work: Work
+    api: RepositoryApi
+    repository: KnownRepository
+    known: KnownPull
+    number: int
+
+    async def pull(self) -> Pull:
+        """As it is on GitHub now."""
+        pull = await self.api.pull(self.number)
+        if pull.base.repo.id != self.repository.ref.github_id:
+            raise RefusedError(404, f"{self.api.name} is now the name of another repository.")
+        return pull
+
+    async def threads(self) -> list[Thread]:
+        async with self.work.services.db.read() as tx:
+            return await threads.of_pull(tx, self.known.id)
+
+    async def latest_round(self) -> Round | None:
+        async with self.work.services.db.read() as tx:
+            return await rounds.latest(tx, self.known.id)
+
+    async def amend(self, round_: Round, **changes: Any) -> Round:
+        async with self.work.write() as tx:
+            return await rounds.amend(tx, round_, **changes)
+
+
+@asynccontextmanager
+async def open_desk(work: Work, ref: Repository, number: int) -> AsyncIterator[Desk]:
+    async with work.write() as tx:
+        repository = await repositories.remember(tx, ref, work.job.id)
+        known = await pulls.remember(tx, repository.id, number)
+    async with work.repository(repository.ref) as api:
+        yield Desk(work, api, repository, known, number)

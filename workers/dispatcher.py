@@ -1,0 +1,51 @@
+"""Handing due jobs from the database to whatever runs them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+
+from bot.store import jobs
+from bot.store.database import DATABASE_ERRORS, Database, now
+
+log = logging.getLogger(__name__)
+
+MOST_AT_ONCE = 200
+LONGEST_SLEEP_SECONDS = 5
+
+
+class Dispatcher:
+    def __init__(self, db: Database, lease_seconds: float) -> None:
+        self._db = db
+        self._sweep_seconds = min(lease_seconds / 4, LONGEST_SLEEP_SECONDS)
+        self._swept = -self._sweep_seconds
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self, deliver: Callable[[Sequence[jobs.Ticket]], Awaitable[None]]) -> None:
+        """Offers each due job again and again until it is claimed, so nothing is lost with a queue or a worker."""
+        while True:
+            self._woken.clear()
+            try:
+                pause = await self._sweep(deliver)
+            except DATABASE_ERRORS as error:
+                log.warning("The database is not answering: %s", error)
+                pause = self._sweep_seconds
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await self._woken.wait()
+
+    async def _sweep(self, deliver: Callable[[Sequence[jobs.Ticket]], Awaitable[None]]) -> float:
+        if time.monotonic() - self._swept >= self._sweep_seconds:
+            self._swept = time.monotonic()
+            async with self._db.write() as tx:
+                await jobs.requeue_abandoned(tx)
+        began = now()
+        async with self._db.read() as tx:
+            tickets, upcoming = await jobs.due(tx, MOST_AT_ONCE), await jobs.next_due(tx, began)
+        if tickets:
+            await deliver(tickets)
+        return min(self._sweep_seconds, (upcoming - now()).total_seconds() if upcoming else self._sweep_seconds)

@@ -1,0 +1,78 @@
+"""The job that reads one installation's reactions, for as long as the App is installed."""
+
+import logging
+import uuid
+from collections.abc import Mapping, Sequence
+
+from bot.domain.events import Vote
+from bot.domain.tasks import PollReactions, RefreshCheck
+from bot.github.app import NoAccessError, Scope
+from bot.github.client import Client
+from bot.github.errors import RefusedError, UnavailableError
+from bot.github.payloads import User
+from bot.github.reactions import BATCH, read_reactions
+from bot.github.repository import RepositoryApi
+from bot.store import jobs, opinions, polling
+from bot.store.database import now
+from bot.store.opinions import Opinion
+from bot.store.polling import Watched
+from workers.work import Defer, Work
+
+log = logging.getLogger(__name__)
+
+POLLS_BETWEEN_TRIES_WITHOUT_ACCESS = 60
+
+
+async def run(work: Work, task: PollReactions) -> None:
+    began, pause = now(), work.settings.poll_seconds
+    try:
+        async with work.github(Scope(task.installation_id, read_only=("metadata", "pull_requests"))) as client:
+            while True:
+                async with work.services.db.read() as tx:
+                    batch = await polling.due(tx, task.installation_id, began, BATCH)
+                if not batch:
+                    break
+                await _poll(work, client, batch)
+    except (RefusedError, UnavailableError) as error:
+        log.warning("The reactions of installation %d could not be read: %s", task.installation_id, error)
+        pause *= POLLS_BETWEEN_TRIES_WITHOUT_ACCESS if isinstance(error, NoAccessError) else 1
+    raise Defer(pause)
+
+
+async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
+    poll = await read_reactions(client, [watched.node_id for watched in batch])
+    async with work.services.db.read() as tx:
+        known = await opinions.on_threads(tx, [watched.thread for watched in batch])
+    gone = set()
+    for watched in batch:
+        api = RepositoryApi(client, watched.repository.name)
+        try:
+            if watched.node_id in poll.votes:
+                await _take_votes(work, api, watched, poll.votes[watched.node_id], known[watched.thread])
+            elif watched.node_id in poll.deleted:
+                await api.pull(watched.number)  # losing sight of a repository looks just like a deleted comment
+                gone.add(watched.node_id)
+        except RefusedError as error:
+            log.warning("The reactions in %s were left as they were: %s", api.name, error)
+    async with work.write() as tx:
+        await polling.reschedule(tx, batch, gone, work.settings.poll_seconds)
+
+
+async def _take_votes(
+    work: Work, api: RepositoryApi, watched: Watched, votes: Mapping[User, Vote], known: Mapping[str, Opinion]
+) -> None:
+    voters = {user.node_id for user in votes}
+    changes: list[tuple[str, str, Vote | None]] = [
+        (user_id, opinion.login, None)
+        for user_id, opinion in known.items()
+        if opinion.reaction and user_id not in voters
+    ]
+    for user, vote in votes.items():
+        if vote != known.get(user.node_id, Opinion("")).reaction and await work.services.can_write(api, user.login):
+            changes.append((user.node_id, user.login, vote))
+    if changes:
+        async with work.write() as tx:
+            overruled = [await opinions.react(tx, watched.thread, *change) for change in changes]
+            if any(overruled) and not watched.closed_at:
+                await jobs.add(tx, uuid.uuid4().hex, RefreshCheck(repository=watched.repository, number=watched.number))
+        work.services.wake()

@@ -1,0 +1,80 @@
+"""Making GitHub show what the database holds. Every step first looks at what an earlier attempt got done."""
+
+import uuid
+from collections.abc import Sequence
+
+from bot.changes.change import Change
+from bot.domain.tasks import PollReactions
+from bot.domain.thread import State, Thread
+from bot.github import checks
+from bot.github.checks import Outcome
+from bot.github.client import Json
+from bot.github.messages import check as check_messages
+from bot.github.messages.links import Links
+from bot.github.payloads import Pull
+from bot.github.reviews import Reviews
+from bot.github.standing import Skip, Standing
+from bot.store import jobs, pulls, repositories, threads
+from bot.store.database import now
+from bot.store.rounds import Round
+from workers.desk import Desk
+from workers.supersession import ensure_current
+
+
+async def open_check(desk: Desk, round_: Round, may_exist: bool = True) -> Round:
+    if round_.check_run_id:
+        return round_
+    external_id = f"{desk.number}:{round_.result_id}"
+    found = await checks.find_check(desk.api, round_.head, external_id) if may_exist else None
+    return await desk.amend(round_, check_run_id=found or await checks.open_check(desk.api, round_.head, external_id))
+
+
+async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, max_comments: int) -> None:
+    """Posts every open finding that is not on the pull request yet, whichever round made it."""
+    reviews = Reviews(desk.api, desk.number)
+    known = await desk.threads()
+    for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
+        if review := await reviews.find(post_id, f"{await desk.work.services.app.slug()}[bot]"):
+            await _record(desk, reviews, review, [thread for thread in known if thread.post_id == post_id])
+            known = await desk.threads()
+    if waiting := [thread for thread in known if thread.state is State.OPEN and not thread.url]:
+        await ensure_current(desk, pull)
+        # Kept for a second try, so that the first is still recognised if it arrives late.
+        post_id = next((thread.post_id for thread in waiting if thread.post_id), uuid.uuid4().hex)
+        async with desk.work.write() as tx:
+            await threads.mark_sent(tx, [thread.key for thread in waiting], post_id)
+        review = await reviews.post(post_id, [thread.finding for thread in waiting], change, links, max_comments)
+        await _record(desk, reviews, review, waiting)
+
+
+async def complete(desk: Desk, round_: Round) -> Round:
+    """Gives the round's check the pull request's present state. It may have been completed before."""
+    assert round_.report is not None
+    async with desk.work.services.db.read() as tx:
+        standing = Standing(
+            report=round_.report,
+            threads=await threads.of_pull(tx, desk.known.id),
+            override=await pulls.override_of(tx, desk.known.id, round_.head),
+            resume_at=round_.resume_at,
+            policy_known=round_.patches is not None or await repositories.has_config(tx, desk.repository.id),
+        )
+    return await _conclude(desk, round_, check_messages.outcome(standing, Links(desk.api.url, round_.head)))
+
+
+async def skip(desk: Desk, round_: Round, why: Skip) -> Round:
+    return await _conclude(desk, round_, check_messages.skipped(why), why)
+
+
+async def _conclude(desk: Desk, round_: Round, outcome: Outcome, skipped: Skip | None = None) -> Round:
+    round_ = await open_check(desk, round_)
+    assert round_.check_run_id is not None
+    problems = round_.report.policy.broken if round_.report and not round_.finished_at else ()
+    await checks.complete_check(desk.api, round_.check_run_id, outcome, problems)
+    return round_ if round_.finished_at else await desk.amend(round_, finished_at=now(), skipped=skipped)
+
+
+async def _record(desk: Desk, reviews: Reviews, review: Json, sent: Sequence[Thread]) -> None:
+    places = await reviews.places(review, [thread.finding for thread in sent])
+    async with desk.work.write() as tx:
+        await threads.mark_posted(tx, {thread.key: places[thread.finding.id] for thread in sent})
+        await jobs.keep_going(tx, PollReactions(installation_id=desk.repository.ref.installation_id))

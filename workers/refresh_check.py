@@ -1,0 +1,14 @@
+"""The job that brings a completed check up to date after a maintainer has overruled something. It asks no model."""
+
+from bot.domain.tasks import RefreshCheck
+from workers import publishing
+from workers.desk import open_desk
+from workers.work import Work
+
+
+async def run(work: Work, task: RefreshCheck) -> None:
+    async with open_desk(work, task.repository, task.number) as desk:
+        round_ = await desk.latest_round()
+        # An unfinished round reads the present state when it finishes.
+        if round_ and round_.finished_at and round_.report and not round_.skipped:
+            await publishing.complete(desk, round_)

@@ -1,0 +1,94 @@
+"""The review job. It brings a pull request to where it should be, so it can run any number of times."""
+
+from bot.changes.mirror import HeadMoved
+from bot.domain.report import Report, Verdict
+from bot.domain.tasks import ReviewPull
+from bot.github.messages.links import Links
+from bot.github.payloads import Pull
+from bot.github.standing import Skip
+from bot.policy.config import Config
+from bot.review.verdict import judged
+from bot.store import jobs, pulls, rounds
+from bot.store.database import now
+from bot.store.rounds import Round
+from workers import publishing
+from workers.analysis import analyse
+from workers.checkout import fetch_code
+from workers.desk import Desk, open_desk
+from workers.supersession import SupersededError
+from workers.work import Defer, Work
+
+
+async def run(work: Work, task: ReviewPull) -> None:
+    async with work.services.db.read() as tx:
+        if not task.asked and await jobs.newest_successor(tx, work.job, work.settings.settle_seconds):
+            return  # a later push will speak for this one
+    async with open_desk(work, task.repository, task.number) as desk:
+        pull = await desk.pull()
+        if pull.is_open == bool(desk.known.closed_at):
+            async with work.write() as tx:
+                await pulls.set_closed(tx, desk.known.id, not pull.is_open)
+        if round_ := await _round_to_work_on(desk, task, pull):
+            try:
+                round_ = await _carry_out(desk, task, pull, round_)
+            except (HeadMoved, SupersededError) as change:
+                why = change.why if isinstance(change, SupersededError) else Skip.SUPERSEDED
+                await publishing.skip(desk, round_, why)
+                raise Defer(work.settings.settle_seconds) from None
+        else:
+            round_ = await desk.latest_round()
+    if pull.is_open and round_ and round_.resume_at and round_.job_id == work.job.id:
+        raise Defer((round_.resume_at - now()).total_seconds())
+
+
+async def give_up(work: Work, task: ReviewPull, reason: str) -> None:
+    """Ends the check as incomplete, with the reason."""
+    async with open_desk(work, task.repository, task.number) as desk:
+        round_ = await desk.latest_round()
+        if not (round_ and not round_.finished_at):
+            round_ = await _round_to_work_on(desk, task, await desk.pull())
+        if round_:
+            config = desk.repository.last_good_config or Config()
+            report = round_.report or Report(verdict=Verdict.INCOMPLETE, fail_on=config.fail_on)
+            failures = tuple(dict.fromkeys([*report.failures, reason]))
+            round_ = await desk.amend(round_, report=judged(report.but(failures=failures)), resume_at=None)
+            await publishing.complete(desk, round_)
+
+
+async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round | None:
+    """An unfinished round is taken up again, or closed if it is out of date."""
+    last, job_id = await desk.latest_round(), desk.work.job.id
+    if last:
+        ours = last.job_id == job_id
+        current = (last.head, last.base_branch) == (pull.head.sha, pull.base.ref) and (ours or not task.asked)
+        if not last.finished_at:
+            if current and pull.is_open:
+                return last if ours else await desk.amend(last, job_id=job_id)
+            await publishing.skip(desk, last, Skip.SUPERSEDED if pull.is_open else Skip.CLOSED)
+        elif current and not last.skipped and not (last.resume_at and last.resume_at <= now()):
+            return None
+    if not pull.is_open:
+        return None
+    async with desk.work.write() as tx:
+        begun = await rounds.begin(tx, desk.known.id, job_id, pull.head.sha, pull.base.ref)
+    return await publishing.open_check(desk, begun, may_exist=False)
+
+
+async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) -> Round:
+    round_ = await publishing.open_check(desk, round_)
+    code = await fetch_code(desk, pull)
+    if round_.report is None:
+        if not task.asked and (why := _reason_to_skip(desk, pull, code.policy.config)):
+            return await publishing.skip(desk, round_, why)
+        round_ = await analyse(desk, task, pull, code, round_)
+    links = Links(desk.api.url, round_.head, code.fetched.merge_base)
+    await publishing.post_findings(desk, pull, code.change, links, code.policy.config.max_comments)
+    return await publishing.complete(desk, round_)
+
+
+def _reason_to_skip(desk: Desk, pull: Pull, config: Config) -> Skip | None:
+    if desk.known.paused_by:
+        return Skip.PAUSED
+    if pull.draft and not config.drafts:
+        return Skip.DRAFT
+    return Skip.AUTHOR if config.skips_author(pull.author.login) else None

@@ -1,0 +1,129 @@
+"""Running one job: its lease, its retries, and what happens when it cannot succeed."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from sqlalchemy.exc import IntegrityError
+
+from bot.changes.mirror import FetchDenied
+from bot.changes.process import GitError
+from bot.domain.errors import InputError
+from bot.domain.redaction import redact
+from bot.domain.tasks import PollReactions, RefreshCheck, ReviewPull
+from bot.github.errors import GitHubError, RateLimitedError, RefusedError
+from bot.store import jobs
+from bot.store.database import DATABASE_ERRORS
+from workers import poll_reactions, refresh_check, review_pull
+from workers.work import Defer, LeaseLostError, Services, Work
+
+log = logging.getLogger(__name__)
+
+MOST_FAILURES = 5
+# A job that has given up keeps trying to say so on the pull request, for about a day.
+MOST_FAILURES_TO_REPORT = 100
+LONGEST_BACKOFF_LEASES = 15
+HOPELESS = (RefusedError, FetchDenied, InputError)
+EXPLAINED = (GitHubError, GitError, InputError)
+
+
+async def run_job(services: Services, ticket: jobs.Ticket) -> None:
+    """Does nothing if the job is no longer there to be claimed, so a ticket may be delivered any number of times."""
+    try:
+        async with services.db.write() as tx:
+            job = await jobs.claim(tx, ticket, services.settings.lease_seconds)
+    except IntegrityError:
+        return
+    except DATABASE_ERRORS as error:
+        log.warning("Job %d could not be claimed: %s", ticket.id, error)
+        return
+    if job:
+        try:
+            await _under_lease(Work(services, job))
+        except DATABASE_ERRORS as error:
+            log.warning("Job %d will run again once its lease ends: %s", job.id, error)
+        services.wake()
+
+
+async def _under_lease(work: Work) -> None:
+    attempt, heartbeat = asyncio.create_task(_attempt(work)), asyncio.create_task(_keep_lease(work))
+    try:
+        await asyncio.wait([attempt, heartbeat], return_when=asyncio.FIRST_COMPLETED)
+        if attempt.done():
+            attempt.result()
+    except asyncio.CancelledError:  # the process is stopping, and another can take over at once
+        await _stop(attempt)
+        async with work.services.db.write() as tx:
+            await jobs.put_back(tx, work.job, 0, work.job.failures)
+        raise
+    finally:
+        await _stop(attempt, heartbeat)
+
+
+async def _keep_lease(work: Work) -> None:
+    with suppress(LeaseLostError):
+        while True:
+            await asyncio.sleep(work.settings.lease_seconds / 4)
+            with suppress(*DATABASE_ERRORS):
+                await work.hold()
+
+
+async def _stop(*tasks: asyncio.Task[None]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _attempt(work: Work) -> None:
+    job = work.job
+    try:
+        if job.failures >= MOST_FAILURES and job.error == jobs.ABANDONED:  # it may be what stops its workers
+            return await _give_up(work, jobs.ABANDONED)
+        await _perform(work)
+    except LeaseLostError:
+        log.info("Job %d was taken from this worker.", job.id)
+    except (Defer, RateLimitedError) as wait:
+        async with work.services.db.write() as tx:
+            await jobs.put_back(tx, job, wait.seconds, 0 if isinstance(wait, Defer) else job.failures)
+    except Exception as error:
+        explained = isinstance(error, EXPLAINED)
+        reason = str(error) if explained else f"Keeneye met an error of its own. Its log tells more under job {job.id}."
+        log.warning("Job %d (%s) failed: %s", job.id, job.task.lane, error, exc_info=not explained)
+        give_up = isinstance(error, HOPELESS) or job.failures + 1 >= MOST_FAILURES
+        await (_give_up if give_up else _retry)(work, redact(reason, work.settings.secrets))
+    else:
+        async with work.services.db.write() as tx:
+            await jobs.finish(tx, job)
+
+
+async def _perform(work: Work) -> None:
+    match task := work.job.task:
+        case ReviewPull():
+            await review_pull.run(work, task)
+        case RefreshCheck():
+            await refresh_check.run(work, task)
+        case PollReactions():
+            await poll_reactions.run(work, task)
+
+
+async def _retry(work: Work, reason: str) -> None:
+    """The first wait also lets a write that was cut off come to its end, so that the next attempt can find it."""
+    lease, failures = work.settings.lease_seconds, work.job.failures
+    delay = min(lease / 6 * 2**failures, lease * LONGEST_BACKOFF_LEASES)
+    async with work.services.db.write() as tx:
+        await jobs.put_back(tx, work.job, delay, failures + 1, reason)
+
+
+async def _give_up(work: Work, reason: str) -> None:
+    try:
+        if isinstance(task := work.job.task, ReviewPull):
+            await review_pull.give_up(work, task, reason)
+    except (RefusedError, LeaseLostError) as error:
+        log.warning("Job %d could not report its failure: %s", work.job.id, error)
+    except Exception:
+        log.exception("Job %d could not report its failure.", work.job.id)
+        if work.job.failures < MOST_FAILURES_TO_REPORT:
+            await _retry(work, reason)
+            return
+    async with work.services.db.write() as tx:
+        await jobs.finish(tx, work.job, reason)
