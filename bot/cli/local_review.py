@@ -1,0 +1,85 @@
+"""Running a review in a terminal."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+
+from rich.console import Console
+from rich.text import Text
+
+from bot.changes.process import GitError
+from bot.cli.formats.sarif import to_sarif
+from bot.cli.formats.text import print_report
+from bot.cli.review import Format, Options
+from bot.cli.subjects import local_subject
+from bot.domain.errors import InputError
+from bot.domain.report import Report, Verdict
+from bot.llm.claude import Claude
+from bot.llm.meter import Meter
+from bot.policy.config import GATE_LEVELS
+from bot.review.pipeline import review
+from bot.review.subject import Subject
+from bot.settings import Settings
+
+EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCOMPLETE: 3}
+
+
+def run(options: Options) -> int:
+    settings, messages = (
+        Settings.from_environment(),
+        Console(stderr=True, markup=False, highlight=False, soft_wrap=True),
+    )
+    try:
+        with local_subject(options, messages.print) as subject, _progress(messages) as progress:
+            report = asyncio.run(_review(_with_flags(subject, options), settings, options.no_model, progress))
+    except GitError as error:
+        raise InputError(str(error)) from error
+    _print(report, options.format)
+    return 0 if options.no_model else EXIT_CODES[report.verdict]
+
+
+async def _review(subject: Subject, settings: Settings, no_model: bool, progress: Callable[[str], None]) -> Report:
+    model = Claude(settings)
+    try:
+        meter = Meter(model, settings.max_dollars_per_review, settings.model_prices)
+        return await review(subject, None if no_model else meter, progress)
+    finally:
+        await model.close()
+
+
+def _with_flags(subject: Subject, options: Options) -> Subject:
+    config = subject.policy.config
+    fail_on = GATE_LEVELS[options.fail_on] if options.fail_on else config.fail_on
+    config = config.model_copy(update={"fail_on": fail_on, "strict": options.strict or config.strict})
+    return replace(subject, policy=replace(subject.policy, config=config))
+
+
+@contextmanager
+def _progress(console: Console) -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal, and otherwise a line for each step."""
+    if console.is_terminal:
+        with console.status("") as status:
+            yield lambda step: status.update(Text(f"{step}…"))
+        return
+    said: list[str] = []
+
+    def tell(step: str) -> None:
+        if step not in said:
+            said.append(step)
+            console.print(f"{step}…")
+
+    yield tell
+
+
+def _print(report: Report, output_format: Format) -> None:
+    if output_format is Format.TEXT:
+        print_report(report, Console())
+    else:
+        document = (
+            report.model_dump(mode="json") if output_format is Format.JSON else to_sarif(report, version("keeneye"))
+        )
+        sys.stdout.write(json.dumps(document, indent=2) + "\n")

@@ -1,0 +1,44 @@
+"""The `keeneye` command. Each subcommand imports what it needs when it runs, so that `--help` stays quick."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from bot.cli import events
+from bot.cli.check import check
+from bot.cli.review import review
+from bot.cli.serve import serve
+from bot.cli.worker import worker
+from bot.domain.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (review, check, serve, worker):
+    app.command()(command)
+app.add_typer(events.app, name="events")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"keeneye {version('keeneye')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Keeneye reviews code changes with Claude, and shows its evidence."""
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"keeneye: {error}", err=True)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,67 @@
+"""`keeneye review`: its options and its exit code."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+
+
+class Gate(StrEnum):
+    CRITICAL = "critical"
+    MAJOR = "major"
+    MINOR = "minor"
+    NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Options:
+    repo: Path
+    base: str | None
+    head: str | None
+    diff: str | None
+    policy: str | None
+    format: Format
+    fail_on: Gate | None
+    strict: bool
+    no_model: bool
+
+
+def review(
+    repo: Annotated[Path, typer.Option(metavar="DIR", help="The git checkout.", show_default=False)] = Path(),
+    base: Annotated[
+        str | None, typer.Option(metavar="REF", help="What to compare with. By default, the default branch.")
+    ] = None,
+    head: Annotated[
+        str | None, typer.Option(metavar="REF", help="What to review. By default, this branch and uncommitted work.")
+    ] = None,
+    diff: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Review this diff instead; - is standard input.")
+    ] = None,
+    output_format: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = Format.TEXT,
+    fail_on: Annotated[
+        Gate | None, typer.Option(case_sensitive=False, help="Exit 1 on a finding this severe. Overrides keeneye.yaml.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Never lower a critical finding.")] = False,
+    no_model: Annotated[bool, typer.Option("--no-model", help="Run only the checks that need no model.")] = False,
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="REF|worktree", help="Where to read the policy files. By default, the tip of --base."),
+    ] = None,
+) -> None:
+    """Review a branch, uncommitted work or a diff.
+
+    Exits 0 for a pass, 1 when the gate fails, 2 for bad input, and 3 when the review is incomplete.
+    """
+    from bot.cli.local_review import run
+
+    raise typer.Exit(run(Options(repo, base, head, diff, policy, output_format, fail_on, strict, no_model)))

@@ -1,0 +1,39 @@
+"""Turning the options of `keeneye review` into the subject of a review."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.changes.local import LocalChange, local_change
+from bot.cli.review import Options
+from bot.domain.errors import InputError
+from bot.policy.config import Config
+from bot.policy.load import load_policy, parse_config
+from bot.policy.places import Role, role_of
+from bot.review.subject import Subject
+
+
+@contextmanager
+def local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Subject]:
+    with local_change(options.repo, options.base, options.head, _read_diff(options.diff), options.policy) as local:
+        tell(f"Keeneye: {local.label}")
+        for note in local.notes:
+            tell(note)
+        if local.hunks_only:
+            tell("The diff fits no checkout here, so the model can read only the lines that it shows.")
+        policy = load_policy(local.trusted, list(local.change.by_path), lambda: _last_good_config(local))
+        yield Subject(local.change, local.trusted, policy, local.base_name.removeprefix("origin/"), local.intent)
+
+
+def _read_diff(name: str | None) -> bytes | None:
+    try:
+        return None if name is None else sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise InputError(f"--diff {name}: {error.strerror}. Give a file, or - for standard input.") from None
+
+
+def _last_good_config(local: LocalChange) -> Config | None:
+    paths = [path for path in local.trusted.entries if role_of(path) is Role.CONFIG]
+    versions = (parse_config(content) for path in paths for content in local.earlier_versions(path))
+    return next((parsed.config for parsed in versions if parsed.ok), None)
