@@ -1,6 +1,7 @@
 """Questions about the user's own repository. Only commands that write nothing and start no program are asked."""
 
 import os
+import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,6 +82,14 @@ class Checkout:
                 return Revision(self._branch_behind(ref) or ref.split("/", 2)[-1], commit)
         return None
 
+    def target_branch(self, base: Revision) -> str:
+        """The branch that a pull request against `base` would name. For a tag or a commit, the default branch."""
+        full = self._verify(base.name, "--symbolic-full-name")
+        if branch := re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", full):
+            return branch[1]
+        default = self.default_branch()
+        return default.name.removeprefix("origin/") if default else ""
+
     def current(self) -> Revision | None:
         """None before the first commit."""
         commit = self.commit("HEAD")
@@ -94,9 +103,9 @@ class Checkout:
     def _branch_behind(self, ref: str) -> str:
         return _ask(self.folder, ["symbolic-ref", "--quiet", "--short", ref], ok=(0, 1))
 
-    def _verify(self, ref: str) -> str:
+    def _verify(self, ref: str, *options: str) -> str:
         # Resolving `:path` reads the index, which would start the file system monitor.
-        args = ["-c", "core.fsmonitor=false", "rev-parse", "--quiet", "--verify", "--end-of-options", ref]
+        args = ["-c", "core.fsmonitor=false", "rev-parse", "--quiet", "--verify", *options, "--end-of-options", ref]
         try:
             return _ask(self.folder, args)
         except GitRefusal:

@@ -30,8 +30,8 @@ class LocalChange:
     trusted: Snapshot
     """Where the policy is read from."""
     intent: Intent
-    base_name: str
-    """Empty if there is no base branch, as before the first commit or outside a repository."""
+    base_branch: str
+    """Where the change would be merged. Empty before the first commit, and outside a repository."""
     root: Path | None
     """The top of the working tree, if there is one."""
     label: str
@@ -78,7 +78,7 @@ def _without_repository(git: Git, patch_file: PatchFile) -> LocalChange:
         change=change_from_hunks(git, patch_file.patches),
         trusted=GitSnapshot(git, empty_tree(git)),
         intent=history.intent_of(patch_file.messages),
-        base_name="",
+        base_branch="",
         root=None,
         label="the diff",
         earlier_versions=lambda _: iter(()),
@@ -129,7 +129,7 @@ class _Request:
             change=change,
             trusted=trusted,
             intent=intent,
-            base_name=self._base.name if self._base else "",
+            base_branch=self._checkout.target_branch(self._base) if self._base else "",
             root=self._checkout.root,
             label=label,
             earlier_versions=partial(history.earlier_versions, self._git, commit, trusted),

@@ -23,7 +23,7 @@ def local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Sub
         if local.hunks_only:
             tell("The diff fits no checkout here, so the model can read only the lines that it shows.")
         policy = load_policy(local.trusted, list(local.change.by_path), lambda: _last_good_config(local))
-        yield Subject(local.change, local.trusted, policy, local.base_name.removeprefix("origin/"), local.intent)
+        yield Subject(local.change, local.trusted, policy, local.base_branch, local.intent)
 
 
 def _read_diff(name: str | None) -> bytes | None:

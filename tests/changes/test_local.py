@@ -81,7 +81,7 @@ def test_the_policy_and_its_history_come_from_where_they_are_asked_for(repo, pol
 def test_the_remotes_default_branch_comes_before_local_names(repo):
     def base_name():
         with local_change(repo.path) as local:
-            return local.base_name
+            return local.label.rpartition(" ")[2]
 
     repo.git("branch", "--move", "main", "master")
     assert base_name() == "master"
@@ -90,6 +90,13 @@ def test_the_remotes_default_branch_comes_before_local_names(repo):
     assert base_name() == "origin/main"
     repo.git("update-ref", "refs/remotes/origin/trunk", "master")
     assert base_name() == "origin/trunk"
+
+
+@pytest.mark.parametrize(("base", "branch"), [("origin/release", "release"), ("main", "main"), ("HEAD~0", "main")])
+def test_the_base_branch_is_named_as_a_pull_request_would_name_it(repo, base, branch):
+    repo.git("update-ref", "refs/remotes/origin/release", "main")
+    with local_change(repo.path, base=base) as local:
+        assert local.base_branch == branch
 
 
 def test_the_checkout_is_left_as_it_was_and_none_of_its_programs_run(repo, tmp_path):
