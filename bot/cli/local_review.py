@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from bot.changes.process import GitError
+from bot.cli.formats.preview import print_preview
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
 from bot.cli.review import Format, Options
@@ -20,8 +21,10 @@ from bot.domain.errors import InputError
 from bot.domain.report import Report, Verdict
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
+from bot.llm.prices import dollars
 from bot.policy.config import GATE_LEVELS
 from bot.review.pipeline import review
+from bot.review.preview import preview
 from bot.review.subject import Subject
 from bot.settings import Settings
 
@@ -29,17 +32,37 @@ EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCOMPLETE: 3}
 
 
 def run(options: Options) -> int:
-    settings, messages = (
-        Settings.from_environment(),
-        Console(stderr=True, markup=False, highlight=False, soft_wrap=True),
-    )
+    settings = Settings.from_environment()
+    messages = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    if options.dry_run and (options.no_model or options.format is Format.SARIF):
+        raise InputError(
+            "--dry-run shows what the model would be sent. It takes neither --no-model nor --format sarif."
+        )
     try:
-        with local_subject(options, messages.print) as subject, _progress(messages) as progress:
-            report = asyncio.run(_review(_with_flags(subject, options), settings, options.no_model, progress))
+        with local_subject(options, messages.print) as found:
+            subject = _with_flags(found, options)
+            if options.dry_run:
+                _dry_run(subject, settings, options.format)
+                return 0
+            with _progress(messages) as progress:
+                report = asyncio.run(_review(subject, settings, options.no_model, progress))
     except GitError as error:
         raise InputError(str(error)) from error
-    _print(report, options.format)
+    if options.format is Format.TEXT:
+        print_report(report, Console())
+    else:
+        _print_json(
+            report.model_dump(mode="json") if options.format is Format.JSON else to_sarif(report, version("keeneye"))
+        )
     return 0 if options.no_model else EXIT_CODES[report.verdict]
+
+
+def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> None:
+    planned = preview(subject, lambda tokens: dollars(settings.review_model, tokens, settings.model_prices))
+    if output_format is Format.TEXT:
+        print_preview(planned, settings.review_model, settings.max_dollars_per_review, Console())
+    else:
+        _print_json(planned.model_dump(mode="json"))
 
 
 async def _review(subject: Subject, settings: Settings, no_model: bool, progress: Callable[[str], None]) -> Report:
@@ -75,11 +98,5 @@ def _progress(console: Console) -> Iterator[Callable[[str], None]]:
     yield tell
 
 
-def _print(report: Report, output_format: Format) -> None:
-    if output_format is Format.TEXT:
-        print_report(report, Console())
-    else:
-        document = (
-            report.model_dump(mode="json") if output_format is Format.JSON else to_sarif(report, version("keeneye"))
-        )
-        sys.stdout.write(json.dumps(document, indent=2) + "\n")
+def _print_json(document: object) -> None:
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")

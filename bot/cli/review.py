@@ -32,6 +32,7 @@ class Options:
     fail_on: Gate | None
     strict: bool
     no_model: bool
+    dry_run: bool
 
 
 def review(
@@ -53,6 +54,9 @@ def review(
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Never lower a critical finding.")] = False,
     no_model: Annotated[bool, typer.Option("--no-model", help="Run only the checks that need no model.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print what would be sent and what it would cost, and send nothing.")
+    ] = False,
     policy: Annotated[
         str | None,
         typer.Option(metavar="REF|worktree", help="Where to read the policy files. By default, the tip of --base."),
@@ -64,4 +68,4 @@ def review(
     """
     from bot.cli.local_review import run
 
-    raise typer.Exit(run(Options(repo, base, head, diff, policy, output_format, fail_on, strict, no_model)))
+    raise typer.Exit(run(Options(repo, base, head, diff, policy, output_format, fail_on, strict, no_model, dry_run)))

@@ -34,7 +34,7 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
         text = render(
             "batch",
             files=files,
-            excerpts=excerpts,
+            excerpts=sorted(excerpts, key=lambda excerpt: (excerpt.path, excerpt.start)),
             number=number,
             count=len(planned),
             later=bool(subject.earlier.patches),

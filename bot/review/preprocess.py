@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.changes.change import FileChange
 from bot.changes.increment import increment
 from bot.domain.ci import Boundary
-from bot.domain.report import PolicyStatus
+from bot.domain.report import Knowledge, PolicyStatus
 from bot.domain.structure import SkippedFile, StructuralFinding
 from bot.policy.ci.boundary import derive_boundary
 from bot.policy.load import policy_status
@@ -23,6 +23,7 @@ class Prepared:
     structural: tuple[StructuralFinding, ...]
     ci: Boundary
     policy: PolicyStatus
+    knowledge: Knowledge = Knowledge()
 
 
 def preprocess(subject: Subject) -> Prepared:

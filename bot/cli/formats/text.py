@@ -1,6 +1,6 @@
 """A Report for a person at a terminal: the findings, what else there is to know, and last the verdict."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console
@@ -8,8 +8,9 @@ from rich.console import Console
 from bot.cli.formats.page import Page
 from bot.domain.ci import CheckState
 from bot.domain.finding import Finding, Severity, Side
+from bot.domain.phrases import count, tally
 from bot.domain.problem import PolicyProblem
-from bot.domain.report import Knowledge, Report, Usage, Verdict
+from bot.domain.report import Coverage, Knowledge, Report, Usage, Verdict
 from bot.domain.structure import SkippedFile
 
 _Item = TypeVar("_Item")
@@ -33,14 +34,18 @@ def print_report(report: Report, console: Console) -> None:
     _summary(page, report)
     _structure(page, report)
     _suppressed(page, report)
-    _files(page, "Not read", _WARNING, report.coverage.unread, _MOST_LISTED)
-    _files(page, "Skipped on purpose", "bold", [f for f in report.coverage.skipped if not f.unread], _MOST_SKIPPED)
+    print_skipped(page, report.coverage)
     _ci(page, report)
     _unfinished_checks(page, report)
     _policy(page, report)
     _knowledge(page, report.knowledge)
     _failures(page, report)
     _verdict(page, report)
+
+
+def print_skipped(page: Page, coverage: Coverage) -> None:
+    _files(page, "Not read", _WARNING, coverage.unread, _MOST_LISTED)
+    _files(page, "Skipped on purpose", "bold", [f for f in coverage.skipped if not f.unread], _MOST_SKIPPED)
 
 
 def _finding(page: Page, finding: Finding) -> None:
@@ -114,7 +119,7 @@ def _ci(page: Page, report: Report) -> None:
     for cover in _capped(page, report.ci.covers):
         state = "" if cover.state is CheckState.EXPECTED else f", {cover.state}"
         check = "" if cover.check in ("", cover.tool) else f" in {cover.check}"
-        page.prose(f"{cover.concern}: {cover.tool}{check} ({_count(len(cover.files), 'file')}{state})")
+        page.prose(f"{cover.concern}: {cover.tool}{check} ({count(len(cover.files), 'file')}{state})")
     if report.ci.failures:
         page.prose(f"Failing: {', '.join(check.name for check in report.ci.failures)}", style="red")
 
@@ -124,7 +129,7 @@ def _unfinished_checks(page: Page, report: Report) -> None:
     if unfinished:
         page.heading("Checking that did not finish", _WARNING)
     for check in unfinished:
-        page.prose(f"{check.stage} left {_count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
+        page.prose(f"{check.stage} left {count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
 
 
 def _policy(page: Page, report: Report) -> None:
@@ -181,9 +186,9 @@ def _verdict_word(report: Report) -> tuple[str, str]:
 
 def _outcome(report: Report) -> Iterator[str]:
     coverage = report.coverage
-    files = _count(len(coverage.reviewed), "file")
+    files = count(len(coverage.reviewed), "file")
     if report.findings:
-        yield f"{_count(len(report.findings), 'finding')} ({_tally(report.findings)}) in {files} reviewed."
+        yield f"{count(len(report.findings), 'finding')} ({tally(report.findings)}) in {files} reviewed."
         yield f"The gate fails at {report.fail_on} or above." if report.fail_on else "No gate is set."
     elif report.complete and not coverage.reviewed:
         yield f"There was nothing to review: {'every file was skipped' if coverage.skipped else 'the change is empty'}."
@@ -192,18 +197,9 @@ def _outcome(report: Report) -> Iterator[str]:
     elif report.complete:
         yield f"No findings in {files} reviewed."
     if coverage.unread:
-        yield f"{_count(len(coverage.unread), 'file')} went unread and may hold problems."
+        yield f"{count(len(coverage.unread), 'file')} went unread and may hold problems."
     elif report.model_used and not report.complete:
         yield "The review did not finish, so problems may have been missed."
-
-
-def _tally(findings: Iterable[Finding]) -> str:
-    severities = [finding.severity for finding in findings]
-    return ", ".join(
-        _count(count, level) if level is Severity.SUGGESTION else f"{count} {level}"
-        for level in Severity
-        if (count := severities.count(level))
-    )
 
 
 def _cost(usage: Usage) -> str:
@@ -211,7 +207,7 @@ def _cost(usage: Usage) -> str:
     dollars = "Under $0.01" if 0 < usage.dollars < 0.01 else f"${usage.dollars:.2f}"
     cached = f" ({tokens.cache_read / tokens.prompt:.0%} cached)" if tokens.cache_read else ""
     return (
-        f"{dollars} for {_count(usage.calls, 'model call')} in {usage.seconds:.0f} s: "
+        f"{dollars} for {count(usage.calls, 'model call')} in {usage.seconds:.0f} s: "
         f"{tokens.prompt:,} tokens in{cached}, {tokens.output:,} out."
     )
 
@@ -221,7 +217,3 @@ def _capped(page: Page, items: Sequence[_Item], most: int = _MOST_LISTED, indent
     yield from items[:most]
     if len(items) > most:
         page.line((f"{indent}and {len(items) - most:,} more (--format json lists all)", "dim"))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,55 @@
+"""What a review would send, and about what it would cost, without sending it."""
+
+import json
+from collections.abc import Callable
+
+from bot.domain.report import Coverage, Knowledge, Tokens
+from bot.domain.value import Value
+from bot.llm.prompts import tools
+from bot.review.batches import CHARACTERS_PER_TOKEN
+from bot.review.context import prepare_batches
+from bot.review.find import FINDERS, task
+from bot.review.preprocess import preprocess
+from bot.review.subject import Subject
+
+ASSUMED_ANSWER_TOKENS = 3_000  # for each conversation, thinking included
+
+
+class Preview(Value):
+    system: str
+    change: str
+    batches: tuple[str, ...]
+    tasks: tuple[str, ...]
+    """Each batch is sent once with each task, after `system` and `change`."""
+    coverage: Coverage
+    knowledge: Knowledge
+    tokens: Tokens
+    dollars: float
+    """For the first request of each conversation. Tool calls and the checking stages come on top."""
+
+
+def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
+    prepared = preprocess(subject)
+    batches = prepare_batches(subject, prepared)
+    effort, shared = subject.policy.config.effort, batches[0].prefix
+    texts = [batch.prefix.batch for batch in batches if batch.files]
+    tasks = [task(effort, finder, later=False) for finder in FINDERS[effort]]
+
+    common = json.dumps(tools()) + shared.system + shared.change
+    requests = []
+    for number, text in enumerate(texts):
+        for finder, asked in enumerate(tasks):
+            cached = len(common + text) if finder else len(common) if number else 0
+            fresh = len(common + text + asked) - cached
+            read, written = cached // CHARACTERS_PER_TOKEN, fresh // CHARACTERS_PER_TOKEN
+            requests.append(Tokens(cache_read=read, cache_write=written, output=ASSUMED_ANSWER_TOKENS))
+    return Preview(
+        system=shared.system,
+        change=shared.change,
+        batches=tuple(texts),
+        tasks=tuple(tasks),
+        coverage=Coverage(reviewed=tuple(file.path for file in prepared.reviewed), skipped=prepared.skipped),
+        knowledge=prepared.knowledge,
+        tokens=sum(requests, Tokens()),
+        dollars=round(sum(map(price, requests)), 4),
+    )
