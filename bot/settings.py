@@ -1,6 +1,7 @@
 """The operator's settings: read once from the environment, then passed down."""
 
 import ipaddress
+import re
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
@@ -11,14 +12,16 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from bot.domain.errors import InputError
 
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
 
 class Price(BaseModel, frozen=True, extra="forbid"):
     """Dollars for a million tokens."""
 
-    input: float
-    output: float
-    cache_write: float
-    cache_read: float
+    input: Dollars
+    output: Dollars
+    cache_write: Dollars
+    cache_read: Dollars
 
 
 class Settings(BaseSettings):
@@ -27,7 +30,8 @@ class Settings(BaseSettings):
     )
 
     anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
-    anthropic_base_url: str | None = Field(None, validation_alias="ANTHROPIC_BASE_URL")
+    # Given no address, the SDK would read the variable again, and take an empty one at its word.
+    anthropic_base_url: str = Field("https://api.anthropic.com", validation_alias="ANTHROPIC_BASE_URL")
     review_model: str = "claude-sonnet-5-6"
     meta_model: str = "claude-haiku-5-5"
     model_prices: dict[str, Price] = {}
@@ -56,7 +60,7 @@ class Settings(BaseSettings):
             return cls()
         except ValidationError as error:
             problems = (
-                f"KEENEYE_{str(problem['loc'][0]).upper()}: {problem['msg'].removeprefix('Value error, ')}."
+                f"{_variable(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}."
                 for problem in error.errors()
             )
             raise InputError("\n".join(problems)) from None
@@ -65,6 +69,22 @@ class Settings(BaseSettings):
                 'KEENEYE_MODEL_PRICES must be JSON, such as {"my-model": '
                 '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
             ) from None
+
+    @field_validator("anthropic_api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        text = key.get_secret_value().strip() if key else ""
+        if not re.fullmatch(r"[ -~]*", text):
+            raise ValueError("it holds a line break or a character that no key has; copy it again")
+        return SecretStr(text) if text else None
+
+    @field_validator("anthropic_base_url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("use an address such as https://api.anthropic.com")
+        return parts.geturl()
 
     @field_validator("allowed_owners", mode="before")
     @classmethod
@@ -107,6 +127,12 @@ class Settings(BaseSettings):
 
     def allows(self, owner: str) -> bool:
         return not self.allowed_owners or owner.lower() in self.allowed_owners
+
+
+def _variable(location: tuple[int | str, ...]) -> str:
+    name, *inside = map(str, location)
+    variable = name if name.isupper() else f"KEENEYE_{name.upper()}"
+    return f"{variable} ({', '.join(inside)})" if inside else variable
 
 
 def _local(host: str) -> bool:

@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
 from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
-from bot.llm.model import Json, ModelError, PassingFault, Reply, Request, Tier
+from bot.llm.model import MALFORMED, Json, ModelError, PassingFault, Reply, Request, Tier
 from bot.settings import Settings
 
 if TYPE_CHECKING:
@@ -20,12 +20,14 @@ log = logging.getLogger(__name__)
 # A 200 is an error event in a stream that had already opened.
 RETRIED_STATUSES = (200, 408, 409, 429)
 MODEL_VARIABLES = {Tier.REVIEW: "KEENEYE_REVIEW_MODEL", Tier.META: "KEENEYE_META_MODEL"}
+CHARACTERS_PER_TOKEN = 3
 
 
 @dataclass
 class Claude:
     settings: Settings
     _client: "AsyncAnthropic | None" = None
+    _connecting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def name(self, tier: Tier) -> str:
         return self.settings.review_model if tier is Tier.REVIEW else self.settings.meta_model
@@ -37,7 +39,7 @@ class Claude:
         try:
             # The SDK's own timeout is for one read, and pings reset it.
             async with asyncio.timeout(self.settings.model_timeout_seconds):
-                message = await self._stream(client, request, on_usage)
+                return await self._stream(client, request, on_usage)
         except TimeoutError:
             raise ModelError(
                 f"The model did not finish answering within {self.settings.model_timeout_seconds:g} seconds.",
@@ -47,17 +49,12 @@ class Claude:
             raise self._explain(error, request.tier) from error
         except APIConnectionError as error:
             raise PassingFault("the connection failed") from error
-        if message is None or message.stop_reason is None:
-            raise PassingFault("the answer broke off")
-        log.debug("%s: %s, %s", request.stage, message.stop_reason, _tokens(message))
-        return Reply([_as_input(block.to_dict(mode="json")) for block in message.content], message.stop_reason)
 
     async def connect(self) -> "AsyncAnthropic":
-        if self._client is None:
-            if self.settings.anthropic_api_key is None:
-                raise ModelError("No model was asked, because ANTHROPIC_API_KEY is not set.", general=True)
-            client = await asyncio.to_thread(self._build_client, self.settings.anthropic_api_key.get_secret_value())
-            self._client = self._client or client
+        if (key := self.settings.anthropic_api_key) is None:
+            raise ModelError("No model was asked, because ANTHROPIC_API_KEY is not set.", general=True)
+        async with self._connecting:
+            self._client = self._client or await asyncio.to_thread(self._build_client, key.get_secret_value())
         return self._client
 
     async def close(self) -> None:
@@ -68,11 +65,9 @@ class Claude:
         from anthropic import AsyncAnthropic
 
         # Retries are the caller's: each must be paid for, and the SDK would obey a wait of any length.
-        return AsyncAnthropic(api_key=api_key.strip(), base_url=self.settings.anthropic_base_url, max_retries=0)
+        return AsyncAnthropic(api_key=api_key, base_url=self.settings.anthropic_base_url, max_retries=0)
 
-    async def _stream(
-        self, client: "AsyncAnthropic", request: Request, on_usage: Callable[[Tokens], None]
-    ) -> "Message | None":
+    async def _stream(self, client: "AsyncAnthropic", request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
         message = None
         async with client.messages.stream(
             model=self.name(request.tier),
@@ -85,12 +80,20 @@ class Claude:
         ) as stream:
             try:
                 async for event in stream:
-                    if event.type in ("message_start", "message_delta"):
-                        message = stream.current_message_snapshot
+                    if event.type == "message_start":
+                        message = stream.current_message_snapshot  # it grows as the answer arrives
                         on_usage(_tokens(message))
-            except ValueError as error:
-                raise PassingFault("a tool call was not valid JSON") from error
-        return message
+            except ValueError:  # a tool call that is not JSON
+                return Reply([], MALFORMED)
+            finally:
+                if message:
+                    on_usage(_tokens(message))
+        if message is None or message.stop_reason is None:
+            raise PassingFault("the answer broke off")
+        log.debug("%s: %s, %s", request.stage, message.stop_reason, _tokens(message))
+        if any(block.type == "tool_use" and not isinstance(block.input, dict) for block in message.content):
+            return Reply([], MALFORMED)
+        return Reply(_blocks(message), message.stop_reason)
 
     def _explain(self, error: "APIStatusError", tier: Tier) -> Exception:
         status = error.status_code
@@ -104,30 +107,26 @@ class Claude:
                 f"The Anthropic API does not know the model {self.name(tier)}. Check {MODEL_VARIABLES[tier]}.",
                 general=True,
             )
-        said = redact(_message(error.body) or error.message, self.settings.secrets)[:300].rstrip(".")
+        said = redact(str(error.api_message or error.message), self.settings.secrets)[:300].rstrip(".")
         return ModelError(f"The Anthropic API refused the request ({status}): {said}.", general=status in (402, 403))
 
 
 def _tokens(message: "Message") -> Tokens:
     usage = message.usage
+    # An answer that breaks off is billed too, but its count comes only with the stop reason.
+    arrived = 0 if message.stop_reason else len(str(_blocks(message))) // CHARACTERS_PER_TOKEN
     return Tokens(
         input=usage.input_tokens,
         cache_write=usage.cache_creation_input_tokens or 0,
         cache_read=usage.cache_read_input_tokens or 0,
-        output=usage.output_tokens,
+        output=max(usage.output_tokens, arrived),
     )
 
 
-def _as_input(block: Json) -> Json:
-    """A block as it is sent back, without the fields that only the SDK's stream helper knows."""
-    return {key: value for key, value in block.items() if value is not None and key != "parsed_output"}
-
-
-def _message(body: object) -> str:
-    match body:
-        case {"error": {"message": str(message)}}:
-            return message
-    return ""
+def _blocks(message: "Message") -> list[Json]:
+    """As they are sent back, without the fields that only the SDK's stream helper knows."""
+    blocks = (block.to_dict(warnings=False) for block in message.content)
+    return [{key: it for key, it in block.items() if it is not None and key != "parsed_output"} for block in blocks]
 
 
 def _seconds(header: str | None) -> float | None:

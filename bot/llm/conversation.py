@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from bot.llm.meter import Meter
-from bot.llm.model import Json, ModelError, Reply, Request, Thinking, Tier
+from bot.llm.model import CUT_OFF, MALFORMED, Json, ModelError, Reply, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
 
 ANSWER_TOKENS = (32_000, 64_000)  # the second is for another try at an answer that was cut off
 REMINDERS = 2
+MOST_CHARACTERS_READ = 400_000  # one turn may hold any number of calls
 STOPS = {
-    "max_tokens": "The model's answer was cut off, also with more room.",
-    "schema_enforcement_failed": "The model's answer was malformed, twice.",
+    CUT_OFF: "The model's answer was cut off, also with more room.",
+    MALFORMED: "The model's answer was malformed, twice.",
     "refusal": "The model declined to answer.",
     "model_context_window_exceeded": "The conversation outgrew the model's context window.",
 }
@@ -49,6 +50,7 @@ class Conversation:
     started: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once its prefix can be read from the cache."""
     _messages: list[Json] = field(default_factory=list)
+    _characters_read: int = 0
 
     async def ask(self, task: str, report_tool: str) -> list[Json]:
         """Runs until the model calls `report_tool`, and returns the input of each such call."""
@@ -77,8 +79,9 @@ class Conversation:
         def answer(call: Json) -> Json:
             if call["name"] == report_tool:
                 result = ToolResult(objection, is_error=True)
-            elif may_read:
+            elif may_read and self._characters_read < MOST_CHARACTERS_READ:
                 result = self.read(call["name"], call["input"])
+                self._characters_read += len(result.text)
             else:
                 result = ToolResult(say("no_more_reading", report_tool), is_error=True)
             return {"type": "tool_result", "tool_use_id": call["id"], "content": result.text} | (
@@ -96,10 +99,12 @@ class Conversation:
             reply = await self.meter.send(request, share, self.started.set)
             if reply.stop_reason in ("end_turn", "tool_use"):
                 self._messages.append({"role": "user", "content": content})
-                if said := [block for block in reply.content if block["type"] != "text" or block["text"].strip()]:
+                # The API takes back neither blank text nor a turn that is only thinking.
+                said = [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
+                if any(block["type"] in ("text", "tool_use") for block in said):
                     self._messages.append({"role": "assistant", "content": said})
                 return reply
-            if reply.stop_reason not in ("max_tokens", "schema_enforcement_failed"):
+            if reply.stop_reason not in (CUT_OFF, MALFORMED):
                 break
         raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from bot.domain.report import Interruption, StageUsage, Tokens, Usage
-from bot.llm.model import Model, ModelError, PassingFault, Reply, Request
+from bot.llm.model import CUT_OFF, Model, ModelError, PassingFault, Reply, Request
 from bot.llm.prices import dollars
 from bot.settings import Price
 
@@ -56,7 +56,7 @@ class Meter:
         return sum(call.dollars for call in self._calls)
 
     async def _attempt(self, request: Request, share: float, on_start: Callable[[], None]) -> Reply:
-        request, reservation = await self._reserve(request, share)
+        affordable, reservation = await self._reserve(request, share)
         used: list[Tokens] = []
         began = time.monotonic()
 
@@ -65,12 +65,15 @@ class Meter:
             on_start()
 
         try:
-            return await self._model.send(request, on_usage)
+            reply = await self._model.send(affordable, on_usage)
         finally:
             if used:
                 self._count(request, used[-1], time.monotonic() - began)
             self._reserved.remove(reservation)
             self._settled.set()
+        if reply.stop_reason == CUT_OFF and affordable.max_tokens < request.max_tokens:
+            raise self._cap_reached()
+        return reply
 
     async def _reserve(self, request: Request, share: float) -> tuple[Request, float]:
         prompt = Tokens(cache_write=int(request.size / BYTES_PER_TOKEN))
@@ -86,10 +89,13 @@ class Meter:
             elif answer > SMALLEST_ANSWER_TOKENS:
                 answer = max(answer // 2, SMALLEST_ANSWER_TOKENS)
             else:
-                raise ModelError(
-                    f"The review stopped at its spending cap of ${self._cap:.2f} (KEENEYE_MAX_DOLLARS_PER_REVIEW).",
-                    general=True,
-                )
+                raise self._cap_reached()
+
+    def _cap_reached(self) -> ModelError:
+        """Not general: a smaller request may still fit."""
+        return ModelError(
+            f"The review stopped at its spending cap of ${self._cap:.2f} (KEENEYE_MAX_DOLLARS_PER_REVIEW)."
+        )
 
     def _price(self, request: Request, tokens: Tokens) -> float:
         return dollars(self._model.name(request.tier), tokens, self._prices)

@@ -11,6 +11,10 @@ from bot.domain.report import Interruption, Tokens
 Json = dict[str, Any]
 Thinking = Literal["low", "medium", "high"]
 
+# Stop reasons after which another try may do better.
+CUT_OFF = "max_tokens"
+MALFORMED = "schema_enforcement_failed"
+
 
 class Tier(StrEnum):
     REVIEW = "review"

@@ -11,7 +11,12 @@ from bot.assets import asset
 from bot.llm.model import Json
 
 _LINE_BREAKS = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
-_HIDDEN_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_HIDDEN = re.compile(
+    r"<!--(?s:.*?)(?:-->|\Z)"
+    r"|^ {0,3}\[[^\]\n]*\]: *(?:#|<>) .*"  # the Markdown idiom `[//]: # (comment)`
+    r"|[\U000e0000-\U000e007f]",  # tag characters spell ASCII that only a model can see
+    re.M,
+)
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -44,7 +49,7 @@ def quoted(text: str, limit: int = 20_000) -> str:
 
 def visible(markdown: str) -> str:
     """Without what GitHub hides from the people who read it."""
-    return _HIDDEN_COMMENT.sub("", markdown)
+    return _HIDDEN.sub("", markdown)
 
 
 def _sendable(text: str) -> str:
