@@ -71,7 +71,8 @@ class _Claim(Value):
 
     def finding(self) -> Finding:
         evidence = Evidence(**{name: (text or "").strip() for name, text in self.evidence or _Evidence()})
-        tidied = {"line": self.line or 1, "title": " ".join(self.title.split()), "evidence": evidence}
+        line = self.line or self.end_line or 1
+        tidied = {"line": line, "title": " ".join(self.title.split()), "evidence": evidence}
         return Finding(**(dict(self) | tidied))
 
 
@@ -80,6 +81,8 @@ class Answer:
     summary: str = ""
     findings: list[Finding] = field(default_factory=list)
     malformed: list[str] = field(default_factory=list)
+    meant: int = 0
+    """How many findings the model tried to report, at the least."""
 
 
 def read_findings(reports: Iterable[Json]) -> Answer:
@@ -90,6 +93,7 @@ def read_findings(reports: Iterable[Json]) -> Answer:
         items = _items(report.get("findings"))
         if items is None:
             answer.malformed.append("findings: Input should be a list")
+        answer.meant += bool(report.get("findings")) if items is None else len(items)
         for number, item in enumerate(items or [], 1):
             try:
                 answer.findings.append(_Claim.model_validate(item).finding())
@@ -118,6 +122,6 @@ def _items(value: object) -> list[Any] | None:
     if isinstance(value, str):  # models sometimes send a list as a JSON string
         try:
             value = json.loads(value)
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
     return value if isinstance(value, list) else None

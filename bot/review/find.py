@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from bot.changes.process import GitError
 from bot.domain.finding import Finding, Stage
 from bot.llm.conversation import Conversation
 from bot.llm.model import ModelError, Tier
@@ -91,7 +92,7 @@ class _Search:
         """A quote that is not in the file, or a malformed finding, goes back to the model once."""
         asked = task(self._effort, finder, later=bool(self._reviewer.subject.earlier.patches))
         first = read_findings(await conversation.ask(asked, "report_findings"))
-        misses = await asyncio.to_thread(lambda: [f for f in first.findings if not self._reviewer.quotes.locate(f)])
+        misses = await asyncio.to_thread(self._misquoted, first.findings)
         if not misses and not first.malformed:
             return first
         try:
@@ -99,9 +100,13 @@ class _Search:
             second = read_findings(await conversation.push_back(objection, "report_findings"))
         except ModelError:
             return first
-        kept = [finding for finding in first.findings if finding not in misses or not _corrected(finding, second)]
-        added = [finding for finding in second.findings if finding not in kept]
-        return Answer(first.summary, kept + added, second.malformed)
+        return _combined(first, misses, second)
+
+    def _misquoted(self, findings: list[Finding]) -> list[Finding]:
+        try:
+            return [finding for finding in findings if not self._reviewer.quotes.locate(finding)]
+        except GitError:
+            return []  # grounding reads those files again
 
     def _tell_progress(self) -> None:
         count, files = len(self._reviewer.batches), len(self._reviewer.prepared.fresh)
@@ -109,5 +114,13 @@ class _Search:
         self._reviewer.progress(f"Reviewing {files} file{'s' * (files != 1)}{parts}")
 
 
-def _corrected(miss: Finding, second: Answer) -> bool:
-    return any(again.title == miss.title or resemblance(again, miss) >= CORRECTED_FROM for again in second.findings)
+def _combined(first: Answer, misses: list[Finding], second: Answer) -> Answer:
+    """A malformed finding that does not come back leaves the answer malformed: it may have been true."""
+    new = [finding for finding in second.findings if finding not in first.findings]
+    findings = [finding for finding in first.findings if finding not in misses or not _corrected(finding, new)] + new
+    lost = first.malformed if len(findings) < first.meant else []
+    return Answer(first.summary or second.summary, findings, second.malformed or lost)
+
+
+def _corrected(miss: Finding, new: list[Finding]) -> bool:
+    return any(again.title == miss.title or resemblance(again, miss) >= CORRECTED_FROM for again in new)

@@ -24,6 +24,14 @@ def resemblance(first: Finding, second: Finding) -> float:
     return 1 if said[0] == said[1] else overlap(said[0] - code, said[1] - code)
 
 
+def name_different_code(first: Finding, second: Finding) -> bool:
+    """Whether each title names something in the code that the other does not, as when one mistake is made with two
+    variables of one line."""
+    code = stems(f"{first.quote} {second.quote}")
+    one, other = (stems(finding.title) & code for finding in (first, second))
+    return bool(one - other and other - one)
+
+
 def lines_apart(first: Finding, second: Finding) -> int | None:
     """0 if they share a line; None if they are in different files."""
     if first.file != second.file:

@@ -8,13 +8,15 @@ from functools import cached_property
 from itertools import accumulate
 
 from bot.changes.change import Change
+from bot.changes.process import GitError
 from bot.changes.snapshot import split_lines
 from bot.domain.finding import Finding, Side
 from bot.structure.comments import comment_lines
+from bot.structure.languages import language_of
+from bot.structure.paths import Role, role_of
 
 SHORTEST_PROOF = 12
 _GUTTER = re.compile(r"^[ +-]?\d+\||^[+-]", re.M)
-_TRAILING_COMMENT = re.compile(r"(?<=\s)(?:#|--)\s.*|(?<![:\"'])//.*|/\*.*")
 
 
 def squash(text: str) -> str:
@@ -56,7 +58,7 @@ class _Text:
             end = at + len(needle)
             first, last = bisect_right(self.offsets, at) - 1, bisect_right(self.offsets, end - 1) - 1
             whole = self.offsets[first] == at and self.offsets[last + 1] == end
-            code = "\n".join(self.lines[first : last + 1])
+            code = "\n".join(self.lines[first : last + 1]).replace("\0", "")
             yield Place(self.file, self.side, self.start + first, self.start + last, whole, code), at
             at = self._squashed.find(needle, max(at + 1, self.offsets[first + 1]))
 
@@ -80,15 +82,21 @@ class Quotes:
     def proves(self, quote: str | None, file: str | None, finding: Finding) -> bool:
         """Whether a quote may overrule a finding: real code, beyond the finding's own, that the author did not
         write just to reassure a reviewer."""
-        path, own = self._resolve(file or finding.file), squash(finding.quote)
+        own = squash(finding.quote)
+        try:
+            return any(
+                len(code) >= SHORTEST_PROOF and code not in own and any(map(str.isalnum, code.replace(own, "")))
+                for code in self._quoted_code(quote or "", self._resolve(file or finding.file))
+            )
+        except GitError:
+            return False
+
+    def _quoted_code(self, quote: str, path: str) -> Iterator[str]:
         head = self._head(path)
-        for needle in _readings(quote or ""):
+        for needle in _readings(quote):
             if len(needle) >= SHORTEST_PROOF:
                 for place, at in head.occurrences(needle):
-                    code = self._without_new_comments(head, place, range(at, at + len(needle)))
-                    if any(map(str.isalnum, code)) and code not in own:
-                        return True
-        return False
+                    yield self._without_new_comments(head, place, range(at, at + len(needle)))
 
     def _without_new_comments(self, head: _Text, place: Place, span: range) -> str:
         file = self.change.by_path.get(head.file)
@@ -98,18 +106,19 @@ class Quotes:
         for number in range(place.first, place.last + 1):
             text, offset = head.lines[number - 1], head.offsets[number - 1]
             if number in added:
-                prose = number in comments or head.file.lower().endswith((".md", ".rst", ".txt", ".adoc"))
-                text = "" if prose else _TRAILING_COMMENT.sub("", text)
+                prose = number in comments or role_of(head.file) is Role.PROSE
+                text = "" if prose else _before_comment(text, head.file)
             kept.append(squash(text)[max(0, span.start - offset) : span.stop - offset])
         return "".join(kept)
 
     def _resolve(self, path: str) -> str:
-        """Forgives a renamed file's old name, and the prefixes of a diff."""
+        """Forgives a renamed file's old name, the prefixes of a diff, and a line break that was shown as a space."""
         for name in (path, re.sub(r"^(\./|[ab]/|/)", "", path)):
             if name in self.change.by_path or name in self.change.head.entries:
                 return name
-            if moved := next((file.path for file in self.change.files if file.old_path == name), None):
-                return moved
+            for file in self.change.files:
+                if squash(name) in (squash(file.path), squash(file.old_path or file.path)):
+                    return file.path
         return path
 
     def _head(self, path: str) -> _Text:
@@ -134,6 +143,13 @@ class _Removed(_Text):
         for place, at in super().occurrences(needle):
             if not self.gone.isdisjoint(range(place.first, place.last + 1)):
                 yield place, at
+
+
+def _before_comment(line: str, path: str) -> str:
+    """A mark inside a string ends the code too, which at worst leaves a finding standing."""
+    for mark in (*language_of(path).comment_marks, "<!--"):
+        line = line.partition(mark.strip())[0]
+    return line
 
 
 def _readings(quote: str) -> list[str]:

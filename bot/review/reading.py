@@ -1,11 +1,13 @@
 """The model's four reading tools. They see one snapshot of one repository, and nothing else."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from posixpath import basename
 
 from pydantic import ValidationError
 
 from bot.changes.content import SAMPLE_BYTES, is_binary
+from bot.changes.process import GitError
 from bot.changes.snapshot import Kind, Snapshot, decode, split_lines
 from bot.domain.errors import InputError
 from bot.domain.value import Value
@@ -60,16 +62,17 @@ class Reader:
             return _refusal("bad_arguments", describe_invalid(error))
         except InputError as error:
             return _refusal("bad_arguments", str(error))
+        except GitError as error:
+            return ToolResult(str(error), is_error=True)
         return _refusal("wrong_tool", tool)
 
     def _read_file(self, asked: _ReadFile) -> ToolResult:
         path = _tidy(asked.path)
-        entry = self.snapshot.entries.get(path)
-        if entry is None:
+        if refusal := self._behind_link(path):
+            return refusal
+        if path not in self.snapshot.entries:
             similar = [known for known in self.snapshot.entries if basename(known) == basename(path)]
             return _refusal("no_such_file", asked.path, similar[:5])
-        if entry.kind is not Kind.FILE:
-            return _refusal("not_a_file", path, entry.kind)
         content = self.snapshot.read(path)
         if content is None or is_binary(content[:SAMPLE_BYTES]):
             return _refusal("not_text", path)
@@ -87,10 +90,19 @@ class Reader:
         return ToolResult(_whole_lines(say("definitions", find_definitions(self.snapshot, asked.name), numbered)))
 
     def _list_files(self, asked: _ListFiles) -> ToolResult:
+        if refusal := self._behind_link(_tidy(asked.path)):
+            return refusal
         prefix = f"{_tidy(asked.path)}/".lstrip("/")
         inside = (path.removeprefix(prefix) for path in self.snapshot.entries if path.startswith(prefix))
         names = sorted({prefix + "".join(path.partition("/")[:2]) for path in inside})
         return ToolResult(say("listing", names[:MOST_NAMES], max(0, len(names) - MOST_NAMES)))
+
+    def _behind_link(self, path: str) -> ToolResult | None:
+        """What lies in a submodule or behind a link is out of reach, which is not the same as missing."""
+        for step in accumulate(path.split("/"), "{}/{}".format):
+            if (entry := self.snapshot.entries.get(step)) and entry.kind is not Kind.FILE:
+                return _refusal("not_a_file", step, entry.kind)
+        return None
 
 
 def _tidy(path: str | None) -> str:

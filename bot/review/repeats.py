@@ -7,7 +7,7 @@ from bot.domain.finding import Finding, Stage
 from bot.llm.model import Tier
 from bot.review.answers import Decision
 from bot.review.checking import ask
-from bot.review.identity import lines_apart, resemblance
+from bot.review.identity import lines_apart, name_different_code, resemblance
 from bot.review.quotes import squash
 from bot.review.reviewer import Reviewer
 from bot.review.subject import Earlier
@@ -45,7 +45,11 @@ async def merge_repeats(
 
 
 def _plainly_same(finding: Finding, other: Finding) -> bool:
-    return lines_apart(finding, other) == 0 and resemblance(finding, other) >= SAME_FROM
+    return (
+        lines_apart(finding, other) == 0
+        and resemblance(finding, other) >= SAME_FROM
+        and not name_different_code(finding, other)
+    )
 
 
 def _may_be_same(finding: Finding, other: Finding) -> bool:

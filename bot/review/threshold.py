@@ -20,7 +20,8 @@ def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared)
             return f"Its confidence of {finding.confidence:g} is below {LOWEST_CONFIDENCE}."
         if concern and (cover := prepared.ci.covering(concern, finding.file)):
             return f"CI covers this: {cover.tool} runs in {cover.check}."
-        if subject.policy.config.ignores(finding.file):
+        # A file that the change moves into an ignored folder is still reviewed.
+        if subject.policy.config.ignores(finding.file) and all(file.path != finding.file for file in prepared.reviewed):
             return "The file is ignored in keeneye.yaml."
         if subject.earlier.patches and finding.severity is not Severity.CRITICAL and _old(finding, prepared.fresh):
             return "Its code was reviewed before and has not changed since."
