@@ -5,12 +5,13 @@ import re
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from bot.domain.finding import Category, Principle
+from bot.policy.entry import Entry
 from bot.policy.patterns import Patterns, matches
 from bot.policy.values import one_of
 
@@ -21,12 +22,9 @@ class ExemplarType(StrEnum):
     BORDERLINE = "borderline"
 
 
-class Exemplar(BaseModel):
+class Exemplar(Entry):
     """One entry of `review-exemplars.yaml`."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
-
-    id: str = Field(description="A short name. An entry replaces a built-in one with the same id.")
     type: Annotated[ExemplarType, one_of(ExemplarType)] = Field(description="Whether such code deserves a finding.")
     category: Annotated[Category, one_of(Category)] = Field(description="The category that the finding would have.")
     diff: str = Field(description="A few changed lines, with the context needed to judge them.")

@@ -1,17 +1,22 @@
 """Reads all of a repository's YAML policy files together, wherever their bytes came from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.problem import PolicyProblem
-from bot.policy import config_file, exemplar_file
+from bot.policy import config_file
 from bot.policy.config import Config
 from bot.policy.config_file import ParsedConfig, parse_config
 from bot.policy.document import keys_within, parse_document, too_large
 from bot.policy.encoding import decode_text
-from bot.policy.exemplar_file import ParsedExemplars, parse_exemplars
+from bot.policy.entry import Entry
+from bot.policy.entry_file import E, EntryFile, ParsedEntries
+from bot.policy.exemplar_file import EXEMPLAR_FILE
 from bot.policy.exemplars import Exemplar
+from bot.policy.knowledge import KnowledgeEntry
+from bot.policy.knowledge_file import KNOWLEDGE_FILE
 from bot.policy.places import CONFIG_PATH, Role, policy_paths, role_of
 from bot.policy.spelling import exact
 from bot.policy.syntax import UnreadableError
@@ -19,12 +24,16 @@ from bot.policy.syntax import UnreadableError
 Content = bytes | UnreadableError
 """A file's bytes, or why there are none."""
 
+_ENTRY_FILES: dict[Role, EntryFile[Entry]] = {Role.EXEMPLARS: EXEMPLAR_FILE, Role.KNOWLEDGE: KNOWLEDGE_FILE}
+
 
 @dataclass(frozen=True)
 class PolicyFiles:
     config: ParsedConfig
     exemplars: tuple[Exemplar, ...]
     """The repository's own, in order of precedence. Two files may use one id."""
+    knowledge: tuple[KnowledgeEntry, ...]
+    """Likewise."""
     problems: tuple[PolicyProblem, ...]
     unreadable: frozenset[str]
     """The files with one problem that hides any others."""
@@ -46,11 +55,14 @@ def parse_policy_files(contents: Mapping[str, Content]) -> PolicyFiles:
     paths = policy_paths(contents)
     config_path = next((path for path in paths if role_of(path) is Role.CONFIG), None)
     config = _config(config_path, contents[config_path]) if config_path else ParsedConfig(Config())
-    banks = {path: _exemplars(path, contents[path]) for path in paths if role_of(path) is Role.EXEMPLARS}
-    used: dict[str, ParsedConfig | ParsedExemplars] = {config_path: config, **banks} if config_path else {**banks}
+    banks = {path: _entries(EXEMPLAR_FILE, path, contents[path]) for path in paths if role_of(path) is Role.EXEMPLARS}
+    notes = {path: _entries(KNOWLEDGE_FILE, path, contents[path]) for path in paths if role_of(path) is Role.KNOWLEDGE}
+    configs = {config_path: config} if config_path else {}
+    used: dict[str, ParsedConfig | ParsedEntries[Entry]] = {**configs, **banks, **notes}
     return PolicyFiles(
         config=config,
-        exemplars=tuple(exemplar for bank in banks.values() for exemplar in bank.exemplars),
+        exemplars=tuple(exemplar for parsed in banks.values() for exemplar in parsed.entries),
+        knowledge=tuple(entry for parsed in notes.values() for entry in parsed.entries),
         problems=(
             *(problem for parsed in used.values() for problem in parsed.problems),
             *(_unused_config(path, config_path) for path in paths if path not in used),
@@ -61,7 +73,8 @@ def parse_policy_files(contents: Mapping[str, Content]) -> PolicyFiles:
 
 def problems_in(path: str, content: Content, role: Role) -> tuple[PolicyProblem, ...]:
     """For one file by itself, wherever it stands."""
-    return (_exemplars if role is Role.EXEMPLARS else _config)(path, content).problems
+    kind = _ENTRY_FILES.get(role)
+    return _entries(kind, path, content).problems if kind else _config(path, content).problems
 
 
 def role_by_content(content: bytes) -> Role:
@@ -69,10 +82,9 @@ def role_by_content(content: bytes) -> Role:
     try:
         keys = [key.text for key in keys_within(parse_document(content))]
     except UnreadableError:
-        return Role.EXEMPLARS if "exemplars" in decode_text(content).lower() else Role.CONFIG
-    settings = sum(bool(exact(key, config_file.KEYS)) for key in keys)
-    entries = sum(bool(exact(key, ("exemplars", *exemplar_file.KEYS))) for key in keys)
-    return Role.EXEMPLARS if entries > settings else Role.CONFIG
+        keys = re.findall(r"(?m)^[ \t-]*(\w+):", decode_text(content))
+    known = {Role.CONFIG: config_file.KEYS} | {role: (kind.top_key, *kind.keys) for role, kind in _ENTRY_FILES.items()}
+    return max(known, key=lambda role: sum(bool(exact(key, known[role])) for key in keys))
 
 
 def _config(path: str, content: Content) -> ParsedConfig:
@@ -81,10 +93,10 @@ def _config(path: str, content: Content) -> ParsedConfig:
     return parse_config(content, path)
 
 
-def _exemplars(path: str, content: Content) -> ParsedExemplars:
+def _entries(kind: EntryFile[E], path: str, content: Content) -> ParsedEntries[E]:
     if isinstance(content, UnreadableError):
-        return ParsedExemplars(problems=(_problem(path, content),), readable=False)
-    return parse_exemplars(content, path)
+        return ParsedEntries(problems=(_problem(path, content),), readable=False)
+    return kind.parse(content, path)
 
 
 def _unused_config(path: str, used: str | None) -> PolicyProblem:

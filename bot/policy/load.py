@@ -10,10 +10,13 @@ from bot.domain.problem import PolicyProblem
 from bot.domain.report import PolicyStatus
 from bot.policy.config import Config
 from bot.policy.config_file import ParsedConfig, parse_config
+from bot.policy.entry_file import E
 from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import Exemplar
 from bot.policy.files import read_policy_files
 from bot.policy.instructions import Instruction, governed_folder, load_instructions
+from bot.policy.knowledge import KnowledgeEntry
+from bot.policy.knowledge_file import builtin_knowledge
 from bot.policy.places import Role, role_of
 
 __all__ = ["ParsedConfig", "Policy", "load_policy", "parse_config", "policy_status"]
@@ -24,6 +27,8 @@ class Policy:
     config: Config = field(default_factory=Config)
     exemplars: tuple[Exemplar, ...] = ()
     """The repository's own, then the built-in ones that they do not replace."""
+    knowledge: tuple[KnowledgeEntry, ...] = ()
+    """Likewise, but empty unless `config.knowledge` is on."""
     instructions: tuple[Instruction, ...] = ()
     problems: tuple[PolicyProblem, ...] = ()
     config_ok: bool = True
@@ -36,9 +41,11 @@ def load_policy(
     """`trusted` is the default branch, never the change. `last_good` is called only if its config is broken."""
     files = read_policy_files(trusted)
     fallback = None if files.config.ok else last_good()
+    config = files.config.backed_by(fallback) if fallback else files.config.config
     return Policy(
-        config=files.config.backed_by(fallback) if fallback else files.config.config,
+        config=config,
         exemplars=_first_of_each_id(files.exemplars + builtin_exemplars()),
+        knowledge=_first_of_each_id(files.knowledge + builtin_knowledge()) if config.knowledge else (),
         instructions=load_instructions(trusted, changed_paths),
         problems=files.problems,
         config_ok=files.config.ok,
@@ -54,15 +61,15 @@ def policy_status(policy: Policy, change: Change) -> PolicyStatus:
     )
 
 
-def _first_of_each_id(exemplars: Sequence[Exemplar]) -> tuple[Exemplar, ...]:
-    by_id: dict[str, Exemplar] = {}
-    for exemplar in exemplars:
-        by_id.setdefault(exemplar.id.casefold(), exemplar)
+def _first_of_each_id(entries: Sequence[E]) -> tuple[E, ...]:
+    by_id: dict[str, E] = {}
+    for entry in entries:
+        by_id.setdefault(entry.id.casefold(), entry)
     return tuple(by_id.values())
 
 
 def _is_obeyed(path: str) -> bool:
-    return role_of(path) in (Role.CONFIG, Role.EXEMPLARS) or governed_folder(path) is not None
+    return role_of(path) in (Role.CONFIG, Role.EXEMPLARS, Role.KNOWLEDGE) or governed_folder(path) is not None
 
 
 def _introduced_problems(change: Change) -> tuple[PolicyProblem, ...]:

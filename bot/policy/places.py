@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 CONFIG_PATH = ".github/keeneye.yaml"
 EXEMPLARS_PATH = "review-exemplars.yaml"
+KNOWLEDGE_PATH = "review-knowledge.yaml"
 FOLDERS = ("", ".github", ".ai-sdlc")
 """In order of precedence."""
 
@@ -12,7 +13,16 @@ FOLDERS = ("", ".github", ".ai-sdlc")
 class Role(Enum):
     CONFIG = auto()
     EXEMPLARS = auto()
+    KNOWLEDGE = auto()
     MISPLACED_CONFIG = auto()
+
+
+_ROLE_OF_STEM = {
+    "keeneye": Role.CONFIG,
+    ".keeneye": Role.CONFIG,
+    "review-exemplars": Role.EXEMPLARS,
+    "review-knowledge": Role.KNOWLEDGE,
+}
 
 
 def role_of(path: str) -> Role | None:
@@ -27,11 +37,7 @@ def role_of(path: str) -> Role | None:
 
 def role_of_name(name: str) -> Role | None:
     stem, _, extension = name.lower().rpartition(".")
-    if extension not in ("yaml", "yml"):
-        return None
-    if stem in ("keeneye", ".keeneye"):
-        return Role.CONFIG
-    return Role.EXEMPLARS if stem in ("review-exemplars", "review_exemplars") else None
+    return _ROLE_OF_STEM.get(stem.replace("_", "-")) if extension in ("yaml", "yml") else None
 
 
 def policy_paths(paths: Iterable[str]) -> list[str]:

@@ -110,9 +110,10 @@ def test_obvious_forms_work_as_meant(text, key, value):
         ("[]", {}),
         ("none", {}),
         ("Lint", {"lint": ("**",)}),
-        ("[format, lint, test, typecheck]", {"lint": ("**",), "tests": ("**",), "types": ("**",)}),
+        ("[format, test, typecheck]", {"format": ("**",), "tests": ("**",), "types": ("**",)}),
         ("{lint: true, types: false, tests: []}", {"lint": ("**",)}),
-        ("{lint: src/, format: [web/]}", {"lint": ("src/", "web/")}),
+        ("{lint: src/, formatter: [web/]}", {"lint": ("src/",), "format": ("web/",)}),
+        ("{lint: src/, style: [web/]}", {"lint": ("src/", "web/")}),
         ("[lint, {types: src/}]", {"lint": ("**",), "types": ("src/",)}),
     ],
 )

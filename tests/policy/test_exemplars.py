@@ -31,7 +31,7 @@ EXEMPLAR = Exemplar(
 def clean(text):
     parsed = parse_exemplars(text.encode())
     assert parsed.problems == ()
-    return parsed.exemplars
+    return parsed.entries
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_bad_entry_is_reported_and_the_others_still_count(entry, line, said):
     [problem] = parsed.problems
     assert problem.line == 8 + line
     assert said in str(problem)
-    assert [exemplar.id for exemplar in parsed.exemplars] == ["first", "last"]
+    assert [exemplar.id for exemplar in parsed.entries] == ["first", "last"]
 
 
 @pytest.mark.parametrize(

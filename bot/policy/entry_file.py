@@ -1,0 +1,155 @@
+"""Reads a file of entries with ids. A bad entry is reported and skipped, and the others still count."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+
+from bot.domain.problem import PolicyProblem
+from bot.policy.config import Config
+from bot.policy.document import Items, Node, Pairs, Text, is_blank, parse_document, plain
+from bot.policy.entry import Entry
+from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH, KNOWLEDGE_PATH
+from bot.policy.problems import Fields, Problems
+from bot.policy.spelling import exact, likely, listed, shown
+from bot.policy.syntax import UnreadableError
+from bot.policy.values import means_no, means_yes
+
+E = TypeVar("E", bound=Entry, covariant=True)
+
+_FILE_OF_LIST = {"exemplars": EXEMPLARS_PATH, "knowledge": KNOWLEDGE_PATH}
+
+
+@dataclass(frozen=True)
+class ParsedEntries(Generic[E]):
+    entries: tuple[E, ...] = ()
+    problems: tuple[PolicyProblem, ...] = ()
+    readable: bool = True
+
+
+@dataclass(frozen=True)
+class EntryFile(Generic[E]):
+    """One kind of file, and how to read it."""
+
+    model: type[E]
+    top_key: str
+    noun: str
+    """What messages call an entry, after `an`."""
+    lists: tuple[str, ...]
+    """The keys whose values are lists, never prose."""
+    verbatim: tuple[str, ...] = ()
+    """The keys whose leading and trailing space matters."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(name for name in self.model.model_fields if name != "builtin")
+
+    def parse(self, content: bytes, path: str) -> ParsedEntries[E]:
+        problems = Problems(path)
+        try:
+            root = parse_document(content)
+        except UnreadableError as error:
+            problems.add_unreadable(error)
+            return ParsedEntries(problems=problems.in_order(), readable=False)
+        entries: list[E] = []
+        first_lines: dict[str, int] = {}
+        for node in self._nodes(root, problems):
+            if not (entry := self._read_entry(node, problems)):
+                continue
+            line = (_id_of(node) or node).line
+            if first := first_lines.get(entry.id.casefold()):
+                fix = f"Rename this one or that on line {first}."
+                problems.add(line, f"The id {shown(entry.id)} is used twice.", fix)
+            else:
+                first_lines[entry.id.casefold()] = line
+                entries.append(entry)
+        return ParsedEntries(tuple(entries), problems.in_order())
+
+    def _nodes(self, root: Node, problems: Problems) -> tuple[Node, ...]:
+        """From under the top key, or from the top level. A lone entry needs no dash."""
+        top = [self.top_key]
+        if isinstance(root, Pairs) and (not _id_of(root) or any(exact(key.text, top) for key, _ in root.pairs)):
+            fields = problems.fields(root, top, f"the {self.top_key} file", self._advise_at_top)
+            if not fields:
+                return ()
+            key, root = fields[self.top_key]
+            if exact(key.text, Config.model_fields) and (means_yes(plain(root)) or means_no(plain(root))):
+                problems.add(key.line, f"Here `{self.top_key}` is a list of entries.", f"Set it in `{CONFIG_PATH}`.")
+                return ()
+        if isinstance(root, Items):
+            return root.items
+        return () if is_blank(root) else (root,)
+
+    def _read_entry(self, node: Node, problems: Problems) -> E | None:
+        if not isinstance(node, Pairs):
+            problems.add(node.line, f"The file holds {shown(plain(node))} in place of an {self.noun}.", self._shape)
+            return None
+        name = _id_of(node)
+        where = f"{self.noun} {shown(name.text)}" if name and not is_blank(name) else f"an {self.noun}"
+        before = len(problems)
+        fields = problems.fields(node, self.keys, where, self._advise_in_entry)
+        self._report_missing(node, fields, where, problems)
+        wrapped = [key for key in self.lists if key in fields and _is_wrapped(fields, key, where, problems)]
+        entry = self._validated({key: pair for key, pair in fields.items() if key not in wrapped}, where, problems)
+        # A stray key skips the entry too: were it a misspelt `paths` or `languages`, the entry would apply everywhere.
+        return entry if len(problems) == before else None
+
+    def _report_missing(self, node: Pairs, fields: Fields, where: str, problems: Problems) -> None:
+        written = {likely(key.text, self.keys) for key, _ in node.pairs}  # a misspelt key has been reported already
+        if missing := [name for name in self._required if name not in written]:
+            problems.add(node.line, f"There is no {listed(missing)} in {where}.", self._shape)
+        for name, (key, value) in fields.items():
+            if name in self._required and is_blank(value):
+                fix = f"Fill it in. {self.model.model_fields[name].description}"
+                problems.add(key.line, f"In {where}, `{name}` is empty.", fix)
+
+    def _validated(self, fields: Fields, where: str, problems: Problems) -> E | None:
+        values = {name: plain(value) for name, (_, value) in fields.items() if not is_blank(value)}
+        for name, value in values.items():
+            if isinstance(value, str) and name not in self.verbatim:
+                values[name] = value.strip()
+        try:
+            return self.model.model_validate(values)
+        except ValidationError as invalid:
+            for error in invalid.errors():
+                if error["type"] != "missing":
+                    field, *index = error["loc"]
+                    _, node = fields[str(field)]
+                    at_fault = node.items[int(index[0])] if index and isinstance(node, Items) else node
+                    problems.add_invalid(at_fault.line, f"`{field}` of {where}", error)
+            return None
+
+    def _advise_at_top(self, key: Text, value: Node) -> str:
+        if isinstance(value, Items) and (other := exact(key.text, _FILE_OF_LIST)):
+            return f"Move it to `{_FILE_OF_LIST[other]}`."
+        if exact(key.text, Config.model_fields):
+            return f"Move it to `{CONFIG_PATH}`."
+        if exact(key.text, self.keys):
+            return "Indent it to line up with the `id` of its entry."
+        if likely(key.text, [self.top_key]) or isinstance(value, Items):
+            return f"Did you mean `{self.top_key}`?"
+        return f"Remove it: the only key here is `{self.top_key}`."
+
+    def _advise_in_entry(self, key: Text, value: Node) -> str:
+        if meant := likely(key.text, self.keys):
+            return f"Did you mean `{meant}`?"
+        if isinstance(value, Pairs):
+            return self._shape
+        return f"Remove it, or use {listed(self.keys)}."
+
+    @property
+    def _required(self) -> list[str]:
+        return [name for name in self.keys if self.model.model_fields[name].is_required()]
+
+    @property
+    def _shape(self) -> str:
+        return f"Start each entry with `- id:`, and indent {listed(self._required[1:], 'and')} to line up with `id`."
+
+
+def _id_of(node: Node) -> Text | None:
+    pairs = node.pairs if isinstance(node, Pairs) else ()
+    return next((value for key, value in pairs if exact(key.text, ["id"]) and isinstance(value, Text)), None)
+
+
+def _is_wrapped(fields: Fields, name: str, where: str, problems: Problems) -> bool:
+    return problems.add_if_wrapped(fields[name][1], f"`{name}` of {where}")

@@ -1,0 +1,21 @@
+"""Reads `review-knowledge.yaml`, and the built-in entries."""
+
+from functools import cache
+
+from bot.assets import asset
+from bot.policy.entry_file import EntryFile, ParsedEntries
+from bot.policy.knowledge import KnowledgeEntry
+from bot.policy.places import KNOWLEDGE_PATH
+
+KNOWLEDGE_FILE = EntryFile(KnowledgeEntry, top_key="knowledge", noun="entry", lists=("languages", "keywords"))
+
+
+def parse_knowledge(content: bytes, path: str = KNOWLEDGE_PATH) -> ParsedEntries[KnowledgeEntry]:
+    return KNOWLEDGE_FILE.parse(content, path)
+
+
+@cache
+def builtin_knowledge() -> tuple[KnowledgeEntry, ...]:
+    files = sorted(asset("exemplars/knowledge").glob("*.yaml"))
+    entries = (entry for file in files for entry in parse_knowledge(file.read_bytes(), file.name).entries)
+    return tuple(entry.model_copy(update={"builtin": True}) for entry in entries)
