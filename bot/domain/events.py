@@ -1,37 +1,155 @@
 """The append-only record of what was found and what people made of it."""
 
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from enum import StrEnum
 from posixpath import splitext
-from typing import Any
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from bot.domain.event_payloads import (
+    AnalysisCompleted,
+    FeedbackReceived,
+    FindingCreated,
+    Name,
+    OutcomeObserved,
+    Payload,
+    storable,
+)
+from bot.domain.event_payloads import Outcome as Outcome
+from bot.domain.event_payloads import Vote as Vote
 from bot.domain.finding import Finding
 from bot.domain.report import Report
 
-PERSONA = "code-reviewer"
+LARGEST_BATCH = 1_000
+_AnyEvent = TypeVar("_AnyEvent", bound="Event")
 
 
 class EventType(StrEnum):
     ANALYSIS_COMPLETED = "analysis_completed"
     FINDING_CREATED = "finding_created"
     FEEDBACK_RECEIVED = "feedback_received"
+    OUTCOME_OBSERVED = "outcome_observed"
 
 
-class Vote(StrEnum):
-    USEFUL = "useful"
-    NOISE = "noise"
-    WRONG = "wrong"
-    WITHDRAWN = "withdrawn"
+PAYLOADS: dict[EventType, type[Payload]] = {
+    EventType.ANALYSIS_COMPLETED: AnalysisCompleted,
+    EventType.FINDING_CREATED: FindingCreated,
+    EventType.FEEDBACK_RECEIVED: FeedbackReceived,
+    EventType.OUTCOME_OBSERVED: OutcomeObserved,
+}
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1970 <= time.year < 9999:
+        raise ValueError("must lie between the years 1970 and 9998")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Timestamp = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class Event(BaseModel, frozen=True):
-    event_id: str
+    # Longer than a Name, since ours are made of several.
+    event_id: str = Field("", max_length=600, description="Derived from the content when absent.")
     type: EventType
-    team_id: str
-    timestamp: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    team_id: Name
+    timestamp: Timestamp = Field(default_factory=lambda: datetime.now(UTC))
     payload: dict[str, Any]
+
+    @field_validator("event_id", mode="before")
+    @classmethod
+    def _storable_id(cls, event_id: Any) -> Any:
+        return "" if event_id is None else storable(event_id)
+
+    @field_validator("payload")
+    @classmethod
+    def _fits_its_type(cls, payload: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if "type" not in info.data:  # which has been reported already
+            return payload
+        return PAYLOADS[info.data["type"]].model_validate(storable(payload)).stored()
+
+    @model_validator(mode="after")
+    def _has_an_id(self) -> Self:
+        if not self.event_id:
+            object.__setattr__(self, "event_id", self.content_id)
+        return self
+
+    @property
+    def content_id(self) -> str:
+        """Leaves out the team, whose name may change: an id is unique only within its team."""
+        content = json.dumps([self.type, self.timestamp.isoformat(), self.payload], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:32]
+
+    @property
+    def unnumbered(self) -> bool:
+        return self.type is EventType.FINDING_CREATED and "finding_index" not in self.payload
+
+
+class SentEvent(Event, frozen=True):
+    """An event from elsewhere. It must say when it happened, or a second delivery would look like a new event."""
+
+    timestamp: Timestamp
+
+
+class Batch(BaseModel, frozen=True):
+    team_id: Name
+    events: list[SentEvent] = Field(max_length=LARGEST_BATCH)
+
+    @field_validator("events")
+    @classmethod
+    def _of_one_team(cls, events: list[SentEvent], info: ValidationInfo) -> list[SentEvent]:
+        team = info.data.get("team_id")
+        for number, event in enumerate(events):
+            if team and event.team_id != team:
+                error = ValueError("must be the batch's team_id")
+                raise ValidationError.from_exception_data(
+                    cls.__name__,
+                    [{"type": "value_error", "loc": (number, "team_id"), "input": None, "ctx": {"error": error}}],
+                )
+        return list(told_apart(events))
+
+
+def problems(error: ValidationError) -> list[str]:
+    """Such as "events[3].payload.verdict: Input should be 'useful', ...". They never repeat the input."""
+    lines = []
+    for each in error.errors():
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in each["loc"]).lstrip(".")
+        cause = each["msg"].removeprefix("Value error, ")
+        lines.append(f"{place}: {cause}" if place else cause)
+    return lines
+
+
+def told_apart(events: Iterable[_AnyEvent]) -> Iterator[_AnyEvent]:
+    """Within one delivery, equal findings with neither id nor index are different findings.
+
+    Dropping one would shift the index of all that follow. The same delivery gets the same ids each time.
+    """
+    seen: Counter[tuple[str, str]] = Counter()
+    for event in events:
+        repeats = 0
+        if event.unnumbered and event.event_id == event.content_id:
+            repeats = seen[event.team_id, event.event_id]
+            seen[event.team_id, event.event_id] += 1
+        yield event.model_copy(update={"event_id": f"{event.event_id}-{repeats}"}) if repeats else event
+
+
+def numbered(events: Iterable[Event], earlier: Counter[tuple[str, str]]) -> Iterator[Event]:
+    """Gives each finding without a `finding_index` its order of arrival. Drop repeated events first.
+
+    `earlier` counts the findings that have arrived for each team and `result_id`, and is kept up to date.
+    """
+    for event in events:
+        result = event.team_id, event.payload["result_id"]
+        index = earlier[result]
+        if event.type is EventType.FINDING_CREATED:
+            earlier[result] += 1
+        payload = event.payload | {"finding_index": index}
+        yield event.model_copy(update={"payload": payload}) if event.unnumbered else event
 
 
 def review_events(team: str, result_id: str, report: Report, new: list[Finding], model: str) -> list[Event]:
@@ -43,7 +161,6 @@ def review_events(team: str, result_id: str, report: Report, new: list[Finding],
         "finding_count": len(new),
         "provider": "anthropic",
         "model": model,
-        "persona": PERSONA,
     }
     events = [Event(event_id=result_id, type=EventType.ANALYSIS_COMPLETED, team_id=team, payload=analysis)]
     for index, finding in enumerate(new):

@@ -1,0 +1,188 @@
+"""A case is one finding of one team, with everything that later happened to it."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from bot.domain.events import Event, EventType, Outcome, Vote
+
+RECENT = 200
+"""How many of a rule's rated cases a team learns from."""
+OUTCOME_WEIGHT = 0.5
+HEAVIEST = 2
+"""However many people pile on, it is still one finding."""
+
+
+class Rating(NamedTuple):
+    verdict: Vote
+    """Never `withdrawn`."""
+    weight: float
+    at: datetime
+    reason: str = ""
+
+    @property
+    def useful(self) -> bool:
+        return self.verdict is Vote.USEFUL
+
+    @property
+    def voted(self) -> bool:
+        return self.weight > OUTCOME_WEIGHT
+
+
+class Ballot(BaseModel, frozen=True):
+    actor: str
+    """Votes that name nobody count as one person's."""
+    verdict: Vote
+    reason: str = ""
+    at: datetime
+
+
+class Case(BaseModel, frozen=True):
+    team_id: str
+    result_id: str
+    finding_index: int
+    rule_id: str
+    updated_at: datetime
+    found_at: datetime | None = None
+    """None while only votes or outcomes have arrived. Until then the case counts for nothing."""
+    severity: str = ""
+    confidence: float = 0
+    file_type: str = ""
+    message: str = ""
+    explanation: str = ""
+    code_snippet: str = ""
+    file: str = ""
+    url: str = ""
+    votes: tuple[Ballot, ...] = ()
+    """Each actor's latest."""
+    outcome: Outcome | None = None
+    outcome_at: datetime | None = None
+    time_to_resolve_ms: int | None = None
+
+    @property
+    def id(self) -> str:
+        """Unique within its team."""
+        return f"{self.result_id}:{self.finding_index}"
+
+    @property
+    def standing_votes(self) -> list[Ballot]:
+        return [vote for vote in self.votes if vote.verdict is not Vote.WITHDRAWN]
+
+    @property
+    def rating(self) -> Rating | None:
+        """Votes decide, by majority. Without any, a fix or a dismissal says something, and silence nothing."""
+        if self.found_at is None:
+            return None
+        votes = self.standing_votes
+        return _by_votes(votes) if votes else _by_outcome(self)
+
+
+def case_key(event: Event) -> tuple[str, str, int] | None:
+    """The team, `result_id` and `finding_index` of the case that a numbered event is about, if it is about one."""
+    if event.type is EventType.ANALYSIS_COMPLETED:
+        return None
+    return event.team_id, event.payload["result_id"], event.payload["finding_index"]
+
+
+def apply(case: Case | None, event: Event) -> Case:
+    """Gives the same case in any order of arrival, and however often an event arrives."""
+    payload = event.payload
+    case = case or Case(
+        team_id=event.team_id,
+        result_id=payload["result_id"],
+        finding_index=payload["finding_index"],
+        rule_id=payload["rule_id"],
+        updated_at=event.timestamp,
+    )
+    url = _extra(event, "url")
+    changes = {
+        "updated_at": max(case.updated_at, event.timestamp),
+        "rule_id": case.rule_id if case.found_at else min(case.rule_id, payload["rule_id"]),
+        # Any event may bring these, since a comment has no address until it is posted.
+        "url": max(case.url, url if url.startswith(("https://", "http://")) else ""),
+        "file": max(case.file, _extra(event, "file")),
+    }
+    return case.model_copy(update=changes | _CHANGES[event.type](case, event))
+
+
+def recently_rated(cases: Iterable[Case]) -> list[tuple[Case, Rating]]:
+    """The RECENT newest of each rule, newest first: by `rating.at`, then `result_id`, then `finding_index`."""
+    rated = [(case, rating) for case in cases if (rating := case.rating)]
+    rated.sort(key=lambda pair: (pair[1].at, pair[0].result_id, pair[0].finding_index), reverse=True)
+    kept, taken = [], dict[str, int]()
+    for case, rating in rated:
+        taken[case.rule_id] = taken.get(case.rule_id, 0) + 1
+        if taken[case.rule_id] <= RECENT:
+            kept.append((case, rating))
+    return kept
+
+
+def _by_votes(votes: list[Ballot]) -> Rating | None:
+    if len(votes) == 1:
+        return Rating(votes[0].verdict, 1, votes[0].at, votes[0].reason)
+    ups = [vote for vote in votes if vote.verdict is Vote.USEFUL]
+    downs = [vote for vote in votes if vote.verdict is not Vote.USEFUL]
+    if len(ups) == len(downs):
+        return None
+    winners = sorted(ups if len(ups) > len(downs) else downs, key=lambda vote: vote.at, reverse=True)
+    wrong = 2 * sum(vote.verdict is Vote.WRONG for vote in winners) >= len(winners)
+    verdict = Vote.USEFUL if len(ups) > len(downs) else Vote.WRONG if wrong else Vote.NOISE
+    reason = next((vote.reason for vote in winners if vote.reason), "")
+    return Rating(verdict, min(abs(len(ups) - len(downs)), HEAVIEST), winners[0].at, reason)
+
+
+def _by_outcome(case: Case) -> Rating | None:
+    if case.outcome_at is None or case.outcome is Outcome.MERGED_UNCHANGED:
+        return None
+    if case.outcome is Outcome.MERGED_AFTER_FIX:
+        return Rating(Vote.USEFUL, OUTCOME_WEIGHT, case.outcome_at)
+    # A thumb down dismisses its finding, so taking it back takes back the dismissal too.
+    if any(withdrawal.at >= case.outcome_at for withdrawal in case.votes):
+        return None
+    return Rating(Vote.NOISE, OUTCOME_WEIGHT, case.outcome_at)
+
+
+def _found(case: Case, event: Event) -> dict[str, Any]:
+    """Of two findings that claim one index, the earlier holds."""
+    names = "rule_id", "severity", "confidence", "file_type", "message", "explanation", "code_snippet"
+    new = {"found_at": event.timestamp} | {name: event.payload.get(name, "") for name in names}
+    earlier = case.found_at is None or list(new.values()) < [getattr(case, name) for name in new]
+    return new if earlier else {}
+
+
+def _voted(case: Case, event: Event) -> dict[str, Any]:
+    def lateness(vote: Ballot) -> tuple[Any, ...]:
+        # Within one tick of the clock, a withdrawal or a reason can only have followed its vote.
+        return vote.at, vote.verdict is Vote.WITHDRAWN, vote.reason, vote.verdict
+
+    payload = event.payload
+    new = Ballot(
+        actor=payload.get("actor", ""), verdict=payload["verdict"], reason=payload.get("reason", ""), at=event.timestamp
+    )
+    latest = {vote.actor: vote for vote in sorted([*case.votes, new], key=lateness)}
+    return {"votes": tuple(latest[actor] for actor in sorted(latest))}
+
+
+def _ended(case: Case, event: Event) -> dict[str, Any]:
+    def standing(outcome: Outcome | None, at: datetime | None, took: int | None) -> tuple[Any, ...]:
+        # The latest holds, but a merge that says nothing does not erase a dismissal.
+        return outcome is not Outcome.MERGED_UNCHANGED, at, outcome, -1 if took is None else took
+
+    new = Outcome(event.payload["outcome_type"]), event.timestamp, event.payload.get("time_to_resolve_ms")
+    if case.outcome and standing(*new) <= standing(case.outcome, case.outcome_at, case.time_to_resolve_ms):
+        return {}
+    return dict(zip(("outcome", "outcome_at", "time_to_resolve_ms"), new, strict=True))
+
+
+def _extra(event: Event, name: str) -> str:
+    value = event.payload.get(name)
+    return value if isinstance(value, str) else ""
+
+
+_CHANGES = {
+    EventType.FINDING_CREATED: _found,
+    EventType.FEEDBACK_RECEIVED: _voted,
+    EventType.OUTCOME_OBSERVED: _ended,
+}

@@ -1,0 +1,173 @@
+"""What a review is told about its team's votes, and what follows for each finding."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from bot.calibration.cases import Case, recently_rated
+from bot.calibration.examples import Candidate, Example
+from bot.calibration.similarity import ALIKE, Index
+from bot.calibration.thresholds import FEWEST_RATED, suppress_below
+from bot.domain.finding import Finding
+
+FEWEST_ALIKE = 3
+NOISE_SHARE = 0.75
+"""Of the look-alikes' votes, the newest counting most."""
+FADE = 0.7
+"""What a look-alike counts against the next newer one."""
+LET_THROUGH = 10
+EXAMPLES_A_SIDE = 2
+PRIOR_RATINGS = 2
+"""The other teams together count as much as this many of the team's own ratings."""
+_NAMED = 3
+_LONGEST_TITLE = 80
+
+
+class Exempt(BaseModel, frozen=True):
+    """Lessons that an admin has undone."""
+
+    rules: frozenset[str] = frozenset()
+    """Their thresholds are ignored."""
+    cases: frozenset[str] = frozenset()
+    """Their votes and outcomes are ignored. By `Case.id`."""
+
+
+class Decision(BaseModel, frozen=True):
+    reason: str
+    """Plain text that quotes earlier findings: escape it wherever it is shown."""
+    threshold: float | None = None
+    resembles: tuple[Example, ...] = ()
+    """The down-voted look-alikes, closest first."""
+    let_through: bool = False
+    """It is posted all the same, to test the lesson."""
+
+
+@dataclass(frozen=True)
+class Lessons:
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    rated: Sequence[Example] = ()
+    """Newest first."""
+    priors: Mapping[str, float] = field(default_factory=dict)
+    earlier_decisions: int = 0
+    """How many Decisions the team's earlier reviews got, let through or not."""
+    exempt: Exempt = field(default_factory=Exempt)
+
+    @classmethod
+    def of(
+        cls,
+        thresholds: Mapping[str, float],
+        cases: Iterable[Case],
+        priors: Mapping[str, float] | None = None,
+        earlier_decisions: int = 0,
+        exempt: Exempt | None = None,
+    ) -> "Lessons":
+        """From one team's rated cases. A threshold that rests on an exempt case is worked out again without it."""
+        exempt, recent = exempt or Exempt(), recently_rated(cases)
+        revised = {
+            rule: suppress_below(case for case, _ in recent if case.rule_id == rule and case.id not in exempt.cases)
+            for rule in {case.rule_id for case, _ in recent if case.id in exempt.cases}
+        }
+        return cls(
+            thresholds={**thresholds, **revised},
+            rated=tuple(Example.of(case, rating) for case, rating in recent),
+            priors=dict(priors or {}),
+            earlier_decisions=earlier_decisions,
+            exempt=exempt,
+        )
+
+    def judge(self, findings: Iterable[Finding | Candidate]) -> list[Decision | None]:
+        """One for each finding: None where learning has nothing against it. Every tenth Decision lets it through."""
+        decisions: list[Decision | None] = []
+        made = self.earlier_decisions
+        for finding in findings:
+            decision = None if isinstance(finding, Finding) and finding.suppressed else self.objection(finding)
+            if decision and (made := made + 1) % LET_THROUGH == 0:
+                decision = decision.model_copy(update={"let_through": True})
+            decisions.append(decision)
+        return decisions
+
+    def objection(self, finding: Finding | Candidate) -> Decision | None:
+        """As `judge`, but it lets nothing through."""
+        candidate = Candidate.of(finding)
+        return None if candidate.protected else self._by_similarity(candidate) or self._by_threshold(candidate)
+
+    def examples(self, finding: Finding | Candidate) -> list[Example]:
+        """The closest of each side, best first. Noise is never held against what learning may not suppress."""
+        candidate = Candidate.of(finding)
+        ranked = sorted(self._compared(candidate), key=lambda pair: -pair[1])
+        ranked = [pair for pair in ranked if pair[0].file_type == candidate.file_type and pair[0].message]
+        useful = [pair for pair in ranked if pair[0].useful][:EXAMPLES_A_SIDE]
+        noise = [] if candidate.protected else [pair for pair in ranked if not pair[0].useful][:EXAMPLES_A_SIDE]
+        return _closest_first(useful + noise)
+
+    def resembles_noise(self, finding: Finding | Candidate) -> bool:
+        """Whether the meta-review should see it, however confident it is."""
+        candidate = Candidate.of(finding)
+        if candidate.protected:
+            return False
+        alike = any(not each.useful and each.similarity >= ALIKE for each in self.examples(candidate))
+        return alike or self._noisy_elsewhere(candidate.rule_id)
+
+    def _by_similarity(self, candidate: Candidate) -> Decision | None:
+        alike = [pair for pair in self._compared(candidate) if pair[1] >= ALIKE]
+        noise = [pair for pair in alike if not pair[0].useful]
+        if sum(min(example.weight, 1) for example, _ in noise) < FEWEST_ALIKE:
+            return None
+        says = [(each.useful, each.weight * closeness * FADE**age) for age, (each, closeness) in enumerate(alike)]
+        if sum(say for useful, say in says if not useful) < NOISE_SHARE * sum(say for _, say in says):
+            return None
+        resembles = _closest_first(noise)
+        titles = ", ".join(f"“{_shortened(each.message)}”" for each in resembles[:_NAMED])
+        more = f" and {len(resembles) - _NAMED} more" if len(resembles) > _NAMED else ""
+        verb = "voted down" if all(each.weight >= 1 for each in resembles) else "voted down or dismissed"
+        reason = f"It resembles {len(resembles)} findings that this team {verb}: {titles}{more}."
+        return Decision(reason=reason, resembles=tuple(resembles))
+
+    def _by_threshold(self, candidate: Candidate) -> Decision | None:
+        threshold = self.thresholds.get(candidate.rule_id, 0)
+        if candidate.confidence >= threshold or candidate.rule_id in self.exempt.rules:
+            return None
+        reason = (
+            f"Its confidence of {candidate.confidence:g} is below {threshold:g}, "
+            f"the threshold that this team's votes have set for {candidate.rule_id}."
+        )
+        return Decision(reason=reason, threshold=threshold)
+
+    def _noisy_elsewhere(self, rule: str) -> bool:
+        own = self._by_rule.get(rule, [])
+        if rule not in self.priors or rule in self.exempt.rules or len(own) >= FEWEST_RATED:
+            return False
+        noise = sum(not each.useful for each in own) + PRIOR_RATINGS * self.priors[rule]
+        return self.priors[rule] > 0.5 and noise / (len(own) + PRIOR_RATINGS) > 0.5
+
+    def _compared(self, candidate: Candidate) -> list[tuple[Example, float]]:
+        """The rated findings of its rule, newest first, each with its similarity."""
+        rated = self._by_rule.get(candidate.rule_id, [])
+        if candidate.rule_id not in self._indexes:
+            self._indexes[candidate.rule_id] = Index(rated)
+        return list(zip(rated, self._indexes[candidate.rule_id].similarities(candidate), strict=True))
+
+    @cached_property
+    def _by_rule(self) -> dict[str, list[Example]]:
+        by_rule = defaultdict(list)
+        for example in self.rated:
+            if example.case_id not in self.exempt.cases:
+                by_rule[example.rule_id].append(example)
+        return by_rule
+
+    @cached_property
+    def _indexes(self) -> dict[str, Index]:
+        return {}
+
+
+def _closest_first(pairs: list[tuple[Example, float]]) -> list[Example]:
+    ranked = sorted(pairs, key=lambda pair: -pair[1])
+    return [example.model_copy(update={"similarity": round(similarity, 3)}) for example, similarity in ranked]
+
+
+def _shortened(message: str) -> str:
+    line = " ".join(message.split())
+    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1]}…"

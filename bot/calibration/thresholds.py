@@ -1,0 +1,70 @@
+"""The confidence below which a team has shown that a rule's findings are noise."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from itertools import groupby
+from typing import NamedTuple
+
+from bot.calibration.cases import Case, recently_rated
+from bot.calibration.intervals import wilson
+from bot.domain.finding import Category
+from bot.domain.words import words
+
+FEWEST_RATED = 5
+HALF_LIFE = timedelta(days=90)
+HALF_LIFE_RATINGS = 30
+"""A busy team outvotes its past sooner than the calendar would."""
+NOISY = 0.7
+"""The share of noise that the findings below a threshold must have, at the low end of its interval."""
+SEPARATION = 0.05
+"""A smaller gap between the mean confidence of useful findings and of noise is taken for none."""
+_Z = 1.28  # 90%, one-sided
+_STEP = 0.01
+
+
+class _Rated(NamedTuple):
+    confidence: float
+    weight: float
+    useful: bool
+
+
+def is_security(rule_id: str) -> bool:
+    """Ours, or another tool's, such as `security/detect-eval`."""
+    return Category.SECURITY in words(rule_id)
+
+
+def suppress_below(cases: Iterable[Case]) -> float:
+    """For the cases of one rule: 0 for no threshold, and 1.01 when even a certain finding is noise."""
+    recent = recently_rated(cases)
+    if len(recent) < FEWEST_RATED or is_security(recent[0][0].rule_id):
+        return 0
+    newest = recent[0][1].at
+    rated = []
+    for rank, (case, rating) in enumerate(recent):
+        half_lives = max((newest - rating.at) / HALF_LIFE, rank / HALF_LIFE_RATINGS)
+        rated.append(_Rated(case.confidence, min(rating.weight, 1) * 0.5**half_lives, rating.useful))
+    # Where confidence says nothing, the whole rule is noise or no part of it can be called so.
+    below = _noisiest_low_end(rated) if _separates(rated) else rated
+    noise = [each for each in below if not each.useful]
+    share, _ = wilson(sum(each.weight for each in noise), sum(each.weight for each in below), _Z)
+    return round(max(noise).confidence + _STEP, 2) if len(below) >= FEWEST_RATED and share >= NOISY else 0
+
+
+def _noisiest_low_end(rated: list[_Rated]) -> list[_Rated]:
+    """The findings up to the confidence at which silencing more would cost more than it saves."""
+    gain, best, cut = 0.0, 0.0, -1.0
+    for confidence, group in groupby(sorted(rated), key=lambda each: each.confidence):
+        gain += sum(each.weight * (-NOISY if each.useful else 1 - NOISY) for each in group)
+        if gain > best:
+            best, cut = gain, confidence
+    return [each for each in rated if each.confidence <= cut]
+
+
+def _separates(rated: list[_Rated]) -> bool:
+    means = []
+    for useful in (True, False):
+        side = [each for each in rated if each.useful is useful]
+        if not (weight := sum(each.weight for each in side)):
+            return False
+        means.append(sum(each.weight * each.confidence for each in side) / weight)
+    return means[0] - means[1] >= SEPARATION
