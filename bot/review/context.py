@@ -1,8 +1,8 @@
 """What the model is shown before it asks for anything."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.calibration.exemplars import pick_exemplars
 from bot.changes.change import FileChange
 from bot.changes.snapshot import Kind
 from bot.llm.conversation import Prefix
@@ -28,7 +28,8 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     planned = plan_batches(prepared.fresh)
     budgets = [min(RELATED_TOKENS_MOST, RELATED_TOKENS_LEAST + int(sum(map(tokens, files)))) for files in planned]
     related = related_code(subject.change, planned, budgets) if planned else []
-    system, change = _system(subject, prepared.reviewed), _change(subject, prepared)
+    system = render("system", exemplars=pick_exemplars(subject.policy.exemplars, prepared.reviewed))
+    change = _change(subject, prepared)
     batches = []
     for number, (files, excerpts) in enumerate(list(zip(planned, related, strict=True)) or [([], [])], 1):
         text = render(
@@ -45,21 +46,13 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     return batches
 
 
-def _system(subject: Subject, files: Sequence[FileChange]) -> str:
-    relevant = [
-        exemplar
-        for exemplar in subject.policy.exemplars
-        if not exemplar.paths or any(exemplar.applies_to(file.path) for file in files)
-    ]
-    return render("system", exemplars=relevant)
-
-
 def _change(subject: Subject, prepared: Prepared) -> str:
     return render(
         "change",
         structural=prepared.structural,
         ci=prepared.ci,
         instructions=subject.policy.instructions,
+        pitfalls=prepared.pitfalls,
         intent=subject.intent,
         files=prepared.reviewed,
         skipped=prepared.skipped,

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from bot.calibration.knowledge import retrieve
 from bot.changes.change import FileChange
 from bot.changes.increment import increment
 from bot.domain.ci import Boundary
 from bot.domain.report import Knowledge, PolicyStatus
 from bot.domain.structure import SkippedFile, StructuralFinding
 from bot.policy.ci.boundary import derive_boundary
+from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.load import policy_status
 from bot.review.subject import Subject
 from bot.structure.classify import sort_files
@@ -23,19 +25,24 @@ class Prepared:
     structural: tuple[StructuralFinding, ...]
     ci: Boundary
     policy: PolicyStatus
-    knowledge: Knowledge = Knowledge()
+    knowledge: Knowledge
+    pitfalls: tuple[KnowledgeEntry, ...]
 
 
 def preprocess(subject: Subject) -> Prepared:
     change, config, earlier = subject.change, subject.policy.config, subject.earlier
     files = sort_files(change, config.ignore)
+    fresh = tuple(increment(change, files.reviewed, earlier.patches, earlier.pushed)) if files.reviewed else ()
+    knowledge, pitfalls = retrieve(subject.policy.knowledge, fresh) if config.knowledge else (Knowledge(), ())
     return Prepared(
         reviewed=files.reviewed,
-        fresh=tuple(increment(change, files.reviewed, earlier.patches, earlier.pushed)) if files.reviewed else (),
+        fresh=fresh,
         skipped=files.skipped,
         structural=tuple(structural_findings(change, files.reviewed, config.structure)),
         ci=_boundary(subject, {file.path for file in files.reviewed}),
         policy=policy_status(subject.policy, change),
+        knowledge=knowledge,
+        pitfalls=pitfalls,
     )
 
 

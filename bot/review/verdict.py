@@ -61,6 +61,7 @@ def _blank(subject: Subject, prepared: Prepared) -> Report:
         coverage=Coverage(reviewed=tuple(file.path for file in prepared.reviewed), skipped=prepared.skipped),
         ci=prepared.ci,
         policy=prepared.policy,
+        knowledge=prepared.knowledge,
     )
 
 
