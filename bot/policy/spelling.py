@@ -25,7 +25,7 @@ def likely(word: str, known: Iterable[str]) -> str | None:
     folded = fold(word)[:_LONGEST_SHOWN]
     close = difflib.get_close_matches(folded, names, n=1, cutoff=0.74)
     if not close and len(folded) >= 4:
-        close = [name for name in names if name.startswith(folded) or folded.startswith(name)]
+        close = [name for name in names if name.startswith(folded) or (len(name) > 1 and folded.startswith(name))]
     return names[close[0]] if close else None
 
 

@@ -37,7 +37,8 @@ knowledge:
       With spare capacity, `append` reuses the backing array, so two appends to one base overwrite each other, and
       appending to `s[:i]` changes `s`. It bites when both slices stay in use, as with a shared prefix. `s = append(s,
       x)` by a sole owner is fine, and so is cloning first.
-    keywords: [":= append(", "return append(", "[:i],", "[:0]"]
+    keywords: [":= append(", "append(base,", "append(prefix,", "append(parent,", "(append(path,", ", append(path,",
+      "[:i],"]
     source: https://go.dev/ref/spec#Appending_and_copying_slices
 
   - id: go-map-order
@@ -67,7 +68,8 @@ knowledge:
       Sending on a closed channel, or closing it twice, panics, while a receive without the `ok` value gets zero
       values for ever. It bites when a receiver, one of several senders, or a `Stop` method that can run twice does
       the closing. A sole sender closing once, or `sync.Once`, is safe.
-    keywords: ["{ close(", ") close(", "} close(", "defer close("]
+    keywords: ["close(ch)", "close(done)", "close(results)", "close(s.", "close(c.", "close(w.", "close(m.",
+      "defer close("]
     source: https://go.dev/ref/spec#Close
 
   - id: go-abandoned-sender
@@ -139,7 +141,7 @@ knowledge:
       `time.After` in a looping `select` starts afresh each time round, so it may never fire. Before 1.23, unstopped
       tickers also leaked and `Reset` could deliver a stale tick. Those last two are no bugs once the main module's
       go.mod says 1.23 or later.
-    keywords: [time.NewTicker(, time.Tick(, time.After(, timer.Reset(]
+    keywords: [time.NewTicker(, time.Tick(, "for { ... time.After(", timer.Reset(]
     source: https://pkg.go.dev/time#Tick
 
   - id: go-add-date
@@ -292,7 +294,7 @@ knowledge:
       `%v` hides the cause from `errors.Is` too. It bites when wrapping is added below an existing comparison.
       Comparing with `io.EOF` straight from a `Read` is fine.
     keywords: ["err == sql.ErrNoRows", "err == context.", "err != context.", "err.(*", "err.(type)", os.IsNotExist(,
-      '%v", err)']
+      'fmt.Errorf( ... %v", err)']
     source: https://pkg.go.dev/errors#Is
 
   - id: go-exit-skips-defer

@@ -7,8 +7,8 @@ knowledge:
       A list, dict or `datetime.now()` used as a default is evaluated when `def` runs, and every call shares that one
       object. It bites when the function changes, stores or returns it, or expects a fresh value. A default that is
       only read is fine, and pydantic copies mutable field defaults.
-    keywords: ["=[]):", "={}):", "=[]) ->", "={}) ->", "def ... =[],", "def ... ={},", "=set()):",
-      "def ... =datetime.now())"]
+    keywords: ["=[]):", "={}):", "=[]) ->", "={}) ->", "] = [],", "] = {},", "list = [],", "dict = {},",
+      "def ... =[], ... ):", "def ... ={}, ... ):", "=set()):", "def ... =datetime.now())"]
     source: https://docs.python.org/3/faq/programming.html#why-are-default-values-shared-between-objects
 
   - id: py-late-binding-closure

@@ -38,8 +38,9 @@ knowledge:
       The temporary in `match m.lock().unwrap().get(k)` or `while let` is held until the whole block ends, so locking
       again inside deadlocks. Edition 2024 releases it before the `else` of an `if let`, but not in the first branch
       or in a `match`. Copying the value out in a `let` statement of its own releases it at once.
-    keywords: ["if let ... .lock() ... {", "while let ... .lock() ... {", "match ... .lock() ... =>",
-      "if let ... .read().unwrap() ... {"]
+    keywords: [".lock().unwrap() {", ".read().unwrap() {", "if let ... .lock().unwrap().",
+      "while let ... .lock().unwrap().", "match ... .lock().unwrap().", "if let ... .read().unwrap().",
+      "if let ... .lock().await."]
     source: https://doc.rust-lang.org/edition-guide/rust-2024/temporary-if-let-scope.html
 
   - id: rs-underscore-drops

@@ -85,7 +85,7 @@ knowledge:
       With a string pattern only the first occurrence is replaced, which breaks escaping. In `replace` and
       `replaceAll` alike, `$&` and `$$` in the replacement are expanded, so inserted outside text can be garbled. A
       global regex or `replaceAll`, with a constant or a function as the replacement, is safe.
-    keywords: [".replace(", ".replaceAll("]
+    keywords: ['.replace("', ".replace('", ".replace(placeholder", ".replaceAll(", template.replace(]
 
   - id: ts-number-parsing
     languages: [typescript, javascript]
@@ -142,7 +142,8 @@ knowledge:
       With no elements, `reduce` without an initial value throws, `Math.max(...[])` is `-Infinity`, and `every` is
       true, which can grant what nobody approved. Spreading some hundred thousand arguments overflows the stack. None
       of it matters if the array is known to be non-empty and small.
-    keywords: ["Math.max(...", "Math.min(...", ".every(", ".reduce((a, b)"]
+    keywords: ["Math.max(...", "Math.min(...", ".filter( ... ).every(", roles.every(, permissions.every(,
+      checks.every(, ".reduce((a, b)"]
 
   - id: ts-index-not-found
     languages: [typescript, javascript]

@@ -28,6 +28,12 @@ def test_good_files_are_named(repo):
     assert run() == (0, f"No problems in review-exemplars.yml, {CONFIG}.\n")
 
 
+def test_a_knowledge_file_is_checked_too(repo):
+    repo.write({".ai-sdlc/review-knowledge.yaml": "- id: a\n  title: b\n  text: c\n  keyword: pay\n"})
+    said = ".ai-sdlc/review-knowledge.yaml:4: `keyword` is not a key of entry `a`. Did you mean `keywords`?\n"
+    assert run() == (2, said)
+
+
 def test_having_no_files_is_said(repo):
     code, said = run()
     assert code == 0
@@ -56,6 +62,9 @@ def test_only_the_given_files_and_folders_are_checked_each_once(repo):
         ("exemplars:\n  - id: a\n", "There is no `type`"),
         ("- id: a\n  type: borderline\n", "There is no `category`"),
         ("exemplars:\n\t- id: a\n", "Indent with spaces."),
+        ("knowledge:\n  - id: a\n", "There is no `title`"),
+        ("- id: a\n  title: b\n  text: c\n", "There is no `keywords`"),
+        ("knowledge: maybe\n", "neither true nor false"),
     ],
 )
 def test_a_file_with_another_name_is_recognised_by_its_content(repo, content, said):
