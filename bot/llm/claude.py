@@ -1,6 +1,7 @@
 """The Anthropic Messages API as a Model."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -124,9 +125,10 @@ def _tokens(message: "Message") -> Tokens:
 
 
 def _blocks(message: "Message") -> list[Json]:
-    """As they are sent back, without the fields that only the SDK's stream helper knows."""
+    """As they are sent back: in valid Unicode, and without the fields that only the SDK's stream helper knows."""
     blocks = (block.to_dict(warnings=False) for block in message.content)
-    return [{key: it for key, it in block.items() if it is not None and key != "parsed_output"} for block in blocks]
+    kept = [{key: it for key, it in block.items() if it is not None and key != "parsed_output"} for block in blocks]
+    return list(json.loads(json.dumps(kept, ensure_ascii=False).encode(errors="replace")))
 
 
 def _seconds(header: str | None) -> float | None:

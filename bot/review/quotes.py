@@ -82,10 +82,9 @@ class Quotes:
     def proves(self, quote: str | None, file: str | None, finding: Finding) -> bool:
         """Whether a quote may overrule a finding: real code, beyond the finding's own, that the author did not
         write just to reassure a reviewer."""
-        own = squash(finding.quote)
         try:
             return any(
-                len(code) >= SHORTEST_PROOF and code not in own and any(map(str.isalnum, code.replace(own, "")))
+                len(code) >= SHORTEST_PROOF and _goes_beyond(code, finding)
                 for code in self._quoted_code(quote or "", self._resolve(file or finding.file))
             )
         except GitError:
@@ -143,6 +142,13 @@ class _Removed(_Text):
         for place, at in super().occurrences(needle):
             if not self.gone.isdisjoint(range(place.first, place.last + 1)):
                 yield place, at
+
+
+def _goes_beyond(code: str, finding: Finding) -> bool:
+    """Whether it holds more than the finding's own quote and some punctuation."""
+    own = squash(finding.quote)
+    uncommented = "".join(squash(_before_comment(line, finding.file)) for line in finding.quote.split("\n"))
+    return code not in own and any(map(str.isalnum, code.replace(own, "").replace(uncommented, "")))
 
 
 def _before_comment(line: str, path: str) -> str:
