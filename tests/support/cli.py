@@ -1,7 +1,8 @@
 """The `keeneye` command as a user runs it (fixture `keeneye`).
 
-    done = keeneye("review", "--format", "json", cwd=checkout.path, exits=0)
-    assert done.json["verdict"] == "pass"
+    keeneye.branch({"a.py": "x = 1\\n"})
+    assert "a.py" in keeneye("review", exits=0).stdout
+    assert keeneye.report("--fail-on", "major")["verdict"] == "pass"
 
 Each run is a process of its own, with an empty home folder and no variable but those in `keeneye.env`. A traceback in
 its output fails the test. To save seconds, the process is forked from one that has already imported the large
@@ -17,6 +18,9 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+from tests.support import sample
+from tests.support.repos import Checkout
 
 EXECUTABLE = Path(sys.executable).with_name("keeneye")
 TIMEOUT = 120  # seconds
@@ -58,6 +62,19 @@ class Keeneye:
         if "Traceback (most recent call last)" in done.output or exits not in (None, status):
             raise AssertionError(f"keeneye {' '.join(command[1:])} exited with {status}:\n{done.output}")
         return done
+
+    def branch(self, change=sample.CHANGE, base=None, config=None, message="Add instalments"):
+        """Makes `cwd` a checkout of a branch that holds `change`. Main has the sample project, `base` and `config`."""
+        checkout = Checkout(self.cwd)
+        checkout.commit(sample.BASE | (base or {}) | ({} if config is None else {".github/keeneye.yaml": config}))
+        checkout.branch("topic")
+        checkout.commit(change, message)
+        return checkout
+
+    def report(self, *arguments, exits=0, **options):
+        """What `keeneye review` prints as JSON."""
+        __tracebackhide__ = True
+        return self("review", "--format", "json", *arguments, exits=exits, **options).json
 
 
 def _start(command, cwd, env, stdin):

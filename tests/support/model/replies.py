@@ -61,6 +61,11 @@ def call(tool, /, **arguments):
     return Reply(({"type": "tool_use", "name": tool, "input": arguments},))
 
 
+def call_with_json(tool, text):
+    """A call whose input is sent as this very text, which need not be JSON."""
+    return Reply(({"type": "tool_use", "name": tool, "input": text},))
+
+
 def report(*findings, summary="Adds instalment plans."):
     """Ends `find` with exactly these findings, whether or not the model was shown their code."""
     findings = [{key: value for key, value in finding.items() if key != "cue"} for finding in findings]

@@ -90,6 +90,8 @@ def _thinking(body):
     for turn, message in enumerate(body["messages"]):
         if message["role"] != "assistant" or not message["content"]:
             continue
+        if blocks(message["content"])[-1]["type"] == "thinking" and not _is_paused(message):
+            yield f"messages.{turn} cannot end in a thinking block"
         first = blocks(message["content"])[0]
         if first["type"] != "thinking":
             yield f"messages.{turn} must start with the thinking block that it came with"

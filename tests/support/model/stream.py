@@ -57,7 +57,7 @@ def _split(block, cut):
         return block | {"thinking": "", "signature": ""}, deltas
     if block["type"] == "text":
         return block | {"text": ""}, [{"type": "text_delta", "text": half} for half in _halves(block["text"], cut)]
-    halves = _halves(json.dumps(block["input"]), cut)
+    halves = _halves(block["input"] if isinstance(block["input"], str) else json.dumps(block["input"]), cut)
     return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": half} for half in halves]
 
 

@@ -1,0 +1,28 @@
+import asyncio
+
+import pytest
+
+from bot.domain.intent import Intent
+from bot.policy.load import load_policy
+from bot.review import pipeline
+from bot.review.subject import Subject
+from tests.support import sample
+from tests.support.model.client import metered
+from tests.support.repos import make_change
+
+
+@pytest.fixture
+def review(model, tmp_path):
+    """Runs the whole pipeline on a change to the sample project, and returns its Report."""
+
+    def run(change=sample.CHANGE, base=None, config="", intent=None, checks=None, **settings):
+        change = make_change(tmp_path, sample.BASE | {".github/keeneye.yaml": config} | (base or {}), change)
+        policy = load_policy(change.base, list(change.by_path))
+        assert not policy.problems
+        return asyncio.run(reviewed(Subject(change, change.base, policy, "main", intent or Intent(), checks), settings))
+
+    async def reviewed(subject, settings):
+        async with metered(model, **settings) as meter:
+            return await pipeline.review(subject, meter)
+
+    return run

@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from bot.domain.errors import InputError
+from bot.settings import Settings
+
+
+def read(**variables):
+    with patch.dict(os.environ, variables, clear=True):
+        return Settings.from_environment()
+
+
+def test_nothing_need_be_set():
+    settings = read()
+    assert (settings.anthropic_api_key, settings.database_url, settings.redis_url) == (None, None, None)
+    assert ("sonnet" in settings.review_model, "haiku" in settings.meta_model) == (True, True)
+    assert (settings.poll_seconds, settings.settle_seconds, settings.lease_seconds) == (60, 10, 60)
+    assert (settings.max_dollars_per_review, settings.allows("anyone")) == (5, True)
+
+
+def test_an_empty_variable_is_one_that_is_not_set():
+    settings = read(ANTHROPIC_API_KEY=" ", ANTHROPIC_BASE_URL="", KEENEYE_REVIEW_MODEL="", KEENEYE_POLL_SECONDS="")
+    assert settings == read()
+    assert settings.anthropic_base_url == "https://api.anthropic.com"
+
+
+def test_values_are_read_as_people_type_them():
+    settings = read(
+        ANTHROPIC_API_KEY="sk-test\n",
+        KEENEYE_ALLOWED_OWNERS="Acme, initech",
+        KEENEYE_GITHUB_API_URL="https://git.example.com/api/v3/ ",
+        KEENEYE_DATA_DIR="~/data",
+        KEENEYE_MODEL_PRICES='{"ours": {"input": 1, "output": 2, "cache_write": 3, "cache_read": 0}}',
+        HOME="/home/dev",
+    )
+    assert settings.anthropic_api_key.get_secret_value() == "sk-test"
+    assert [settings.allows(owner) for owner in ("acme", "INITECH", "other")] == [True, True, False]
+    assert (settings.github_api_url, settings.data_dir) == ("https://git.example.com/api/v3", Path("/home/dev/data"))
+    assert settings.model_prices["ours"].output == 2
+
+
+@pytest.mark.parametrize("url", ["http://localhost:8000", "http://127.0.0.1:8000", "http://[::1]:8000"])
+def test_github_may_be_plain_http_on_loopback(url):
+    assert read(KEENEYE_GITHUB_API_URL=url).github_api_url == url
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("ANTHROPIC_API_KEY", "“hunter2”"),
+        ("ANTHROPIC_API_KEY", "hunter2\nhunter2"),
+        ("ANTHROPIC_BASE_URL", "gateway.example.com"),
+        ("ANTHROPIC_BASE_URL", "https://gateway.example.com:port"),
+        ("KEENEYE_GITHUB_API_URL", "http://git.example.com"),
+        ("KEENEYE_GITHUB_API_URL", "git.example.com"),
+        ("KEENEYE_REDIS_URL", "http://:hunter2@redis.example.com"),
+        ("KEENEYE_MAX_DOLLARS_PER_REVIEW", "$5"),
+        ("KEENEYE_MAX_DOLLARS_PER_REVIEW", "0"),
+        ("KEENEYE_MAX_DOLLARS_PER_REVIEW", "nan"),
+        ("KEENEYE_SETTLE_SECONDS", "-1"),
+        ("KEENEYE_MODEL_PRICES", "ours=2"),
+        ("KEENEYE_MODEL_PRICES", '{"ours": {"input": 1}}'),
+        ("KEENEYE_MODEL_PRICES", '{"ours": {"input": -1, "output": 2, "cache_write": 3, "cache_read": 0}}'),
+    ],
+)
+def test_a_bad_value_is_named_by_its_variable_and_no_secret_is_repeated(name, value):
+    with pytest.raises(InputError, match=f"^{name}") as raised:
+        read(**{name: value})
+    assert "hunter2" not in str(raised.value)
+
+
+def test_secrets_are_listed_for_redaction_and_never_printed():
+    names = ("ANTHROPIC_API_KEY", "KEENEYE_WEBHOOK_SECRET", "KEENEYE_PRIVATE_KEY", "KEENEYE_DATABASE_URL")
+    secrets = {name: f"hunter2-{number}" for number, name in enumerate(names)}
+    settings = read(**secrets)
+    assert set(settings.secrets) == set(secrets.values())
+    assert "hunter2" not in repr(settings)
+
+
+def test_what_the_app_still_needs_is_named():
+    assert read(KEENEYE_APP_ID="1", KEENEYE_PRIVATE_KEY_FILE="app.pem").missing_app_settings == [
+        "KEENEYE_WEBHOOK_SECRET"
+    ]
