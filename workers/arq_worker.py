@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 from typing import Any
 
 from arq.connections import ArqRedis
@@ -32,7 +33,8 @@ async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqR
 
         async def run(ctx: dict[Any, Any], job_id: int, attempt: int) -> None:
             # The job belongs to this group rather than to arq, so that it outlives the loss of Redis.
-            await asyncio.shield(group.create_task(in_turn(Ticket(job_id, attempt))))
+            with suppress(asyncio.CancelledError):  # arq would log it as the job's failure
+                await asyncio.wait([group.create_task(in_turn(Ticket(job_id, attempt)))])
 
         group.create_task(feed_queue(redis, dispatcher, services.settings))
         while True:
@@ -55,11 +57,13 @@ async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqR
 
 
 async def _until_redis_is_lost(worker: Worker) -> None:
+    main = asyncio.create_task(worker.main())
     try:
-        await worker.main()
+        await asyncio.shield(main)
     except REDIS_ERRORS as error:
         log.warning("Redis is not answering; the worker will reconnect: %s", error)
     finally:
-        for task in worker.tasks.values():
-            task.cancel()
-        await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
+        # On Python 3.11, redis-py loses a cancellation that arrives just as it finishes sending.
+        while running := [task for task in (main, *worker.tasks.values()) if task.cancel()]:
+            await asyncio.wait(running, timeout=0.1)
+        await asyncio.gather(main, *worker.tasks.values(), return_exceptions=True)

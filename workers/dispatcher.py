@@ -34,6 +34,8 @@ class Dispatcher:
             except DATABASE_ERRORS as error:
                 log.warning("The database is not answering: %s", error)
                 pause = self._sweep_seconds
+            if (task := asyncio.current_task()) and task.cancelling():  # a driver can lose a cancellation
+                raise asyncio.CancelledError
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await self._woken.wait()

@@ -73,6 +73,6 @@ async def _take_votes(
     if changes:
         async with work.write() as tx:
             overruled = [await opinions.react(tx, watched.thread, *change) for change in changes]
-            if any(overruled) and not watched.closed_at:
+            if any(overruled):
                 await jobs.add(tx, uuid.uuid4().hex, RefreshCheck(repository=watched.repository, number=watched.number))
         work.services.wake()

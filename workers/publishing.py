@@ -1,7 +1,10 @@
 """Making GitHub show what the database holds. Every step first looks at what an earlier attempt got done."""
 
+import asyncio
 import uuid
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 from bot.changes.change import Change
 from bot.domain.tasks import PollReactions
@@ -20,12 +23,14 @@ from bot.store.rounds import Round
 from workers.desk import Desk
 from workers.supersession import ensure_current
 
+T = TypeVar("T")
+
 
 async def open_check(desk: Desk, round_: Round, may_exist: bool = True) -> Round:
     if round_.check_run_id:
         return round_
     external_id = f"{desk.number}:{round_.result_id}"
-    found = await checks.find_check(desk.api, round_.head, external_id) if may_exist else None
+    found = await _look_for(desk, partial(checks.find_check, desk.api, round_.head, external_id)) if may_exist else None
     return await desk.amend(round_, check_run_id=found or await checks.open_check(desk.api, round_.head, external_id))
 
 
@@ -34,7 +39,8 @@ async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, ma
     reviews = Reviews(desk.api, desk.number)
     known = await desk.threads()
     for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
-        if review := await reviews.find(post_id, f"{await desk.work.services.app.slug()}[bot]"):
+        login = f"{await desk.work.services.app.slug()}[bot]"
+        if review := await _look_for(desk, partial(reviews.find, post_id, login)):
             await _record(desk, reviews, review, [thread for thread in known if thread.post_id == post_id])
             known = await desk.threads()
     if waiting := [thread for thread in known if thread.state is State.OPEN and not thread.url]:
@@ -70,7 +76,18 @@ async def _conclude(desk: Desk, round_: Round, outcome: Outcome, skipped: Skip |
     assert round_.check_run_id is not None
     problems = round_.report.policy.broken if round_.report and not round_.finished_at else ()
     await checks.complete_check(desk.api, round_.check_run_id, outcome, problems)
-    return round_ if round_.finished_at else await desk.amend(round_, finished_at=now(), skipped=skipped)
+    if round_.finished_at:
+        return round_
+    shown = {"report": round_.report, "resume_at": round_.resume_at, "skipped": skipped}
+    return await desk.amend(round_, finished_at=now(), **shown)
+
+
+async def _look_for(desk: Desk, find: Callable[[], Awaitable[T | None]]) -> T | None:
+    """What an earlier attempt may have written. If that attempt has only just ended, GitHub may still be at it."""
+    if found := await find():
+        return found
+    await asyncio.sleep(desk.work.settings.lease_seconds / 6)
+    return await find()
 
 
 async def _record(desk: Desk, reviews: Reviews, review: Json, sent: Sequence[Thread]) -> None:

@@ -1,5 +1,7 @@
 """The review job. It brings a pull request to where it should be, so it can run any number of times."""
 
+from dataclasses import replace
+
 from bot.changes.mirror import HeadMoved
 from bot.domain.report import Report, Verdict
 from bot.domain.tasks import ReviewPull
@@ -51,8 +53,9 @@ async def give_up(work: Work, task: ReviewPull, reason: str) -> None:
             config = desk.repository.last_good_config or Config()
             report = round_.report or Report(verdict=Verdict.INCOMPLETE, fail_on=config.fail_on)
             failures = tuple(dict.fromkeys([*report.failures, reason]))
-            round_ = await desk.amend(round_, report=judged(report.but(failures=failures)), resume_at=None)
-            await publishing.complete(desk, round_)
+            # Stored only once it is shown: until then, another attempt may yet finish the review.
+            failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=None)
+            await publishing.complete(desk, failed)
 
 
 async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round | None:

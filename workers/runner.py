@@ -20,8 +20,8 @@ from workers.work import Defer, LeaseLostError, Services, Work
 log = logging.getLogger(__name__)
 
 MOST_FAILURES = 5
-# A job that has given up keeps trying to say so on the pull request, for about a day.
-MOST_FAILURES_TO_REPORT = 100
+# About a day: for a review that is trying to say that it gave up, and for the jobs that have nobody to tell.
+MOST_SILENT_FAILURES = 100
 LONGEST_BACKOFF_LEASES = 15
 HOPELESS = (RefusedError, FetchDenied, InputError)
 EXPLAINED = (GitHubError, GitError, InputError)
@@ -76,8 +76,9 @@ async def _stop(*tasks: asyncio.Task[None]) -> None:
 
 async def _attempt(work: Work) -> None:
     job = work.job
+    most_failures = MOST_FAILURES if isinstance(job.task, ReviewPull) else MOST_SILENT_FAILURES
     try:
-        if job.failures >= MOST_FAILURES and job.error == jobs.ABANDONED:  # it may be what stops its workers
+        if job.failures >= most_failures and job.error == jobs.ABANDONED:  # it may be what stops its workers
             return await _give_up(work, jobs.ABANDONED)
         await _perform(work)
     except LeaseLostError:
@@ -89,7 +90,7 @@ async def _attempt(work: Work) -> None:
         explained = isinstance(error, EXPLAINED)
         reason = str(error) if explained else f"Keeneye met an error of its own. Its log tells more under job {job.id}."
         log.warning("Job %d (%s) failed: %s", job.id, job.task.lane, error, exc_info=not explained)
-        give_up = isinstance(error, HOPELESS) or job.failures + 1 >= MOST_FAILURES
+        give_up = isinstance(error, HOPELESS) or job.failures + 1 >= most_failures
         await (_give_up if give_up else _retry)(work, redact(reason, work.settings.secrets))
     else:
         async with work.services.db.write() as tx:
@@ -107,7 +108,6 @@ async def _perform(work: Work) -> None:
 
 
 async def _retry(work: Work, reason: str) -> None:
-    """The first wait also lets a write that was cut off come to its end, so that the next attempt can find it."""
     lease, failures = work.settings.lease_seconds, work.job.failures
     delay = min(lease / 6 * 2**failures, lease * LONGEST_BACKOFF_LEASES)
     async with work.services.db.write() as tx:
@@ -122,7 +122,7 @@ async def _give_up(work: Work, reason: str) -> None:
         log.warning("Job %d could not report its failure: %s", work.job.id, error)
     except Exception:
         log.exception("Job %d could not report its failure.", work.job.id)
-        if work.job.failures < MOST_FAILURES_TO_REPORT:
+        if work.job.failures < MOST_SILENT_FAILURES:
             await _retry(work, reason)
             return
     async with work.services.db.write() as tx:

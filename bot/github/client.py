@@ -1,6 +1,7 @@
 """Requests to GitHub through githubkit: reads are retried, writes never are."""
 
 import asyncio
+import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -23,6 +24,7 @@ TIMEOUT_SECONDS = 20  # GitHub itself gives up after 10
 READ_RETRY_SECONDS = (0.5, 2)
 PAGE = 100
 _SHOWN_TO_PEOPLE = ("body", "title", "summary", "text", "message")
+_MARKER = re.compile(r"(?=<!-- keeneye:\w+ \w+ -->\Z)")
 
 
 class Credentials(Protocol):
@@ -78,7 +80,10 @@ class Client:
             return {name: self._redacted(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self._redacted(item, key) for item in value]
-        return redact(value, self.secrets) if key in _SHOWN_TO_PEOPLE else value
+        if key not in _SHOWN_TO_PEOPLE:
+            return value
+        text, *marker = _MARKER.split(value)  # it must stay whole, even if someone's secret is "keeneye"
+        return redact(text, self.secrets) + "".join(marker)
 
     async def _read(self, method: str, path: str, **options: Any) -> Response[Any]:
         for seconds in READ_RETRY_SECONDS:

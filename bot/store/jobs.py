@@ -60,7 +60,8 @@ async def keep_going(tx: Tx, task: Task) -> None:
     """For a task that repeats: makes sure that its one job exists and has not ended."""
     await add(tx, task.lane, task)
     ended = jobs.c.state.not_in([JobState.QUEUED, JobState.RUNNING])
-    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(state=JobState.QUEUED, failures=0))
+    afresh = {"state": JobState.QUEUED, "due_at": now(), "failures": 0}
+    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(afresh))
 
 
 async def due(tx: Tx, limit: int) -> list[Ticket]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.domain.finding import Stage
+from bot.domain.phrases import count
 from bot.domain.problem import PolicyProblem
 from bot.domain.thread import Overruling, State, Thread
 from bot.github import markdown
@@ -10,7 +11,7 @@ from bot.github.checks import Outcome
 from bot.github.messages.details import details
 from bot.github.messages.finding import BADGES
 from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, count, paragraphs, tally
+from bot.github.messages.phrases import bullets, headcount, paragraphs
 from bot.github.standing import Skip, Standing
 
 MOST_BYTES = 65_000
@@ -33,11 +34,12 @@ def outcome(standing: Standing, links: Links) -> Outcome:
     report = standing.report
     summary = paragraphs(
         _verdict(standing, links),
+        _gate(standing, links),
+        _policy_notice(report.policy.changed),
         _incomplete(standing, links),
         _problems("This pull request breaks a policy file", report.policy.broken, links),
         *(_findings(standing, state, links) for state in State),
-        links.prose(report.summary, 2000),
-        _policy_notice(report.policy.changed),
+        paragraphs("### The change", links.prose(report.summary, 2000)) if report.summary else "",
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
     )
     clipped = (markdown.clip(text, MOST_BYTES) for text in (summary, details(report, links)))
@@ -45,11 +47,11 @@ def outcome(standing: Standing, links: Links) -> Outcome:
 
 
 def _title(standing: Standing) -> str:
-    report, findings = standing.report, tally(standing.open)
+    report = standing.report
     parts = [
         "review incomplete" if not report.complete else "",
         "policy file broken" if report.policy.broken else "",
-        f"{count(len(standing.open), 'open finding')}: {findings}" if findings else "",
+        headcount(standing.open) if standing.open else "",
         "gate overridden" if standing.override and report.fail_on else "",
     ]
     if standing.nothing_reviewable:
@@ -63,12 +65,10 @@ def _verdict(standing: Standing, links: Links) -> str:
     if standing.nothing_reviewable:
         why = "every changed file is of a kind that is skipped" if report.coverage.skipped else "it changes no files"
         return f"There is nothing to review in {commit}: {why}."
-    read = f"I reviewed {count(len(report.coverage.reviewed), 'file')} at {commit}"
     if not report.complete:
-        said = f"**The review of {commit} is incomplete, so it says nothing about the code that I did not read.**"
-    else:
-        said = f"{read}." if standing.threads else f"{read} and found nothing to report."
-    return paragraphs(said, _gate(standing, links))
+        return f"**I could not finish reviewing {commit}, so do not take this for a clean result.**"
+    read = f"I reviewed {count(len(report.coverage.reviewed), 'file')} at {commit}"
+    return f"{read}." if standing.threads else f"{read} and found nothing to report."
 
 
 def _gate(standing: Standing, links: Links) -> str:
@@ -78,7 +78,8 @@ def _gate(standing: Standing, links: Links) -> str:
     if standing.gating:
         return (
             f"**The gate is closed** by {count(len(standing.gating), 'finding')} at or above `fail_on: {level}`. "
-            "Push a fix, or, with write access, give a finding a 👎 or comment `/keeneye override <reason>`."
+            "Push a fix to open it. If I am wrong, anyone with write access can give the finding a 👎, "
+            "or comment `/keeneye override <reason>`."
         )
     if standing.open and standing.report.complete:
         return f"Nothing reaches `fail_on: {level}`." if level else "No gate is set, so this does not block the merge."
@@ -93,7 +94,7 @@ def _incomplete(standing: Standing, links: Links) -> str:
     if standing.resume_at:
         next_step = f"I will go on by myself at {standing.resume_at:%H:%M} UTC on {standing.resume_at:%Y-%m-%d}."
     elif report.failures:
-        next_step = "To go on from here, re-run this check or comment `/keeneye review`."
+        next_step = "To try again, re-run this check or comment `/keeneye review`."
     else:
         next_step = "A file that should never be reviewed can be listed under `ignore` in `.github/keeneye.yaml`."
     return paragraphs(

@@ -1,10 +1,11 @@
 """The check's details: how the review got to its result."""
 
 from bot.domain.ci import Boundary
+from bot.domain.phrases import count
 from bot.domain.report import Knowledge, Report, Usage
 from bot.github.markdown import code
 from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, count, paragraphs
+from bot.github.messages.phrases import bullets, paragraphs
 
 
 def details(report: Report, links: Links) -> str:

@@ -1,23 +1,17 @@
 """Small pieces that several messages use."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from bot.domain.finding import Finding, Severity
+from bot.domain.phrases import count, tally
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def tally(findings: Iterable[Finding]) -> str:
-    """Such as "1 critical, 2 minor"."""
-    counts = Counter(finding.severity for finding in findings)
-    return ", ".join(
-        count(counts[level], level) if level is Severity.SUGGESTION else f"{counts[level]} {level}"
-        for level in Severity
-        if counts[level]
-    )
+def headcount(findings: Sequence[Finding]) -> str:
+    """Such as "1 major finding", or "3 findings: 1 critical, 2 minor"."""
+    level, *others = {finding.severity for finding in findings}
+    if others:
+        return f"{len(findings):,} findings: {tally(findings)}"
+    return count(len(findings), level if level is Severity.SUGGESTION else f"{level} finding")
 
 
 def paragraphs(*parts: str | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from bot.domain.finding import Finding
 from bot.github.messages.finding import BADGES, explanation, headline
 from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, count, fitting, paragraphs, tally
+from bot.github.messages.phrases import bullets, fitting, headcount, paragraphs
 
 # Together well below GitHub's 65,536.
 BYTES_IN_FULL, BYTES_AS_LIST = 36_000, 24_000
@@ -16,7 +16,7 @@ def review_body(post_id: str, findings: Sequence[Finding], inline: Container[str
     in_full = fitting([_in_full(finding, links) for finding in rest], BYTES_IN_FULL)
     listed = [f"{BADGES[f.severity]}: {links.inline(f.title)} ({links.place(f)})" for f in rest[len(in_full) :]]
     return paragraphs(
-        f"I found {count(len(findings), 'thing')} to look at in {links.commit(links.head)}: {tally(findings)}.",
+        f"I reviewed {links.commit(links.head)} and have {headcount(findings)}.",
         _why_here(len(rest), len(findings)),
         *in_full,
         paragraphs("---", bullets(listed, BYTES_AS_LIST)) if listed else "",
@@ -31,7 +31,7 @@ def review_marker(post_id: str) -> str:
 def _why_here(here: int, total: int) -> str:
     if here in (0, total):
         return ""
-    return f"{here} of them {'is' if here == 1 else 'are'} outside the diff, or past the limit on inline comments:"
+    return f"{'One' if here == 1 else here} did not fit on the diff, and follow{'s' if here == 1 else ''} here."
 
 
 def _in_full(finding: Finding, links: Links) -> str:
