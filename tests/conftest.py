@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.app import App, Backend, SharedApps
+from tests.support.app import BACKENDS, App, Backend, SharedApps
 from tests.support.cli import Keeneye
 from tests.support.github import FakeGitHub
 from tests.support.model import ScriptedModel
@@ -13,6 +13,19 @@ from tests.support.services import Postgres, Redis
 
 FAILED = pytest.StashKey[bool]()
 APP = pytest.StashKey[App]()
+
+# Options
+
+
+def pytest_addoption(parser):
+    parser.addoption("--everywhere", action="store_true", help="run every app test on each runner and each database")
+
+
+def pytest_generate_tests(metafunc):
+    chosen = any(mark.args[0] == "backend" for mark in metafunc.definition.iter_markers("parametrize"))
+    if metafunc.config.getoption("everywhere") and "backend" in metafunc.fixturenames and not chosen:
+        metafunc.parametrize("backend", BACKENDS, ids="-".join)
+
 
 # Reports: under CI nothing may be skipped, and a failure shows what the app did
 

@@ -7,7 +7,8 @@ installation, repositories and model script. `stopped_app` belongs to one test, 
         stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "someone-else"
         app = stopped_app.start()
 
-Both use the in-process runner and SQLite; under `@everywhere` the test runs on each runner with each database.
+Both use the in-process runner and SQLite; under `@everywhere` the test runs on each runner with each database,
+as every test does under `pytest --everywhere`. `@only_on(...)` is for a test about one backend.
 A failing test shows the app's log, the webhooks, the calls to GitHub and the model's stages.
 """
 
@@ -23,7 +24,7 @@ from tests.support.cli import EXECUTABLE, Keeneye
 from tests.support.processes import Process, free_port
 from tests.support.waiting import until
 
-QUICK = {"KEENEYE_POLL_SECONDS": "0.2", "KEENEYE_SETTLE_SECONDS": "0.2", "KEENEYE_LEASE_SECONDS": "10"}
+QUICK = {"KEENEYE_POLL_SECONDS": "0.2", "KEENEYE_SETTLE_SECONDS": "0.2", "KEENEYE_LEASE_SECONDS": "6"}
 
 
 class Backend(NamedTuple):
@@ -32,7 +33,13 @@ class Backend(NamedTuple):
 
 
 BACKENDS = [Backend(runner, database) for runner in ("in-process", "arq") for database in ("sqlite", "postgres")]
-everywhere = pytest.mark.parametrize("backend", BACKENDS, ids="-".join)
+
+
+def only_on(*backends):
+    return pytest.mark.parametrize("backend", backends, ids="-".join)
+
+
+everywhere = only_on(*BACKENDS)
 
 
 class App:
@@ -81,7 +88,9 @@ class App:
 
     def stop(self):
         """SIGTERM to every process; returns their exit statuses."""
-        return [process.stop() for process in self._take_processes()]
+        statuses = [process.stop() for process in self.processes]
+        self._take_processes()
+        return statuses
 
     def kill(self):
         """SIGKILL to every process. Their data stays, for the next `start()`."""
@@ -119,6 +128,13 @@ class App:
         check = self.until(news, f"a new or updated check to conclude{f' as {conclusion}' if conclusion else ''}")
         self._seen_checks.add((check.id, check.revision))
         return check
+
+    def review(self, repo, *files, **details):
+        """Opens a pull request, and returns it once its check has concluded."""
+        __tracebackhide__ = True
+        pull = repo.open_pull(*files, **details)
+        self.wait_for_check(pull)
+        return pull
 
     def wait_until_quiet(self, seconds=1.5):
         """Returns when, polls aside, the app has asked nothing for this long and has no check running.

@@ -35,6 +35,8 @@ BASE = {FILE: BEFORE, "billing/plans.py": CALLER, "README.md": "# Billing\n"}
 CHANGE = {FILE: BUGGY}
 FIX = {FILE: FIXED}
 
+CONFIG = ".github/keeneye.yaml"
+
 REAL_QUOTE = {"quote": 'return int(form.get("months", 0))', "quoteFile": "billing/plans.py"}
 """Passes as a checked quote: `verdict("reject", **REAL_QUOTE)`."""
 
@@ -58,3 +60,13 @@ def finding(**changes):
             "failureScenario": "A customer sends the form without months, and the request fails.",
         },
     } | changes
+
+
+def bugs(count, folder="rates", **changes):
+    """The files and the findings of a change that has this many unrelated bugs, one to a file."""
+    files = {f"{folder}/rate_{n:03}.py": f"def rate_{n}(total):\n    return total / base_{n}\n" for n in range(count)}
+    findings = [
+        finding(file=path, line=2, quote=f"return total / base_{n}", title=f"Rate {n:03} divides by zero", **changes)
+        for n, path in enumerate(files)
+    ]
+    return files, findings

@@ -167,7 +167,7 @@ class FakeGitHub:
     def _answer(self, request):
         call = Call(self, request)
         if self.tokens.is_of_an_earlier_test(call):
-            return json_response(404, {"message": "Not Found"})
+            return json_response(404 if call.matches("POST .*/access_tokens") else 401, {"message": "Uninstalled"})
         with self.lock:
             self.calls.append(call)
             fault = next((due for due in self._faults if due.happened < due.times and call.matches(due.route)), None)

@@ -1,0 +1,166 @@
+"""Whatever fails on the way, a webhook ends in one review and one completed check."""
+
+import math
+import signal
+
+import pytest
+
+from tests.support.app import Backend, everywhere, only_on
+from tests.support.sample import CONFIG
+
+POST_REVIEW, OPEN_CHECK, COMPLETE_CHECK = "POST .*/reviews", "POST .*/check-runs", "PATCH .*/check-runs/.*"
+
+
+def assert_reviewed_once(app, pull):
+    assert app.wait_for_check(pull).title == "1 major finding"
+    assert (len(pull.checks), len(pull.reviews), len(pull.threads)) == (1, 1, 1)
+
+
+@everywhere
+def test_writes_that_happen_but_are_not_answered_are_not_repeated(app, repo, github, model):
+    github.drop_answer(OPEN_CHECK)
+    github.drop_answer(POST_REVIEW, status=502)
+    pull = repo.open_pull()
+
+    assert_reviewed_once(app, pull)
+    assert model.stages == ["find"]
+    pull.threads[0].react("👍")
+    assert len(app.wait_for_events("feedback_received")) == len(app.events("finding_created")) == 1
+
+
+@pytest.mark.parametrize("route", [POST_REVIEW, COMPLETE_CHECK, "GET .*/comments", "POST .*/access_tokens", "git"])
+def test_a_call_that_fails_once_is_made_again_without_paying_the_model_twice(app, repo, github, model, route):
+    github.fail(route, 502)
+
+    assert_reviewed_once(app, repo.open_pull())
+    assert model.stages == ["find"]
+
+
+def test_a_rate_limit_is_waited_out(app, repo, github):
+    github.fail(POST_REVIEW, 403, headers={"retry-after": "2"})
+
+    assert_reviewed_once(app, repo.open_pull())
+    refused, following = github.api_calls[github.api_calls.index(github.calls_to(POST_REVIEW)[0]) :][:2]
+    assert following.arrived - refused.arrived >= 2
+
+
+def test_a_token_that_expires_in_the_middle_is_replaced(app, repo, github, model):
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    slow.wait_until_reached()
+    github.tokens.expire()
+    slow.release()
+
+    assert_reviewed_once(app, pull)
+
+
+@everywhere
+def test_a_killed_workers_job_is_finished_by_the_next(stopped_app, repo, github, model):
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 2
+    app = stopped_app.start()
+    posting = github.hang(POST_REVIEW, performed=True)
+    pull = repo.open_pull()
+    posting.wait_until_reached()
+    app.kill()
+    app.start()
+    github.webhooks.last("pull_request.opened").send()
+
+    assert_reviewed_once(app, pull)
+    assert model.stages == ["find"]
+    assert len(app.events("finding_created")) == 1
+
+
+@only_on(Backend(), Backend("arq", "postgres"))
+def test_sigterm_hands_a_job_back_without_waiting_for_its_lease(stopped_app, repo, model):
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 600
+    app = stopped_app.start()
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    slow.wait_until_reached()
+    assert set(app.stop()) == {0}
+    app.start()
+
+    assert_reviewed_once(app, pull)
+    assert "Traceback" not in app.log
+
+
+def test_a_review_that_github_is_still_creating_after_a_restart_is_not_posted_again(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 12
+    app = stopped_app.start()
+    posting = github.hang(POST_REVIEW)
+    pull = repo.open_pull()
+    posting.wait_until_reached()
+    app.restart()
+    app.until(lambda: any(call.status for call in github.calls_to("GET .*/reviews")), "a look for the review")
+    posting.release()
+
+    assert_reviewed_once(app, pull)
+
+
+@only_on(Backend("arq", "postgres"))
+def test_a_frozen_worker_that_wakes_after_its_lease_posts_nothing(stopped_app, repo, model):
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 2
+    app = stopped_app.start()
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    slow.wait_until_reached()
+    [frozen] = app.workers
+    frozen.send(signal.SIGSTOP)
+    slow.release()
+    app.start_worker()
+    assert_reviewed_once(app, pull)
+
+    frozen.send(signal.SIGCONT)
+    app.wait_until_quiet()
+    assert (len(pull.reviews), pull.check.revision, len(app.events("analysis_completed"))) == (1, 2, 1)
+
+
+@only_on(Backend("arq", "sqlite"))
+def test_jobs_outlive_a_redis_outage(app, repo, model):
+    slow = model.hold("find")
+    running = repo.open_pull()
+    slow.wait_until_reached()
+    app.redis.stop()
+    waiting = repo.open_pull()
+    assert app.github.webhooks.last("pull_request.opened").status == 202
+    app.until(lambda: "the worker will reconnect" in app.log, "the worker to notice")
+    slow.release()
+    assert_reviewed_once(app, running)
+
+    app.redis.start()
+    assert_reviewed_once(app, waiting)
+
+
+@only_on(Backend("in-process", "postgres"), Backend("arq", "postgres"))
+def test_a_delivery_that_cannot_be_recorded_is_a_503_and_its_redelivery_works(app, repo, github, postgres):
+    postgres.stop()
+    try:
+        pull = repo.open_pull()
+    finally:
+        postgres.start()
+    delivery = github.webhooks.last("pull_request.opened")
+    delivery.send()
+
+    assert delivery.statuses == [503, 202]
+    assert_reviewed_once(app, pull)
+
+
+def test_long_outages_end_in_a_reason_or_in_recovery(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 0.6
+    app = stopped_app.start()
+    repo.commit({CONFIG: "fail_on: major"})
+
+    # GitHub returns only after the review has tried, and failed, to say that it gave up.
+    github.fail(POST_REVIEW, 502, times=5)
+    github.fail(COMPLETE_CHECK, 502)
+    pull = repo.open_pull()
+    assert_reviewed_once(app, pull)
+
+    # Nobody could be told that a check is out of date, so that is tried for longer.
+    github.fail(COMPLETE_CHECK, 502, times=5)
+    pull.threads[0].react("👎")
+    assert app.wait_for_check(pull).conclusion == "success"
+
+    github.fail("git", 502, times=math.inf)
+    check = app.review(repo).check
+    assert (check.conclusion, check.title) == ("action_required", "Review incomplete")

@@ -1,0 +1,158 @@
+"""The main job: a pull request is opened, reviewed, and rated."""
+
+from tests.support.app import everywhere
+from tests.support.model import finding
+from tests.support.sample import BUGGY, CHANGE, FILE, bugs
+
+
+@everywhere
+def test_a_pull_request_is_reviewed_and_a_thumbs_down_is_recorded_once(app, repo, github):
+    pull = repo.open_pull()
+    assert app.wait_for_check(pull).conclusion == "neutral"
+    [review], [thread] = pull.reviews, pull.threads
+    assert (review.state, review.commit_id) == ("COMMENTED", pull.head_sha)
+    assert (thread.path, thread.line, thread.side) == (FILE, 10, "RIGHT")
+    assert github.api_calls[-1].matches("PATCH .*/check-runs/.*")
+
+    thread.react("👎")
+    assert "`maria` gave it a 👎" in app.wait_for_check(pull, "success").summary
+    github.wait_for_poll()
+
+    [analysis], [created] = app.events("analysis_completed"), app.events("finding_created")
+    result = {"result_id": analysis["result_id"]}
+    assert analysis == result | {
+        "rule_ids": ["logic-error"],
+        "file_types": [".py"],
+        "finding_count": 1,
+        "provider": "anthropic",
+        "model": "claude-sonnet-5-6",
+        "persona": "code-reviewer",
+    }
+    named = result | {"finding_index": 0, "rule_id": "logic-error"}
+    assert created.items() >= (named | {"severity": "major", "confidence": 0.9, "start_line": 10}).items()
+    assert app.events("feedback_received") == [named | {"verdict": "noise", "actor": "maria"}]
+    assert len(pull.checks) == len(pull.reviews) == 1
+
+
+def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(app, repo, model):
+    model.findings = [finding(suggestion="    return due // max(months, 1)")]
+    pull = app.review(repo)
+
+    assert pull.threads[0].body.rpartition("\n\n<!--")[0].split("\n\n") == [
+        "**🟠 Major: A plan of zero months raises ZeroDivisionError**",
+        "`plan_months` gives 0 when the field is left out, and `instalment` divides by it.",
+        "**When:** A customer sends the form without months, and the request fails.",
+        "```suggestion\n    return due // max(months, 1)\n```",
+        "<details>\n<summary>How I traced it</summary>",
+        "plan_months() returns its default of 0, which reaches the division in instalment().",
+        "Category `logic-error`, confidence 90%.",
+        "</details>",
+        "<sub>Useful? React with 👍 or 👎.</sub>",
+    ]
+    assert f"({repo.url}/commit/{pull.head_sha}) and have 1 major finding." in pull.reviews[0].body
+
+
+def test_the_check_shows_findings_structure_what_was_held_back_and_the_cost(app, repo, model):
+    doubt = finding(confidence=0.3, category="design", title="Rounding drops cents", message="The remainder is lost.")
+    model.findings = [finding(), doubt]
+    long_file = "".join(f"RATE_{n} = {n}\n" for n in range(400))
+    pull = app.review(repo, CHANGE | {"billing/rates.py": long_file, "uv.lock": "version = 1\n"})
+
+    [thread], check = pull.threads, pull.check
+    assert (check.name, check.title) == ("Keeneye", "1 major finding")
+    assert f"ZeroDivisionError · [`{FILE}:10`]({thread.url})" in check.summary
+    assert "Adds instalment plans." in check.summary
+    sections = dict(section.strip().split("\n\n", 1) for section in check.text.split("### ")[1:])
+    assert "`billing/rates.py`" in sections["Structural analysis"]
+    assert "Rounding drops cents" in sections["Suppressed"]
+    assert "below 0.5" in sections["Suppressed"]
+    assert sections["Skipped files"] == "- `uv.lock`: lock file"
+    assert sections["Cost"].startswith("$0.0")
+    assert "1 model call" in sections["Cost"]
+
+
+def test_a_clean_change_gets_no_review_and_its_result_is_not_passed_on_to_the_next_push(app, repo):
+    pull = app.review(repo, {"billing/tax.py": "RATE = 20\n"})
+    assert (pull.check.conclusion, pull.check.title, pull.reviews) == ("success", "No findings", [])
+    assert pull.head_sha[:7] in pull.check.summary
+
+    head = pull.push(CHANGE)
+    assert app.wait_for_check(pull).conclusion == "neutral"
+    assert [review.commit_id for review in pull.reviews] == [head]
+
+
+def test_a_push_gets_its_own_check_and_repeats_no_comment(app, repo):
+    pull = app.review(repo)
+    pull.push({FILE: f"# Billing.\n{BUGGY}"})
+
+    assert f"{FILE}:11" in app.wait_for_check(pull, "neutral").summary
+    assert [check.head_sha for check in pull.checks] == pull.heads
+    assert len(pull.threads) == 1
+
+
+def test_a_push_made_while_it_was_closed_is_reviewed_on_reopening(app, repo, github):
+    pull = app.review(repo, {"billing/tax.py": "RATE = 20\n"})
+    pull.close()
+    with github.webhooks.held():
+        pull.push(CHANGE)
+    pull.reopen()
+
+    assert app.wait_for_check(pull).conclusion == "neutral"
+    assert len(pull.threads) == 1
+
+
+def test_closing_stops_a_running_review_and_reopening_starts_it_again(app, repo, model):
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    slow.wait_until_reached()
+    pull.close()
+    assert app.wait_for_check(pull).conclusion == "cancelled"
+    assert pull.reviews == []
+
+    pull.reopen()
+    assert app.wait_for_check(pull).conclusion == "neutral"
+    assert len(pull.reviews) == 1
+
+
+def test_a_review_that_a_push_overtakes_posts_nothing_and_leaves_no_check_running(app, repo, model):
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    slow.wait_until_reached()
+    head = pull.push({FILE: f"# Billing.\n{BUGGY}"})
+    slow.release()
+
+    app.wait_for_check(pull)
+    assert [check.conclusion for check in pull.checks] == ["cancelled", "neutral"]
+    assert [(thread.commit_id, thread.line) for thread in pull.threads] == [(head, 11)]
+
+
+def test_a_review_takes_at_most_twelve_api_calls_whatever_its_size(app, github, model):
+    calls = []
+    for size in (1, 150):
+        files, findings = bugs(size)
+        model.findings = findings[:20]
+        repo = github.create_repo(owner=f"owner-of-{size}")
+        pull = app.review(repo, files)
+        assert f"I reviewed {size} file" in pull.check.summary
+        assert len(pull.threads) == min(size, 15)
+        calls.append([c for c in github.api_calls if repo.full_name in c.path or str(repo.installation.id) in c.path])
+
+    assert all(0 < len(made) <= 12 for made in calls)
+
+
+def test_text_that_postgresql_would_refuse_is_stored_and_exported(app, repo, model):
+    model.findings = [finding(title="A NUL \0 in the título", message="And \0 here.")]
+    [thread] = app.review(repo, title="A NUL \0 in the title").threads
+
+    assert "in the título" in thread.body
+    assert "in the título" in app.events("finding_created")[0]["message"]
+
+
+def test_events_can_be_exported_for_one_team(app, repo, github):
+    other = github.create_repo()
+    app.review(repo)
+    app.review(other)
+
+    lines = app.keeneye("events", "export", "--team", other.full_name, exits=0).stdout.splitlines()
+    assert len(lines) == 2
+    assert all(f'"team_id":"{other.full_name}"' in line for line in lines)

@@ -1,0 +1,66 @@
+"""The job inbox, on both databases."""
+
+import asyncio
+from contextlib import suppress
+
+from sqlalchemy.exc import IntegrityError
+
+from bot.domain.tasks import PollReactions, Repository, ReviewPull
+from bot.store import jobs
+
+
+def review_of(number):
+    return ReviewPull(repository=Repository(github_id=2**40, name="acme/billing", installation_id=2**41), number=number)
+
+
+async def test_one_job_of_a_pull_request_runs_at_a_time_oldest_first(db):
+    async with db.write() as tx:
+        for key, number in [("a", 1), ("a", 1), ("b", 1), ("c", 2)]:
+            await jobs.add(tx, key, review_of(number))
+        await jobs.add(tx, "later", review_of(3), delay=60)
+        running = [await jobs.claim(tx, ticket, 60) for ticket in await jobs.due(tx, 10)]
+        assert [job.key for job in running] == ["a", "c"]
+        assert await jobs.due(tx, 10) == []
+
+        await jobs.finish(tx, running[0])
+        assert [(await jobs.claim(tx, ticket, 60)).key for ticket in await jobs.due(tx, 10)] == ["b"]
+
+
+async def test_of_many_workers_that_claim_in_one_lane_one_wins(db):
+    async def claim(job_id):
+        with suppress(IntegrityError):
+            async with db.write() as tx:
+                return await jobs.claim(tx, jobs.Ticket(job_id, 0), 60)
+
+    async with db.write() as tx:
+        for key in "abcd":
+            await jobs.add(tx, key, review_of(1))
+
+    assert sum(map(bool, await asyncio.gather(*map(claim, [1, 2, 3, 4] * 2)))) == 1
+
+
+async def test_a_worker_whose_lease_ended_has_no_say_over_the_job(db):
+    async with db.write() as tx:
+        await jobs.add(tx, "a", review_of(1))
+        [ticket] = await jobs.due(tx, 10)
+        late = await jobs.claim(tx, ticket, lease=-1)
+        await jobs.requeue_abandoned(tx)
+        assert await jobs.claim(tx, ticket, 60) is None
+        successor = await jobs.claim(tx, *await jobs.due(tx, 10), 60)
+
+        await jobs.finish(tx, late)
+        assert (await jobs.renew(tx, late, 60), await jobs.renew(tx, successor, 60)) == (False, True)
+        assert (successor.failures, successor.error) == (1, jobs.ABANDONED)
+
+
+async def test_a_repeating_job_that_failed_can_be_revived(db):
+    poll = PollReactions(installation_id=7)
+    async with db.write() as tx:
+        await jobs.keep_going(tx, poll)
+        job = await jobs.claim(tx, *await jobs.due(tx, 10), 60)
+        await jobs.keep_going(tx, poll)
+        assert await jobs.due(tx, 10) == []
+
+        await jobs.finish(tx, job, "text that PostgreSQL refuses: \0 \ud83d")
+        await jobs.keep_going(tx, poll)
+        assert [ticket.id for ticket in await jobs.due(tx, 10)] == [job.id]
