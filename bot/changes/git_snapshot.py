@@ -67,9 +67,7 @@ class GitSnapshot(Snapshot):
         return found[:limit]
 
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
-        mentions = grep.files_by_word(self._git, self._treeish, words)
-        text_files = self._text_files(set().union(*mentions.values()))
-        return {word: kept for word, paths in mentions.items() if (kept := paths & text_files)}
+        return grep.files_by_word(self._git, self._treeish, words)
 
     def _text_files(self, paths: set[str]) -> set[str]:
         """Git's own idea of text obeys attributes and trips on one NUL, so it searches everything and we sift."""

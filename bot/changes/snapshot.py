@@ -50,7 +50,7 @@ class Snapshot(ABC):
 
     @abstractmethod
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
-        """For each of `words` that occurs as a whole word, the text files that hold it. One pass for them all."""
+        """For each of `words` that occurs as a whole word, the files that hold it, text or not. One pass for all."""
 
     def read(self, path: str) -> bytes | None:
         return self.read_many([path]).get(path)

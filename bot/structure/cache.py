@@ -5,12 +5,16 @@ import threading
 from collections import OrderedDict
 
 from bot.structure.indentation import scan
-from bot.structure.languages import Language
+from bot.structure.languages import Grammar, Language
 from bot.structure.outline import Outline
-from bot.structure.syntax import parse
+from bot.structure.pieces import join, split
+from bot.structure.syntax import deadline_for, parse
 
 LARGEST_PARSED = 1_000_000
 """A tree takes many times the memory of its source, so larger files are read line by line."""
+
+_Key = tuple[Language | Grammar, bytes]
+"""A whole file is kept under its language, and a piece of one under its grammar."""
 
 
 class OutlineCache:
@@ -18,31 +22,53 @@ class OutlineCache:
 
     def __init__(self, capacity: int) -> None:
         self._room = capacity
-        self._outlines: OrderedDict[tuple[Language, bytes], Outline] = OrderedDict()
+        self._outlines: OrderedDict[_Key, Outline] = OrderedDict()
         self._lock = threading.Lock()
 
     def outline(self, language: Language, content: bytes) -> Outline:
         key = language, _blob_id(content)
+        if outline := self._recall(key):
+            return outline
+        outline = self._parse(language.grammar, content) or scan(content, language.comment_marks)
+        self._keep(key, outline)
+        return outline
+
+    def _parse(self, grammar: Grammar | None, content: bytes) -> Outline | None:
+        if not grammar or len(content) > LARGEST_PARSED:
+            return None
+        outline = self._parse_in_pieces(grammar, content) if grammar.divisible else None
+        return outline or parse(grammar, content, deadline_for(grammar, content))
+
+    def _parse_in_pieces(self, grammar: Grammar, content: bytes) -> Outline | None:
+        """None unless there are several, and each is sound code by itself."""
+        pieces = list(split(content))
+        if len(pieces) == 1:
+            return None
+        outlines, deadline = [], deadline_for(grammar, content)
+        for piece in pieces:
+            key = grammar, _blob_id(piece)
+            if not (outline := self._recall(key) or parse(grammar, piece, deadline, flawless=True)):
+                return None
+            self._keep(key, outline)
+            outlines.append(outline)
+        return join(zip(pieces, outlines, strict=True))
+
+    def _recall(self, key: _Key) -> Outline | None:
         with self._lock:
             if key in self._outlines:
                 self._outlines.move_to_end(key)
-                return self._outlines[key]
-        outline = _outline(language, content)
+            return self._outlines.get(key)
+
+    def _keep(self, key: _Key, outline: Outline) -> None:
         with self._lock:
             if key not in self._outlines:
                 self._outlines[key] = outline
                 self._room -= _size(outline)
             while self._room < 0:
                 self._room += _size(self._outlines.popitem(last=False)[1])
-        return outline
 
 
 OUTLINES = OutlineCache(capacity=16_000_000)
-
-
-def _outline(language: Language, content: bytes) -> Outline:
-    parsed = parse(language.grammar, content) if language.grammar and len(content) <= LARGEST_PARSED else None
-    return parsed or scan(content, language.comment_marks)
 
 
 def _blob_id(content: bytes) -> bytes:

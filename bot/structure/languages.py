@@ -17,6 +17,8 @@ class Grammar:
     module: str
     query: str
     loader: str = "language"
+    divisible: bool = False
+    """A top-level declaration parses the same with or without those above it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ _PYTHON = """
 (import_statement name: (dotted_name) @module) @import
 (import_statement name: (aliased_import name: (_) @module)) @import
 (import_from_statement module_name: (_) @module) @import
+(future_import_statement "__future__" @module) @import
 [(if_statement) (for_statement) (while_statement) (except_clause) (match_statement) (conditional_expression)] @branch
 [(elif_clause) (boolean_operator) (if_clause)] @step
 (comment) @comment
@@ -242,11 +245,15 @@ _DASHES = ("--",)
 
 LANGUAGES = (
     Language("python", ".py .pyi .pyw", Grammar("tree_sitter_python", _PYTHON), _HASH),
-    Language("javascript", ".js .jsx .mjs .cjs", Grammar("tree_sitter_javascript", _JAVASCRIPT)),
-    Language("javascript", ".ts .mts .cts", Grammar("tree_sitter_typescript", _TYPESCRIPT, "language_typescript")),
-    Language("javascript", ".tsx", Grammar("tree_sitter_typescript", _TYPESCRIPT, "language_tsx")),
-    Language("go", ".go", Grammar("tree_sitter_go", _GO), folder_scope=True, imports_folders=True),
-    Language("rust", ".rs", Grammar("tree_sitter_rust", _RUST)),
+    Language("javascript", ".js .jsx .mjs .cjs", Grammar("tree_sitter_javascript", _JAVASCRIPT, divisible=True)),
+    Language(
+        "javascript",
+        ".ts .mts .cts",
+        Grammar("tree_sitter_typescript", _TYPESCRIPT, "language_typescript", divisible=True),
+    ),
+    Language("javascript", ".tsx", Grammar("tree_sitter_typescript", _TYPESCRIPT, "language_tsx", divisible=True)),
+    Language("go", ".go", Grammar("tree_sitter_go", _GO, divisible=True), folder_scope=True, imports_folders=True),
+    Language("rust", ".rs", Grammar("tree_sitter_rust", _RUST, divisible=True)),
     Language("jvm", ".java", Grammar("tree_sitter_java", _JAVA), folder_scope=True, implicit_self=True),
     Language("c", ".c", Grammar("tree_sitter_c", _C), open_scope=True),
     # A .h file may be C or C++, and the C++ grammar reads both.

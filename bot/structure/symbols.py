@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode
 from bot.structure.excerpt import Excerpt
 from bot.structure.origin import Origins
@@ -71,7 +72,7 @@ def _likely_homes(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limi
     odds = {
         path: definition_odds(decode(content), word)
         for path, content in read_each(snapshot, within(snapshot, paths, _BYTES_READ))
-        if content
+        if content and not is_binary(content)
     }
     likely = sorted((path for path in odds if odds[path]), key=lambda path: -odds[path])
     homes = 0

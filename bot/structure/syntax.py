@@ -34,9 +34,15 @@ _NOT_THE_NAME = re.compile(r"^(?:[\s*&(]|'\w+|(?:mut|dyn|const)\b)+")
 _Match = dict[str, list[Node]]
 
 
-def parse(grammar: Grammar, content: bytes) -> Outline | None:
-    """None if it takes too much time or memory."""
-    matches = _matches(grammar, content)
+def deadline_for(grammar: Grammar, content: bytes) -> float:
+    """In this thread's processor time."""
+    _load(grammar)
+    return time.thread_time() + 0.5 + len(content) * _SECONDS_PER_BYTE
+
+
+def parse(grammar: Grammar, content: bytes, deadline: float, *, flawless: bool = False) -> Outline | None:
+    """None if it takes too much time or memory, or has a syntax error where it should be `flawless`."""
+    matches = _matches(grammar, content, deadline, flawless)
     if matches is None:
         return None
     nodes: defaultdict[str, list[Node]] = defaultdict(list)
@@ -60,14 +66,14 @@ def _load(grammar: Grammar) -> tuple[Language, Query]:
     return language, Query(language, grammar.query)
 
 
-def _matches(grammar: Grammar, content: bytes) -> list[_Match] | None:
+def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) -> list[_Match] | None:
     language, query = _load(grammar)
-    deadline = time.thread_time() + 0.5 + len(content) * _SECONDS_PER_BYTE
     reports = count()
+    soonest = time.monotonic() + deadline - time.thread_time()  # the wall clock is far cheaper to read
 
     # Being called back also lets other threads run during a long parse.
     def overdue(*_: object) -> bool:
-        return time.thread_time() > deadline
+        return time.monotonic() > soonest and time.thread_time() > deadline
 
     def overgrown(*_: object) -> bool:
         return next(reports) > _MOST_REPORTS or overdue()
@@ -75,6 +81,8 @@ def _matches(grammar: Grammar, content: bytes) -> list[_Match] | None:
     try:
         tree = Parser(language).parse(lambda offset, _: content[offset : offset + _CHUNK], progress_callback=overgrown)
     except ValueError:  # how the parser reports that it was stopped
+        return None
+    if flawless and tree.root_node.has_error:
         return None
     matches = QueryCursor(query).matches(tree.root_node, progress_callback=overdue)
     return None if overdue() else [match for _, match in matches]

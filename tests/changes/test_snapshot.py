@@ -42,7 +42,6 @@ def test_search_takes_perl_patterns_and_gives_real_paths(tmp_path):
 def test_search_passes_over_binaries_but_not_source_with_a_nul(tmp_path):
     snapshot = make_snapshot(tmp_path, {"a.bin": b"\0\1\2 needle\n" * 50, "b.py": "needle \0\nneedle\nneedle\n"})
     assert snapshot.search("needle", 2) == [Match("b.py", 1, "needle \0"), Match("b.py", 2, "needle")]
-    assert snapshot.files_mentioning(["needle"]) == {"needle": {"b.py"}}
 
 
 def test_search_clips_long_lines_and_stops_at_its_limit(tmp_path):

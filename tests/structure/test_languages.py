@@ -11,6 +11,7 @@ from bot.structure.comments import comment_lines
 from bot.structure.languages import language_of
 from bot.structure.metrics import Metrics
 from bot.structure.source import Source
+from bot.structure.syntax import deadline_for, parse
 from tests.structure.samples import SAMPLES
 
 each_language = pytest.mark.parametrize("path", SAMPLES)
@@ -85,6 +86,18 @@ def test_only_the_grammar_in_use_is_loaded():
         "print(*[name for name in sys.modules if name.startswith('tree_sitter_') and '.' not in name])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["tree_sitter_go"]
+
+
+@pytest.mark.parametrize(
+    "middle", ["", "var text = `\n" + "}\n\nfunc quoted() {\n" * 400 + "`\n\n"], ids=["plain", "quoted"]
+)
+def test_a_long_file_has_the_same_outline_in_pieces_as_whole(middle):
+    plain = "".join(f'// Says {n}.\nfunc say{n}() {{\n\tif loud {{\n\t\tshout("é")\n\t}}\n}}\n\n' for n in range(200))
+    knot = "func knot() {\n\tfor {\n\t\tif a && b {\n\t\t}\n\t}\n}\n"
+    content, go = f'package a\n\nimport "os"\n\n{plain}{middle}{knot}'.encode(), language_of("a.go")
+    cache = OutlineCache(capacity=10**6)
+    for version in (content, content.replace(b"func say7()", b"\n\nfunc renamed()")):
+        assert cache.outline(go, version) == parse(go.grammar, version, deadline_for(go.grammar, version))
 
 
 def test_the_cache_keeps_recent_blobs_and_forgets_old_ones():

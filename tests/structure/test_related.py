@@ -162,7 +162,7 @@ def test_an_enormous_function_shows_its_head_and_the_parts_around_the_change(rel
 
 
 def test_a_long_caller_is_shown_as_a_window_that_names_it(related):
-    caller = LABEL.replace("    return", FILLER * 3 + "    return")
+    caller = LABEL.replace("    return", FILLER * 6 + "    return")
     found = related({"shop/price.py": PRICE, "shop/label.py": caller}, {"shop/price.py": REPRICED})
     [window] = [it for it in found if it.path == "shop/label.py"]
     assert window.why == "calls unit_price, inside label"
@@ -184,3 +184,110 @@ def test_each_batch_gets_its_own_context_including_what_other_batches_changed(tm
     assert whys(label) == [("shop/price.py", "defines unit_price"), ("shop/label.py", "the imports of label.py")]
     assert "quantize(ONE)" in text(price)
     assert empty == []
+
+
+def test_a_moderately_long_caller_comes_whole_only_if_there_is_room(related):
+    caller = LABEL.replace("    return", "    first = 1\n" + FILLER * 3 + "    return")
+    change = {"shop/price.py": PRICE, "shop/label.py": caller}, {"shop/price.py": REPRICED}
+    roomy, tight = text(related(*change)), text(related(*change, budget=500))
+    assert "first = 1" in roomy
+    assert "first = 1" not in tight
+    assert "quantize(CENTS)" in tight
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("import yaml\n", "import os\n"),
+        ("import yaml\n", "if TYPE_CHECKING:\n    import yaml\n"),
+        ("import yaml\n", "def load():\n    import yaml\n"),
+        ("from lib import os, yaml\n", "from lib import os\n"),
+        ("yaml = Codec()\n", "def load():\n    yaml = Codec()\n"),
+    ],
+)
+def test_code_that_still_uses_a_name_that_was_removed_or_moved_is_shown(related, before, after):
+    rest = "\n" * 9 + "def save(data):\n    return yaml.dump(data)\n\n\ndef here():\n    return os.getcwd()\n"
+    found = related({"a.py": before + rest}, {"a.py": after + rest})
+    assert [why for _, why in whys(found) if why.startswith("still")] == ["still uses yaml"]
+    assert "yaml.dump" in text(found)
+
+
+def test_reordering_imports_leaves_no_loose_ends(related):
+    rest = "\n" * 9 + "def save(data):\n    return yaml.dump(os.environ)\n"
+    found = related({"a.py": "import yaml\nimport os\n" + rest}, {"a.py": "import os\nimport yaml\n" + rest})
+    assert "yaml.dump" not in text(found)
+
+
+@pytest.mark.parametrize(
+    "opening", ["def route(text):\n    from web.address import URL\n    url = URL(text)\n", "def route(url: 'URL'):\n"]
+)
+def test_a_long_class_shows_its_constructor_and_the_members_that_the_change_names(related, opening):
+    members = "".join(
+        f"\n    def {name}(self):\n" + "        pass\n" * 30 + f"        return self._{name}\n"
+        for name in ("scheme", "host", "port")
+    )
+    url = (
+        'class URL:\n    """An address."""\n' + members + "\n    def __init__(self, text):\n        self._raw = text\n"
+    )
+    route = "if TYPE_CHECKING:\n    from web.address import URL\n" * ("import" not in opening) + opening
+    found = related(
+        {"web/address.py": url, "web/route.py": route + "    return 1\n"},
+        {"web/route.py": route + "    return url.host\n"},
+    )
+    assert all(part in text(found) for part in ("class URL:", "self._raw = text", "return self._host"))
+    assert "return self._port" not in text(found)
+
+
+def test_the_whole_statement_that_sets_a_field_is_shown_to_a_change_that_reads_it(related):
+    table = "".join(f"            {n}: mount({n}),\n" for n in range(20))
+    client = (
+        "class Client:\n    def __init__(self):\n"
+        + "        pass\n" * 200
+        + f"        self.mounts = {{\n{table}        }}\n"
+        + "        pass\n" * 30
+        + "\n    def pick(self):\n        return None\n"
+        + "\n" * 9
+        + "class Disk:\n    def reset(self):\n        self.mounts = []\n"
+    )
+    found = related({"a.py": client}, {"a.py": client.replace("return None", "return self.mounts[0]")})
+    assert ("a.py", "sets Client.mounts, inside Client.__init__") in whys(found)
+    assert table in text(found)
+    assert "self.mounts = []" not in text(found)
+
+
+def test_a_go_method_brings_those_who_build_its_receiver_and_share_its_constants(related):
+    functions = [
+        'package scrape\n\nimport "example.com/model"\n\ntype target struct{ labels Labels }\n',
+        "func (t *target) host() string {\n\treturn fixed\n}\n",
+        "func start(set Labels) {\n\tgo run(&target{labels: set})\n}\n",
+        "func fill(b Builder) {\n\tb.Set(model.AddressLabel, guess())\n}\n",
+        "func other(b Builder) {\n\tb.Set(model.SchemeLabel, b.labels)\n}\n",
+    ]
+    before = ("\n" * 9).join(functions)
+    found = related({"a.go": before}, {"a.go": before.replace("fixed", "t.labels.Get(model.AddressLabel)")})
+    assert {("a.go", "builds target"), ("a.go", "also uses AddressLabel")} <= set(whys(found))
+    assert "SchemeLabel" not in text(found)
+
+
+def test_only_a_few_of_many_one_line_definitions_are_shown(related):
+    names = [f"Error{letter}Kind" for letter in "ABCDEFGHIJKLMNOP"]
+    errors = "".join(f'class {name}(Exception):\n    """Why."""\n\n\n' for name in names)
+    found = related({"errors.py": errors}, {"a.py": f"from errors import *\n\nALL = [{', '.join(names)}]\n"})
+    assert 1 < len(found) < 7
+
+
+def test_one_of_a_functions_build_variants_is_enough(related):
+    variant = "//go:build {0}\n\npackage disk\n\nfunc FreeSpace() int {{\n\treturn {0}()\n}}\n"
+    base = {f"disk/free_{system}.go": variant.format(system) for system in ("linux", "darwin", "windows")}
+    found = related(base, {"disk/check.go": "package disk\n\nfunc check() {\n\tFreeSpace()\n}\n"})
+    assert [why for _, why in whys(found)] == ["defines FreeSpace"]
+
+
+def test_a_changed_test_brings_the_real_method_and_neither_its_double_nor_its_own_imports(related):
+    test = (
+        "from shop.till import Till\n\n\nclass FakeTill:\n    def ring_up(self):\n        return 0\n\n\n"
+        "def test_fake():\n    till = FakeTill()\n" + "\n" * 9 + "def test_real():\n    till = Till()\n"
+    )
+    base = {"shop/till.py": "class Till:\n    def ring_up(self):\n        return 1\n", "tests/test_till.py": test}
+    found = related(base, {"tests/test_till.py": test + "    assert till.ring_up()\n"})
+    assert whys(found) == [("shop/till.py", "defines Till.ring_up")]

@@ -9,6 +9,12 @@ def places(snapshot, name, **options):
     return [(excerpt.path, excerpt.why) for excerpt in find_definitions(snapshot, name, **options)]
 
 
+def test_a_binary_file_defines_nothing(tmp_path):
+    source = b"def load():\n    pass\n"
+    snapshot = make_snapshot(tmp_path, {"a.py": source, "a.bin": source + b"\0\1\2" * 50})
+    assert places(snapshot, "load") == [("a.py", "defines load")]
+
+
 @pytest.mark.parametrize("path", SAMPLES)
 def test_types_methods_functions_and_constants_are_found(tmp_path, path):
     snapshot = make_snapshot(tmp_path, {path: SAMPLES[path]})

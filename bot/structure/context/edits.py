@@ -9,27 +9,27 @@ from itertools import groupby
 from bot.changes.change import Change, FileChange
 from bot.changes.snapshot import Kind
 from bot.structure.context.leads import Batch, Lead, runs
-from bot.structure.context.names import is_distinctive
+from bot.structure.context.loose_ends import loose_ends
+from bot.structure.context.names import CONSTRUCTORS, is_distinctive
 from bot.structure.context.questions import (
     Question,
-    WhatIsIt,
     WhatTestsIt,
     WhereAreItsTwins,
     WhoImportsIt,
     WhoUsesIt,
 )
+from bot.structure.context.uses import Uses
 from bot.structure.context.viewpoint import Viewpoint, module_of
 from bot.structure.excerpt import Excerpt
 from bot.structure.outline import Definition, Scope, Sort
 from bot.structure.paths import is_source, is_test, name_of
 from bot.structure.reading import read_versions
-from bot.structure.source import Reference, Source
+from bot.structure.source import Source
 
 _LONGEST_WHOLE = {Sort.FUNCTION: 250, Sort.TYPE: 60, Sort.CONSTANT: 60}
 _LONGEST_WHOLE_TEST = 80
 _AROUND_A_CHANGE = 25
 _MOST_QUESTIONS = 60
-_CONSTRUCTORS = frozenset({"__init__", "__new__", "constructor", "initialize", "__construct"})
 
 
 def read_edits(change: Change, batches: Sequence[Batch]) -> Iterator["Edit"]:
@@ -52,11 +52,12 @@ class Edit:
         leads = [lead for definition in unseen for lead in self._surrounding(definition)]
         # The tests in one file look alike, so each further one tells less.
         yield from (replace(it, score=it.score / 2 * 0.8**n) if self._in_test else it for n, it in enumerate(leads))
-        imports = runs(self._head.import_lines, gap=3) if self._file.hunks else []
-        if imports:
+        if self._removed:
+            yield from loose_ends(self.batch, self._base, self._head, self._removed)
+        if self._file.hunks and not self._in_test and (imports := runs(self._head.import_lines, gap=3)):
             start, end = imports[0]
-            excerpt = self._head.excerpt(start, min(end, start + 80), f"the imports of {name_of(self._file.path)}")
-            yield Lead(2 if self._in_test else 5, (excerpt,))
+            why = f"the imports of {name_of(self._file.path)}"
+            yield Lead(5, (self._head.excerpt(start, min(end, start + 80), why),))
 
     def questions(self) -> list[Question]:
         asked = list(self._about_the_move())
@@ -88,17 +89,12 @@ class Edit:
         return (self._head.excerpt(start, end, why) for start, end in runs(lines, gap=12))
 
     def _about_uses(self) -> Iterator[Question]:
-        uses = [(it, 6.5) for it in _references(self._head, self._added)]
+        uses = Uses(self.batch, self._view)
+        uses.read(self._head, self._added, weight=6.5)
         if not self._in_test:
-            uses += [(it, 5.0) for it in _references(self._base, self._removed)]
-        uses += [(Reference(it.owner, it.line), 4.0) for it in self._touched if it.owner]
-        best: dict[tuple[str, str | None], Question] = {}
-        for reference, weight in uses:
-            weight *= (1 if reference.called else 0.8) * (0.4 if self._in_test else 1)
-            key = reference.name, reference.qualifier
-            if (key not in best or best[key].weight < weight) and self._view.is_notable(reference):
-                best[key] = WhatIsIt(reference.name, weight, self.batch, self._view, reference)
-        yield from best.values()
+            uses.read(self._base, self._removed, weight=5)
+        uses.add_owners(self._touched, weight=4)
+        return uses.questions()
 
     def _about_changed(self) -> Iterator[Question]:
         for definition in self._touched:
@@ -123,7 +119,7 @@ class Edit:
                 yield from self._about_users(definition, weight, self._base.path)
 
     def _about_users(self, definition: Definition, weight: float, home: str) -> Iterator[Question]:
-        if definition.name in _CONSTRUCTORS or definition.name == definition.owner:
+        if definition.name in CONSTRUCTORS or definition.name == definition.owner:
             definition = Definition(definition.owner, Sort.TYPE, Scope.MODULE, "", 0, 0, 0)
         if _is_named(definition):
             yield WhoUsesIt(definition.name, weight, self.batch, self._view, definition, home)
@@ -226,10 +222,6 @@ class Edit:
         return above < definition.end or _indent(removed) > _indent(self._head.lines[definition.line - 1])
 
 
-def _references(source: Source, lines: set[int]) -> Iterator[Reference]:
-    return (it for line in sorted(lines) if line not in source.import_lines for it in source.references_on(line))
-
-
 def _has(source: Source, definition: Definition) -> bool:
     return any(it.owner == definition.owner for it in source.by_name.get(definition.name, ()))
 
@@ -237,7 +229,7 @@ def _has(source: Source, definition: Definition) -> bool:
 def _is_named(definition: Definition) -> bool:
     """Whether other code would reach it by its name."""
     name = definition.name
-    return name.isidentifier() and len(name) > 2 and name not in ("main", "init", *_CONSTRUCTORS) and name[-2:] != "__"
+    return name.isidentifier() and len(name) > 2 and name not in ("main", "init", *CONSTRUCTORS) and name[-2:] != "__"
 
 
 def _indent(text: str) -> int:

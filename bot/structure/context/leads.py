@@ -7,6 +7,8 @@ from functools import cached_property
 from bot.changes.change import FileChange
 from bot.structure.excerpt import Excerpt
 
+LEAST_SCORE = 1.8
+
 
 @dataclass(frozen=True, slots=True)
 class Lead:
@@ -15,6 +17,10 @@ class Lead:
     excerpts: tuple[Excerpt, ...]
     shorter: tuple[Excerpt, ...] = ()
     """What to show instead if `excerpts` do not fit."""
+    fuller: tuple[Excerpt, ...] = ()
+    """What to show as well if there is room to spare."""
+    series: str | None = None
+    """Leads of one series are much alike, so each further one tells less."""
 
 
 @dataclass(eq=False)

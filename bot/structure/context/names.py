@@ -2,6 +2,8 @@
 
 import re
 
+CONSTRUCTORS = frozenset({"__init__", "__new__", "constructor", "initialize", "__construct"})
+
 _COMPOUND = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[A-Za-z0-9]_[A-Za-z]")
 _UBIQUITOUS = re.compile(
     # Keywords that a bracket can follow, and built-in functions and types.

@@ -3,24 +3,21 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from operator import eq
 from typing import ClassVar
 
 from bot.structure.context.leads import Batch, Lead
 from bot.structure.context.names import is_distinctive, is_ubiquitous
+from bot.structure.context.passages import definition_lead, place_of, type_lead, use_lead
+from bot.structure.context.variables import SELF
 from bot.structure.context.viewpoint import Viewpoint, folders_of, module_of, words_of
-from bot.structure.excerpt import Excerpt
 from bot.structure.outline import Definition, Scope, Sort
 from bot.structure.paths import folder_of, is_test
 from bot.structure.source import Reference, Source, occurrences
 from bot.structure.symbols import definition_odds
 
-_SHORT_FUNCTION = 40
-_LONGEST_DEFINITION = 60
-_HEAD = 12
-_WINDOW = 7
 _IMPORTING = re.compile(r"import|from|require|use |include")
 
 
@@ -37,8 +34,6 @@ class Question(ABC):
     most_leads: ClassVar[int]
     fading: ClassVar[float]
     """What each further answer is worth, beside the one before it."""
-    runner_up: ClassVar[float] = 0
-    """The share of the best answer's score that any other must reach."""
 
     @property
     def stays_home(self) -> bool:
@@ -56,18 +51,28 @@ class Question(ABC):
     def leads(self, source: Source, there: Viewpoint, spread: int) -> Iterator[Lead]:
         """The answers in `source`. `spread` files hold the name."""
 
+    def best(self, leads: list[Lead]) -> list[Lead]:
+        ranked = sorted(leads, key=lambda lead: -lead.score)[: self.most_leads]
+        return [replace(lead, score=lead.score * self.fading**rank) for rank, lead in enumerate(ranked)]
+
 
 @dataclass(eq=False)
 class WhatIsIt(Question):
     reference: Reference
+    receiver: str | None
+    """The type of the object that it is a member of, where the code says so."""
+    members: frozenset[str]
+    """If it is a type, those of its members that the changed lines name."""
 
-    most_files, most_leads, fading, runner_up = 3, 2, 0.5, 0.89
+    most_files, most_leads, fading = 3, 2, 0.5
 
     @property
     def stays_home(self) -> bool:
         own = self.view.defined.get(self.name, ())
         if own and is_ubiquitous(self.name):
             return True
+        if self.receiver:
+            return any(it.owner == self.receiver for it in own)
         return any(self.view.link(self.reference, self.view.path, it, spread=1) == 1 for it in own)
 
     def may_ask(self, path: str) -> bool:
@@ -81,11 +86,31 @@ class WhatIsIt(Question):
 
     def leads(self, source: Source, there: Viewpoint, spread: int) -> Iterator[Lead]:
         for definition in source.by_name.get(self.name, ())[:20]:
-            if link := self.view.link(self.reference, source.path, definition, spread):
-                shown = self.batch.shows(source.path, definition.line, definition.end)
-                score = self.weight * link * (0.6 if definition.sort is Sort.FIELD else 1)
-                # One that the hunks show is still the answer, and outranks its namesakes.
-                yield Lead(score, ()) if shown else _definition_lead(score, source, definition, "defines")
+            link = self.view.link(self.reference, source.path, definition, spread)
+            if self.receiver == definition.owner and self.view.nearness(source.path) >= 0.8:
+                link = 1.0
+            if not link or (is_test(source.path) and self._may_be_a_double(definition)):
+                continue
+            score = self.weight * link * (0.6 if definition.sort is Sort.FIELD else 1)
+            if definition.sort is Sort.TYPE and (self.members or self.reference.called):
+                yield type_lead(score, source, definition, self.members)
+            elif self.batch.shows(source.path, definition.line, definition.end):
+                yield Lead(score, ())  # it is still the answer, and outranks its namesakes
+            else:
+                yield definition_lead(score, source, definition, "defines")
+
+    def _may_be_a_double(self, definition: Definition) -> bool:
+        """Test doubles share their members' names with the real thing, so it takes the receiver's type to tell."""
+        is_certain = self.reference.qualifier in (None, definition.owner, *SELF) or self.receiver == definition.owner
+        return definition.scope is Scope.MEMBER and not is_certain
+
+    def best(self, leads: list[Lead]) -> list[Lead]:
+        """A name has one meaning, so a second answer has to be nearly as likely, and more than a variant."""
+        if not leads:
+            return []
+        first = max(leads, key=lambda lead: lead.score)
+        close = (it for it in leads if it is not first and it.score >= 0.89 * first.score)
+        return super().best([first, *(it for it in close if not _are_variants(first, it))])
 
 
 @dataclass(eq=False)
@@ -116,7 +141,7 @@ class WhoUsesIt(Question):
         seen: set[Definition | int] = set()
         for reference in islice(source.references(self.name), 40):
             line = reference.line
-            place = source.function_at(line) or line // _WINDOW
+            place = place_of(source, line)
             if place in seen or self.batch.shows(source.path, line, line):
                 continue
             if link := self._link(reference, source, there, spread):
@@ -125,7 +150,7 @@ class WhoUsesIt(Question):
                 verb = "test" if is_test(source.path) else verb
                 why = f"{verb}s" if link > 0.85 or self.definition.scope is Scope.MODULE else f"may {verb}"
                 score = self.weight * link * (1 if reference.called or self.gone else 0.8) * 0.9 ** (len(seen) - 1)
-                yield Lead(score, _around(source, line, f"{why} {self.definition.title}"))
+                yield use_lead(score, source, line, f"{why} {self.definition.title}")
 
     def _link(self, reference: Reference, source: Source, there: Viewpoint, spread: int) -> float:
         if reference.line in source.import_lines:
@@ -160,7 +185,7 @@ class WhereAreItsTwins(Question):
             alike = twin.sort is Sort.FUNCTION and twin.scope is mine.scope and twin != mine
             unseen = alike and not self.batch.shows(source.path, twin.line, twin.end)
             if unseen and (likeness := self._likeness(twin, there, spread)):
-                yield _definition_lead(self.weight * likeness, source, twin, "sibling implementation")
+                yield definition_lead(self.weight * likeness, source, twin, "sibling implementation")
 
     def _likeness(self, twin: Definition, there: Viewpoint, spread: int) -> float:
         mine = self.definition.owner
@@ -196,6 +221,14 @@ class WhoImportsIt(Question):
                 yield Lead(self.weight, (source.excerpt(it.start, it.end, f"may still import {self.old_path}"),))
 
 
+def _are_variants(one: Lead, other: Lead) -> bool:
+    """Whether two files of one folder define the same thing, as they do for different platforms or build tags."""
+    return any(
+        (a.why, folder_of(a.path)) == (b.why, folder_of(b.path)) and a.path != b.path
+        for a, b in zip(one.excerpts[:1], other.excerpts[:1], strict=False)
+    )
+
+
 def _fit(module: str, importer: str, path: str) -> int:
     """How many of the last parts of `path` an import spells out."""
     words, wanted = words_of(module), module_of(path)
@@ -207,23 +240,3 @@ def _fit(module: str, importer: str, path: str) -> int:
         return int(folders_of(importer)[: len(above)] == above)
     shared = sum(takewhile(bool, map(eq, reversed(before), reversed(above))))
     return shared and shared + 1
-
-
-def _definition_lead(score: float, source: Source, definition: Definition, verb: str) -> Lead:
-    start, why = max(definition.start, definition.line - _HEAD), f"{verb} {definition.title}"
-    length = definition.end - definition.line
-    head = (source.excerpt(start, definition.line + _HEAD, f"{why}, in part"),) if length > _HEAD else ()
-    if length > _LONGEST_DEFINITION:
-        return Lead(score * 0.9, head)
-    return Lead(score, (source.excerpt(start, definition.end, why),), head)
-
-
-def _around(source: Source, line: int, why: str) -> tuple[Excerpt, ...]:
-    function = source.function_at(line)
-    if not function or (function.scope is Scope.LOCAL and function.length < 5):
-        margin = _WINDOW if function else 3
-        return (source.excerpt(max(1, line - margin), line + margin, why),)
-    if function.length <= _SHORT_FUNCTION:
-        return (source.excerpt(function.start, function.end, why),)
-    start, end = max(function.start, line - _WINDOW), min(function.end, line + _WINDOW)
-    return (source.excerpt(start, end, f"{why}, inside {function.title}"),)

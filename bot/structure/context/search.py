@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 from bot.changes.change import Change
+from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode
-from bot.structure.context.leads import Batch, Lead
+from bot.structure.context.leads import LEAST_SCORE, Batch, Lead
 from bot.structure.context.names import is_distinctive
 from bot.structure.context.questions import Question, WhatIsIt
 from bot.structure.context.viewpoint import Viewpoint, folders_of, module_of
@@ -26,7 +26,6 @@ _TOO_COMMON = 300
 _BYTES_READ = 12_000_000
 _BYTES_PARSED = 1_000_000
 _BYTES_PARSED_PER_BATCH = 250_000
-_LEAST_SCORE = 1.8
 
 _Asked = Mapping[str, Mapping[Question, float]]
 """For each file, the questions to put to it and what each answer may be worth."""
@@ -45,7 +44,7 @@ def answer(change: Change, questions: Sequence[Question]) -> dict[Question, list
         there = Viewpoint(source)
         for question in likely[source.path]:
             leads[question] += question.leads(source, there, len(mentions.get(question.name, ())) or _TOO_COMMON)
-    return {question: list(_best(question, leads[question])) for question in questions}
+    return {question: question.best(leads[question]) for question in questions}
 
 
 def _worth_asking(head: Snapshot, questions: Sequence[Question]) -> list[Question]:
@@ -56,7 +55,7 @@ def _worth_asking(head: Snapshot, questions: Sequence[Question]) -> list[Questio
     asked: Counter[Batch] = Counter()
     for it in sorted(questions, key=lambda it: -it.weight * (1 if is_distinctive(it.name) else 0.8)):
         foreign = isinstance(it, WhatIsIt) and not it.view.may_be_ours(it.reference, modules)
-        if not foreign and it.weight >= _LEAST_SCORE and asked[it.batch] < _QUESTIONS_PER_BATCH:
+        if not foreign and it.weight >= LEAST_SCORE and asked[it.batch] < _QUESTIONS_PER_BATCH:
             asked[it.batch] += 1
             kept.append(it)
     return kept
@@ -94,7 +93,7 @@ def _sift(head: Snapshot, origins: Origins, asked: _Asked) -> _Asked:
         within(head, (p for p in paths if p not in own), _BYTES_READ)
     )
     for path, content in read_each(head, paths):
-        if content and (path in own or not origins.by_content(path, content)):
+        if content and not is_binary(content) and (path in own or not origins.by_content(path, content)):
             text = decode(content)
             for question in asked[path]:
                 if chance := question.odds(path, text):
@@ -118,15 +117,6 @@ def _parse(change: Change, likely: _Asked, allowance: int) -> Iterator[Source]:
     others = sorted((path for path in likely if path not in change.by_path), key=worth, reverse=True)
     for path, content in read_each(head, [*changed, *within(head, others, allowance)]):
         yield Source(path, content or b"")
-
-
-def _best(question: Question, leads: list[Lead]) -> Iterator[Lead]:
-    leads.sort(key=lambda lead: -lead.score)
-    for rank, lead in enumerate(leads[: question.most_leads]):
-        if (score := lead.score * question.fading**rank) >= _LEAST_SCORE and lead.score >= leads[
-            0
-        ].score * question.runner_up:
-            yield replace(lead, score=score)
 
 
 def _distance(path: str, other: str) -> int:

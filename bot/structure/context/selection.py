@@ -1,9 +1,10 @@
 """Spend a batch's budget on its best leads."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from bot.structure.context.leads import Batch, Lead, runs
+from bot.structure.context.leads import LEAST_SCORE, Batch, Lead, runs
 from bot.structure.excerpt import Excerpt
 
 _CHARACTERS_PER_TOKEN = 4
@@ -11,12 +12,15 @@ _LINE_NUMBER = 6  # characters that the prompt adds to each line
 _HEADING = 30  # and to each excerpt
 _RESERVE = 0.3
 """The share of the budget that long functions leave free until their callers have had a turn."""
+_FULLER = 0.55
+"""What the rest of a function is worth, beside the lines that led to it."""
+_FADING = 0.8
 
 
 def select(batch: Batch) -> list[Excerpt]:
     budget = _Budget(batch)
     reserve = budget.room * _RESERVE
-    ranked = sorted(batch.leads, key=lambda lead: (-lead.score, sum(len(it.lines) for it in lead.excerpts)))
+    ranked = _ranked(batch.leads)
     chosen: dict[int, Sequence[Excerpt]] = {}
     for rank, lead in enumerate(ranked):
         chosen[rank] = budget.take(lead.excerpts, leaving=reserve if lead.shorter else 0) or budget.take(lead.shorter)
@@ -24,6 +28,19 @@ def select(batch: Batch) -> list[Excerpt]:
         if _was_shortened(lead, chosen[rank]):
             chosen[rank] = budget.take(lead.excerpts) or chosen[rank]
     return list(_merged([excerpt for excerpts in chosen.values() for excerpt in excerpts]))
+
+
+def _ranked(leads: Sequence[Lead]) -> list[Lead]:
+    def order(lead: Lead) -> tuple[float, int]:
+        return -lead.score, sum(len(it.lines) for it in lead.excerpts)
+
+    weighed = []
+    earlier: Counter[str | None] = Counter()
+    for lead in sorted(dict.fromkeys(leads), key=order):
+        score = lead.score * (_FADING ** earlier[lead.series] if lead.series else 1)
+        earlier[lead.series] += 1
+        weighed += [replace(lead, score=score), Lead(score * _FULLER, lead.fuller)]
+    return sorted((lead for lead in weighed if lead.excerpts and lead.score >= LEAST_SCORE), key=order)
 
 
 def _was_shortened(lead: Lead, chosen: Sequence[Excerpt]) -> bool:

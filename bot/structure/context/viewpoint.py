@@ -1,16 +1,16 @@
 """What a name means from inside one file. There is no compiler here, so every answer is a likelihood."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from functools import cached_property, lru_cache
 
 from bot.structure.context.names import is_distinctive, is_ubiquitous
+from bot.structure.context.variables import SELF
 from bot.structure.languages import language_of
-from bot.structure.outline import Definition, Scope, Sort
+from bot.structure.outline import Definition, Import, Scope, Sort
 from bot.structure.paths import folder_of, name_of
 from bot.structure.source import NAME, Reference, Source, occurrences
 
-_SELF = frozenset({"self", "this", "cls", "Self", "static"})
 _STANDS_FOR_ITS_FOLDER = frozenset({"__init__", "index", "mod", "lib"})
 _RELATIVE = re.compile(r"\.|@/|~/|@site/|(crate|super|self)\b")
 _IMPORT_KEYWORDS = frozenset({"import", "from", "as", "use", "pub", "type", "export", "const", "require", "self"})
@@ -40,7 +40,7 @@ class Viewpoint:
         self.defined = source.by_name
         self._code = source.code
         self._modules = {it.module for it in source.outline.imports}
-        self._bindings = _bindings(source)
+        self._bindings = {name: it.module for name, it in imported_names(source)}
         self._types: dict[tuple[str, str], bool] = {}
 
     def link(self, reference: Reference, home: str, definition: Definition, spread: int) -> float:
@@ -48,7 +48,7 @@ class Viewpoint:
         if not self.can_see(reference.name, home):
             return 0.0
         if definition.scope is Scope.LOCAL:
-            return float(home == self.path and reference.qualifier in (None, *_SELF))
+            return float(home == self.path and reference.qualifier in (None, *SELF))
         if definition.scope is Scope.MEMBER:
             return self._member_link(reference, home, definition, spread)
         if reference.qualifier is None:
@@ -85,6 +85,16 @@ class Viewpoint:
         return len(name) > 2 and (
             reference.called or name[0].isupper() or is_distinctive(name) or name in self._bindings
         )
+
+    def is_constant(self, reference: Reference) -> bool:
+        """Whether it looks like one. A library's constants have no definition here to tell by."""
+        name, qualifier = reference.name, reference.qualifier
+        if reference.called or is_ubiquitous(name):
+            return False
+        if qualifier is None and name in self.defined:
+            return any(it.sort is Sort.CONSTANT for it in self.defined[name])
+        is_exported = self.language.imports_folders and qualifier in self._bindings
+        return is_distinctive(name) and (name.isupper() or is_exported)
 
     def shares_scope(self, path: str) -> bool:
         return path == self.path or (self.language.folder_scope and folder_of(path) == folder_of(self.path))
@@ -145,7 +155,7 @@ class Viewpoint:
         name, qualifier, owner = reference.name, reference.qualifier, definition.owner
         if reference.called and definition.sort is Sort.FIELD and not is_distinctive(name):
             return 0.0
-        if qualifier in _SELF or (qualifier is None and self.language.implicit_self):
+        if qualifier in SELF or (qualifier is None and self.language.implicit_self):
             return self._own_member_link(reference, home, owner)
         knows_owner = self.mentions(owner) and self.nearness(home) >= 0.3
         if qualifier is None:  # a key in a literal, or a keyword argument
@@ -198,15 +208,13 @@ def _reach(module: str, home: str) -> float:
     return 0.7 if _RELATIVE.match(module) or not folders or words.intersection(folders) else 0.0
 
 
-def _bindings(source: Source) -> dict[str, str]:
-    """Each name that an import may bring in, and the module that it comes from. "*" stands for a wildcard."""
-    bindings: dict[str, str] = {}
+def imported_names(source: Source) -> Iterator[tuple[str, Import]]:
+    """Each name that an import may bring in. "*" stands for a wildcard."""
     for it in source.outline.imports:
         statement = " ".join(source.code_line(line) for line in range(it.start, it.end + 1))
         if statement.lstrip().startswith("from "):
             statement = statement.partition("import")[2]
         names = re.findall(r"(?:[^\W\d]\w*|\*(?! as))(?!\w|::)", statement)
         if source.language.imports_folders and not set(names) - _IMPORT_KEYWORDS:
-            bindings |= dict.fromkeys(words_of(re.sub(r"[./]v\d+$", "", it.module))[-1:], it.module)
-        bindings |= {name: it.module for name in names if name not in _IMPORT_KEYWORDS}
-    return bindings
+            names += words_of(re.sub(r"[./]v\d+$", "", it.module))[-1:]
+        yield from ((name, it) for name in names if name not in _IMPORT_KEYWORDS)
