@@ -19,13 +19,14 @@ from bot.cli.review import Format, Options
 from bot.cli.subjects import local_subject
 from bot.domain.errors import InputError
 from bot.domain.report import Report, Verdict
-from bot.llm.claude import Claude
+from bot.llm.claude import NO_KEY, Claude
 from bot.llm.meter import Meter
 from bot.llm.prices import dollars
 from bot.policy.config import GATE_LEVELS
 from bot.review.pipeline import review
 from bot.review.preview import preview
 from bot.review.subject import Subject
+from bot.review.verdict import judged
 from bot.settings import Settings
 
 EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCOMPLETE: 3}
@@ -66,10 +67,12 @@ def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> Non
 
 
 async def _review(subject: Subject, settings: Settings, no_model: bool, progress: Callable[[str], None]) -> Report:
+    if no_model or not settings.anthropic_api_key:
+        report = await review(subject, None, progress)
+        return report if no_model else judged(report.but(failures=(NO_KEY,)))
     model = Claude(settings)
     try:
-        meter = Meter(model, settings.max_dollars_per_review, settings.model_prices)
-        return await review(subject, None if no_model else meter, progress)
+        return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices), progress)
     finally:
         await model.close()
 

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 RETRIED_STATUSES = (200, 408, 409, 429)
 MODEL_VARIABLES = {Tier.REVIEW: "KEENEYE_REVIEW_MODEL", Tier.META: "KEENEYE_META_MODEL"}
 CHARACTERS_PER_TOKEN = 3
+NO_KEY = "No model was asked, because ANTHROPIC_API_KEY is not set."
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Claude:
 
     async def connect(self) -> "AsyncAnthropic":
         if (key := self.settings.anthropic_api_key) is None:
-            raise ModelError("No model was asked, because ANTHROPIC_API_KEY is not set.", general=True)
+            raise ModelError(NO_KEY, general=True)
         async with self._connecting:
             self._client = self._client or await asyncio.to_thread(self._build_client, key.get_secret_value())
         return self._client

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.domain.finding import Finding, Stage
+from bot.domain.finding import Finding, Severity, Stage
 from bot.llm.model import Tier
 from bot.review.answers import Decision
 from bot.review.checking import ask
 from bot.review.identity import lines_apart, name_different_code, resemblance
 from bot.review.quotes import squash
 from bot.review.reviewer import Reviewer
+from bot.review.second_look import DOWNGRADED
 from bot.review.subject import Earlier
 
 # Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
@@ -62,9 +63,16 @@ def _may_be_same(finding: Finding, other: Finding) -> bool:
 
 
 def _as_repeat(finding: Finding, original: Finding, earlier: Earlier) -> Finding:
+    if original in earlier.open and _has_turned_critical(finding, original):
+        return finding.but(id=original.id)  # it takes the place of the original if the second look agrees
     if original in earlier.dismissed:
         return finding.suppress(Stage.GROUND, f'A maintainer dismissed the same problem: "{original.title}".')
     return finding.suppress(Stage.GROUND, f'It is the same problem as "{original.title}".')
+
+
+def _has_turned_critical(finding: Finding, original: Finding) -> bool:
+    settled = original.severity is Severity.CRITICAL or DOWNGRADED in original.tags
+    return finding.severity is Severity.CRITICAL and not settled
 
 
 def _reopened(earlier: Earlier, repeats: dict[str, Finding]) -> Earlier:

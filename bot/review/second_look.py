@@ -9,6 +9,7 @@ from bot.review.checking import check, lower_severity, reason
 from bot.review.reviewer import Reviewer
 
 STAGE = Stage.SECOND_LOOK
+DOWNGRADED = "critical-downgraded"
 
 
 async def second_look(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
@@ -33,6 +34,6 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     if reviewer.subject.policy.config.strict:
         return finding.noted(STAGE, f"Kept, since strict mode forbids lowering it. {reason(ruling)}")
     if severity := lower_severity(finding, ruling):
-        lowered = finding.but(severity=severity).tagged("critical-downgraded")
+        lowered = finding.but(severity=severity).tagged(DOWNGRADED)
         return lowered.noted(STAGE, f"Lowered from critical. {reason(ruling)}")
     return finding.noted(STAGE, f"Kept. {reason(ruling)}")

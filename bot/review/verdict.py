@@ -25,7 +25,7 @@ def conclude(
         summary=earlier.summary if earlier.patches and earlier.summary else found.summary,
         failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
         interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
-        findings=_in_order([*earlier.open, *(finding for finding in findings if not finding.suppressed)]),
+        findings=_in_order({f.id: f for f in (*earlier.open, *findings) if not f.suppressed}.values()),
         fixed=_in_order(finding for finding in earlier.fixed if finding.id not in fixed_before),
         suppressed=_in_order(finding for finding in findings if finding.suppressed),
         coverage=Coverage(

@@ -39,10 +39,10 @@ def test_a_file_is_read_with_its_line_numbers(ask):
 
 
 def test_a_read_is_bounded_and_says_where_it_stopped(ask):
-    assert "lines 1 to 400 of 1000" in ask("read_file", path="long.txt").text
+    assert "Lines 1 to 400 of 1000" in ask("read_file", path="long.txt").text
     assert "has 1000 lines" in ask("read_file", path="long.txt", startLine=5000).text
     heading, *lines = ask("read_file", path="wide.txt").text.split("\n")
-    assert f"lines 1 to {len(lines)} of 100" in heading
+    assert f"Lines 1 to {len(lines)} of 100" in heading
     assert sum(map(len, lines)) <= 40_000
 
 
@@ -52,7 +52,7 @@ def test_a_wrong_folder_is_answered_with_the_right_one(ask):
 
 
 def test_search_finds_lines_and_can_be_narrowed(ask):
-    assert ask("search", pattern=r"def \w+_months").text == "billing/plans.py:4|def plan_months(form):"
+    assert ask("search", pattern=r"def \w+_months").text == "- billing/plans.py:4|def plan_months(form):"
     assert ask("search", pattern="plan_months", path="many/").text == "Nothing matches."
     crowded = ask("search", pattern="^row").text
     assert (crowded.count("long.txt:"), "more matches" in crowded) == (60, True)
@@ -64,7 +64,7 @@ def test_a_symbol_is_shown_whole(ask):
 
 
 def test_a_listing_shows_one_folder(ask):
-    assert ask("list_files", path="billing").text.split() == ["billing/invoice.py", "billing/plans.py"]
+    assert ask("list_files", path="billing").text == "- billing/invoice.py\n- billing/plans.py"
     assert {"README.md", "billing/"} <= set(ask("list_files").text.split())
     assert ask("list_files", path="many").text.endswith("And 10 more.")
 
