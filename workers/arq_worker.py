@@ -64,6 +64,8 @@ async def _until_redis_is_lost(worker: Worker) -> None:
         log.warning("Redis is not answering; the worker will reconnect: %s", error)
     finally:
         # On Python 3.11, redis-py loses a cancellation that arrives just as it finishes sending.
-        while running := [task for task in (main, *worker.tasks.values()) if task.cancel()]:
+        while running := [task for task in (main, *worker.tasks.values()) if not task.done()]:
+            for task in (main, *worker.job_tasks.values()):
+                task.cancel()
             await asyncio.wait(running, timeout=0.1)
         await asyncio.gather(main, *worker.tasks.values(), return_exceptions=True)
