@@ -4,12 +4,14 @@ credit: 46 of the 60 fixes and clean changes follow the selection of jdziat/open
 repositories:
   - name: encode/httpx
     url: https://github.com/encode/httpx.git
+    branch: master
   - name: prometheus/prometheus
     url: https://github.com/prometheus/prometheus.git
   - name: typescript-eslint/typescript-eslint
     url: https://github.com/typescript-eslint/typescript-eslint.git
   - name: rust-lang/cargo
     url: https://github.com/rust-lang/cargo.git
+    branch: master
     holdout: true
 cases:
   - id: httpx-89599a95-pre-fix

@@ -8,6 +8,7 @@ import typer
 
 from bot.cli import events
 from bot.cli.check import check
+from bot.cli.eval import app as evaluation
 from bot.cli.review import review
 from bot.cli.serve import serve
 from bot.cli.worker import worker
@@ -19,6 +20,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (review, check, serve, worker):
     app.command()(command)
 app.add_typer(events.app, name="events")
+app.add_typer(evaluation, name="eval")
 
 
 def _print_version(asked: bool) -> None:

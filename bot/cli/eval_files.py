@@ -1,0 +1,71 @@
+"""The files that `keeneye eval` reads and writes."""
+
+import re
+import shlex
+from pathlib import Path
+
+import typer
+from pydantic import ValidationError
+
+from bot.assets import asset
+from bot.changes.process import GitError
+from bot.changes.scratch import scratch_repository
+from bot.domain.errors import InputError
+from bot.domain.phrases import count
+from bot.evaluation.clones import open_clone
+from bot.evaluation.corpus import Repository, Selection
+from bot.evaluation.documents import read_document
+from bot.evaluation.folder import RunFolder
+from bot.evaluation.markdown import plots, to_markdown
+from bot.evaluation.mining import mine
+from bot.evaluation.registration import Registration
+from bot.evaluation.summary import summarise
+
+
+def tell(message: str) -> None:
+    typer.echo(message, err=True)
+
+
+def read_selection(path: Path | None) -> Selection:
+    return read_document(path or asset("evals/selection.yaml"), Selection)
+
+
+def read_registration(path: Path | None) -> Registration:
+    return read_document(path or asset("evals/preregistration.yaml"), Registration)
+
+
+def write_report(path: Path) -> dict[str, str]:
+    """Returns what it wrote, by file name."""
+    folder = RunFolder(path)
+    if not (results := folder.results()):
+        runs = ", ".join(str(found.parent) for found in sorted(path.glob("*/results")))
+        raise InputError(f"{path} holds no results. Give the folder of one run{f': {runs}' if runs else ''}.")
+    followed = folder.registration()
+    summary = summarise(path.resolve().name, results, followed or read_registration(None), followed is not None)
+    files = {"report.md": to_markdown(summary), "report.json": summary.model_dump_json(indent=1) + "\n"} | plots(
+        summary
+    )
+    try:
+        for name, text in files.items():
+            (path / name).write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"The report cannot be written to {path}: {error.strerror}.") from None
+    return files
+
+
+def mined_selection(path: Path, ref: str, name: str | None, limit: int) -> Selection:
+    checkout = open_clone(path)
+    tip = checkout.resolve(ref, "--ref")
+    name = name or re.sub(r"[^\w.-]+", "-", (checkout.root or checkout.folder).name.removesuffix(".git")).lstrip(".-")
+    try:
+        repository = Repository(name=name, branch=checkout.target_branch(tip))
+    except ValidationError:
+        raise InputError(f"{name!r} will not do as a name. Give one such as --name acme/shop.") from None
+    try:
+        with scratch_repository(checkout) as git:
+            selection = mine(git, tip.commit, repository, limit, tell)
+    except GitError as error:
+        raise InputError(f"The history could not be read ({error}). Mine a full clone.") from error
+    next_step = f"keeneye eval run --selection FILE --clone {name}={shlex.quote(str(path))}"
+    tell(f"Mined {count(len(selection.cases), 'case')}. Delete those that are no bugs, then: {next_step}")
+    return selection

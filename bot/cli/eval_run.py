@@ -1,0 +1,157 @@
+"""`keeneye eval run`: from its options to a plan, an estimate, and the work."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count as counter
+from pathlib import Path
+
+import typer
+
+from bot.changes.git import Git, GitError
+from bot.cli.eval import RunOptions
+from bot.cli.eval_files import read_registration, read_selection, tell
+from bot.domain.errors import InputError
+from bot.domain.phrases import count
+from bot.evaluation.clones import open_repositories
+from bot.evaluation.corpus import Selection
+from bot.evaluation.estimate import estimate
+from bot.evaluation.folder import REGISTERED, RunFolder, Trial
+from bot.evaluation.plan import Plan, Step, already_reviewed, side_by_side
+from bot.evaluation.registration import Registration
+from bot.evaluation.run import Run
+from bot.evaluation.setting import Setting
+from bot.settings import Settings
+
+UNFINISHED = 3
+
+
+def run_evaluation(options: RunOptions) -> int:
+    _require_consistent(options)
+    selection, registration = read_selection(options.selection), read_registration(options.registration)
+    settings, clones = Settings.from_environment(), _clones(options.clones)
+    if options.registered:
+        registration.require_fit(selection)
+        options, settings = _as_registered(options, settings, registration)
+    folder = RunFolder.create(options.out, options.name or "exploratory")
+    plan = _plan(options, selection, registration, settings, folder)
+    plan.require_same_models(folder)
+    if options.registered:
+        folder.register(registration)
+    if work := plan.outstanding(folder):
+        if not settings.anthropic_api_key and not options.estimate:
+            raise InputError("ANTHROPIC_API_KEY is not set. Set it, or see the cost alone with --estimate.")
+        cases = [trial.case for trial in work]
+        try:
+            with open_repositories(selection, cases, clones, settings.data_dir / "evaluation", tell) as repositories:
+                stopped_by = _work(work, plan, folder, repositories, options)
+        except GitError as error:
+            raise InputError(str(error)) from error
+        if stopped_by:
+            tell(f"Stopped. {stopped_by} No case was dropped, and a later run resumes from here.")
+            return UNFINISHED
+    elif options.estimate:
+        typer.echo("Nothing is left to do.")
+    return 0 if options.estimate else _conclude(plan, folder)
+
+
+def _work(
+    work: Mapping[Trial, set[Step]], plan: Plan, folder: RunFolder, repositories: Mapping[str, Git], options: RunOptions
+) -> str | None:
+    """Returns why it stopped, if it did."""
+    ledger, cost = folder.ledger(plan.ceiling), estimate(work, repositories, plan.settings)
+    reviews, judgements = (sum(step in steps for steps in work.values()) for step in Step)
+    typer.echo(
+        f"{count(reviews, 'review')} to make and up to {judgements} to judge: about ${cost:.2f}. "
+        f"${ledger.spent:.2f} of the ceiling of ${plan.ceiling:.2f} is spent.",
+        err=not options.estimate,
+    )
+    if ledger.spent + cost > plan.ceiling:
+        return f"This run would cross the ceiling of ${plan.ceiling:.2f}."
+    if options.estimate:
+        return None
+    done = counter(1)
+
+    def progress(trial: Trial, outcome: str) -> None:
+        tell(f"[{next(done)}/{len(work)}] {trial.name}: {outcome} (${ledger.spent:.2f} spent or reserved)")
+
+    run = Run(plan, folder, ledger, repositories, progress)
+    asyncio.run(run.work_through(list(work), options.jobs))
+    return run.stopped_by
+
+
+def _conclude(plan: Plan, folder: RunFolder) -> int:
+    results = [result for trial in plan.trials if (result := folder.result(trial))]
+    failed = sum(result.failure is not None for result in results) if Step.REVIEW in plan.allowed else 0
+    unjudged = sum(result.needs_judge for result in results)
+    tell(f"{len(results)} of {count(len(plan.trials), 'review')} made. Next: keeneye eval report {folder.path}")
+    if failed:
+        tell(f"{count(failed, 'review')} failed. --retry-failed makes them again.")
+    if unjudged:
+        tell(f"{count(unjudged, 'review')} still to judge. --judge-only does that.")
+    outstanding = len(results) < len(plan.trials) or (unjudged and Step.JUDGE in plan.allowed)
+    return UNFINISHED if failed or outstanding else 0
+
+
+def _plan(
+    options: RunOptions, selection: Selection, registration: Registration, settings: Settings, folder: RunFolder
+) -> Plan:
+    cases = selection.choose(options.cases, options.arms, options.repositories, options.holdout)
+    compared = list(dict.fromkeys(map(Setting.parse, options.settings)))
+    if not options.judge_only:
+        trials = side_by_side(cases, compared or [Setting()], options.repeats or 1)
+    elif not (trials := already_reviewed(folder, cases, compared)):
+        raise InputError(f"{folder.path} has no review of these cases to judge. Check --out, --name and --holdout.")
+    return Plan(
+        trials=trials,
+        settings=settings,
+        repositories={repository.name: repository for repository in selection.repositories},
+        ceiling=options.ceiling or registration.ceiling_dollars,
+        near_lines=registration.near_lines,
+        allowed={Step.JUDGE} if options.judge_only else {Step.REVIEW} if options.no_judge else set(Step),
+        retry_failed=options.retry_failed,
+        note=options.note,
+        timed=not options.untimed,
+    )
+
+
+def _as_registered(options: RunOptions, settings: Settings, registration: Registration) -> tuple[RunOptions, Settings]:
+    if registration.holdout and not options.holdout:
+        raise InputError("The registered protocol takes in the holdout. Add --holdout to confirm that.")
+    compared, arms = [registration.off, registration.on], list(map(str, registration.arms))
+    pinned = registration.model_dump(include={"review_model", "meta_model", "max_dollars_per_review"})
+    return (
+        replace(options, name=REGISTERED, arms=arms, settings=compared, repeats=registration.repeats),
+        settings.model_copy(update=pinned),
+    )
+
+
+def _require_consistent(options: RunOptions) -> None:
+    fixed_by_protocol = {
+        "--case": options.cases,
+        "--arm": options.arms,
+        "--repository": options.repositories,
+        "--setting": options.settings,
+        "--repeats": options.repeats,
+        "--ceiling": options.ceiling,
+        "--name": options.name,
+    }
+    if options.registered and (given := [option for option, value in fixed_by_protocol.items() if value]):
+        raise InputError(f"--registered runs exactly the registered protocol, so it takes no {given[0]}.")
+    if not options.registered and (options.registration or (options.name or "").lower() == REGISTERED):
+        raise InputError(f"--registration and the name `{REGISTERED}` are only for a run with --registered.")
+    if options.judge_only and (options.no_judge or options.retry_failed):
+        raise InputError("--judge-only reviews nothing, so it takes neither --no-judge nor --retry-failed.")
+    if options.ceiling is not None and not 0 < options.ceiling < math.inf:
+        raise InputError("--ceiling is a number of dollars above 0.")
+
+
+def _clones(given: Sequence[str]) -> dict[str, Path]:
+    clones = {}
+    for text in given:
+        name, _, path = text.partition("=")
+        if not path:
+            raise InputError(f"--clone {text}: write it as OWNER/NAME=PATH.")
+        clones[name] = Path(path).expanduser()
+    return clones

@@ -1,0 +1,74 @@
+"""One question with a typed answer, for the baseline and the judge, which must not share the pipeline's tools."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from bot.llm.conversation import ANSWER_TOKENS, CACHED, ToolResult
+from bot.llm.meter import Meter
+from bot.llm.model import Json, ModelError, Request, Thinking, Tier
+from bot.llm.prompts import say, tools
+from bot.review.answers import describe_invalid
+from bot.review.reading import Reader
+
+A = TypeVar("A", bound=BaseModel)
+READING_TURNS = 5
+CORRECTIONS = 2
+
+
+async def ask(
+    meter: Meter,
+    stage: str,
+    prompt: str,
+    tool: str,
+    form: type[A],
+    *,
+    thinking: Thinking = "medium",
+    reader: Reader | None = None,
+    objection: Callable[[A], str | None] = lambda _: None,
+) -> A:
+    """Runs until the model calls `tool` with a valid `form` to which there is no `objection`."""
+    reading = [each for each in tools() if reader and not each["name"].startswith("report_")]
+    offered = [*reading, {"name": tool, "input_schema": form.model_json_schema()}]
+    reading_turns = READING_TURNS if reader else 0
+    # Without reading there is seldom a second turn, and writing to the cache costs more than plain input.
+    messages: list[Json] = [
+        {"role": "user", "content": [{"type": "text", "text": prompt} | (CACHED if reader else {})]}
+    ]
+    for turn in range(1 + reading_turns + CORRECTIONS):
+        said = await _send(meter, Request(stage, Tier.REVIEW, thinking, offered, [], messages, ANSWER_TOKENS[0]))
+        results = []
+        for call in (block for block in said if block["type"] == "tool_use"):
+            if call["name"] == tool:
+                result = _checked(call["input"], form, objection)
+                if not isinstance(result, ToolResult):
+                    return result
+            elif reader and turn < reading_turns:
+                result = await asyncio.to_thread(reader.answer, call["name"], call["input"])
+            else:
+                result = ToolResult(say("no_more_reading", tool), is_error=True)
+            results.append(
+                {"type": "tool_result", "tool_use_id": call["id"], "content": result.text, "is_error": result.is_error}
+            )
+        if any(block["type"] in ("text", "tool_use") for block in said):
+            messages.append({"role": "assistant", "content": said})
+        messages.append({"role": "user", "content": results or say("finish", tool)})
+    raise ModelError("The model did not answer in the form that it was asked for.")
+
+
+async def _send(meter: Meter, request: Request) -> list[Json]:
+    reply = await meter.send(request, 1, lambda: None)
+    if reply.stop_reason not in ("end_turn", "tool_use"):
+        raise ModelError(f"The model stopped early ({reply.stop_reason}).")
+    return [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
+
+
+def _checked(arguments: Json, form: type[A], objection: Callable[[A], str | None]) -> A | ToolResult:
+    try:
+        answer = form.model_validate(arguments)
+    except ValidationError as error:
+        return ToolResult(say("bad_arguments", describe_invalid(error)), is_error=True)
+    problem = objection(answer)
+    return ToolResult(say("bad_arguments", problem), is_error=True) if problem else answer

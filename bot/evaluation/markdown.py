@@ -1,0 +1,187 @@
+"""A Summary as a page of Markdown, with the plots that it links to."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bot.domain.phrases import count
+from bot.evaluation.intervals import Estimate
+from bot.evaluation.plots import interval_plot
+from bot.evaluation.quality import Quality, Scores
+from bot.evaluation.results import Failure
+from bot.evaluation.summary import Spread, Summary
+from bot.evaluation.thresholds import Check
+
+NOTHING = "n/a"
+HEADINGS = {
+    Quality.RECALL_PRE_FIX: "Recall, pre-fix",
+    Quality.RECALL_INTRODUCED: "Recall, introduced",
+    Quality.RECURRENCE: "Repaired, but reported again",
+    Quality.NOISE: "Findings a clean review",
+    Quality.UNSUPPORTED: "Unsupported findings a review",
+}
+_PLOTS = {"recall.svg": ("Recall and recurrence", True), "noise.svg": ("Noise", False)}
+
+
+def plots(summary: Summary) -> dict[str, str]:
+    """By file name. A plot with nothing to show is left out."""
+    drawn = {}
+    for name, (title, shares) in _PLOTS.items():
+        panels = {
+            HEADINGS[quality]: rows
+            for quality in Quality
+            if quality.is_share == shares
+            and (rows := {each.setting: each.scores[quality] for each in summary.settings if quality in each.scores})
+        }
+        if panels:
+            drawn[name] = interval_plot(title, panels, shares)
+    return drawn
+
+
+def to_markdown(summary: Summary) -> str:
+    sections = (_opening, _verdicts, _quality, _breakdowns, _stages, _relevance, _operation, _cases)
+    return "\n\n".join(block for section in sections for block in section(summary)) + "\n"
+
+
+def _opening(summary: Summary) -> Iterator[str]:
+    yield f"# Evaluation: {_plain(summary.run)}"
+    reviews, cases = count(len(summary.cases), "review"), count(len({row.case for row in summary.cases}), "case")
+    yield (
+        f"{reviews} of {cases}. This is {'' if summary.registered else 'not '}the registered run. Whether a finding "
+        "describes a defect, whether it is supported, and whether a note is relevant are all model-labelled."
+    )
+    yield "\n".join(
+        f"- {name.capitalize()}: {_plain('; '.join(values))}" for name, values in summary.facts.items() if values
+    )
+
+
+def _verdicts(summary: Summary) -> Iterator[str]:
+    yield from ("## Registered thresholds", _plain(summary.question), _checks(summary.thresholds))
+    yield from ("## Aims", _checks(summary.aims))
+
+
+def _checks(checks: Sequence[Check]) -> str:
+    rows = (
+        (check.title, check.cases, f"{check.bound} {check.limit:g}", check.value, check.outcome, check.remark)
+        for check in checks
+    )
+    return _table(("Measure", "Cases", "Bound", "Value", "Outcome", "Remark"), rows)
+
+
+def _quality(summary: Summary) -> Iterator[str]:
+    yield "## Quality"
+    yield "Each figure has its 95% interval, and the number of defects or cases behind it."
+    yield _scores(("Setting",), [((each.setting,), each.scores) for each in summary.settings])
+    yield from (f"![{_PLOTS[name][0]}]({name})" for name in plots(summary))
+    if summary.comparisons:
+        yield "Against `default`, on the cases that both can be scored on:"
+        yield _table(
+            ("Measure", "Setting", "Cases", "Its total", "Default's total", "Cases above", "Cases below"),
+            (tuple(value for _, value in comparison) for comparison in summary.comparisons),
+        )
+    yield "### Localisation"
+    yield "Where the closest finding that described a defect was. One that is elsewhere does not locate it."
+    yield _table(
+        ("Setting", "On its lines", "Near", "Elsewhere"),
+        ((each.setting, *(value for _, value in each.localisation)) for each in summary.settings),
+    )
+
+
+def _breakdowns(summary: Summary) -> Iterator[str]:
+    for dimension in summary.settings[0].by:
+        rows = [
+            ((each.setting, group), scores)
+            for each in summary.settings
+            for group, scores in (*each.by[dimension].groups.items(), ("macro average", each.by[dimension].macro))
+            if scores
+        ]
+        if rows:
+            yield from (f"### By {dimension}", _scores(("Setting", dimension.capitalize()), rows))
+
+
+def _stages(summary: Summary) -> Iterator[str]:
+    rows = [(each.setting, *(value for _, value in stage)) for each in summary.settings for stage in each.removed]
+    if rows:
+        yield "## What each stage removed"
+        yield "`ground` also merges repeats. A defect is lost only if no finding that was left located it."
+        yield _table(("Setting", "Stage", "True: a known defect", "True: other", "False", "Unclear", "Lost"), rows)
+
+
+def _relevance(summary: Summary) -> Iterator[str]:
+    if summary.relevance:
+        yield "## Retrieval relevance"
+        yield "Whether the top k notes bear on the known defect, whatever the review then found."
+        yield _table(
+            ("Setting", "k", "Notes that are relevant", "Cases with a relevant note"),
+            (
+                (name, rank.k, _estimate(rank.precision, True), _estimate(rank.hit, True))
+                for name, ranks in summary.relevance.items()
+                for rank in ranks
+            ),
+        )
+
+
+def _operation(summary: Summary) -> Iterator[str]:
+    yield "## Time, cost and failures"
+    yield "Median / mean / 90th percentile of the complete reviews. Times that were marked as meaningless are left out."
+    yield _table(
+        ("Setting", "Reviews", "Seconds", "Dollars", "Failed", "Failed, then run again", "Not judged"),
+        (
+            (
+                *(each.setting, each.reviews, _spread(each.seconds, ".1f"), _spread(each.dollars, ".3f")),
+                *(_failures(each.failures), _failures(each.retried), each.not_judged),
+            )
+            for each in summary.settings
+        ),
+    )
+    yield f"These reviews cost ${summary.review_dollars:.2f}, and judging them ${summary.judge_dollars:.2f}."
+
+
+def _cases(summary: Summary) -> Iterator[str]:
+    yield "## Every review"
+    yield _table(
+        ("Case", "Setting", "Repeat", "Defects located", "Findings", "Unsupported", "Dollars", "Failure"),
+        (
+            (
+                *(row.case, row.setting, row.repeat),
+                f"{row.located} of {row.defects}" if row.defects and row.located is not None else None,
+                *(row.findings, row.unsupported, f"{row.dollars:.3f}", row.failure or ""),
+            )
+            for row in summary.cases
+        ),
+    )
+
+
+def _scores(headings: tuple[str, ...], rows: Sequence[tuple[tuple[str, ...], Scores]]) -> str:
+    shown = [quality for quality in Quality if any(quality in scores for _, scores in rows)]
+    return _table(
+        (*headings, *(HEADINGS[quality] for quality in shown)),
+        ((*names, *(_estimate(scores.get(quality), quality.is_share) for quality in shown)) for names, scores in rows),
+    )
+
+
+def _estimate(estimate: Estimate | None, is_share: bool) -> str:
+    if estimate is None:
+        return NOTHING
+    form = ".0%" if is_share else ".2f"
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}}, n={estimate.n})"
+
+
+def _spread(spread: Spread | None, form: str) -> str:
+    return f"{spread.median:{form}} / {spread.mean:{form}} / {spread.p90:{form}}" if spread else NOTHING
+
+
+def _failures(failures: Mapping[Failure, int]) -> str:
+    return ", ".join(f"{number} {kind}" for kind, number in sorted(failures.items())) or "0"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [headings, ["---"] * len(headings), *([_cell(value) for value in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cell(value: object) -> str:
+    return NOTHING if value is None else f"{value:.4g}" if isinstance(value, float) else _plain(str(value))
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", " ".join(text.split()))

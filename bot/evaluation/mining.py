@@ -1,0 +1,164 @@
+"""A selection from a repository's own history: its fixes, and the commits that their lines are blamed on."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from bot.changes.change import Change, FileChange
+from bot.changes.diff import load_change
+from bot.changes.git import Git
+from bot.domain.errors import InputError
+from bot.evaluation.blame import blame
+from bot.evaluation.corpus import Arm, Case, Defect, Place, Repository, Selection, case_id, defect_id
+from bot.evaluation.places import after_change, gathered
+from bot.evaluation.reversal import reversed_fix
+from bot.policy.knowledge import SUFFIXES
+from bot.structure.languages import language_of
+from bot.structure.paths import is_source, is_test
+
+MINED = "mined"
+MOST_FIX_FILES, MOST_FIX_LINES = 3, 60
+MOST_CHANGE_LINES = 1_500
+CREDIT = "Mined from this repository's history by commit title and git blame. Nobody has checked these labels."
+
+_FIX = re.compile(r"\b((bug|hot)?fix(e[sd])?|bug|regression|crash)\b", re.IGNORECASE)
+_REFACTOR = re.compile(r"\b(refactor\w*|simplif\w+|clean ?up|tidy)\b", re.IGNORECASE)
+_CHORE = re.compile(
+    r"\b(typos?|spelling|grammar|doc(s|strings?|umentation)?|readme|changelog|comments?|lint\w*|tests?|flaky|ci|deps"
+    r"|chore|style|examples?|mypy|pyright|ruff|flake8|clippy|typing|type[ -](hints?|annotations?)|revert|bump)\b",
+    re.IGNORECASE,
+)
+_PULL_NUMBER = re.compile(r"\s*\(#\d+\)$")
+
+
+@dataclass(frozen=True)
+class _Commit:
+    id: str
+    parent: str
+    title: str
+
+
+def mine(git: Git, tip: str, repository: Repository, limit: int, tell: Callable[[str], None]) -> Selection:
+    """The latest `limit` usable fixes, their origins, and half as many refactors that none of them is blamed on."""
+    history = {commit.id: commit for commit in _history(git, tip)}
+    miner = _Miner(git, repository.name, history)
+    fixes = 0
+    for commit in history.values():
+        if fixes < limit and _FIX.search(commit.title) and not _CHORE.search(commit.title) and miner.add_fix(commit):
+            fixes += 1
+            tell(f"[{fixes}/{limit}] {commit.id[:8]} {commit.title}")
+    if not fixes:
+        raise InputError("No commit here is titled as a fix and makes a small change to code. Is the clone shallow?")
+    miner.add_refactors(max(1, fixes // 2))
+    cases = sorted(miner.cases.values(), key=lambda case: list(Arm).index(case.arm))
+    return Selection(version=1, credit=CREDIT, repositories=(repository,), cases=tuple(cases))
+
+
+class _Miner:
+    def __init__(self, git: Git, name: str, history: dict[str, _Commit]) -> None:
+        self._git = git
+        self._name = name
+        self._history = history
+        self._blamed: set[str] = set()
+        self.cases: dict[str, Case] = {}
+
+    def add_fix(self, fix: _Commit) -> bool:
+        """Whether it is small enough to point at one defect."""
+        undone = [file for file in reversed_fix(self._git, fix.parent, fix.id).files if _is_code(file)]
+        if len(undone) > MOST_FIX_FILES or _size(undone) > MOST_FIX_LINES:
+            return False
+        rewritten = [(file.path, line) for file in undone for line in _rewritten_lines(file)]
+        if not (places := gathered(rewritten or [(file.path, line) for file in undone for line in _gaps(file)])):
+            return False
+        change = load_change(self._git, fix.parent, fix.id)
+        self._add(Arm.PRE_FIX, fix, places[0].file, self._defect(fix, places))
+        repaired = [after_change(place, change) for place in places]
+        self._add(Arm.REPAIRED, fix, places[0].file, self._defect(fix, repaired))
+        if rewritten:  # a fix that only adds lines leaves none to blame
+            self._add_origin(fix, rewritten)
+        return True
+
+    def add_refactors(self, wanted: int) -> None:
+        for commit in self._history.values():
+            title = commit.title
+            if wanted and _REFACTOR.search(title) and not _FIX.search(title) and commit.id not in self._blamed:
+                change = self._reviewable(commit)
+                if change and (code := [file for file in change.files if _is_code(file)]):
+                    self._add(Arm.CLEAN, commit, code[0].path)
+                    wanted -= 1
+
+    def _add_origin(self, fix: _Commit, lines: list[tuple[str, int]]) -> None:
+        origins = blame(self._git, fix.parent, lines)
+        self._blamed |= {origin.commit for origin in origins}
+        ((most, share),) = Counter(origin.commit for origin in origins).most_common(1)
+        if share * 2 > len(origins) and (commit := self._history.get(most)) and self._reviewable(commit):
+            places = gathered((origin.file, origin.line) for origin in origins if origin.commit == most)
+            self._add(Arm.INTRODUCED, commit, places[0].file, self._defect(fix, places))
+
+    def _reviewable(self, commit: _Commit) -> Change | None:
+        change = load_change(self._git, commit.parent, commit.id)
+        return change if _size(change.files) <= MOST_CHANGE_LINES else None
+
+    def _defect(self, fix: _Commit, places: Sequence[Place]) -> Defect:
+        return Defect(
+            id=defect_id(self._name, fix.id),
+            kind="unclassified",
+            description=f"Its fix is titled: {_PULL_NUMBER.sub('', fix.title)}",
+            labels="mined",
+            fixed_by=fix.id,
+            places=tuple(places),
+        )
+
+    def _add(self, arm: Arm, commit: _Commit, path: str, *defects: Defect) -> None:
+        name, suffix = case_id(self._name, commit.id, arm), PurePosixPath(path).suffix
+        self.cases[name] = Case(
+            id=name,
+            repository=self._name,
+            language=next((language for language, known in SUFFIXES.items() if suffix in known), "other"),
+            arm=arm,
+            parent=commit.parent,
+            commit=commit.id,
+            selected_by=MINED,
+            defects=(*(self.cases[name].defects if name in self.cases else ()), *defects),
+        )
+
+
+def _history(git: Git, tip: str) -> Iterator[_Commit]:
+    """Along first parents, where a commit is a whole pull request. A root commit is no change to anything."""
+    for record in git.text("log", "-z", "--first-parent", "--format=%H %P%n%s%n%b", tip, "--").split("\0"):
+        ids, subject, body, *_ = *record.split("\n"), "", ""
+        if len(parts := ids.split()) > 1:
+            title = body if subject.startswith("Merge pull request") and body else subject
+            yield _Commit(parts[0], parts[1], "".join(filter(str.isprintable, title)))
+
+
+def _is_code(file: FileChange) -> bool:
+    return is_source(file.path) and not is_test(file.path)
+
+
+def _size(files: Sequence[FileChange]) -> int:
+    return sum(len(file.added) + len(file.removed) for file in files)
+
+
+def _rewritten_lines(undone: FileChange) -> list[int]:
+    """The lines of the fix's parent that the fix changed or took out."""
+    return [line.new for line in undone.added if line.new and _matters(line.text, undone.path)]
+
+
+def _gaps(undone: FileChange) -> Iterator[int]:
+    """The lines of the fix's parent after which the fix added code."""
+    position = 1
+    for is_gap, run in groupby(undone.lines, key=lambda line: line.removed):
+        lines = list(run)
+        position = lines[-1].new or position
+        if is_gap and undone.kind and any(_matters(line.text, undone.path) for line in lines):
+            yield position
+
+
+def _matters(text: str, path: str) -> bool:
+    """Comments, imports and lone brackets change along with a fix, but say nothing about where the defect was."""
+    aside = (*language_of(path).comment_marks, "import ", "from ", "use ", "using ", "#include")
+    return re.search(r"\w", text) is not None and not text.lstrip().startswith(aside)

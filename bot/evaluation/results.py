@@ -1,0 +1,146 @@
+"""What is kept of one review. A Result can be published; its Dossier quotes the project's code, and stays local."""
+
+from enum import StrEnum
+from typing import Literal
+
+from bot.domain.finding import Severity, Side, Stage
+from bot.domain.report import Report, Usage
+from bot.domain.value import Value
+from bot.evaluation.corpus import Arm, Place
+
+
+class Failure(StrEnum):
+    TIMEOUT = "timeout"
+    OUTAGE = "outage"
+    UNFINISHED = "unfinished"  # a refusal, a malformed answer, or the cap on one review
+    UNREAD_FILE = "unread-file"
+    RETRIEVAL = "retrieval"  # the only one that leaves the review complete
+
+
+class Support(StrEnum):
+    SUPPORTED = "supported"
+    UNSUPPORTED = "unsupported"
+    UNCLEAR = "unclear"
+
+
+class Claim(Value):
+    """A finding, reduced to what the pipeline and the baseline both give."""
+
+    file: str
+    line: int
+    side: Side
+    place: Place
+    text: str
+    severity: Severity | None = None
+    removed_by: Stage | None = None
+
+
+class Pitfall(Value):
+    """A knowledge entry, as the review was shown it."""
+
+    id: str
+    text: str
+
+
+class Dossier(Value):
+    claims: tuple[Claim, ...] = ()
+    pitfalls: tuple[Pitfall, ...] = ()
+    failures: tuple[str, ...] = ()
+    report: Report | None = None
+    reasons: tuple[str, ...] = ()
+    """The judge's, one for each claim."""
+
+
+class KnownDefect(Value):
+    id: str
+    kind: str
+    labels: str
+
+
+class Sighting(Value):
+    """A claim without its words."""
+
+    file: str | None
+    """None if it names no file of the repository."""
+    line: int
+    severity: Severity | None
+    removed_by: Stage | None
+    distances: dict[str, int]
+    """In lines, to each known defect in its file."""
+    describes: tuple[str, ...] = ()
+    """The known defects that the judge took it for."""
+    support: Support | None = None
+    """None until it is judged."""
+
+
+class Retrieved(Value):
+    id: str
+    relevant: bool | None = None
+
+
+class Judging(Value):
+    model: str
+    note: str
+    dollars: float
+
+
+class Result(Value):
+    version: Literal[1] = 1
+    case: str
+    repository: str
+    holdout: bool
+    language: str
+    arm: Arm
+    defects: tuple[KnownDefect, ...]
+    near_lines: int
+    setting: str
+    repeat: int
+    model: str
+    prompts: str
+    """A digest of the prompts and exemplars, to tell results of different versions apart."""
+    note: str
+    timed: bool
+    failure: Failure | None
+    earlier_failures: tuple[Failure, ...]
+    knowledge: str
+    retrieved: tuple[Retrieved, ...]
+    findings: tuple[Sighting, ...]
+    usage: Usage
+    judging: Judging | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.failure in (None, Failure.RETRIEVAL)
+
+    @property
+    def judged(self) -> bool:
+        return all(finding.support for finding in self.findings)
+
+    @property
+    def lacks_relevance(self) -> bool:
+        return self.arm.holds_defects and any(entry.relevant is None for entry in self.retrieved)
+
+    @property
+    def needs_judge(self) -> bool:
+        return not self.judged or self.lacks_relevance
+
+    @property
+    def reported(self) -> list[Sighting]:
+        return [finding for finding in self.findings if not finding.removed_by]
+
+    @property
+    def located(self) -> set[str]:
+        return {defect for finding in self.reported for defect in self.located_by(finding)}
+
+    @property
+    def lost(self) -> set[str]:
+        """The defects that were found, but only by findings that a stage removed."""
+        found = {defect for finding in self.findings for defect in self.located_by(finding)}
+        return found - self.located if self.arm.holds_defects else set()
+
+    @property
+    def unsupported(self) -> int:
+        return sum(finding.support is Support.UNSUPPORTED for finding in self.reported)
+
+    def located_by(self, finding: Sighting) -> set[str]:
+        return {name for name, gap in finding.distances.items() if gap <= self.near_lines and name in finding.describes}

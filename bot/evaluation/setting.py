@@ -1,0 +1,57 @@
+"""One way of reviewing, written as parts joined by `+`: `retrieval+effort=deep`."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bot.domain.errors import InputError
+from bot.policy.config import Effort
+from bot.settings import Settings
+
+DEFAULT = "default"
+BARE = "bare"
+
+
+@dataclass(frozen=True)
+class Setting:
+    bare: bool = False
+    retrieval: bool = False
+    effort: Effort = Effort.STANDARD
+    model: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        setting = cls()
+        for part in text.split("+"):
+            match part.strip().partition("="):
+                case ("default", "", ""):
+                    pass
+                case ("bare", "", ""):
+                    setting = replace(setting, bare=True)
+                case ("retrieval", "", ""):
+                    setting = replace(setting, retrieval=True)
+                case ("effort", _, effort) if effort in list(Effort):
+                    setting = replace(setting, effort=Effort(effort))
+                case ("model", _, model) if re.fullmatch(r"[\w.:@/-]{1,120}", model):
+                    setting = replace(setting, model=model)
+                case _:
+                    raise InputError(
+                        f"{part!r} is not a setting. Join any of default, bare, retrieval, "
+                        "effort=quick|standard|deep and model=ID with +."
+                    )
+        if setting.bare and setting.retrieval:
+            raise InputError("bare is the model without the pipeline, so it has no retrieval. Compare them as two.")
+        return setting
+
+    @property
+    def name(self) -> str:
+        parts = {
+            BARE: self.bare,
+            "retrieval": self.retrieval,
+            f"effort={self.effort}": self.effort is not Effort.STANDARD,
+            f"model={self.model}": self.model,
+        }
+        return "+".join(part for part, applies in parts.items() if applies) or DEFAULT
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return settings.model_copy(update={"review_model": self.model or settings.review_model})

@@ -1,0 +1,182 @@
+"""Resuming, sharing a folder, the ceiling, and the registered protocol."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from bot.evaluation.ledger import total_spent
+from tests.evaluation.shop import ON_THE_REFACTOR, Shop, judge
+from tests.support.cli import EXECUTABLE
+from tests.support.model import USUAL, call, finding, http_error, report
+
+
+def outcomes(summary):
+    return [check["outcome"] for check in summary["thresholds"]]
+
+
+def test_an_estimate_needs_no_key_and_sends_nothing(shop, model):
+    done = shop.run("--estimate", "--repeats", 2, env={"ANTHROPIC_API_KEY": None})
+
+    assert "8 reviews to make" in done.stdout
+    assert "ANTHROPIC_API_KEY" in shop.run(env={"ANTHROPIC_API_KEY": None}, exits=2).stderr
+    assert not model.requests
+
+
+def test_commits_are_fetched_on_demand_and_only_once(shop):
+    first = shop.run("--arm", "pre-fix", clone=False)
+    second = shop.run("--arm", "repaired", clone=False)
+
+    assert "Fetching 1 commit of acme/shop" in first.stderr
+    assert "Fetching" not in second.stderr
+    assert len(shop.results()) == 2
+
+
+def test_a_clone_that_lacks_a_commit_is_refused_before_anything_is_spent(shop, model):
+    shop.selection["cases"][3]["commit"] = "1" * 40
+
+    assert f"lacks {'1' * 40}" in shop.run(exits=2).stderr
+    assert not model.requests
+
+
+def test_a_killed_run_resumes_where_it_was_and_its_last_request_stays_counted(shop, model, keeneye):
+    shop.run("--estimate")
+    model.on("find", USUAL)
+    second_review = model.hold("find")
+    options = ["--selection", "selection.yaml", "--out", shop.out, "--clone", "acme/shop=shop", "--jobs", "1"]
+    with subprocess.Popen([EXECUTABLE, "eval", "run", *options], cwd=shop.folder, env=keeneye.env) as process:
+        try:
+            second_review.wait_until_reached()
+        finally:
+            process.kill()
+    assert list(shop.results()) == ["pre-fix.default.1"]
+
+    resumed = shop.run()
+    shop.run()
+
+    summary = shop.report()
+    assert "[3/3] introduced.default.1: reviewed; judged" in resumed.stderr
+    assert len(model.asked("find")) == 5
+    assert total_spent(shop.out / "spending.jsonl") > summary["reviewDollars"] + summary["judgeDollars"] + 0.3
+
+
+def test_processes_share_a_folder_and_a_later_one_judges_for_them_all(shop, model):
+    slow = model.hold("find")
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(shop.run, "--case", "pre-fix", "--no-judge")
+        slow.wait_until_reached()
+        same = shop.run("--case", "pre-fix", "--no-judge", exits=3)
+        shop.run("--case", "introduced", "--setting", "effort=quick", "--no-judge")
+        slow.release()
+        first.result()
+
+    shop.run("--judge-only")
+
+    summary = shop.report()
+    assert "left to another process" in same.stderr
+    assert model.stages == ["find", "find", "judge", "judge"]
+    assert [row["located"] for row in summary["cases"]] == [1, 1]
+    assert abs(total_spent(shop.out / "spending.jsonl") - summary["reviewDollars"] - summary["judgeDollars"]) < 1e-4
+
+
+def test_a_run_whose_estimate_crosses_the_ceiling_sends_nothing(shop, model):
+    assert "would cross the ceiling of $0.50" in shop.run_registered(ceiling=0.5, exits=3).stderr
+    assert not model.requests
+
+
+def test_the_ceiling_stops_a_run_midway_and_a_review_that_it_cut_short_is_not_a_result(shop, model):
+    model.on("find", report(), call("list_files").costing(output_tokens=90_000))
+
+    stopped = shop.run("--ceiling", 1, exits=3)
+
+    assert "could cross the ceiling of $1.00" in stopped.stderr
+    assert list(shop.results()) == ["pre-fix.default.1"]
+    assert len(model.requests) == 2
+    shop.run("--ceiling", 2)
+    assert len(shop.results()) == 4
+
+
+def test_the_ceiling_counts_judging_and_the_other_runs_of_the_folder(shop, model):
+    model.on("judge", lambda request: judge(request).costing(output_tokens=95_000))
+    shop.run("--arm", "pre-fix", "--name", "first", "--ceiling", 1)
+
+    assert "would cross" in shop.run("--arm", "clean", "--name", "second", "--ceiling", 1, exits=3).stderr
+    assert model.stages == ["find", "judge"]
+
+
+def test_parallel_reviews_wait_for_room_under_the_ceiling(shop):
+    shop.run("--jobs", 4, "--ceiling", 0.6)
+
+    assert [result["failure"] for result in shop.results().values()] == [None] * 4
+
+
+def test_a_rejected_key_stops_the_run_and_leaves_no_result(shop, model):
+    assert "rejected the key" in shop.run(env={"ANTHROPIC_API_KEY": "wrong"}, exits=3).stderr
+    assert (len(model.requests), shop.results()) == (1, {})
+
+
+def test_a_run_is_not_resumed_with_another_model(shop):
+    shop.run("--arm", "clean")
+
+    assert "--setting model=other" in shop.run(env={"KEENEYE_REVIEW_MODEL": "other"}, exits=2).stderr
+
+
+def test_the_registered_run_reads_each_threshold_and_takes_in_no_other_result(shop, model):
+    def only_with_notes(request):
+        return USUAL if "A default argument is created once" in request.text else report()
+
+    model.findings = [finding(cue="+10|    return due // months"), ON_THE_REFACTOR]
+    shop.run("--arm", "pre-fix")
+    model.always("find", only_with_notes)
+
+    shop.run_registered(env={"KEENEYE_REVIEW_MODEL": "other"})
+
+    summary = shop.report("registered")
+    assert len(summary["cases"]) == 12
+    assert [check["value"] for check in summary["thresholds"][:3]] == [1, 0, 1]
+    assert outcomes(summary) == ["met", "met", "missed", "met", "met"]
+    assert outcomes(shop.report()) == ["not evaluable"] * 5
+    assert {request.model for request in model.requests} == {"claude-sonnet-5-6"}
+    assert "another protocol" in shop.run_registered(ceiling=200, exits=2).stderr
+
+
+def test_an_incomplete_review_leaves_its_thresholds_not_evaluable(shop, model):
+    model.on("find", *[USUAL] * 4, http_error(400))
+
+    shop.run_registered(exits=3)
+
+    summary = shop.report("registered")
+    assert outcomes(summary) == ["missed", "missed", *["not evaluable"] * 3]
+    assert summary["thresholds"][2]["remark"] == "1 review incomplete"
+
+
+def test_a_review_whose_retrieval_failed_does_not_count_as_on(shop, tmp_path):
+    (broken := tmp_path / "site").mkdir()
+    (broken / "bm25s.py").write_text("raise ImportError('this install is damaged')\n")
+    shop.run_registered("--estimate")
+    options = ["--registered", "--registration", "protocol.yaml", "--selection", "selection.yaml", "--out", shop.out]
+
+    done = subprocess.run(
+        [EXECUTABLE, "eval", "run", *options, "--clone", "acme/shop=shop"],
+        cwd=shop.folder,
+        env=shop.keeneye.env | {"PYTHONPATH": str(broken)},
+        capture_output=True,
+    )
+
+    summary = shop.report("registered")
+    assert done.returncode == 3
+    assert [each["setting"] for each in summary["settings"]] == ["default", "retrieval (failed)"]
+    assert outcomes(summary) == ["not evaluable"] * 5
+    assert summary["thresholds"][0]["remark"] == "2 reviews with a failed retrieval"
+
+
+def test_a_gain_without_anything_retrieved_is_not_retrievals(tmp_path, keeneye, model):
+    shop = Shop(tmp_path, keeneye, pitfall="")
+    model.always("judge", judge)
+    model.findings = []
+    model.on("find", report(), report(finding()))
+
+    shop.run_registered()
+
+    summary = shop.report("registered")
+    assert summary["settings"][1]["setting"] == "retrieval (empty)"
+    assert summary["settings"][1]["scores"]["recall-pre-fix"]["value"] == 0.5
+    assert summary["thresholds"][0]["remark"] == "nothing was retrieved for any case"
