@@ -15,6 +15,7 @@ from bot.structure.related import related_code
 
 # A one-line change still needs its function and its callers, and a large one must not drown in them.
 RELATED_TOKENS_LEAST, RELATED_TOKENS_MOST = 8_000, 16_000
+RELATED_TOKENS_SHARED = 36_000  # by all batches, though none gets less than the least
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Batch:
 def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
     planned = plan_batches(prepared.fresh)
-    budgets = [min(RELATED_TOKENS_MOST, RELATED_TOKENS_LEAST + int(sum(map(tokens, files)))) for files in planned]
+    most = max(RELATED_TOKENS_LEAST, min(RELATED_TOKENS_MOST, RELATED_TOKENS_SHARED // max(len(planned), 1)))
+    budgets = [min(most, RELATED_TOKENS_LEAST + int(sum(map(tokens, files)))) for files in planned]
     related = related_code(subject.change, planned, budgets) if planned else []
     system = render("system", exemplars=pick_exemplars(subject.policy.exemplars, prepared.reviewed))
     change = _change(subject, prepared)
