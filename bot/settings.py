@@ -7,7 +7,16 @@ from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from bot.domain.errors import InputError
@@ -37,12 +46,14 @@ class Settings(BaseSettings):
     model_prices: dict[str, Price] = {}
     model_timeout_seconds: PositiveFloat = 900
     max_dollars_per_review: PositiveFloat = 5
+    max_dollars_per_day: PositiveFloat = 50
 
     app_id: str | None = None
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
     github_api_url: str = "https://api.github.com"
+    github_token: SecretStr | None = Field(None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"))
     pace_writes: bool = True
     allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
 
@@ -124,6 +135,9 @@ class Settings(BaseSettings):
     def secrets(self) -> tuple[str, ...]:
         """Values that must never be posted or logged."""
         return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+
+    def mirror_of(self, github_id: int) -> Path:
+        return self.data_dir / "mirrors" / f"{github_id}.git"
 
     def allows(self, owner: str) -> bool:
         return not self.allowed_owners or owner.lower() in self.allowed_owners

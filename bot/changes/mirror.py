@@ -49,6 +49,11 @@ class _Pull:
     head: str
     base_branch: str
     default_branch: str
+    base_commit: str | None
+
+    @property
+    def base(self) -> str:
+        return f"refs/keeneye/heads/{self.base_commit}" if self.base_commit else _branch_ref(self.base_branch)
 
 
 class Mirror:
@@ -59,9 +64,20 @@ class Mirror:
         self._suspect = self._path / "suspect"
         self._git = Git(self._path, damage_flag=self._suspect)
 
-    def fetch_pull(self, remote: Remote, number: int, head_sha: str, base_branch: str, default_branch: str) -> Fetched:
-        """Raises FetchDenied, HeadMoved or an InputError where a retry is pointless, and otherwise GitError."""
-        pull = _Pull(remote, number, head_sha, base_branch, default_branch)
+    def fetch_pull(
+        self,
+        remote: Remote,
+        number: int,
+        head_sha: str,
+        base_branch: str,
+        default_branch: str,
+        base_commit: str | None = None,
+    ) -> Fetched:
+        """Raises FetchDenied, HeadMoved or an InputError where a retry is pointless, and otherwise GitError.
+
+        `base_commit` stands in for the base branch's tip, which after a merge would hold the change itself.
+        """
+        pull = _Pull(remote, number, head_sha, base_branch, default_branch, base_commit)
         _validate(pull)
         with self._locked():
             self._prepare()
@@ -126,7 +142,8 @@ class Mirror:
         return Fetched(self._git, pull.head, merge_base, trusted)
 
     def _fetch(self, pull: _Pull, options: list[str]) -> None:
-        branches = [f"+refs/heads/{name}:{_branch_ref(name)}" for name in {pull.base_branch, pull.default_branch}]
+        base = pull.base_commit or f"refs/heads/{pull.base_branch}"
+        branches = {f"+{base}:{pull.base}", f"+refs/heads/{pull.default_branch}:{_branch_ref(pull.default_branch)}"}
         kept = f"refs/keeneye/heads/{pull.head}"
         try:
             fetch(self._git, pull.remote, [f"+{pull.head}:{kept}", *branches], options)
@@ -139,7 +156,7 @@ class Mirror:
 
     def _merge_base(self, pull: _Pull) -> tuple[str | None, bool]:
         """The best answer so far, and whether it is final: no history is cut off between it and the two tips."""
-        tips = _branch_ref(pull.base_branch), pull.head
+        tips = pull.base, pull.head
         bases = self._git.text("merge-base", "--all", *tips, ok=(0, 1)).split()
         shallow = self._path / "shallow"
         cut_off = set(shallow.read_bytes().split()) if shallow.exists() else set()

@@ -12,7 +12,7 @@ def check(
         typer.Argument(metavar="[PATH]...", help="Files or folders. By default, this working tree's policy files."),
     ] = None,
 ) -> None:
-    """Check keeneye.yaml and review-exemplars.yaml, and say where and how to fix them."""
+    """Check keeneye.yaml, review-exemplars.yaml and review-knowledge.yaml, and say where and how to fix them."""
     from bot.policy.on_disk import check_paths
     from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 

@@ -16,7 +16,7 @@ from bot.cli.formats.preview import print_preview
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
 from bot.cli.review import Format, Options
-from bot.cli.subjects import local_subject
+from bot.cli.subjects import open_subject
 from bot.domain.errors import InputError
 from bot.domain.report import Report, Verdict
 from bot.llm.claude import NO_KEY, Claude
@@ -40,7 +40,7 @@ def run(options: Options) -> int:
             "--dry-run shows what the model would be sent. It takes neither --no-model nor --format sarif."
         )
     try:
-        with local_subject(options, messages.print) as found:
+        with open_subject(options, settings, messages.print) as found:
             subject = _with_flags(found, options)
             if options.dry_run:
                 _dry_run(subject, settings, options.format)

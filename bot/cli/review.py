@@ -23,6 +23,7 @@ class Gate(StrEnum):
 
 @dataclass(frozen=True)
 class Options:
+    url: str | None
     repo: Path
     base: str | None
     head: str | None
@@ -36,6 +37,10 @@ class Options:
 
 
 def review(
+    url: Annotated[
+        str | None,
+        typer.Argument(metavar="[PR-URL]", help="A pull request that GITHUB_TOKEN can read. Nothing is posted."),
+    ] = None,
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The git checkout.", show_default=False)] = Path(),
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="What to compare with. By default, the default branch.")
@@ -62,10 +67,12 @@ def review(
         typer.Option(metavar="REF|worktree", help="Where to read the policy files. By default, the tip of --base."),
     ] = None,
 ) -> None:
-    """Review a branch, uncommitted work or a diff.
+    """Review a branch, uncommitted work, a diff or a pull request.
 
     Exits 0 for a pass, 1 when the gate fails, 2 for bad input, and 3 when the review is incomplete.
     """
     from bot.cli.local_review import run
 
-    raise typer.Exit(run(Options(repo, base, head, diff, policy, output_format, fail_on, strict, no_model, dry_run)))
+    raise typer.Exit(
+        run(Options(url, repo, base, head, diff, policy, output_format, fail_on, strict, no_model, dry_run))
+    )

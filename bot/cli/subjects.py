@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from bot.changes.local import LocalChange, local_change
@@ -12,10 +12,23 @@ from bot.policy.config import Config
 from bot.policy.load import load_policy, parse_config
 from bot.policy.places import Role, role_of
 from bot.review.subject import Subject
+from bot.settings import Settings
+
+
+def open_subject(options: Options, settings: Settings, tell: Callable[[str], None]) -> AbstractContextManager[Subject]:
+    if options.url is None:
+        return _local_subject(options, tell)
+    if options.base or options.head or options.diff or options.policy or options.repo != Path():
+        raise InputError(
+            "A pull request brings its own change and policy. Leave out --repo, --base, --head, --diff and --policy."
+        )
+    from bot.cli.pull_request import pull_request_subject  # githubkit is slow to import
+
+    return nullcontext(pull_request_subject(options.url, settings, tell))
 
 
 @contextmanager
-def local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Subject]:
+def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Subject]:
     with local_change(options.repo, options.base, options.head, _read_diff(options.diff), options.policy) as local:
         tell(f"Keeneye: {local.label}")
         for note in local.notes:

@@ -1,0 +1,93 @@
+"""A pull request on GitHub as the subject of `keeneye review`. It is only ever read."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bot.changes.diff import load_change
+from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.mirror import Mirror, Remote
+from bot.domain.ci import CheckResult
+from bot.domain.errors import InputError
+from bot.domain.intent import Intent
+from bot.github.ci import ci_results
+from bot.github.client import Client, connect
+from bot.github.errors import GitHubError, RateLimitedError, RefusedError
+from bot.github.hosts import Hosts
+from bot.github.payloads import Pull
+from bot.github.repository import RepositoryApi
+from bot.policy.load import load_policy
+from bot.review.subject import Subject
+from bot.settings import Settings
+
+_ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?([^/]+)/([\w-][\w.-]*/[\w.-]+)/pulls?/(\d{1,9})(?:[/?#].*)?", re.I)
+
+
+@dataclass(frozen=True)
+class _PersonalToken:
+    value: str
+
+    async def token(self) -> str:
+        return self.value
+
+    def forget(self) -> bool:
+        return False
+
+
+def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], None]) -> Subject:
+    hosts = Hosts(settings.github_api_url)
+    name, number = _parse(url, hosts)
+    token = settings.github_token.get_secret_value().strip() if settings.github_token else None
+    try:
+        pull, intent, checks = asyncio.run(_read(hosts, token, name, number))
+    except GitHubError as error:
+        raise InputError(f"{error} {_advice(error, token)}".strip()) from error
+    repository = pull.base.repo
+    tell(f"Keeneye: pull request {number} of {repository.full_name} at {pull.head.sha[:7]}")
+    tell("Fetching the code…")
+    fetched = Mirror(settings.mirror_of(repository.id)).fetch_pull(
+        Remote(f"{hosts.repository(repository.full_name)}.git", token),
+        number,
+        pull.head.sha,
+        pull.base.ref,
+        repository.default_branch,
+        base_commit=None if pull.is_open else pull.base.sha,
+    )
+    change, trusted = (
+        load_change(fetched.git, fetched.merge_base, fetched.head),
+        GitSnapshot(fetched.git, fetched.trusted),
+    )
+    return Subject(change, trusted, load_policy(trusted, list(change.by_path)), pull.base.ref, intent, checks)
+
+
+def _parse(url: str, hosts: Hosts) -> tuple[str, int]:
+    address = _ADDRESS.fullmatch(url.strip())
+    if not address:
+        raise InputError(
+            f"{url!r} is not the address of a pull request, such as {hosts.web}/OWNER/NAME/pull/123. "
+            "For a local checkout, use --repo, --base and --head."
+        )
+    if address[1].lower() != hosts.web.partition("://")[2].lower():  # the token must go to no other host
+        raise InputError(
+            f"That pull request is on {address[1]}, but Keeneye is set up for {hosts.web}. "
+            "For an Enterprise Server, set KEENEYE_GITHUB_API_URL to https://HOST/api/v3."
+        )
+    return address[2], int(address[3])
+
+
+async def _read(hosts: Hosts, token: str | None, name: str, number: int) -> tuple[Pull, Intent, Sequence[CheckResult]]:
+    async with connect(hosts) as github:
+        api = RepositoryApi(Client(github, hosts, _PersonalToken(token) if token else None), name)
+        pull = await api.pull(number)
+        return pull, await api.intent(pull), await ci_results(api, pull.head.sha)
+
+
+def _advice(error: GitHubError, token: str | None) -> str:
+    if isinstance(error, RateLimitedError):
+        return f"Try again in {error.seconds:.0f} seconds{'' if token else ', or set GITHUB_TOKEN'}."
+    if not isinstance(error, RefusedError):
+        return "Try again."
+    if token is None:
+        return "Check the address; for a private repository, set GITHUB_TOKEN."
+    return "Check the address, and that GITHUB_TOKEN can read the repository's contents and pull requests."
