@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from bot.changes.diff import load_change
 from bot.changes.increment import Patch, patch_of
@@ -14,12 +14,12 @@ from bot.domain.tasks import ReviewPull
 from bot.domain.thread import State, Thread
 from bot.github.ci import ci_results
 from bot.github.payloads import Pull
-from bot.llm.meter import Meter
 from bot.review.pipeline import review
 from bot.review.subject import Earlier, Subject
-from bot.store import events, rounds, threads
+from bot.store import events, rounds, spending, threads
 from bot.store.database import now
 from bot.store.rounds import Round
+from workers.allowance import open_meter
 from workers.checkout import Code
 from workers.desk import Desk
 from workers.supersession import while_current
@@ -43,8 +43,8 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier
     )
 
-    meter = Meter(work.services.model, settings.max_dollars_per_review, settings.model_prices)
-    report = await while_current(desk, pull, review(subject, meter))
+    outsider = not (desk.known.sponsored or await work.services.can_write(desk.api, pull.author.login))
+    report = await while_current(desk, pull, review(subject, open_meter(desk, outsider)))
 
     patches = await asyncio.to_thread(_patches, code, report, earlier)
     resume_at = _resume_at(report, resumptions, settings.poll_seconds)
@@ -91,7 +91,7 @@ def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch
 
 def _resume_at(report: Report, resumptions: int, poll_seconds: float) -> datetime | None:
     if report.interruption is Interruption.DAILY_CAP:
-        return datetime.combine(now().date() + timedelta(days=1), time(), now().tzinfo)
+        return spending.tomorrow()
     if report.interruption is Interruption.OUTAGE and resumptions < MOST_RESUMPTIONS:
         return now() + timedelta(seconds=poll_seconds * 2**resumptions)
     return None

@@ -1,14 +1,13 @@
 """Getting a pull request's code and its repository's policy into the mirror."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.changes.change import Change
 from bot.changes.diff import load_change
 from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.mirror import Fetched, Mirror, Remote
 from bot.changes.snapshot import Snapshot
-from bot.github.app import Installation, Scope
 from bot.github.errors import RefusedError, missing_permission
 from bot.github.payloads import Pull
 from bot.policy.load import Policy, load_policy
@@ -26,7 +25,7 @@ class Code:
 
 async def fetch_code(desk: Desk, pull: Pull) -> Code:
     services, known = desk.work.services, desk.repository
-    mirror = Mirror(services.settings.data_dir / "mirrors" / f"{known.ref.github_id}.git")
+    mirror = Mirror(services.settings.mirror_of(known.ref.github_id))
     remote = Remote(f"{services.app.hosts.repository(pull.base.repo.full_name)}.git", await _git_token(desk))
     async with services.fetching[known.id]:  # waiting here costs no thread
         fetched = await asyncio.to_thread(
@@ -49,11 +48,10 @@ async def fetch_code(desk: Desk, pull: Pull) -> Code:
 
 async def _git_token(desk: Desk) -> str:
     """Git never holds a token that could push."""
-    app, ref = desk.work.services.app, desk.repository.ref
-    installation = Installation(app, Scope(ref.installation_id, ref.github_id))
+    installation = desk.installation
     match (await installation.permissions()).get("contents"):
         case None:
             raise RefusedError(403, missing_permission("contents: read"))
         case "write":
-            installation = Installation(app, Scope(ref.installation_id, ref.github_id, read_only=("contents",)))
+            installation = replace(installation, scope=replace(installation.scope, read_only=("contents",)))
     return await installation.token()

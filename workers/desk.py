@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.domain.tasks import Repository
 from bot.domain.thread import Thread
+from bot.github.app import Installation, Scope
 from bot.github.errors import RefusedError
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
@@ -24,6 +25,11 @@ class Desk:
     repository: KnownRepository
     known: KnownPull
     number: int
+
+    @property
+    def installation(self) -> Installation:
+        ref = self.repository.ref
+        return Installation(self.work.services.app, Scope(ref.installation_id, ref.github_id))
 
     async def pull(self) -> Pull:
         """As it is on GitHub now."""

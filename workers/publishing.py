@@ -12,7 +12,9 @@ from bot.domain.thread import State, Thread
 from bot.github import checks
 from bot.github.checks import Outcome
 from bot.github.client import Json
+from bot.github.comments import Comments
 from bot.github.messages import check as check_messages
+from bot.github.messages.finding import comment, fixed_comment
 from bot.github.messages.links import Links
 from bot.github.payloads import Pull
 from bot.github.reviews import Reviews
@@ -39,7 +41,7 @@ async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, ma
     reviews = Reviews(desk.api, desk.number)
     known = await desk.threads()
     for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
-        login = f"{await desk.work.services.app.slug()}[bot]"
+        login = await desk.work.services.app.login()
         if review := await _look_for(desk, partial(reviews.find, post_id, login)):
             await _record(desk, reviews, review, [thread for thread in known if thread.post_id == post_id])
             known = await desk.threads()
@@ -51,6 +53,21 @@ async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, ma
             await threads.mark_sent(tx, [thread.key for thread in waiting], post_id)
         review = await reviews.post(post_id, [thread.finding for thread in waiting], change, links, max_comments)
         await _record(desk, reviews, review, waiting)
+
+
+async def mark_fixed(desk: Desk, links: Links) -> None:
+    """Rewrites the comment of each finding that is now fixed, or is no longer. An edit notifies nobody."""
+    stale = [t for t in await desk.threads() if t.comment_id and t.shown_fixed != bool(t.fixed_in)]
+    comments = Comments(desk.api, desk.number)
+    if stale and (await desk.installation.permissions()).get("contents") == "write":
+        await comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in stale})
+    for thread in stale:
+        finding, commit = thread.finding, thread.fixed_in
+        await comments.edit(
+            thread.comment_id or 0, fixed_comment(finding, links, commit) if commit else comment(finding, links)
+        )
+        async with desk.work.write() as tx:
+            await threads.mark_shown(tx, thread.key, bool(commit))
 
 
 async def complete(desk: Desk, round_: Round) -> Round:
@@ -68,7 +85,7 @@ async def complete(desk: Desk, round_: Round) -> Round:
 
 
 async def skip(desk: Desk, round_: Round, why: Skip) -> Round:
-    return await _conclude(desk, round_, check_messages.skipped(why), why)
+    return await _conclude(desk, round_, check_messages.skipped(why, desk.known.paused_by), why)
 
 
 async def _conclude(desk: Desk, round_: Round, outcome: Outcome, skipped: Skip | None = None) -> Round:

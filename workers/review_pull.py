@@ -86,6 +86,7 @@ async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) ->
         round_ = await analyse(desk, task, pull, code, round_)
     links = Links(desk.api.url, round_.head, code.fetched.merge_base)
     await publishing.post_findings(desk, pull, code.change, links, code.policy.config.max_comments)
+    await publishing.mark_fixed(desk, links)
     return await publishing.complete(desk, round_)
 
 

@@ -10,17 +10,16 @@ from bot.changes.mirror import FetchDenied
 from bot.changes.process import GitError
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
-from bot.domain.tasks import PollReactions, RefreshCheck, ReviewPull
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS
-from workers import poll_reactions, refresh_check, review_pull
+from workers.handlers import HANDLERS
 from workers.work import Defer, LeaseLostError, Services, Work
 
 log = logging.getLogger(__name__)
 
 MOST_FAILURES = 5
-# About a day: for a review that is trying to say that it gave up, and for the jobs that have nobody to tell.
+# About a day: for a job that is trying to say that it gave up, and for the jobs that have nobody to tell.
 MOST_SILENT_FAILURES = 100
 LONGEST_BACKOFF_LEASES = 15
 HOPELESS = (RefusedError, FetchDenied, InputError)
@@ -75,12 +74,12 @@ async def _stop(*tasks: asyncio.Task[None]) -> None:
 
 
 async def _attempt(work: Work) -> None:
-    job = work.job
-    most_failures = MOST_FAILURES if isinstance(job.task, ReviewPull) else MOST_SILENT_FAILURES
+    job, handler = work.job, HANDLERS[type(work.job.task)]
+    most_failures = MOST_FAILURES if handler.give_up else MOST_SILENT_FAILURES
     try:
         if job.failures >= most_failures and job.error == jobs.ABANDONED:  # it may be what stops its workers
             return await _give_up(work, jobs.ABANDONED)
-        await _perform(work)
+        await handler.run(work, job.task)
     except LeaseLostError:
         log.info("Job %d was taken from this worker.", job.id)
     except (Defer, RateLimitedError) as wait:
@@ -97,16 +96,6 @@ async def _attempt(work: Work) -> None:
             await jobs.finish(tx, job)
 
 
-async def _perform(work: Work) -> None:
-    match task := work.job.task:
-        case ReviewPull():
-            await review_pull.run(work, task)
-        case RefreshCheck():
-            await refresh_check.run(work, task)
-        case PollReactions():
-            await poll_reactions.run(work, task)
-
-
 async def _retry(work: Work, reason: str) -> None:
     lease, failures = work.settings.lease_seconds, work.job.failures
     delay = min(lease / 6 * 2**failures, lease * LONGEST_BACKOFF_LEASES)
@@ -116,8 +105,8 @@ async def _retry(work: Work, reason: str) -> None:
 
 async def _give_up(work: Work, reason: str) -> None:
     try:
-        if isinstance(task := work.job.task, ReviewPull):
-            await review_pull.give_up(work, task, reason)
+        if say_so := HANDLERS[type(work.job.task)].give_up:
+            await say_so(work, work.job.task, reason)
     except (RefusedError, LeaseLostError) as error:
         log.warning("Job %d could not report its failure: %s", work.job.id, error)
     except Exception:

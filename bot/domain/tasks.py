@@ -1,5 +1,7 @@
 """The work that a job stands for. A task is only a hint: events come late and out of order, so jobs ask GitHub."""
 
+from datetime import datetime
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -12,9 +14,17 @@ class Repository(BaseModel, frozen=True):
     installation_id: int
 
 
-class PullTask(BaseModel, frozen=True):
+class Comment(BaseModel, frozen=True):
+    id: int
+    thread: int | None
+    """The id of its thread's first comment; None in the conversation."""
+    login: str
+    user_id: str
+    body: str
+
+
+class RepositoryTask(BaseModel, frozen=True):
     repository: Repository
-    number: int
 
     @property
     def installation_id(self) -> int:
@@ -23,6 +33,15 @@ class PullTask(BaseModel, frozen=True):
     @property
     def lane(self) -> str:
         """Jobs in one lane run one at a time."""
+        return f"repository:{self.repository.github_id}"
+
+
+class PullTask(RepositoryTask, frozen=True):
+    number: int
+
+    @property
+    def lane(self) -> str:
+        """Whatever writes a pull request's review or its check shares this one."""
         return f"pull:{self.repository.github_id}:{self.number}"
 
 
@@ -37,6 +56,61 @@ class RefreshCheck(PullTask, frozen=True):
     kind: Literal["refresh"] = "refresh"
 
 
+class ObeyCommand(PullTask, frozen=True):
+    kind: Literal["command"] = "command"
+    comment: Comment
+    received_at: datetime
+
+    @property
+    def lane(self) -> str:
+        """Commands keep their order, but do not wait for a review."""
+        return f"commands:{self.repository.github_id}:{self.number}"
+
+
+class AnswerQuestion(PullTask, frozen=True):
+    kind: Literal["question"] = "question"
+    comment: Comment
+    text: str
+
+    @property
+    def lane(self) -> str:
+        return f"thread:{self.comment.thread}"
+
+
+class RerunCheck(RepositoryTask, frozen=True):
+    kind: Literal["rerun"] = "rerun"
+    head: str
+    numbers: tuple[int, ...]
+    """The pull requests, if the event names any."""
+
+
+class AnswerMergeGroup(RepositoryTask, frozen=True):
+    kind: Literal["merge-group"] = "merge-group"
+    head: str
+
+
+class RepositoryMoved(RepositoryTask, frozen=True):
+    kind: Literal["moved"] = "moved"
+
+
+class Access(StrEnum):
+    GRANTED = "granted"
+    SUSPENDED = "suspended"
+    REMOVED = "removed"
+
+
+class AccessChanged(BaseModel, frozen=True):
+    kind: Literal["access"] = "access"
+    installation_id: int
+    access: Access
+    github_ids: tuple[int, ...] | None = None
+    """The repositories concerned; None for all."""
+
+    @property
+    def lane(self) -> str:
+        return f"installation:{self.installation_id}"
+
+
 class PollReactions(BaseModel, frozen=True):
     kind: Literal["poll"] = "poll"
     installation_id: int
@@ -46,5 +120,16 @@ class PollReactions(BaseModel, frozen=True):
         return f"poll:{self.installation_id}"
 
 
-Task = Annotated[ReviewPull | RefreshCheck | PollReactions, Field(discriminator="kind")]
+Task = Annotated[
+    ReviewPull
+    | RefreshCheck
+    | ObeyCommand
+    | AnswerQuestion
+    | RerunCheck
+    | AnswerMergeGroup
+    | RepositoryMoved
+    | AccessChanged
+    | PollReactions,
+    Field(discriminator="kind"),
+]
 TASK: TypeAdapter[Task] = TypeAdapter(Task)

@@ -49,6 +49,9 @@ class App:
         self._slug = self._slug or str((await self._client.get("/app"))["slug"])
         return self._slug
 
+    async def login(self) -> str:
+        return f"{await self.slug()}[bot]"
+
     async def grant(self, scope: Scope) -> Grant:
         async with self._minting[scope.github_id or scope.installation_id]:
             soon = datetime.now(UTC) + RENEWED_BEFORE_EXPIRY

@@ -8,6 +8,7 @@ from bot.github.client import Json
 from bot.github.repository import RepositoryApi
 
 NAME = "Keeneye"
+MERGE_GROUP = "merge-group"  # its external id; on a pull request, that is the number and the round
 MOST_ANNOTATIONS = 50
 
 

@@ -31,6 +31,7 @@ class Head(BaseModel, frozen=True):
 
 
 class Base(BaseModel, frozen=True):
+    sha: Sha
     ref: str
     repo: Repo
 

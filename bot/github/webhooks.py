@@ -1,14 +1,27 @@
 """Verifying a webhook, and deciding what work it calls for."""
 
 import hmac
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from bot.domain.tasks import Repository, ReviewPull, Task
-from bot.github.payloads import Id, Number, Repo
+from bot.domain.tasks import (
+    Access,
+    AccessChanged,
+    AnswerMergeGroup,
+    Comment,
+    ObeyCommand,
+    Repository,
+    RepositoryMoved,
+    RerunCheck,
+    ReviewPull,
+    Task,
+)
+from bot.github.payloads import Id, Number, Repo, Sha, User
 
-REVIEWED_ACTIONS = ("opened", "reopened", "ready_for_review", "synchronize", "closed")
+LONGEST_COMMENT = 10_000
 
 
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
@@ -19,9 +32,16 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
 @dataclass(frozen=True)
 class Order:
     task: Task
-    owner: str
+    owner: str | None = None
+    """Whose repository it is about, if it is about one."""
     settles: bool = False
     """Whether more of the same may follow at once, so that it pays to wait."""
+
+
+def interpret(event: str, body: bytes) -> Order | None:
+    """None for an event that needs no work. Raises ValidationError if a field that is needed is missing."""
+    read = _READERS.get((event, _Envelope.model_validate_json(body).action or ""))
+    return read(body) if read else None
 
 
 class _Envelope(BaseModel):
@@ -32,8 +52,22 @@ class _Identified(BaseModel):
     id: Id
 
 
-class _InRepository(BaseModel):
+class _Numbered(BaseModel):
+    number: Number
+
+
+class _Event(_Envelope):
     installation: _Identified
+
+    @classmethod
+    def read(cls, body: bytes) -> Order | None:
+        return cls.model_validate_json(body).order()
+
+    def order(self) -> Order | None:
+        raise NotImplementedError
+
+
+class _RepositoryEvent(_Event):
     repository: Repo
 
     @property
@@ -41,25 +75,106 @@ class _InRepository(BaseModel):
         repository = self.repository
         return Repository(github_id=repository.id, name=repository.full_name, installation_id=self.installation.id)
 
-    def order(self, task: Task, settles: bool = False) -> Order:
+    def about(self, task: Task, settles: bool = False) -> Order:
         return Order(task, self.repository.full_name.partition("/")[0], settles)
 
+    def order(self) -> Order | None:
+        if self.action == "deleted":
+            gone = self.repository.id
+            return Order(AccessChanged(installation_id=self.installation.id, access=Access.REMOVED, github_ids=(gone,)))
+        return self.about(RepositoryMoved(repository=self.ref))
 
-class _Numbered(BaseModel):
-    number: Number
 
-
-class _PullEvent(_InRepository):
+class _PullEvent(_RepositoryEvent):
     pull_request: _Numbered
     changes: dict[str, object] | None = None
 
+    def order(self) -> Order | None:
+        if self.action == "edited" and "base" not in (self.changes or {}):
+            return None
+        review = ReviewPull(repository=self.ref, number=self.pull_request.number)
+        return self.about(review, settles=self.action == "synchronize")
 
-def interpret(event: str, body: bytes) -> Order | None:
-    """None for an event that needs no work. Raises ValidationError if a field that is needed is missing."""
-    action = _Envelope.model_validate_json(body).action
-    if event == "pull_request" and action in (*REVIEWED_ACTIONS, "edited"):
-        payload = _PullEvent.model_validate_json(body)
-        if action != "edited" or "base" in (payload.changes or {}):
-            task = ReviewPull(repository=payload.ref, number=payload.pull_request.number)
-            return payload.order(task, settles=action == "synchronize")
-    return None
+
+class _Issue(_Numbered):
+    pull_request: dict[str, object] | None = None
+
+
+class _Comment(_Identified):
+    body: str | None = None
+    user: User | None = None
+    in_reply_to_id: Id | None = None
+
+
+class _CommentEvent(_RepositoryEvent):
+    comment: _Comment
+    issue: _Issue | None = None
+    pull_request: _Numbered | None = None
+
+    def order(self) -> Order | None:
+        pull = self.issue if self.issue and self.issue.pull_request is not None else self.pull_request
+        user, body = self.comment.user, (self.comment.body or "")[:LONGEST_COMMENT].replace("\0", "")
+        # The App's own name is not known here, so any line that opens with a mention may be for it.
+        addressed = any(line.lstrip().lower().startswith(("/keeneye", "@")) for line in body.splitlines())
+        if pull is None or user is None or user.is_bot or not addressed:
+            return None
+        thread = None if self.issue else self.comment.in_reply_to_id or self.comment.id
+        comment = Comment(id=self.comment.id, thread=thread, login=user.login, user_id=user.node_id, body=body)
+        return self.about(
+            ObeyCommand(repository=self.ref, number=pull.number, comment=comment, received_at=datetime.now(UTC))
+        )
+
+
+class _Checked(BaseModel):
+    head_sha: Sha
+    external_id: str | None = None
+
+
+class _CheckEvent(_RepositoryEvent):
+    check_run: _Checked | None = None
+    check_suite: _Checked | None = None
+    merge_group: _Checked | None = None
+
+    def order(self) -> Order | None:
+        if self.merge_group:
+            return self.about(AnswerMergeGroup(repository=self.ref, head=self.merge_group.head_sha))
+        if not (checked := self.check_run or self.check_suite):
+            return None
+        number = (checked.external_id or "").partition(":")[0]
+        numbers = (int(number),) if number.isascii() and number.isdigit() and len(number) < 10 else ()
+        return self.about(RerunCheck(repository=self.ref, head=checked.head_sha, numbers=numbers))
+
+
+class _InstallationEvent(_Event):
+    repositories_added: list[_Identified] | None = None
+    repositories_removed: list[_Identified] | None = None
+
+    def order(self) -> Order | None:
+        listed = {"added": self.repositories_added or [], "removed": self.repositories_removed or []}.get(
+            self.action or ""
+        )
+        access = {"suspend": Access.SUSPENDED, "deleted": Access.REMOVED, "removed": Access.REMOVED}
+        return Order(
+            AccessChanged(
+                installation_id=self.installation.id,
+                access=access.get(self.action or "", Access.GRANTED),
+                github_ids=None if listed is None else tuple(repository.id for repository in listed),
+            )
+        )
+
+
+_READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
+    (event, action): payload.read
+    for event, actions, payload in (
+        ("pull_request", "opened reopened ready_for_review synchronize edited closed", _PullEvent),
+        ("issue_comment", "created", _CommentEvent),
+        ("pull_request_review_comment", "created", _CommentEvent),
+        ("check_run", "rerequested", _CheckEvent),
+        ("check_suite", "rerequested", _CheckEvent),
+        ("merge_group", "checks_requested", _CheckEvent),
+        ("repository", "renamed transferred deleted", _RepositoryEvent),
+        ("installation", "deleted suspend unsuspend new_permissions_accepted", _InstallationEvent),
+        ("installation_repositories", "added removed", _InstallationEvent),
+    )
+    for action in actions.split()
+}

@@ -54,13 +54,28 @@ class Conversation:
 
     async def ask(self, task: str, report_tool: str) -> list[Json]:
         """Runs until the model calls `report_tool`, and returns the input of each such call."""
-        shared = [_text(self.prefix.change) | CACHED, _text(self.prefix.batch) | CACHED]
-        return await self._until_reported([*shared, _text(task)], report_tool)
+        return await self._until_reported(self._opening(task), report_tool)
+
+    async def chat(self, task: str) -> str:
+        """Runs until the model answers in plain text."""
+        content = self._opening(task)
+        for _ in range(self.reading_turns + REMINDERS):
+            said = (await self._turn(content)).content
+            if calls := _calls(said):
+                content = await self._results(calls, report_tool="")
+            elif text := "".join(block["text"] for block in said if block["type"] == "text").strip():
+                return text
+            else:
+                break
+        raise ModelError("The model gave no answer.")
 
     async def push_back(self, objection: str, report_tool: str) -> list[Json]:
         """Answers the last report with an error, and runs until the next."""
         calls = _calls(self._messages[-1]["content"])
         return await self._until_reported(await self._results(calls, report_tool, objection), report_tool)
+
+    def _opening(self, task: str) -> list[Json]:
+        return [_text(self.prefix.change) | CACHED, _text(self.prefix.batch) | CACHED, _text(task)]
 
     async def _until_reported(self, content: list[Json], report_tool: str) -> list[Json]:
         reminders = 0

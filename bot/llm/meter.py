@@ -4,7 +4,8 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 from bot.domain.report import Interruption, StageUsage, Tokens, Usage
 from bot.llm.model import CUT_OFF, Model, ModelError, PassingFault, Reply, Request
@@ -17,8 +18,30 @@ BYTES_PER_TOKEN = 2.5  # code runs to about 3.5; reserving too much is the safe 
 SMALLEST_ANSWER_TOKENS = 4_000
 
 
+class Allowance(Protocol):
+    """A cap that this review shares with others."""
+
+    async def reserve(self, most: float) -> int:
+        """Raises ModelError if there is no room."""
+        ...
+
+    async def settle(self, reservation: int, dollars: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class _Reservation:
+    request: Request
+    dollars: float
+    shared: int | None
+    shortened_by: ModelError | None
+    """The cap that left less room for the answer than was asked for."""
+
+
 class Meter:
-    def __init__(self, model: Model, cap: float, prices: Mapping[str, Price]) -> None:
+    def __init__(
+        self, model: Model, cap: float, prices: Mapping[str, Price], allowance: Allowance | None = None
+    ) -> None:
+        self._allowance = allowance
         self._model = model
         self._cap = cap
         self._prices = prices
@@ -56,7 +79,7 @@ class Meter:
         return sum(call.dollars for call in self._calls)
 
     async def _attempt(self, request: Request, share: float, on_start: Callable[[], None]) -> Reply:
-        affordable, reservation = await self._reserve(request, share)
+        reservation = await self._reserve(request, share)
         used: list[Tokens] = []
         began = time.monotonic()
 
@@ -65,31 +88,48 @@ class Meter:
             on_start()
 
         try:
-            reply = await self._model.send(affordable, on_usage)
+            reply = await self._model.send(reservation.request, on_usage)
         finally:
             if used:
                 self._count(request, used[-1], time.monotonic() - began)
-            self._reserved.remove(reservation)
-            self._settled.set()
-        if reply.stop_reason == CUT_OFF and affordable.max_tokens < request.max_tokens:
-            raise self._cap_reached()
+            self._release(reservation.dollars)
+            if self._allowance and reservation.shared is not None:
+                await self._allowance.settle(reservation.shared, self._price(request, used[-1]) if used else 0)
+        if reply.stop_reason == CUT_OFF and reservation.shortened_by:
+            raise reservation.shortened_by
         return reply
 
-    async def _reserve(self, request: Request, share: float) -> tuple[Request, float]:
+    async def _reserve(self, request: Request, share: float) -> _Reservation:
+        """Near a cap, the answer gets less room before the request is given up."""
         prompt = Tokens(cache_write=int(request.size / BYTES_PER_TOKEN))
-        answer = request.max_tokens
+        answer, refusal = request.max_tokens, None
         while True:
             worst = self._price(request, prompt.but(output=answer))
-            if self._spent + sum(self._reserved) + worst <= self._cap * share:
-                self._reserved.append(worst)
-                return replace(request, max_tokens=answer), worst
-            if self._reserved:  # most calls cost far less than they reserve
-                self._settled.clear()
-                await self._settled.wait()
-            elif answer > SMALLEST_ANSWER_TOKENS:
-                answer = max(answer // 2, SMALLEST_ANSWER_TOKENS)
+            try:
+                shared = await self._hold(worst, share)
+            except ModelError as error:
+                if answer <= SMALLEST_ANSWER_TOKENS:
+                    raise
+                answer, refusal = max(answer // 2, SMALLEST_ANSWER_TOKENS), error
             else:
+                return _Reservation(replace(request, max_tokens=answer), worst, shared, refusal)
+
+    async def _hold(self, dollars: float, share: float) -> int | None:
+        while self._spent + sum(self._reserved) + dollars > self._cap * share:
+            if not self._reserved:
                 raise self._cap_reached()
+            self._settled.clear()
+            await self._settled.wait()  # most calls cost far less than they reserve
+        self._reserved.append(dollars)
+        try:
+            return await self._allowance.reserve(dollars) if self._allowance else None
+        except BaseException:
+            self._release(dollars)
+            raise
+
+    def _release(self, dollars: float) -> None:
+        self._reserved.remove(dollars)
+        self._settled.set()
 
     def _cap_reached(self) -> ModelError:
         """Not general: a smaller request may still fit."""

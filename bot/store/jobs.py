@@ -1,12 +1,13 @@
 """The job inbox. The database is the truth: a queue only carries ids, and may lose them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
 from sqlalchemy import ColumnElement, exists, func, select, update
 
-from bot.domain.tasks import TASK, PullTask, Task
+from bot.domain.tasks import TASK, RepositoryTask, Task
 from bot.store.database import Tx, insert, now
 from bot.store.tables import jobs
 
@@ -47,7 +48,7 @@ async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> None:
         "kind": task.kind,
         "lane": task.lane,
         "installation_id": task.installation_id,
-        "github_id": task.repository.github_id if isinstance(task, PullTask) else None,
+        "github_id": task.repository.github_id if isinstance(task, RepositoryTask) else None,
         "task": task.model_dump(mode="json"),
         "state": JobState.QUEUED,
         "created_at": now(),
@@ -104,6 +105,15 @@ async def finish(tx: Tx, job: Job, error: str | None = None) -> None:
 async def put_back(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:
     values = {"state": JobState.QUEUED, "due_at": _after(delay), "failures": failures, "error": error}
     await tx.execute(update(jobs).where(_held(job)).values(values))
+
+
+async def cancel(tx: Tx, by: Job, github_ids: Sequence[int] | None) -> None:
+    """Ends the jobs of an installation, or of some of its repositories. A running one stops at its next write."""
+    scope = jobs.c.installation_id == by.task.installation_id
+    if github_ids is not None:
+        scope &= jobs.c.github_id.in_(github_ids)
+    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING])
+    await tx.execute(update(jobs).where(scope, live, jobs.c.lane != by.task.lane).values(state=JobState.CANCELLED))
 
 
 async def requeue_abandoned(tx: Tx) -> None:

@@ -44,6 +44,11 @@ async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | 
     return await _change(tx, thread, user_id, before, Opinion(login, reaction, kept.command, kept.reason))
 
 
+async def command(tx: Tx, thread: int, user_id: str, login: str, verb: str, reason: str) -> None:
+    before = await _locked(tx, thread, user_id, login)
+    await _change(tx, thread, user_id, before, Opinion(login, before.reaction, verb, reason))
+
+
 async def _locked(tx: Tx, thread: int, user_id: str, login: str) -> Opinion:
     await tx.execute(select(threads.c.id).where(threads.c.id == thread).with_for_update())
     return (await on_threads(tx, [thread]))[thread].get(user_id, Opinion(login))

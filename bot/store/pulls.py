@@ -1,13 +1,16 @@
 """What Keeneye remembers of a pull request besides its reviews."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import select, update
 
+from bot.domain.tasks import Repository
 from bot.domain.thread import Overruling
 from bot.store.database import Tx, insert, now
-from bot.store.tables import overrides, pulls, threads
+from bot.store.repositories import installed
+from bot.store.tables import overrides, pulls, repositories, threads
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,32 @@ async def remember(tx: Tx, repository_id: int, number: int) -> KnownPull:
     return KnownPull(*rows.one())
 
 
+async def amend(tx: Tx, pull_id: int, **changes: object) -> None:
+    await tx.execute(update(pulls).where(pulls.c.id == pull_id).values(changes))
+
+
+async def open_in(tx: Tx, installation_id: int, github_ids: Sequence[int] | None) -> list[tuple[Repository, int]]:
+    rows = await tx.execute(
+        select(repositories.c.github_id, repositories.c.name, pulls.c.number)
+        .select_from(pulls.join(repositories))
+        .where(installed(installation_id, github_ids), pulls.c.closed_at.is_(None))
+    )
+    return [(Repository(github_id=row[0], name=row[1], installation_id=installation_id), row[2]) for row in rows]
+
+
 async def set_closed(tx: Tx, pull_id: int, closed: bool) -> None:
-    await tx.execute(update(pulls).where(pulls.c.id == pull_id).values(closed_at=now() if closed else None))
+    await amend(tx, pull_id, closed_at=now() if closed else None)
     commented = threads.c.node_id.is_not(None)
     await tx.execute(update(threads).where(threads.c.pull_id == pull_id, commented).values(poll_at=now()))
+
+
+async def override(tx: Tx, pull_id: int, head: str, by: Overruling) -> None:
+    said = {"login": by.login, "reason": by.reason}
+    await tx.execute(
+        insert(tx, overrides)
+        .values(pull_id=pull_id, head=head, **said)
+        .on_conflict_do_update(index_elements=["pull_id", "head"], set_=said)
+    )
 
 
 async def override_of(tx: Tx, pull_id: int, head: str) -> Overruling | None:

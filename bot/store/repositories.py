@@ -1,8 +1,9 @@
 """Repositories, which are also the teams that learn. GitHub's id follows one through renames and transfers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Text, cast, select, update
+from sqlalchemy import ColumnElement, Text, cast, select, update
 
 from bot.domain.tasks import Repository
 from bot.policy.config import Config
@@ -32,6 +33,15 @@ async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
     config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
     current = Repository(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
     return KnownRepository(row.id, current, config)
+
+
+async def set_active(tx: Tx, installation_id: int, github_ids: Sequence[int] | None, active: bool) -> None:
+    await tx.execute(update(repositories).where(installed(installation_id, github_ids)).values(active=active))
+
+
+def installed(installation_id: int, github_ids: Sequence[int] | None) -> ColumnElement[bool]:
+    ours = repositories.c.installation_id == installation_id
+    return ours if github_ids is None else ours & repositories.c.github_id.in_(github_ids)
 
 
 async def keep_config(tx: Tx, repository_id: int, config: Config) -> None:

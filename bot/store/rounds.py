@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Row, func, insert, select, update
 from bot.changes.increment import Patch
 from bot.domain.report import Report
 from bot.store.database import Tx, now
-from bot.store.tables import rounds
+from bot.store.tables import pulls, rounds
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,17 @@ async def baseline(tx: Tx, pull_id: int) -> Round | None:
 
 async def count_for_job(tx: Tx, pull_id: int, job_id: int) -> int:
     return await tx.scalar(select(func.count()).where(rounds.c.pull_id == pull_id, rounds.c.job_id == job_id)) or 0
+
+
+async def began_before(tx: Tx, pull_id: int, head: str, moment: datetime) -> bool:
+    ours = (rounds.c.pull_id == pull_id) & (rounds.c.head == head)
+    return bool(await tx.scalar(select(func.count()).where(ours, rounds.c.created_at <= moment)))
+
+
+async def pulls_with_head(tx: Tx, repository_id: int, head: str) -> list[int]:
+    """The numbers of the pull requests that had a round on this commit."""
+    query = select(pulls.c.number).join(rounds).where(pulls.c.repository_id == repository_id, rounds.c.head == head)
+    return list(await tx.scalars(query.distinct()))
 
 
 async def _newest(tx: Tx, condition: ColumnElement[bool]) -> Round | None:

@@ -173,6 +173,16 @@ opinions = Table(
     Column("revision", Integer, nullable=False),
 )
 
+replies = Table(
+    "replies",
+    metadata,
+    _belongs_to("pull_id", "pulls", primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("body", Prose, nullable=False),
+    Column("answers_thread", BigInteger),  # set for an answer by the model, which counts against that thread's cap
+    Column("posted", Boolean, nullable=False),
+)
+
 events = Table(
     "events",
     metadata,

@@ -44,7 +44,7 @@ class Webhook:
             return _answer(400, f"This is not the JSON that a GitHub App receives ({where}: {problem['msg']}).")
         if order is None:
             return _answer(200, "Ignored: this event needs no work.")
-        if not self.settings.allows(order.owner):
+        if order.owner and not self.settings.allows(order.owner):
             return _answer(200, "Ignored: this owner is not in KEENEYE_ALLOWED_OWNERS.")
 
         delivery = request.headers.get("x-github-delivery", "")[:200] or hashlib.sha256(body).hexdigest()

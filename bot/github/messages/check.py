@@ -18,16 +18,27 @@ MOST_BYTES = 65_000
 _SKIPS = {
     Skip.DRAFT: ("Not reviewed: draft", "The review starts when this is marked ready. `drafts: true` reviews drafts."),
     Skip.AUTHOR: ("Not reviewed: skipped author", "The author is among the `skip_authors` of `.github/keeneye.yaml`."),
-    Skip.PAUSED: ("Not reviewed: paused", "Reviews are paused on this pull request. `/keeneye resume` starts them."),
+    Skip.PAUSED: (
+        "Not reviewed: paused",
+        "{who} paused the reviews of this pull request. `/keeneye resume` starts them.",
+    ),
     Skip.SUPERSEDED: ("Superseded", "A newer review took this one's place before it was finished."),
     Skip.CLOSED: ("Not reviewed: closed", "The pull request was closed before this review was finished."),
 }
+MERGE_QUEUE = Outcome(
+    "skipped", "Reviewed before the queue", "Each pull request in this group had its own check before it was queued."
+)
 _OVERRULED = {"noise": "gave it a 👎", "wrong": "marked it wrong", "dismiss": "dismissed it"}
 
 
-def skipped(why: Skip) -> Outcome:
+def skipped(why: Skip, paused_by: str | None) -> Outcome:
+    title, summary = _SKIPS[why]
     # An unfinished review must not satisfy a required check, should its commit become the head again.
-    return Outcome("cancelled" if why in (Skip.SUPERSEDED, Skip.CLOSED) else "skipped", *_SKIPS[why])
+    return Outcome(
+        "cancelled" if why in (Skip.SUPERSEDED, Skip.CLOSED) else "skipped",
+        title,
+        summary.format(who=markdown.code(paused_by or "")),
+    )
 
 
 def outcome(standing: Standing, links: Links) -> Outcome:

@@ -19,7 +19,7 @@ def comment(finding: Finding, links: Links, one_click: bool = False) -> str:
     return paragraphs(
         headline(finding, links),
         explanation(finding, links, one_click),
-        "<sub>Useful? React with 👍 or 👎.</sub>",
+        "<sub>Useful? React with 👍 or 👎. To ask about it, reply with `/keeneye` and your question.</sub>",
         finding_marker(finding.id),
     )
 

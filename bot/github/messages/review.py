@@ -35,4 +35,6 @@ def _why_here(here: int, total: int) -> str:
 
 
 def _in_full(finding: Finding, links: Links) -> str:
-    return paragraphs("---", f"{headline(finding, links)}\n{links.place(finding)}", explanation(finding, links))
+    heading = f"{headline(finding, links)}\n{links.place(finding)}"
+    closing = f"<sub>Mistaken? Comment `/keeneye wrong {finding.id}`.</sub>"
+    return paragraphs("---", heading, explanation(finding, links), closing)

@@ -113,6 +113,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("pull_id", "head", name="pk_overrides"),
     )
     op.create_table(
+        "replies",
+        sa.Column("pull_id", KEY, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("answers_thread", sa.BigInteger(), nullable=True),
+        sa.Column("posted", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["pull_id"], ["pulls.id"], name="fk_replies_pull_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pull_id", "key", name="pk_replies"),
+    )
+    op.create_table(
         "rounds",
         sa.Column("id", KEY, nullable=False),
         sa.Column("pull_id", KEY, nullable=False),

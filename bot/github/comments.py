@@ -1,0 +1,63 @@
+"""Comments on a pull request: in its conversation, and in the threads of a review."""
+
+import logging
+from dataclasses import dataclass
+
+from bot.github.client import Json
+from bot.github.errors import GitHubError, RefusedError
+from bot.github.repository import RepositoryApi
+
+log = logging.getLogger(__name__)
+
+_THREADS = """query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviewThreads(first: 100, after: $after) {
+    pageInfo { hasNextPage endCursor } nodes { id isResolved comments(first: 1) { nodes { id } } }
+  } } }
+}"""
+_RESOLVE = "mutation ResolveThread($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+_UNRESOLVE = "mutation UnresolveThread($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+
+
+@dataclass(frozen=True)
+class Comments:
+    """In its methods, `thread` is the id of a thread's first comment, or None for the conversation."""
+
+    api: RepositoryApi
+    number: int
+
+    async def acknowledge(self, comment_id: int, in_thread: bool) -> None:
+        path = f"{self.api.path}/{'pulls' if in_thread else 'issues'}/comments/{comment_id}/reactions"
+        try:
+            await self.api.client.write("POST", path, {"content": "eyes"})
+        except GitHubError as error:
+            log.warning("A command was not acknowledged: %s", error)
+
+    async def post(self, thread: int | None, body: str) -> None:
+        where = f"pulls/{self.number}/comments/{thread}/replies" if thread else f"issues/{self.number}/comments"
+        await self.api.client.write("POST", f"{self.api.path}/{where}", {"body": body}, content=True)
+
+    async def read(self, thread: int | None) -> list[Json]:
+        """Oldest first. For a thread, the replies."""
+        listed = self.api.client.pages(f"{self.api.path}/{'pulls' if thread else 'issues'}/{self.number}/comments")
+        return [comment async for comment in listed if comment.get("in_reply_to_id") == thread]
+
+    async def edit(self, thread: int, body: str) -> None:
+        try:
+            await self.api.client.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})
+        except RefusedError as error:
+            log.warning("A comment was left as it was: %s", error)  # someone deleted it, or locked the pull request
+
+    async def set_resolved(self, wanted: dict[str, bool]) -> None:
+        """By the node id of each thread's first comment. It needs `contents: write`."""
+        owner, name = self.api.name.split("/")
+        after = None
+        while wanted:
+            data, _ = await self.api.client.graphql(_THREADS, owner=owner, name=name, number=self.number, after=after)
+            page = ((data.get("repository") or {}).get("pullRequest") or {}).get("reviewThreads")
+            for thread in page["nodes"] if page else []:
+                resolved = next((wanted.get(first["id"]) for first in thread["comments"]["nodes"]), None)
+                if resolved not in (None, thread["isResolved"]):
+                    await self.api.client.graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread["id"])
+            if not (page and page["pageInfo"]["hasNextPage"]):
+                return
+            after = page["pageInfo"]["endCursor"]

@@ -1,0 +1,61 @@
+"""A repository's daily cap on model spending. Authors without write access share a small part of it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.domain.report import Interruption
+from bot.llm.meter import Meter
+from bot.llm.model import ModelError
+from bot.store import spending
+from bot.store.database import DATABASE_ERRORS
+from workers.desk import Desk
+
+OUTSIDERS_SHARE = 0.1
+LOOK_AGAIN_SECONDS = 0.5
+
+
+def open_meter(desk: Desk, outsider: bool) -> Meter:
+    settings = desk.work.settings
+    allowance = _DailyAllowance(desk, outsider)
+    return Meter(desk.work.services.model, settings.max_dollars_per_review, settings.model_prices, allowance)
+
+
+@dataclass(frozen=True)
+class _DailyAllowance:
+    desk: Desk
+    outsider: bool
+
+    async def reserve(self, most: float) -> int:
+        while True:  # the calls that hold the room may be in other processes, so there is no event to wait for
+            if reservation := await self._try_to_reserve(most):
+                return reservation
+            await asyncio.sleep(LOOK_AGAIN_SECONDS)
+
+    async def settle(self, reservation: int, dollars: float) -> None:
+        # Also when the job is no longer ours, since the money is spent all the same. If the database is away,
+        # the reservation stands, which is better than losing the answer.
+        with suppress(*DATABASE_ERRORS):
+            async with self.desk.work.services.db.write() as tx:
+                await spending.settle(tx, reservation, dollars)
+
+    async def _try_to_reserve(self, most: float) -> int | None:
+        """None if there may be room once the running calls have ended."""
+        settings, repository = self.desk.work.settings, self.desk.repository.id
+        cap = settings.max_dollars_per_day
+        async with self.desk.work.services.db.write() as tx:
+            everyone, outsiders = await spending.totals(tx, repository, settings.model_timeout_seconds)
+            limits = [(everyone, cap, _DAY_IS_SPENT), (outsiders, cap * OUTSIDERS_SHARE, _SHARE_IS_SPENT)]
+            for total, limit, message in limits[: 1 + self.outsider]:
+                if total.spent + most > limit:
+                    raise ModelError(message.format(limit), interruption=Interruption.DAILY_CAP)
+                if total.spent + total.reserved + most > limit:
+                    return None
+            return await spending.reserve(tx, repository, most, self.outsider)
+
+
+_DAY_IS_SPENT = "This would pass the repository's daily cap of ${:.2f} (KEENEYE_MAX_DOLLARS_PER_DAY)."
+_SHARE_IS_SPENT = (
+    "This would pass the ${:.2f} a day that is set aside for authors without write access. "
+    "A maintainer can lift that for this pull request by commenting `/keeneye review`."
+)

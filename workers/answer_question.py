@@ -1,0 +1,52 @@
+"""The job that answers a question in a finding's thread."""
+
+from bot.domain.tasks import AnswerQuestion
+from bot.domain.thread import Thread
+from bot.github.comments import Comments
+from bot.github.messages import replies as say
+from bot.github.messages.links import Links
+from bot.llm.model import ModelError
+from bot.review.reply import Remark, answer
+from bot.review.subject import Subject
+from bot.store import replies
+from workers.allowance import open_meter
+from workers.checkout import fetch_code
+from workers.desk import Desk, open_desk
+from workers.replying import Composed, reply, reply_with
+from workers.work import Work
+
+MOST_ANSWERS_IN_A_THREAD = 3
+
+
+async def run(work: Work, task: AnswerQuestion) -> None:
+    root, key = task.comment.thread, f"to-{task.comment.id}"
+    async with open_desk(work, task.repository, task.number) as desk:
+        [thread] = [thread for thread in await desk.threads() if thread.comment_id == root]
+        async with work.services.db.read() as tx:
+            begun = await replies.get(tx, desk.known.id, key)
+            answered = await replies.count_answers(tx, desk.known.id, thread.key)
+        if begun or answered < MOST_ANSWERS_IN_A_THREAD:
+            await reply_with(desk, key, root, lambda: _compose(desk, task, thread))
+        else:
+            await reply(desk, f"enough-{root}", root, say.ENOUGH_ANSWERS)
+
+
+async def give_up(work: Work, task: AnswerQuestion, reason: str) -> None:
+    async with open_desk(work, task.repository, task.number) as desk:
+        await reply(desk, f"to-{task.comment.id}", task.comment.thread, say.no_answer(reason, Links(desk.api.url, "")))
+
+
+async def _compose(desk: Desk, task: AnswerQuestion, thread: Thread) -> Composed:
+    pull, login = await desk.pull(), await desk.work.services.app.login()
+    code, links = await fetch_code(desk, pull), Links(desk.api.url, pull.head.sha)
+    said = await Comments(desk.api, desk.number).read(task.comment.thread)
+    authors = {comment["id"]: (comment["user"] or {}).get("login", "ghost") for comment in said}
+    before = [
+        Remark(authors[c["id"]], c["body"], ours=authors[c["id"]] == login) for c in said if c["id"] < task.comment.id
+    ]
+    subject = Subject(code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks=[])
+    try:
+        text = await answer(subject, thread, [*before, Remark(task.comment.login, task.text)], open_meter(desk, False))
+    except ModelError as error:
+        return say.no_answer(str(error), links), None
+    return say.answer(text, links), thread.key

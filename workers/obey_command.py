@@ -1,0 +1,127 @@
+"""The job that reads a comment and does what it asks. Whatever takes long is handed to a job of its own."""
+
+import hashlib
+from dataclasses import dataclass
+
+from bot.domain.tasks import AnswerQuestion, ObeyCommand, RefreshCheck, ReviewPull, Task
+from bot.domain.thread import Overruling, Thread
+from bot.github.commands import Command, Verb, find_command
+from bot.github.comments import Comments
+from bot.github.messages import replies as say
+from bot.store import jobs, opinions, pulls, rounds
+from bot.store.database import Tx
+from workers.desk import Desk, open_desk
+from workers.remembering import offer_exemplar
+from workers.replying import reply
+from workers.work import Work
+
+LONGEST_REASON = 1000
+
+
+async def run(work: Work, task: ObeyCommand) -> None:
+    command = find_command(task.comment.body, await work.services.app.slug())
+    if command is None:
+        return
+    async with open_desk(work, task.repository, task.number) as desk:
+        comment = task.comment
+        if not await desk.api.can_write(comment.login):  # never from the cache: access may just have been taken away
+            person = hashlib.sha256(comment.user_id.encode()).hexdigest()[:12]
+            await reply(desk, f"refusal-{person}", comment.thread, say.REFUSAL)
+            return
+        await Comments(desk.api, desk.number).acknowledge(comment.id, in_thread=comment.thread is not None)
+        if text := await _Order(desk, task, command).carry_out():
+            await reply(desk, f"to-{comment.id}", comment.thread, text)
+    work.services.wake()
+
+
+@dataclass(frozen=True)
+class _Order:
+    """Each method returns what to say in reply, if the check does not say it already."""
+
+    desk: Desk
+    task: ObeyCommand
+    command: Command
+
+    async def carry_out(self) -> str | None:
+        match verb := self.command.verb:
+            case Verb.HELP:
+                return say.HELP
+            case Verb.REVIEW:
+                return await self._review()
+            case Verb.PAUSE | Verb.RESUME:
+                return await self._pause(verb is Verb.PAUSE)
+            case Verb.OVERRIDE:
+                return await self._override()
+            case None:
+                return await self._question()
+            case _:
+                return await self._about_finding(verb)
+
+    async def _review(self) -> str | None:
+        if not (await self.desk.pull()).is_open:
+            return say.CLOSED
+        review = ReviewPull(
+            repository=self.task.repository, number=self.task.number, asked=True, full=self.command.text == "full"
+        )
+        async with self.desk.work.write() as tx:
+            await pulls.amend(tx, self.desk.known.id, sponsored=True)
+            await self._then(tx, review)
+        return None
+
+    async def _pause(self, paused: bool) -> str | None:
+        async with self.desk.work.write() as tx:
+            await pulls.amend(tx, self.desk.known.id, paused_by=self.task.comment.login if paused else None)
+            if not paused:
+                await self._then(tx, ReviewPull(repository=self.task.repository, number=self.task.number))
+        return say.PAUSED if paused else None
+
+    async def _override(self) -> str | None:
+        """It holds for the commit that its author had seen a check on, never for one that was pushed meanwhile."""
+        if not self.command.text:
+            return say.OVERRIDE_NEEDS_REASON
+        config = self.desk.repository.last_good_config
+        if config and config.fail_on is None:
+            return say.OVERRIDE_NEEDS_GATE
+        head = (await self.desk.pull()).head.sha
+        async with self.desk.work.write() as tx:
+            if not await rounds.began_before(tx, self.desk.known.id, head, self.task.received_at):
+                return say.OVERRIDE_NEEDS_CHECK
+            overruling = Overruling(self.task.comment.login, Verb.OVERRIDE, self.command.text[:LONGEST_REASON])
+            await pulls.override(tx, self.desk.known.id, head, overruling)
+            await self._refresh_check(tx)
+        return None
+
+    async def _question(self) -> str | None:
+        thread = self._thread_among(await self.desk.threads())
+        if not (thread and self.command.is_question):
+            return say.unknown(self.command.text)
+        question = AnswerQuestion(
+            repository=self.task.repository, number=self.task.number, comment=self.task.comment, text=self.command.text
+        )
+        async with self.desk.work.write() as tx:
+            await self._then(tx, question)
+        return None
+
+    async def _about_finding(self, verb: Verb) -> str | None:
+        known, comment = await self.desk.threads(), self.task.comment
+        word, _, rest = self.command.text.partition(" ")
+        named = next((thread for thread in known if thread.finding.id == word.strip("`").lower()), None)
+        thread, reason = named or self._thread_among(known), (rest if named else self.command.text)[:LONGEST_REASON]
+        if thread is None:
+            return say.needs_finding(verb)
+        if verb is Verb.REMEMBER:
+            return await offer_exemplar(self.desk, thread, reason)
+        async with self.desk.work.write() as tx:
+            await opinions.command(tx, thread.key, comment.user_id, comment.login, verb, reason)
+            await self._refresh_check(tx)
+        return None
+
+    def _thread_among(self, known: list[Thread]) -> Thread | None:
+        root = self.task.comment.thread
+        return next((thread for thread in known if root and thread.comment_id == root), None)
+
+    async def _refresh_check(self, tx: Tx) -> None:
+        await self._then(tx, RefreshCheck(repository=self.task.repository, number=self.task.number))
+
+    async def _then(self, tx: Tx, task: Task) -> None:
+        await jobs.add(tx, f"comment:{self.task.comment.id}:{task.kind}", task)

@@ -1,0 +1,36 @@
+"""The jobs that follow where the App is installed, and what its repositories are called."""
+
+from bot.domain.tasks import Access, AccessChanged, PollReactions, RepositoryMoved, ReviewPull
+from bot.github.app import NoAccessError, Scope
+from bot.store import jobs, pulls, repositories
+from workers.work import Work
+
+
+async def run(work: Work, task: AccessChanged) -> None:
+    work.services.app.forget(task.installation_id)
+    granted = task.access is Access.GRANTED or (task.access is Access.SUSPENDED and await _has_access(work, task))
+    async with work.write() as tx:
+        await repositories.set_active(tx, task.installation_id, task.github_ids, granted)
+        if not granted:
+            await jobs.cancel(tx, work.job, task.github_ids)
+            return
+        # Nothing was heard meanwhile, so each open pull request may have a head without a check.
+        for repository, number in await pulls.open_in(tx, task.installation_id, task.github_ids):
+            review = ReviewPull(repository=repository, number=number)
+            await jobs.add(tx, f"{work.job.key}:{repository.github_id}:{number}", review)
+        await jobs.keep_going(tx, PollReactions(installation_id=task.installation_id))
+
+
+async def follow_move(work: Work, task: RepositoryMoved) -> None:
+    async with work.write() as tx:
+        await repositories.remember(tx, task.repository, work.job.id)
+        await jobs.keep_going(tx, PollReactions(installation_id=task.installation_id))
+
+
+async def _has_access(work: Work, task: AccessChanged) -> bool:
+    """The news of a suspension can arrive after the news of its end."""
+    try:
+        await work.services.app.grant(Scope(task.installation_id, read_only=("metadata",)))
+    except NoAccessError:
+        return False
+    return True
