@@ -146,14 +146,15 @@ def test_a_delivery_that_cannot_be_recorded_is_a_503_and_its_redelivery_works(ap
 
 
 def test_long_outages_end_in_a_reason_or_in_recovery(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 0.6
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 1.2
     app = stopped_app.start()
     repo.commit({CONFIG: "fail_on: major"})
 
     # GitHub returns only after the review has tried, and failed, to say that it gave up.
-    github.fail(POST_REVIEW, 502, times=5)
-    github.fail(COMPLETE_CHECK, 502)
+    posting, giving_up = github.fail(POST_REVIEW, 502, times=math.inf), github.fail(COMPLETE_CHECK, 502)
     pull = repo.open_pull()
+    app.until(lambda: giving_up.happened, "the review to give up")
+    posting.end()
     assert_reviewed_once(app, pull)
 
     # Nobody could be told that a check is out of date, so that is tried for longer.
