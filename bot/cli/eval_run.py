@@ -60,6 +60,7 @@ def _work(
     work: Mapping[Trial, set[Step]], plan: Plan, folder: RunFolder, repositories: Mapping[str, Git], options: RunOptions
 ) -> str | None:
     """Returns why it stopped, if it did."""
+    tell(f"Reading {count(len({trial.case.id for trial in work}), 'change')}…")
     ledger, cost = folder.ledger(plan.ceiling), estimate(work, repositories, plan.settings)
     reviews, judgements = (sum(step in steps for steps in work.values()) for step in Step)
     typer.echo(
