@@ -16,6 +16,7 @@ from bot.github.ci import ci_results
 from bot.github.payloads import Pull
 from bot.review.pipeline import review
 from bot.review.subject import Earlier, Subject
+from bot.review.verdict import judged
 from bot.store import events, rounds, spending, threads
 from bot.store.database import now
 from bot.store.rounds import Round
@@ -45,6 +46,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
 
     outsider = not (desk.known.sponsored or await work.services.can_write(desk.api, pull.author.login))
     report = await while_current(desk, pull, review(subject, open_meter(desk, outsider)))
+    report = _never_lowered(report, earlier)
 
     patches = await asyncio.to_thread(_patches, code, report, earlier)
     resume_at = _resume_at(report, resumptions, settings.poll_seconds)
@@ -80,6 +82,16 @@ def _earlier(code: Code, baseline: Round | None, known: Sequence[Thread], afresh
         pushed=pushed,
         summary=baseline.report.summary if baseline and baseline.report else "",
     )
+
+
+def _never_lowered(report: Report, earlier: Earlier) -> Report:
+    """A finding that is found again may rise in severity, but to sink would open a gate without a fix."""
+    floors = {finding.id: finding.severity for finding in earlier.findings}
+    findings = (
+        finding.but(severity=min(finding.severity, floors.get(finding.id, finding.severity), key=lambda s: s.rank))
+        for finding in report.findings
+    )
+    return judged(report.but(findings=tuple(findings)))
 
 
 def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch] | None:

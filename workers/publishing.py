@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from bot.changes.change import Change
-from bot.domain.tasks import PollReactions
+from bot.domain.tasks import PollReactions, RefreshCheck
 from bot.domain.thread import State, Thread
 from bot.github import checks
 from bot.github.checks import Outcome
@@ -19,7 +19,8 @@ from bot.github.messages.links import Links
 from bot.github.payloads import Pull
 from bot.github.reviews import Reviews
 from bot.github.standing import Skip, Standing
-from bot.store import jobs, pulls, repositories, threads
+from bot.review.repeats import RAISED
+from bot.store import jobs, pulls, repositories, rounds, threads
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.desk import Desk
@@ -31,7 +32,7 @@ T = TypeVar("T")
 async def open_check(desk: Desk, round_: Round, may_exist: bool = True) -> Round:
     if round_.check_run_id:
         return round_
-    external_id = f"{desk.number}:{round_.result_id}"
+    external_id = _external_id(desk, round_)
     found = await _look_for(desk, partial(checks.find_check, desk.api, round_.head, external_id)) if may_exist else None
     return await desk.amend(round_, check_run_id=found or await checks.open_check(desk.api, round_.head, external_id))
 
@@ -55,9 +56,10 @@ async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, ma
         await _record(desk, reviews, review, waiting)
 
 
-async def mark_fixed(desk: Desk, links: Links) -> None:
-    """Rewrites the comment of each finding that is now fixed, or is no longer. An edit notifies nobody."""
-    stale = [t for t in await desk.threads() if t.comment_id and t.shown_fixed != bool(t.fixed_in)]
+async def update_comments(desk: Desk, links: Links) -> None:
+    """Rewrites the comment of each finding that is now fixed, is no longer, or is graver. An edit notifies nobody."""
+    commented = [thread for thread in await desk.threads() if thread.comment_id]
+    stale = [t for t in commented if t.shown_fixed != bool(t.fixed_in) or RAISED in t.finding.tags]
     comments = Comments(desk.api, desk.number)
     if stale and (await desk.installation.permissions()).get("contents") == "write":
         await comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in stale})
@@ -66,12 +68,35 @@ async def mark_fixed(desk: Desk, links: Links) -> None:
         await comments.edit(
             thread.comment_id or 0, fixed_comment(finding, links, commit) if commit else comment(finding, links)
         )
+        shown = finding.but(tags=tuple(tag for tag in finding.tags if tag != RAISED))
         async with desk.work.write() as tx:
-            await threads.mark_shown(tx, thread.key, bool(commit))
+            await threads.mark_shown(tx, thread.key, shown, bool(commit))
 
 
 async def complete(desk: Desk, round_: Round) -> Round:
     """Gives the round's check the pull request's present state. It may have been completed before."""
+    return await _conclude(desk, round_, await _outcome(desk, round_))
+
+
+async def reassert(desk: Desk, round_: Round) -> None:
+    """GitHub goes by a commit's newest check, whichever pull request it was made for. One that blocks must be that."""
+    outcome = await _outcome(desk, round_)
+    if not outcome.passes:
+        check_run_id = await checks.open_check(desk.api, round_.head, _external_id(desk, round_), outcome)
+        await desk.amend(round_, check_run_id=check_run_id)
+
+
+async def uncover_gates(desk: Desk, head: str) -> None:
+    """Otherwise a draft of the same commit would open another pull request's gate."""
+    async with desk.work.services.db.read() as tx:
+        numbers = await rounds.pulls_with_head(tx, desk.repository.id, head)
+    for number in numbers if len(numbers) > 1 else ():
+        refresh = RefreshCheck(repository=desk.repository.ref, number=number, hidden_on=head)
+        async with desk.work.write() as tx:
+            await jobs.add(tx, uuid.uuid4().hex, refresh)
+
+
+async def _outcome(desk: Desk, round_: Round) -> Outcome:
     assert round_.report is not None
     async with desk.work.services.db.read() as tx:
         standing = Standing(
@@ -81,7 +106,7 @@ async def complete(desk: Desk, round_: Round) -> Round:
             resume_at=round_.resume_at,
             policy_known=round_.patches is not None or await repositories.has_config(tx, desk.repository.id),
         )
-    return await _conclude(desk, round_, check_messages.outcome(standing, Links(desk.api.url, round_.head)))
+    return check_messages.outcome(standing, Links(desk.api.url, round_.head))
 
 
 async def skip(desk: Desk, round_: Round, why: Skip) -> Round:
@@ -93,10 +118,15 @@ async def _conclude(desk: Desk, round_: Round, outcome: Outcome, skipped: Skip |
     assert round_.check_run_id is not None
     problems = round_.report.policy.broken if round_.report and not round_.finished_at else ()
     await checks.complete_check(desk.api, round_.check_run_id, outcome, problems)
+    await uncover_gates(desk, round_.head)
     if round_.finished_at:
         return round_
     shown = {"report": round_.report, "resume_at": round_.resume_at, "skipped": skipped}
     return await desk.amend(round_, finished_at=now(), **shown)
+
+
+def _external_id(desk: Desk, round_: Round) -> str:
+    return f"{desk.number}:{round_.result_id}"
 
 
 async def _look_for(desk: Desk, find: Callable[[], Awaitable[T | None]]) -> T | None:

@@ -10,5 +10,9 @@ async def run(work: Work, task: RefreshCheck) -> None:
     async with open_desk(work, task.repository, task.number) as desk:
         round_ = await desk.latest_round()
         # An unfinished round reads the present state when it finishes.
-        if round_ and round_.finished_at and round_.report and not round_.skipped:
+        if not (round_ and round_.finished_at and round_.report and not round_.skipped):
+            return
+        if task.hidden_on is None:
             await publishing.complete(desk, round_)
+        elif task.hidden_on == round_.head and not desk.known.closed_at:
+            await publishing.reassert(desk, round_)

@@ -30,6 +30,7 @@ async def run(work: Work, task: ReviewPull) -> None:
         if pull.is_open == bool(desk.known.closed_at):
             async with work.write() as tx:
                 await pulls.set_closed(tx, desk.known.id, not pull.is_open)
+            await publishing.uncover_gates(desk, pull.head.sha)
         if round_ := await _round_to_work_on(desk, task, pull):
             try:
                 round_ = await _carry_out(desk, task, pull, round_)
@@ -39,7 +40,7 @@ async def run(work: Work, task: ReviewPull) -> None:
                 raise Defer(work.settings.settle_seconds) from None
         else:
             round_ = await desk.latest_round()
-    if pull.is_open and round_ and round_.resume_at and round_.job_id == work.job.id:
+    if pull.is_open and round_ and round_.resume_at:  # the job that promised it may have been cancelled since
         raise Defer((round_.resume_at - now()).total_seconds())
 
 
@@ -86,7 +87,7 @@ async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) ->
         round_ = await analyse(desk, task, pull, code, round_)
     links = Links(desk.api.url, round_.head, code.fetched.merge_base)
     await publishing.post_findings(desk, pull, code.change, links, code.policy.config.max_comments)
-    await publishing.mark_fixed(desk, links)
+    await publishing.update_comments(desk, links)
     return await publishing.complete(desk, round_)
 
 

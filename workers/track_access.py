@@ -1,8 +1,11 @@
 """The jobs that follow where the App is installed, and what its repositories are called."""
 
+from collections.abc import Sequence
+
 from bot.domain.tasks import Access, AccessChanged, PollReactions, RepositoryMoved, ReviewPull
 from bot.github.app import NoAccessError, Scope
 from bot.store import jobs, pulls, repositories
+from bot.store.database import Tx
 from workers.work import Work
 
 
@@ -14,17 +17,21 @@ async def run(work: Work, task: AccessChanged) -> None:
         if not granted:
             await jobs.cancel(tx, work.job, task.github_ids)
             return
-        # Nothing was heard meanwhile, so each open pull request may have a head without a check.
-        for repository, number in await pulls.open_in(tx, task.installation_id, task.github_ids):
-            review = ReviewPull(repository=repository, number=number)
-            await jobs.add(tx, f"{work.job.key}:{repository.github_id}:{number}", review)
-        await jobs.keep_going(tx, PollReactions(installation_id=task.installation_id))
+        await _catch_up(tx, work, task.installation_id, task.github_ids)
 
 
 async def follow_move(work: Work, task: RepositoryMoved) -> None:
     async with work.write() as tx:
         await repositories.remember(tx, task.repository, work.job.id)
-        await jobs.keep_going(tx, PollReactions(installation_id=task.installation_id))
+        await _catch_up(tx, work, task.installation_id, [task.repository.github_id])
+
+
+async def _catch_up(tx: Tx, work: Work, installation_id: int, github_ids: Sequence[int] | None) -> None:
+    """Events went unheard or jobs were cancelled, so each open pull request may have a head without a check."""
+    for repository, number in await pulls.open_in(tx, installation_id, github_ids):
+        review = ReviewPull(repository=repository, number=number)
+        await jobs.add(tx, f"{work.job.key}:{repository.github_id}:{number}", review)
+    await jobs.keep_going(tx, PollReactions(installation_id=installation_id))
 
 
 async def _has_access(work: Work, task: AccessChanged) -> bool:

@@ -54,6 +54,8 @@ class ReviewPull(PullTask, frozen=True):
 
 class RefreshCheck(PullTask, frozen=True):
     kind: Literal["refresh"] = "refresh"
+    hidden_on: str | None = None
+    """A commit on which another pull request's check may be hiding this one's."""
 
 
 class ObeyCommand(PullTask, frozen=True):

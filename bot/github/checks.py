@@ -20,6 +20,10 @@ class Outcome:
     text: str = ""
 
     @property
+    def passes(self) -> bool:
+        return self.conclusion in ("success", "neutral", "skipped")
+
+    @property
     def fields(self) -> Json:
         output = {"title": self.title, "summary": self.summary, "text": self.text}
         return {"status": "completed", "conclusion": self.conclusion, "output": output}

@@ -79,7 +79,8 @@ def _paragraph_lines(paragraph: Token, first: int, quoting: int) -> Iterator[tup
             quoting = _deeper(quoting, child.content)
         if child.type == "text" and at_start and not quoting:
             # A code span may hold line breaks, so the line is looked for rather than counted.
-            at = next((n for n in range(at, len(source)) if source[n].lstrip().startswith(child.content[:9])), at)
+            openings = (child.content, child.content[:9])  # an escape makes the text differ from its source
+            at = next((n for o in openings for n in range(at, len(source)) if source[n].lstrip().startswith(o)), at)
             yield first + at, child.content
         at_start = child.type in ("softbreak", "hardbreak")
         at += at_start

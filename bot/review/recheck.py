@@ -16,6 +16,7 @@ from bot.review.subject import Earlier
 
 STAGE = Stage.RECHECK
 DUE = "recheck-due"  # a tag that outlives a failed recheck, so that the next review tries again
+ADRIFT = "adrift"  # its quote is gone, and a recheck has found it open all the same
 FIXED_ELSEWHERE = (Category.TESTING, Category.COVERAGE, Category.REQUIREMENTS)
 _NAME_IN_PROSE = re.compile(r"\b\w{3,}(?=\(|`)|\b[A-Za-z]\w*(?:_|[a-z][A-Z])\w+")
 
@@ -41,6 +42,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
         if step := moved.get(finding.file):
             line = _shifted(finding.line, step) if finding.side is Side.HEAD else finding.line
             finding = finding.but(file=step.path, line=line, end_line=None, suggestion=None)
+            finding = finding.but(tags=tuple(tag for tag in finding.tags if tag != ADRIFT))
         place = reviewer.quotes.locate(finding)
         return at(finding, place) if place and place.side is finding.side else finding
 
@@ -48,7 +50,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
         for number, batch in enumerate(reviewer.batches):
             if any(_bears_on(finding, file) for file in batch.files):
                 return finding.but(batch=number).tagged(DUE)
-        return finding if _stands(finding, reviewer) else finding.tagged(DUE)
+        return finding if ADRIFT in finding.tags or _stands(finding, reviewer) else finding.tagged(DUE)
 
     return replace(
         earlier,
@@ -97,4 +99,6 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     rewritten = finding.but(file=ruling.quote_file or finding.file, quote=ruling.quote or "")
     if not (stands and place and place.whole_lines) and (now := reviewer.quotes.locate(rewritten)):
         finding = at(finding, now).but(quote=now.code)
+    elif not stands:
+        finding = finding.tagged(ADRIFT)
     return finding.noted(STAGE, f"Still open. {reason(ruling)}")

@@ -17,6 +17,8 @@ from bot.review.subject import Earlier
 SAME_FROM = 0.7
 SUSPECT_FROM = 0.4
 NEARBY_LINES = 5
+MOST_SUSPECTS = 3
+RAISED = "raised"  # a tag for as long as the finding's comment shows its old severity
 
 
 async def merge_repeats(
@@ -24,7 +26,7 @@ async def merge_repeats(
 ) -> tuple[list[Finding], Earlier]:
     """Suppresses each finding that repeats an earlier or a weightier one. A fixed one that is found again reopens."""
     originals: dict[str, Finding] = {}
-    suspects: dict[str, Finding] = {}
+    suspects: dict[str, list[Finding]] = {}
     distinct: list[Finding] = []
     for finding in (finding for finding in findings if not finding.suppressed):
         others = [*earlier.findings, *distinct]
@@ -34,15 +36,24 @@ async def merge_repeats(
         # One conversation that lists two findings means them as two.
         elsewhere = [other for other in distinct if (other.batch, other.finder) != (finding.batch, finding.finder)]
         if near := [other for other in (*earlier.findings, *elsewhere) if _may_be_same(finding, other)]:
-            suspects[finding.id] = max(near, key=lambda other: resemblance(finding, other))
+            suspects[finding.id] = sorted(near, key=lambda other: -resemblance(finding, other))[:MOST_SUSPECTS]
         distinct.append(finding)
 
-    if asked := [finding for finding in distinct if finding.id in suspects]:
-        rulings, _ = await ask(asked, reviewer, Stage.META_REVIEW, Tier.META, "repeats", suspects=suspects)
-        originals |= {name: suspects[name] for name, ruling in rulings.items() if ruling.decision is Decision.REJECT}
-
+    originals |= await _ruled_same(distinct, suspects, reviewer)
     merged = [_as_repeat(f, originals[f.id], earlier) if f.id in originals else f for f in findings]
     return merged, _reopened(earlier, {originals[f.id].id: f for f in findings if f.id in originals})
+
+
+async def _ruled_same(
+    findings: Sequence[Finding], suspects: dict[str, list[Finding]], reviewer: Reviewer
+) -> dict[str, Finding]:
+    """Each pair gets its own ruling, since the one that is closest in words need not be the one that is repeated."""
+    pairs = {f"{f.id}:{other.id}": (f, other) for f in findings for other in suspects.get(f.id, ())}
+    asked = [finding.but(id=name) for name, (finding, _) in pairs.items()]
+    others = {name: other for name, (_, other) in pairs.items()}
+    rulings, _ = await ask(asked, reviewer, Stage.META_REVIEW, Tier.META, "repeats", suspects=others)
+    same = {name for name, ruling in rulings.items() if ruling.decision is Decision.REJECT}
+    return {finding.id: other for name, (finding, other) in reversed(pairs.items()) if name in same}
 
 
 def _plainly_same(finding: Finding, other: Finding) -> bool:
@@ -63,8 +74,8 @@ def _may_be_same(finding: Finding, other: Finding) -> bool:
 
 
 def _as_repeat(finding: Finding, original: Finding, earlier: Earlier) -> Finding:
-    if original in earlier.open and _has_turned_critical(finding, original):
-        return finding.but(id=original.id)  # it takes the place of the original if the second look agrees
+    if original in (*earlier.open, *earlier.fixed) and _has_turned_critical(finding, original):
+        return finding.but(id=original.id).tagged(RAISED)  # it takes the original's place if the second look agrees
     if original in earlier.dismissed:
         return finding.suppress(Stage.GROUND, f'A maintainer dismissed the same problem: "{original.title}".')
     return finding.suppress(Stage.GROUND, f'It is the same problem as "{original.title}".')

@@ -7,7 +7,7 @@ from bot.domain.ci import Concern
 from bot.domain.finding import Category, Finding, Severity, Side, Stage
 from bot.review.preprocess import Prepared
 from bot.review.quotes import squash
-from bot.review.subject import Subject
+from bot.review.subject import Earlier, Subject
 
 LOWEST_CONFIDENCE = 0.5
 LEFT_TO_CI = {Category.LINT: Concern.LINT, Category.TYPES: Concern.TYPES, Category.COVERAGE: Concern.COVERAGE}
@@ -23,7 +23,7 @@ def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared)
         # A file that the change moves into an ignored folder is still reviewed.
         if subject.policy.config.ignores(finding.file) and all(file.path != finding.file for file in prepared.reviewed):
             return "The file is ignored in keeneye.yaml."
-        if subject.earlier.patches and finding.severity is not Severity.CRITICAL and _old(finding, prepared.fresh):
+        if finding.severity is not Severity.CRITICAL and _old(finding, subject.earlier, prepared.fresh):
             return "Its code was reviewed before and has not changed since."
         return None
 
@@ -35,8 +35,12 @@ def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared)
     ]
 
 
-def _old(finding: Finding, fresh: Sequence[FileChange]) -> bool:
-    return not any(_touches(finding, file) for file in fresh if file.path == finding.file)
+def _old(finding: Finding, earlier: Earlier, fresh: Sequence[FileChange]) -> bool:
+    if not earlier.patches:
+        return False
+    # A file that an interrupted review left unread is having its first round now.
+    overdue = earlier.pushed and finding.file not in (*earlier.patches, *earlier.pushed.by_path)
+    return not any(overdue or _touches(finding, file) for file in fresh if file.path == finding.file)
 
 
 def _touches(finding: Finding, file: FileChange) -> bool:
