@@ -51,12 +51,13 @@ def _threads(call, errors):
     raise QueryError("NOT_FOUND", f"Could not resolve to pull request {number} of {name}.")
 
 
-def _resolve_thread(call, errors):
-    thread_id = _argument(call, "resolveReviewThread", "threadId")
+def _set_resolved(call, errors):
+    mutation, _ = OPERATIONS[call.operation]
+    thread_id = _argument(call, mutation, "threadId")
     thread = _find(call, thread_id, lambda comment: f"PRRT_{comment.id}")
     if not all(call.token.may(thread.issue.repo, needed, "write") for needed in ("contents", "pull_requests")):
         raise QueryError("FORBIDDEN", "Resource not accessible by integration")
-    thread.resolved = True
+    thread.resolved = mutation == "resolveReviewThread"
     return {"thread": _thread_json(thread), "clientMutationId": None}
 
 
@@ -64,7 +65,8 @@ OPERATIONS = {
     "Reactions": ("nodes", _reactions),
     "MoreReactions": ("node", _more_reactions),
     "Threads": ("repository", _threads),
-    "ResolveThread": ("resolveReviewThread", _resolve_thread),
+    "ResolveThread": ("resolveReviewThread", _set_resolved),
+    "UnresolveThread": ("unresolveReviewThread", _set_resolved),
 }
 
 
