@@ -151,6 +151,7 @@ threads = Table(
     Column("result_id", Text, nullable=False),
     Column("finding_index", Integer, nullable=False),
     Column("fixed_in", Text),
+    Column("fixed_at", Utc),
     Column("shown_fixed", Boolean, nullable=False, default=False),
     Column("post_id", Text),
     Column("url", Prose),

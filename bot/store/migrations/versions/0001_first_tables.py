@@ -152,6 +152,7 @@ def upgrade() -> None:
         sa.Column("result_id", sa.Text(), nullable=False),
         sa.Column("finding_index", sa.Integer(), nullable=False),
         sa.Column("fixed_in", sa.Text(), nullable=True),
+        sa.Column("fixed_at", sa.DateTime(), nullable=True),
         sa.Column("shown_fixed", sa.Boolean(), nullable=False),
         sa.Column("post_id", sa.Text(), nullable=True),
         sa.Column("url", sa.Text(), nullable=True),
