@@ -1,6 +1,7 @@
 """A repository's daily cap on model spending. Authors without write access share a small part of it."""
 
 import asyncio
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,10 +16,10 @@ OUTSIDERS_SHARE = 0.1
 LOOK_AGAIN_SECONDS = 0.5
 
 
-def open_meter(desk: Desk, outsider: bool) -> Meter:
+def open_meter(desk: Desk, outsider: bool, cap: float = math.inf) -> Meter:
     settings = desk.work.settings
     allowance = _DailyAllowance(desk, outsider)
-    return Meter(desk.work.services.model, settings.max_dollars_per_review, settings.model_prices, allowance)
+    return Meter(desk.work.services.model, min(cap, settings.max_dollars_per_review), settings.model_prices, allowance)
 
 
 @dataclass(frozen=True)

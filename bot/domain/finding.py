@@ -76,6 +76,14 @@ class Step(Value):
     note: str
 
 
+class Precedent(Value):
+    """An earlier finding that the team voted down."""
+
+    id: str
+    title: str
+    url: str = ""
+
+
 class Finding(Value):
     id: str = ""
     severity: Severity
@@ -96,6 +104,8 @@ class Finding(Value):
     stage: Stage | None = None
     """The stage that suppressed it, if one did."""
     reason: str | None = None
+    precedents: tuple[Precedent, ...] = ()
+    """Those that it resembles, if learning suppressed it for that."""
     batch: int = Field(0, exclude=True)
     finder: str = Field("", exclude=True)
     """With `batch`, the conversation that reported it. Both mean something only while that review runs."""

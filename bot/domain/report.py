@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
+from bot.domain.backtest import Backtest
 from bot.domain.ci import Boundary
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.problem import PolicyProblem
@@ -112,6 +113,8 @@ class Report(Value):
     policy: PolicyStatus = PolicyStatus()
     verification: tuple[Verification, ...] = ()
     knowledge: Knowledge = Knowledge()
+    backtest: Backtest | None = None
+    """Of the exemplars, if a maintainer's pull request changes them."""
     usage: Usage = Usage()
 
     @property

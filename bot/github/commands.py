@@ -8,6 +8,8 @@ from enum import StrEnum
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bot.llm.prompts import visible
+
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code|q|samp|tt)\b", re.I)
 _POLITE = re.compile(r"\b(?:please|again|thanks)\b|[.,!]", re.I)
 
@@ -43,6 +45,12 @@ def find_command(body: str, slug: str) -> Command | None:
         if address.match(opening) and (called := address.match(lines[number])):
             return _read("\n".join([lines[number][called.end() :], *lines[number + 1 :]]).strip())
     return None
+
+
+def own_words(body: str) -> str:
+    """A comment on one line, less what it quotes."""
+    lines = re.split(r"\r\n|\r|\n", visible(body))
+    return " ".join(" ".join(line for line in lines if not line.lstrip().startswith(">")).split())
 
 
 def _read(text: str) -> Command:

@@ -116,7 +116,8 @@ class _CommentEvent(_RepositoryEvent):
         user, body = self.comment.user, (self.comment.body or "")[:LONGEST_COMMENT].replace("\0", "")
         # The App's own name is not known here, so any line that opens with a mention may be for it.
         addressed = any(line.lstrip().lower().startswith(("/keeneye", "@")) for line in body.splitlines())
-        if pull is None or user is None or user.is_bot or not addressed:
+        # A plain reply in a thread may be the reason for a vote.
+        if pull is None or user is None or user.is_bot or not (addressed or self.comment.in_reply_to_id):
             return None
         thread = None if self.issue else self.comment.in_reply_to_id or self.comment.id
         comment = Comment(id=self.comment.id, thread=thread, login=user.login, user_id=user.node_id, body=body)

@@ -1,5 +1,6 @@
-"""The meta-review stage: the small model keeps, drops or lowers the findings that the finder was not sure of."""
+"""The meta-review stage: the small model keeps, drops or lowers the findings that are in doubt."""
 
+import asyncio
 from collections.abc import Sequence
 
 from bot.domain.finding import Finding, Severity, Stage
@@ -7,6 +8,7 @@ from bot.llm.model import Tier
 from bot.policy.exemplars import ExemplarType
 from bot.review.answers import Decision, Ruling
 from bot.review.checking import check, lower_severity, reason
+from bot.review.learning import LET_THROUGH
 from bot.review.reviewer import Reviewer
 
 SURE_FROM = 0.8
@@ -14,10 +16,19 @@ STAGE = Stage.META_REVIEW
 
 
 async def meta_review(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
-    def due(finding: Finding) -> bool:
-        return finding.severity is not Severity.CRITICAL and finding.confidence < SURE_FROM
+    lessons = reviewer.subject.lessons_in_force
+    # One that tests a lesson must not be held to that lesson again here.
+    taught = [f for f in findings if not f.suppressed and LET_THROUGH not in f.tags]
+    examples = await asyncio.to_thread(lambda: {finding.id: lessons.examples(finding) for finding in taught})
 
-    return await check(findings, due, lambda f, ruling: _apply(f, ruling, reviewer), reviewer, STAGE, Tier.META)
+    def due(finding: Finding) -> bool:
+        doubted = finding.confidence < SURE_FROM or (finding.id in examples and lessons.resembles_noise(finding))
+        return doubted and finding.severity is not Severity.CRITICAL
+
+    def apply(finding: Finding, ruling: Ruling) -> Finding:
+        return _apply(finding, ruling, reviewer)
+
+    return await check(findings, due, apply, reviewer, STAGE, Tier.META, examples=examples)
 
 
 def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:

@@ -8,6 +8,7 @@ from bot.domain.report import Report
 from bot.llm.meter import Meter
 from bot.review.find import find
 from bot.review.ground import ground
+from bot.review.learning import apply_lessons
 from bot.review.meta_review import meta_review
 from bot.review.preprocess import preprocess
 from bot.review.recheck import recheck
@@ -33,6 +34,7 @@ async def review(subject: Subject, meter: Meter | None, progress: Callable[[str]
     findings = await asyncio.to_thread(ground, found.findings, reviewer.quotes, subject.earlier.findings)
     findings = threshold(findings, subject, prepared)
     findings, earlier = await merge_repeats(findings, earlier, reviewer)
+    findings = await asyncio.to_thread(apply_lessons, findings, subject.lessons_in_force)
     findings = await meta_review(findings, reviewer)
     findings = await second_look(findings, reviewer)
     usage = meter.usage(time.monotonic() - began)

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from bot.calibration.lessons import Lessons
 from bot.changes.change import Change
 from bot.changes.increment import Patch
 from bot.changes.snapshot import Snapshot
@@ -41,3 +43,8 @@ class Subject:
     checks: Sequence[CheckResult] | None = None
     """What CI reported for the head; None where that cannot be seen."""
     earlier: Earlier = field(default_factory=Earlier)
+    lessons: Lessons = field(default_factory=Lessons)
+
+    @cached_property
+    def lessons_in_force(self) -> Lessons:
+        return self.lessons if self.policy.config.learning else Lessons()

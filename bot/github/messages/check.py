@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.domain.backtest import Backtest
 from bot.domain.finding import Stage
 from bot.domain.phrases import count
 from bot.domain.problem import PolicyProblem
@@ -49,6 +50,7 @@ def outcome(standing: Standing, links: Links) -> Outcome:
         _policy_notice(report.policy.changed),
         _incomplete(standing, links),
         _problems("This pull request breaks a policy file", report.policy.broken, links),
+        _backtest(report.backtest, links) if report.backtest else "",
         *(_findings(standing, state, links) for state in State),
         paragraphs("### The change", links.prose(report.summary, 2000)) if report.summary else "",
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
@@ -143,6 +145,21 @@ def _person(overruling: Overruling) -> str:
 
 def _because(overruling: Overruling, links: Links) -> str:
     return f": {links.inline(overruling.reason)}" if overruling.reason else "."
+
+
+def _backtest(result: Backtest, links: Links) -> str:
+    turned = [
+        f"{effect}, voted {'**up**' if finding.useful else 'down'}: {links.titled(finding.title, finding.url)}"
+        for effect, findings in (("Silenced", result.silenced), ("Brought back", result.restored))
+        for finding in sorted(findings, key=lambda finding: not finding.useful)
+    ]
+    cost = f"<sub>The small model's estimate, from the quoted lines alone. It cost ${result.dollars:.3f}.</sub>"
+    return paragraphs(
+        "### Back-test of the exemplars",
+        f"{result.headline} {links.inline(result.problem or '', 600)}".strip(),
+        bullets(turned),
+        cost if result.replayed else "",
+    )
 
 
 def _policy_notice(changed: Sequence[str]) -> str:

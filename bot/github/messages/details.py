@@ -18,6 +18,7 @@ def details(report: Report, links: Links) -> str:
     suppressed = [
         f"{links.inline(f.title)} ({f.severity}, {code(f'{f.file}:{f.line}')}). "
         f"*{f.stage}:* {links.inline(f.reason or '', 500)}"
+        + "".join(f"\n  - {links.titled(case.title, case.url)}" for case in f.precedents[:5] if case.url)
         for f in report.suppressed
     ]
     skipped = [f"{code(file.file)}: {links.inline(file.reason)}" for file in report.coverage.skipped if not file.unread]

@@ -1,5 +1,6 @@
 """Links into one repository, and other people's text made safe to post there."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -29,6 +30,11 @@ class Links:
         if self.merge_base:
             return f"{self.line(finding.file, finding.line, self.merge_base)} (removed)"
         return f"{markdown.code(f'{finding.file}:{finding.line}')} (removed)"
+
+    def titled(self, title: str, url: str) -> str:
+        """An earlier finding. Its address may be uploaded, or predate a rename, so only its end is used."""
+        thread = re.search(r"/pull/\d+#[\w-]+\Z", url, re.ASCII)
+        return f"[{self.inline(title, 150)}]({self.repository}{thread[0]})" if thread else self.inline(title, 150)
 
     def commit(self, sha: str) -> str:
         return f"[`{sha[:7]}`]({self.repository}/commit/{sha})"

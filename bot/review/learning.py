@@ -1,0 +1,27 @@
+"""The part of the threshold stage that this team's votes have taught."""
+
+from collections.abc import Sequence
+
+from bot.calibration.lessons import Decision, Lessons
+from bot.domain.finding import Finding, Precedent, Stage
+
+LEARNED = "learned"
+LET_THROUGH = "let-through"
+
+
+def apply_lessons(findings: Sequence[Finding], lessons: Lessons) -> list[Finding]:
+    return [
+        _decided(f, decision) if decision else f for f, decision in zip(findings, lessons.judge(findings), strict=True)
+    ]
+
+
+def decisions_in(findings: Sequence[Finding]) -> int:
+    """What the next review's `Lessons.earlier_decisions` must grow by, for the findings that a review made."""
+    return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
+
+
+def _decided(finding: Finding, decision: Decision) -> Finding:
+    if decision.let_through:
+        return finding.tagged(LET_THROUGH).noted(Stage.THRESHOLD, f"Let through to test a lesson. {decision.reason}")
+    precedents = tuple(Precedent(id=case.case_id, title=case.message, url=case.url) for case in decision.resembles)
+    return finding.but(precedents=precedents).tagged(LEARNED).suppress(Stage.THRESHOLD, decision.reason)

@@ -1,0 +1,28 @@
+"""Back-testing the exemplars of a maintainer's pull request. They are tried out, and never applied."""
+
+import asyncio
+
+from bot.domain.backtest import Backtest
+from bot.domain.report import Report
+from bot.policy.load import load_policy
+from bot.policy.places import Role, role_of
+from bot.review.backtest import CAP_DOLLARS, backtest
+from bot.review.subject import Subject
+from workers.allowance import open_meter
+from workers.desk import Desk
+
+
+async def backtest_of(desk: Desk, subject: Subject, earlier: Report | None) -> Backtest | None:
+    change, pushed = subject.change, subject.earlier.pushed
+    paths = {
+        path for file in change.files for path in (file.path, file.old_path) if path and role_of(path) is Role.EXEMPLARS
+    }
+    if not paths:
+        return None
+    last = earlier.backtest if earlier else None
+    if last and not last.problem and pushed and paths.isdisjoint(pushed.by_path):
+        return last
+    old, new = await asyncio.to_thread(lambda: [load_policy(side, ()).exemplars for side in (change.base, change.head)])
+    if set(old) == set(new):
+        return None
+    return await backtest(old, new, subject.lessons.rated, open_meter(desk, outsider=False, cap=CAP_DOLLARS))
