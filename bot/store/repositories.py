@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Text, cast, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 
+from bot.domain.errors import InputError
+from bot.domain.event_payloads import LONGEST_NAME
 from bot.domain.tasks import Repository
 from bot.policy.config import Config
 from bot.store.database import Tx, insert
-from bot.store.tables import repositories
+from bot.store.tables import names, repositories
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,43 @@ async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
     if row is None or row.described_by_job < job_id:
         if row is None or row.name != ref.name:
             await _vacate(tx, ref, keep_unclaimed=row is None)
+        if row and row.name != ref.name:
+            await _lead(tx, ref.name, row.id)
         values = ref.model_dump() | {"active": True, "described_by_job": job_id}
-        if row is None:
-            await tx.execute(insert(tx, repositories).values(name=ref.name).on_conflict_do_nothing())
-        target = ours if row else repositories.c.name == ref.name
+        target = repositories.c.id == (row.id if row else await team(tx, ref.name))
         row = (await tx.execute(update(repositories).where(target).values(values).returning(repositories))).one()
     config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
     current = Repository(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
     return KnownRepository(row.id, current, config)
+
+
+async def team(tx: Tx, name: str) -> int:
+    """The team of that name, which is made if there is none."""
+    if not 0 < len(name) <= LONGEST_NAME or "\0" in name:
+        raise InputError(f"A team's name has 1 to {LONGEST_NAME} characters, such as acme/shop.")
+    while (found := await find_team(tx, name)) is None:
+        # Either insert yields to another writer who is making the same team, perhaps in another case.
+        create = insert(tx, repositories).values(name=name).on_conflict_do_nothing()
+        if new := await tx.scalar(create.returning(repositories.c.id)):
+            claim = insert(tx, names).values(name=name.lower(), repository_id=new).on_conflict_do_nothing()
+            if await tx.scalar(claim.returning(names.c.repository_id)) is None:
+                await tx.execute(delete(repositories).where(repositories.c.id == new))
+    return found
+
+
+async def find_team(tx: Tx, name: str) -> int | None:
+    """In any case, and by a former name until another repository takes it."""
+    found: int | None = await tx.scalar(select(names.c.repository_id).where(names.c.name == name.lower()))
+    return found or await tx.scalar(select(repositories.c.id).where(repositories.c.name == name))
+
+
+async def team_name(tx: Tx, repository_id: int) -> str:
+    name: str = (await tx.execute(select(repositories.c.name).where(repositories.c.id == repository_id))).scalar_one()
+    return name
+
+
+async def team_names(tx: Tx) -> list[str]:
+    return sorted(await tx.scalars(select(repositories.c.name)), key=str.lower)
 
 
 async def set_active(tx: Tx, installation_id: int, github_ids: Sequence[int] | None, active: bool) -> None:
@@ -59,11 +90,19 @@ async def has_config(tx: Tx, repository_id: int) -> bool:
 
 async def _vacate(tx: Tx, ref: Repository, keep_unclaimed: bool) -> None:
     """A repository that takes over another's name does not take over its history."""
-    other = repositories.c.github_id != ref.github_id
-    if not keep_unclaimed:
-        other |= repositories.c.github_id.is_(None)
-    await tx.execute(
-        update(repositories)
-        .where(repositories.c.name == ref.name, other)
-        .values(name=f"{ref.name}@" + cast(repositories.c.id, Text))
-    )
+    query = select(repositories).join(names).where(names.c.name == ref.name.lower())
+    holder = (await tx.execute(query)).first()
+    if holder is None or holder.github_id == ref.github_id:
+        return
+    if holder.name.lower() == ref.name.lower():
+        if holder.github_id is None and keep_unclaimed:
+            return
+        aside = f"{holder.name}@{holder.id}"
+        await tx.execute(update(repositories).where(repositories.c.id == holder.id).values(name=aside))
+        await _lead(tx, aside, holder.id)
+    await tx.execute(delete(names).where(names.c.name == ref.name.lower(), names.c.repository_id == holder.id))
+
+
+async def _lead(tx: Tx, name: str, repository_id: int) -> None:
+    values = {"name": name.lower(), "repository_id": repository_id}
+    await tx.execute(insert(tx, names).values(values).on_conflict_do_update(index_elements=["name"], set_=values))

@@ -48,6 +48,7 @@ class Prose(TypeDecorator[str]):
 
 Key = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INTEGER keys
 Document = JSON(none_as_null=True)
+Ordered = Text().with_variant(Text(collation="C"), "postgresql")  # sorts as Python does
 
 metadata = MetaData(
     naming_convention={
@@ -100,6 +101,24 @@ repositories = Table(
     Column("active", Boolean, nullable=False, default=True),
     Column("described_by_job", BigInteger, nullable=False, default=0),
     Column("last_good_config", Document),
+    Column("decisions", BigInteger, nullable=False, default=0),  # how often learning has objected to a finding
+)
+
+names = Table(
+    "names",
+    metadata,
+    Column("name", Prose, primary_key=True),  # present or former, in lower case
+    _belongs_to("repository_id", "repositories", index=True),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Prose, primary_key=True),
+    _belongs_to("repository_id", "repositories", index=True),
+    Column("digest", Text, nullable=False),
+    Column("label", Prose, nullable=False),
+    Column("created_at", Utc, nullable=False),
 )
 
 pulls = Table(
@@ -194,7 +213,53 @@ events = Table(
     Column("timestamp", Utc, nullable=False),
     Column("payload", Document, nullable=False),
     UniqueConstraint("repository_id", "event_id"),
+    Index(None, "repository_id", "id"),
     sqlite_autoincrement=True,
+)
+
+# The next three are derived from the events.
+
+cases = Table(
+    "cases",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("result_id", Ordered, primary_key=True),
+    Column("finding_index", Integer, primary_key=True),
+    Column("arrivals", Integer, nullable=False),  # how many findings have claimed this index
+    Column("rule_id", Ordered, nullable=False),
+    Column("updated_at", Utc, nullable=False),
+    Column("rated_at", Utc),
+    Column("document", Document, nullable=False),
+    Index("ix_cases_rated", "repository_id", "rule_id", "rated_at", "result_id", "finding_index"),
+)
+
+recent_cases = Table(
+    "recent_cases",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("rule_id", Ordered, primary_key=True),
+    Column("result_id", Ordered, primary_key=True),
+    Column("finding_index", Integer, primary_key=True),
+    Column("rated_at", Utc, nullable=False),
+    Column("file_type", Text, nullable=False),
+    Column("has_message", Boolean, nullable=False),
+    Index("ix_recent_cases_rated", "repository_id", "rated_at", "result_id", "finding_index"),
+)
+
+profiles = Table(
+    "profiles",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("rule_id", Ordered, primary_key=True),
+    Column("findings", BigInteger, nullable=False),
+    Column("useful", BigInteger, nullable=False),
+    Column("noise", BigInteger, nullable=False),
+    Column("wrong", BigInteger, nullable=False),
+    Column("votes", BigInteger, nullable=False),
+    Column("useful_confidence", BigInteger, nullable=False),
+    Column("noise_confidence", BigInteger, nullable=False),
+    Column("suppress_below", Double, nullable=False),
+    Column("last_updated", Utc, nullable=False),
 )
 
 write_buckets = Table(

@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("described_by_job", sa.BigInteger(), nullable=False),
         sa.Column("last_good_config", sa.JSON(), nullable=True),
+        sa.Column("decisions", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_repositories"),
         sa.UniqueConstraint("github_id", name="uq_repositories_github_id"),
         sa.UniqueConstraint("name", name="uq_repositories_name"),
@@ -60,6 +61,22 @@ def upgrade() -> None:
         sa.Column("full_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("installation_id", "name", name="pk_write_buckets"),
     )
+    op.create_table(
+        "cases",
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("result_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("finding_index", sa.Integer(), nullable=False),
+        sa.Column("arrivals", sa.Integer(), nullable=False),
+        sa.Column("rule_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("rated_at", sa.DateTime(), nullable=True),
+        sa.Column("document", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_cases_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "result_id", "finding_index", name="pk_cases"),
+    )
+    op.create_index("ix_cases_rated", "cases", ["repository_id", "rule_id", "rated_at", "result_id", "finding_index"])
     op.create_table(
         "events",
         sa.Column("id", KEY, nullable=False),
@@ -75,6 +92,48 @@ def upgrade() -> None:
         sa.UniqueConstraint("repository_id", "event_id", name="uq_events_repository_id_event_id"),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_events_repository_id_id", "events", ["repository_id", "id"])
+    op.create_table(
+        "keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_keys_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_keys"),
+    )
+    op.create_index("ix_keys_repository_id", "keys", ["repository_id"])
+    op.create_table(
+        "names",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_names_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("name", name="pk_names"),
+    )
+    op.create_index("ix_names_repository_id", "names", ["repository_id"])
+    op.create_table(
+        "profiles",
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("rule_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("findings", sa.BigInteger(), nullable=False),
+        sa.Column("useful", sa.BigInteger(), nullable=False),
+        sa.Column("noise", sa.BigInteger(), nullable=False),
+        sa.Column("wrong", sa.BigInteger(), nullable=False),
+        sa.Column("votes", sa.BigInteger(), nullable=False),
+        sa.Column("useful_confidence", sa.BigInteger(), nullable=False),
+        sa.Column("noise_confidence", sa.BigInteger(), nullable=False),
+        sa.Column("suppress_below", sa.Double(), nullable=False),
+        sa.Column("last_updated", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_profiles_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "rule_id", name="pk_profiles"),
+    )
     op.create_table(
         "pulls",
         sa.Column("id", KEY, nullable=False),
@@ -88,6 +147,23 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name="pk_pulls"),
         sa.UniqueConstraint("repository_id", "number", name="uq_pulls_repository_id_number"),
+    )
+    op.create_table(
+        "recent_cases",
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("rule_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("result_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("finding_index", sa.Integer(), nullable=False),
+        sa.Column("rated_at", sa.DateTime(), nullable=False),
+        sa.Column("file_type", sa.Text(), nullable=False),
+        sa.Column("has_message", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_recent_cases_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "rule_id", "result_id", "finding_index", name="pk_recent_cases"),
+    )
+    op.create_index(
+        "ix_recent_cases_rated", "recent_cases", ["repository_id", "rated_at", "result_id", "finding_index"]
     )
     op.create_table(
         "spending",

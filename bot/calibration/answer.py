@@ -1,0 +1,35 @@
+"""What the calibration route answers, and what a client makes of it."""
+
+from pydantic import BaseModel, Field
+
+from bot.calibration.examples import Example
+from bot.calibration.lessons import Lessons
+from bot.calibration.signals import Signal, priors
+
+DEFAULT_EXAMPLES = 10
+MOST_EXAMPLES = 2_000
+
+
+class Threshold(BaseModel, frozen=True):
+    suppress_below: float = Field(
+        ge=0, allow_inf_nan=False, description="Suppress a finding whose confidence is strictly below it. 0 for none."
+    )
+
+
+class Calibration(BaseModel, frozen=True):
+    team_thresholds: dict[str, Threshold] = Field(description="By rule.")
+    cross_org_signals: dict[str, Signal] = Field(description="By rule.")
+    few_shot_examples: list[Example] = Field(
+        [],
+        exclude_if=lambda examples: not examples,
+        description="The team's rated findings, most recently rated first. Left out when there are none.",
+    )
+
+    def to_lessons(self, earlier_decisions: int = 0) -> Lessons:
+        """Similarity needs more than a few examples, so ask with a `limit` of MOST_EXAMPLES."""
+        return Lessons(
+            thresholds={rule: threshold.suppress_below for rule, threshold in self.team_thresholds.items()},
+            rated=tuple(self.few_shot_examples),
+            priors=priors(self.cross_org_signals.values()),
+            earlier_decisions=earlier_decisions,
+        )

@@ -1,0 +1,150 @@
+"""Keeping a team's cases and rule profiles in step with its events. Whoever writes them holds `lock`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+from sqlalchemy import Row, Table, delete, func, select
+
+from bot.calibration.cases import RECENT, Case, apply, case_key
+from bot.calibration.profiles import Tally
+from bot.calibration.thresholds import suppress_below
+from bot.domain.events import Event, EventType
+from bot.store.database import Tx, insert
+from bot.store.tables import cases, profiles, recent_cases, repositories
+
+_Key = tuple[str, str, int]
+
+
+async def lock(tx: Tx, repository_id: int) -> str:
+    """Makes a team's writers take turns until the transaction ends. Returns its name."""
+    query = select(repositories.c.name).where(repositories.c.id == repository_id).with_for_update(key_share=True)
+    name: str = (await tx.execute(query)).scalar_one()
+    return name
+
+
+async def arrivals(tx: Tx, repository_id: int, team: str, results: Collection[str]) -> Counter[tuple[str, str]]:
+    """How many findings each of these results has had, as `numbered` wants it."""
+    if not results:
+        return Counter()
+    query = select(cases.c.result_id, func.sum(cases.c.arrivals)).group_by(cases.c.result_id)
+    rows = await tx.execute(query.where(cases.c.repository_id == repository_id, cases.c.result_id.in_(results)))
+    return Counter({(team, result): total for result, total in rows})
+
+
+async def absorb(tx: Tx, repository_id: int, new: Sequence[Event]) -> None:
+    """Takes in up to a page of numbered events that were not taken in before, all under the team's present name."""
+    about = [(key, event) for event in new if (key := case_key(event))]
+    if not about:
+        return
+    before, claims = await _stored(tx, repository_id, {key for key, _ in about})
+    after = dict(before)
+    for key, event in about:
+        after[key] = apply(after.get(key), event)
+        claims[key] += event.type is EventType.FINDING_CREATED
+    await _upsert(tx, cases, [case_row(repository_id, case, claims[key]) for key, case in after.items()])
+    await _update_profiles(tx, repository_id, [(before.get(key), case) for key, case in after.items()])
+
+
+async def clear(tx: Tx, repository_id: int) -> None:
+    for table in (cases, recent_cases, profiles):
+        await tx.execute(delete(table).where(table.c.repository_id == repository_id))
+
+
+def case_row(repository_id: int, case: Case, claims: int) -> dict[str, Any]:
+    return _identity(repository_id, case) | {
+        "arrivals": claims,
+        "updated_at": case.updated_at,
+        # Without the team's name, which may change.
+        "document": case.model_dump(mode="json", exclude={"team_id"}, exclude_defaults=True),
+    }
+
+
+def recent_row(repository_id: int, case: Case) -> dict[str, Any]:
+    return _identity(repository_id, case) | {"file_type": case.file_type, "has_message": bool(case.message)}
+
+
+def case_of(document: dict[str, Any], team: str) -> Case:
+    return Case.model_validate(document | {"team_id": team})
+
+
+def tally_of(row: Row[Any]) -> Tally:
+    return Tally(*(getattr(row, field.name) for field in fields(Tally)))
+
+
+def _identity(repository_id: int, case: Case) -> dict[str, Any]:
+    return {
+        "repository_id": repository_id,
+        "result_id": case.result_id,
+        "finding_index": case.finding_index,
+        "rule_id": case.rule_id,
+        "rated_at": rating.at if (rating := case.rating) else None,
+    }
+
+
+async def _stored(tx: Tx, repository_id: int, keys: set[_Key]) -> tuple[dict[_Key, Case], Counter[_Key]]:
+    [team], results, indexes = map(set, zip(*keys, strict=True))
+    # SQLite would scan for a list of pairs. Two lists let it use the key, at the price of some rows too many.
+    query = select(cases).where(
+        cases.c.repository_id == repository_id, cases.c.result_id.in_(results), cases.c.finding_index.in_(indexes)
+    )
+    found, claims = {}, Counter[_Key]()
+    for row in await tx.execute(query):
+        if (key := (team, row.result_id, row.finding_index)) in keys:
+            found[key], claims[key] = case_of(row.document, team), row.arrivals
+    return found, claims
+
+
+async def _update_profiles(tx: Tx, repository_id: int, changes: list[tuple[Case | None, Case]]) -> None:
+    were: dict[str, list[Case]] = defaultdict(list)
+    are: dict[str, list[Case]] = defaultdict(list)
+    for old, new in changes:
+        for side, case in ((were, old), (are, new)):
+            if case and case.found_at:
+                side[case.rule_id].append(case)
+    rules, ours = were.keys() | are.keys(), profiles.c.repository_id == repository_id
+    stored = {row.rule_id: row for row in await tx.execute(select(profiles).where(ours, profiles.c.rule_id.in_(rules)))}
+
+    rows = []
+    for rule in sorted(rules):
+        row = stored.get(rule)
+        tally = sum(map(Tally.of, are[rule]), tally_of(row) if row else Tally())
+        tally -= sum(map(Tally.of, were[rule]), Tally())
+        threshold = row.suppress_below if row else 0
+        if any(case.rating for case in were[rule] + are[rule]):
+            threshold = suppress_below(await _renew_recent(tx, repository_id, rule))
+        if not tally.findings:
+            await tx.execute(delete(profiles).where(ours, profiles.c.rule_id == rule))
+            continue
+        if {case.id for case in were[rule]} <= {case.id for case in are[rule]}:
+            updated = max([case.updated_at for case in are[rule]] + ([row.last_updated] if row else []))
+        else:  # an earlier finding has claimed a case for another rule
+            found = cases.c.repository_id == repository_id, cases.c.rule_id == rule, cases.c.arrivals > 0
+            updated = (await tx.execute(select(func.max(cases.c.updated_at)).where(*found))).scalar_one()
+        key = {"repository_id": repository_id, "rule_id": rule}
+        rows.append(key | asdict(tally) | {"suppress_below": threshold, "last_updated": updated})
+    await _upsert(tx, profiles, rows)
+
+
+async def _renew_recent(tx: Tx, repository_id: int, rule: str) -> list[Case]:
+    """Lists the cases of a rule that its team learns from, so that no reader has to look at the rest."""
+    query = (
+        select(cases.c.document)
+        .where(cases.c.repository_id == repository_id, cases.c.rule_id == rule, cases.c.rated_at.is_not(None))
+        .order_by(cases.c.rated_at.desc(), cases.c.result_id.desc(), cases.c.finding_index.desc())
+        .limit(RECENT)
+    )
+    recent = [case_of(document, team="") for document in await tx.scalars(query)]
+    listed = recent_cases.c.repository_id == repository_id, recent_cases.c.rule_id == rule
+    await tx.execute(delete(recent_cases).where(*listed))
+    if recent:
+        await tx.execute(recent_cases.insert(), [recent_row(repository_id, case) for case in recent])
+    return recent
+
+
+async def _upsert(tx: Tx, table: Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        new = insert(tx, table)
+        rest = {column.name: new.excluded[column.name] for column in table.c if not column.primary_key}
+        await tx.execute(new.on_conflict_do_update(index_elements=list(table.primary_key), set_=rest), rows)

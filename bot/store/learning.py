@@ -1,0 +1,129 @@
+"""Reading what a team has taught."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection
+
+from sqlalchemy import ColumnElement, select, tuple_, update
+
+from bot.calibration.answer import DEFAULT_EXAMPLES, Calibration, Threshold
+from bot.calibration.cases import Case
+from bot.calibration.examples import offered
+from bot.calibration.lessons import Lessons
+from bot.calibration.profiles import RuleProfile
+from bot.calibration.signals import priors
+from bot.domain.event_payloads import storable
+from bot.store import derived, events, tables
+from bot.store.database import Tx
+from bot.store.repositories import find_team, team_name
+from bot.store.signals import Survey, survey
+from bot.store.tables import recent_cases, repositories
+
+MOST_CASES = 5_000
+"""Of all rules together. Only a team that uploads another tool's many rules can reach it."""
+
+
+async def lessons(tx: Tx, repository_id: int) -> Lessons:
+    team = (await tx.execute(select(repositories).where(repositories.c.id == repository_id))).one()
+    return Lessons.of(
+        await _thresholds(tx, repository_id),
+        await _recent(tx, repository_id, team.name, MOST_CASES),
+        priors((await survey(tx)).public.values()),
+        team.decisions,
+    )
+
+
+async def add_decisions(tx: Tx, repository_id: int, count: int) -> None:
+    if count:
+        ours = repositories.c.id == repository_id
+        await tx.execute(update(repositories).where(ours).values(decisions=repositories.c.decisions + count))
+
+
+async def profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
+    """By rule."""
+    team, table = await team_name(tx, repository_id), tables.profiles
+    recent = defaultdict(list)
+    for each in await _recent(tx, repository_id, team, limit=None):
+        recent[each.rule_id].append(each)
+    rows = await tx.execute(select(table).where(table.c.repository_id == repository_id).order_by(table.c.rule_id))
+    return [
+        RuleProfile.of(team, row.rule_id, derived.tally_of(row), recent[row.rule_id], row.last_updated) for row in rows
+    ]
+
+
+async def cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:
+    """All of them, by `result_id` and `finding_index`."""
+    team, c = await team_name(tx, repository_id), tables.cases.c
+    query = select(tables.cases).where(c.repository_id == repository_id).order_by(c.result_id, c.finding_index)
+    query, last = query.limit(events.PAGE), ("", 0)
+    while rows := (await tx.execute(query.where(tuple_(c.result_id, c.finding_index) > last))).all():
+        for row in rows:
+            yield derived.case_of(row.document, team)
+        last = rows[-1].result_id, rows[-1].finding_index
+
+
+async def case(tx: Tx, repository_id: int, result_id: str, index: int) -> Case | None:
+    if not 0 <= index < 2**31:
+        return None
+    c = tables.cases.c
+    key = c.repository_id == repository_id, c.result_id == storable(result_id), c.finding_index == index
+    document = await tx.scalar(select(c.document).where(*key))
+    return derived.case_of(document, await team_name(tx, repository_id)) if document else None
+
+
+async def calibration(
+    tx: Tx,
+    team: str,
+    rules: Collection[str] | None = None,
+    file_type: str | None = None,
+    limit: int = DEFAULT_EXAMPLES,
+    others: Survey | None = None,
+) -> Calibration:
+    """No `rules` means all. An unknown team gets the signals alone. `others` saves taking a new survey."""
+    thresholds, rated = {}, []
+    if repository_id := await find_team(tx, team):
+        wanted: list[ColumnElement[bool]] = [recent_cases.c.has_message]
+        if rules:
+            wanted.append(recent_cases.c.rule_id.in_(storable(list(rules))))
+        if file_type:
+            wanted.append(recent_cases.c.file_type == storable(file_type))
+        thresholds = await _thresholds(tx, repository_id)
+        rated = await _recent(tx, repository_id, team, limit, *wanted)
+    signals = (others or await survey(tx)).told_to(rules or thresholds)
+    return Calibration(
+        team_thresholds={
+            rule: Threshold(suppress_below=value) for rule, value in thresholds.items() if not rules or rule in rules
+        },
+        cross_org_signals={rule: signal for rule, signal in signals.items() if not rules or rule in rules},
+        few_shot_examples=offered(rated, file_type),
+    )
+
+
+async def rebuild(tx: Tx) -> None:
+    """Derives every case and profile from the log again."""
+    for repository_id in (await tx.scalars(select(repositories.c.id).order_by(repositories.c.id))).all():
+        await derived.lock(tx, repository_id)
+        await derived.clear(tx, repository_id)
+        async for page in events.pages(tx, repository_id):
+            await derived.absorb(tx, repository_id, page)
+
+
+async def _thresholds(tx: Tx, repository_id: int) -> dict[str, float]:
+    c = tables.profiles.c
+    query = select(c.rule_id, c.suppress_below).where(c.repository_id == repository_id).order_by(c.rule_id)
+    return {row.rule_id: row.suppress_below for row in await tx.execute(query)}
+
+
+async def _recent(tx: Tx, repository_id: int, team: str, limit: int | None, *wanted: ColumnElement[bool]) -> list[Case]:
+    r, c = recent_cases.c, tables.cases.c
+    # A subquery rather than a join, so that no planner is tempted to read all of a large team's cases.
+    document = select(c.document).where(
+        c.repository_id == r.repository_id, c.result_id == r.result_id, c.finding_index == r.finding_index
+    )
+    query = (
+        select(document.scalar_subquery())
+        .select_from(recent_cases)
+        .where(r.repository_id == repository_id, *wanted)
+        .order_by(r.rated_at.desc(), r.result_id.desc(), r.finding_index.desc())
+        .limit(limit)
+    )
+    return [derived.case_of(each, team) for each in await tx.scalars(query)]
