@@ -56,6 +56,7 @@ class Settings(BaseSettings):
     github_token: SecretStr | None = Field(None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"))
     pace_writes: bool = True
     allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
+    admin_token: SecretStr | None = None
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("keeneye", appauthor=False))
     database_url: SecretStr | None = None
@@ -81,7 +82,7 @@ class Settings(BaseSettings):
                 '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
             ) from None
 
-    @field_validator("anthropic_api_key")
+    @field_validator("anthropic_api_key", "admin_token")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
@@ -135,6 +136,11 @@ class Settings(BaseSettings):
     def secrets(self) -> tuple[str, ...]:
         """Values that must never be posted or logged."""
         return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+
+    @property
+    def admin_token_file(self) -> Path:
+        """Where the server keeps the token that it generates when KEENEYE_ADMIN_TOKEN is not set."""
+        return self.data_dir / "admin-token"
 
     def mirror_of(self, github_id: int) -> Path:
         return self.data_dir / "mirrors" / f"{github_id}.git"

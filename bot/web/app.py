@@ -9,6 +9,8 @@ from starlette.routing import Route
 
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.web.access import admin_token
+from bot.web.api import Api
 from bot.web.webhook import MOST_BYTES, Webhook
 
 
@@ -18,6 +20,7 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
         routes=[
             Route("/webhook", Webhook(settings, db, wake).receive, methods=["POST"], max_body_size=MOST_BYTES),
             Route("/healthz", _healthz),
+            *Api(db, admin_token(settings), settings.poll_seconds).routes(),
         ]
     )
 

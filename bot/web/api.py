@@ -1,0 +1,115 @@
+"""The calibration service: any tool may upload events and ask what its team has taught."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Awaitable, Callable
+
+from pydantic import BaseModel, SecretStr, ValidationError
+from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from bot.domain.events import Batch, problems
+from bot.domain.phrases import count
+from bot.store import events, learning, repositories
+from bot.store.database import DATABASE_ERRORS, Database
+from bot.web.access import Caller, identify
+from bot.web.models import MOST_BYTES, MOST_PROBLEMS, Question, Receipt, Refusal
+from bot.web.openapi import description
+from bot.web.surveyor import Surveyor
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 30
+
+
+class Api:
+    def __init__(self, db: Database, admin_token: SecretStr, keep_signals_seconds: float) -> None:
+        self._db = db
+        self._admin_token = admin_token
+        self._surveyor = Surveyor(db, keep_signals_seconds)
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/v1/events/batch", self._guarded(self._upload), methods=["POST"], max_body_size=MOST_BYTES),
+            Route("/v1/calibration/{team_id:path}", self._guarded(self._calibration)),
+            Route("/v1/openapi.json", _openapi),
+        ]
+
+    async def _upload(self, request: Request, caller: Caller) -> Response:
+        try:
+            # Checking a full batch takes long enough to hold up a webhook.
+            batch = await asyncio.to_thread(_batch, await request.body())
+        except ClientDisconnect:
+            return _answer(400, Refusal(error="The body was cut off."))
+        except ValidationError as error:
+            return _invalid("No event was stored", error)
+        except (ValueError, RecursionError) as error:
+            return _answer(400, Refusal(error="No event was stored: the body is not JSON.", problems=[str(error)]))
+        async with self._db.write() as tx:
+            if not await caller.opens(tx, batch.team_id):
+                return _unauthorized()
+            stored = await events.append(tx, caller.team or await repositories.team(tx, batch.team_id), batch.events)
+        return _answer(202, Receipt(stored=stored, duplicates=len(batch.events) - stored))
+
+    async def _calibration(self, request: Request, caller: Caller) -> Response:
+        rules = [rule.strip() for rule in ",".join(request.query_params.getlist("rules")).split(",") if rule.strip()]
+        try:
+            asked = Question.model_validate({**request.query_params, **request.path_params, "rules": rules})
+        except ValidationError as error:
+            return _invalid("This cannot be answered", error)
+        others = await self._surveyor.current()
+        async with self._db.read() as tx:
+            if not await caller.opens(tx, asked.team_id):
+                return _unauthorized()
+            found = await learning.calibration(
+                tx, asked.team_id, set(asked.rules), asked.file_type, asked.limit, others
+            )
+        response = _answer(200, found)
+        response.background = BackgroundTask(self._surveyor.renew)
+        return response
+
+    def _guarded(
+        self, handle: Callable[[Request, Caller], Awaitable[Response]]
+    ) -> Callable[[Request], Awaitable[Response]]:
+        """A stranger is turned away before the body is read."""
+
+        async def endpoint(request: Request) -> Response:
+            try:
+                caller = await identify(request.headers.get("authorization", ""), self._admin_token, self._db)
+                return await handle(request, caller) if caller else _unauthorized()
+            except DATABASE_ERRORS as error:
+                log.warning("%r could not be answered: %s", request.url.path, error)
+                refusal = Refusal(error="Keeneye's database is away. Send this again later.")
+                return _answer(503, refusal, {"Retry-After": str(RETRY_SECONDS)})
+
+        return endpoint
+
+
+def _openapi(request: Request) -> Response:
+    return JSONResponse(description())
+
+
+def _batch(body: bytes) -> Batch:
+    # Pydantic's own parser would refuse a whole batch over half an emoji, which is what cutting text in UTF-16 leaves.
+    return Batch.model_validate(json.loads(body))
+
+
+def _invalid(consequence: str, error: ValidationError) -> Response:
+    found = problems(error)
+    return _answer(
+        422, Refusal(error=f"{consequence}: {count(len(found), 'problem')}.", problems=found[:MOST_PROBLEMS])
+    )
+
+
+def _unauthorized() -> Response:
+    """The same for no key, a wrong key and another team's, so that it tells nobody which teams exist."""
+    refusal = Refusal(error="Send `Authorization: Bearer KEY` with this team's key, from `keeneye keys create`.")
+    return _answer(401, refusal, {"WWW-Authenticate": "Bearer"})
+
+
+def _answer(status: int, body: BaseModel, headers: dict[str, str] | None = None) -> Response:
+    headers = {"Cache-Control": "no-store"} | (headers or {})
+    return Response(body.model_dump_json(), status, headers, media_type="application/json")

@@ -1,0 +1,26 @@
+"""What the `/v1` routes take and answer, besides a Batch and a Calibration."""
+
+from pydantic import BaseModel, Field
+
+from bot.calibration.answer import DEFAULT_EXAMPLES, MOST_EXAMPLES
+from bot.domain.event_payloads import LONGEST_NAME, Name
+
+MOST_BYTES = 25 * 1024 * 1024
+MOST_PROBLEMS = 20
+
+
+class Question(BaseModel, frozen=True):
+    team_id: Name = Field(description="Such as acme/shop. The slash need not be escaped.")
+    rules: list[Name] = Field([], max_length=1_000, description="Separated by commas. None means all.")
+    file_type: str = Field("", max_length=LONGEST_NAME, description="Only examples from such files, as in `.py`.")
+    limit: int = Field(DEFAULT_EXAMPLES, ge=0, le=MOST_EXAMPLES, description="The most examples to answer with.")
+
+
+class Receipt(BaseModel, frozen=True):
+    stored: int
+    duplicates: int = Field(description="Events that had arrived before.")
+
+
+class Refusal(BaseModel, frozen=True):
+    error: str
+    problems: list[str] = Field([], description=f"The first {MOST_PROBLEMS}, each with its event and field.")

@@ -1,0 +1,90 @@
+"""The OpenAPI description of the `/v1` routes, from the models that they check and answer with."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from bot.calibration.answer import Calibration
+from bot.domain.events import PAYLOADS, Batch, SentEvent
+from bot.web.models import MOST_BYTES, Question, Receipt, Refusal
+
+_Json = dict[str, Any]
+_SCHEMAS = "#/components/schemas/{model}"
+
+
+@cache
+def description() -> _Json:
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Keeneye calibration service", "version": version("keeneye")},
+        "security": [{"key": []}],
+        "paths": {"/v1/events/batch": {"post": _upload()}, "/v1/calibration/{team_id}": {"get": _calibration()}},
+        "components": {
+            "securitySchemes": {
+                "key": {"type": "http", "scheme": "bearer", "description": "The team's key, or the admin token."}
+            },
+            "schemas": _schemas(),
+        },
+    }
+
+
+def _upload() -> _Json:
+    return {
+        "operationId": "uploadEvents",
+        "summary": "Store all of a batch of events, or none",
+        "requestBody": {"required": True, "content": _content(Batch)},
+        "responses": {
+            "202": _response("Stored. An event that arrives twice counts once.", Receipt),
+            "400": _response("The body is not JSON.", Refusal),
+            "413": {"description": f"The body has more than {MOST_BYTES:,} bytes."},
+            **_refusals(),
+        },
+    }
+
+
+def _calibration() -> _Json:
+    parameters = []
+    for name, schema in Question.model_json_schema()["properties"].items():
+        place = {"in": "path", "required": True} if name == "team_id" else {"in": "query", "explode": False}
+        parameters.append({"name": name, "description": schema.pop("description"), "schema": schema} | place)
+    return {
+        "operationId": "getCalibration",
+        "summary": "Get a team's thresholds and examples, and the signals from all teams",
+        "parameters": parameters,
+        "responses": {"200": _response("A team without events gets the signals alone.", Calibration), **_refusals()},
+    }
+
+
+def _refusals() -> _Json:
+    return {
+        "401": _response("The key is missing, wrong, revoked or another team's.", Refusal),
+        "422": _response("A value is missing or not allowed.", Refusal),
+        "503": _response("The database is away. Send the same again later.", Refusal),
+    }
+
+
+def _schemas() -> _Json:
+    models = Batch, Receipt, Calibration, Refusal, *PAYLOADS.values()
+    _, found = models_json_schema([(model, "validation") for model in models], ref_template=_SCHEMAS)
+    schemas: _Json = found["$defs"]
+    # The model picks the payload's shape in code, where its schema cannot see it.
+    schemas[SentEvent.__name__]["oneOf"] = [
+        {"properties": {"type": {"const": kind.value}, "payload": _reference(payload)}}
+        for kind, payload in PAYLOADS.items()
+    ]
+    return schemas
+
+
+def _response(meaning: str, model: type[BaseModel]) -> _Json:
+    return {"description": meaning, "content": _content(model)}
+
+
+def _content(model: type[BaseModel]) -> _Json:
+    return {"application/json": {"schema": _reference(model)}}
+
+
+def _reference(model: type[BaseModel]) -> _Json:
+    return {"$ref": _SCHEMAS.format(model=model.__name__)}
