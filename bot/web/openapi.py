@@ -67,7 +67,7 @@ def _refusals() -> _Json:
 
 
 def _schemas() -> _Json:
-    models = Batch, Receipt, Calibration, Refusal, *PAYLOADS.values()
+    models: list[type[BaseModel]] = [Batch, Receipt, Calibration, Refusal, *PAYLOADS.values()]
     _, found = models_json_schema([(model, "validation") for model in models], ref_template=_SCHEMAS)
     schemas: _Json = found["$defs"]
     # The model picks the payload's shape in code, where its schema cannot see it.
