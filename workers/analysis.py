@@ -14,12 +14,14 @@ from bot.domain.tasks import ReviewPull
 from bot.domain.thread import State, Thread
 from bot.github.ci import ci_results
 from bot.github.payloads import Pull
+from bot.review.learning import decisions_in
 from bot.review.pipeline import review
 from bot.review.subject import Earlier, Subject
-from bot.store import events, rounds, spending, threads
+from bot.store import events, learning, rounds, spending, threads
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.allowance import open_meter
+from workers.backtesting import backtest_of
 from workers.checkout import Code
 from workers.desk import Desk
 from workers.supersession import while_current
@@ -36,15 +38,18 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     _wait_for_ci(checks, round_, code.policy.config.ci.wait_seconds, settings.poll_seconds)
     async with work.services.db.read() as tx:
         baseline, known = await rounds.baseline(tx, desk.known.id), await threads.of_pull(tx, desk.known.id)
+        lessons = await learning.lessons(tx, desk.repository.id)
         resumptions = await rounds.count_for_job(tx, desk.known.id, work.job.id) - 1
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, afresh)
     subject = Subject(
-        code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier
+        code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier, lessons
     )
 
     outsider = not (desk.known.sponsored or await work.services.can_write(desk.api, pull.author.login))
     report = await while_current(desk, pull, review(subject, open_meter(desk, outsider)))
+    if not outsider:
+        report = report.but(backtest=await backtest_of(desk, subject, baseline.report if baseline else None))
 
     patches = await asyncio.to_thread(_patches, code, report, earlier)
     resume_at = _resume_at(report, resumptions, settings.poll_seconds)
@@ -53,6 +58,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         if report.usage.calls:
             happened = review_events(desk.api.name, round_.result_id, report, new, settings.review_model)
             await events.append(tx, desk.repository.id, happened)
+            await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
         return await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
 
 

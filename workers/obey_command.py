@@ -3,9 +3,9 @@
 import hashlib
 from dataclasses import dataclass
 
-from bot.domain.tasks import AnswerQuestion, ObeyCommand, RefreshCheck, ReviewPull, Task
+from bot.domain.tasks import AnswerQuestion, Comment, ObeyCommand, RefreshCheck, ReviewPull, Task
 from bot.domain.thread import Overruling, Thread
-from bot.github.commands import Command, Verb, find_command
+from bot.github.commands import Command, Verb, find_command, own_words
 from bot.github.comments import Comments
 from bot.github.messages import replies as say
 from bot.store import jobs, opinions, pulls, rounds
@@ -20,10 +20,11 @@ LONGEST_REASON = 1000
 
 async def run(work: Work, task: ObeyCommand) -> None:
     command = find_command(task.comment.body, await work.services.app.slug())
-    if command is None:
-        return
     async with open_desk(work, task.repository, task.number) as desk:
         comment = task.comment
+        if command is None:
+            await _keep_as_reason(desk, comment)
+            return
         if not await desk.api.can_write(comment.login):  # never from the cache: access may just have been taken away
             person = hashlib.sha256(comment.user_id.encode()).hexdigest()[:12]
             await reply(desk, f"refusal-{person}", comment.thread, say.REFUSAL)
@@ -32,6 +33,17 @@ async def run(work: Work, task: ObeyCommand) -> None:
         if text := await _Order(desk, task, command).carry_out():
             await reply(desk, f"to-{comment.id}", comment.thread, text)
     work.services.wake()
+
+
+async def _keep_as_reason(desk: Desk, comment: Comment) -> None:
+    thread, reason = _thread_of(comment, await desk.threads()), own_words(comment.body)[:LONGEST_REASON]
+    if thread and reason and await desk.work.services.can_write(desk.api, comment.login):
+        async with desk.work.write() as tx:
+            await opinions.explain(tx, thread.key, comment.user_id, comment.login, reason)
+
+
+def _thread_of(comment: Comment, known: list[Thread]) -> Thread | None:
+    return next((thread for thread in known if comment.thread and thread.comment_id == comment.thread), None)
 
 
 @dataclass(frozen=True)
@@ -92,7 +104,7 @@ class _Order:
         return None
 
     async def _question(self) -> str | None:
-        thread = self._thread_among(await self.desk.threads())
+        thread = _thread_of(self.task.comment, await self.desk.threads())
         if not (thread and self.command.is_question):
             return say.unknown(self.command.text)
         question = AnswerQuestion(
@@ -106,7 +118,10 @@ class _Order:
         known, comment = await self.desk.threads(), self.task.comment
         word, _, rest = self.command.text.partition(" ")
         named = next((thread for thread in known if thread.finding.id == word.strip("`").lower()), None)
-        thread, reason = named or self._thread_among(known), (rest if named else self.command.text)[:LONGEST_REASON]
+        thread, reason = (
+            named or _thread_of(self.task.comment, known),
+            (rest if named else self.command.text)[:LONGEST_REASON],
+        )
         if thread is None:
             return say.needs_finding(verb)
         if verb is Verb.REMEMBER:
@@ -115,10 +130,6 @@ class _Order:
             await opinions.command(tx, thread.key, comment.user_id, comment.login, verb, reason)
             await self._refresh_check(tx)
         return None
-
-    def _thread_among(self, known: list[Thread]) -> Thread | None:
-        root = self.task.comment.thread
-        return next((thread for thread in known if root and thread.comment_id == root), None)
 
     async def _refresh_check(self, tx: Tx) -> None:
         await self._then(tx, RefreshCheck(repository=self.task.repository, number=self.task.number))

@@ -10,7 +10,7 @@ from bot.github.payloads import Pull
 from bot.github.standing import Skip
 from bot.policy.config import Config
 from bot.review.verdict import judged
-from bot.store import jobs, pulls, rounds
+from bot.store import jobs, outcomes, pulls, rounds
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers import publishing
@@ -27,9 +27,11 @@ async def run(work: Work, task: ReviewPull) -> None:
             return  # a later push will speak for this one
     async with open_desk(work, task.repository, task.number) as desk:
         pull = await desk.pull()
-        if pull.is_open == bool(desk.known.closed_at):
+        if pull.merged or pull.is_open == bool(desk.known.closed_at):
             async with work.write() as tx:
                 await pulls.set_closed(tx, desk.known.id, not pull.is_open)
+                if pull.merged:
+                    await outcomes.record_merge(tx, desk.known.id)
         if round_ := await _round_to_work_on(desk, task, pull):
             try:
                 round_ = await _carry_out(desk, task, pull, round_)

@@ -1,14 +1,14 @@
 """What each maintainer thinks of a finding. Every change of a vote becomes one event."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import select
 
-from bot.domain.events import Event, EventType, Vote
-from bot.store import events
+from bot.domain.events import EventType, Vote
+from bot.store import outcomes
 from bot.store.database import Tx, insert
-from bot.store.tables import opinions, pulls, repositories, threads
+from bot.store.tables import opinions, threads
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,21 @@ async def on_threads(tx: Tx, keys: Collection[int]) -> dict[int, dict[str, Opini
 async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | None) -> bool:
     """Returns whether this changes if the person dismisses the finding. A new 👍 takes back their command."""
     before = await _locked(tx, thread, user_id, login)
-    kept = Opinion(login) if reaction is Vote.USEFUL else before
+    outdated = reaction is Vote.USEFUL if before.command else before.reaction is not None
+    kept = Opinion(login) if outdated else before  # a reason belongs to the vote that it was given for
     return await _change(tx, thread, user_id, before, Opinion(login, reaction, kept.command, kept.reason))
 
 
 async def command(tx: Tx, thread: int, user_id: str, login: str, verb: str, reason: str) -> None:
     before = await _locked(tx, thread, user_id, login)
-    await _change(tx, thread, user_id, before, Opinion(login, before.reaction, verb, reason))
+    await _change(tx, thread, user_id, before, Opinion(login, before.reaction, verb, reason or before.reason))
+
+
+async def explain(tx: Tx, thread: int, user_id: str, login: str, reply: str) -> None:
+    """Someone's first reply in a thread is the reason for their vote, whether that comes before or after."""
+    before = await _locked(tx, thread, user_id, login)
+    if not before.reason:
+        await _change(tx, thread, user_id, before, replace(before, reason=reply))
 
 
 async def _locked(tx: Tx, thread: int, user_id: str, login: str) -> Opinion:
@@ -63,25 +71,13 @@ async def _change(tx: Tx, thread: int, user_id: str, before: Opinion, after: Opi
         )
         .returning(opinions.c.revision)
     )
+    [row] = await outcomes.described(tx, threads.c.id == thread)
+    name = f"{user_id}:{revision}"
+    if after.dismisses and not before.dismisses:
+        await outcomes.record_dismissal(tx, row, name)
     if after.vote != before.vote or (after.vote and after.reason != before.reason):
-        await _record_vote(tx, thread, f"{user_id}:{revision}", after)
+        verdict, reason = after.vote or Vote.WITHDRAWN, after.reason if after.vote else ""
+        await outcomes.tell(
+            tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
+        )
     return after.dismisses != before.dismisses
-
-
-async def _record_vote(tx: Tx, thread: int, name: str, opinion: Opinion) -> None:
-    rows = await tx.execute(
-        select(threads, pulls.c.repository_id, repositories.c.name)
-        .select_from(threads.join(pulls).join(repositories))
-        .where(threads.c.id == thread)
-    )
-    row = rows.one()
-    payload = {
-        "result_id": row.result_id,
-        "finding_index": row.finding_index,
-        "rule_id": row.finding["category"],
-        "verdict": (opinion.vote or Vote.WITHDRAWN).value,
-        "actor": opinion.login,
-    } | ({"reason": opinion.reason} if opinion.reason else {})
-    event_id = f"{row.result_id}:{row.finding_index}:{name}"
-    event = Event(event_id=event_id, type=EventType.FEEDBACK_RECEIVED, team_id=row.name, payload=payload)
-    await events.append(tx, row.repository_id, [event])

@@ -50,7 +50,8 @@ async def record(tx: Tx, pull_id: int, result_id: str, head: str, report: Report
         await tx.execute(insert(threads), {"pull_id": pull_id, "result_id": result_id, "created_at": now(), **values})
     for findings, fixed_in in ((report.findings, None), (report.fixed, head)):
         for finding in (finding for finding in findings if finding.id in known):
-            await _set(tx, [known[finding.id]], finding=finding.model_dump(mode="json"), fixed_in=fixed_in)
+            state = {"finding": finding.model_dump(mode="json"), "fixed_in": fixed_in, "fixed_at": fixed_in and now()}
+            await _set(tx, [known[finding.id]], **state)
     return new
 
 

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from bot.calibration.lessons import Lessons
 from bot.domain.intent import Intent
 from bot.policy.load import load_policy
 from bot.review import pipeline
@@ -15,11 +16,12 @@ from tests.support.repos import make_change
 def review(model, tmp_path):
     """Runs the whole pipeline on a change to the sample project, and returns its Report."""
 
-    def run(change=sample.CHANGE, base=None, config="", intent=None, checks=None, **settings):
+    def run(change=sample.CHANGE, base=None, config="", intent=None, checks=None, lessons=None, **settings):
         change = make_change(tmp_path, sample.BASE | {".github/keeneye.yaml": config} | (base or {}), change)
         policy = load_policy(change.base, list(change.by_path))
         assert not policy.problems
-        return asyncio.run(reviewed(Subject(change, change.base, policy, "main", intent or Intent(), checks), settings))
+        subject = Subject(change, change.base, policy, "main", intent or Intent(), checks, lessons=lessons or Lessons())
+        return asyncio.run(reviewed(subject, settings))
 
     async def reviewed(subject, settings):
         async with metered(model, **settings) as meter:
