@@ -36,6 +36,8 @@ class LocalChange:
     """The top of the working tree, if there is one."""
     label: str
     """Such as "topic and uncommitted work against main"."""
+    branch: str
+    """The head's name. Empty before the first commit, outside a repository, and where no branch is checked out."""
     earlier_versions: Callable[[str], Iterator[bytes]]
     """What the file at a path held before it was as in `trusted`, newest first."""
     hunks_only: bool = False
@@ -73,6 +75,17 @@ def worktree_snapshot(folder: Path) -> Iterator[Snapshot]:
         yield GitSnapshot(git, capture_working_tree(git, checkout).tree)
 
 
+@contextmanager
+def default_branch_snapshot(folder: Path) -> Iterator[Snapshot]:
+    checkout = Checkout.find(folder)
+    if (branch := checkout.default_branch()) is None:
+        raise InputError(
+            "There is no origin/HEAD, main or master to compare with. Run `git remote set-head origin -a`."
+        )
+    with scratch_repository(checkout) as git:
+        yield GitSnapshot(git, branch.commit)
+
+
 def _without_repository(git: Git, patch_file: PatchFile) -> LocalChange:
     return LocalChange(
         change=change_from_hunks(git, patch_file.patches),
@@ -81,6 +94,7 @@ def _without_repository(git: Git, patch_file: PatchFile) -> LocalChange:
         base_branch="",
         root=None,
         label="the diff",
+        branch="",
         earlier_versions=lambda _: iter(()),
         hunks_only=bool(patch_file.patches),
     )
@@ -132,6 +146,7 @@ class _Request:
             base_branch=self._checkout.target_branch(self._base) if self._base else "",
             root=self._checkout.root,
             label=label,
+            branch=self._branch_name(),
             earlier_versions=partial(history.earlier_versions, self._git, commit, trusted),
             hunks_only=hunks_only,
             notes=notes,
@@ -165,6 +180,10 @@ class _Request:
                 "or give actions/checkout `fetch-depth: 0`."
             )
         raise InputError(f"{tip.name} and {base.name} share no history. Name the branch it started from with --base.")
+
+    def _branch_name(self) -> str:
+        tip = self._head if self._head and self._head.name != "HEAD" else self._current
+        return tip.name if tip and not tip.commit.startswith(tip.name) else ""
 
     def _label(self) -> str:
         against = f" against {self._base.name}" if self._base else ""

@@ -5,17 +5,30 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.options import ServerUrl, Team
+from bot.domain.errors import InputError
+
 
 def check(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[PATH]...", help="Files or folders. By default, this working tree's policy files."),
     ] = None,
+    backtest: Annotated[
+        bool,
+        typer.Option("--backtest", help="Also show what the changed exemplars would have done to rated findings."),
+    ] = False,
+    team: Team = None,
+    server: ServerUrl = None,
 ) -> None:
     """Check keeneye.yaml, review-exemplars.yaml and review-knowledge.yaml, and say where and how to fix them."""
     from bot.policy.on_disk import check_paths
     from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 
+    if backtest and paths:
+        raise InputError("--backtest compares this working tree with the default branch. Leave out the paths.")
+    if not backtest and (team, server) != (None, None):
+        raise InputError("--team and --server say whose findings to replay. Add --backtest, or leave them out.")
     files = check_paths(paths or [])
     problems = [problem for file in files for problem in file.problems]
     for problem in problems:
@@ -26,3 +39,7 @@ def check(
         typer.echo(f"No problems in {', '.join(file.path for file in files)}.")
     else:
         typer.echo(f"Found no {CONFIG_PATH} or {EXEMPLARS_PATH}, so the defaults apply.")
+    if backtest:
+        from bot.cli.backtesting import run
+
+        raise typer.Exit(run(team, server))

@@ -4,6 +4,9 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.options import ServerUrl, ShareCode
+from bot.domain.errors import InputError
+
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Work with the record of findings and feedback.")
 
 
@@ -24,3 +27,60 @@ def export(
                 typer.echo(event.model_dump_json(ensure_ascii=True))
 
     asyncio.run(run())
+
+
+@app.command("import")
+def import_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="An export, or any tool's SARIF; - is standard input.")],
+    team: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OWNER/NAME", help="By default, an export's own, and for SARIF the one that origin names."
+        ),
+    ] = None,
+    server: ServerUrl = None,
+    share_code: ShareCode = False,
+) -> None:
+    """Record the events of an export, or the results of a SARIF file. What was imported before counts once.
+
+    Exits 2, with nothing recorded, if any part of the file is bad, and 3 if the server has not taken all of it.
+    """
+    from bot.cli.importing import run
+
+    raise typer.Exit(run(file, team, server, share_code))
+
+
+@app.command()
+def flush(
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Needed only when events wait for several servers.")
+    ] = None,
+) -> None:
+    """Deliver the events that wait on disk for a server. Exits 3 if some still wait, or were refused."""
+    from bot.cli.server_ledger import ServerLedger, outbox_of, using_data_folder
+    from bot.domain.phrases import count
+    from bot.settings import Settings
+
+    settings = Settings.from_environment()
+    with using_data_folder():
+        servers = sorted(outbox_of(settings).waiting()) if server is None else [server]
+    if not servers:
+        typer.echo("No events are waiting.")
+        return
+    if len(servers) > 1:  # the key belongs to one of them, and the others must not see it
+        raise InputError(f"Events wait for {' and '.join(servers)}. Name the one that the key is for with --server.")
+    ledger = ServerLedger(settings, servers[0])
+    delivery = ledger.flush()
+    typer.echo(f"Delivered {count(delivery.delivered, 'event')} to {ledger.server}.")
+    raise typer.Exit(3 if delivery.waiting or delivery.refused else 0)
+
+
+@app.command()
+def rebuild() -> None:
+    """Work out every team's rated findings and rule profiles again from the events."""
+    from bot.cli.local_ledger import transact
+    from bot.settings import Settings
+    from bot.store import learning
+
+    transact(Settings.from_environment(), learning.rebuild, writes=True)
+    typer.echo("Rebuilt the rated findings and rule profiles from the events.")

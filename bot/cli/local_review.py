@@ -15,8 +15,11 @@ from bot.changes.process import GitError
 from bot.cli.formats.preview import print_preview
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
+from bot.cli.ledger import open_ledger
 from bot.cli.review import Format, Options
-from bot.cli.subjects import open_subject
+from bot.cli.review_learning import Source, lessons_for, record_review
+from bot.cli.subjects import Opened, open_subject
+from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.report import Report, Verdict
 from bot.llm.claude import NO_KEY, Claude
@@ -39,23 +42,35 @@ def run(options: Options) -> int:
         raise InputError(
             "--dry-run shows what the model would be sent. It takes neither --no-model nor --format sarif."
         )
+    asks_model = settings.anthropic_api_key and not (options.no_model or options.dry_run)
+    ledger = open_ledger(settings, options.server, options.share_code) if asks_model else None
     try:
-        with open_subject(options, settings, messages.print) as found:
-            subject = _with_flags(found, options)
+        with open_subject(options, settings, messages.print) as opened:
+            subject = _with_flags(opened.subject, options)
             if options.dry_run:
                 _dry_run(subject, settings, options.format)
                 return 0
+            if ledger:
+                source = _source(opened, options)
+                if subject.policy.config.learning:
+                    subject = replace(subject, lessons=lessons_for(ledger, source.team))
             with _progress(messages) as progress:
                 report = asyncio.run(_review(subject, settings, options.no_model, progress))
     except GitError as error:
         raise InputError(str(error)) from error
+    ratable = record_review(ledger, source, report, settings) if ledger else frozenset()
     if options.format is Format.TEXT:
-        print_report(report, Console())
+        print_report(report, Console(), ratable)
     else:
         _print_json(
             report.model_dump(mode="json") if options.format is Format.JSON else to_sarif(report, version("keeneye"))
         )
     return 0 if options.no_model else EXIT_CODES[report.verdict]
+
+
+def _source(opened: Opened, options: Options) -> Source:
+    team = opened.repository if opened.repository and options.team is None else team_of(options.repo, options.team)
+    return Source(team, opened.branch)
 
 
 def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> None:

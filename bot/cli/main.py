@@ -6,19 +6,23 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import events
+from bot.cli import events, keys
+from bot.cli.calibrate import calibrate
 from bot.cli.check import check
+from bot.cli.feedback import feedback
 from bot.cli.review import review
 from bot.cli.serve import serve
+from bot.cli.stats import stats
 from bot.cli.worker import worker
 from bot.domain.errors import InputError
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (review, check, serve, worker):
+for command in (review, check, feedback, stats, calibrate, serve, worker):
     app.command()(command)
 app.add_typer(events.app, name="events")
+app.add_typer(keys.app, name="keys")
 
 
 def _print_version(asked: bool) -> None:

@@ -35,7 +35,8 @@ class _PersonalToken:
         return False
 
 
-def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], None]) -> Subject:
+def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], None]) -> tuple[Subject, str, int]:
+    """With its repository's present name, and its number."""
     hosts = Hosts(settings.github_api_url)
     name, number = _parse(url, hosts)
     token = settings.github_token.get_secret_value().strip() if settings.github_token else None
@@ -58,7 +59,8 @@ def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], Non
         load_change(fetched.git, fetched.merge_base, fetched.head),
         GitSnapshot(fetched.git, fetched.trusted),
     )
-    return Subject(change, trusted, load_policy(trusted, list(change.by_path)), pull.base.ref, intent, checks)
+    subject = Subject(change, trusted, load_policy(trusted, list(change.by_path)), pull.base.ref, intent, checks)
+    return subject, repository.full_name, number
 
 
 def _parse(url: str, hosts: Hosts) -> tuple[str, int]:

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.options import ServerUrl, ShareCode, Team
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -34,6 +36,9 @@ class Options:
     strict: bool
     no_model: bool
     dry_run: bool
+    team: str | None
+    server: str | None
+    share_code: bool
 
 
 def review(
@@ -66,6 +71,9 @@ def review(
         str | None,
         typer.Option(metavar="REF|worktree", help="Where to read the policy files. By default, the tip of --base."),
     ] = None,
+    team: Team = None,
+    server: ServerUrl = None,
+    share_code: ShareCode = False,
 ) -> None:
     """Review a branch, uncommitted work, a diff or a pull request.
 
@@ -73,6 +81,7 @@ def review(
     """
     from bot.cli.local_review import run
 
-    raise typer.Exit(
-        run(Options(url, repo, base, head, diff, policy, output_format, fail_on, strict, no_model, dry_run))
+    options = Options(
+        url, repo, base, head, diff, policy, output_format, fail_on, strict, no_model, dry_run, team, server, share_code
     )
+    raise typer.Exit(run(options))

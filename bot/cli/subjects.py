@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from bot.changes.local import LocalChange, local_change
 from bot.cli.review import Options
@@ -15,7 +16,14 @@ from bot.review.subject import Subject
 from bot.settings import Settings
 
 
-def open_subject(options: Options, settings: Settings, tell: Callable[[str], None]) -> AbstractContextManager[Subject]:
+class Opened(NamedTuple):
+    subject: Subject
+    branch: str
+    repository: str | None = None
+    """Known only for a pull request."""
+
+
+def open_subject(options: Options, settings: Settings, tell: Callable[[str], None]) -> AbstractContextManager[Opened]:
     if options.url is None:
         return _local_subject(options, tell)
     if options.base or options.head or options.diff or options.policy or options.repo != Path():
@@ -24,11 +32,12 @@ def open_subject(options: Options, settings: Settings, tell: Callable[[str], Non
         )
     from bot.cli.pull_request import pull_request_subject  # githubkit is slow to import
 
-    return nullcontext(pull_request_subject(options.url, settings, tell))
+    subject, repository, number = pull_request_subject(options.url, settings, tell)
+    return nullcontext(Opened(subject, f"pull request {number}", repository))
 
 
 @contextmanager
-def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Subject]:
+def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Opened]:
     with local_change(options.repo, options.base, options.head, _read_diff(options.diff), options.policy) as local:
         tell(f"Keeneye: {local.label}")
         for note in local.notes:
@@ -36,7 +45,7 @@ def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Su
         if local.hunks_only:
             tell("The diff fits no checkout here, so the model can read only the lines that it shows.")
         policy = load_policy(local.trusted, list(local.change.by_path), lambda: _last_good_config(local))
-        yield Subject(local.change, local.trusted, policy, local.base_branch, local.intent)
+        yield Opened(Subject(local.change, local.trusted, policy, local.base_branch, local.intent), local.branch)
 
 
 def _read_diff(name: str | None) -> bytes | None:

@@ -1,6 +1,6 @@
 """A Report for a person at a terminal: the findings, what else there is to know, and last the verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console
@@ -25,21 +25,24 @@ _PATH = "cyan"
 _WARNING = "bold yellow"
 _MOST_LISTED = 20
 _MOST_SKIPPED = 5
+_MOST_LINKS = 3
 
 
-def print_report(report: Report, console: Console) -> None:
+def print_report(report: Report, console: Console, ratable: Container[str] = ()) -> None:
+    """`ratable` holds the ids that `keeneye feedback` knows."""
     page = Page(console)
     for finding in sorted(report.findings, key=lambda finding: finding.priority):
-        _finding(page, finding)
+        _finding(page, finding, ratable)
     _summary(page, report)
     _structure(page, report)
-    _suppressed(page, report)
+    _suppressed(page, report, ratable)
     print_skipped(page, report.coverage)
     _ci(page, report)
     _unfinished_checks(page, report)
     _policy(page, report)
     _knowledge(page, report.knowledge)
     _failures(page, report)
+    _how_to_rate(page, report, ratable)
     _verdict(page, report)
 
 
@@ -48,12 +51,12 @@ def print_skipped(page: Page, coverage: Coverage) -> None:
     _files(page, "Skipped on purpose", "bold", [f for f in coverage.skipped if not f.unread], _MOST_SKIPPED)
 
 
-def _finding(page: Page, finding: Finding) -> None:
+def _finding(page: Page, finding: Finding, ratable: Container[str]) -> None:
     facts = [finding.category, f"confidence {finding.confidence:.2f}", *finding.tags]
     page.gap()
     severity = finding.severity.upper(), _SEVERITY_STYLES[finding.severity]
     page.prose(" ".join(finding.title.split()), label=severity, style="bold", indent=0)
-    page.line("  ", (_place(finding), _PATH), (f"  {', '.join(facts)}", "dim"))
+    page.line("  ", (_place(finding), _PATH), (f"  {', '.join(facts)}{_id(finding, ratable)}", "dim"))
     page.gap()
     removed = finding.side is Side.BASE
     page.code(finding.quote, "    - " if removed else "    > ", "red" if removed else "")
@@ -75,6 +78,10 @@ def _place(finding: Finding) -> str:
     return f"{finding.file}:{finding.line}{' (removed line)' if finding.side is Side.BASE else ''}"
 
 
+def _id(finding: Finding, ratable: Container[str]) -> str:
+    return f", id {finding.id}" if finding.id in ratable else ""
+
+
 def _summary(page: Page, report: Report) -> None:
     if report.summary.strip():
         page.heading("Summary" if report.complete else "Summary of the part that was read")
@@ -89,13 +96,16 @@ def _structure(page: Page, report: Report) -> None:
         page.prose(flag.message, indent=4)
 
 
-def _suppressed(page: Page, report: Report) -> None:
+def _suppressed(page: Page, report: Report, ratable: Container[str]) -> None:
     if report.suppressed:
         page.heading(f"Suppressed ({len(report.suppressed)})")
     for finding in _capped(page, report.suppressed):
-        page.line("  ", (_place(finding), _PATH), (f"  {finding.severity}, {finding.category}", "dim"))
+        facts = f"  {finding.severity}, {finding.category}{_id(finding, ratable)}"
+        page.line("  ", (_place(finding), _PATH), (facts, "dim"))
         page.prose(" ".join(finding.title.split()), indent=4)
         page.prose(f"{finding.stage}: {finding.reason}", indent=4, style="dim")
+        for url in [precedent.url for precedent in finding.precedents if precedent.url][:_MOST_LINKS]:
+            page.line("      ", (url, "dim"))
 
 
 def _files(page: Page, title: str, style: str, files: Sequence[SkippedFile], most: int) -> None:
@@ -165,6 +175,13 @@ def _failures(page: Page, report: Report) -> None:
         page.heading("Why the review is incomplete", _WARNING)
     for failure in _capped(page, report.failures):
         page.prose(failure)
+
+
+def _how_to_rate(page: Page, report: Report, ratable: Container[str]) -> None:
+    listed = *sorted(report.findings, key=lambda finding: finding.priority), *report.suppressed
+    if example := next((finding.id for finding in listed if finding.id in ratable), None):
+        page.heading("Rate a finding by its id, and later reviews learn from it")
+        page.line("  ", (f'keeneye feedback {example} useful|noise|wrong [--reason "why"]', "cyan"))
 
 
 def _verdict(page: Page, report: Report) -> None:

@@ -1,0 +1,53 @@
+"""`keeneye feedback`: rate a finding that was made or imported on this machine."""
+
+import getpass
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Rating(StrEnum):
+    USEFUL = "useful"
+    NOISE = "noise"
+    WRONG = "wrong"
+    WITHDRAWN = "withdrawn"
+
+
+def feedback(
+    finding_id: Annotated[str, typer.Argument(metavar="FINDING-ID", help="The finding's id, or the start of it.")],
+    verdict: Annotated[
+        Rating,
+        typer.Argument(metavar="useful|noise|wrong|withdrawn", case_sensitive=False, help="It replaces your last one."),
+    ],
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Why. Later reviews are shown it with the finding.")
+    ] = None,
+) -> None:
+    """Rate a finding of a local review or of an imported SARIF file. The vote goes where the finding went."""
+    from bot.cli.ledger import open_ledger, place_of
+    from bot.cli.notices import say
+    from bot.cli.receipts import Receipts
+    from bot.domain.events import Event, EventType
+    from bot.domain.redaction import redact
+    from bot.settings import Settings
+
+    settings = Settings.from_environment()
+    name, created, server = Receipts(settings.data_dir).find(finding_id)
+    about = {field: created.payload[field] for field in ("result_id", "finding_index", "rule_id")}
+    said = {"verdict": verdict.value, "actor": _user(), "reason": redact(reason, settings.secrets) if reason else None}
+    vote = Event(type=EventType.FEEDBACK_RECEIVED, team_id=created.team_id, payload=about | said)
+    ledger = open_ledger(settings, server)
+    # The finding goes along, in case it was suppressed or never arrived. It counts once.
+    recorded = ledger.record([created, vote])
+    if recorded.refused:
+        raise typer.Exit(3)
+    where = "on disk, for now" if recorded.waiting else place_of(ledger)
+    say(f"Recorded {name} ({about['rule_id']}) as {verdict} for {created.team_id} {where}.")
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return ""

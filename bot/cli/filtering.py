@@ -1,0 +1,66 @@
+"""Splitting a SARIF log by a team's thresholds."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from bot.calibration.lessons import Lessons
+from bot.cli.formats.documents import read_documents
+from bot.cli.formats.sarif_input import Result, Run, read_runs
+from bot.cli.ledger import open_ledger
+from bot.cli.notices import tell
+from bot.cli.review_learning import lessons_for
+from bot.cli.teams import team_of
+from bot.domain.errors import InputError
+from bot.domain.phrases import count
+from bot.settings import Settings
+
+_Json = dict[str, Any]
+
+
+def run(name: str, output: Path | None, suppressed: Path | None, team: str | None, server: str | None) -> None:
+    if output and suppressed and output.resolve() == suppressed.resolve():
+        raise InputError("--output and --suppressed name the same file. Give each its own.")
+    ledger, team = open_ledger(Settings.from_environment(), server), team_of(Path(), team)
+    documents = read_documents(name)
+    if len(documents) != 1:
+        raise InputError(f"{name} holds {count(len(documents), 'JSON value')}. Give one SARIF log.")
+    log, runs = documents[0].value, read_runs(documents[0])
+    learned = lessons_for(ledger, team)
+    # A linter words all of a rule's results alike, so resemblance would say nothing that the rule's id does not.
+    thresholds = Lessons(thresholds=learned.thresholds, exempt=learned.exempt)
+    halves = [_split(raw, each, thresholds) for raw, each in zip(log["runs"], runs, strict=True)]
+    if suppressed:
+        _write(log | {"runs": [out for _, out in halves]}, suppressed)
+    _write(log | {"runs": [kept for kept, _ in halves]}, output)
+    total, taken = sum(len(each.results) for each in runs), sum(len(out["results"]) for _, out in halves)
+    tell(f"Kept {total - taken:,} of {count(total, 'result')}; the thresholds of {team} suppressed {taken:,}.")
+
+
+def _split(raw: _Json, run: Run, lessons: Lessons) -> tuple[_Json, _Json]:
+    kept, taken = [], []
+    for written, result in zip(raw.get("results") or [], run.results, strict=True):
+        if reason := _objection(result, lessons):
+            mark = {"kind": "external", "status": "accepted", "justification": reason}
+            earlier = written["suppressions"] if isinstance(written.get("suppressions"), list) else []
+            taken.append(written | {"suppressions": [*earlier, mark]})
+        else:
+            kept.append(written)
+    return raw | {"results": kept} if taken else raw, raw | {"results": taken}
+
+
+def _objection(result: Result, lessons: Lessons) -> str | None:
+    decision = None if result.security else lessons.objection(result.candidate)
+    return decision.reason if decision else None
+
+
+def _write(log: _Json, path: Path | None) -> None:
+    text = json.dumps(log, indent=2) + "\n"
+    if path is None or str(path) == "-":
+        sys.stdout.write(text)
+        return
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

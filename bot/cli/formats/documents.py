@@ -1,0 +1,61 @@
+"""Reading a file of JSON values: one, one a line, or several as jq prints them."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bot.domain.errors import InputError
+
+_VALUE = re.compile(r"[^\s\ufeff\x1a]")  # joined files each bring their byte order mark
+_MOST_PROBLEMS = 20
+
+
+class Document(NamedTuple):
+    place: str
+    """Where it starts, as file:line."""
+    value: Any
+
+
+def read_documents(name: str) -> list[Document]:
+    """`-` is standard input."""
+    shown = "standard input" if name == "-" else name
+    try:
+        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise InputError(f"{shown}: {error.strerror}. Give a file, or - for standard input.") from None
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{shown}:{line}: This is not UTF-8 text. Unpack it, or save it as UTF-8.") from None
+    return list(_values(re.sub(r"\r\n?", "\n", text), shown))
+
+
+def refusal(problems: Sequence[str]) -> InputError:
+    more = [f"and {len(problems) - _MOST_PROBLEMS:,} more"] if len(problems) > _MOST_PROBLEMS else []
+    lines = (line if line.isprintable() else ascii(line)[1:-1] for line in problems[:_MOST_PROBLEMS])
+    return InputError("\n".join(["None of the file was used. Fix these and try again:", *lines, *more]))
+
+
+def _values(text: str, name: str) -> Iterator[Document]:
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while found := _VALUE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise refusal([_syntax_problem(error, name, line)]) from None
+        except (RecursionError, ValueError):
+            raise refusal([f"{name}:{line}: It is nested too deeply, or holds an enormous number."]) from None
+        yield Document(f"{name}:{line}", value)
+
+
+def _syntax_problem(error: json.JSONDecodeError, name: str, first_line: int) -> str:
+    # A line that was cut short is noticed only where the next one starts.
+    if error.pos >= len(error.doc) or (error.lineno > first_line and error.colno == 1 and error.doc[error.pos] == "{"):
+        return f"{name}:{first_line}: The JSON that starts here is cut short."
+    return f"{name}:{error.lineno}: This is not JSON (column {error.colno}: {error.msg.removesuffix(' at')})."

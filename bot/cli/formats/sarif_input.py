@@ -1,0 +1,212 @@
+"""Any tool's SARIF 2.1.0 log, read as findings."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+
+from bot.calibration.examples import Candidate
+from bot.calibration.thresholds import is_security
+from bot.cli.formats.documents import Document, refusal
+from bot.domain.event_payloads import LONGEST_NAME
+from bot.domain.events import file_type, problems
+from bot.domain.finding import Severity
+
+CERTAIN = 1.0
+"""The confidence of a result that states none: a linter does not guess."""
+_SEVERITIES = {"error": Severity.MAJOR, "warning": Severity.MINOR}
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d{1,4})\}")
+_Line = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+@dataclass(frozen=True)
+class Result:
+    candidate: Candidate
+    file: str
+    start_line: int
+    end_line: int
+    security: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    tool: str
+    version: str
+    results: list[Result]
+    """One for each result of the log's run, in its order."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, part: Any) -> Any:
+        return {name: value for name, value in part.items() if value is not None} if isinstance(part, dict) else part
+
+
+class _Message(_Part):
+    text: str = ""
+    markdown: str = ""
+    id: str = ""
+    arguments: list[str] = []
+
+
+class _Reference(_Part):
+    id: str = ""
+    uri: str = ""
+    index: int = -1
+
+
+class _RuleReference(_Reference):
+    tool_component: _Reference = _Reference()
+
+
+class _Region(_Part):
+    start_line: _Line = 0
+    end_line: _Line = 0
+    snippet: _Message = _Message()
+
+
+class _Physical(_Part):
+    artifact_location: _Reference = _Reference()
+    region: _Region = _Region()
+
+
+class _Location(_Part):
+    physical_location: _Physical = _Physical()
+
+
+class _Result(_Part):
+    rule_id: str = ""
+    rule_index: int = -1
+    rule: _RuleReference = _RuleReference()
+    level: str = ""
+    rank: Any = None
+    message: _Message
+    locations: list[_Location] = []
+    properties: dict[str, Any] = {}
+
+
+class _Configuration(_Part):
+    level: str = "warning"
+
+
+class _Rule(_Part):
+    id: str = ""
+    default_configuration: _Configuration = _Configuration()
+    message_strings: dict[str, _Message] = {}
+    properties: dict[str, Any] = {}
+
+
+class _Component(_Part):
+    name: str
+    version: str = ""
+    semantic_version: str = ""
+    rules: list[_Rule] = []
+
+
+class _Tool(_Part):
+    driver: _Component
+    extensions: list[_Component] = []
+
+
+class _Artifact(_Part):
+    location: _Reference = _Reference()
+
+
+class _Run(_Part):
+    tool: _Tool
+    artifacts: list[_Artifact] = []
+    results: list[_Result] = []
+
+
+class _Log(_Part):
+    runs: list[_Run]
+
+
+def is_sarif(document: Document) -> bool:
+    return isinstance(document.value, dict) and "runs" in document.value
+
+
+def read_runs(document: Document) -> list[Run]:
+    if not is_sarif(document) or not str(document.value.get("version", "2.1.0")).startswith("2.1"):
+        raise refusal([f"{document.place}: This is not SARIF 2.1.0. Ask the tool for that format."])
+    try:
+        log = _Log.model_validate(document.value)
+    except ValidationError as error:
+        plain = (re.sub(r"valid dictionary or instance of \w+", "JSON object", line) for line in problems(error))
+        raise refusal([f"{document.place}: {problem}" for problem in plain]) from None
+    return [_run(run) for run in log.runs]
+
+
+def _run(run: _Run) -> Run:
+    driver = run.tool.driver
+    by_id = {rule.id: rule for component in (*run.tool.extensions, driver) for rule in component.rules}
+    results = [
+        _result(result, by_id.get(result.rule_id or result.rule.id) or _indexed_rule(result, run.tool), run)
+        for result in run.results
+    ]
+    return Run(driver.name, driver.version or driver.semantic_version, results)
+
+
+def _indexed_rule(result: _Result, tool: _Tool) -> _Rule:
+    extension, index = result.rule.tool_component.index, max(result.rule_index, result.rule.index)
+    rules = (tool.extensions[extension] if 0 <= extension < len(tool.extensions) else tool.driver).rules
+    return rules[index] if 0 <= index < len(rules) else _Rule()
+
+
+def _result(result: _Result, rule: _Rule, run: _Run) -> Result:
+    place = result.locations[0].physical_location if result.locations else _Physical()
+    file, region, stated = _path(place.artifact_location, run), place.region, result.properties.get("severity")
+    level = _SEVERITIES.get(result.level or rule.default_configuration.level, Severity.SUGGESTION)
+    title, _, explanation = _message(result.message, rule).partition("\n\n")
+    rule_id = (result.rule_id or result.rule.id or rule.id).replace("\0", "")[:LONGEST_NAME] or "unknown"
+    candidate = Candidate(
+        rule_id=rule_id,
+        confidence=_confidence(result),
+        severity=str(stated).lower() if str(stated).lower() in list(Severity) else level.value,
+        message=title,
+        file_type=file_type(file),
+        explanation=explanation,
+        code_snippet=region.snippet.text,
+    )
+    security = is_security(rule_id) or _about_security(rule.properties) or _about_security(result.properties)
+    return Result(candidate, file, region.start_line, max(region.start_line, region.end_line), security)
+
+
+def _confidence(result: _Result) -> float:
+    for stated, scale in ((result.properties.get("confidence"), 1), (result.rank, 100)):
+        if isinstance(stated, int | float) and not isinstance(stated, bool) and 0 <= stated <= scale:
+            return float(stated / scale)
+    return CERTAIN
+
+
+def _about_security(properties: dict[str, Any]) -> bool:
+    # Ruff has no tags: it names the linter that a rule came from.
+    ruff = properties.get("kind") == "flake8-bandit"
+    return ruff or "security-severity" in properties or is_security(str(properties.get("tags", "")))
+
+
+def _message(message: _Message, rule: _Rule) -> str:
+    def filled(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0][0]
+        return message.arguments[int(found[1])] if int(found[1]) < len(message.arguments) else found[0]
+
+    text = message.text or message.markdown or rule.message_strings.get(message.id, message).text
+    return _PLACEHOLDER.sub(filled, text) if message.arguments else text
+
+
+def _path(artifact: _Reference, run: _Run) -> str:
+    """From the current folder where it can be, so that one result is the same on two machines."""
+    listed = run.artifacts[artifact.index].location.uri if 0 <= artifact.index < len(run.artifacts) else ""
+    path = unquote(re.sub(r"^file:(//)?", "", artifact.uri or listed))
+    with suppress(ValueError):
+        return Path(path).relative_to(Path.cwd()).as_posix()
+    return path

@@ -1,0 +1,70 @@
+"""What a review in a terminal learns from, and what it leaves to learn from. Neither can make it fail."""
+
+import hashlib
+from dataclasses import dataclass
+
+from bot.calibration.lessons import Lessons
+from bot.cli.ledger import Ledger
+from bot.cli.notices import warn
+from bot.cli.receipts import Receipts
+from bot.domain.errors import InputError
+from bot.domain.events import Event, review_events
+from bot.domain.finding import Finding
+from bot.domain.redaction import redact
+from bot.domain.report import Report
+from bot.review.learning import LEARNED, decisions_in
+from bot.settings import Settings
+
+
+@dataclass(frozen=True)
+class Source:
+    team: str
+    branch: str
+    """Or a pull request. Its reviews together count each finding once."""
+
+
+def lessons_for(ledger: Ledger, team: str) -> Lessons:
+    try:
+        return ledger.lessons(team)
+    except InputError as error:
+        warn(f"Going on without this team's lessons. {error}")
+        return Lessons()
+
+
+def record_review(ledger: Ledger, source: Source, report: Report, settings: Settings) -> frozenset[str]:
+    """Returns the ids that can now be rated. A finding that learning suppressed is recorded only once it is rated."""
+    result_id = f"local-{_digest(source.branch)}"
+    ratable = [*report.findings, *(finding for finding in report.suppressed if LEARNED in finding.tags)]
+    events = review_events(source.team, result_id, report, ratable, settings.review_model)[1:]
+    created = {
+        finding.id: ledger.shareable(_by_identity(event, finding, settings))
+        for finding, event in zip(ratable, events, strict=True)
+    }
+    analysis = [_analysis(source.team, result_id, report, settings)] if report.usage.calls else []
+    try:
+        Receipts(settings.data_dir).keep(ledger.server, created)
+        ledger.record([*analysis, *(created[finding.id] for finding in report.findings)])
+        if decisions := decisions_in([*report.findings, *report.suppressed]):
+            ledger.add_decisions(source.team, decisions)
+    except InputError as error:
+        warn(f"This review was not recorded. {error}")
+        return frozenset()
+    return frozenset(created)
+
+
+def _analysis(team: str, result_id: str, report: Report, settings: Settings) -> Event:
+    """Reviews of one branch that made the same findings are one analysis."""
+    event = review_events(team, result_id, report, list(report.findings), settings.review_model)[0]
+    return event.model_copy(update={"event_id": f"{result_id}-{_digest(*sorted(f.id for f in report.findings))}"})
+
+
+def _by_identity(event: Event, finding: Finding, settings: Settings) -> Event:
+    """Its index comes from its id and not from its order, so a repeat is the same event, even from another machine."""
+    index = int(_digest(finding.id), 16) % 2**31
+    words = {name: redact(event.payload[name], settings.secrets) for name in ("message", "explanation", "code_snippet")}
+    payload = event.payload | words | {"finding_index": index, "file": finding.file}
+    return Event(event_id=f"{payload['result_id']}:{index}", type=event.type, team_id=event.team_id, payload=payload)
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:16]

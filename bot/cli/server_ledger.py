@@ -1,0 +1,86 @@
+"""Learning on a Keeneye server. Events go by way of the outbox, so none is lost while the server is down."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from bot.calibration.lessons import Lessons
+from bot.cli.ledger import Recorded
+from bot.cli.notices import warn
+from bot.domain.errors import InputError
+from bot.domain.events import Event
+from bot.domain.phrases import count
+from bot.remote.atomic import write_atomically
+from bot.remote.client import Server, ServerError
+from bot.remote.outbox import Delivery, Outbox
+from bot.remote.sharing import without_code
+from bot.settings import Settings
+
+
+def outbox_of(settings: Settings) -> Outbox:
+    return Outbox(settings.data_dir / "outbox", warn)
+
+
+@contextmanager
+def using_data_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"The data folder cannot be used: {error}. Check KEENEYE_DATA_DIR.") from error
+
+
+class ServerLedger:
+    def __init__(self, settings: Settings, url: str, share_code: bool = False) -> None:
+        self._server = Server(url, os.environ.get("KEENEYE_API_KEY", ""))
+        self._outbox = outbox_of(settings)
+        self._folder = settings.data_dir
+        self._share_code = share_code
+
+    @property
+    def server(self) -> str:
+        return self._server.url
+
+    def lessons(self, team: str) -> Lessons:
+        try:
+            return self._server.calibration(team).to_lessons(_number_in(self._counter(team)))
+        except ServerError as error:
+            raise InputError(str(error)) from error
+
+    def shareable(self, event: Event) -> Event:
+        return event if self._share_code else without_code(event)
+
+    def record(self, events: Sequence[Event]) -> Recorded:
+        with using_data_folder():
+            self._outbox.put(self.server, events)
+        delivery = self.flush()
+        return Recorded(waiting=delivery.waiting, refused=delivery.refused)
+
+    def flush(self) -> Delivery:
+        with using_data_folder():
+            delivery = self._outbox.deliver(self._server)
+        if delivery.waiting:
+            left = (
+                f"{count(delivery.waiting, 'event')} will wait on disk for `keeneye events flush` or the next review."
+            )
+            warn(f"{delivery.outage} {left}" if delivery.outage else left)
+        return delivery
+
+    def add_decisions(self, team: str, count: int) -> None:
+        """The server counts only its own reviews' decisions, so this machine keeps count of the rest."""
+        counter = self._counter(team)
+        with using_data_folder(), FileLock(self._folder / "decisions.lock", timeout=10):
+            write_atomically(counter, str(_number_in(counter) + count))
+
+    def _counter(self, team: str) -> Path:
+        return self._folder / "decisions" / hashlib.sha256(f"{self.server}\n{team}".encode()).hexdigest()[:16]
+
+
+def _number_in(path: Path) -> int:
+    try:
+        return int(path.read_bytes())
+    except (OSError, ValueError):
+        return 0

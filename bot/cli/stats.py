@@ -1,0 +1,32 @@
+"""`keeneye stats`: how useful a team has found its reviews."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import Team
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def stats(
+    team: Team = None,
+    output_format: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = Format.TEXT,
+) -> None:
+    """Show a team's precision, its rule profiles, the exemplars worth adding, and whether a gate is justified."""
+    from rich.console import Console
+
+    from bot.cli.formats.stats import print_stats
+    from bot.cli.team_stats import gather
+
+    found = gather(team)
+    if output_format is Format.JSON:
+        typer.echo(found.stats.model_dump_json(indent=2, ensure_ascii=True))
+    else:
+        print_stats(found.stats, found.teams, Console())

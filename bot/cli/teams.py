@@ -1,0 +1,42 @@
+"""Which team a command speaks for."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from bot.changes.checkout import Checkout, NotARepository
+from bot.domain.errors import InputError
+
+# https://host/path, ssh://user@host:22/path and user@host:path; not a folder, which file:// and C:\ name too.
+_REMOTE = re.compile(r"(?:(?!file:)[a-z+]+://[^/]+/|[^/:]{2,}:(?!//))(?P<path>[^?#]+)", re.I)
+_NAME = re.compile(r"(?!(?:.*/)?\.\.?(?:/|$))[^\s/]{1,140}(?:/[^\s/]{1,140})?")
+
+
+def team_of(folder: Path, given: str | None) -> str:
+    if given is not None:
+        return checked_team(given)
+    try:
+        checkout = Checkout.find(folder)
+    except NotARepository:
+        return _named_after(folder.resolve())
+    home = checkout.common_dir.parent if checkout.common_dir.name == ".git" else checkout.common_dir
+    return team_at(checkout.settings().get("remote.origin.url", "")) or _named_after(home)
+
+
+def checked_team(name: str) -> str:
+    if not (_NAME.fullmatch(name) and name.isprintable()):
+        raise InputError(f"--team {name!r} is not a team's name. Give a repository, such as acme/shop.")
+    return name
+
+
+def team_at(remote_url: str) -> str | None:
+    remote = _REMOTE.match(remote_url.strip())
+    steps = remote["path"].strip("/").removesuffix(".git").split("/") if remote else []
+    name = "/".join([step for step in steps if step != "_git"][-2:])
+    return name if "/" in name and _NAME.fullmatch(name) and name.isprintable() else None
+
+
+def _named_after(folder: Path) -> str:
+    """Two folders of one name are two teams."""
+    name = re.sub(r"[^\w.-]+", "-", folder.name, flags=re.ASCII)[:60]
+    return f"local/{name}-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"

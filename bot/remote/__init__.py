@@ -1,0 +1,1 @@
+"""The client of a Keeneye server's API, and its offline queue."""

@@ -1,0 +1,110 @@
+"""The two routes of a Keeneye server."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+from pydantic import ValidationError
+
+from bot.calibration.answer import MOST_EXAMPLES, Calibration
+from bot.domain.errors import InputError
+from bot.domain.events import Event
+from bot.domain.redaction import redact
+
+_TIMEOUT = httpx.Timeout(30, connect=5)
+_LONGEST_COMPLAINT = 300
+
+
+class ServerError(Exception):
+    """The server is down, or is not a Keeneye server. A later try may work."""
+
+
+class KeyRefused(ServerError):
+    """For this team. Another team's request may still work."""
+
+
+class BatchRefused(ServerError):
+    """For good: the same batch will always be refused."""
+
+
+def address(url: str) -> str:
+    """In one spelling, since waiting batches are matched to their server by it."""
+    example = "Give --server an address such as https://keeneye.example.com."
+    try:
+        parts = httpx.URL(url.strip())
+        host = parts.host
+    except (httpx.InvalidURL, UnicodeError):
+        raise InputError(example) from None
+    if parts.userinfo:
+        raise InputError("--server takes no user or password. Put the key in KEENEYE_API_KEY.")
+    if parts.scheme not in ("http", "https") or not host or parts.query or parts.fragment:
+        raise InputError(example)
+    if parts.port is not None and not 0 < parts.port < 2**16:
+        raise InputError(example)
+    if parts.scheme == "http" and not _is_loopback(host):
+        raise InputError(f"Plain HTTP would show the key to anyone on the way to {host}. Use https:// in --server.")
+    return str(parts).rstrip("/")
+
+
+class Server:
+    def __init__(self, url: str, key: str) -> None:
+        self.url = address(url)
+        self._key = key.strip()
+        if not self._key:
+            raise InputError(f"Set KEENEYE_API_KEY to the team's key for {self.url}. `keeneye keys` makes one there.")
+        if not re.fullmatch(r"[ -~]+", self._key):
+            raise InputError("KEENEYE_API_KEY holds a line break or a character that no key has. Copy it again.")
+
+    def calibration(self, team: str) -> Calibration:
+        path = f"/v1/calibration/{quote(team)}"
+        response = self._request("GET", path, team, params={"limit": MOST_EXAMPLES})
+        if response.status_code != 200:
+            raise self._unexpected(response)
+        try:
+            return Calibration.model_validate_json(response.content)
+        except ValidationError:
+            raise ServerError(f"{self.url} answered, but not as a Keeneye server does. Check --server.") from None
+
+    def upload(self, team: str, events: Sequence[Event]) -> None:
+        batch = {"team_id": team, "events": [event.model_dump(mode="json") for event in events]}
+        response = self._request("POST", "/v1/events/batch", team, json=batch)
+        if response.status_code in (400, 413, 422):
+            complaint = " ".join(redact(response.text, [self._key]).split())[:_LONGEST_COMPLAINT]
+            raise BatchRefused(f"{self.url} refused it with {response.status_code}: {complaint}")
+        if response.status_code != 202:  # a proxy's sign-in page is a 200
+            raise self._unexpected(response)
+
+    def _request(self, method: str, path: str, team: str, **content: Any) -> httpx.Response:
+        try:
+            response = httpx.request(
+                method,
+                self.url + path,
+                headers={"Authorization": f"Bearer {self._key}"},
+                timeout=_TIMEOUT,
+                follow_redirects=False,
+                trust_env=self.url.startswith("https:"),  # plain HTTP must not leave this machine for a proxy
+                **content,
+            )
+        except httpx.HTTPError as error:
+            raise ServerError(f"{self.url} cannot be reached: {str(error) or type(error).__name__}.") from error
+        if response.status_code in (401, 403):
+            raise KeyRefused(f"{self.url} does not accept KEENEYE_API_KEY for {team}. Check the key and --team.")
+        return response
+
+    def _unexpected(self, response: httpx.Response) -> ServerError:
+        status = response.status_code
+        if 300 <= status < 400:
+            return ServerError(f"{self.url} redirects, and the key never follows. Give --server the final address.")
+        return ServerError(
+            f"{self.url} answered {status}.{'' if status >= 500 or status == 429 else ' Check --server.'}"
+        )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

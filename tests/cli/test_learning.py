@@ -1,0 +1,154 @@
+"""Learning in the local database: reviews, votes, statistics and the back-test."""
+
+import re
+
+import pytest
+
+from bot.cli.teams import team_at, team_of
+from tests.support import sample
+from tests.support.model import finding, http_error, verdict
+from tests.support.past import NIT, exported, history, lines
+from tests.support.repos import Checkout
+
+EXEMPLAR = """\
+exemplars:
+  - id: short-functions-are-fine
+    type: false-positive
+    category: design
+    diff: "+ return due // months"
+    verdict: Do not ask to extract a function.
+    principle: signal-over-noise
+"""
+
+
+@pytest.fixture
+def shop(keeneye):
+    checkout = keeneye.branch()
+    checkout.git("remote", "add", "origin", "git@github.com:acme/shop.git")
+    return checkout
+
+
+def teach(keeneye, verdicts, **details):
+    keeneye("events", "import", "-", stdin=lines(history(verdicts, **details)), exits=0)
+
+
+@pytest.mark.parametrize(
+    ("url", "team"),
+    [
+        ("git@github.com:acme/shop.git", "acme/shop"),
+        ("https://user:secret@ghe.example.com:8443/acme/shop.js/", "acme/shop.js"),
+        ("ssh://git@ssh.github.com:443/acme/shop.git", "acme/shop"),
+        ("https://dev.azure.com/org/acme/_git/shop", "acme/shop"),
+        ("https://user:secret@example.com/shop.git", None),
+        ("file:///srv/acme/shop.git", None),
+        ("C:/src/acme/shop", None),
+        ("../acme/shop", None),
+        ("", None),
+    ],
+)
+def test_the_team_is_the_repository_that_origin_names(url, team):
+    assert team_at(url) == team
+
+
+def test_without_a_remote_a_checkout_and_its_worktrees_are_one_team(tmp_path):
+    first, second = Checkout(tmp_path / "a/shop"), Checkout(tmp_path / "b/shop")
+    first.commit(sample.BASE)
+    second.commit(sample.BASE)
+    first.git("worktree", "add", str(tmp_path / "linked"))
+    one, below, linked, other = (team_of(tmp_path / p, None) for p in ("a/shop", "a/shop/billing", "linked", "b/shop"))
+    assert one == below == linked != other
+
+
+def test_a_finding_is_rated_by_the_command_that_the_review_prints(keeneye, shop):
+    [name] = re.findall(r"keeneye feedback (\w+) useful", keeneye("review", exits=0).stdout)
+    keeneye("feedback", name[:4], "wrong", "--reason", "months is never 0", exits=0)
+    analysis, created, vote = exported(keeneye)
+    assert (analysis["team_id"], created["payload"]["file"]) == ("acme/shop", sample.FILE)
+    assert vote["payload"]["reason"] == "months is never 0"
+    assert keeneye("stats", "--format", "json").json["profiles"][0]["wrong_count"] == 1
+    keeneye("feedback", name, "withdrawn", exits=0)
+    assert keeneye("stats", "--format", "json").json["profiles"][0]["wrong_count"] == 0
+    assert "No recent finding" in keeneye("feedback", "zzzz", "noise", exits=2).stderr
+
+
+def test_a_finding_counts_once_for_each_branch(keeneye, shop, model):
+    keeneye("review", exits=0)
+    model.findings = [finding(title="Zero months divides by zero")]
+    shop.commit({"notes.py": "n = 1\n"})
+    keeneye("review", exits=0)
+    assert len(exported(keeneye, "finding_created")) == 1
+    shop.branch("other")
+    keeneye("review", exits=0)
+    assert len(exported(keeneye, "finding_created")) == 2
+
+
+def test_votes_silence_a_finding_for_their_team_alone_and_it_can_still_be_rated(keeneye, shop, model):
+    teach(keeneye, ["noise"] * 3)
+    model.findings = [finding(**NIT)]
+    report = keeneye.report()
+    [silenced] = report["suppressed"]
+    assert (report["findings"], len(silenced["precedents"])) == ([], 3)
+    assert len(exported(keeneye, "finding_created")) == 3
+    keeneye("feedback", silenced["id"], "useful", exits=0)
+    assert keeneye.report()["findings"]
+    assert keeneye.report("--team", "other/shop")["findings"]
+
+
+def test_no_lesson_applies_when_learning_is_off(keeneye, model):
+    keeneye.branch(config="learning: false\n")
+    teach(keeneye, ["noise"] * 6)
+    model.findings = [finding(**NIT)]
+    assert keeneye.report("--team", "acme/shop")["findings"]
+
+
+def test_a_broken_database_is_a_warning_and_the_quick_modes_never_open_it(keeneye, shop, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("broken")
+    (folder / "keeneye.db").write_text("not a database, " * 100)
+    env = {"KEENEYE_DATA_DIR": folder}
+    done = keeneye("review", env=env, exits=0)
+    assert (finding()["title"] in done.stdout, "keeneye feedback" in done.stdout) == (True, False)
+    assert "not recorded" in done.stderr
+    for flag in ("--no-model", "--dry-run"):
+        assert "Warning" not in keeneye("review", flag, env=env, exits=0).stderr
+
+
+def test_stats_say_what_to_do_when_there_is_nothing(keeneye, shop):
+    teach(keeneye, ["noise"], team="other/shop")
+    shown = keeneye("stats", exits=0).stdout
+    assert all(part in shown for part in ("No findings", "acme/shop", "keeneye review", "other/shop"))
+    assert keeneye("stats", "--format", "json", exits=0).json["precision"]["value"] is None
+
+
+def test_stats_suggest_an_exemplar_that_can_be_pasted_once(keeneye, shop):
+    teach(keeneye, ["noise"] * 6, code_snippet='if a:\n\treturn "[red]: #\x1b[2J"', reason="we: like it #so")
+    teach(keeneye, ["useful"] * 18, rule_id="logic-error", severity="critical")
+    teach(keeneye, ["noise"] * 3, rule_id="E501")
+    shown = keeneye("stats", exits=0).stdout
+    assert all(part in shown for part in ("18 of 27", "6 of 6 dismissed", "below 0.86", "Justified"))
+    assert "\x1b" not in shown
+    before = keeneye("stats", "--format", "json").json
+    keeneye("events", "rebuild", exits=0)
+    assert keeneye("stats", "--format", "json").json == before
+    assert [each["voted_down"] for each in before["suggested_exemplars"]] == [6]
+    shop.write({"review-exemplars.yaml": shown[shown.index("\nexemplars:") :]})
+    assert "No problems" in keeneye("check", exits=0).stdout
+    assert "exemplars:" not in keeneye("stats", exits=0).stdout
+
+
+def test_the_back_test_lists_what_new_exemplars_would_silence(keeneye, shop, model):
+    assert "nothing to back-test" in keeneye("check", "--backtest", exits=0).stdout
+    shop.write({"review-exemplars.yaml": EXEMPLAR})
+    assert "nothing to replay" in keeneye("check", "--backtest", exits=0).stdout
+    teach(keeneye, ["noise", "noise", "useful"])
+    model.always("meta-review", lambda asked: verdict("reject" if "short-functions" in asked.text else "confirm"))
+    shown = keeneye("check", "--backtest", exits=0).stdout
+    assert "silenced 2 that you voted down, and 1 that you voted up" in shown
+    assert all(f"https://github.com/acme/shop/pull/{n}" in shown for n in range(3))
+    model.always("meta-review", http_error(404))
+    assert "could not be run" in keeneye("check", "--backtest", exits=3).stdout
+
+
+def test_options_that_would_do_nothing_are_refused(keeneye, shop):
+    assert "--server" in keeneye("review", "--share-code", exits=2).stderr
+    assert "--backtest" in keeneye("check", "--team", "acme/shop", exits=2).stderr
+    assert "acme/shop" in keeneye("stats", "--team", "../..", exits=2).stderr
