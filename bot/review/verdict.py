@@ -25,7 +25,7 @@ def conclude(
         summary=earlier.summary if earlier.patches and earlier.summary else found.summary,
         failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
         interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
-        findings=_in_order({f.id: f for f in (*earlier.open, *findings) if not f.suppressed}.values()),
+        findings=_in_order(_still_open(earlier.open, findings)),
         fixed=_in_order(finding for finding in earlier.fixed if finding.id not in fixed_before),
         suppressed=_in_order(finding for finding in findings if finding.suppressed),
         coverage=Coverage(
@@ -51,6 +51,15 @@ def judged(report: Report) -> Report:
 
 def gating(findings: Iterable[Finding], fail_on: Severity | None) -> list[Finding]:
     return [finding for finding in findings if fail_on and finding.severity.at_least(fail_on)]
+
+
+def _still_open(earlier: Sequence[Finding], new: Sequence[Finding]) -> Iterable[Finding]:
+    """One that is found again may rise in severity, but to sink would open a gate without a fix."""
+    by_id = {finding.id: finding for finding in earlier}
+    for finding in (finding for finding in new if not finding.suppressed):
+        if finding.severity.at_least(by_id.get(finding.id, finding).severity):
+            by_id[finding.id] = finding
+    return by_id.values()
 
 
 def _blank(subject: Subject, prepared: Prepared) -> Report:
