@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pydantic import BaseModel
 
 from bot.calibration.cases import Case, Rating, recently_rated
-from bot.calibration.lessons import FEWEST_ALIKE
-from bot.calibration.similarity import ALIKE, Index
+from bot.calibration.lookalikes import FEWEST_ALIKE
+from bot.calibration.similarity import RELATED, Index
 
 
 class Cluster(BaseModel, frozen=True):
@@ -34,7 +34,7 @@ def _clusters(voted: list[tuple[Case, Rating]]) -> Iterator[Cluster]:
     useful = {number for number, (_, rating) in enumerate(voted) if rating.useful}
     left = set(range(len(voted))) - useful
     alike = {
-        number: {other: score for other, score in enumerate(index.similarities(voted[number][0])) if score >= ALIKE}
+        number: {other: score for other, score in enumerate(index.similarities(voted[number][0])) if score >= RELATED}
         for number in sorted(left)
     }
     left = {number for number in left if useful.isdisjoint(alike[number])}

@@ -9,20 +9,17 @@ from pydantic import BaseModel
 
 from bot.calibration.cases import Case, recently_rated
 from bot.calibration.examples import Candidate, Example
-from bot.calibration.similarity import ALIKE, Index
+from bot.calibration.lookalikes import Compared, noise_lookalikes
+from bot.calibration.similarity import RELATED, Index
 from bot.calibration.thresholds import FEWEST_RATED, suppress_below
-from bot.domain.finding import Finding
+from bot.domain.finding import Finding, Severity
 
-FEWEST_ALIKE = 3
-NOISE_SHARE = 0.75
-"""Of the look-alikes' votes, the newest counting most."""
-FADE = 0.7
-"""What a look-alike counts against the next newer one."""
 LET_THROUGH = 10
 EXAMPLES_A_SIDE = 2
 PRIOR_RATINGS = 2
 """The other teams together count as much as this many of the team's own ratings."""
 _NAMED = 3
+_REMEMBERED = 200  # comparisons: enough for a review, and a bound for a SARIF file of any size
 _LONGEST_TITLE = 80
 
 
@@ -97,8 +94,8 @@ class Lessons:
     def examples(self, finding: Finding | Candidate) -> list[Example]:
         """The closest of each side, best first. Noise is never held against what learning may not suppress."""
         candidate = Candidate.of(finding)
-        ranked = sorted(self._compared(candidate), key=lambda pair: -pair[1])
-        ranked = [pair for pair in ranked if pair[0].file_type == candidate.file_type and pair[0].message]
+        same_type = [pair for pair in self._compared(candidate) if pair[0].file_type == candidate.file_type]
+        ranked = sorted((pair for pair in same_type if pair[0].message), key=lambda pair: -pair[1])
         useful = [pair for pair in ranked if pair[0].useful][:EXAMPLES_A_SIDE]
         noise = [] if candidate.protected else [pair for pair in ranked if not pair[0].useful][:EXAMPLES_A_SIDE]
         return _closest_first(useful + noise)
@@ -108,16 +105,13 @@ class Lessons:
         candidate = Candidate.of(finding)
         if candidate.protected:
             return False
-        alike = any(not each.useful and each.similarity >= ALIKE for each in self.examples(candidate))
+        alike = any(not each.useful and each.similarity >= RELATED for each in self.examples(candidate))
         return alike or self._noisy_elsewhere(candidate.rule_id)
 
     def _by_similarity(self, candidate: Candidate) -> Decision | None:
-        alike = [pair for pair in self._compared(candidate) if pair[1] >= ALIKE]
-        noise = [pair for pair in alike if not pair[0].useful]
-        if sum(min(example.weight, 1) for example, _ in noise) < FEWEST_ALIKE:
-            return None
-        says = [(each.useful, each.weight * closeness * FADE**age) for age, (each, closeness) in enumerate(alike)]
-        if sum(say for useful, say in says if not useful) < NOISE_SHARE * sum(say for _, say in says):
+        # A major finding has shown a failure, so losing one to a faint likeness costs too much.
+        noise = noise_lookalikes(self._compared(candidate), only_close=candidate.severity.casefold() == Severity.MAJOR)
+        if not noise:
             return None
         resembles = _closest_first(noise)
         titles = ", ".join(f"“{_shortened(each.message)}”" for each in resembles[:_NAMED])
@@ -143,12 +137,17 @@ class Lessons:
         noise = sum(not each.useful for each in own) + PRIOR_RATINGS * self.priors[rule]
         return self.priors[rule] > 0.5 and noise / (len(own) + PRIOR_RATINGS) > 0.5
 
-    def _compared(self, candidate: Candidate) -> list[tuple[Example, float]]:
+    def _compared(self, candidate: Candidate) -> list[Compared]:
         """The rated findings of its rule, newest first, each with its similarity."""
-        rated = self._by_rule.get(candidate.rule_id, [])
-        if candidate.rule_id not in self._indexes:
-            self._indexes[candidate.rule_id] = Index(rated)
-        return list(zip(rated, self._indexes[candidate.rule_id].similarities(candidate), strict=True))
+        if candidate not in self._comparisons:
+            if len(self._comparisons) >= _REMEMBERED:
+                self._comparisons.clear()
+            rated = self._by_rule.get(candidate.rule_id, [])
+            if candidate.rule_id not in self._indexes:
+                self._indexes[candidate.rule_id] = Index(rated)
+            similarities = self._indexes[candidate.rule_id].similarities(candidate)
+            self._comparisons[candidate] = list(zip(rated, similarities, strict=True))
+        return self._comparisons[candidate]
 
     @cached_property
     def _by_rule(self) -> dict[str, list[Example]]:
@@ -162,8 +161,12 @@ class Lessons:
     def _indexes(self) -> dict[str, Index]:
         return {}
 
+    @cached_property
+    def _comparisons(self) -> dict[Candidate, list[Compared]]:
+        return {}
 
-def _closest_first(pairs: list[tuple[Example, float]]) -> list[Example]:
+
+def _closest_first(pairs: list[Compared]) -> list[Example]:
     ranked = sorted(pairs, key=lambda pair: -pair[1])
     return [example.model_copy(update={"similarity": round(similarity, 3)}) for example, similarity in ranked]
 

@@ -1,7 +1,7 @@
 """The confidence below which a team has shown that a rule's findings are noise."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ NOISY = 0.7
 SEPARATION = 0.05
 """A smaller gap between the mean confidence of useful findings and of noise is taken for none."""
 _Z = 1.28  # 90%, one-sided
+_Z_CHOSEN = 1.96  # the best of many possible cuts looks better than it is
 _STEP = 0.01
 
 
@@ -40,13 +41,14 @@ def suppress_below(cases: Iterable[Case]) -> float:
         return 0
     newest = recent[0][1].at
     rated = []
+    newer: dict[datetime, int] = {}  # ratings of one moment, as in an import, are equally old
     for rank, (case, rating) in enumerate(recent):
-        half_lives = max((newest - rating.at) / HALF_LIFE, rank / HALF_LIFE_RATINGS)
+        half_lives = max((newest - rating.at) / HALF_LIFE, newer.setdefault(rating.at, rank) / HALF_LIFE_RATINGS)
         rated.append(_Rated(case.confidence, min(rating.weight, 1) * 0.5**half_lives, rating.useful))
     # Where confidence says nothing, the whole rule is noise or no part of it can be called so.
-    below = _noisiest_low_end(rated) if _separates(rated) else rated
+    below, z = (_noisiest_low_end(rated), _Z_CHOSEN) if _separates(rated) else (rated, _Z)
     noise = [each for each in below if not each.useful]
-    share, _ = wilson(sum(each.weight for each in noise), sum(each.weight for each in below), _Z)
+    share, _ = wilson(sum(each.weight for each in noise), sum(each.weight for each in below), z)
     return round(max(noise).confidence + _STEP, 2) if len(below) >= FEWEST_RATED and share >= NOISY else 0
 
 
