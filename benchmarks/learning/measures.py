@@ -1,0 +1,134 @@
+"""Compares measures of similarity on the reworded findings.
+
+python benchmarks/learning/measures.py [--minilm]
+
+`--minilm` needs onnxruntime, tokenizers<1 and huggingface_hub, and downloads the model.
+"""
+
+import argparse
+import random
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from findings import SETS, Wording, wordings
+from team import WRONG
+
+from bot.calibration.lookalikes import FEWEST_ALIKE
+from bot.calibration.similarity import Index
+from bot.domain.words import overlap, stems, words
+
+Measure = Callable[[list[Wording]], np.ndarray]
+MOST_LOST = 0.05
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minilm", action="store_true")
+    measures: dict[str, Measure] = {
+        "weighted words (in use)": in_use,
+        "shared words": shared(lambda each: stems(prose(each))),
+        "shared words, with code": shared(lambda each: stems(f"{each.message} {each.explanation} {each.code_snippet}")),
+        "shared 4-letter runs": shared(letter_runs),
+    }
+    if parser.parse_args().minilm:
+        measures["MiniLM"] = minilm
+    for name in SETS:
+        findings = wordings(name)
+        print(f"{name}: nearest three of the same kind; noise caught by look-alikes; by regression")
+        for label, measure in measures.items():
+            scores = measure(findings) * np.array([[a.rule_id == b.rule_id for a in findings] for b in findings])
+            bars = np.quantile(scores[scores > 0], np.arange(0.05, 0.95, 0.05))
+            alike = max(caught(findings, scores, by_lookalikes(bar)) for bar in bars)
+            fitted = caught(findings, scores, by_regression)
+            print(f"  {label:26}{nearest_three(findings, scores):5.0%}{alike:5.0%}{fitted:5.0%}")
+
+
+def prose(finding: Wording) -> str:
+    return re.sub(r"`[^`]*`", " ", f"{finding.message}. {finding.explanation}")
+
+
+def in_use(findings: list[Wording]) -> np.ndarray:
+    index = Index(findings)
+    return np.array([index.similarities(each) for each in findings])
+
+
+def shared(terms: Callable[[Wording], set[str]]) -> Measure:
+    def measure(findings: list[Wording]) -> np.ndarray:
+        sets = [terms(each) for each in findings]
+        return np.array([[overlap(first, second) for first in sets] for second in sets])
+
+    return measure
+
+
+def letter_runs(finding: Wording) -> set[str]:
+    return {f" {word} "[start : start + 4] for word in words(prose(finding)) for start in range(len(word) - 1)}
+
+
+def minilm(findings: list[Wording]) -> np.ndarray:
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
+    tokenizer.no_padding()
+    session = InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
+    rows = []
+    for finding in findings:
+        ids = np.array([tokenizer.encode(prose(finding)).ids])
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        rows.append(session.run(None, inputs)[0][0].mean(axis=0))
+    vectors = np.array(rows) - np.mean(rows, axis=0)  # without what all findings have in common
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors @ vectors.T
+
+
+def nearest_three(findings: list[Wording], scores: np.ndarray) -> float:
+    hits = []
+    for number, finding in enumerate(findings):
+        if finding.nit:
+            # Reversed, so that ties at 0 do not favour the nits, which come first.
+            others = [other for other in np.argsort(scores[number], kind="stable")[::-1] if other != number]
+            hits += [findings[other].kind == finding.kind for other in others[:3]]
+    return float(np.mean(hits))
+
+
+Decider = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""From new-to-rated similarities, rated-to-rated similarities and down-votes, how noisy each new finding seems."""
+
+
+def by_lookalikes(bar: float) -> Decider:
+    def decide(new: np.ndarray, _: np.ndarray, down: np.ndarray) -> np.ndarray:
+        says = new * (new >= bar)
+        return (says @ down) / (says.sum(axis=1) + 0.01) * ((new >= bar) @ down >= FEWEST_ALIKE)
+
+    return decide
+
+
+def by_regression(new: np.ndarray, rated: np.ndarray, down: np.ndarray) -> np.ndarray:
+    return new @ np.linalg.solve(rated + np.eye(len(rated)), down - down.mean())
+
+
+def caught(findings: list[Wording], scores: np.ndarray, decide: Decider) -> float:
+    """The share of unseen noise above the cut that loses MOST_LOST of the useful findings, chosen with hindsight."""
+    noise, useful = [], []
+    for disliked, rated, down in teams(findings):
+        new = np.setdiff1d(np.arange(len(findings)), rated)
+        noisiness = decide(scores[np.ix_(new, rated)], scores[np.ix_(rated, rated)], down)
+        noise += list(noisiness[disliked[new]])
+        useful += list(noisiness[~disliked[new]])
+    return float(np.mean(np.array(noise) > np.quantile(useful, 1 - MOST_LOST)))
+
+
+def teams(findings: list[Wording]) -> Iterator[tuple[np.ndarray, list[int], np.ndarray]]:
+    """Each dislikes four kinds of nit, and has voted on 100 findings."""
+    for seed in range(40):
+        source = random.Random(seed)
+        kinds = source.sample(sorted({each.kind for each in findings if each.nit}), 4)
+        disliked = np.array([each.kind in kinds for each in findings])
+        rated = source.sample(list(np.flatnonzero(disliked)), 40) + source.sample(list(np.flatnonzero(~disliked)), 60)
+        yield disliked, rated, np.array([float(disliked[each] != (source.random() < WRONG)) for each in rated])
+
+
+if __name__ == "__main__":
+    main()
