@@ -1,4 +1,4 @@
-"""A repository's daily cap on model spending. Authors without write access share a small part of it."""
+"""A repository's daily cap on model spending. Neither one pull request nor outsiders can use all of it."""
 
 import asyncio
 import math
@@ -13,6 +13,7 @@ from bot.store.database import DATABASE_ERRORS
 from workers.desk import Desk
 
 OUTSIDERS_SHARE = 0.1
+FULL_REVIEWS_A_PULL_REQUEST = 4
 LOOK_AGAIN_SECONDS = 0.5
 
 
@@ -42,19 +43,23 @@ class _DailyAllowance:
 
     async def _try_to_reserve(self, most: float) -> int | None:
         """None if there may be room once the running calls have ended."""
-        settings, repository = self.desk.work.settings, self.desk.repository.id
-        cap = settings.max_dollars_per_day
+        settings, repository, pull = self.desk.work.settings, self.desk.repository.id, self.desk.known.id
+        limits = [
+            (settings.max_dollars_per_day, _DAY_IS_SPENT),
+            (settings.max_dollars_per_review * FULL_REVIEWS_A_PULL_REQUEST, _PULL_IS_SPENT),
+            (settings.max_dollars_per_day * OUTSIDERS_SHARE if self.outsider else math.inf, _SHARE_IS_SPENT),
+        ]
         async with self.desk.work.services.db.write() as tx:
-            everyone, outsiders = await spending.totals(tx, repository, settings.model_timeout_seconds)
-            limits = [(everyone, cap, _DAY_IS_SPENT), (outsiders, cap * OUTSIDERS_SHARE, _SHARE_IS_SPENT)]
-            for total, limit, message in limits[: 1 + self.outsider]:
+            totals = await spending.totals(tx, repository, pull, settings.model_timeout_seconds)
+            for total, (limit, message) in zip(totals, limits, strict=True):
                 if total.spent + most > limit:
                     raise ModelError(message.format(limit), interruption=Interruption.DAILY_CAP)
                 if total.spent + total.reserved + most > limit:
                     return None
-            return await spending.reserve(tx, repository, most, self.outsider)
+            return await spending.reserve(tx, repository, pull, most, self.outsider)
 
 
+_PULL_IS_SPENT = "This would pass the ${:.2f} a day that one pull request may cost."
 _DAY_IS_SPENT = "This would pass the repository's daily cap of ${:.2f} (KEENEYE_MAX_DOLLARS_PER_DAY)."
 _SHARE_IS_SPENT = (
     "This would pass the ${:.2f} a day that is set aside for authors without write access. "

@@ -12,7 +12,7 @@ from bot.review.answers import Decision, Ruling
 from bot.review.checking import check, reason
 from bot.review.ground import at
 from bot.review.reviewer import Reviewer
-from bot.review.subject import Earlier
+from bot.review.subject import Earlier, Subject
 
 STAGE = Stage.RECHECK
 DUE = "recheck-due"  # a tag that outlives a failed recheck, so that the next review tries again
@@ -24,14 +24,20 @@ _NAME_IN_PROSE = re.compile(r"\b\w{3,}(?=\(|`)|\b[A-Za-z]\w*(?:_|[a-z][A-Z])\w+"
 async def recheck(reviewer: Reviewer) -> Earlier:
     """The earlier findings at their present lines, with those that this head fixes moved from open to fixed."""
     earlier = await asyncio.to_thread(_followed, reviewer)
-    if reviewer.subject.change.files:
-        ruled = await check(
-            earlier.open, lambda f: DUE in f.tags, lambda f, r: _apply(f, r, reviewer), reviewer, STAGE, Tier.REVIEW
-        )
-    else:
-        ruled = [finding.suppress(STAGE, "The pull request no longer changes anything.") for finding in earlier.open]
+    gone = "Its code is no longer part of this pull request."
+    left = [f.suppress(STAGE, gone) if _left_the_change(f, reviewer.subject) else f for f in earlier.open]
+    ruled = await check(
+        left, lambda f: DUE in f.tags, lambda f, r: _apply(f, r, reviewer), reviewer, STAGE, Tier.REVIEW
+    )
     fixed = [f.but(stage=None, reason=None).noted(STAGE, f"Fixed. {f.reason}") for f in ruled if f.suppressed]
     return replace(earlier, open=tuple(f for f in ruled if not f.suppressed), fixed=(*earlier.fixed, *fixed))
+
+
+def _left_the_change(finding: Finding, subject: Subject) -> bool:
+    """Everything was taken back, or the base branch now has the finding's file just as it was reviewed."""
+    change, earlier = subject.change, subject.earlier
+    untouched = earlier.pushed is not None and finding.file not in earlier.pushed.by_path
+    return not change.files or (untouched and finding.file in earlier.patches and finding.file not in change.by_path)
 
 
 def _followed(reviewer: Reviewer) -> Earlier:

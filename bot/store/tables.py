@@ -275,6 +275,7 @@ spending = Table(
     metadata,
     Column("id", Key, primary_key=True),
     _belongs_to("repository_id", "repositories"),
+    Column("pull_id", BigInteger, nullable=False),
     Column("dollars", Double, nullable=False),
     Column("outsider", Boolean, nullable=False),
     Column("settled", Boolean, nullable=False),  # until then, `dollars` is the most that the call can cost

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.app import Backend, only_on
-from tests.support.model import USUAL, call, http_error, report
+from tests.support.model import USUAL, call, http_error, report, stream_error
 from tests.support.sample import CHANGE, CONFIG
 
 
@@ -115,3 +115,12 @@ def test_at_its_own_cap_a_review_posts_what_it_has_and_does_not_start_again(app,
     assert "by myself" not in pull.check.summary
     assert (len(pull.threads), len(pull.checks)) == (1, 1)
     assert sum("ROW_500" in request.text for request in model.requests) == 2
+
+
+def test_one_pull_request_cannot_use_up_the_day_and_broken_attempts_count(app, repo, model):
+    model.on("find", stream_error().costing(input_tokens=2_000_000), costing(16))
+    pull = app.review(repo)
+    pull.push({"billing/tax.py": "RATE = 19\n"})
+    assert "$20.00 a day that one pull request may cost" in app.wait_for_check(pull).summary.replace("\\", "")
+    assert model.stages == ["find", "find"]
+    assert app.review(repo).check.title == "1 major finding"

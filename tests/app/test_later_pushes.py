@@ -191,3 +191,13 @@ def test_a_burst_of_pushes_is_one_review_of_the_last(app, pull, model, github):
 
     assert "push-9" in model.asked("find")[1].text
     assert (model.stages, len(pull.checks)) == (["find", "find"], 2)
+
+
+def test_a_new_base_that_takes_a_findings_file_out_of_the_change_opens_the_gate(app, repo, model):
+    repo.commit({CONFIG: "fail_on: major"})
+    below = repo.commit(CHANGE, "below")
+    pull = app.review(repo, {"billing/tax.py": "RATE = 19\n"}, start=below)
+    assert pull.check.conclusion == "failure"
+    pull.change_base("below")
+    app.wait_for_check(pull, "success")
+    assert model.stages == ["find"]

@@ -169,6 +169,7 @@ def upgrade() -> None:
         "spending",
         sa.Column("id", KEY, nullable=False),
         sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("pull_id", sa.BigInteger(), nullable=False),
         sa.Column("dollars", sa.Double(), nullable=False),
         sa.Column("outsider", sa.Boolean(), nullable=False),
         sa.Column("settled", sa.Boolean(), nullable=False),
