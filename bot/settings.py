@@ -58,6 +58,9 @@ class Settings(BaseSettings):
     allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
     admin_token: SecretStr | None = None
 
+    api_key: SecretStr | None = None
+    """For the server that `--server` names."""
+
     data_dir: Path = Field(default_factory=lambda: user_data_path("keeneye", appauthor=False))
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None

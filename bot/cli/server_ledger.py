@@ -1,7 +1,6 @@
 """Learning on a Keeneye server. Events go by way of the outbox, so none is lost while the server is down."""
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,7 +34,7 @@ def using_data_folder() -> Iterator[None]:
 
 class ServerLedger:
     def __init__(self, settings: Settings, url: str, share_code: bool = False) -> None:
-        self._server = Server(url, os.environ.get("KEENEYE_API_KEY", ""))
+        self._server = Server(url, settings.api_key.get_secret_value() if settings.api_key else "")
         self._outbox = outbox_of(settings)
         self._folder = settings.data_dir
         self._share_code = share_code
