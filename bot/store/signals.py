@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from bot.calibration.profiles import Tally
 from bot.calibration.signals import Contribution, Signal, signals
@@ -39,7 +39,7 @@ async def survey(tx: Tx) -> Survey:
     return await asyncio.to_thread(_summed, rows, now())
 
 
-def _summed(rows: Sequence[Row[Any]], at: datetime) -> Survey:
+def _summed(rows: Sequence[Sequence[Any]], at: datetime) -> Survey:
     every = [
         Contribution(team, rule, Tally(useful=useful, noise=noise, wrong=wrong, votes=votes))
         for team, rule, useful, noise, wrong, votes in rows

@@ -118,7 +118,7 @@ def test_at_its_own_cap_a_review_posts_what_it_has_and_does_not_start_again(app,
 
 
 def test_one_pull_request_cannot_use_up_the_day_and_broken_attempts_count(app, repo, model):
-    model.on("find", stream_error().costing(input_tokens=2_000_000), costing(16))
+    model.on("find", stream_error().costing(input_tokens=1_500_000), costing(17))
     pull = app.review(repo)
     pull.push({"billing/tax.py": "RATE = 19\n"})
     assert "$20.00 a day that one pull request may cost" in app.wait_for_check(pull).summary.replace("\\", "")

@@ -30,7 +30,9 @@ def test_a_pull_request_is_reviewed_and_a_thumbs_down_is_recorded_once(app, repo
     }
     named = result | {"finding_index": 0, "rule_id": "logic-error"}
     assert created.items() >= (named | {"severity": "major", "confidence": 0.9, "start_line": 10}).items()
-    assert app.events("feedback_received") == [named | {"verdict": "noise", "actor": "maria"}]
+    assert app.events("feedback_received") == [
+        named | {"verdict": "noise", "actor": "maria", "url": pull.threads[0].url}
+    ]
     assert len(pull.checks) == len(pull.reviews) == 1
 
 
@@ -47,7 +49,7 @@ def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(app, r
         "plan_months() returns its default of 0, which reaches the division in instalment().",
         "Category `logic-error`, confidence 90%.",
         "</details>",
-        "<sub>Useful? React with 👍 or 👎.</sub>",
+        "<sub>Useful? React with 👍 or 👎. To ask about it, reply with `/keeneye` and your question.</sub>",
     ]
     assert f"({repo.url}/commit/{pull.head_sha}) and have 1 major finding." in pull.reviews[0].body
 
