@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
+from bot.calibration.embeddings import shared_embedder
 from bot.changes.diff import load_change
 from bot.changes.increment import Patch, patch_of
 from bot.domain.ci import CheckResult, CheckState
@@ -40,6 +42,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         baseline, known = await rounds.baseline(tx, desk.known.id), await threads.of_pull(tx, desk.known.id)
         lessons = await learning.lessons(tx, desk.repository.id)
         resumptions = await rounds.count_for_job(tx, desk.known.id, work.job.id) - 1
+    lessons = replace(lessons, embedder=shared_embedder(settings.embedding_model))
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, afresh)
     subject = Subject(

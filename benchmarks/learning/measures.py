@@ -1,11 +1,10 @@
 """Compares measures of similarity on the reworded findings.
 
-python benchmarks/learning/measures.py [--minilm]
+python benchmarks/learning/measures.py
 
-`--minilm` needs onnxruntime, tokenizers<1 and huggingface_hub, and downloads the model.
+It downloads the embedding model.
 """
 
-import argparse
 import random
 import re
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from findings import SETS, Wording, wordings
 from team import WRONG
 
 from bot.calibration.lookalikes import FEWEST_ALIKE
+from bot.calibration.meaning import Blended, load
 from bot.calibration.similarity import Index
 from bot.domain.words import overlap, stems, words
 
@@ -23,16 +23,13 @@ MOST_LOST = 0.05
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minilm", action="store_true")
     measures: dict[str, Measure] = {
         "weighted words (in use)": in_use,
         "shared words": shared(lambda each: stems(prose(each))),
         "shared words, with code": shared(lambda each: stems(f"{each.message} {each.explanation} {each.code_snippet}")),
         "shared 4-letter runs": shared(letter_runs),
+        "weighted words and MiniLM": minilm,
     }
-    if parser.parse_args().minilm:
-        measures["MiniLM"] = minilm
     for name in SETS:
         findings = wordings(name)
         print(f"{name}: nearest three of the same kind; noise caught by look-alikes; by regression")
@@ -66,21 +63,7 @@ def letter_runs(finding: Wording) -> set[str]:
 
 
 def minilm(findings: list[Wording]) -> np.ndarray:
-    from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json"))
-    tokenizer.no_padding()
-    session = InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
-    rows = []
-    for finding in findings:
-        ids = np.array([tokenizer.encode(prose(finding)).ids])
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        rows.append(session.run(None, inputs)[0][0].mean(axis=0))
-    vectors = np.array(rows) - np.mean(rows, axis=0)  # without what all findings have in common
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors @ vectors.T
+    return Blended(findings, load("Xenova/all-MiniLM-L6-v2")).among()
 
 
 def nearest_three(findings: list[Wording], scores: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """A simulation of how much quieter reviews get as a team votes, and what that costs.
 
-python benchmarks/learning/simulate.py [--tuning] [--teams N] [--plot docs/images/learning.svg]
+python benchmarks/learning/simulate.py [--tuning] [--teams N] [--model NAME] [--variations] [--plot FILE]
 
 Exits 1 if a target is missed.
 """
@@ -9,12 +9,16 @@ import argparse
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import stdev
 
 from findings import Wording, wordings
 from plot import Line, plot
 from team import Scenario, Team
+
+from bot.calibration.embeddings import Embedder
+from bot.calibration.similarity import Index
 
 VOTES = 100
 LEAST_QUIETER = 0.6
@@ -37,19 +41,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true", help="use the findings and seeds that tuning may see")
     parser.add_argument("--teams", type=int, default=50)
+    parser.add_argument("--model", help="as in KEENEYE_EMBEDDING_MODEL")
+    parser.add_argument("--variations", action="store_true", help="run other kinds of team instead")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     findings = wordings("tuning" if options.tuning else "held_out")
     seeds = [number + (0 if options.tuning else _FIRST_HELD_OUT_SEED) for number in range(options.teams)]
 
-    fates = with_a_change_of_mind(findings, seeds)
+    embedder = Embedder(options.model) if options.model else None
+    if embedder and type(embedder.index(findings[:1])) is Index:
+        parser.error("the model could not be loaded")
+    if options.variations:
+        print_variations(findings, seeds, embedder)
+        return 0
+
+    fates = with_a_change_of_mind(findings, seeds, embedder)
     print_effects(fates)
     print_change_of_mind(fates)
-    for name, scenario in _OTHER_SCENARIOS.items():
-        other: Fates = defaultdict(list)
-        for seed in seeds:
-            measure(Team(findings, seed, scenario), VOTES, other)
-        print(f"{name}: noise down {silenced(other['noise', VOTES])}, useful lost {silenced(other['useful', VOTES])}")
     if options.plot:
         options.plot.write_text(plot(curves(fates), VOTES, 1 - LEAST_QUIETER), encoding="utf-8")
 
@@ -63,10 +71,10 @@ def main() -> int:
     return int(not all(met.values()))
 
 
-def with_a_change_of_mind(findings: list[Wording], seeds: list[int]) -> Fates:
+def with_a_change_of_mind(findings: list[Wording], seeds: list[int], embedder: Embedder | None) -> Fates:
     fates: Fates = defaultdict(list)
     for seed in seeds:
-        team = Team(findings, seed, Scenario())
+        team = Team(findings, seed, Scenario(embedder=embedder))
         changed = team.disliked[:_CHANGED]
         for votes in (*_BEFORE, *_AFTER):
             measure(team, votes, fates, changed if votes > VOTES else [])
@@ -106,6 +114,14 @@ def print_change_of_mind(fates: Fates) -> None:
     for votes in (VOTES, *_AFTER):
         parts = ", ".join(f"{group} {silenced(fates[group, votes])}" for group in ("changed", "noise", "useful"))
         print(f"  {votes} votes: {parts}")
+
+
+def print_variations(findings: list[Wording], seeds: list[int], embedder: Embedder | None) -> None:
+    for name, scenario in _OTHER_SCENARIOS.items():
+        fates: Fates = defaultdict(list)
+        for seed in seeds:
+            measure(Team(findings, seed, replace(scenario, embedder=embedder)), VOTES, fates)
+        print(f"{name}: noise down {silenced(fates['noise', VOTES])}, useful lost {silenced(fates['useful', VOTES])}")
 
 
 def curves(fates: Fates) -> list[Line]:

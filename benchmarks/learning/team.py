@@ -2,13 +2,14 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
 
 from findings import Wording
 
 from bot.calibration.cases import Case, apply
+from bot.calibration.embeddings import Embedder
 from bot.calibration.examples import Candidate
 from bot.calibration.lessons import Lessons
 from bot.calibration.profiles import profiles
@@ -31,6 +32,7 @@ class Scenario:
     disliked: int = 4
     repeats: bool = False
     """Whether a wording may come back word for word, the measured ones included."""
+    embedder: Embedder | None = None
 
 
 class Team:
@@ -43,7 +45,7 @@ class Team:
             for kind, nit in kinds
             for wording in self._random.sample([each for each in wordings if each.kind == kind], RESERVED[nit])
         ]
-        self._repeats = scenario.repeats
+        self._repeats, self._embedder = scenario.repeats, scenario.embedder
         self._pool = [each for each in wordings if scenario.repeats or each not in self.reserved]
         self._rated: set[Wording] = set()
         self._reviews = self._decisions = 0
@@ -58,7 +60,7 @@ class Team:
         """What today's lessons do with these findings. It teaches nothing."""
         candidates = [self._candidate(each, self._measuring) for each in wordings * _DRAWS]
         self._measuring.shuffle(candidates)
-        lessons = Lessons(self.lessons.thresholds, self.lessons.rated, earlier_decisions=self._measuring.randrange(10))
+        lessons = replace(self.lessons, earlier_decisions=self._measuring.randrange(10))
         fates = Counter(all=len(candidates))
         for candidate, decision in zip(candidates, lessons.judge(candidates), strict=True):
             if decision and not decision.let_through:
@@ -80,7 +82,8 @@ class Team:
             if posted and self._random.random() < RATED and len(self.cases) < most_votes:
                 self._vote(index, wording, candidate)
         thresholds = {profile.rule_id: profile.suppress_below for profile in profiles(self.cases)}
-        self.lessons = Lessons.of(thresholds, self.cases, earlier_decisions=self._decisions)
+        lessons = Lessons.of(thresholds, self.cases, earlier_decisions=self._decisions)
+        self.lessons = replace(lessons, embedder=self._embedder)
 
     def _draw(self) -> Wording:
         """A wording that was rated comes back only when its kind has run out of others."""

@@ -8,8 +8,10 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from bot.calibration.cases import Case, recently_rated
+from bot.calibration.embeddings import Embedder
 from bot.calibration.examples import Candidate, Example
-from bot.calibration.lookalikes import Compared, noise_lookalikes
+from bot.calibration.forecast import Forecast
+from bot.calibration.lookalikes import NOISY_FORECAST, Compared, noise_lookalikes
 from bot.calibration.similarity import RELATED, Index
 from bot.calibration.thresholds import FEWEST_RATED, suppress_below
 from bot.domain.finding import Finding, Severity
@@ -51,6 +53,8 @@ class Lessons:
     earlier_decisions: int = 0
     """How many Decisions the team's earlier reviews got, let through or not."""
     exempt: Exempt = field(default_factory=Exempt)
+    embedder: Embedder | None = None
+    """Without one, findings are compared by their words alone."""
 
     @classmethod
     def of(
@@ -111,7 +115,7 @@ class Lessons:
     def _by_similarity(self, candidate: Candidate) -> Decision | None:
         # A major finding has shown a failure, so losing one to a faint likeness costs too much.
         noise = noise_lookalikes(self._compared(candidate), only_close=candidate.severity.casefold() == Severity.MAJOR)
-        if not noise:
+        if not noise or self._forecast(candidate) < NOISY_FORECAST:
             return None
         resembles = _closest_first(noise)
         titles = ", ".join(f"“{_shortened(each.message)}”" for each in resembles[:_NAMED])
@@ -139,15 +143,26 @@ class Lessons:
 
     def _compared(self, candidate: Candidate) -> list[Compared]:
         """The rated findings of its rule, newest first, each with its similarity."""
+        if not (rated := self._by_rule.get(candidate.rule_id)):
+            return []
         if candidate not in self._comparisons:
             if len(self._comparisons) >= _REMEMBERED:
                 self._comparisons.clear()
-            rated = self._by_rule.get(candidate.rule_id, [])
-            if candidate.rule_id not in self._indexes:
-                self._indexes[candidate.rule_id] = Index(rated)
-            similarities = self._indexes[candidate.rule_id].similarities(candidate)
+            similarities = self._index(candidate.rule_id).similarities(candidate)
             self._comparisons[candidate] = list(zip(rated, similarities, strict=True))
         return self._comparisons[candidate]
+
+    def _forecast(self, candidate: Candidate) -> float:
+        rule, index = candidate.rule_id, self._index(candidate.rule_id)
+        if rule not in self._forecasts:
+            self._forecasts[rule] = Forecast(self._by_rule[rule], index)
+        return self._forecasts[rule].noise(index.cosines(candidate))
+
+    def _index(self, rule: str) -> Index:
+        if rule not in self._indexes:
+            rated = self._by_rule[rule]
+            self._indexes[rule] = self.embedder.index(rated) if self.embedder else Index(rated)
+        return self._indexes[rule]
 
     @cached_property
     def _by_rule(self) -> dict[str, list[Example]]:
@@ -159,6 +174,10 @@ class Lessons:
 
     @cached_property
     def _indexes(self) -> dict[str, Index]:
+        return {}
+
+    @cached_property
+    def _forecasts(self) -> dict[str, Forecast]:
         return {}
 
     @cached_property

@@ -7,29 +7,35 @@ from bot.calibration.examples import Example
 from bot.calibration.similarity import CLOSE
 
 FEWEST_ALIKE = 3
-NOISE_SHARE = 0.7
+NOISY_FORECAST = 0.285
+"""The least forecast at which look-alikes suppress. Lower is quieter, and loses more useful findings."""
+NOISE_SHARE = 0.5
 """Of the look-alikes' votes, the closest and newest counting most."""
+CLOSE_NOISE_SHARE = 0.7
+"""The same among the close ones, so that two new 👍 undo a lesson however many 👎 taught it."""
 FADE = 0.8
 """What a look-alike counts against the next newer one."""
 FAINTEST = 0.05
 TRUST = 0.45
 """The bar for a look-alike falls from CLOSE towards FAINTEST by this factor with each useful finding."""
-ABOVE_CHANCE = 2
-"""The bar stays this many times above the finding's mean likeness to the useful ones."""
 
 Compared = tuple[Example, float]
 
 
 def noise_lookalikes(compared: Sequence[Compared], only_close: bool) -> list[Compared]:
-    """Of one rule's rated findings, newest first: the down-voted look-alikes if they settle it, or else none."""
+    """Of one rule's rated findings, newest first: the down-voted look-alikes if they prevail, or else none."""
     bar = CLOSE if only_close else _bar(compared)
     alike = [pair for pair in compared if pair[1] >= bar]
     noise = [pair for pair in alike if not pair[0].useful]
     if sum(min(example.weight, 1) for example, _ in noise) < FEWEST_ALIKE:
         return []
+    close = [pair for pair in alike if pair[1] >= CLOSE]
+    return noise if _noise_holds(NOISE_SHARE, alike) and _noise_holds(CLOSE_NOISE_SHARE, close) else []
+
+
+def _noise_holds(share: float, alike: Sequence[Compared]) -> bool:
     says = [(each.useful, each.weight * closeness * FADE**age) for age, (each, closeness) in enumerate(alike)]
-    against = sum(say for useful, say in says if not useful)
-    return noise if against >= NOISE_SHARE * sum(say for _, say in says) else []
+    return sum(say for useful, say in says if not useful) >= share * sum(say for _, say in says)
 
 
 def _bar(compared: Sequence[Compared]) -> float:
@@ -37,4 +43,4 @@ def _bar(compared: Sequence[Compared]) -> float:
     useful = [similarity for example, similarity in compared if example.useful]
     if not useful:
         return CLOSE
-    return min(CLOSE, max(FAINTEST + (CLOSE - FAINTEST) * TRUST ** len(useful), ABOVE_CHANCE * fmean(useful)))
+    return min(CLOSE, max(FAINTEST + (CLOSE - FAINTEST) * TRUST ** len(useful), fmean(useful)))

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from rich.console import Console
 from rich.text import Text
 
+from bot.calibration.embeddings import shared_embedder
 from bot.changes.process import GitError
 from bot.cli.formats.preview import print_preview
 from bot.cli.formats.sarif import to_sarif
@@ -53,7 +54,8 @@ def run(options: Options) -> int:
             if ledger:
                 source = _source(opened, options)
                 if subject.policy.config.learning:
-                    subject = replace(subject, lessons=lessons_for(ledger, source.team))
+                    embedder = shared_embedder(settings.embedding_model)
+                    subject = replace(subject, lessons=replace(lessons_for(ledger, source.team), embedder=embedder))
             with _progress(messages) as progress:
                 report = asyncio.run(_review(subject, settings, options.no_model, progress))
     except GitError as error:

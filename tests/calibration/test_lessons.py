@@ -44,11 +44,16 @@ def test_one_stray_vote_does_not_undo_a_lesson():
     assert taught(rated("noise", 10), rated("useful", day=1)).objection(new())
 
 
+def test_one_shared_word_is_not_enough():
+    assert not taught(rated("noise", 3), rated("useful", 6, message=BUG)).objection(new(FAINT))
+
+
 def test_a_faint_likeness_counts_only_beside_useful_findings_and_never_against_a_major():
     noise, useful = rated("noise", 3), rated("useful", 6, message=BUG)
-    assert taught(noise, useful).objection(new(FAINT))
-    assert not taught(noise).objection(new(FAINT))
-    assert not taught(noise, useful).objection(new(FAINT, severity="major"))
+    faint = "Consider whether this long function would read better split into named steps"
+    assert taught(noise, useful).objection(new(faint))
+    assert not taught(noise).objection(new(faint))
+    assert not taught(noise, useful).objection(new(faint, severity="major"))
     assert taught(noise, useful).objection(new(severity="major"))
 
 
