@@ -87,7 +87,6 @@ def _earlier(code: Code, baseline: Round | None, known: Sequence[Thread], afresh
         fixed=having(State.FIXED),
         patches={} if afresh else patches,
         pushed=pushed,
-        summary=baseline.report.summary if baseline and baseline.report else "",
     )
 
 

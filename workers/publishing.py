@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -13,8 +14,9 @@ from bot.github import checks
 from bot.github.checks import Outcome
 from bot.github.client import Json
 from bot.github.comments import Comments
+from bot.github.errors import RefusedError
 from bot.github.messages import check as check_messages
-from bot.github.messages.finding import comment, fixed_comment
+from bot.github.messages.finding import comment, fixed_comment, raised
 from bot.github.messages.links import Links
 from bot.github.payloads import Pull
 from bot.github.reviews import Reviews
@@ -24,6 +26,7 @@ from bot.store import jobs, pulls, repositories, rounds, threads
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.desk import Desk
+from workers.replying import reply
 from workers.supersession import ensure_current
 
 T = TypeVar("T")
@@ -57,17 +60,22 @@ async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, ma
 
 
 async def update_comments(desk: Desk, links: Links) -> None:
-    """Rewrites the comment of each finding that is now fixed, is no longer, or is graver. An edit notifies nobody."""
+    """A fix, or its undoing, is an edit, which notifies nobody. A finding that has become graver is worth a reply."""
     commented = [thread for thread in await desk.threads() if thread.comment_id]
-    stale = [t for t in commented if t.shown_fixed != bool(t.fixed_in) or RAISED in t.finding.tags]
+    flipped = [thread for thread in commented if thread.shown_fixed != bool(thread.fixed_in)]
     comments = Comments(desk.api, desk.number)
-    if stale and (await desk.installation.permissions()).get("contents") == "write":
-        await comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in stale})
-    for thread in stale:
+    if flipped and (await desk.installation.permissions()).get("contents") == "write":
+        await comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in flipped})
+    for thread in commented:
         finding, commit = thread.finding, thread.fixed_in
-        await comments.edit(
-            thread.comment_id or 0, fixed_comment(finding, links, commit) if commit else comment(finding, links)
-        )
+        if thread in flipped:
+            body = fixed_comment(finding, links, commit) if commit else comment(finding, links)
+            await comments.edit(thread.comment_id or 0, body)
+        elif RAISED in finding.tags:
+            with suppress(RefusedError):  # its thread was deleted; the check tells of it all the same
+                await reply(desk, f"raised-{finding.id}-{links.head[:7]}", thread.comment_id, raised(finding, links))
+        else:
+            continue
         shown = finding.but(tags=tuple(tag for tag in finding.tags if tag != RAISED))
         async with desk.work.write() as tx:
             await threads.mark_shown(tx, thread.key, shown, bool(commit))

@@ -18,7 +18,7 @@ SAME_FROM = 0.7
 SUSPECT_FROM = 0.4
 NEARBY_LINES = 5
 MOST_SUSPECTS = 3
-RAISED = "raised"  # a tag for as long as the finding's comment shows its old severity
+RAISED = "raised"  # a tag for as long as its thread has not been told
 
 
 async def merge_repeats(

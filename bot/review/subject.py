@@ -25,7 +25,6 @@ class Earlier:
     """The files that were read. Without any, the whole change is reviewed."""
     pushed: Change | None = None
     """From the last reviewed head to this one, if that head can still be read."""
-    summary: str = ""
 
     @property
     def findings(self) -> tuple[Finding, ...]:

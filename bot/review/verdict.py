@@ -22,7 +22,7 @@ def conclude(
     unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
     fixed_before = {finding.id for finding in subject.earlier.fixed}
     report = _blank(subject, prepared).but(
-        summary=earlier.summary if earlier.patches and earlier.summary else found.summary,
+        summary=found.summary,
         failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
         interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
         findings=_in_order(_still_open(earlier.open, findings)),

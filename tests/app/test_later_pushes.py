@@ -134,7 +134,7 @@ def test_a_dismissed_finding_never_comes_back_even_as_critical(app, pull, model)
     assert (len(pull.threads), model.stages) == (1, ["find"] * 3)
 
 
-def test_a_minor_that_turns_critical_closes_the_gate_and_its_comment_says_so(app, repo, model, github):
+def test_a_minor_that_turns_critical_closes_the_gate_and_its_thread_is_told_once(app, repo, model):
     repo.commit({CONFIG: "fail_on: critical"})
     model.on("find", report(finding(severity="minor")), report(finding(severity="critical")))
     pull = app.review(repo)
@@ -144,8 +144,8 @@ def test_a_minor_that_turns_critical_closes_the_gate_and_its_comment_says_so(app
         pull.push(files)
         assert app.wait_for_check(pull).conclusion == "failure"
     [thread] = pull.threads
-    assert "Critical" in thread.body
-    assert len(github.calls_to("PATCH .*/pulls/comments/.*")) == 1
+    [told] = thread.replies
+    assert ("Minor" in thread.body, "This is worse" in told.body, "Critical" in told.body) == (True, True, True)
 
 
 def test_finding_it_again_cannot_lower_an_open_finding_below_the_gate(app, pull, model):

@@ -52,7 +52,6 @@ def outcome(standing: Standing, links: Links) -> Outcome:
         _problems("This pull request breaks a policy file", report.policy.broken, links),
         _backtest(report.backtest, links) if report.backtest else "",
         *(_findings(standing, state, links) for state in State),
-        paragraphs("### The change", links.prose(report.summary, 2000)) if report.summary else "",
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
     )
     clipped = (markdown.clip(text, MOST_BYTES) for text in (summary, details(report, links)))

@@ -32,6 +32,12 @@ def fixed_comment(finding: Finding, links: Links, commit: str) -> str:
     )
 
 
+def raised(finding: Finding, links: Links) -> str:
+    return paragraphs(
+        f"This is worse in {links.commit(links.head)}.", headline(finding, links), explanation(finding, links)
+    )
+
+
 def headline(finding: Finding, links: Links) -> str:
     return f"**{BADGES[finding.severity]}: {links.inline(finding.title)}**"
 
