@@ -1,9 +1,10 @@
-"""The operator's settings: read once from the environment, then passed down."""
+"""The operator's settings: read once from the environment and from what set-up stored, then passed down."""
 
 import ipaddress
+import json
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -21,6 +22,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from bot.domain.errors import InputError
 
+STORABLE = ("anthropic_api_key", "app_id", "private_key", "webhook_secret", "github_api_url", "public_url")
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -41,6 +43,7 @@ class Settings(BaseSettings):
     anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
     # Given no address, the SDK would read the variable again, and take an empty one at its word.
     anthropic_base_url: str = Field("https://api.anthropic.com", validation_alias="ANTHROPIC_BASE_URL")
+    provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     review_model: str = "claude-sonnet-5-6"
     meta_model: str = "claude-haiku-5-5"
     embedding_model: str | None = None
@@ -57,6 +60,7 @@ class Settings(BaseSettings):
     github_token: SecretStr | None = Field(None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"))
     pace_writes: bool = True
     allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
+    public_url: str | None = None
     admin_token: SecretStr | None = None
 
     api_key: SecretStr | None = None
@@ -69,11 +73,26 @@ class Settings(BaseSettings):
     poll_seconds: PositiveFloat = 60
     settle_seconds: float = Field(10, ge=0)
     lease_seconds: PositiveFloat = 60
+    shutdown_seconds: float = Field(8, ge=0)
+    log_format: Literal["text", "json"] = "text"
+    mirror_budget_gb: PositiveFloat = 20
+    retention_days: PositiveFloat = Field(180, le=36_500)
+    purge_after_days: float = Field(30, ge=0, le=36_500)
 
     @classmethod
     def from_environment(cls) -> Self:
+        """A variable wins over what set-up stored."""
+        given = cls._read({})
+        chosen = {name for name in given.model_fields_set if getattr(given, name)}
+        if "private_key_file" in chosen:
+            chosen.add("private_key")
+        stored = {name: value for name, value in _stored(given.credentials_file).items() if name not in chosen}
+        return cls._read(stored) if stored else given
+
+    @classmethod
+    def _read(cls, values: dict[str, Any]) -> Self:
         try:
-            return cls()
+            return cls(**values)
         except ValidationError as error:
             problems = (
                 f"{_variable(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}."
@@ -100,6 +119,18 @@ class Settings(BaseSettings):
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("use an address such as https://api.anthropic.com")
+        return parts.geturl()
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_origin(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.strip().rstrip("/"))
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or "@" in parts.netloc:
+            raise ValueError("use an address such as https://keeneye.example.com")
+        if parts.path or parts.query or parts.fragment:
+            raise ValueError("give the address without a path, such as https://keeneye.example.com")
         return parts.geturl()
 
     @field_validator("allowed_owners", mode="before")
@@ -146,11 +177,32 @@ class Settings(BaseSettings):
         """Where the server keeps the token that it generates when KEENEYE_ADMIN_TOKEN is not set."""
         return self.data_dir / "admin-token"
 
+    @property
+    def credentials_file(self) -> Path:
+        """What set-up stored: a JSON object with some of STORABLE."""
+        return self.data_dir / "credentials.json"
+
+    @property
+    def mirrors(self) -> Path:
+        return self.data_dir / "mirrors"
+
     def mirror_of(self, github_id: int) -> Path:
-        return self.data_dir / "mirrors" / f"{github_id}.git"
+        return self.mirrors / f"{github_id}.git"
 
     def allows(self, owner: str) -> bool:
         return not self.allowed_owners or owner.lower() in self.allowed_owners
+
+
+def _stored(path: Path) -> dict[str, Any]:
+    try:
+        values = json.loads(path.read_bytes())
+        return {name: values[name] for name in STORABLE if values.get(name)}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Run Keeneye as the user who owns it.") from None
+    except (ValueError, AttributeError):
+        raise InputError(f"{path} is damaged. Restore it from a backup, or delete it and set up again.") from None
 
 
 def _variable(location: tuple[int | str, ...]) -> str:

@@ -11,8 +11,8 @@ from arq.worker import Worker, func
 
 from bot.store.jobs import Ticket
 from workers.arq_queue import FUNCTION, QUEUE, REDIS_ERRORS, feed_queue, serialize
+from workers.crew import open_crew
 from workers.dispatcher import Dispatcher
-from workers.runner import run_job
 from workers.work import Services
 
 log = logging.getLogger(__name__)
@@ -22,19 +22,13 @@ RECONNECT_SECONDS = 1
 
 
 async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqRedis) -> None:
-    """Runs until it is cancelled, and then hands back the jobs that it holds."""
-    slots = asyncio.Semaphore(services.settings.max_jobs)
-
-    async def in_turn(ticket: Ticket) -> None:
-        async with slots:
-            await run_job(services, ticket)
-
-    async with asyncio.TaskGroup() as group:
+    """Runs until it is cancelled."""
+    async with open_crew(services) as crew, asyncio.TaskGroup() as group:
 
         async def run(ctx: dict[Any, Any], job_id: int, attempt: int) -> None:
-            # The job belongs to this group rather than to arq, so that it outlives the loss of Redis.
+            # The job belongs to the crew rather than to arq, so that it outlives the loss of Redis.
             with suppress(asyncio.CancelledError):  # arq would log it as the job's failure
-                await asyncio.wait([group.create_task(in_turn(Ticket(job_id, attempt)))])
+                await asyncio.wait([crew.start(Ticket(job_id, attempt))])
 
         group.create_task(feed_queue(redis, dispatcher, services.settings))
         while True:

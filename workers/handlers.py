@@ -4,13 +4,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bot.domain import tasks
 from workers import (
     answer_merge_group,
     answer_question,
+    expire_data,
     obey_command,
     poll_reactions,
     refresh_check,
+    replay_deliveries,
     rerun_check,
     review_pull,
     track_access,
@@ -25,14 +26,16 @@ class Handler:
     """Tells whoever is waiting that the job has failed, and why."""
 
 
-HANDLERS: dict[type, Handler] = {
-    tasks.ReviewPull: Handler(review_pull.run, review_pull.give_up),
-    tasks.RefreshCheck: Handler(refresh_check.run),
-    tasks.ObeyCommand: Handler(obey_command.run),
-    tasks.AnswerQuestion: Handler(answer_question.run, answer_question.give_up),
-    tasks.RerunCheck: Handler(rerun_check.run),
-    tasks.AnswerMergeGroup: Handler(answer_merge_group.run),
-    tasks.RepositoryMoved: Handler(track_access.follow_move),
-    tasks.AccessChanged: Handler(track_access.run),
-    tasks.PollReactions: Handler(poll_reactions.run),
+HANDLERS: dict[str, Handler] = {
+    "review": Handler(review_pull.run, review_pull.give_up),
+    "refresh": Handler(refresh_check.run),
+    "command": Handler(obey_command.run),
+    "question": Handler(answer_question.run, answer_question.give_up),
+    "rerun": Handler(rerun_check.run),
+    "merge-group": Handler(answer_merge_group.run),
+    "moved": Handler(track_access.follow_move),
+    "access": Handler(track_access.run),
+    "poll": Handler(poll_reactions.run),
+    "replay": Handler(replay_deliveries.run),
+    "expire": Handler(expire_data.run),
 }

@@ -27,6 +27,9 @@ async def run(work: Work, task: ReviewPull) -> None:
             return  # a later push will speak for this one
     async with open_desk(work, task.repository, task.number) as desk:
         pull = await desk.pull()
+        if pull.is_open and pull.title != desk.known.title:
+            async with work.write() as tx:
+                await pulls.amend(tx, desk.known.id, title=pull.title)
         if pull.merged or pull.is_open == bool(desk.known.closed_at):
             async with work.write() as tx:
                 await pulls.set_closed(tx, desk.known.id, not pull.is_open)

@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from bot.changes.mirror import FetchDenied
 from bot.changes.process import GitError
 from bot.domain.errors import InputError
+from bot.domain.log_context import logging_about
 from bot.domain.redaction import redact
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
 from bot.store import jobs
@@ -37,10 +38,11 @@ async def run_job(services: Services, ticket: jobs.Ticket) -> None:
         log.warning("Job %d could not be claimed: %s", ticket.id, error)
         return
     if job:
-        try:
-            await _under_lease(Work(services, job))
-        except DATABASE_ERRORS as error:
-            log.warning("Job %d will run again once its lease ends: %s", job.id, error)
+        with logging_about(job.key, job.task, job.id):
+            try:
+                await _under_lease(Work(services, job))
+            except DATABASE_ERRORS as error:
+                log.warning("Job %d will run again once its lease ends: %s", job.id, error)
         services.wake()
 
 
@@ -74,7 +76,7 @@ async def _stop(*tasks: asyncio.Task[None]) -> None:
 
 
 async def _attempt(work: Work) -> None:
-    job, handler = work.job, HANDLERS[type(work.job.task)]
+    job, handler = work.job, HANDLERS[work.job.task.kind]
     most_failures = MOST_FAILURES if handler.give_up else MOST_SILENT_FAILURES
     try:
         if job.failures >= most_failures and job.error == jobs.ABANDONED:  # it may be what stops its workers
@@ -105,7 +107,7 @@ async def _retry(work: Work, reason: str) -> None:
 
 async def _give_up(work: Work, reason: str) -> None:
     try:
-        if say_so := HANDLERS[type(work.job.task)].give_up:
+        if say_so := HANDLERS[work.job.task.kind].give_up:
             await say_so(work, work.job.task, reason)
     except (RefusedError, LeaseLostError) as error:
         log.warning("Job %d could not report its failure: %s", work.job.id, error)

@@ -13,7 +13,10 @@ async def run(work: Work, task: AccessChanged) -> None:
     work.services.app.forget(task.installation_id)
     granted = task.access is Access.GRANTED or (task.access is Access.SUSPENDED and await _has_access(work, task))
     async with work.write() as tx:
-        await repositories.set_active(tx, task.installation_id, task.github_ids, granted)
+        for repository in task.added:
+            await repositories.remember(tx, repository, work.job.id)
+        access = Access.GRANTED if granted else task.access
+        await repositories.set_access(tx, task.installation_id, task.github_ids, access)
         if not granted:
             await jobs.cancel(tx, work.job, task.github_ids)
             return

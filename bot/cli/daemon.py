@@ -1,6 +1,7 @@
 """Putting the long-running processes together, and stopping them cleanly."""
 
 import asyncio
+import ipaddress
 import logging
 import signal
 import socket
@@ -10,122 +11,121 @@ from typing import Any
 
 import uvicorn
 
-from bot.cli.logs import configure_logging
+from bot.cli.configuration import Configuration
 from bot.domain.errors import InputError
 from bot.settings import Settings
 from bot.store.database import Database, open_database
-from bot.web.app import create_app
+from bot.web.app import Site
+from bot.web.setup.routes import setup_path
 from workers.dispatcher import Dispatcher
 
 log = logging.getLogger("keeneye")
 
-GRACE_SECONDS = 10
-_Forever = Coroutine[Any, Any, None]
+GRACE_SECONDS = 5  # for requests under way
 
 
 def run_server(host: str, port: int, with_worker: bool) -> None:
-    settings = Settings.from_environment()
-    if not with_worker and not settings.redis_url:
+    configuration = Configuration()
+    if not with_worker and not configuration.current().redis_url:
         raise InputError(
             "With --no-worker and no KEENEYE_REDIS_URL, nothing would run the jobs. Set it, or drop the flag."
         )
-    configure_logging(settings)
     with _listen(host, port) as listener:
-        asyncio.run(_serve(settings, listener, with_worker))
+        _run(_serve(configuration, listener, with_worker))
 
 
 def run_worker() -> None:
-    settings = Settings.from_environment()
-    if not settings.redis_url:
+    configuration = Configuration()
+    if not configuration.current().redis_url:
         raise InputError("A worker needs KEENEYE_REDIS_URL. Without Redis, `keeneye serve` runs the jobs itself.")
-    if missing := settings.missing_app_settings:
-        raise InputError(f"A worker needs the App's credentials. Set {', '.join(missing)}.")
-    configure_logging(settings)
-    asyncio.run(_work(settings))
+    _run(_work(configuration))
 
 
-async def _serve(settings: Settings, listener: socket.socket, with_worker: bool) -> None:
-    stop = _stop_signal()
-    async with open_database(settings) as db, AsyncExitStack() as stack:
+def _run(main: Coroutine[Any, Any, None]) -> None:
+    try:
+        asyncio.run(main)
+    except* InputError as errors:
+        raise errors.exceptions[0] from None
+
+
+async def _serve(configuration: Configuration, listener: socket.socket, with_worker: bool) -> None:
+    stop, settings = _stop_signal(), configuration.current()
+    async with open_database(settings) as db:
         dispatcher = Dispatcher(db, settings.lease_seconds)
-        app = create_app(settings, db, dispatcher.wake)
-        server = _Server(
-            uvicorn.Config(
-                app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=GRACE_SECONDS
-            )
+        options = uvicorn.Config(
+            Site(configuration.current, db, dispatcher.wake),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            server_header=False,
+            timeout_graceful_shutdown=GRACE_SECONDS,
         )
-        if settings.missing_app_settings:
-            background = _idle()
-        else:
-            background = await _background(stack, settings, db, dispatcher, with_worker)
-        _greet(settings, listener, with_worker)
+        server, ready = _Server(options), asyncio.Event()
         async with asyncio.TaskGroup() as group:
-            jobs = group.create_task(background)
+            jobs = group.create_task(_background(configuration, db, dispatcher, with_worker, ready))
+            if not settings.missing_app_settings:
+                await ready.wait()  # loading the workers would hold up the first webhooks
+            _greet(settings, listener)
             group.create_task(server.serve([listener]))
             await stop.wait()
             server.should_exit = True
             jobs.cancel()
 
 
-async def _work(settings: Settings) -> None:
-    stop = _stop_signal()
-    async with open_database(settings) as db, AsyncExitStack() as stack:
-        background = await _background(stack, settings, db, Dispatcher(db, settings.lease_seconds), with_worker=True)
-        log.info("The worker is ready.")
-        _warn_of_missing_key(settings)
-        async with asyncio.TaskGroup() as group:
-            jobs = group.create_task(background)
-            await stop.wait()
-            jobs.cancel()
+async def _work(configuration: Configuration) -> None:
+    stop, settings = _stop_signal(), configuration.current()
+    async with open_database(settings) as db, asyncio.TaskGroup() as group:
+        if missing := settings.missing_app_settings:
+            log.warning(
+                "Waiting for set-up to store the App in %s. If the server has another data folder, set %s here.",
+                settings.data_dir,
+                ", ".join(missing),
+            )
+        dispatcher = Dispatcher(db, settings.lease_seconds)
+        jobs = group.create_task(_background(configuration, db, dispatcher, True, asyncio.Event()))
+        await stop.wait()
+        jobs.cancel()
 
 
 async def _background(
-    stack: AsyncExitStack, settings: Settings, db: Database, dispatcher: Dispatcher, with_worker: bool
-) -> _Forever:
+    configuration: Configuration, db: Database, dispatcher: Dispatcher, with_worker: bool, ready: asyncio.Event
+) -> None:
     """Each role imports only its own part, which keeps a server that runs no jobs small."""
-    redis = None
-    if settings.redis_url:
-        from workers.arq_queue import feed_queue, open_redis
+    settings, redis = await configuration.complete(), None
+    async with AsyncExitStack() as stack:
+        if settings.redis_url:
+            from workers.arq_queue import feed_queue, open_redis
 
-        redis = await stack.enter_async_context(open_redis(settings.redis_url.get_secret_value()))
-        if not with_worker:
-            return feed_queue(redis, dispatcher, settings)
+            redis = await stack.enter_async_context(open_redis(settings.redis_url.get_secret_value()))
+            if not with_worker:
+                ready.set()
+                await feed_queue(redis, dispatcher, settings)
+                return
 
-    from workers.services import open_services
+        from workers.in_process import run_in_process
+        from workers.services import open_services
 
-    services = await stack.enter_async_context(open_services(settings, db, dispatcher.wake))
-    if redis:
-        from workers.arq_worker import run_arq_worker
+        services = await stack.enter_async_context(open_services(settings, db, dispatcher.wake))
+        log.info("The worker is ready.")
+        if settings.provider == "anthropic" and not settings.anthropic_api_key:
+            log.warning("ANTHROPIC_API_KEY is not set, so every review will end as incomplete.")
+        ready.set()
+        if redis:
+            from workers.arq_worker import run_arq_worker
 
-        return run_arq_worker(services, dispatcher, redis)
-
-    from workers.in_process import run_in_process
-
-    return run_in_process(services, dispatcher)
-
-
-async def _idle() -> None:
-    await asyncio.Event().wait()
+            await run_arq_worker(services, dispatcher, redis)
+        else:
+            await run_in_process(services, dispatcher)
 
 
-def _greet(settings: Settings, listener: socket.socket, with_worker: bool) -> None:
+def _greet(settings: Settings, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
-    log.info(
-        "Listening on http://%s:%d, with data in %s.", f"[{host}]" if ":" in host else host, port, settings.data_dir
-    )
-    if missing := settings.missing_app_settings:
-        log.warning(
-            "There is no GitHub App yet, so webhooks are refused. Create one from app.yml as docs/install.md explains, "
-            "set %s, and start again. Meanwhile, `keeneye review` works in any git checkout.",
-            ", ".join(missing),
-        )
-    if with_worker:
-        _warn_of_missing_key(settings)
-
-
-def _warn_of_missing_key(settings: Settings) -> None:
-    if not settings.anthropic_api_key:
-        log.warning("ANTHROPIC_API_KEY is not set, so every review will end as incomplete.")
+    host = "localhost" if ipaddress.ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
+    address = f"http://{host}:{port}"
+    log.info("Listening on %s, with data in %s.", address, settings.data_dir)
+    if settings.missing_app_settings:
+        link = (settings.public_url or address) + setup_path(settings)
+        log.warning("There is no GitHub App yet, so webhooks are refused. Create it here: %s", link)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import events, keys
+from bot.cli import data, events, keys
 from bot.cli.calibrate import calibrate
 from bot.cli.check import check
+from bot.cli.doctor import doctor
 from bot.cli.eval import app as evaluation
 from bot.cli.feedback import feedback
 from bot.cli.review import review
@@ -20,11 +21,12 @@ from bot.domain.errors import InputError
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (review, check, feedback, stats, calibrate, serve, worker):
+for command in (review, check, feedback, stats, calibrate, serve, worker, doctor):
     app.command()(command)
 app.add_typer(events.app, name="events")
 app.add_typer(evaluation, name="eval")
 app.add_typer(keys.app, name="keys")
+app.add_typer(data.app, name="data")
 
 
 def _print_version(asked: bool) -> None:

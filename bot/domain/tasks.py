@@ -107,6 +107,7 @@ class AccessChanged(BaseModel, frozen=True):
     access: Access
     github_ids: tuple[int, ...] | None = None
     """The repositories concerned; None for all."""
+    added: tuple[Repository, ...] = ()
 
     @property
     def lane(self) -> str:
@@ -122,6 +123,20 @@ class PollReactions(BaseModel, frozen=True):
         return f"poll:{self.installation_id}"
 
 
+class Chore(BaseModel, frozen=True):
+    """Work for the App as a whole, which one worker repeats for as long as there is one."""
+
+    kind: Literal["replay", "expire"]
+
+    @property
+    def installation_id(self) -> int:
+        return 0
+
+    @property
+    def lane(self) -> str:
+        return f"chore:{self.kind}"
+
+
 Task = Annotated[
     ReviewPull
     | RefreshCheck
@@ -131,7 +146,8 @@ Task = Annotated[
     | AnswerMergeGroup
     | RepositoryMoved
     | AccessChanged
-    | PollReactions,
+    | PollReactions
+    | Chore,
     Field(discriminator="kind"),
 ]
 TASK: TypeAdapter[Task] = TypeAdapter(Task)

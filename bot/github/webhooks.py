@@ -147,21 +147,25 @@ class _CheckEvent(_RepositoryEvent):
 
 
 class _InstallationEvent(_Event):
-    repositories_added: list[_Identified] | None = None
+    repositories: list[Repo] | None = None
+    repositories_added: list[Repo] | None = None
     repositories_removed: list[_Identified] | None = None
 
     def order(self) -> Order | None:
-        listed = {"added": self.repositories_added or [], "removed": self.repositories_removed or []}.get(
-            self.action or ""
-        )
+        action, installation = self.action or "", self.installation.id
+        added = {"created": self.repositories, "added": self.repositories_added}.get(action) or []
+        listed = {
+            "added": tuple(it.id for it in added),
+            "removed": tuple(it.id for it in self.repositories_removed or []),
+        }
         access = {"suspend": Access.SUSPENDED, "deleted": Access.REMOVED, "removed": Access.REMOVED}
-        return Order(
-            AccessChanged(
-                installation_id=self.installation.id,
-                access=access.get(self.action or "", Access.GRANTED),
-                github_ids=None if listed is None else tuple(repository.id for repository in listed),
-            )
+        task = AccessChanged(
+            installation_id=installation,
+            access=access.get(action, Access.GRANTED),
+            github_ids=listed.get(action),
+            added=tuple(Repository(github_id=it.id, name=it.full_name, installation_id=installation) for it in added),
         )
+        return Order(task, added[0].full_name.partition("/")[0] if added else None)
 
 
 _READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
@@ -174,7 +178,7 @@ _READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
         ("check_suite", "rerequested", _CheckEvent),
         ("merge_group", "checks_requested", _CheckEvent),
         ("repository", "renamed transferred deleted", _RepositoryEvent),
-        ("installation", "deleted suspend unsuspend new_permissions_accepted", _InstallationEvent),
+        ("installation", "created deleted suspend unsuspend new_permissions_accepted", _InstallationEvent),
         ("installation_repositories", "added removed", _InstallationEvent),
     )
     for action in actions.split()

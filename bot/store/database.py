@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from filelock import AsyncFileLock
-from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy import URL, Connection, Table, event, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -16,6 +16,7 @@ from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.settings import Settings
 from bot.store.migrate import migrate
+from bot.store.tables import jobs
 
 Tx = AsyncConnection
 DATABASE_ERRORS = (SQLAlchemyError, OSError)
@@ -42,6 +43,11 @@ class Database:
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
         return self._engine.connect()
+
+    async def ping(self) -> None:
+        """Raises one of DATABASE_ERRORS unless the tables can be read."""
+        async with self.read() as tx:
+            await tx.execute(select(jobs.c.id).limit(1))
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Tx]:

@@ -19,6 +19,7 @@ class JobState(StrEnum):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    RETRIED = "retried"
     CANCELLED = "cancelled"
 
 
@@ -37,7 +38,7 @@ class Job(Ticket):
 
 
 _others = jobs.alias()
-_LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
+LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
 _QUEUED = jobs.c.state == JobState.QUEUED
 
 
@@ -67,7 +68,7 @@ async def keep_going(tx: Tx, task: Task) -> None:
 
 async def due(tx: Tx, limit: int) -> list[Ticket]:
     """The oldest job that may start in each free lane."""
-    first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), _LANE_IS_FREE).group_by(jobs.c.lane)
+    first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), LANE_IS_FREE).group_by(jobs.c.lane)
     rows = await tx.execute(
         select(jobs.c.id, jobs.c.attempt).where(jobs.c.id.in_(first)).order_by(jobs.c.due_at).limit(limit)
     )
@@ -83,7 +84,7 @@ async def claim(tx: Tx, ticket: Ticket, lease: float) -> Job | None:
     """Raises IntegrityError if another transaction takes the lane at the same moment."""
     rows = await tx.execute(
         update(jobs)
-        .where(jobs.c.id == ticket.id, jobs.c.attempt == ticket.attempt, _QUEUED, _LANE_IS_FREE)
+        .where(jobs.c.id == ticket.id, jobs.c.attempt == ticket.attempt, _QUEUED, LANE_IS_FREE)
         .values(state=JobState.RUNNING, attempt=ticket.attempt + 1, due_at=_after(lease))
         .returning(jobs)
     )
@@ -97,9 +98,22 @@ async def renew(tx: Tx, job: Job, lease: float) -> bool:
 
 
 async def finish(tx: Tx, job: Job, error: str | None = None) -> None:
-    await tx.execute(
-        update(jobs).where(_held(job)).values(state=JobState.FAILED if error else JobState.DONE, error=error)
-    )
+    ended = {"state": JobState.FAILED if error else JobState.DONE, "error": error, "due_at": now()}
+    await tx.execute(update(jobs).where(_held(job)).values(ended))
+
+
+async def retry(tx: Tx, job_id: int) -> bool:
+    """Has a failed job done again, as a new one. False if there is no such failure."""
+    failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == JobState.FAILED).values(state=JobState.RETRIED)
+    row = (await tx.execute(failed.returning(jobs))).first()
+    if row is None:
+        return False
+    task = TASK.validate_python(row.task)
+    if row.key == task.lane:
+        await keep_going(tx, task)
+    else:  # a review's check was completed with the failure, so only an explicit request looks again
+        await add(tx, f"retry:{row.id}", task.model_copy(update={"asked": True}) if task.kind == "review" else task)
+    return True
 
 
 async def put_back(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:

@@ -16,6 +16,7 @@ from bot.store.tables import overrides, pulls, repositories, threads
 @dataclass(frozen=True)
 class KnownPull:
     id: int
+    title: str
     paused_by: str | None
     sponsored: bool
     closed_at: datetime | None
@@ -24,7 +25,7 @@ class KnownPull:
 async def remember(tx: Tx, repository_id: int, number: int) -> KnownPull:
     await tx.execute(insert(tx, pulls).values(repository_id=repository_id, number=number).on_conflict_do_nothing())
     rows = await tx.execute(
-        select(pulls.c.id, pulls.c.paused_by, pulls.c.sponsored, pulls.c.closed_at).where(
+        select(pulls.c.id, pulls.c.title, pulls.c.paused_by, pulls.c.sponsored, pulls.c.closed_at).where(
             pulls.c.repository_id == repository_id, pulls.c.number == number
         )
     )
@@ -39,13 +40,13 @@ async def open_in(tx: Tx, installation_id: int, github_ids: Sequence[int] | None
     rows = await tx.execute(
         select(repositories.c.github_id, repositories.c.name, pulls.c.number)
         .select_from(pulls.join(repositories))
-        .where(installed(installation_id, github_ids), pulls.c.closed_at.is_(None))
+        .where(installed(installation_id, github_ids), repositories.c.active, pulls.c.closed_at.is_(None))
     )
     return [(Repository(github_id=row[0], name=row[1], installation_id=installation_id), row[2]) for row in rows]
 
 
 async def set_closed(tx: Tx, pull_id: int, closed: bool) -> None:
-    await amend(tx, pull_id, closed_at=now() if closed else None)
+    await amend(tx, pull_id, closed_at=now() if closed else None, expired=False)
     commented = threads.c.node_id.is_not(None)
     await tx.execute(update(threads).where(threads.c.pull_id == pull_id, commented).values(poll_at=now()))
 

@@ -7,9 +7,9 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from bot.domain.errors import InputError
 from bot.domain.event_payloads import LONGEST_NAME
-from bot.domain.tasks import Repository
+from bot.domain.tasks import Access, Repository
 from bot.policy.config import Config
-from bot.store.database import Tx, insert
+from bot.store.database import Tx, insert, now
 from bot.store.tables import names, repositories
 
 
@@ -29,7 +29,7 @@ async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
             await _vacate(tx, ref, keep_unclaimed=row is None)
         if row and row.name != ref.name:
             await _lead(tx, ref.name, row.id)
-        values = ref.model_dump() | {"active": True, "described_by_job": job_id}
+        values = ref.model_dump() | {"active": True, "removed_at": None, "described_by_job": job_id}
         target = repositories.c.id == (row.id if row else await team(tx, ref.name))
         row = (await tx.execute(update(repositories).where(target).values(values).returning(repositories))).one()
     config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
@@ -66,8 +66,12 @@ async def team_names(tx: Tx) -> list[str]:
     return sorted(await tx.scalars(select(repositories.c.name)), key=str.lower)
 
 
-async def set_active(tx: Tx, installation_id: int, github_ids: Sequence[int] | None, active: bool) -> None:
-    await tx.execute(update(repositories).where(installed(installation_id, github_ids)).values(active=active))
+async def set_access(tx: Tx, installation_id: int, github_ids: Sequence[int] | None, access: Access) -> None:
+    ours = installed(installation_id, github_ids)
+    if github_ids is None:  # news of the whole installation is not about those that had left it
+        ours &= repositories.c.removed_at.is_(None)
+    state = {"active": access is Access.GRANTED, "removed_at": now() if access is Access.REMOVED else None}
+    await tx.execute(update(repositories).where(ours).values(state))
 
 
 def installed(installation_id: int, github_ids: Sequence[int] | None) -> ColumnElement[bool]:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
@@ -41,8 +41,9 @@ async def begin(tx: Tx, pull_id: int, job_id: int, head: str, base_branch: str) 
 
 async def amend(tx: Tx, round_: Round, **changes: Any) -> Round:
     stored = dict(changes)
-    if changes.get("report"):
-        stored["report"] = changes["report"].model_dump(mode="json")
+    if report := changes.get("report"):
+        stored["report"] = report.model_dump(mode="json")
+        stored |= {"verdict": report.verdict, "findings": len(report.findings), "dollars": report.usage.dollars}
     if changes.get("patches"):
         stored["patches"] = {path: patch.model_dump(mode="json") for path, patch in changes["patches"].items()}
     await tx.execute(update(rounds).where(rounds.c.id == round_.id).values(stored))
@@ -79,8 +80,7 @@ async def _newest(tx: Tx, condition: ColumnElement[bool]) -> Round | None:
 
 
 def _round(row: Row[Any]) -> Round:
-    values = row._asdict()
-    del values["pull_id"]
+    values = {field.name: getattr(row, field.name) for field in fields(Round)}
     if row.report:
         values["report"] = Report.model_validate(row.report)
     if row.patches:

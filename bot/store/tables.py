@@ -71,7 +71,7 @@ jobs = Table(
     Column("key", Prose, nullable=False, unique=True),  # the delivery's id, for a webhook
     Column("kind", Text, nullable=False),
     Column("lane", Text, nullable=False, index=True),
-    Column("installation_id", BigInteger, nullable=False),
+    Column("installation_id", BigInteger, nullable=False),  # 0 for the App's own chores
     Column("github_id", BigInteger),  # of the repository
     Column("task", Document, nullable=False),
     Column("state", Text, nullable=False),
@@ -79,7 +79,7 @@ jobs = Table(
     Column("failures", Integer, nullable=False, default=0),
     Column("error", Prose),
     Column("created_at", Utc, nullable=False),
-    Column("due_at", Utc, nullable=False),  # when a queued job may start, or a running job's lease ends
+    Column("due_at", Utc, nullable=False),  # when it may start, when its lease ends, or when it ended
     Index(None, "state", "due_at"),
     Index(
         "uq_jobs_running_lane",
@@ -99,6 +99,7 @@ repositories = Table(
     Column("github_id", BigInteger, unique=True),
     Column("installation_id", BigInteger, index=True),
     Column("active", Boolean, nullable=False, default=True),
+    Column("removed_at", Utc),  # when the App was uninstalled from it, which a suspension is not
     Column("described_by_job", BigInteger, nullable=False, default=0),
     Column("last_good_config", Document),
     Column("decisions", BigInteger, nullable=False, default=0),  # how often learning has objected to a finding
@@ -127,9 +128,11 @@ pulls = Table(
     Column("id", Key, primary_key=True),
     _belongs_to("repository_id", "repositories"),
     Column("number", Integer, nullable=False),
+    Column("title", Prose, nullable=False, default=""),
     Column("paused_by", Prose),
     Column("sponsored", Boolean, nullable=False, default=False),  # a maintainer asked for its review
     Column("closed_at", Utc),
+    Column("expired", Boolean, nullable=False, default=False),  # its code and text have been removed
     UniqueConstraint("repository_id", "number"),
 )
 
@@ -144,10 +147,13 @@ rounds = Table(
     Column("base_branch", Prose, nullable=False),
     Column("check_run_id", BigInteger),
     Column("report", Document),
+    Column("verdict", Text),  # this and the next two repeat the report, for lists and charts
+    Column("findings", Integer),
+    Column("dollars", Double),
     Column("patches", Document),
     Column("skipped", Text),
     Column("resume_at", Utc),
-    Column("created_at", Utc, nullable=False),
+    Column("created_at", Utc, nullable=False, index=True),
     Column("finished_at", Utc),
 )
 
@@ -212,9 +218,20 @@ events = Table(
     Column("type", Text, nullable=False),
     Column("timestamp", Utc, nullable=False),
     Column("payload", Document, nullable=False),
+    Column("expired", Boolean, nullable=False, default=False),  # its code and text have been removed
+    Index(None, "expired", "timestamp"),
     UniqueConstraint("repository_id", "event_id"),
     Index(None, "repository_id", "id"),
     sqlite_autoincrement=True,
+)
+
+exemptions = Table(
+    "exemptions",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("kind", Text, primary_key=True),  # "rule" or "case"
+    Column("subject", Prose, primary_key=True),  # the rule, or the case's id
+    Column("created_at", Utc, nullable=False),
 )
 
 # The next three are derived from the events.
@@ -281,4 +298,35 @@ spending = Table(
     Column("settled", Boolean, nullable=False),  # until then, `dollars` is the most that the call can cost
     Column("created_at", Utc, nullable=False),
     Index(None, "repository_id", "created_at"),
+)
+
+rate_limits = Table(
+    "rate_limits",
+    metadata,
+    Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("resource", Text, primary_key=True),  # "core" or "graphql"
+    Column("remaining", BigInteger, nullable=False),
+    Column("seen_at", Utc, nullable=False),
+)
+
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("until", Utc, nullable=False),  # GitHub wants no request before then
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Prose, primary_key=True),
+    Column("alive_until", Utc, nullable=False),
+)
+
+counters = Table(
+    "counters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("labels", Prose, primary_key=True),  # a JSON list of their values
+    Column("value", Double, nullable=False),
 )

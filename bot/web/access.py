@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import SecretStr
+from starlette.requests import Request
 
 from bot.domain.errors import InputError
 from bot.settings import Settings
@@ -27,6 +28,13 @@ class Caller:
 
     async def opens(self, tx: Tx, team_name: str) -> bool:
         return self.admin or (self.team is not None and self.team == await repositories.find_team(tx, team_name))
+
+
+def is_admin(request: Request, admin_token: SecretStr) -> bool:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(
+        _hashed(token.strip()), _hashed(admin_token.get_secret_value())
+    )
 
 
 async def identify(authorization: str, admin_token: SecretStr, db: Database) -> Caller | None:

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
 
-from bot.github.webhooks import interpret, is_signed
+from bot.domain.log_context import DELIVERY, logging_about
+from bot.github.webhooks import Order, interpret, is_signed
 from bot.settings import Settings
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS, Database
@@ -25,7 +27,10 @@ class Webhook:
     db: Database
     wake: Callable[[], None]
 
-    async def receive(self, request: Request) -> Response:
+    def routes(self) -> list[Route]:
+        return [Route("/webhook", self._receive, methods=["POST"], max_body_size=MOST_BYTES)]
+
+    async def _receive(self, request: Request) -> Response:
         """The answers are written for whoever reads the App's recent deliveries on GitHub."""
         secret = self.settings.webhook_secret
         if self.settings.missing_app_settings or not secret:
@@ -48,12 +53,19 @@ class Webhook:
             return _answer(200, "Ignored: this owner is not in KEENEYE_ALLOWED_OWNERS.")
 
         delivery = request.headers.get("x-github-delivery", "")[:200] or hashlib.sha256(body).hexdigest()
+        with logging_about(DELIVERY + delivery, order.task):
+            return await self._record(DELIVERY + delivery, order)
+
+    async def _record(self, key: str, order: Order) -> Response:
         try:
             async with self.db.write() as tx:
-                await jobs.add(tx, f"delivery:{delivery}", order.task, self.settings.settle_seconds * order.settles)
+                await jobs.add(tx, key, order.task, self.settings.settle_seconds * order.settles)
         except DATABASE_ERRORS as error:
-            log.warning("Delivery %r could not be recorded: %s", delivery, error)
-            return _answer(503, "The job could not be recorded. Redeliver this once Keeneye's database is back.")
+            log.warning("A delivery could not be recorded: %s", error)
+            return _answer(
+                503, "The job could not be recorded. Keeneye will ask for it again once its database is back."
+            )
+        log.info("Recorded a job: %s.", order.task.kind)
         self.wake()
         return _answer(202, "Recorded.")
 

@@ -20,7 +20,7 @@ def test_without_credentials_it_starts_refuses_webhooks_and_says_what_to_do(stop
     github.webhooks.secret = ""
 
     assert github.webhooks.send("ping", {}).status == 503
-    assert all(word in app.log for word in ("app.yml", *NO_APP))
+    assert "/setup" in app.log
     assert app.stop() == [0]
 
 

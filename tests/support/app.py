@@ -24,7 +24,12 @@ from tests.support.cli import EXECUTABLE, Keeneye
 from tests.support.processes import Process, free_port
 from tests.support.waiting import until
 
-QUICK = {"KEENEYE_POLL_SECONDS": "0.2", "KEENEYE_SETTLE_SECONDS": "0.2", "KEENEYE_LEASE_SECONDS": "6"}
+QUICK = {
+    "KEENEYE_POLL_SECONDS": "0.2",
+    "KEENEYE_SETTLE_SECONDS": "0.2",
+    "KEENEYE_LEASE_SECONDS": "6",
+    "KEENEYE_SHUTDOWN_SECONDS": "0.2",
+}
 
 
 class Backend(NamedTuple):

@@ -7,9 +7,17 @@ revision = "0001"
 down_revision = None
 
 KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+ORDERED = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
+    op.create_table(
+        "counters",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", "labels", name="pk_counters"),
+    )
     op.create_table(
         "jobs",
         sa.Column("id", KEY, nullable=False),
@@ -29,8 +37,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("key", name="uq_jobs_key"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_jobs_lane", "jobs", ["lane"])
-    op.create_index("ix_jobs_state_due_at", "jobs", ["state", "due_at"])
+    op.create_index("ix_jobs_lane", "jobs", ["lane"], unique=False)
+    op.create_index("ix_jobs_state_due_at", "jobs", ["state", "due_at"], unique=False)
     op.create_index(
         "uq_jobs_running_lane",
         "jobs",
@@ -40,12 +48,27 @@ def upgrade() -> None:
         postgresql_where=sa.text("state = 'running'"),
     )
     op.create_table(
+        "rate_limits",
+        sa.Column("installation_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("resource", sa.Text(), nullable=False),
+        sa.Column("remaining", sa.BigInteger(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("installation_id", "resource", name="pk_rate_limits"),
+    )
+    op.create_table(
+        "refusals",
+        sa.Column("installation_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("until", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("installation_id", name="pk_refusals"),
+    )
+    op.create_table(
         "repositories",
         sa.Column("id", KEY, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("github_id", sa.BigInteger(), nullable=True),
         sa.Column("installation_id", sa.BigInteger(), nullable=True),
         sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("removed_at", sa.DateTime(), nullable=True),
         sa.Column("described_by_job", sa.BigInteger(), nullable=False),
         sa.Column("last_good_config", sa.JSON(), nullable=True),
         sa.Column("decisions", sa.BigInteger(), nullable=False),
@@ -53,7 +76,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("github_id", name="uq_repositories_github_id"),
         sa.UniqueConstraint("name", name="uq_repositories_name"),
     )
-    op.create_index("ix_repositories_installation_id", "repositories", ["installation_id"])
+    op.create_index("ix_repositories_installation_id", "repositories", ["installation_id"], unique=False)
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("alive_until", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_workers"),
+    )
     op.create_table(
         "write_buckets",
         sa.Column("installation_id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -64,10 +93,10 @@ def upgrade() -> None:
     op.create_table(
         "cases",
         sa.Column("repository_id", KEY, nullable=False),
-        sa.Column("result_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("result_id", ORDERED, nullable=False),
         sa.Column("finding_index", sa.Integer(), nullable=False),
         sa.Column("arrivals", sa.Integer(), nullable=False),
-        sa.Column("rule_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("rule_id", ORDERED, nullable=False),
         sa.Column("updated_at", sa.DateTime(), nullable=False),
         sa.Column("rated_at", sa.DateTime(), nullable=True),
         sa.Column("document", sa.JSON(), nullable=False),
@@ -76,7 +105,9 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("repository_id", "result_id", "finding_index", name="pk_cases"),
     )
-    op.create_index("ix_cases_rated", "cases", ["repository_id", "rule_id", "rated_at", "result_id", "finding_index"])
+    op.create_index(
+        "ix_cases_rated", "cases", ["repository_id", "rule_id", "rated_at", "result_id", "finding_index"], unique=False
+    )
     op.create_table(
         "events",
         sa.Column("id", KEY, nullable=False),
@@ -85,6 +116,7 @@ def upgrade() -> None:
         sa.Column("type", sa.Text(), nullable=False),
         sa.Column("timestamp", sa.DateTime(), nullable=False),
         sa.Column("payload", sa.JSON(), nullable=False),
+        sa.Column("expired", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["repository_id"], ["repositories.id"], name="fk_events_repository_id", ondelete="CASCADE"
         ),
@@ -92,7 +124,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("repository_id", "event_id", name="uq_events_repository_id_event_id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_events_repository_id_id", "events", ["repository_id", "id"])
+    op.create_index("ix_events_expired_timestamp", "events", ["expired", "timestamp"], unique=False)
+    op.create_index("ix_events_repository_id_id", "events", ["repository_id", "id"], unique=False)
+    op.create_table(
+        "exemptions",
+        sa.Column("repository_id", KEY, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_exemptions_repository_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "kind", "subject", name="pk_exemptions"),
+    )
     op.create_table(
         "keys",
         sa.Column("id", sa.Text(), nullable=False),
@@ -105,7 +149,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name="pk_keys"),
     )
-    op.create_index("ix_keys_repository_id", "keys", ["repository_id"])
+    op.create_index("ix_keys_repository_id", "keys", ["repository_id"], unique=False)
     op.create_table(
         "names",
         sa.Column("name", sa.Text(), nullable=False),
@@ -115,11 +159,11 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("name", name="pk_names"),
     )
-    op.create_index("ix_names_repository_id", "names", ["repository_id"])
+    op.create_index("ix_names_repository_id", "names", ["repository_id"], unique=False)
     op.create_table(
         "profiles",
         sa.Column("repository_id", KEY, nullable=False),
-        sa.Column("rule_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("rule_id", ORDERED, nullable=False),
         sa.Column("findings", sa.BigInteger(), nullable=False),
         sa.Column("useful", sa.BigInteger(), nullable=False),
         sa.Column("noise", sa.BigInteger(), nullable=False),
@@ -139,9 +183,11 @@ def upgrade() -> None:
         sa.Column("id", KEY, nullable=False),
         sa.Column("repository_id", KEY, nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
         sa.Column("paused_by", sa.Text(), nullable=True),
         sa.Column("sponsored", sa.Boolean(), nullable=False),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
+        sa.Column("expired", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["repository_id"], ["repositories.id"], name="fk_pulls_repository_id", ondelete="CASCADE"
         ),
@@ -151,8 +197,8 @@ def upgrade() -> None:
     op.create_table(
         "recent_cases",
         sa.Column("repository_id", KEY, nullable=False),
-        sa.Column("rule_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
-        sa.Column("result_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("rule_id", ORDERED, nullable=False),
+        sa.Column("result_id", ORDERED, nullable=False),
         sa.Column("finding_index", sa.Integer(), nullable=False),
         sa.Column("rated_at", sa.DateTime(), nullable=False),
         sa.Column("file_type", sa.Text(), nullable=False),
@@ -163,7 +209,10 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("repository_id", "rule_id", "result_id", "finding_index", name="pk_recent_cases"),
     )
     op.create_index(
-        "ix_recent_cases_rated", "recent_cases", ["repository_id", "rated_at", "result_id", "finding_index"]
+        "ix_recent_cases_rated",
+        "recent_cases",
+        ["repository_id", "rated_at", "result_id", "finding_index"],
+        unique=False,
     )
     op.create_table(
         "spending",
@@ -179,7 +228,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name="pk_spending"),
     )
-    op.create_index("ix_spending_repository_id_created_at", "spending", ["repository_id", "created_at"])
+    op.create_index("ix_spending_repository_id_created_at", "spending", ["repository_id", "created_at"], unique=False)
     op.create_table(
         "overrides",
         sa.Column("pull_id", KEY, nullable=False),
@@ -209,6 +258,9 @@ def upgrade() -> None:
         sa.Column("base_branch", sa.Text(), nullable=False),
         sa.Column("check_run_id", sa.BigInteger(), nullable=True),
         sa.Column("report", sa.JSON(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.Column("findings", sa.Integer(), nullable=True),
+        sa.Column("dollars", sa.Double(), nullable=True),
         sa.Column("patches", sa.JSON(), nullable=True),
         sa.Column("skipped", sa.Text(), nullable=True),
         sa.Column("resume_at", sa.DateTime(), nullable=True),
@@ -218,8 +270,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_rounds"),
         sa.UniqueConstraint("result_id", name="uq_rounds_result_id"),
     )
-    op.create_index("ix_rounds_head", "rounds", ["head"])
-    op.create_index("ix_rounds_pull_id", "rounds", ["pull_id"])
+    op.create_index("ix_rounds_created_at", "rounds", ["created_at"], unique=False)
+    op.create_index("ix_rounds_head", "rounds", ["head"], unique=False)
+    op.create_index("ix_rounds_pull_id", "rounds", ["pull_id"], unique=False)
     op.create_table(
         "threads",
         sa.Column("id", KEY, nullable=False),
@@ -241,7 +294,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="pk_threads"),
         sa.UniqueConstraint("pull_id", "finding_id", name="uq_threads_pull_id_finding_id"),
     )
-    op.create_index("ix_threads_poll_at", "threads", ["poll_at"])
+    op.create_index("ix_threads_poll_at", "threads", ["poll_at"], unique=False)
     op.create_table(
         "opinions",
         sa.Column("thread_id", KEY, nullable=False),

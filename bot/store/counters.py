@@ -1,0 +1,56 @@
+"""Totals that only grow. They are in the database so that any server reports those of all workers."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from enum import StrEnum
+
+from sqlalchemy import select
+
+from bot.domain.report import StageUsage
+from bot.store.database import Tx, insert
+from bot.store.tables import counters
+
+SECONDS_BUCKETS = (1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, float("inf"))
+
+
+class Counter(StrEnum):
+    REVIEWS = "reviews"  # by verdict
+    VOTES = "votes"  # by verdict
+    TOKENS = "tokens"  # by stage, model and kind
+    DOLLARS = "dollars"  # by stage and model
+    STAGE_SECONDS = "stage_seconds"  # by stage
+    STAGE_RUNS = "stage_runs"  # by stage, and the first of SECONDS_BUCKETS that holds the run
+
+
+Labels = tuple[str, ...]
+Amounts = Mapping[tuple[Counter, Labels], float]
+
+
+async def add(tx: Tx, amounts: Amounts) -> None:
+    """Make it a transaction's last statement: every worker updates these rows, and waits while they are locked."""
+    rows = [
+        {"name": name, "labels": json.dumps(labels), "value": value}
+        for (name, labels), value in sorted(amounts.items())  # one order for all, so that no two can deadlock
+    ]
+    if rows:
+        new = insert(tx, counters)
+        total = {"value": counters.c.value + new.excluded.value}
+        await tx.execute(new.on_conflict_do_update(index_elements=["name", "labels"], set_=total), rows)
+
+
+async def read(tx: Tx) -> defaultdict[str, dict[Labels, float]]:
+    found = defaultdict[str, dict[Labels, float]](dict)
+    for row in await tx.execute(select(counters).order_by(counters.c.labels)):
+        found[row.name][tuple(json.loads(row.labels))] = row.value
+    return found
+
+
+def timing(stage: str, seconds: float) -> Amounts:
+    bucket = next(bound for bound in SECONDS_BUCKETS if seconds <= bound)
+    return {(Counter.STAGE_SECONDS, (stage,)): seconds, (Counter.STAGE_RUNS, (stage, str(bucket))): 1}
+
+
+def cost(call: StageUsage) -> Amounts:
+    tokens: Amounts = {(Counter.TOKENS, (call.stage, call.model, kind)): count for kind, count in call.tokens}
+    return {**tokens, (Counter.DOLLARS, (call.stage, call.model)): call.dollars}

@@ -1,0 +1,1 @@
+"""Set-up in the browser: from no App to the install page."""
