@@ -1,0 +1,25 @@
+"""Whether a model answers. Only a real message shows that the key, the credit and the model's name are all good."""
+
+from bot.llm import prompts
+from bot.llm.claude import Claude
+from bot.llm.model import ModelError, PassingFault, Request, Tier
+from bot.settings import Settings
+
+PATIENCE_SECONDS = 20
+MOST_TOKENS = 16
+
+
+async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
+    """None if the model answers; otherwise why not, and what to do about it."""
+    claude = Claude(settings.model_copy(update={"model_timeout_seconds": PATIENCE_SECONDS}))
+    question = [{"role": "user", "content": prompts.render("probe")}]
+    try:
+        await claude.send(Request("reply", tier, "low", [], [], question, MOST_TOKENS), lambda tokens: None)
+    except ModelError as error:
+        return str(error)
+    except PassingFault as fault:
+        where = "ANTHROPIC_BASE_URL" if settings.provider == "anthropic" else "the provider's variables"
+        return f"{claude.name(tier)} did not answer: {fault}. Try again, then check the network and {where}."
+    finally:
+        await claude.close()
+    return None
