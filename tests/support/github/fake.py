@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from tests.support.github import api
 from tests.support.github.api.access import Tokens, app_key_pem
+from tests.support.github.api.registration import Registration
 from tests.support.github.api.routing import Call
 from tests.support.github.records import APP_ID, APP_LOGIN, APP_SLUG, Installation
 from tests.support.github.repo import Repo
@@ -54,6 +55,7 @@ class FakeGitHub:
         self.installations = []
         self.calls = []
         """Each Call, in the order of arrival, git's included."""
+        self.registration = Registration()
         self.tokens = Tokens()
         self.webhooks = Webhooks()
         self.lock = threading.RLock()

@@ -42,6 +42,9 @@ class Installation:
     def repos(self):
         return [repo for repo in self.github.repos if repo.installation is self]
 
+    def announce_creation(self):
+        return self._announce("created")
+
     def grant(self, **permissions):
         """`grant(contents="write")`. Like `revoke`, it leaves the tokens that were already issued as they are."""
         self.permissions |= permissions
@@ -70,7 +73,15 @@ class Installation:
 
     def json(self):
         account = user_json(self.owner, "Organization")
-        return {"id": self.id, "app_id": APP_ID, "account": account, "permissions": dict(self.permissions)}
+        return {
+            "id": self.id,
+            "app_id": APP_ID,
+            "account": account,
+            "permissions": dict(self.permissions),
+            "events": list(self.github.events),
+            "suspended_at": timestamp() if self.state == "suspended" else None,
+            "html_url": f"{self.github.url}/organizations/{self.owner}/settings/installations/{self.id}",
+        }
 
     def _announce(self, action):
         repositories = [repo.brief_json() for repo in self.repos]

@@ -10,7 +10,10 @@ from tests.support.server import json_response
 
 def app(call):
     require_app(call)
-    github = call.github
+    return described(call.github)
+
+
+def described(github):
     page = f"{github.url}/{'github-apps' if github.enterprise else 'apps'}/{APP_SLUG}"
     return app_json() | {"html_url": page, "permissions": github.permissions, "events": github.events}
 
