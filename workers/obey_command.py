@@ -81,8 +81,10 @@ class _Order:
         return None
 
     async def _pause(self, paused: bool) -> str | None:
+        by = self.task.comment.login if paused else None
         async with self.desk.work.write() as tx:
-            await pulls.amend(tx, self.desk.known.id, paused_by=self.task.comment.login if paused else None)
+            if not await pulls.set_paused(tx, self.desk.known.id, by, self.task.received_at):
+                return None
             if not paused:
                 await self._then(tx, ReviewPull(repository=self.task.repository, number=self.task.number))
         return say.PAUSED if paused else None

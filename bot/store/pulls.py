@@ -36,6 +36,13 @@ async def amend(tx: Tx, pull_id: int, **changes: object) -> None:
     await tx.execute(update(pulls).where(pulls.c.id == pull_id).values(changes))
 
 
+async def set_paused(tx: Tx, pull_id: int, by: str | None, said_at: datetime) -> bool:
+    """False if a later `pause` or `resume` was heard first."""
+    newest = pulls.c.pause_said_at.is_(None) | (pulls.c.pause_said_at <= said_at)
+    change = update(pulls).where(pulls.c.id == pull_id, newest).values(paused_by=by, pause_said_at=said_at)
+    return (await tx.execute(change)).rowcount == 1
+
+
 async def open_in(tx: Tx, installation_id: int, github_ids: Sequence[int] | None) -> list[tuple[Repository, int]]:
     rows = await tx.execute(
         select(repositories.c.github_id, repositories.c.name, pulls.c.number)

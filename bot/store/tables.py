@@ -130,6 +130,7 @@ pulls = Table(
     Column("number", Integer, nullable=False),
     Column("title", Prose, nullable=False, default=""),
     Column("paused_by", Prose),
+    Column("pause_said_at", Utc),  # of the newest `pause` or `resume`
     Column("sponsored", Boolean, nullable=False, default=False),  # a maintainer asked for its review
     Column("closed_at", Utc),
     Column("expired", Boolean, nullable=False, default=False),  # its code and text have been removed
@@ -314,6 +315,24 @@ refusals = Table(
     metadata,
     Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
     Column("until", Utc, nullable=False),  # GitHub wants no request before then
+)
+
+missed_deliveries = Table(
+    "missed_deliveries",
+    metadata,
+    Column("guid", Prose, primary_key=True),
+    Column("attempt_id", BigInteger, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("delivered_at", Utc, nullable=False),
+    Column("failures", Integer, nullable=False),
+    Column("settled", Boolean, nullable=False, default=False),  # replayed, or found to need no replay
+)
+
+delivery_log = Table(
+    "delivery_log",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),  # there is one row
+    Column("unread_from", Utc, nullable=False),
 )
 
 workers = Table(

@@ -78,6 +78,22 @@ def upgrade() -> None:
     )
     op.create_index("ix_repositories_installation_id", "repositories", ["installation_id"], unique=False)
     op.create_table(
+        "missed_deliveries",
+        sa.Column("guid", sa.Text(), nullable=False),
+        sa.Column("attempt_id", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("delivered_at", sa.DateTime(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("settled", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("guid", name="pk_missed_deliveries"),
+    )
+    op.create_table(
+        "delivery_log",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("unread_from", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_delivery_log"),
+    )
+    op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("alive_until", sa.DateTime(), nullable=False),
@@ -185,6 +201,7 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("paused_by", sa.Text(), nullable=True),
+        sa.Column("pause_said_at", sa.DateTime(), nullable=True),
         sa.Column("sponsored", sa.Boolean(), nullable=False),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
         sa.Column("expired", sa.Boolean(), nullable=False),
