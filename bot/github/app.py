@@ -5,13 +5,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import httpx
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from githubkit import AppAuthStrategy
+from githubkit.exception import GitHubException
 from pydantic import BaseModel, Field
 
 from bot.domain.errors import InputError
 from bot.github.client import Client, Json, githubkit_client
-from bot.github.errors import RefusedError
+from bot.github.errors import RefusedError, translate
 from bot.github.hosts import Hosts
 from bot.settings import Settings
 
@@ -48,6 +50,13 @@ class App:
         """The App's name in logins and mentions. Whoever created it chose that."""
         self._slug = self._slug or str((await self._client.get("/app"))["slug"])
         return self._slug
+
+    async def ask(self, path: str, **query: str | int) -> httpx.Response:
+        """One read as the App itself, with its headers. It is not tried again."""
+        try:
+            return (await self._client.github.arequest("GET", path, params=query)).raw_response
+        except GitHubException as error:
+            raise translate(error, f"GET {path}") from error
 
     async def login(self) -> str:
         return f"{await self.slug()}[bot]"

@@ -44,6 +44,10 @@ def interpret(event: str, body: bytes) -> Order | None:
     return read(body) if read else None
 
 
+def may_need_work(event: str, action: str | None) -> bool:
+    return (event, action or "") in _READERS
+
+
 class _Envelope(BaseModel):
     action: str | None = None
 

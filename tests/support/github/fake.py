@@ -111,8 +111,8 @@ class FakeGitHub:
 
     @property
     def api_calls(self):
-        """The calls without git's fetches and the polls for reactions."""
-        return [call for call in self.calls if not call.matches("git|Reactions|MoreReactions")]
+        """The calls without git's fetches and the polls for reactions and for missed deliveries."""
+        return [call for call in self.calls if not call.matches("git|Reactions|MoreReactions|GET /app/hook/deliveries")]
 
     def wait_for_poll(self):
         """Returns once the App has read the reactions as they are now, and has come back for more."""
@@ -168,6 +168,8 @@ class FakeGitHub:
 
     def _answer(self, request):
         call = Call(self, request)
+        if "/app/hook/deliveries" in request.path and not self.webhooks.listed:  # a shared app asks during any test
+            return json_response(404, {"message": "Not Found"})
         if self.tokens.is_of_an_earlier_test(call):
             return json_response(404 if call.matches("POST .*/access_tokens") else 401, {"message": "Uninstalled"})
         with self.lock:

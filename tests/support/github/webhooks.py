@@ -8,6 +8,9 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tests.support.github.records import new_id
 
 
 @dataclass(eq=False)
@@ -29,8 +32,20 @@ class Delivery:
     def send(self):
         """Delivers it, or redelivers it under the same id, and returns the status."""
         status = _post(self.webhooks.port, self.body, self.headers) if self.webhooks.port else None
+        self.webhooks.attempts.append(Attempt(self, status, redelivery=bool(self.statuses)))
         self.statuses.append(status)
         return status
+
+
+@dataclass
+class Attempt:
+    """One line of GitHub's log of deliveries."""
+
+    delivery: Delivery
+    status: int | None
+    redelivery: bool
+    id: int = field(default_factory=new_id)
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
 def send_together(*deliveries):
@@ -46,6 +61,10 @@ class Webhooks:
         self.port = None
         """Where on loopback the app listens."""
         self.deliveries = []
+        self.attempts = []
+        self.listed = False
+        """Whether the App can read `attempts`. Any running app would replay them, so use a server of the test's own."""
+        self.config = {"url": "https://keeneye.example.com/webhook", "content_type": "json", "insecure_ssl": "0"}
         self._thread = threading.local()
 
     def last(self, name):

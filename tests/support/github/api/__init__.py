@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.github.api import checks, comments, fetch, graphql, pulls, registration, repos
+from tests.support.github.api import checks, comments, deliveries, fetch, graphql, pulls, registration, repos
 from tests.support.github.api.routing import Refusal
 from tests.support.server import Response, json_response
 
@@ -35,6 +35,7 @@ OTHER_ROUTES = [
     ("GET /app", repos.app),
     (r"POST /app/installations/(\d+)/access_tokens", repos.access_token),
     ("POST /graphql", graphql.answer),
+    *deliveries.ROUTES,
     *registration.ROUTES,
 ]
 

@@ -1,0 +1,65 @@
+"""GitHub's log of the webhooks that it sent to the App, or tried to."""
+
+import json
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import httpx
+from pydantic import AwareDatetime, BaseModel
+
+from bot.github.app import App
+from bot.github.client import PAGE
+from bot.github.payloads import Id
+
+_LOG = "/app/hook/deliveries"
+
+
+class Attempt(BaseModel, frozen=True):
+    id: Id
+    guid: str
+    """The event's id, which all attempts to deliver it share."""
+    delivered_at: AwareDatetime
+    redelivery: bool
+    status: str
+    status_code: int
+    """0 if nothing answered. GitHub's own filter for failures leaves those out."""
+    event: str
+    action: str | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= self.status_code < 300
+
+
+@dataclass(frozen=True)
+class Page:
+    attempts: list[Attempt]
+    """The newest first."""
+    read_at: datetime
+    """By GitHub's clock, as the attempts' times are."""
+
+
+async def pages(app: App) -> AsyncGenerator[Page, None]:
+    """From the newest to the oldest."""
+    query: dict[str, str | int] = {"per_page": PAGE}
+    while True:
+        response = await app.ask(_LOG, **query)
+        yield Page([Attempt.model_validate(item) for item in response.json()], clock_of(response) or datetime.now(UTC))
+        # Only the cursor is taken from the link, so that no reply can send the App's token elsewhere.
+        cursor = httpx.URL(response.links.get("next", {}).get("url", "")).params.get("cursor")
+        if not cursor or cursor == query.get("cursor"):
+            return
+        query["cursor"] = cursor
+
+
+async def body_of(app: App, attempt_id: int) -> bytes:
+    return json.dumps((await app.ask(f"{_LOG}/{attempt_id}")).json()["request"]["payload"]).encode()
+
+
+def clock_of(response: httpx.Response) -> datetime | None:
+    try:
+        return parsedate_to_datetime(response.headers.get("date", "")).replace(tzinfo=UTC)
+    except ValueError:
+        return None
