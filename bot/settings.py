@@ -52,6 +52,17 @@ class Settings(BaseSettings):
     max_dollars_per_review: PositiveFloat = 5
     max_dollars_per_day: PositiveFloat = 50
 
+    aws_region: str | None = Field(None, validation_alias=AliasChoices("AWS_REGION", "AWS_DEFAULT_REGION"))
+    bedrock_api_key: SecretStr | None = Field(None, validation_alias="AWS_BEARER_TOKEN_BEDROCK")
+    vertex_region: str | None = Field(None, validation_alias="CLOUD_ML_REGION")
+    vertex_project: str | None = Field(None, validation_alias="ANTHROPIC_VERTEX_PROJECT_ID")
+    foundry_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_FOUNDRY_API_KEY")
+    foundry_resource: str | None = Field(None, validation_alias="ANTHROPIC_FOUNDRY_RESOURCE")
+    foundry_base_url: str | None = Field(None, validation_alias="ANTHROPIC_FOUNDRY_BASE_URL")
+    # AWS's library reads these two for itself. They are here to be among the `secrets`.
+    aws_secret_key: SecretStr | None = Field(None, validation_alias="AWS_SECRET_ACCESS_KEY")
+    aws_session_token: SecretStr | None = Field(None, validation_alias="AWS_SESSION_TOKEN")
+
     app_id: str | None = None
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
@@ -105,7 +116,7 @@ class Settings(BaseSettings):
                 '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
             ) from None
 
-    @field_validator("anthropic_api_key", "admin_token")
+    @field_validator("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "admin_token")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
@@ -113,9 +124,11 @@ class Settings(BaseSettings):
             raise ValueError("it holds a line break or a character that no key has; copy it again")
         return SecretStr(text) if text else None
 
-    @field_validator("anthropic_base_url")
+    @field_validator("anthropic_base_url", "foundry_base_url")
     @classmethod
-    def _is_http(cls, url: str) -> str:
+    def _is_http(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("use an address such as https://api.anthropic.com")

@@ -71,11 +71,12 @@ def test_the_wheel_finds_its_own_copy_of_each_asset(installed, tmp_path, name):
     assert contents(found) == contents(ROOT / name)
 
 
-def test_the_wheel_carries_every_migration(installed):
-    shipped = contents(installed / "bot/store/migrations")
+@pytest.mark.parametrize("folder", ["bot/store/migrations", "bot/web/templates", "bot/web/static"])
+def test_the_wheel_carries_every_migration_template_and_static_file(installed, folder):
+    shipped = contents(installed / folder)
 
-    assert any(file.parts[0] == "versions" for file in shipped)
-    assert shipped == contents(ROOT / "bot/store/migrations")
+    assert shipped
+    assert shipped == contents(ROOT / folder)
 
 
 def test_the_wheel_installs_nothing_but_its_two_packages(installed):

@@ -15,8 +15,9 @@ from bot.cli.notices import say, tell, warn
 from bot.cli.teams import team_of
 from bot.domain.backtest import Backtest
 from bot.domain.errors import InputError
-from bot.llm.claude import NO_KEY, Claude
+from bot.llm.claude import Claude
 from bot.llm.meter import Meter
+from bot.llm.providers import why_no_model
 from bot.policy.exemplars import Exemplar
 from bot.policy.load import load_policy
 from bot.review.backtest import CAP_DOLLARS, backtest
@@ -36,8 +37,8 @@ def run(team: str | None, server: str | None) -> int:
     if not rated:
         say(f"{team} has no rated finding with its text {place_of(ledger)}, so there is nothing to replay.")
         return 0
-    if not settings.anthropic_api_key:
-        warn(f"The back-test did not run. {NO_KEY}")
+    if reason := why_no_model(settings):
+        warn(f"The back-test did not run. {reason}")
         return 3
     tell(f"Replaying past findings of {team}…")
     result = asyncio.run(_replay(old, new, rated, settings))

@@ -22,6 +22,7 @@ from bot.evaluation.plan import Plan, Step, already_reviewed, side_by_side
 from bot.evaluation.registration import Registration
 from bot.evaluation.run import Run
 from bot.evaluation.setting import Setting
+from bot.llm.providers import why_no_model
 from bot.settings import Settings
 
 UNFINISHED = 3
@@ -40,8 +41,8 @@ def run_evaluation(options: RunOptions) -> int:
     if options.registered:
         folder.register(registration)
     if work := plan.outstanding(folder):
-        if not settings.anthropic_api_key and not options.estimate:
-            raise InputError("ANTHROPIC_API_KEY is not set. Set it, or see the cost alone with --estimate.")
+        if not options.estimate and (reason := why_no_model(settings)):
+            raise InputError(f"{reason} To see the cost alone, add --estimate.")
         cases = [trial.case for trial in work]
         try:
             with open_repositories(selection, cases, clones, settings.data_dir / "evaluation", tell) as repositories:

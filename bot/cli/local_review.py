@@ -23,9 +23,10 @@ from bot.cli.subjects import Opened, open_subject
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.report import Report, Verdict
-from bot.llm.claude import NO_KEY, Claude
+from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.prices import dollars
+from bot.llm.providers import why_no_model
 from bot.policy.config import GATE_LEVELS
 from bot.review.pipeline import review
 from bot.review.preview import preview
@@ -43,7 +44,7 @@ def run(options: Options) -> int:
         raise InputError(
             "--dry-run shows what the model would be sent. It takes neither --no-model nor --format sarif."
         )
-    asks_model = settings.anthropic_api_key and not (options.no_model or options.dry_run)
+    asks_model = not (options.no_model or options.dry_run or why_no_model(settings))
     ledger = open_ledger(settings, options.server, options.share_code) if asks_model else None
     try:
         with open_subject(options, settings, messages.print) as opened:
@@ -84,9 +85,10 @@ def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> Non
 
 
 async def _review(subject: Subject, settings: Settings, no_model: bool, progress: Callable[[str], None]) -> Report:
-    if no_model or not settings.anthropic_api_key:
-        report = await review(subject, None, progress)
-        return report if no_model else judged(report.but(failures=(NO_KEY,)))
+    if no_model:
+        return await review(subject, None, progress)
+    if reason := why_no_model(settings):
+        return judged((await review(subject, None, progress)).but(failures=(reason,)))
     model = Claude(settings)
     try:
         return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices), progress)

@@ -35,7 +35,7 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
     """Returns the ids that can now be rated. A finding that learning suppressed is recorded only once it is rated."""
     result_id = f"local-{_digest(source.branch)}"
     ratable = [*report.findings, *(finding for finding in report.suppressed if LEARNED in finding.tags)]
-    events = review_events(source.team, result_id, report, ratable, settings.review_model)[1:]
+    events = review_events(source.team, result_id, report, ratable, settings.review_model, settings.provider)[1:]
     created = {
         finding.id: ledger.shareable(_by_identity(event, finding, settings))
         for finding, event in zip(ratable, events, strict=True)
@@ -54,7 +54,7 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
 
 def _analysis(team: str, result_id: str, report: Report, settings: Settings) -> Event:
     """Reviews of one branch that made the same findings are one analysis."""
-    event = review_events(team, result_id, report, list(report.findings), settings.review_model)[0]
+    event = review_events(team, result_id, report, list(report.findings), settings.review_model, settings.provider)[0]
     return event.model_copy(update={"event_id": f"{result_id}-{_digest(*sorted(f.id for f in report.findings))}"})
 
 

@@ -152,14 +152,16 @@ def numbered(events: Iterable[Event], earlier: Counter[tuple[str, str]]) -> Iter
         yield event.model_copy(update={"payload": payload}) if event.unnumbered else event
 
 
-def review_events(team: str, result_id: str, report: Report, new: list[Finding], model: str) -> list[Event]:
+def review_events(
+    team: str, result_id: str, report: Report, new: list[Finding], model: str, provider: str = "anthropic"
+) -> list[Event]:
     """`new` are the findings that this review was the first to make; their order gives their `finding_index`."""
     analysis = {
         "result_id": result_id,
         "rule_ids": sorted({finding.category.value for finding in new}),
         "file_types": sorted({file_type(path) for path in report.coverage.reviewed} - {""}),
         "finding_count": len(new),
-        "provider": "anthropic",
+        "provider": provider,
         "model": model,
     }
     events = [Event(event_id=result_id, type=EventType.ANALYSIS_COMPLETED, team_id=team, payload=analysis)]

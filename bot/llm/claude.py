@@ -1,4 +1,4 @@
-"""The Anthropic Messages API as a Model."""
+"""The Messages API, at Anthropic or in a cloud, as a Model."""
 
 import asyncio
 import json
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, cast
 from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
 from bot.llm.model import MALFORMED, Json, ModelError, PassingFault, Reply, Request, Tier
+from bot.llm.providers import Client, Provider, provider_of, why_no_model
 from bot.settings import Settings
 
 if TYPE_CHECKING:
-    from anthropic import APIStatusError, AsyncAnthropic
+    from anthropic import APIStatusError
     from anthropic.types import Message
 
 log = logging.getLogger(__name__)
@@ -22,14 +23,17 @@ log = logging.getLogger(__name__)
 RETRIED_STATUSES = (200, 408, 409, 429)
 MODEL_VARIABLES = {Tier.REVIEW: "KEENEYE_REVIEW_MODEL", Tier.META: "KEENEYE_META_MODEL"}
 CHARACTERS_PER_TOKEN = 3
-NO_KEY = "No model was asked, because ANTHROPIC_API_KEY is not set."
 
 
 @dataclass
 class Claude:
     settings: Settings
-    _client: "AsyncAnthropic | None" = None
+    _client: "Client | None" = None
     _connecting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def provider(self) -> Provider:
+        return provider_of(self.settings)
 
     def name(self, tier: Tier) -> str:
         return self.settings.review_model if tier is Tier.REVIEW else self.settings.meta_model
@@ -50,32 +54,34 @@ class Claude:
         except APIStatusError as error:
             raise self._explain(error, request.tier) from error
         except APIConnectionError as error:
-            raise PassingFault("the connection failed") from error
+            raise PassingFault(self.provider.title, "the connection failed") from error
+        except self.provider.credential_errors() as error:
+            raise self._not_signed_in(error) from error
 
-    async def connect(self) -> "AsyncAnthropic":
-        if (key := self.settings.anthropic_api_key) is None:
-            raise ModelError(NO_KEY, general=True)
+    async def connect(self) -> Client:
         async with self._connecting:
-            self._client = self._client or await asyncio.to_thread(self._build_client, key.get_secret_value())
+            self._client = self._client or await asyncio.to_thread(self._build_client)
         return self._client
 
     async def close(self) -> None:
         if self._client:
             await self._client.close()
 
-    def _build_client(self, api_key: str) -> "AsyncAnthropic":
-        from anthropic import AsyncAnthropic
+    def _build_client(self) -> Client:
+        if reason := why_no_model(self.settings):
+            raise ModelError(reason, general=True)
+        try:
+            return self.provider.client()
+        except self.provider.credential_errors() as error:
+            raise self._not_signed_in(error) from error
 
-        # Retries are the caller's: each must be paid for, and the SDK would obey a wait of any length.
-        return AsyncAnthropic(api_key=api_key, base_url=self.settings.anthropic_base_url, max_retries=0)
-
-    async def _stream(self, client: "AsyncAnthropic", request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+    async def _stream(self, client: Client, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
         message = None
         async with client.messages.stream(
-            model=self.name(request.tier),
+            model=self.provider.model_id(self.name(request.tier)),
             max_tokens=request.max_tokens,
             output_config={"effort": request.thinking},
-            tools=cast(Any, request.tools),
+            tools=cast(Any, self.provider.tools(request.tools)),
             system=cast(Any, request.system),
             messages=cast(Any, request.messages),
             extra_headers={"X-Keeneye-Stage": request.stage},
@@ -91,26 +97,48 @@ class Claude:
                 if message:
                     on_usage(_tokens(message))
         if message is None or message.stop_reason is None:
-            raise PassingFault("the answer broke off")
+            raise PassingFault(self.provider.title, "the answer broke off")
         log.debug("%s: %s, %s", request.stage, message.stop_reason, _tokens(message))
         if any(block.type == "tool_use" and not isinstance(block.input, dict) for block in message.content):
             return Reply([], MALFORMED)
         return Reply(_blocks(message), message.stop_reason)
 
     def _explain(self, error: "APIStatusError", tier: Tier) -> Exception:
-        status = error.status_code
+        status, provider = error.status_code, self.provider
         if status in RETRIED_STATUSES or status >= 500:
             cause = f"HTTP {status}" if status != 200 else str(error.type or "an error in the stream")
-            return PassingFault(cause, _seconds(error.response.headers.get("retry-after")))
-        if status == 401:
-            return ModelError("The Anthropic API rejected the key. Check ANTHROPIC_API_KEY.", general=True)
-        if status == 404:
+            return PassingFault(provider.title, cause, _seconds(error.response.headers.get("retry-after")))
+        said = self._shown(_explanation(error))
+        if private := status in provider.private_refusals:
+            log.warning("%s answered %d: %s.", provider.title, status, said)
+        if private or status == 401:
             return ModelError(
-                f"The Anthropic API does not know the model {self.name(tier)}. Check {MODEL_VARIABLES[tier]}.",
-                general=True,
+                f"{provider.title} rejected {provider.credentials}. Check {provider.check}.", general=True
             )
-        said = redact(str(error.api_message or error.message), self.settings.secrets)[:300].rstrip(".")
-        return ModelError(f"The Anthropic API refused the request ({status}): {said}.", general=status in (402, 403))
+        if status == 404:
+            model = provider.model_id(self.name(tier))
+            return ModelError(
+                f"{provider.title} does not know the model {model}. Check {MODEL_VARIABLES[tier]}.", general=True
+            )
+        return ModelError(f"{provider.title} refused the request ({status}): {said}.", general=status in (402, 403))
+
+    def _not_signed_in(self, error: Exception) -> ModelError:
+        """The cause can name files and accounts, so it goes only to the log."""
+        provider = self.provider
+        log.warning("Signing in to %s failed: %s.", provider.title, self._shown(str(error)))
+        return ModelError(
+            f"There are no working credentials for {provider.title}. Check {provider.check}.", general=True
+        )
+
+    def _shown(self, text: str) -> str:
+        return redact(text, self.settings.secrets)[:300].rstrip(".")
+
+
+def _explanation(error: "APIStatusError") -> str:
+    match error.body:
+        case {"message": str(said)} | [{"error": {"message": str(said)}}]:  # as Bedrock and Vertex put it
+            return said
+    return str(error.api_message or error.message)
 
 
 def _tokens(message: "Message") -> Tokens:

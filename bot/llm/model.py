@@ -56,8 +56,9 @@ class ModelError(Exception):
 class PassingFault(Exception):
     """One attempt failed in a way that another may not."""
 
-    def __init__(self, cause: str, retry_after: float | None = None) -> None:
+    def __init__(self, service: str, cause: str, retry_after: float | None = None) -> None:
         super().__init__(cause)
+        self.service = service
         self.retry_after = retry_after
 
 
