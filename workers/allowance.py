@@ -5,10 +5,10 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.domain.report import Interruption
+from bot.domain.report import Interruption, StageUsage
 from bot.llm.meter import Meter
 from bot.llm.model import ModelError
-from bot.store import spending
+from bot.store import counters, spending
 from bot.store.database import DATABASE_ERRORS
 from workers.desk import Desk
 
@@ -34,12 +34,13 @@ class _DailyAllowance:
                 return reservation
             await asyncio.sleep(LOOK_AGAIN_SECONDS)
 
-    async def settle(self, reservation: int, dollars: float) -> None:
+    async def settle(self, reservation: int, call: StageUsage | None) -> None:
         # Also when the job is no longer ours, since the money is spent all the same. If the database is away,
         # the reservation stands, which is better than losing the answer.
         with suppress(*DATABASE_ERRORS):
             async with self.desk.work.services.db.write() as tx:
-                await spending.settle(tx, reservation, dollars)
+                await spending.settle(tx, reservation, call.dollars if call else 0)
+                await counters.add(tx, counters.cost(call) if call else {})
 
     async def _try_to_reserve(self, most: float) -> int | None:
         """None if there may be room once the running calls have ended."""

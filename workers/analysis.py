@@ -19,7 +19,7 @@ from bot.github.payloads import Pull
 from bot.review.learning import decisions_in
 from bot.review.pipeline import review
 from bot.review.subject import Earlier, Subject
-from bot.store import events, learning, rounds, spending, threads
+from bot.store import counters, events, learning, rounds, spending, threads
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.allowance import open_meter
@@ -62,7 +62,9 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
             happened = review_events(desk.api.name, round_.result_id, report, new, settings.review_model)
             await events.append(tx, desk.repository.id, happened)
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
-        return await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
+        round_ = await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
+        await counters.add(tx, counters.timings(report.usage))
+    return round_
 
 
 def _wait_for_ci(checks: Sequence[CheckResult], round_: Round, wait_seconds: int, poll_seconds: float) -> None:

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from arq.connections import ArqRedis
@@ -23,6 +24,8 @@ FUNCTION = "run_job"
 REDIS_ERRORS = (RedisError, OSError)
 TIMEOUT_SECONDS = 5
 RESEND_SECONDS = 1
+LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+FORGOTTEN_AFTER = timedelta(days=1)
 
 
 def serialize(job: dict[str, Any]) -> bytes:
@@ -52,10 +55,16 @@ async def feed_queue(redis: ArqRedis, dispatcher: Dispatcher, settings: Settings
         nonlocal sent
         sent = {ticket: at for ticket, at in sent.items() if at > time.monotonic() - RESEND_SECONDS}
         try:
-            for ticket in (ticket for ticket in tickets if ticket not in sent):
+            for place, ticket in enumerate(tickets):
+                if ticket in sent:
+                    continue
                 # A killed worker leaves its id locked in Redis, so the id changes with each lease.
                 name = f"{ticket.id}:{ticket.attempt}:{int(time.time() // lease)}"
-                await redis.enqueue_job(FUNCTION, ticket.id, ticket.attempt, _job_id=name)
+                # arq goes by the time to start, so one long past keeps the dispatcher's fair order.
+                turn = LONG_AGO + timedelta(seconds=place)
+                await redis.enqueue_job(
+                    FUNCTION, ticket.id, ticket.attempt, _job_id=name, _defer_until=turn, _expires=FORGOTTEN_AFTER
+                )
                 sent[ticket] = time.monotonic()
         except REDIS_ERRORS as error:
             log.warning("Redis is not answering, so jobs wait in the database: %s", error)

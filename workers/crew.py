@@ -39,7 +39,9 @@ class Crew:
         """Gives the jobs a while to finish, and hands back those that do not."""
         self._stopping = True
         if self._running:
-            await asyncio.wait(self._running.values(), timeout=self._services.settings.shutdown_seconds)
+            patience = self._services.settings.shutdown_seconds
+            log.info("Stopping once %d job(s) have finished, or in %g s.", len(self._running), patience)
+            await asyncio.wait(self._running.values(), timeout=patience)
         if unfinished := list(self._running.values()):
             log.info("Handing back %d unfinished job(s).", len(unfinished))
             for task in unfinished:

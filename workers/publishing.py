@@ -1,6 +1,7 @@
 """Making GitHub show what the database holds. Every step first looks at what an earlier attempt got done."""
 
 import asyncio
+import logging
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -22,12 +23,15 @@ from bot.github.payloads import Pull
 from bot.github.reviews import Reviews
 from bot.github.standing import Skip, Standing
 from bot.review.repeats import RAISED
-from bot.store import jobs, pulls, repositories, rounds, threads
+from bot.store import counters, jobs, pulls, repositories, rounds, threads
+from bot.store.counters import Counter
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.desk import Desk
 from workers.replying import reply
 from workers.supersession import ensure_current
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -130,7 +134,12 @@ async def _conclude(desk: Desk, round_: Round, outcome: Outcome, skipped: Skip |
     if round_.finished_at:
         return round_
     shown = {"report": round_.report, "resume_at": round_.resume_at, "skipped": skipped}
-    return await desk.amend(round_, finished_at=now(), **shown)
+    verdict = round_.report.verdict.value if round_.report and not skipped else "skipped"
+    async with desk.work.write() as tx:
+        round_ = await rounds.amend(tx, round_, finished_at=now(), **shown)
+        await counters.add(tx, counters.one(Counter.REVIEWS, verdict))
+    log.info("Completed the check on %s: %s.", round_.head[:7], outcome.title)
+    return round_
 
 
 def _external_id(desk: Desk, round_: Round) -> str:

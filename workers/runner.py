@@ -87,6 +87,8 @@ async def _attempt(work: Work) -> None:
     except (Defer, RateLimitedError) as wait:
         async with work.services.db.write() as tx:
             await jobs.put_back(tx, job, wait.seconds, 0 if isinstance(wait, Defer) else job.failures)
+        if isinstance(wait, RateLimitedError):
+            log.info("Job %d waits %.0f s for GitHub's rate limit.", job.id, wait.seconds)
     except Exception as error:
         explained = isinstance(error, EXPLAINED)
         reason = str(error) if explained else f"Keeneye met an error of its own. Its log tells more under job {job.id}."

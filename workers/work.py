@@ -4,18 +4,18 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from bot.domain.tasks import Repository
 from bot.github.app import App, Installation, Scope
-from bot.github.client import Client, connect
+from bot.github.client import Client, Limits, connect
 from bot.github.errors import RateLimitedError
 from bot.github.repository import RepositoryApi
 from bot.llm.model import Model
 from bot.settings import Settings
-from bot.store import jobs, pacing
-from bot.store.database import Database, Tx
+from bot.store import jobs, pacing, rate_limits
+from bot.store.database import DATABASE_ERRORS, Database, Tx
 
 LONGEST_WAIT_TO_WRITE_SECONDS = 60
 PERMISSIONS_REMEMBERED_POLLS = 10
@@ -85,18 +85,35 @@ class Work:
         async def before_write(creates_content: bool) -> None:
             await self._wait_to_write(scope.installation_id, pacing.CONTENT if creates_content else pacing.WRITES)
 
+        async with self.services.db.read() as tx:
+            if wait := await rate_limits.blocked_for(tx, scope.installation_id):
+                raise RateLimitedError(wait)
         async with connect(app.hosts) as github:
-            yield Client(github, app.hosts, Installation(app, scope), before_write, self.settings.secrets)
+            client = Client(github, app.hosts, Installation(app, scope), before_write, self.settings.secrets)
+            try:
+                yield client
+            finally:
+                await self._share(scope.installation_id, client.limits)
 
     @asynccontextmanager
     async def repository(self, ref: Repository) -> AsyncIterator[RepositoryApi]:
         async with self.github(Scope(ref.installation_id, ref.github_id)) as client:
             yield RepositoryApi(client, ref.name)
 
+    async def _share(self, installation_id: int, limits: Limits) -> None:
+        if limits.remaining or limits.refused_for:
+            with suppress(*DATABASE_ERRORS):
+                async with self.services.db.write() as tx:
+                    await rate_limits.note_remaining(tx, installation_id, limits.remaining)
+                    if limits.refused_for:
+                        await rate_limits.block(tx, installation_id, limits.refused_for)
+
     async def _wait_to_write(self, installation_id: int, buckets: tuple[pacing.Bucket, ...]) -> None:
         patience = LONGEST_WAIT_TO_WRITE_SECONDS
         async with self.write() as tx:
-            wait = await pacing.take(tx, installation_id, buckets, patience) if self.settings.pace_writes else 0
+            wait = await rate_limits.blocked_for(tx, installation_id)
+            if self.settings.pace_writes and wait <= patience:
+                wait = max(wait, await pacing.take(tx, installation_id, buckets, patience))
         if wait > patience:
             raise RateLimitedError(wait - patience / 2)
         if wait:

@@ -5,7 +5,7 @@ import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Protocol
 
@@ -13,7 +13,7 @@ import httpx
 from githubkit import GitHub, Response
 from githubkit.auth import BaseAuthStrategy, UnauthAuthStrategy
 from githubkit.cache import MemCacheStrategy
-from githubkit.exception import GitHubException
+from githubkit.exception import GitHubException, RequestFailed
 
 from bot.domain.redaction import redact
 from bot.github.errors import SECONDARY_LIMIT_SECONDS, RateLimitedError, RefusedError, UnavailableError, translate
@@ -39,6 +39,21 @@ async def unguarded(creates_content: bool) -> None:
     pass
 
 
+@dataclass
+class Limits:
+    """What GitHub's answers to one client have said of its rate limits."""
+
+    remaining: dict[str, int] = field(default_factory=dict)
+    """By resource. An Enterprise Server may say nothing."""
+    refused_for: float = 0
+    """In seconds. GraphQL has a limit of its own, which need not hold reviews back."""
+
+    def note(self, headers: httpx.Headers) -> None:
+        resource, left = headers.get("x-ratelimit-resource", "core"), headers.get("x-ratelimit-remaining", "")
+        if left.isdecimal():
+            self.remaining[resource] = int(left)
+
+
 @dataclass(frozen=True)
 class Client:
     github: GitHub[Any]
@@ -47,6 +62,7 @@ class Client:
     before_write: Callable[[bool], Awaitable[None]] = unguarded
     """Told whether the write creates content. It may wait, or raise to stop the write."""
     secrets: Sequence[str] = ()
+    limits: Limits = field(default_factory=Limits)
 
     async def get(self, path: str, **query: str | int) -> Any:
         return (await self._read("GET", path, params=query)).json()
@@ -104,9 +120,16 @@ class Client:
     async def _once(self, method: str, path: str, **options: Any) -> Response[Any]:
         headers = {"Authorization": f"Bearer {await self.credentials.token()}"} if self.credentials else {}
         try:
-            return await self.github.arequest(method, path, headers=headers, **options)
+            response = await self.github.arequest(method, path, headers=headers, **options)
         except GitHubException as error:
-            raise translate(error, f"{method} {path}") from error
+            failure = translate(error, f"{method} {path}")
+            if isinstance(error, RequestFailed):
+                self.limits.note(error.response.headers)
+            if isinstance(failure, RateLimitedError) and path != self.hosts.graphql:
+                self.limits.refused_for = failure.seconds
+            raise failure from error
+        self.limits.note(response.headers)
+        return response
 
 
 @asynccontextmanager

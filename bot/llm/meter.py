@@ -25,7 +25,9 @@ class Allowance(Protocol):
         """Raises ModelError if there is no room."""
         ...
 
-    async def settle(self, reservation: int, dollars: float) -> None: ...
+    async def settle(self, reservation: int, call: StageUsage | None) -> None:
+        """`call` is None if nothing was used."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Meter:
             if attempt == ATTEMPTS or wait > LONGEST_WAIT_SECONDS:
                 break
             await asyncio.sleep(wait)
-        raise ModelError(f"The Anthropic API is not answering ({cause}).", interruption=Interruption.OUTAGE)
+        raise ModelError(f"{cause.service} is not answering ({cause}).", interruption=Interruption.OUTAGE)
 
     def usage(self, seconds: float) -> Usage:
         stages: dict[tuple[str, str], list[StageUsage]] = {}
@@ -90,11 +92,10 @@ class Meter:
         try:
             reply = await self._model.send(reservation.request, on_usage)
         finally:
-            if used:
-                self._count(request, used[-1], time.monotonic() - began)
+            call = self._count(request, used[-1], time.monotonic() - began) if used else None
             self._release(reservation.dollars)
             if self._allowance and reservation.shared is not None:
-                await self._allowance.settle(reservation.shared, self._price(request, used[-1]) if used else 0)
+                await self._allowance.settle(reservation.shared, call)
         if reply.stop_reason == CUT_OFF and reservation.shortened_by:
             raise reservation.shortened_by
         return reply
@@ -140,11 +141,11 @@ class Meter:
     def _price(self, request: Request, tokens: Tokens) -> float:
         return dollars(self._model.name(request.tier), tokens, self._prices)
 
-    def _count(self, request: Request, tokens: Tokens, seconds: float) -> None:
+    def _count(self, request: Request, tokens: Tokens, seconds: float) -> StageUsage:
         model, cost = self._model.name(request.tier), self._price(request, tokens)
-        self._calls.append(
-            StageUsage(stage=request.stage, model=model, calls=1, tokens=tokens, dollars=cost, seconds=seconds)
-        )
+        call = StageUsage(stage=request.stage, model=model, calls=1, tokens=tokens, dollars=cost, seconds=seconds)
+        self._calls.append(call)
+        return call
 
 
 def _total(calls: list[StageUsage]) -> StageUsage:

@@ -7,10 +7,11 @@ from enum import StrEnum
 
 from sqlalchemy import select
 
-from bot.domain.report import StageUsage
+from bot.domain.report import StageUsage, Usage
 from bot.store.database import Tx, insert
 from bot.store.tables import counters
 
+WHOLE_REVIEW = "all"
 SECONDS_BUCKETS = (1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, float("inf"))
 
 
@@ -28,7 +29,7 @@ Amounts = Mapping[tuple[Counter, Labels], float]
 
 
 async def add(tx: Tx, amounts: Amounts) -> None:
-    """Make it a transaction's last statement: every worker updates these rows, and waits while they are locked."""
+    """Call it at a transaction's end: every worker updates these rows, and waits while they are locked."""
     rows = [
         {"name": name, "labels": json.dumps(labels), "value": value}
         for (name, labels), value in sorted(amounts.items())  # one order for all, so that no two can deadlock
@@ -46,9 +47,19 @@ async def read(tx: Tx) -> defaultdict[str, dict[Labels, float]]:
     return found
 
 
-def timing(stage: str, seconds: float) -> Amounts:
-    bucket = next(bound for bound in SECONDS_BUCKETS if seconds <= bound)
-    return {(Counter.STAGE_SECONDS, (stage,)): seconds, (Counter.STAGE_RUNS, (stage, str(bucket))): 1}
+def one(name: Counter, verdict: str) -> Amounts:
+    return {(name, (verdict,)): 1}
+
+
+def timings(usage: Usage) -> Amounts:
+    by_stage = defaultdict[str, float](float, {WHOLE_REVIEW: usage.seconds})
+    for used in usage.stages:
+        by_stage[used.stage] += used.seconds
+    amounts: dict[tuple[Counter, Labels], float] = {}
+    for stage, seconds in by_stage.items():
+        bucket = next(bound for bound in SECONDS_BUCKETS if seconds <= bound)
+        amounts |= {(Counter.STAGE_SECONDS, (stage,)): seconds, (Counter.STAGE_RUNS, (stage, str(bucket))): 1}
+    return amounts
 
 
 def cost(call: StageUsage) -> Amounts:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from pydantic import ValidationError
 from sqlalchemy import ColumnElement, exists, func, select, update
 
 from bot.domain.tasks import TASK, RepositoryTask, Task
@@ -12,6 +13,7 @@ from bot.store.database import Tx, insert, now
 from bot.store.tables import jobs
 
 ABANDONED = "The worker that was running this stopped without finishing."
+UNREADABLE = "This version of Keeneye cannot read the job. If a newer one recorded it, upgrade the workers and retry."
 
 
 class JobState(StrEnum):
@@ -62,15 +64,25 @@ async def keep_going(tx: Tx, task: Task) -> None:
     """For a task that repeats: makes sure that its one job exists and has not ended."""
     await add(tx, task.lane, task)
     ended = jobs.c.state.not_in([JobState.QUEUED, JobState.RUNNING])
-    afresh = {"state": JobState.QUEUED, "due_at": now(), "failures": 0}
-    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(afresh))
+    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(_afresh()))
 
 
 async def due(tx: Tx, limit: int) -> list[Ticket]:
-    """The oldest job that may start in each free lane."""
+    """The oldest job that may start in each free lane. An installation with fewer jobs running goes first."""
     first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), LANE_IS_FREE).group_by(jobs.c.lane)
+    busy = (
+        select(jobs.c.installation_id, func.count().label("running"))
+        .where(jobs.c.state == JobState.RUNNING)
+        .group_by(jobs.c.installation_id)
+        .subquery()
+    )
+    place = func.row_number().over(partition_by=jobs.c.installation_id, order_by=jobs.c.due_at)
     rows = await tx.execute(
-        select(jobs.c.id, jobs.c.attempt).where(jobs.c.id.in_(first)).order_by(jobs.c.due_at).limit(limit)
+        select(jobs.c.id, jobs.c.attempt)
+        .outerjoin(busy, busy.c.installation_id == jobs.c.installation_id)
+        .where(jobs.c.id.in_(first))
+        .order_by(place + func.coalesce(busy.c.running, 0), jobs.c.due_at)
+        .limit(limit)
     )
     return [Ticket(*row) for row in rows]
 
@@ -89,7 +101,12 @@ async def claim(tx: Tx, ticket: Ticket, lease: float) -> Job | None:
         .returning(jobs)
     )
     row = rows.first()
-    return row and Job(row.id, row.attempt, row.key, TASK.validate_python(row.task), row.failures, row.error)
+    if row is None:
+        return None
+    if task := _readable(row.task):
+        return Job(row.id, row.attempt, row.key, task, row.failures, row.error)
+    await tx.execute(update(jobs).where(jobs.c.id == row.id).values(_ended(UNREADABLE)))
+    return None
 
 
 async def renew(tx: Tx, job: Job, lease: float) -> bool:
@@ -98,19 +115,18 @@ async def renew(tx: Tx, job: Job, lease: float) -> bool:
 
 
 async def finish(tx: Tx, job: Job, error: str | None = None) -> None:
-    ended = {"state": JobState.FAILED if error else JobState.DONE, "error": error, "due_at": now()}
-    await tx.execute(update(jobs).where(_held(job)).values(ended))
+    await tx.execute(update(jobs).where(_held(job)).values(_ended(error)))
 
 
 async def retry(tx: Tx, job_id: int) -> bool:
-    """Has a failed job done again, as a new one. False if there is no such failure."""
+    """Has a failed job done again. False if there is no such failure."""
     failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == JobState.FAILED).values(state=JobState.RETRIED)
     row = (await tx.execute(failed.returning(jobs))).first()
     if row is None:
         return False
-    task = TASK.validate_python(row.task)
-    if row.key == task.lane:
-        await keep_going(tx, task)
+    task = _readable(row.task)
+    if task is None or row.key == task.lane or row.error == UNREADABLE:
+        await tx.execute(update(jobs).where(jobs.c.id == job_id).values(_afresh()))
     else:  # a review's check was completed with the failure, so only an explicit request looks again
         await add(tx, f"retry:{row.id}", task.model_copy(update={"asked": True}) if task.kind == "review" else task)
     return True
@@ -150,6 +166,21 @@ async def newest_successor(tx: Tx, job: Job, within: float) -> int | None:
         )
     )
     return newest
+
+
+def _readable(stored: object) -> Task | None:
+    try:
+        return TASK.validate_python(stored)
+    except ValidationError:
+        return None
+
+
+def _ended(error: str | None) -> dict[str, object]:
+    return {"state": JobState.FAILED if error else JobState.DONE, "error": error, "due_at": now()}
+
+
+def _afresh() -> dict[str, object]:
+    return {"state": JobState.QUEUED, "due_at": now(), "failures": 0}
 
 
 def _held(job: Job) -> ColumnElement[bool]:

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import select
 
 from bot.domain.events import EventType, Vote
-from bot.store import outcomes
+from bot.store import counters, outcomes
+from bot.store.counters import Counter
 from bot.store.database import Tx, insert
 from bot.store.tables import opinions, threads
 
@@ -80,4 +81,6 @@ async def _change(tx: Tx, thread: int, user_id: str, before: Opinion, after: Opi
         await outcomes.tell(
             tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
         )
+        if after.vote != before.vote:
+            await counters.add(tx, counters.one(Counter.VOTES, verdict.value))
     return after.dismisses != before.dismisses

@@ -103,4 +103,16 @@ def test_a_missing_permission_is_named_before_the_model_is_paid(app, repo, model
 
     assert check.conclusion == "action_required"
     assert "contents: read" in check.summary
+    assert "Permissions & events" in check.summary
     assert model.requests == []
+
+
+def test_without_the_permission_for_checks_the_log_names_it_and_nothing_is_tried_again(app, repo, github, model):
+    repo.installation.revoke("checks")
+    repo.open_pull()
+    app.until(lambda: "could not report its failure" in app.log, "the job to end")
+    calls = len(github.api_calls)
+    app.wait_until_quiet()
+
+    assert "lacks the permission checks: write. Add it under Permissions & events" in app.log
+    assert (len(github.api_calls), model.requests) == (calls, [])

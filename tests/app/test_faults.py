@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from tests.support.app import Backend, everywhere, only_on
+from tests.support.model import http_error
 from tests.support.sample import CONFIG
 
 POST_REVIEW, OPEN_CHECK, COMPLETE_CHECK = "POST .*/reviews", "POST .*/check-runs", "PATCH .*/check-runs/.*"
@@ -42,6 +43,39 @@ def test_a_rate_limit_is_waited_out(app, repo, github):
     assert_reviewed_once(app, repo.open_pull())
     refused, following = github.api_calls[github.api_calls.index(github.calls_to(POST_REVIEW)[0]) :][:2]
     assert following.arrived - refused.arrived >= 2
+
+
+@only_on(Backend("arq", "postgres"))
+def test_one_jobs_rate_limit_holds_back_that_installations_other_jobs_and_no_others(app, repo, github):
+    elsewhere = github.create_repo(owner="others")
+    github.fail(f"GET /repos/{repo.full_name}/pulls/1", 403, headers={"retry-after": "4"})
+    first = repo.open_pull()
+    app.until(lambda: "rate limit" in app.log, "the refusal")
+    second, unrelated = repo.open_pull(), elsewhere.open_pull()
+
+    for pull in (unrelated, first, second):
+        assert_reviewed_once(app, pull)
+    refused, *later = github.calls_to(f".* /repos/{repo.full_name}/.*")
+    assert min(call.arrived for call in later) - refused.arrived >= 4
+
+
+def test_a_model_that_is_rate_limited_and_then_overloaded_is_waited_for(app, repo, model):
+    model.on("find", http_error(429, headers={"retry-after": "1"}), http_error(529))
+
+    assert_reviewed_once(app, repo.open_pull())
+    assert model.stages == ["find"] * 3
+
+
+def test_a_model_that_never_answers_ends_the_check_with_the_reason_and_is_asked_again(stopped_app, repo, model):
+    stopped_app.env["KEENEYE_MODEL_TIMEOUT_SECONDS"] = 3
+    model.hold("find")
+    pull = stopped_app.start().review(repo)
+    stopped_app.until(lambda: pull.check.title == "1 major finding", "the review to go on")
+
+    stopped = pull.checks[0]
+    assert (stopped.conclusion, stopped.title) == ("neutral", "Review incomplete")
+    assert "within 3 seconds" in stopped.summary
+    assert len(pull.reviews) == 1
 
 
 def test_a_token_that_expires_in_the_middle_is_replaced(app, repo, github, model):

@@ -3,10 +3,11 @@
 import asyncio
 from contextlib import suppress
 
+from sqlalchemy import select, update
 from sqlalchemy.exc import IntegrityError
 
 from bot.domain.tasks import PollReactions, Repository, ReviewPull
-from bot.store import jobs
+from bot.store import jobs, tables
 
 
 def review_of(number):
@@ -64,3 +65,32 @@ async def test_a_repeating_job_that_failed_can_be_revived(db):
         await jobs.finish(tx, job, "text that PostgreSQL refuses: \0 \ud83d")
         await jobs.keep_going(tx, poll)
         assert [ticket.id for ticket in await jobs.due(tx, 10)] == [job.id]
+
+
+async def test_a_busy_installation_does_not_starve_a_quiet_one(db):
+    async with db.write() as tx:
+        for number in range(1, 31):
+            await jobs.add(tx, f"busy {number}", review_of(number))
+        for ticket in await jobs.due(tx, 2):
+            await jobs.claim(tx, ticket, 60)
+        quiet = Repository(github_id=7, name="others/shop", installation_id=8)
+        for number in range(1, 5):
+            await jobs.add(tx, f"quiet {number}", ReviewPull(repository=quiet, number=number))
+
+        order = [(await jobs.claim(tx, ticket, 60)).key for ticket in await jobs.due(tx, 6)]
+    assert order == ["quiet 1", "quiet 2", "busy 3", "quiet 3", "busy 4", "quiet 4"]
+
+
+async def test_a_job_that_cannot_be_read_fails_with_a_reason_and_frees_its_lane(db):
+    async with db.write() as tx:
+        for key in "ab":
+            await jobs.add(tx, key, review_of(1))
+        await tx.execute(update(tables.jobs).where(tables.jobs.c.key == "a").values(task={"kind": "of-the-future"}))
+        [unreadable] = await jobs.due(tx, 10)
+        assert await jobs.claim(tx, unreadable, 60) is None
+        assert await tx.scalar(select(tables.jobs.c.error).where(tables.jobs.c.state == "failed")) == jobs.UNREADABLE
+
+        [following] = await jobs.due(tx, 10)
+        await jobs.finish(tx, await jobs.claim(tx, following, 60))
+        assert await jobs.retry(tx, unreadable.id)
+        assert [ticket.id for ticket in await jobs.due(tx, 10)] == [unreadable.id]
