@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from bot.changes.change import Change
 from bot.changes.diff import load_change
 from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.mirror import Fetched, Mirror, Remote
+from bot.changes.mirror import DiskFull, Fetched, Mirror, Remote
+from bot.changes.mirror_budget import mirrors_in, remove_idle
 from bot.changes.snapshot import Snapshot
 from bot.github.errors import RefusedError, missing_permission
 from bot.github.payloads import Pull
@@ -24,13 +25,16 @@ class Code:
 
 
 async def fetch_code(desk: Desk, pull: Pull) -> Code:
+    """It can be read for as long as the desk is open."""
     services, known = desk.work.services, desk.repository
-    mirror = Mirror(services.settings.mirror_of(known.ref.github_id))
     remote = Remote(f"{services.app.hosts.repository(pull.base.repo.full_name)}.git", await _git_token(desk))
     async with services.fetching[known.id]:  # waiting here costs no thread
-        fetched = await asyncio.to_thread(
-            mirror.fetch_pull, remote, pull.number, pull.head.sha, pull.base.ref, pull.base.repo.default_branch
-        )
+        try:
+            fetched = await _fetch(desk, remote, pull)
+        except DiskFull:
+            if not await asyncio.to_thread(lambda: remove_idle(mirrors_in(services.settings.mirrors))):
+                raise
+            fetched = await _fetch(desk, remote, pull)
 
     def read() -> Code:
         change = load_change(fetched.git, fetched.merge_base, fetched.head)
@@ -44,6 +48,14 @@ async def fetch_code(desk: Desk, pull: Pull) -> Code:
         async with desk.work.write() as tx:
             await repositories.keep_config(tx, known.id, code.policy.config)
     return code
+
+
+async def _fetch(desk: Desk, remote: Remote, pull: Pull) -> Fetched:
+    mirror = Mirror(desk.work.settings.mirror_of(desk.repository.ref.github_id))
+    desk.held.enter_context(await asyncio.to_thread(mirror.hold))
+    return await asyncio.to_thread(
+        mirror.fetch_pull, remote, pull.number, pull.head.sha, pull.base.ref, pull.base.repo.default_branch
+    )
 
 
 async def _git_token(desk: Desk) -> str:

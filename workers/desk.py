@@ -1,7 +1,7 @@
 """One pull request, as a job works on it."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,8 @@ class Desk:
     repository: KnownRepository
     known: KnownPull
     number: int
+    held: ExitStack
+    """What is let go when the job leaves the desk."""
 
     @property
     def installation(self) -> Installation:
@@ -57,4 +59,5 @@ async def open_desk(work: Work, ref: Repository, number: int) -> AsyncIterator[D
         repository = await repositories.remember(tx, ref, work.job.id)
         known = await pulls.remember(tx, repository.id, number)
     async with work.repository(repository.ref) as api:
-        yield Desk(work, api, repository, known, number)
+        with ExitStack() as held:
+            yield Desk(work, api, repository, known, number, held)

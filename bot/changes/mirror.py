@@ -1,32 +1,52 @@
 """A bare cache of one hosted repository, holding as little history as its pull requests need."""
 
+import errno
 import hashlib
 import re
 import shutil
+import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import filelock
 
+from bot.changes import mirror_use
 from bot.changes.fetch import FetchDenied, NotOnHost, Remote, fetch
 from bot.changes.git import Git, is_object_id
 from bot.changes.process import GitError, GitRefusal
 from bot.domain.errors import InputError
 
-__all__ = ["FetchDenied", "Fetched", "HeadMoved", "Mirror", "Remote", "UnrelatedHistories"]
+__all__ = ["REMOVED", "DiskFull", "FetchDenied", "Fetched", "HeadMoved", "Mirror", "Remote", "UnrelatedHistories"]
+
+REMOVED = ".removed"
+"""Ends the name of a mirror that is being deleted."""
 
 _FIRST_FETCH = "--depth=32"
 _DEEPER_FETCHES = ("--deepen=128", "--deepen=1024", "--unshallow")
 _PATIENCE_SECONDS = 1800
-_LEFTOVERS = ("*.lock", "gc.pid", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock", "objects/pack/tmp_*")
+_LEFTOVERS = (
+    *("*.lock", "gc.pid", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"),
+    *("objects/pack/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep"),
+)
+_NO_ROOM = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded")
+_FULL_BELOW_BYTES = 1 << 20
 _PULL_REF = "refs/keeneye/pull"
 _NEVER_IN_A_BRANCH_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$|^$")
 
 
 class HeadMoved(GitError):
     """The pull request now has another head, and the one that was asked for cannot be fetched."""
+
+
+class DiskFull(GitError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The disk that holds Keeneye's copy of the repository is full. Whoever runs Keeneye must make room on it."
+        )
 
 
 class UnrelatedHistories(InputError):
@@ -55,6 +75,10 @@ class _Pull:
     def base(self) -> str:
         return f"refs/keeneye/heads/{self.base_commit}" if self.base_commit else _branch_ref(self.base_branch)
 
+    @property
+    def kept(self) -> str:
+        return f"refs/keeneye/heads/{self.head}"
+
 
 class Mirror:
     """Any number of threads and processes may share one path."""
@@ -62,7 +86,14 @@ class Mirror:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._suspect = self._path / "suspect"
+        self._lock = Path(f"{self._path}.lock")
+        self._wanted = self._path / "wanted"  # a file for each ref, modified when a fetch last asked for it
         self._git = Git(self._path, damage_flag=self._suspect)
+
+    def hold(self) -> IO[bytes]:
+        """The mirror is not removed until the result is closed. Hold it from before a fetch until the last read."""
+        with _writing():
+            return mirror_use.share(self._path)
 
     def fetch_pull(
         self,
@@ -79,32 +110,74 @@ class Mirror:
         """
         pull = _Pull(remote, number, head_sha, base_branch, default_branch, base_commit)
         _validate(pull)
-        with self._locked():
+        with self.hold(), self._locked():
             self._prepare()
             try:
                 return self._update(pull)
-            except GitRefusal:
-                if self._is_sound():
+            except GitRefusal as error:
+                if self._is_out_of_room(error) or self._is_sound():
                     raise
             self._rebuild()
             return self._update(pull)
 
+    def remove(self) -> bool:
+        """False if it is in use, or gone already."""
+        aside = self._path.with_name(f"{uuid.uuid4().hex}{REMOVED}")
+        try:
+            with mirror_use.alone(self._path) as alone:
+                if not alone:
+                    return False
+                self._lock.unlink(missing_ok=True)
+                self._path.rename(aside)
+        except FileNotFoundError:
+            return False
+        shutil.rmtree(aside, ignore_errors=True)
+        return True
+
+    def drop_old_heads(self, keep_seconds: float) -> None:
+        """Once a ref has gone unwanted for so long, all that have for half as long go, which makes repacking rare."""
+        if max(self._ages().values(), default=0) < keep_seconds:
+            return
+        with mirror_use.alone(self._path) as alone, self._locked():
+            self._prepare()
+            ages = self._ages()
+            old = {ref for ref, age in ages.items() if age >= keep_seconds / 2}
+            refs = self._git.text("for-each-ref", "--format=%(refname)").split()
+            deletions = "".join(f"delete {ref}\n" for ref in refs if ref in old or ref not in ages)
+            self._git.run("update-ref", "--stdin", stdin=deletions.encode())
+            for ref in old:
+                (self._wanted / ref).unlink()
+            # A reader may be on a commit that no ref leads to any more.
+            self._git.run("gc", "--quiet", f"--prune={'now' if alone else '2.weeks.ago'}", timeout=_PATIENCE_SECONDS)
+
+    def _ages(self) -> dict[str, float]:
+        marks = self._wanted.glob("refs/keeneye/*/*")
+        return {mark.relative_to(self._wanted).as_posix(): time.time() - mark.stat().st_mtime for mark in marks}
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with filelock.FileLock(f"{self._path}.lock", timeout=_PATIENCE_SECONDS, poll_interval=0.01):
+        with _writing(), filelock.FileLock(self._lock, timeout=_PATIENCE_SECONDS, poll_interval=0.01):
+            try:
                 yield
-        except filelock.Timeout as error:
-            raise GitError("Another fetch of this repository is taking too long.") from error
-        except OSError as error:
-            raise GitError(f"The repository's mirror could not be written: {error.strerror}.") from error
+            except GitError as error:
+                if not self._is_out_of_room(error):
+                    raise
+                self._clear_leftovers()  # half a pack would keep the disk full for everyone
+                raise DiskFull from error
 
-    def _prepare(self) -> None:
+    def _is_out_of_room(self, error: GitError) -> bool:
+        # Git's complaint is lost if the file that takes it is on the same disk.
+        unexplained = isinstance(error, GitRefusal) and shutil.disk_usage(self._path).free < _FULL_BELOW_BYTES
+        return unexplained or bool(_NO_ROOM.search(str(error)))
+
+    def _clear_leftovers(self) -> None:
         # We hold the only lock that counts, so whatever git left half done belongs to a process that died.
         for pattern in _LEFTOVERS:
             for leftover in self._path.glob(pattern):
                 leftover.unlink(missing_ok=True)
+
+    def _prepare(self) -> None:
+        self._clear_leftovers()
         if not (self._path / "HEAD").exists() or (self._suspect.exists() and not self._is_sound()):
             self._rebuild()
         self._suspect.unlink(missing_ok=True)
@@ -117,11 +190,17 @@ class Mirror:
         return True
 
     def _rebuild(self) -> None:
-        if self._path.exists():
-            shutil.rmtree(self._path)
+        for entry in self._path.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry)
+            elif entry.name != mirror_use.IN_USE:
+                entry.unlink()
         Git.create(self._path)
 
     def _update(self, pull: _Pull) -> Fetched:
+        for ref in (pull.kept, pull.base, _branch_ref(pull.default_branch)):
+            (self._wanted / ref).parent.mkdir(parents=True, exist_ok=True)
+            (self._wanted / ref).touch()
         # Asking a warm mirror for a depth would cut off history that it already has.
         warm = self._git.text("for-each-ref", "--count=1")
         self._fetch(pull, [] if warm else [_FIRST_FETCH])
@@ -144,15 +223,14 @@ class Mirror:
     def _fetch(self, pull: _Pull, options: list[str]) -> None:
         base = pull.base_commit or f"refs/heads/{pull.base_branch}"
         branches = {f"+{base}:{pull.base}", f"+refs/heads/{pull.default_branch}:{_branch_ref(pull.default_branch)}"}
-        kept = f"refs/keeneye/heads/{pull.head}"
         try:
-            fetch(self._git, pull.remote, [f"+{pull.head}:{kept}", *branches], options)
+            fetch(self._git, pull.remote, [f"+{pull.head}:{pull.kept}", *branches], options)
         except NotOnHost:
             fetch(self._git, pull.remote, [f"+refs/pull/{pull.number}/head:{_PULL_REF}", *branches], options)
             found = self._git.text("rev-parse", "--verify", _PULL_REF)
             if found != pull.head:
                 raise HeadMoved(f"The pull request's head is now {found[:7]}, not {pull.head[:7]}.") from None
-            self._git.run("update-ref", kept, pull.head)
+            self._git.run("update-ref", pull.kept, pull.head)
 
     def _merge_base(self, pull: _Pull) -> tuple[str | None, bool]:
         """The best answer so far, and whether it is final: no history is cut off between it and the two tips."""
@@ -162,6 +240,18 @@ class Mirror:
         cut_off = set(shallow.read_bytes().split()) if shallow.exists() else set()
         proven = not cut_off or cut_off.isdisjoint(self._git.run("rev-list", *tips, "--not", *bases, "--").split())
         return (bases[0] if bases else None), proven
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except filelock.Timeout as error:
+        raise GitError("Another fetch of this repository is taking too long.") from error
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFull from error
+        raise GitError(f"The repository's mirror could not be written: {error.strerror}.") from error
 
 
 def _validate(pull: _Pull) -> None:

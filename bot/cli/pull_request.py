@@ -1,6 +1,7 @@
 """A pull request on GitHub as the subject of `keeneye review`. It is only ever read."""
 
 import asyncio
+import atexit
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -47,7 +48,9 @@ def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], Non
     repository = pull.base.repo
     tell(f"Keeneye: pull request {number} of {repository.full_name} at {pull.head.sha[:7]}")
     tell("Fetching the code…")
-    fetched = Mirror(settings.mirror_of(repository.id)).fetch_pull(
+    mirror = Mirror(settings.mirror_of(repository.id))
+    atexit.register(mirror.hold().close)  # a server may be trimming the same folder
+    fetched = mirror.fetch_pull(
         Remote(f"{hosts.repository(repository.full_name)}.git", token),
         number,
         pull.head.sha,

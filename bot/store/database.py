@@ -21,6 +21,7 @@ from bot.store.tables import jobs
 Tx = AsyncConnection
 DATABASE_ERRORS = (SQLAlchemyError, OSError)
 """asyncpg lets a refused connection through as it is."""
+_VARIABLE = "KEENEYE_DATABASE_URL"
 
 
 def now() -> datetime:
@@ -59,16 +60,16 @@ class Database:
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
     """Brings the schema up to date first."""
-    url = database_url(settings)
-    engine = _engine(url, foreign_keys=True)
+    async with open_for_schema_change(settings) as tx:
+        await tx.run_sync(migrate)
+    engine = _engine(database_url(settings), foreign_keys=True)
     try:
-        await _migrate(url, settings)
         yield Database(engine)
     finally:
         await engine.dispose()
 
 
-def database_url(settings: Settings) -> URL:
+def database_url(settings: Settings, named_by: str = _VARIABLE) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite+aiosqlite", database=str(settings.data_dir / "keeneye.db"))
     try:
@@ -80,26 +81,47 @@ def database_url(settings: Settings) -> URL:
     if url.get_backend_name() in ("postgres", "postgresql"):
         query = {"ssl" if name == "sslmode" else name: value for name, value in url.query.items()}
         return url.set(drivername="postgresql+asyncpg", query=query)
-    raise InputError("KEENEYE_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path.db.")
+    raise InputError(f"{named_by} must look like postgresql://user:password@host/name or sqlite:///path.db.")
 
 
-async def _migrate(url: URL, settings: Settings) -> None:
-    # SQLite alters a table by rebuilding it, which with foreign keys on would delete the rows that refer to it.
-    engine = _engine(url, foreign_keys=False)
-    try:
+@asynccontextmanager
+async def open_for_schema_change(settings: Settings, named_by: str = _VARIABLE) -> AsyncIterator[Tx]:
+    """One transaction on the database as it is."""
+    async with _engine_for_one_use(settings, named_by) as engine:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Two processes that switch a new SQLite file to WAL at once fail instead of waiting for each other.
         async with (
             AsyncFileLock(settings.data_dir / "migration.lock"),
             engine.execution_options(writes=True).begin() as tx,
         ):
-            await tx.run_sync(migrate)
+            yield tx
+
+
+@asynccontextmanager
+async def open_snapshot(settings: Settings) -> AsyncIterator[Tx]:
+    """The database as it is at the first read. Writers go on meanwhile."""
+    async with _engine_for_one_use(settings, _VARIABLE) as engine, engine.connect() as tx:
+        if tx.dialect.name == "sqlite":
+            await tx.exec_driver_sql("BEGIN")
+        else:
+            await tx.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        yield tx
+
+
+@asynccontextmanager
+async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterator[AsyncEngine]:
+    url = database_url(settings, named_by)
+    # SQLite alters a table by rebuilding it, which with foreign keys on would delete the rows that refer to it.
+    engine = _engine(url, foreign_keys=False)
+    try:
+        yield engine
     except InputError:
         raise
     except Exception as error:  # asyncpg's refusals share no base class with the rest
         cause = redact(str(error.orig if isinstance(error, DBAPIError) else error), settings.secrets)
-        variable = "KEENEYE_DATABASE_URL" if settings.database_url else "KEENEYE_DATA_DIR"
-        raise InputError(f"The database at {url} cannot be opened: {cause}. Check {variable}.") from error
+        variable = named_by if settings.database_url else "KEENEYE_DATA_DIR"
+        shown = url.difference_update_query(["password"])
+        raise InputError(f"The database at {shown} cannot be opened: {cause}. Check {variable}.") from error
     finally:
         await engine.dispose()
 
@@ -116,6 +138,7 @@ def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
         cursor = connection.cursor()
         cursor.execute(f"PRAGMA foreign_keys = {'ON' if foreign_keys else 'OFF'}")
         cursor.execute("PRAGMA journal_mode = WAL")
+        cursor.execute("PRAGMA secure_delete = ON")  # or expired text would stay in the file's free pages
         cursor.close()
 
     @event.listens_for(engine.sync_engine, "begin")

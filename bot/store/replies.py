@@ -26,7 +26,9 @@ async def add(tx: Tx, pull_id: int, key: str, body: str, answers_thread: int | N
 
 
 async def mark_posted(tx: Tx, pull_id: int, key: str) -> None:
-    await tx.execute(update(replies).where(replies.c.pull_id == pull_id, replies.c.key == key).values(posted=True))
+    """Its text was needed only to post it."""
+    ours = (replies.c.pull_id == pull_id) & (replies.c.key == key)
+    await tx.execute(update(replies).where(ours).values(posted=True, body=""))
 
 
 async def count_answers(tx: Tx, pull_id: int, thread: int) -> int:
