@@ -39,22 +39,20 @@ class App:
     def __init__(self, settings: Settings) -> None:
         self.hosts = Hosts(settings.github_api_url)
         self.id = (settings.app_id or "").strip()
-        self._client = Client(
-            githubkit_client(self.hosts, AppAuthStrategy(self.id, _private_key(settings))), self.hosts
-        )
+        self.client = Client(githubkit_client(self.hosts, AppAuthStrategy(self.id, _private_key(settings))), self.hosts)
         self._grants: dict[Scope, Grant] = {}
         self._minting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._slug: str | None = None
 
     async def slug(self) -> str:
         """The App's name in logins and mentions. Whoever created it chose that."""
-        self._slug = self._slug or str((await self._client.get("/app"))["slug"])
+        self._slug = self._slug or str((await self.client.get("/app"))["slug"])
         return self._slug
 
     async def ask(self, path: str, **query: str | int) -> httpx.Response:
         """One read as the App itself, with its headers. It is not tried again."""
         try:
-            return (await self._client.github.arequest("GET", path, params=query)).raw_response
+            return (await self.client.github.arequest("GET", path, params=query)).raw_response
         except GitHubException as error:
             raise translate(error, f"GET {path}") from error
 
@@ -78,7 +76,7 @@ class App:
             body["permissions"] = dict.fromkeys(scope.read_only, "read")
         path = f"/app/installations/{scope.installation_id}/access_tokens"
         try:
-            return Grant.model_validate(await self._client.write("POST", path, body))
+            return Grant.model_validate(await self.client.write("POST", path, body))
         except RefusedError as error:
             advice = " Check KEENEYE_APP_ID, the private key and this machine's clock." if error.status == 401 else ""
             raise NoAccessError(error.status, f"{error}{advice}") from error
