@@ -1,13 +1,29 @@
-from starlette.routing import BaseRoute
+"""Set-up is open while there is no App. After that, only the admin's install pages are left."""
+
+from starlette.routing import BaseRoute, Route
 
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.web.access import admin_token
+from bot.web.setup.folder import SetupFolder
+from bot.web.setup.installing import Installing
+from bot.web.setup.stops import stop
 
 
 def setup_path(settings: Settings) -> str:
     """`/setup` with the token that opens it."""
-    return "/setup"
+    return f"/setup?token={SetupFolder(settings).token()}"
 
 
 def setup_routes(settings: Settings, db: Database) -> list[BaseRoute]:
-    return []
+    token = admin_token(settings)
+    if settings.missing_app_settings:
+        from bot.web.setup.wizard import Wizard  # a server that has its App need not load all that this does
+
+        return [*Wizard(settings, token).routes()]
+    SetupFolder(settings).close()  # variables may have overtaken a link that was printed earlier
+    closed = [
+        Route(path, lambda request: stop("closed", 403), methods=["GET", "POST"])
+        for path in ("/setup", "/setup/created")
+    ]
+    return [*closed, *Installing(settings, db, token).routes()]

@@ -65,6 +65,7 @@ def convert(call, code):
     if code not in github.registration.codes:
         raise Refusal(404)
     github.registration.codes.remove(code)
+    github.webhooks.config |= github.registration.manifest["hook_attributes"]
     secret = github.webhooks.secret if github.registration.gives_secret else None
     credentials = {"pem": app_key_pem(), "webhook_secret": secret, "client_secret": secrets.token_hex(20)}
     return json_response(201, repos.described(github) | credentials)
