@@ -13,6 +13,7 @@ from bot.cli.doctor import doctor
 from bot.cli.eval import app as evaluation
 from bot.cli.feedback import feedback
 from bot.cli.review import review
+from bot.cli.schema import schema
 from bot.cli.serve import serve
 from bot.cli.stats import stats
 from bot.cli.worker import worker
@@ -20,8 +21,8 @@ from bot.domain.errors import InputError
 
 BAD_INPUT = 2
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (review, check, feedback, stats, calibrate, serve, worker, doctor):
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (review, check, schema, feedback, stats, calibrate, serve, worker, doctor):
     app.command()(command)
 app.add_typer(events.app, name="events")
 app.add_typer(evaluation, name="eval")

@@ -2,16 +2,20 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from bot.domain.value import Value
 
 
 class StructureLimits(Value):
-    complexity: int = 7
-    """A score of this or more is flagged."""
-    lines: int = 300
-    """More lines than this are flagged."""
-    imports: int = 15
-    """This many imports or more are flagged."""
+    # The bounds are for editors. The config file's reader enforces them, in its own words.
+    complexity: int = Field(
+        default=7, description="A score of this or more is flagged.", json_schema_extra={"minimum": 1, "maximum": 10}
+    )
+    lines: int = Field(default=300, description="More lines than this are flagged.", json_schema_extra={"minimum": 1})
+    imports: int = Field(
+        default=15, description="This many imports or more are flagged.", json_schema_extra={"minimum": 1}
+    )
 
 
 class StructuralRule(StrEnum):

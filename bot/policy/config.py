@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
@@ -12,9 +12,14 @@ from bot.domain.finding import Severity
 from bot.domain.structure import StructureLimits
 from bot.policy.patterns import EVERY_PATH, Patterns, matches
 from bot.policy.spelling import shown
-from bot.policy.values import BadValueError, as_list, by_name, choose, means_no, means_yes, one_of
+from bot.policy.values import ONE_OR_MANY, BadValueError, as_list, by_name, choose, means_no, means_yes, one_of
 
 GATE_LEVELS: Mapping[str, Severity | None] = {**{level.value: level for level in Severity}, "never": None}
+
+# What the JSON Schema offers, where a file is written otherwise than it is held.
+_WrittenGate = Severity | Literal["never"]
+_PathsByConcern = dict[Concern, list[str] | str | bool | None]
+_WrittenCovers = Literal["auto"] | Concern | list[Concern | _PathsByConcern] | _PathsByConcern
 
 _PATTERNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Patterns)
 _CONCERN_SYNONYMS = {
@@ -82,7 +87,9 @@ class CiConfig(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    covers: Annotated[Mapping[Concern, tuple[str, ...]] | None, BeforeValidator(_covers)] = Field(
+    covers: Annotated[
+        Mapping[Concern, tuple[str, ...]] | None, BeforeValidator(_covers, json_schema_input_type=_WrittenCovers)
+    ] = Field(
         default=None,
         description="What CI checks, and so a review leaves alone: a list of concerns, or a mapping from each concern "
         "to gitignore patterns. An empty list means nothing. When it is not set, Keeneye works it out.",
@@ -97,7 +104,7 @@ class Config(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    fail_on: Annotated[Severity | None, BeforeValidator(_gate_level)] = Field(
+    fail_on: Annotated[Severity | None, BeforeValidator(_gate_level, json_schema_input_type=_WrittenGate)] = Field(
         default=None, description="The check fails on an open finding of this severity or worse. `never` sets no gate."
     )
     strict: bool = Field(default=False, description="Forbid the second look to lower a critical finding.")
@@ -106,7 +113,7 @@ class Config(BaseModel):
     )
     ignore: Patterns = Field(default=(), description="Gitignore patterns for files that are not reviewed.")
     drafts: bool = Field(default=False, description="Review draft pull requests too.")
-    skip_authors: Annotated[tuple[Annotated[str, AfterValidator(_login)], ...], BeforeValidator(as_list)] = Field(
+    skip_authors: Annotated[tuple[Annotated[str, AfterValidator(_login)], ...], ONE_OR_MANY] = Field(
         default=("dependabot[bot]", "renovate[bot]"),
         description="Logins whose pull requests are not reviewed. A list given here replaces the default.",
     )

@@ -29,6 +29,7 @@ SUFFIXES = {
     "sql": (".sql",),
     "terraform": (".tf",),
 }
+_Language = Annotated[str, Field(json_schema_extra={"enum": [*SUFFIXES]})]
 _SYNONYMS = {
     **{spelling: name for name, suffixes in SUFFIXES.items() for spelling in (suffixes[0], suffixes[0][1:])},
     "golang": "go",
@@ -76,14 +77,16 @@ def _at_most(limit: int) -> AfterValidator:
 class KnowledgeEntry(Entry):
     """One entry of `review-knowledge.yaml`."""
 
-    languages: Annotated[tuple[Annotated[str, BeforeValidator(_language)], ...], BeforeValidator(_languages)] = Field(
-        default=(), description="The languages that it applies to; by default, all."
-    )
+    languages: Annotated[
+        tuple[Annotated[str, BeforeValidator(_language)], ...],
+        BeforeValidator(_languages, json_schema_input_type=list[_Language] | _Language),
+    ] = Field(default=(), description="The languages that it applies to; by default, all.")
     title: Annotated[str, _at_most(200)] = Field(description="The pitfall in one line.")
     text: Annotated[str, _at_most(2_000)] = Field(description="The pitfall, when it bites, and when it does not.")
-    keywords: Annotated[tuple[Annotated[str, AfterValidator(_keyword)], ...], BeforeValidator(_keywords)] = Field(
-        description="Names, or scraps of code, that appear in the affected code."
-    )
+    keywords: Annotated[
+        tuple[Annotated[str, AfterValidator(_keyword)], ...],
+        BeforeValidator(_keywords, json_schema_input_type=list[str] | str),
+    ] = Field(description="Names, or scraps of code, that appear in the affected code.")
     source: str | None = Field(default=None, description="Where to read more.")
     builtin: SkipJsonSchema[bool] = False
 

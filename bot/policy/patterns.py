@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Annotated
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator
 
 from bot.policy.spelling import shown
-from bot.policy.values import BadValueError, as_list
+from bot.policy.values import ONE_OR_MANY, BadValueError
 
 EVERY_PATH = ("**",)
 
@@ -42,4 +42,4 @@ def _checked(pattern: str) -> str:
     return pattern
 
 
-Patterns = Annotated[tuple[Annotated[str, AfterValidator(_checked)], ...], BeforeValidator(as_list)]
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_checked)], ...], ONE_OR_MANY]

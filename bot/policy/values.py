@@ -54,3 +54,6 @@ def as_list(value: object) -> object:
         # Commas within braces are left for the pattern check, which explains that gitignore has no such syntax.
         return [part.strip() for part in re.split("\n" if "{" in value else "[,\n]", value) if part.strip()]
     return value
+
+
+ONE_OR_MANY = BeforeValidator(as_list, json_schema_input_type=list[str] | str)
