@@ -1,7 +1,8 @@
-"""What is shipped: the wheel and the App manifest."""
+"""What is shipped: the wheel, the image and the App manifest."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from ruamel.yaml import YAML
 
 from tests.support.repos import Checkout
 from tests.support.sample import BASE, CHANGE
+from tests.support.server import Server
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,15 +33,24 @@ PERMISSION_FOR_EVENT = {
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """The unpacked wheel, built by way of the source distribution, as an index would have it."""
+    """The unpacked wheel, built from what Docker would be given, by way of the source distribution."""
     uv = shutil.which("uv") or shutil.which("uv", path=ROOT / ".tools/bin") or pytest.skip("uv is not installed")
     folder = tmp_path_factory.mktemp("wheel")
-    built = subprocess.run([uv, "build", "--quiet", "--out-dir", folder, ROOT], capture_output=True, text=True)
+    source = copy_docker_context(folder / "source")
+    built = subprocess.run([uv, "build", "--quiet", "--out-dir", folder, source], capture_output=True, text=True)
     assert built.returncode == 0, built.stderr
     [wheel] = folder.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(folder / "installed")
     return folder / "installed"
+
+
+def copy_docker_context(target):
+    patterns = (ROOT / ".dockerignore").read_text().splitlines()
+    for name in (pattern[1:] for pattern in patterns if pattern.startswith("!")):
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, target / name)
+    return target
 
 
 def run_python(installed, code, *arguments, cwd, env):
@@ -92,6 +103,18 @@ def test_the_wheel_reviews_a_change_far_from_the_checkout(installed, keeneye, mo
     report = json.loads(run_keeneye(installed, "review", "--format", "json", cwd=tmp_path, env=keeneye.env))
 
     assert [found["title"] for found in report["findings"]] == [model.findings[0]["title"]]
+
+
+def test_the_images_health_check_tells_a_working_server_from_a_failing_one(app):
+    _, *arguments = json.loads(re.search(r"^HEALTHCHECK .*\n +CMD (.*)", (ROOT / "Dockerfile").read_text(), re.M)[1])
+
+    def check(url):
+        command = [argument.replace("8000", url.rpartition(":")[2]) for argument in arguments]
+        return subprocess.run([sys.executable, *command], capture_output=True).returncode
+
+    assert check(app.url) == 0
+    with Server() as failing:
+        assert check(failing.url) == 1
 
 
 @pytest.fixture(scope="module")
