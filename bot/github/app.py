@@ -4,11 +4,12 @@ import asyncio
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 
 import httpx
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from githubkit import AppAuthStrategy
-from githubkit.exception import GitHubException
+from githubkit.exception import GitHubException, RequestFailed
 from pydantic import BaseModel, Field
 
 from bot.domain.errors import InputError
@@ -56,6 +57,14 @@ class App:
         except GitHubException as error:
             raise translate(error, f"GET {path}") from error
 
+    async def time(self) -> datetime | None:
+        """By GitHub's clock. A refusal tells it too, and a wrong clock causes one."""
+        try:
+            return clock_of(await self.ask("/app"))
+        except RefusedError as error:
+            cause = error.__cause__
+            return clock_of(cause.response.raw_response) if isinstance(cause, RequestFailed) else None
+
     async def login(self) -> str:
         return f"{await self.slug()}[bot]"
 
@@ -102,6 +111,13 @@ class Installation:
     def forget(self) -> bool:
         self.app.forget(self.scope.installation_id)
         return True
+
+
+def clock_of(response: httpx.Response) -> datetime | None:
+    try:
+        return parsedate_to_datetime(response.headers.get("date", "")).replace(tzinfo=UTC)
+    except ValueError:
+        return None
 
 
 def _private_key(settings: Settings) -> str:

@@ -4,12 +4,11 @@ import json
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 import httpx
 from pydantic import AwareDatetime, BaseModel
 
-from bot.github.app import App
+from bot.github.app import App, clock_of
 from bot.github.client import PAGE
 from bot.github.payloads import Id
 
@@ -56,10 +55,3 @@ async def pages(app: App) -> AsyncGenerator[Page, None]:
 
 async def body_of(app: App, attempt_id: int) -> bytes:
     return json.dumps((await app.ask(f"{_LOG}/{attempt_id}")).json()["request"]["payload"]).encode()
-
-
-def clock_of(response: httpx.Response) -> datetime | None:
-    try:
-        return parsedate_to_datetime(response.headers.get("date", "")).replace(tzinfo=UTC)
-    except ValueError:
-        return None

@@ -1,4 +1,4 @@
-"""The App's webhook: its settings, and the log of its deliveries. A test turns these on with `webhooks.listed`."""
+"""The App's webhook: its settings, and the log of its deliveries. A test turns the log on with `webhooks.listed`."""
 
 import json
 
@@ -29,12 +29,6 @@ def get(call, attempt_id):
     return _summary(attempt) | {"request": request}
 
 
-def repositories(call):
-    """What a late delivery is checked against."""
-    token = call.github.tokens.of(call)
-    return call.page([repo for repo in token.installation.repos if token.sees(repo)], under="repositories")
-
-
 def _summary(attempt):
     event, _, action = attempt.delivery.name.partition(".")
     code = attempt.status or 0
@@ -54,5 +48,4 @@ ROUTES = [
     ("GET /app/hook/config", config),
     ("GET /app/hook/deliveries", log),
     (r"GET /app/hook/deliveries/(\d+)", get),
-    ("GET /installation/repositories", repositories),
 ]

@@ -1,0 +1,140 @@
+"""`keeneye doctor`."""
+
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from bot.cli.doctor.github_findings import about_clock
+from tests.support.app import Backend, only_on
+from tests.support.processes import free_port
+from tests.support.server import Server
+
+
+@pytest.fixture
+def github_server():
+    """Out of the sight of the shared apps, which would replay the failed deliveries."""
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def doctor(keeneye, github):
+    keeneye.env |= github.env
+    github.webhooks.listed = True
+    return lambda *options, exits=1, **env: keeneye("doctor", "--format", "json", *options, env=env, exits=exits)
+
+
+def said(outcome, status):
+    """By check, all that it says with this status."""
+    found = {}
+    for result in outcome.json["checks"]:
+        if result["status"] == status:
+            found[result["check"]] = f"{found.get(result['check'], '')}{result['detail']} {result['fix']} "
+    return found
+
+
+@only_on(Backend("arq", "postgres"))
+def test_a_healthy_installation_passes_until_its_worker_stops(stopped_app, repo, github):
+    github.webhooks.listed = True
+    app = stopped_app.start()
+    repo.installation.grant(contents="write")
+    app.until(lambda: "worker is ready" in app.log, "the worker")
+    app.review(repo, draft=True)
+    healthy = app.keeneye("doctor", "--format", "json", exits=0)
+    assert healthy.json["healthy"]
+    assert set(said(healthy, "ok")) | {"disk"} == {
+        *("settings", "app", "installations", "webhook", "deliveries", "review model", "meta model"),
+        *("git", "database", "redis", "workers", "disk", "clock"),
+    }
+
+    app.stop()
+    text = app.keeneye("doctor", exits=1).stdout
+    assert "No worker is alive" in text
+    assert "Fix:  Start `keeneye worker`." in text
+    assert "\n1 failed, " in text
+
+
+def test_many_faults_are_each_named_with_their_fix_and_without_a_secret(doctor, repo, github, tmp_path):
+    repo.installation.permissions["checks"] = "read"
+    github.events.remove("merge_group")
+    github.installation("dormant").suspend()
+    github.webhooks.attempts[-1].status = 401
+    github.webhooks.config |= {"url": "https://me:hunter2-hook@old.example.com/hunter2", "content_type": "form"}
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.20.1")
+    (tmp_path / "git").chmod(0o755)
+    outcome = doctor(
+        ANTHROPIC_API_KEY="hunter2-model",
+        KEENEYE_DATABASE_URL=f"postgresql://me:hunter2-db@127.0.0.1:{free_port()}/x?password=hunter2-query",
+        KEENEYE_REDIS_URL="redis://:hunter2/redis@127.0.0.1",
+        KEENEYE_PUBLIC_URL="https://new.example.com",
+        KEENEYE_DATA_DIR=tmp_path / "git" / "data",
+        PATH=tmp_path,
+    )
+
+    failed, warned = said(outcome, "failed"), said(outcome, "warning")
+    for check, words in {
+        "app": "not subscribed to merge_group",
+        "installations": "acme lacks checks: write",
+        "webhook": "JSON",
+        "deliveries": "KEENEYE_WEBHOOK_SECRET",
+        "review model": "ANTHROPIC_API_KEY",
+        "meta model": "ANTHROPIC_API_KEY",
+        "git": "2.32 or newer",
+        "database": "KEENEYE_DATABASE_URL",
+        "redis": "percent-encode",
+        "disk": "KEENEYE_DATA_DIR",
+    }.items():
+        assert words in failed[check]
+    assert "dormant is suspended" in warned["installations"]
+    assert "https://new.example.com/webhook" in warned["webhook"]
+    assert "hunter2" not in outcome.output
+
+
+def test_missing_routes_and_a_first_start_are_no_failure_and_nothing_is_created(doctor, keeneye, github):
+    github.fail("GET /app/(installations|hook/.*)", 404, times=3)
+    outcome = doctor(exits=0)
+
+    assert set(said(outcome, "unchecked")) == {"installations", "webhook", "deliveries", "workers"}
+    assert "no tables yet" in said(outcome, "warning")["database"]
+    assert not Path(keeneye.env["KEENEYE_DATA_DIR"]).exists()
+    assert {call.method for call in github.calls} == {"GET"}
+
+
+def test_a_rejected_key_fails_once_a_hang_is_cut_short_and_a_newer_database_is_left_alone(doctor, github, tmp_path):
+    file = tmp_path / "a #1.db"
+    with closing(sqlite3.connect(file)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
+    before = file.read_bytes()
+    github.hang("GET /app/hook/config")
+    outcome = doctor("--timeout", "6", KEENEYE_APP_ID="1", KEENEYE_DATABASE_URL=f"sqlite:///{file}")
+
+    failed = said(outcome, "failed")
+    assert "KEENEYE_APP_ID" in failed["app"]
+    assert "No answer within 6 s" in failed["webhook"]
+    assert "newer Keeneye" in failed["database"]
+    assert {"installations", "deliveries"} <= set(said(outcome, "unchecked"))
+    assert "clock" in said(outcome, "ok")
+    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], before)
+
+
+def test_bad_settings_are_all_reported_and_no_service_is_asked(doctor, github, model):
+    outcome = doctor(KEENEYE_MAX_JOBS="many", KEENEYE_REDIS_URL="hunter2")
+
+    assert all(name in said(outcome, "failed")["settings"] for name in ("KEENEYE_MAX_JOBS", "KEENEYE_REDIS_URL"))
+    assert "hunter2" not in outcome.output
+    assert github.calls == model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("theirs", "status", "words"),
+    [(15, "ok", "agrees"), (-30, "warning", "30 s ahead"), (200, "failed", "180 s behind")],
+)
+def test_a_wrong_clock_is_told_from_a_slow_answer(theirs, status, words):
+    asked = datetime.now(UTC)
+    result = about_clock(asked, asked + timedelta(seconds=theirs), asked + timedelta(seconds=20))
+
+    assert result.status == status
+    assert words in result.detail
