@@ -1,0 +1,144 @@
+"""What GitHub could not deliver is found in its log and replayed."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+from datetime import timedelta
+
+import pytest
+
+from tests.support.app import Backend, only_on
+from tests.support.sample import CONFIG
+from tests.support.server import Server
+
+LOG, PAYLOAD = "GET /app/hook/deliveries", r"GET /app/hook/deliveries/\d+"
+
+
+@pytest.fixture
+def github_server():
+    """Out of the sight of the shared apps, which would replay the same deliveries."""
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def listed(github):
+    github.webhooks.listed = True
+
+
+@contextmanager
+def outage(github):
+    port, github.webhooks.port = github.webhooks.port, None
+    yield
+    github.webhooks.port = port
+
+
+def query(app, statement):
+    with closing(sqlite3.connect(f"{app.env['KEENEYE_DATA_DIR']}/keeneye.db", timeout=20)) as db, db:
+        return db.execute(statement).fetchall()
+
+
+def wait_for_pause(app):
+    resting = "SELECT 1 FROM jobs WHERE kind = 'replay' AND state = 'queued' AND attempt > 0 AND due_at > datetime()"
+    app.until(lambda: query(app, resting), "the replay to end")
+
+
+def look_again(app):
+    """Cuts the pause between two looks short."""
+    wait_for_pause(app)
+    query(app, "UPDATE jobs SET due_at = '2000-01-01 00:00:00.000000' WHERE kind = 'replay'")
+    wait_for_pause(app)
+
+
+def wait_for_jobs(app):
+    busy = "SELECT 1 FROM jobs WHERE state IN ('queued', 'running') AND kind NOT IN ('poll', 'replay', 'expire')"
+    app.until(lambda: not query(app, busy), "the jobs to end")
+
+
+@only_on(Backend("arq", "postgres"))
+def test_a_long_outage_and_a_restart_half_way_lose_nothing_and_repeat_nothing(stopped_app, repo, github, model):
+    first = repo.open_pull()
+    for _ in range(2500):
+        github.webhooks.send("check_run", {"action": "completed"})
+    second = repo.open_pull()
+    github.webhooks.last("pull_request").send()  # someone tried again by hand, in vain
+    opened = [f"{LOG}/{attempt.id}" for attempt in github.webhooks.attempts if "pull" in attempt.delivery.name]
+    stuck = github.hang(opened[1])
+    app = stopped_app.start()
+    stuck.wait_until_reached()
+    app.wait_for_check(first)
+    app.restart().wait_for_check(second)
+
+    assert [call.line for call in github.calls_to(PAYLOAD)] == [opened[0], opened[1], opened[1]]
+    assert (len(first.reviews), len(second.reviews), model.stages) == (1, 1, ["find", "find"])
+
+
+def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "acme"
+    for _ in range(250):
+        github.webhooks.send("check_run", {"action": "completed"})
+        github.webhooks.attempts[-1].at -= timedelta(hours=1)
+    made_good, awkward, forgotten, pull = (repo.open_pull(draft=True) for _ in range(4))
+    attempts = github.webhooks.attempts[-4:]
+    attempts[0].delivery.send()
+    github.webhooks.attempts[-1].status = 202
+    github.fail(f"{LOG}/{attempts[1].id}", 502, times=2)
+    github.fail(f"{LOG}/{attempts[2].id}", 404)
+    github.webhooks.send("pull_request", {"action": "opened"})
+    pull.edit(title="Needs no work")
+    stranger = github.create_repo(owner="strangers").open_pull()
+    app = stopped_app.start()
+    look_again(app)
+    app.wait_for_check(pull)
+    assert not awkward.checks
+    look_again(app)
+    app.wait_for_check(awkward)
+
+    before = len(github.calls_to(f"{LOG}.*"))
+    look_again(app)
+    assert [call.line for call in github.calls_to(f"{LOG}.*")[before:]] == [LOG]
+    assert made_good.checks == forgotten.checks == stranger.checks == []
+
+    github.fail(LOG, 404)
+    log = app.log
+    look_again(app)
+    assert "deliver" not in app.log.removeprefix(log)
+
+
+def test_an_old_event_undoes_nothing_that_happened_since(stopped_app, repo, github):
+    app = stopped_app.start()
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = app.review(repo)
+    returned, left, uninstalled = github.create_repo(), github.create_repo(), github.create_repo(owner="former")
+    installation = repo.installation
+    for other in (returned, left, uninstalled):
+        app.review(other, draft=True)
+    with outage(github):
+        pull.comment("/keeneye override looks fine")
+        pull.comment("/keeneye pause")
+        repo.rename()
+        installation.suspend()
+        installation.remove(returned)
+        uninstalled.pulls[0].push({})
+        uninstalled.installation.grant(contents="read")
+    installation.unsuspend()
+    returned.installation = installation
+    repo.rename()
+    pull.push({})
+    pull.comment("/keeneye resume")
+    uninstalled.installation.uninstall()
+    wait_for_jobs(app)
+    with outage(github):
+        installation.remove(left)  # this one is still true
+    look_again(app)
+    wait_for_jobs(app)
+
+    assert set(query(app, "SELECT name, active, removed_at IS NOT NULL FROM repositories")) == {
+        (repo.full_name, True, False),
+        (returned.full_name, True, False),
+        (left.full_name, False, True),
+        (uninstalled.full_name, False, True),
+    }
+    assert query(app, "SELECT count(*) FROM jobs WHERE kind = 'command' AND state = 'done'") == [(3,)]
+    assert "not started on the newest commit" in pull.next_reply().body
+    assert pull.check.conclusion == "failure"
+    assert query(app, "SELECT id FROM pulls WHERE paused_by IS NOT NULL") == []
