@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 import httpx
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from githubkit import AppAuthStrategy
 from githubkit.exception import GitHubException, RequestFailed
@@ -127,11 +128,13 @@ def _private_key(settings: Settings) -> str:
             key = settings.private_key.get_secret_value().replace("\\n", "\n")  # as one-line env files hold it
         else:
             key = settings.private_key_file.read_text("utf-8-sig") if settings.private_key_file else ""
-        load_pem_private_key(key.strip().encode(), None, unsafe_skip_rsa_key_validation=True)
+        loaded = load_pem_private_key(key.strip().encode(), None, unsafe_skip_rsa_key_validation=True)
     except OSError as error:
         raise InputError(f"{variable}: {settings.private_key_file} cannot be read: {error.strerror}.") from None
     except (ValueError, TypeError):
+        loaded = None
+    if not isinstance(loaded, RSAPrivateKey):  # another kind would fail later, as if GitHub had not answered
         raise InputError(
             f"{variable} does not hold a private key. Use the whole .pem file from the App's settings on GitHub."
-        ) from None
+        )
     return key.strip()
