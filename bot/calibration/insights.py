@@ -1,7 +1,7 @@
 """What a team's cases say about how well it is being reviewed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from statistics import fmean, median
 from typing import Literal, TypeVar
 
@@ -66,8 +66,8 @@ class Insights(BaseModel, frozen=True):
     clusters: list[Cluster]
 
 
-def insights(cases: Iterable[Case], period: Period = "month") -> Insights:
-    """Of one team."""
+def insights(cases: Iterable[Case], period: Period = "month", undone: Container[str] = ()) -> Insights:
+    """Of one team. The votes on `undone` cases count in the figures, but form no cluster."""
     found = [case for case in cases if case.found_at]
     rated = [(case, rating) for case in found if (rating := case.rating)]
     by_period = _grouped(rated, lambda case: format(case.found_at, "%Y-%m" if period == "month" else "%G-W%V"))
@@ -77,9 +77,9 @@ def insights(cases: Iterable[Case], period: Period = "month") -> Insights:
         over_time={name: _precision(group) for name, group in by_period.items()},
         noisy_categories=_noisy_categories(rated),
         resolution=_resolution(found),
-        confidence=_confidence_bands(rated),
+        confidence=confidence_bands(rated),
         gate=_gate(rated),
-        clusters=noise_clusters(case for case, _ in rated),
+        clusters=noise_clusters(case for case, _ in rated if case.id not in undone),
     )
 
 
@@ -112,7 +112,7 @@ def _resolution(cases: list[Case]) -> Resolution:
     )
 
 
-def _confidence_bands(rated: _Rated) -> list[ConfidenceBand]:
+def confidence_bands(rated: _Rated) -> list[ConfidenceBand]:
     voted = [pair for pair in rated if pair[1].voted]
     return [
         ConfidenceBand(stated=round(fmean(case.confidence for case, _ in band), 4), voted_useful=_precision(band))

@@ -33,6 +33,14 @@ class Exempt(BaseModel, frozen=True):
     cases: frozenset[str] = frozenset()
     """Their votes and outcomes are ignored. By `Case.id`."""
 
+    def in_force(self, thresholds: Mapping[str, float], recent: Sequence[Case]) -> dict[str, float]:
+        """A threshold that rests on an exempt case is worked out again without it."""
+        revised = {
+            rule: suppress_below(case for case in recent if case.rule_id == rule and case.id not in self.cases)
+            for rule in {case.rule_id for case in recent if case.id in self.cases}
+        }
+        return {rule: 0 if rule in self.rules else value for rule, value in {**thresholds, **revised}.items()}
+
 
 class Decision(BaseModel, frozen=True):
     reason: str
@@ -65,14 +73,10 @@ class Lessons:
         earlier_decisions: int = 0,
         exempt: Exempt | None = None,
     ) -> "Lessons":
-        """From one team's rated cases. A threshold that rests on an exempt case is worked out again without it."""
+        """From one team's rated cases."""
         exempt, recent = exempt or Exempt(), recently_rated(cases)
-        revised = {
-            rule: suppress_below(case for case, _ in recent if case.rule_id == rule and case.id not in exempt.cases)
-            for rule in {case.rule_id for case, _ in recent if case.id in exempt.cases}
-        }
         return cls(
-            thresholds={**thresholds, **revised},
+            thresholds=exempt.in_force(thresholds, [case for case, _ in recent]),
             rated=tuple(Example.of(case, rating) for case, rating in recent),
             priors=dict(priors or {}),
             earlier_decisions=earlier_decisions,

@@ -1,39 +1,26 @@
 """Gathering what `keeneye stats` shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
 from bot.calibration.cases import Case
-from bot.calibration.clusters import Cluster
 from bot.calibration.insights import Insights, Period, insights
 from bot.calibration.profiles import RuleProfile
+from bot.calibration.suggestions import Suggestion, suggestions
 from bot.changes.checkout import Checkout, NotARepository
 from bot.changes.local import worktree_snapshot
 from bot.changes.process import GitError
 from bot.cli.local_ledger import transact
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
-from bot.domain.finding import Category
-from bot.domain.redaction import redact
-from bot.policy.drafting import draft_false_positive
-from bot.policy.exemplar_file import builtin_exemplars
-from bot.policy.exemplars import Exemplar, to_yaml
 from bot.policy.load import load_policy
 from bot.settings import Settings
-from bot.store import learning, repositories
+from bot.store import exemptions, learning, repositories
 from bot.store.database import Tx
 
 _BY_WEEK_UP_TO = timedelta(weeks=12)
-
-
-class Suggestion(BaseModel, frozen=True):
-    voted_down: int
-    yaml: str
-    """An entry to paste under `exemplars:`."""
 
 
 class Stats(Insights, frozen=True):
@@ -51,17 +38,18 @@ class Found(NamedTuple):
 def gather(given: str | None) -> Found:
     here, checkout = team_of(Path(), given), _checkout()
 
-    async def read(tx: Tx) -> tuple[str, list[str], list[Case], list[RuleProfile]]:
+    async def read(tx: Tx) -> tuple[str, list[str], list[Case], list[RuleProfile], frozenset[str]]:
         teams = await repositories.team_names(tx)
         team = teams[0] if len(teams) == 1 and given is None and checkout is None else here
         if (known := await repositories.find_team(tx, team)) is None:
-            return team, teams, [], []
-        return team, teams, [case async for case in learning.cases(tx, known)], await learning.profiles(tx, known)
+            return team, teams, [], [], frozenset()
+        cases = [case async for case in learning.cases(tx, known)]
+        return team, teams, cases, await learning.profiles(tx, known), (await exemptions.of_team(tx, known)).cases
 
-    team, teams, cases, profiles = transact(Settings.from_environment(), read)
-    found = insights(cases, _period(cases))
-    suggestions = list(_suggestions(found.clusters, _bank(checkout))) if found.clusters else []
-    return Found(Stats(**dict(found), team_id=team, profiles=profiles, suggested_exemplars=suggestions), teams)
+    team, teams, cases, profiles, undone = transact(Settings.from_environment(), read)
+    found = insights(cases, _period(cases), undone)
+    suggested = list(suggestions(found.clusters, _own_exemplars(checkout))) if found.clusters else []
+    return Found(Stats(**dict(found), team_id=team, profiles=profiles, suggested_exemplars=suggested), teams)
 
 
 def _checkout() -> Checkout | None:
@@ -76,29 +64,11 @@ def _period(cases: Sequence[Case]) -> Period:
     return "month" if times and max(times) - min(times) > _BY_WEEK_UP_TO else "week"
 
 
-def _bank(checkout: Checkout | None) -> Sequence[Exemplar]:
+def _own_exemplars(checkout: Checkout | None) -> list[str]:
     if checkout is None or checkout.root is None:
-        return builtin_exemplars()
+        return []
     try:
         with worktree_snapshot(checkout.folder) as files:
-            return load_policy(files, ()).exemplars
+            return [exemplar.id for exemplar in load_policy(files, ()).exemplars if not exemplar.builtin]
     except GitError as error:
         raise InputError(str(error)) from error
-
-
-def _suggestions(clusters: Sequence[Cluster], bank: Sequence[Exemplar]) -> Iterator[Suggestion]:
-    """An exemplar needs code and one of our categories. One that has been pasted is not suggested again."""
-    pasted = {exemplar.id.casefold() for exemplar in bank if not exemplar.builtin}
-    taken = {exemplar.id for exemplar in bank if exemplar.builtin}
-    for cluster in clusters:
-        case = cluster.representative
-        if case.rule_id not in list(Category) or not (case.code_snippet.strip() and case.message.strip()):
-            continue
-        code, title = redact(case.code_snippet).expandtabs(4), redact(case.message)
-        reason = redact(cluster.reasons[0]) if cluster.reasons else ""
-        draft = draft_false_positive(Category(case.rule_id), title, case.file, code, reason)
-        names = (draft.id, *(f"{draft.id}-{number}" for number in range(2, len(taken) + 3)))
-        name = next(name for name in names if name not in taken)
-        taken.add(name)
-        if name not in pasted:
-            yield Suggestion(voted_down=cluster.count, yaml=to_yaml(draft.model_copy(update={"id": name})))

@@ -90,6 +90,8 @@ class PolicyStatus(Value):
     """The policy files that the change edits. They take effect once it is merged."""
     broken: tuple[PolicyProblem, ...] = ()
     """What the change's edits would break."""
+    exemplars: tuple[str, ...] = ()
+    """The ids of the repository's own exemplars."""
 
 
 class Report(Value):

@@ -69,7 +69,7 @@ def _blank(subject: Subject, prepared: Prepared) -> Report:
         structural=prepared.structural,
         coverage=Coverage(reviewed=tuple(file.path for file in prepared.reviewed), skipped=prepared.skipped),
         ci=prepared.ci,
-        policy=prepared.policy,
+        policy=prepared.policy.but(exemplars=tuple(each.id for each in subject.policy.exemplars if not each.builtin)),
         knowledge=prepared.knowledge,
     )
 

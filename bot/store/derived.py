@@ -56,6 +56,9 @@ def case_row(repository_id: int, case: Case, claims: int) -> dict[str, Any]:
     return _identity(repository_id, case) | {
         "arrivals": claims,
         "updated_at": case.updated_at,
+        "found_at": case.found_at,
+        "useful": rating.useful if (rating := case.rating) else None,
+        "outcome": case.outcome,
         # Without the team's name, which may change.
         "document": case.model_dump(mode="json", exclude={"team_id"}, exclude_defaults=True),
     }

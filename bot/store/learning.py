@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection
 
-from sqlalchemy import ColumnElement, select, tuple_, update
+from sqlalchemy import ColumnElement, Table, Text, cast, select, tuple_, update
 
 from bot.calibration.answer import DEFAULT_EXAMPLES, Calibration, Threshold
 from bot.calibration.cases import Case
@@ -12,7 +12,7 @@ from bot.calibration.lessons import Lessons
 from bot.calibration.profiles import RuleProfile
 from bot.calibration.signals import priors
 from bot.domain.event_payloads import storable
-from bot.store import derived, events, tables
+from bot.store import derived, events, exemptions, tables
 from bot.store.database import Tx
 from bot.store.repositories import find_team, team_name
 from bot.store.signals import Survey, survey
@@ -29,6 +29,7 @@ async def lessons(tx: Tx, repository_id: int) -> Lessons:
         await _recent(tx, repository_id, team.name, MOST_CASES),
         priors((await survey(tx)).public.values()),
         team.decisions,
+        await exemptions.of_team(tx, repository_id),
     )
 
 
@@ -39,15 +40,21 @@ async def add_decisions(tx: Tx, repository_id: int, count: int) -> None:
 
 
 async def profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
-    """By rule."""
+    """By rule. A threshold is the one in force, after what an admin has undone."""
     team, table = await team_name(tx, repository_id), tables.profiles
-    recent = defaultdict(list)
+    exempt, taught = await exemptions.of_team(tx, repository_id), defaultdict(list)
     for each in await _recent(tx, repository_id, team, limit=None):
-        recent[each.rule_id].append(each)
+        if each.rule_id not in exempt.rules and each.id not in exempt.cases:
+            taught[each.rule_id].append(each)
     rows = await tx.execute(select(table).where(table.c.repository_id == repository_id).order_by(table.c.rule_id))
     return [
-        RuleProfile.of(team, row.rule_id, derived.tally_of(row), recent[row.rule_id], row.last_updated) for row in rows
+        RuleProfile.of(team, row.rule_id, derived.tally_of(row), taught[row.rule_id], row.last_updated) for row in rows
     ]
+
+
+async def recent(tx: Tx, repository_id: int) -> list[Case]:
+    """The rated cases that the team learns from, newest first."""
+    return await _recent(tx, repository_id, await team_name(tx, repository_id), MOST_CASES)
 
 
 async def cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:
@@ -70,6 +77,14 @@ async def case(tx: Tx, repository_id: int, result_id: str, index: int) -> Case |
     return derived.case_of(document, await team_name(tx, repository_id)) if document else None
 
 
+async def cases_named(tx: Tx, repository_id: int, ids: Collection[str]) -> list[Case]:
+    """Those of the ids that the team has."""
+    team, c = await team_name(tx, repository_id), tables.cases.c
+    query = select(c.document).where(c.repository_id == repository_id, _id_in(tables.cases).in_(storable(list(ids))))
+    results = storable([name.rpartition(":")[0] for name in ids])  # so that the key is used
+    return [derived.case_of(each, team) for each in await tx.scalars(query.where(c.result_id.in_(results)))]
+
+
 async def calibration(
     tx: Tx,
     team: str,
@@ -87,6 +102,10 @@ async def calibration(
         if file_type:
             wanted.append(recent_cases.c.file_type == storable(file_type))
         thresholds = await _thresholds(tx, repository_id)
+        exempt = await exemptions.of_team(tx, repository_id)
+        thresholds = exempt.in_force(thresholds, await recent(tx, repository_id) if exempt.cases else [])
+        if exempt.cases:
+            wanted.append(_id_in(recent_cases).not_in(exemptions.subjects(repository_id, exemptions.Kind.CASE)))
         rated = await _recent(tx, repository_id, team, limit, *wanted)
     signals = (others or await survey(tx)).told_to(rules or thresholds)
     return Calibration(
@@ -105,6 +124,11 @@ async def rebuild(tx: Tx) -> None:
         await derived.clear(tx, repository_id)
         async for page in events.pages(tx, repository_id):
             await derived.absorb(tx, repository_id, page)
+
+
+def _id_in(table: Table) -> ColumnElement[str]:
+    """As `Case.id`."""
+    return table.c.result_id + ":" + cast(table.c.finding_index, Text)
 
 
 async def _thresholds(tx: Tx, repository_id: int) -> dict[str, float]:

@@ -247,6 +247,9 @@ cases = Table(
     Column("rule_id", Ordered, nullable=False),
     Column("updated_at", Utc, nullable=False),
     Column("rated_at", Utc),
+    Column("found_at", Utc, index=True),  # this and the next two repeat the document, for charts
+    Column("useful", Boolean),
+    Column("outcome", Text),
     Column("document", Document, nullable=False),
     Index("ix_cases_rated", "repository_id", "rule_id", "rated_at", "result_id", "finding_index"),
 )

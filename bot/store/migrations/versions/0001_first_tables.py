@@ -115,6 +115,9 @@ def upgrade() -> None:
         sa.Column("rule_id", ORDERED, nullable=False),
         sa.Column("updated_at", sa.DateTime(), nullable=False),
         sa.Column("rated_at", sa.DateTime(), nullable=True),
+        sa.Column("found_at", sa.DateTime(), nullable=True),
+        sa.Column("useful", sa.Boolean(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("document", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["repository_id"], ["repositories.id"], name="fk_cases_repository_id", ondelete="CASCADE"
@@ -124,6 +127,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_cases_rated", "cases", ["repository_id", "rule_id", "rated_at", "result_id", "finding_index"], unique=False
     )
+    op.create_index("ix_cases_found_at", "cases", ["found_at"], unique=False)
     op.create_table(
         "events",
         sa.Column("id", KEY, nullable=False),

@@ -1,0 +1,41 @@
+"""What a team's lessons now keep quiet, each with the ratings that it rests on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.calibration.cases import Case
+from bot.calibration.examples import Candidate
+from bot.calibration.lessons import Lessons
+from bot.domain.finding import Severity
+
+
+@dataclass(frozen=True)
+class Suppression:
+    rule: str
+    evidence: Sequence[Case]
+    threshold: float | None = None
+    """None for one by similarity."""
+
+
+def suppressions(lessons: Lessons, recent: Sequence[Case]) -> list[Suppression]:
+    """`recent` are the cases that the lessons were made of, newest first."""
+    heeded = [case for case in recent if case.id not in lessons.exempt.cases]
+    by_threshold = [
+        Suppression(rule, [case for case in heeded if case.rule_id == rule and case.confidence < below], below)
+        for rule, below in sorted(lessons.thresholds.items())
+        if below
+    ]
+    return [*_by_similarity(replace(lessons, thresholds={}), heeded), *by_threshold]
+
+
+def _by_similarity(lessons: Lessons, heeded: Sequence[Case]) -> list[Suppression]:
+    """Asks of each down-voted finding what a review would, if it came back as a minor one."""
+    by_id, explained, found = {case.id: case for case in heeded}, set[str](), []
+    for case in heeded:
+        if case.id in explained or not case.rating or case.rating.useful:
+            continue
+        again = Candidate(case.rule_id, case.confidence, Severity.MINOR, case.message, case.file_type, case.explanation)
+        if decision := lessons.objection(again):
+            found.append(Suppression(case.rule_id, [by_id[each.case_id] for each in decision.resembles]))
+            explained |= {each.case_id for each in decision.resembles}
+    return found
