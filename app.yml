@@ -1,4 +1,5 @@
 # Keeneye's GitHub App manifest: the one list of its permissions and events.
+# Set-up fills in the addresses, and adds a suffix to the name.
 name: Keeneye
 description: Reviews pull requests with Claude, shows its evidence, and leaves to CI what CI checks.
 url: https://keeneye.example.com

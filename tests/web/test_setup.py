@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from pydantic import SecretStr
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
@@ -125,7 +127,11 @@ def test_an_existing_app_is_verified_and_brings_its_repositories(stopped_app, gi
         "KEENEYE_GITHUB_API_URL",
     ]
     assert model.api_key not in form
-    assert problems(client.post(link, data=answers | {"private_key": key[:200]})).keys() == {"private_key"}
+    not_rsa = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
+    for wrong in (key[:200], not_rsa):
+        assert problems(client.post(link, data=answers | {"private_key": wrong, "public_url": app.url})).keys() == {
+            "private_key"
+        }
     github.fail("GET /app", 401)
     page = client.post(link, data=answers | {"despite": "app_id public_url"})
     assert "does not accept this App ID" in problems(page)["app_id"]
@@ -141,6 +147,8 @@ def test_an_existing_app_is_verified_and_brings_its_repositories(stopped_app, gi
     stored = json.loads((Path(app.env["KEENEYE_DATA_DIR"]) / "credentials.json").read_text())
     assert stored.keys() == {"public_url", "github_api_url", "private_key", "webhook_secret"}
 
+    github.fail("GET /app/installations", 403)
+    assert "keeneye doctor" in client.get(f"{app.url}/setup/installed").text
     asked = len(github.calls_to("GET /app/installations"))
     assert [app.request("GET", path).status_code for path in ("/setup/install", "/setup/installed")] == [303, 303]
     assert len(github.calls_to("GET /app/installations")) == asked
@@ -205,6 +213,14 @@ def test_github_is_told_a_webhook_secret_that_it_did_not_choose(visit, github, c
     assert visit.browser.get(visit.go_to_github(client, elsewhere)).status_code == 303
     assert visit.stored["webhook_secret"] == github.webhooks.secret != before
     assert Settings.from_environment().webhook_secret.get_secret_value() == github.webhooks.secret
+
+
+def test_the_app_is_kept_when_its_secret_cannot_be_set(visit, github, client, elsewhere):
+    github.registration.gives_secret, visit = False, visit()
+    github.fail("PATCH /app/hook/config", 500)
+    page = visit.browser.get(visit.go_to_github(client, elsewhere))
+    assert str(visit.settings.credentials_file) in page.text
+    assert visit.stored["webhook_secret"] not in page.text
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ class Form:
         try:
             App(self.settings)
         except InputError as error:
-            advice = "This is not a private key. Paste the whole .pem file, with its BEGIN and END lines."
+            advice = "This is not an App's private key. Paste the whole .pem file, with its BEGIN and END lines."
             self.errors["private_key"] = str(error) if "private_key" in self.fixed else advice
 
 
