@@ -1,17 +1,23 @@
 import base64
+import os
 import random
 import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
 from bot.changes.diff import load_change
 from bot.changes.git import GitError
 from bot.changes.mirror import FetchDenied, HeadMoved, Mirror, Remote, UnrelatedHistories
+from bot.changes.mirror_budget import mirrors_in, trim
 from bot.domain.errors import InputError
 from tests.support.repos import GIT_ENV, BareRepo
 from tests.support.server import Response, Server
 
+DAY = 86_400
 TOKEN = "ghs_not-a-real-token"
 CREDENTIALS = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
 
@@ -245,8 +251,10 @@ def test_locks_left_by_a_killed_git_are_cleared_without_losing_anything(host, fe
     assert (fetched.trusted, fetched.git.has_commit(head)) == (tip, True)
 
 
-@pytest.mark.parametrize("damaged", ["HEAD", "config", "shallow", "objects/pack/*.pack", "refs/keeneye/*/*"])
-@pytest.mark.parametrize("content", [b"", b"[garbage", None])
+@pytest.mark.parametrize(
+    "damaged", ["HEAD", "config", "shallow", "objects/pack/*.pack", "objects/pack/*.idx", "refs/keeneye/*/*"]
+)
+@pytest.mark.parametrize("content", ["half", b"", b"[garbage", None])
 def test_a_damaged_mirror_still_gives_the_change(host, fetch, cache, damaged, content):
     host.commit("main", {f"f{n}": f"{n}" for n in range(100)})  # Enough objects for git to keep them as a pack.
     head = host.push_pull({"a.py": "bug\n"}, host.grow("main", 50, ["main"])[-1])
@@ -254,9 +262,10 @@ def test_a_damaged_mirror_still_gives_the_change(host, fetch, cache, damaged, co
     paths = list(cache.glob(damaged))
     assert paths
     for path in paths:
+        whole = path.read_bytes()
         path.unlink()
         if content is not None:
-            path.write_bytes(content)
+            path.write_bytes(whole[: len(whole) // 2] if content == "half" else content)
     assert changed(fetch(head)) == {"a.py": ["bug"]}
 
 
@@ -268,3 +277,43 @@ def test_damage_that_only_a_reader_meets_is_repaired_by_the_next_fetch(host, fet
     path.write_bytes(b"rotten")
     assert changed(fetched) != {"a.py": ["bug"]}
     assert changed(fetch(head)) == {"a.py": ["bug"]}
+
+
+def age(days, *paths):
+    for path in paths:
+        os.utime(path, (then := time.time() - days * DAY, then))
+
+
+@pytest.mark.parametrize("in_use", [False, True])
+def test_old_heads_are_dropped_but_never_under_a_reader(host, fetch, head, cache, in_use):
+    fetch(head)
+    age(31, *cache.glob("wanted/refs/*/*/*"))
+    newer = fetch(host.push_pull({"a.py": "amended\n"}, "main"))
+    with Mirror(cache).hold() if in_use else nullcontext():
+        trim(cache.parent, 1e9, 30 * DAY)
+
+    assert head not in newer.git.text("for-each-ref")
+    assert (newer.git.has_commit(head), changed(newer)) == (in_use, {"a.py": ["amended"]})
+    assert changed(fetch(head)) == {"a.py": ["bug"]}
+
+
+def test_the_budget_takes_the_least_recently_used_and_spares_what_another_process_holds(tmp_path):
+    held, _, older, newer, newest = mirrors = [tmp_path / f"{n}.git" for n in (5, 3, 4, 1, 2)]
+    script = (
+        "import sys, pathlib, bot.changes.mirror_use as m; f = m.share(pathlib.Path(sys.argv[1])); print(); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", script, held], **pipes) as holder:
+        holder.stdout.readline()
+        for days, path in zip((50, 40, 3, 2, 1), mirrors, strict=True):
+            Mirror(path).hold().close()
+            (path / "pack").write_bytes(bytes(100_000))
+            age(days, path / "in-use")
+        trim(tmp_path, 1e9, 30 * DAY)
+        assert mirrors_in(tmp_path) == [held, older, newer, newest]
+        trim(tmp_path, 350_000, 30 * DAY)
+        assert mirrors_in(tmp_path) == [held, newer, newest]
+        holder.kill()
+
+    trim(tmp_path, 1e9, 30 * DAY, unwanted={newest})
+    assert list(tmp_path.iterdir()) == [newer]

@@ -1,0 +1,108 @@
+"""What the `keeneye data` commands do. Each returns what to tell the operator."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import SecretStr
+from sqlalchemy import URL
+
+from bot.domain.errors import InputError
+from bot.remote.atomic import write_atomically
+from bot.settings import Settings
+from bot.store import backup_file, copying, workers
+from bot.store.database import Tx, database_url, now, open_for_schema_change, open_snapshot
+from bot.store.migrate import is_known, revision_of
+
+
+async def back_up(settings: Settings, path: Path) -> str:
+    _require_new(path)
+    files = _stored_secrets(settings)
+    async with _source(settings) as (tx, revision):
+        header = backup_file.Header(revision=revision, release=version("keeneye"), created_at=now(), files=files)
+        rows = await tx.run_sync(lambda source: backup_file.save(path, header, copying.read(source, revision)))
+    secrets = f"It holds {' and '.join(files)}, so keep it secret. " if files else ""
+    return f"Saved {rows:,} rows to {path}. {secrets}Settings from environment variables are not in it."
+
+
+async def restore(settings: Settings, path: Path) -> str:
+    header = backup_file.verified_header(path)
+    if not is_known(header.revision):
+        raise InputError(f"{path} was made by a newer Keeneye ({header.release}). Upgrade this one, and try again.")
+    credentials, present = settings.credentials_file, _stored_secrets(settings)
+    if credentials.name in present and header.files.get(credentials.name) not in (None, present[credentials.name]):
+        raise InputError(
+            f"{credentials} differs from the one in the backup. Nothing was changed. "
+            "Move it away, or set KEENEYE_DATA_DIR to a new folder."
+        )
+    async with open_for_schema_change(settings) as tx:
+        try:
+            rows = await tx.run_sync(copying.write, header.revision, backup_file.pages(path))
+        except (KeyError, ValueError, TypeError):
+            raise backup_file.damaged(path) from None
+        for file in _secret_files(settings):
+            if file.name in header.files:
+                write_atomically(file, header.files[file.name])
+    into = _shown(database_url(settings))
+    return f"Restored {rows:,} rows from {header.created_at:%Y-%m-%d %H:%M} UTC to {into}. You can start Keeneye."
+
+
+async def move(settings: Settings, to: str) -> str:
+    target = settings.model_copy(update={"database_url": SecretStr(to)})
+    if database_url(target, "--to") == database_url(settings):
+        raise InputError("--to names the database that is in use. Leave KEENEYE_DATABASE_URL as it was until the move.")
+    async with _source(settings) as (old, revision):
+        if await workers.count_alive(old):
+            raise InputError(
+                "Keeneye is running, and what it records from now on would be left behind. Stop the server and its "
+                f"workers first. One that was killed counts as running for {settings.lease_seconds:g} seconds."
+            )
+        assert old.sync_connection is not None
+        async with open_for_schema_change(target, "--to") as new:
+            rows = await new.run_sync(copying.write, revision, copying.read(old.sync_connection, revision))
+    return (
+        f"Copied {rows:,} rows to {_shown(database_url(target))}. Set KEENEYE_DATABASE_URL to that address, keep the "
+        "data folder, and start Keeneye. The old database is unchanged."
+    )
+
+
+@asynccontextmanager
+async def _source(settings: Settings) -> AsyncIterator[tuple[Tx, str]]:
+    """With its revision. It is not migrated, since an older release may be running on it."""
+    url = database_url(settings)
+    if not _is_missing_file(url):
+        async with open_snapshot(settings) as tx:
+            if revision := await tx.run_sync(revision_of):
+                yield tx, revision
+                return
+    raise InputError(
+        f"There is no Keeneye database at {_shown(url)}. "
+        "Set KEENEYE_DATA_DIR and KEENEYE_DATABASE_URL as the server has them."
+    )
+
+
+def _require_new(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists already. Name a new file.")
+
+
+def _is_missing_file(url: URL) -> bool:
+    return url.get_backend_name() == "sqlite" and not Path(url.database or "").exists()
+
+
+def _secret_files(settings: Settings) -> list[Path]:
+    return [settings.credentials_file, settings.admin_token_file]
+
+
+def _stored_secrets(settings: Settings) -> dict[str, str]:
+    try:
+        return {file.name: file.read_text(encoding="utf-8") for file in _secret_files(settings) if file.exists()}
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}. Run this as its owner.") from None
+
+
+def _shown(url: URL) -> str:
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    return str(url.set(drivername="postgresql", query={}))
