@@ -1,7 +1,6 @@
 """The `keeneye` command. Each subcommand imports what it needs when it runs, so that `--help` stays quick."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -32,6 +31,8 @@ app.add_typer(data.app, name="data")
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"keeneye {version('keeneye')}")
         raise typer.Exit
 
