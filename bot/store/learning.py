@@ -52,6 +52,10 @@ async def profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
     ]
 
 
+async def rules(tx: Tx, repository_id: int) -> set[str]:
+    return set(await _thresholds(tx, repository_id))
+
+
 async def recent(tx: Tx, repository_id: int) -> list[Case]:
     """The rated cases that the team learns from, newest first."""
     return await _recent(tx, repository_id, await team_name(tx, repository_id), MOST_CASES)

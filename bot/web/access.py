@@ -17,8 +17,11 @@ from bot.domain.errors import InputError
 from bot.settings import Settings
 from bot.store import keys, repositories
 from bot.store.database import Database, Tx
+from bot.web.guesses import Guesses
 
 log = logging.getLogger(__name__)
+
+UNGUESSABLE = 32  # characters
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,49 @@ class Caller:
 
 
 def is_admin(request: Request, admin_token: SecretStr) -> bool:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and hmac.compare_digest(
-        _hashed(token.strip()), _hashed(admin_token.get_secret_value())
-    )
+    """By the Bearer header. Like the next three, it may raise TooManyGuesses, which Starlette answers with 429."""
+    return bool(token := bearer(request)) and is_admin_token(request, token, admin_token)
 
 
-async def identify(authorization: str, admin_token: SecretStr, db: Database) -> Caller | None:
-    scheme, _, token = authorization.partition(" ")
-    token = token.strip()
-    if scheme.lower() != "bearer" or not token:
+def is_admin_token(request: Request, token: str, admin_token: SecretStr) -> bool:
+    return attempt(request, same(token, admin_token.get_secret_value()), admin_token.get_secret_value())
+
+
+async def identify(request: Request, admin_token: SecretStr, db: Database) -> Caller | None:
+    if not (token := bearer(request)):
         return None
-    # Comparing hashes hides the token's length too.
-    if hmac.compare_digest(_hashed(token), _hashed(admin_token.get_secret_value())):
-        return Caller(admin=True)
     async with db.read() as tx:
         team = await keys.team_of(tx, token)
-    return None if team is None else Caller(team=team)
+    if team is not None:
+        return Caller(team=team)
+    return Caller(admin=True) if is_admin_token(request, token, admin_token) else None
+
+
+def attempt(request: Request, right: bool, secret: str) -> bool:
+    """Counts a wrong try at a secret. Over the limit a short one is refused even when right, or guessing could go on.
+
+    A long one needs no such shield, so its holder is never locked out by a neighbour behind the same proxy.
+    """
+    if right and len(secret) >= UNGUESSABLE:
+        return True
+    if not hasattr(request.app.state, "guesses"):
+        request.app.state.guesses = Guesses()
+    guesses: Guesses = request.app.state.guesses
+    address = request.client.host if request.client else ""
+    guesses.check(address)
+    if not right:
+        guesses.count(address)
+    return right
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def same(given: str, secret: str) -> bool:
+    """Comparing hashes hides the secret's length too."""
+    return hmac.compare_digest(_hashed(given), _hashed(secret))
 
 
 def admin_token(settings: Settings) -> SecretStr:
@@ -78,4 +107,4 @@ def _generate(path: Path) -> None:
 
 
 def _hashed(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()
+    return hashlib.sha256(token.encode(errors="replace")).digest()

@@ -16,6 +16,7 @@ from bot.domain.phrases import count
 from bot.store import events, learning, repositories
 from bot.store.database import DATABASE_ERRORS, Database
 from bot.web.access import Caller, identify
+from bot.web.guesses import TooManyGuesses
 from bot.web.models import MOST_BYTES, MOST_PROBLEMS, Question, Receipt, Refusal
 from bot.web.openapi import description
 from bot.web.surveyor import Surveyor
@@ -78,8 +79,10 @@ class Api:
 
         async def endpoint(request: Request) -> Response:
             try:
-                caller = await identify(request.headers.get("authorization", ""), self._admin_token, self._db)
+                caller = await identify(request, self._admin_token, self._db)
                 return await handle(request, caller) if caller else _unauthorized()
+            except TooManyGuesses as refused:
+                return _answer(429, Refusal(error=refused.detail), dict(refused.headers or {}))
             except DATABASE_ERRORS as error:
                 log.warning("%r could not be answered: %s", request.url.path, error)
                 refusal = Refusal(error="Keeneye's database is away. Send this again later.")

@@ -1,6 +1,7 @@
 """A browser's session: a cookie signed with the admin token, so that any server accepts it and a new token ends it."""
 
 import hashlib
+import hmac
 import secrets
 from datetime import timedelta
 
@@ -27,6 +28,11 @@ def form_key(request: Request, admin_token: SecretStr) -> str | None:
         return str(_signer(admin_token).loads(request.cookies.get(COOKIE, ""), max_age=int(LIFETIME.total_seconds())))
     except BadData:
         return None
+
+
+def bearer_form_key(admin_token: SecretStr) -> str:
+    """A proxy that adds the Bearer header adds it to forged requests too, so those forms need a secret as well."""
+    return hmac.new(admin_token.get_secret_value().encode(), b"form key", hashlib.sha256).hexdigest()
 
 
 def set_cookie(response: Response, request: Request, name: str, value: str) -> None:

@@ -1,0 +1,46 @@
+"""An admin's word that a suppressed finding was real. It teaches as one 👍 does, and lives in the events alone."""
+
+import uuid
+from collections.abc import Iterable
+
+from bot.calibration.cases import Case
+from bot.domain.events import Event, EventType, Vote, review_events
+from bot.domain.finding import Finding
+from bot.domain.report import Report, Verdict
+from bot.store import derived, events, learning
+from bot.store.database import Tx
+
+ACTOR = "dashboard admin"  # no GitHub login has a space
+
+
+async def marked(tx: Tx, repository_id: int, pull: int, findings: Iterable[Finding]) -> set[str]:
+    """The ids of those that are marked as real."""
+    ids = {f"{_result_id(pull, finding)}:0": finding.id for finding in findings}
+    return {ids[case.id] for case in await learning.cases_named(tx, repository_id, ids) if _is_marked(case)}
+
+
+async def mark(tx: Tx, repository_id: int, pull: int, finding: Finding, real: bool) -> None:
+    """With `real` false, takes the mark back. Saying either twice changes nothing."""
+    team, result_id = await derived.lock(tx, repository_id), _result_id(pull, finding)
+    if bool(await marked(tx, repository_id, pull, [finding])) == real:
+        return
+    _, found = review_events(team, result_id, Report(verdict=Verdict.PASS), [finding], model="")
+    vote = {
+        "result_id": result_id,
+        "finding_index": 0,
+        "rule_id": finding.category.value,
+        "verdict": Vote.USEFUL if real else Vote.WITHDRAWN,
+        "actor": ACTOR,
+        "file": finding.file,
+    }
+    voted = Event(event_id=uuid.uuid4().hex, type=EventType.FEEDBACK_RECEIVED, team_id=team, payload=vote)
+    await events.append(tx, repository_id, [found, voted])
+
+
+def _result_id(pull: int, finding: Finding) -> str:
+    """The same in every round of a pull request, so that a finding that was suppressed twice counts once."""
+    return f"suppressed-{pull}-{finding.id}"
+
+
+def _is_marked(case: Case) -> bool:
+    return any(vote.actor == ACTOR for vote in case.standing_votes)
