@@ -26,7 +26,7 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
             *Health(settings, db).routes(),
             *Metrics(db, token).routes(),
             *Api(db, token, settings.poll_seconds).routes(),
-            *setup_routes(settings, db),
+            *setup_routes(settings, db, token),
             static_files(),
             *dashboard_routes(settings, db, token, wake),
         ]

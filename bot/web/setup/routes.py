@@ -1,10 +1,10 @@
 """Set-up is open while there is no App. After that, only the admin's install pages are left."""
 
+from pydantic import SecretStr
 from starlette.routing import BaseRoute, Route
 
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web.access import admin_token
 from bot.web.setup.folder import SetupFolder
 from bot.web.setup.installing import Installing
 from bot.web.setup.stops import stop
@@ -15,8 +15,7 @@ def setup_path(settings: Settings) -> str:
     return f"/setup?token={SetupFolder(settings).token()}"
 
 
-def setup_routes(settings: Settings, db: Database) -> list[BaseRoute]:
-    token = admin_token(settings)
+def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[BaseRoute]:
     if settings.missing_app_settings:
         from bot.web.setup.wizard import Wizard  # a server that has its App need not load all that this does
 
