@@ -59,7 +59,8 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     async with work.write() as tx:
         new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
         if report.usage.calls:
-            happened = review_events(desk.api.name, round_.result_id, report, new, settings.review_model)
+            model = settings.review_model, settings.provider
+            happened = review_events(desk.api.name, round_.result_id, report, new, *model)
             await events.append(tx, desk.repository.id, happened)
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
         round_ = await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)

@@ -102,13 +102,14 @@ async def _background(
                 await feed_queue(redis, dispatcher, settings)
                 return
 
+        from bot.llm.providers import provider_of
         from workers.in_process import run_in_process
         from workers.services import open_services
 
         services = await stack.enter_async_context(open_services(settings, db, dispatcher.wake))
         log.info("The worker is ready.")
-        if settings.provider == "anthropic" and not settings.anthropic_api_key:
-            log.warning("ANTHROPIC_API_KEY is not set, so every review will end as incomplete.")
+        if lack := provider_of(settings).lack():
+            log.warning("Every review will end as incomplete, because %s.", lack)
         ready.set()
         if redis:
             from workers.arq_worker import run_arq_worker
