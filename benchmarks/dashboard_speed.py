@@ -18,7 +18,7 @@ from pathlib import Path
 import httpx
 
 from bot.domain.ci import Boundary, Cover
-from bot.domain.events import Event, review_events
+from bot.domain.events import Event, finding_events
 from bot.domain.finding import Evidence, Finding
 from bot.domain.report import Coverage, Report, StageUsage, Tokens, Usage
 from bot.settings import Settings
@@ -75,7 +75,7 @@ def made_up_report(chance, findings):
 
 
 def made_up_events(chance, result_id, report, liked, at):
-    happened = review_events("any", result_id, report, list(report.findings), "claude-sonnet-5-6")
+    happened = list(finding_events("any", result_id, report.findings))
     for index, (finding, useful) in enumerate(zip(report.findings, liked, strict=True)):
         about = {"result_id": result_id, "finding_index": index, "rule_id": finding.category}
         vote = {"verdict": "useful" if useful else "noise", "actor": chance.choice(["ada", "grace", "linus"])}

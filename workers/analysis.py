@@ -9,7 +9,7 @@ from bot.calibration.embeddings import shared_embedder
 from bot.changes.diff import load_change
 from bot.changes.increment import Patch, patch_of
 from bot.domain.ci import CheckResult, CheckState
-from bot.domain.events import review_events
+from bot.domain.events import analysis_event, finding_events
 from bot.domain.finding import Finding
 from bot.domain.report import Interruption, Report
 from bot.domain.tasks import ReviewPull
@@ -59,9 +59,9 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     async with work.write() as tx:
         new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
         if report.usage.calls:
-            model = settings.review_model, settings.provider
-            happened = review_events(desk.api.name, round_.result_id, report, new, *model)
-            await events.append(tx, desk.repository.id, happened)
+            team, result_id = desk.api.name, round_.result_id
+            analysed = analysis_event(team, result_id, report, new, settings.review_model, settings.provider)
+            await events.append(tx, desk.repository.id, [analysed, *finding_events(team, result_id, new)])
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
         round_ = await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
         await counters.add(tx, counters.timings(report.usage))

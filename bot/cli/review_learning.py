@@ -8,7 +8,7 @@ from bot.cli.ledger import Ledger
 from bot.cli.notices import warn
 from bot.cli.receipts import Receipts
 from bot.domain.errors import InputError
-from bot.domain.events import Event, review_events
+from bot.domain.events import Event, analysis_event, finding_events
 from bot.domain.finding import Finding
 from bot.domain.redaction import redact
 from bot.domain.report import Report
@@ -35,7 +35,7 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
     """Returns the ids that can now be rated. A finding that learning suppressed is recorded only once it is rated."""
     result_id = f"local-{_digest(source.branch)}"
     ratable = [*report.findings, *(finding for finding in report.suppressed if LEARNED in finding.tags)]
-    events = review_events(source.team, result_id, report, ratable, settings.review_model, settings.provider)[1:]
+    events = finding_events(source.team, result_id, ratable)
     created = {
         finding.id: ledger.shareable(_by_identity(event, finding, settings))
         for finding, event in zip(ratable, events, strict=True)
@@ -54,7 +54,7 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
 
 def _analysis(team: str, result_id: str, report: Report, settings: Settings) -> Event:
     """Reviews of one branch that made the same findings are one analysis."""
-    event = review_events(team, result_id, report, list(report.findings), settings.review_model, settings.provider)[0]
+    event = analysis_event(team, result_id, report, report.findings, settings.review_model, settings.provider)
     return event.model_copy(update={"event_id": f"{result_id}-{_digest(*sorted(f.id for f in report.findings))}"})
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 from posixpath import splitext
@@ -152,11 +152,11 @@ def numbered(events: Iterable[Event], earlier: Counter[tuple[str, str]]) -> Iter
         yield event.model_copy(update={"payload": payload}) if event.unnumbered else event
 
 
-def review_events(
-    team: str, result_id: str, report: Report, new: list[Finding], model: str, provider: str = "anthropic"
-) -> list[Event]:
-    """`new` are the findings that this review was the first to make; their order gives their `finding_index`."""
-    analysis = {
+def analysis_event(
+    team: str, result_id: str, report: Report, new: Sequence[Finding], model: str, provider: str
+) -> Event:
+    """`new` are the findings that this review was the first to make."""
+    payload = {
         "result_id": result_id,
         "rule_ids": sorted({finding.category.value for finding in new}),
         "file_types": sorted({file_type(path) for path in report.coverage.reviewed} - {""}),
@@ -164,8 +164,12 @@ def review_events(
         "provider": provider,
         "model": model,
     }
-    events = [Event(event_id=result_id, type=EventType.ANALYSIS_COMPLETED, team_id=team, payload=analysis)]
-    for index, finding in enumerate(new):
+    return Event(event_id=result_id, type=EventType.ANALYSIS_COMPLETED, team_id=team, payload=payload)
+
+
+def finding_events(team: str, result_id: str, findings: Sequence[Finding]) -> Iterator[Event]:
+    """Their order gives their `finding_index`."""
+    for index, finding in enumerate(findings):
         payload = {
             "result_id": result_id,
             "finding_index": index,
@@ -179,10 +183,7 @@ def review_events(
             "explanation": finding.message,
             "code_snippet": finding.quote,
         }
-        events.append(
-            Event(event_id=f"{result_id}:{index}", type=EventType.FINDING_CREATED, team_id=team, payload=payload)
-        )
-    return events
+        yield Event(event_id=f"{result_id}:{index}", type=EventType.FINDING_CREATED, team_id=team, payload=payload)
 
 
 def file_type(path: str) -> str:

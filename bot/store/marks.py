@@ -4,9 +4,8 @@ import uuid
 from collections.abc import Iterable
 
 from bot.calibration.cases import Case
-from bot.domain.events import Event, EventType, Vote, review_events
+from bot.domain.events import Event, EventType, Vote, finding_events
 from bot.domain.finding import Finding
-from bot.domain.report import Report, Verdict
 from bot.store import derived, events, learning
 from bot.store.database import Tx
 
@@ -24,7 +23,7 @@ async def mark(tx: Tx, repository_id: int, pull: int, finding: Finding, real: bo
     team, result_id = await derived.lock(tx, repository_id), _result_id(pull, finding)
     if bool(await marked(tx, repository_id, pull, [finding])) == real:
         return
-    _, found = review_events(team, result_id, Report(verdict=Verdict.PASS), [finding], model="")
+    [found] = finding_events(team, result_id, [finding])
     vote = {
         "result_id": result_id,
         "finding_index": 0,
