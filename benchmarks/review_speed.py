@@ -8,11 +8,11 @@ Exits 1 if a target is missed.
 import argparse
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from benchmarks.changes import Sample, generated_change, real_change, real_change_and_its_tenth
+from benchmarks.targets import Target, judge
 from benchmarks.trial import Cost, review_once
 from bot.changes.git import Git
 
@@ -27,23 +27,13 @@ TIP = "d15adb9a"
 LONG_BEFORE_TIP = f"{TIP}~250"
 
 
-@dataclass(frozen=True)
-class Target:
-    what: str
-    figure: float
-    limit: float
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("git_dir", type=Path, metavar="PROMETHEUS_GIT_DIR")
     parser.add_argument("--runs", type=int, default=3, help="reviews of each change, each on a new server")
     arguments = parser.parse_args()
     print(f"{'change':12} files  lines  seconds  CPU s  fakes' s  server MB  git MB  uncached tokens")
-    targets = list(measure_targets(Git(arguments.git_dir), arguments.runs))
-    for it in targets:
-        print(f"{'met' if it.figure < it.limit else 'MISSED':6} {it.what}: {it.figure:,.6g} (limit {it.limit:,})")
-    return int(any(it.figure >= it.limit for it in targets))
+    return judge(*measure_targets(Git(arguments.git_dir), arguments.runs))
 
 
 def measure_targets(git: Git, runs: int) -> Iterator[Target]:
@@ -51,9 +41,11 @@ def measure_targets(git: Git, runs: int) -> Iterator[Target]:
     yield Target("seconds for the slowest commit", round(max(it.seconds for it in costs), 2), MOST_SECONDS)
     yield Target("MB for the hungriest commit", round(max(it.server_mb + it.git_mb for it in costs)), MOST_MEGABYTES)
     whole, tenth = (measure(it, runs) for it in real_change_and_its_tenth(git, LONG_BEFORE_TIP, TIP, files=300))
-    yield Target("times the time for ten times the change", round(whole.seconds / tenth.seconds, 1), MOST_GROWTH)
+    yield Target(
+        "times the time for ten times the change", round(whole.seconds / tenth.seconds, 1), MOST_GROWTH, "at most"
+    )
     tokens = measure(generated_change(files=60, lines=3_000), runs=1).uncached_tokens
-    yield Target("uncached input tokens for 3,000 lines", tokens, MOST_UNCACHED_TOKENS)
+    yield Target("uncached input tokens for 3,000 lines", tokens, MOST_UNCACHED_TOKENS, "at most")
 
 
 def measure(sample: Sample, runs: int) -> Cost:

@@ -1,22 +1,21 @@
 """One review, from webhook to completed check, by a new `keeneye serve` between a fake GitHub and a fake model."""
 
-import os
-import re
-import threading
+import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.changes import Sample
+from benchmarks.watch import Watch
 from tests.support.app import QUICK, App
 from tests.support.github import FakeGitHub
 from tests.support.model import ScriptedModel, finding
 from tests.support.server import Server
+from tests.support.services import Redis
 
-SAMPLING_SECONDS = 0.01
 PASSED_CHECKS = ("Go tests", "golangci-lint")
 WARM_UP = {"warm/up.go": "package warm\n\nfunc Half(whole int) int { return whole / 2 }\n"}
 WARM_UP_FINDING = finding(file="warm/up.go", line=3, quote="return whole / 2")
@@ -36,9 +35,10 @@ class Cost(NamedTuple):
 
 
 def review_once(sample: Sample) -> Cost:
-    with _running() as (app, fakes):
+    with running() as app:
+        fakes = Stopwatch(app.github._server, app.model._server)
         repo = app.github.create_repo(sample.base)
-        app.model.findings = [WARM_UP_FINDING, _finding_in(sample)]
+        app.model.findings = [WARM_UP_FINDING, finding_in(sample)]
         app.review(repo, WARM_UP)
         app.wait_until_quiet(0.3)
         with app.github.webhooks.held() as deliveries:
@@ -47,7 +47,7 @@ def review_once(sample: Sample) -> Cost:
             for name in PASSED_CHECKS:
                 pull.add_check(name, "success")
         asked_before, fakes_before = len(app.model.requests), fakes.seconds
-        with Watch(_only_server()) as watch:
+        with Watch(app.server.pid) as watch:
             began = time.monotonic()
             for delivery in deliveries:
                 delivery.send()
@@ -61,20 +61,24 @@ def review_once(sample: Sample) -> Cost:
 
 
 @contextmanager
-def _running() -> Iterator[tuple[App, "Stopwatch"]]:
-    with TemporaryDirectory() as folder, Server() as github_server, Server() as model_server:
-        github, model = FakeGitHub(github_server, Path(folder, "github")), ScriptedModel(model_server)
-        fakes = Stopwatch(github_server, model_server)
-        default_timings = dict.fromkeys(QUICK)
-        app = App(Path(folder), github.env | model.env | default_timings, redis=None)
+def running(redis: bool = False, **env: object) -> Iterator[App]:
+    """With the default settings, but for `env`. With `redis`, the jobs run in a `keeneye worker`."""
+    with TemporaryDirectory() as name, Server() as github_server, Server() as model_server:
+        folder = Path(name)
+        github, model = FakeGitHub(github_server, folder / "github"), ScriptedModel(model_server)
+        app = App(folder, github.env | model.env | dict.fromkeys(QUICK) | env, Redis(folder) if redis else None)
         app.serve_test(github, model)
         try:
-            yield app.start(), fakes
+            yield app.start()
         finally:
             app.close()
 
 
-def _finding_in(sample: Sample) -> dict[str, object]:
+def database_of(app: App) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(Path(app.env["KEENEYE_DATA_DIR"], "keeneye.db"), timeout=30))
+
+
+def finding_in(sample: Sample) -> dict[str, object]:
     """About a line that the change adds, so that the review has something to ground and to post."""
     for path, content in sorted(sample.head.items()):
         old_lines = set(sample.base.get(path, b"").split(b"\n"))
@@ -109,72 +113,3 @@ class Stopwatch:
                 self._spans.append((start, time.monotonic()))
 
         return timed
-
-
-class Watch:
-    """Measures a process and its descendants, for as long as the block lasts."""
-
-    def __init__(self, pid: int) -> None:
-        self._pid = pid
-        self._over = threading.Event()
-        self._sampler = threading.Thread(target=self._sample)
-        self.git_mb = 0.0
-
-    def __enter__(self) -> "Watch":
-        Path(f"/proc/{self._pid}/clear_refs").write_text("5")  # resets the kernel's record of the peak
-        self._level, self._cpu_before = _megabytes(_status(self._pid), "VmRSS"), _cpu_seconds(self._pid)
-        self._sampler.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._sampler.join()
-        self.server_mb = _megabytes(_status(self._pid), "VmHWM") - self._level
-        self.cpu_seconds = _cpu_seconds(self._pid) - self._cpu_before
-
-    def _sample(self) -> None:
-        while not self._over.wait(SAMPLING_SECONDS):
-            # Until it has become git, a child reports its parent's memory.
-            gits = [status for status in map(_status, _descendants(self._pid)) if status.startswith("Name:\tgit")]
-            self.git_mb = max(self.git_mb, sum(_megabytes(status, "VmRSS") for status in gits))
-
-
-def _only_server() -> int:
-    [pid] = _children(os.getpid())
-    return pid
-
-
-def _descendants(pid: int) -> list[int]:
-    return [it for child in _children(pid) for it in (child, *_descendants(child))]
-
-
-def _children(pid: int) -> list[int]:
-    return [int(child) for file in _threads(pid) for child in _read(file / "children").split()]
-
-
-def _threads(pid: int) -> list[Path]:
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return list(Path(f"/proc/{pid}/task").iterdir())
-    return []
-
-
-def _status(pid: int) -> str:
-    return _read(Path(f"/proc/{pid}/status"))
-
-
-def _read(file: Path) -> str:
-    """Empty if its process or thread has just ended."""
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return file.read_text()
-    return ""
-
-
-def _megabytes(status: str, field: str) -> float:
-    found = re.search(rf"{field}:\s*(\d+) kB", status)
-    return int(found[1]) * 1024 / 1e6 if found else 0
-
-
-def _cpu_seconds(pid: int) -> float:
-    """Its own, and that of the children that it has waited for."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
