@@ -80,10 +80,13 @@ class App:
 
     def start(self):
         """Starts the server, and a worker if there is Redis; returns the app once /healthz answers."""
-        options = ["--no-worker"] if self.redis else []
-        self.server = self._spawn("serve", "--host", "127.0.0.1", "--port", str(self.port), *options)
         if self.redis:
             self.start_worker()
+        return self.start_server()
+
+    def start_server(self):
+        options = ["--no-worker"] if self.redis else []
+        self.server = self._spawn("serve", "--host", "127.0.0.1", "--port", str(self.port), *options)
         self.server.wait_until(self._is_healthy)
         return self
 
