@@ -10,7 +10,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Back up, re
 
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file, such as keeneye.backup.")]) -> None:
-    """Save the database and the stored secrets. The server may be running."""
+    """Save the database and the stored secrets, running or not."""
     import asyncio
 
     from bot.cli import data_transfer
@@ -41,7 +41,7 @@ def move(
         ),
     ],
 ) -> None:
-    """Copy the database into another. Stop the server first."""
+    """Copy a stopped server's database into an empty one."""
     import asyncio
 
     from bot.cli import data_transfer

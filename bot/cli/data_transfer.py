@@ -1,6 +1,6 @@
 """What the `keeneye data` commands do. Each returns what to tell the operator."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -19,9 +19,9 @@ from bot.store.migrate import is_known, revision_of
 async def back_up(settings: Settings, path: Path) -> str:
     _require_new(path)
     files = _stored_secrets(settings)
-    async with _source(settings) as (tx, revision):
+    async with _source(settings) as (tx, revision, pages):
         header = backup_file.Header(revision=revision, release=version("keeneye"), created_at=now(), files=files)
-        rows = await tx.run_sync(lambda source: backup_file.save(path, header, copying.read(source, revision)))
+        rows = await tx.run_sync(lambda _: backup_file.save(path, header, pages))
     secrets = f"It holds {' and '.join(files)}, so keep it secret. " if files else ""
     return f"Saved {rows:,} rows to {path}. {secrets}Settings from environment variables are not in it."
 
@@ -52,15 +52,14 @@ async def move(settings: Settings, to: str) -> str:
     target = settings.model_copy(update={"database_url": SecretStr(to)})
     if database_url(target, "--to") == database_url(settings):
         raise InputError("--to names the database that is in use. Leave KEENEYE_DATABASE_URL as it was until the move.")
-    async with _source(settings) as (old, revision):
+    async with _source(settings) as (old, revision, pages):
         if await workers.count_alive(old):
             raise InputError(
                 "Keeneye is running, and what it records from now on would be left behind. Stop the server and its "
                 f"workers first. One that was killed counts as running for {settings.lease_seconds:g} seconds."
             )
-        assert old.sync_connection is not None
         async with open_for_schema_change(target, "--to") as new:
-            rows = await new.run_sync(copying.write, revision, copying.read(old.sync_connection, revision))
+            rows = await new.run_sync(copying.write, revision, pages)
     return (
         f"Copied {rows:,} rows to {_shown(database_url(target))}. Set KEENEYE_DATABASE_URL to that address, keep the "
         "data folder, and start Keeneye. The old database is unchanged."
@@ -68,13 +67,17 @@ async def move(settings: Settings, to: str) -> str:
 
 
 @asynccontextmanager
-async def _source(settings: Settings) -> AsyncIterator[tuple[Tx, str]]:
-    """With its revision. It is not migrated, since an older release may be running on it."""
+async def _source(settings: Settings) -> AsyncIterator[tuple[Tx, str, Iterator[copying.Page]]]:
+    """With its revision, and its pages for use inside `run_sync`. An older release may be on it, so no migrating."""
     url = database_url(settings)
     if not _is_missing_file(url):
         async with open_snapshot(settings) as tx:
             if revision := await tx.run_sync(revision_of):
-                yield tx, revision
+                pages = await tx.run_sync(copying.read, revision)
+                try:
+                    yield tx, revision, pages
+                finally:
+                    await tx.run_sync(lambda _: pages.close())
                 return
     raise InputError(
         f"There is no Keeneye database at {_shown(url)}. "

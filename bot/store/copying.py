@@ -1,6 +1,6 @@
 """A whole database as a stream of plain values, and back. It goes by the schema that it finds, of any revision."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -40,8 +40,8 @@ class Page(BaseModel, frozen=True):
     """The highest id that was ever given out, which a deleted row may have had. On a table's last page."""
 
 
-def read(connection: Connection, revision: str) -> Iterator[Page]:
-    """A table comes after those that it refers to."""
+def read(connection: Connection, revision: str) -> Generator[Page, None, None]:
+    """A table comes after those that it refers to. Close it before the connection."""
     for each in _tables(connection, revision):
         names = each.c.keys()
         query = select(*(cast(c, Text) if isinstance(c.type, JSON) else c for c in each.c))

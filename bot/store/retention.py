@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, delete, exists, select, update
+from sqlalchemy import ColumnElement, Table, bindparam, case, delete, exists, select, update
 
 from bot.calibration.cases import Case
 from bot.domain.events import PAYLOADS, EventType
@@ -20,7 +20,7 @@ from bot.store.tables import cases, events, jobs, overrides, pulls, recent_cases
 ENDED_JOBS_KEPT = timedelta(days=8)
 FAILED_JOBS_KEPT = timedelta(days=30)
 SPENDING_KEPT = timedelta(days=400)
-_EVENTS_A_BATCH = 25  # each takes several statements
+_EVENTS_A_BATCH = 50  # each has a case to rewrite
 _TEXT = {"message", "explanation", "code_snippet", "reason"}
 _ENDED = jobs.c.state.in_([JobState.DONE, JobState.FAILED, JobState.RETRIED, JobState.CANCELLED])
 
@@ -79,12 +79,10 @@ def _events(cutoff: datetime) -> Sweep:
         team = attrgetter("repository_id")
         for repository_id, group in groupby(sorted(rows, key=team), key=team):
             await derived.lock(tx, repository_id)
-            for row in group:
-                # It keeps its id, so neither it nor its original can be imported a second time.
-                blank = {"payload": _without_text(EventType(row.type), row.payload), "expired": True}
-                await tx.execute(update(events).where(events.c.id == row.id).values(blank))
-                if row.type != EventType.ANALYSIS_COMPLETED and blank["payload"] != row.payload:
-                    await _expire_case(tx, repository_id, row.payload, cutoff)
+            await _expire_cases(tx, repository_id, [row.payload for row in group], cutoff)
+        # Each keeps its id, so neither it nor its original can be imported a second time.
+        blank = [{"id": row.id, "payload": _without_text(EventType(row.type), row.payload)} for row in rows]
+        await _update_each(tx, events, [row | {"expired": True} for row in blank])
 
     due = events.c.expired.is_(False) & (events.c.timestamp < cutoff)
     return Sweep(select(events).where(due).limit(_EVENTS_A_BATCH), clear)
@@ -97,23 +95,37 @@ def _without_text(kind: EventType, payload: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in payload.items() if name in kept} | required
 
 
-async def _expire_case(tx: Tx, repository_id: int, payload: dict[str, Any], cutoff: datetime) -> None:
-    key = {"repository_id": repository_id} | {name: payload[name] for name in ("result_id", "finding_index")}
-    document = await tx.scalar(select(cases.c.document).filter_by(**key))
-    if document is None:
-        return
-    blank = _case_without_text(derived.case_of(document, team=""), payload, cutoff)
-    document = derived.case_row(repository_id, blank, claims=0)["document"]
-    await tx.execute(update(cases).filter_by(**key).values(document=document))
-    listed = update(recent_cases).filter_by(rule_id=blank.rule_id, **key)
-    await tx.execute(listed.values(has_message=bool(blank.message)))
+async def _expire_cases(tx: Tx, repository_id: int, payloads: list[dict[str, Any]], cutoff: datetime) -> None:
+    c, files = cases.c, [payload.get("file") for payload in payloads]
+    keys = {(payload["result_id"], payload.get("finding_index", -1)) for payload in payloads}
+    results, indexes = map(set, zip(*keys, strict=True))
+    query = select(cases).where(
+        c.repository_id == repository_id, c.result_id.in_(results), c.finding_index.in_(indexes)
+    )
+    documents, listed = [], []
+    for row in await tx.execute(query):
+        blank = _case_without_text(derived.case_of(row.document, team=""), files, cutoff)
+        key = {"repository_id": repository_id, "result_id": row.result_id, "finding_index": row.finding_index}
+        if (document := derived.case_row(repository_id, blank, row.arrivals)["document"]) != row.document:
+            documents.append(key | {"document": document})
+            listed.append(key | {"rule_id": row.rule_id, "has_message": bool(blank.message)})
+    await _update_each(tx, cases, documents)
+    await _update_each(tx, recent_cases, listed)
 
 
-def _case_without_text(old: Case, payload: dict[str, Any], cutoff: datetime) -> Case:
+async def _update_each(tx: Tx, table: Table, rows: list[dict[str, Any]]) -> None:
+    """In one statement. Each has its primary key and its new values."""
+    if rows:
+        query = update(table).where(*(column == bindparam(f"of_{column.name}") for column in table.primary_key))
+        names = {column.name: f"of_{column.name}" for column in table.primary_key}
+        await tx.execute(query, [{names.get(name, name): value for name, value in row.items()} for row in rows])
+
+
+def _case_without_text(old: Case, files: list[Any], cutoff: datetime) -> Case:
     votes = tuple(vote.model_copy(update={"reason": ""}) if vote.at < cutoff else vote for vote in old.votes)
     changes: dict[str, Any] = {"votes": votes}
     if old.found_at and old.found_at < cutoff:
         changes |= {"message": "", "explanation": "", "code_snippet": ""}
-    if old.file == payload.get("file"):
+    if old.file in files:
         changes["file"] = ""
     return old.model_copy(update=changes)
