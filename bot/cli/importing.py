@@ -35,7 +35,7 @@ def run(name: str, team: str | None, server: str | None, share_code: bool) -> in
         runs = [run for document in documents for run in read_runs(document)]
         recorded = _import_runs(runs, team_of(Path(), team), ledger, Receipts(settings.data_dir))
     else:
-        recorded = _record(_exported(documents, team if team is None else checked_team(team)), ledger)
+        recorded = _record(exported_events(documents, team if team is None else checked_team(team)), ledger)
     if server is not None and not share_code:
         tell("Messages, reasons, paths and code stayed on this machine, since --share-code was not given.")
     return 3 if recorded.waiting or recorded.refused else 0
@@ -56,7 +56,7 @@ def _record(events: Sequence[Event], ledger: Ledger) -> Recorded:
 # An export
 
 
-def _exported(documents: Sequence[Document], team: str | None) -> list[Event]:
+def exported_events(documents: Sequence[Document], team: str | None) -> list[Event]:
     events: list[Event] = []
     found: list[str] = []
     teams = set()
@@ -93,13 +93,10 @@ def _import_runs(runs: Sequence[Run], team: str, ledger: Ledger, receipts: Recei
     events: list[Event] = []
     findings: dict[str, tuple[Result, Event]] = {}
     for run in runs:
-        # From the results alone: the times and machine names elsewhere in a log differ each time that a tool runs.
-        result_id = f"sarif-{_digest(run.tool, *map(_identity, run.results))[:24]}"
-        events.append(_event(EventType.ANALYSIS_COMPLETED, result_id, team, {"result_id": result_id} | _analysis(run)))
-        for index, result in enumerate(run.results):
-            payload = {"result_id": result_id, "finding_index": index} | _finding(result)
-            events.append(_event(EventType.FINDING_CREATED, f"{result_id}:{index}", team, payload))
-            findings[_digest(result_id, index)[:12]] = result, events[-1]
+        analysis, *found = run_events(run, team)
+        events += analysis, *found
+        for index, (result, event) in enumerate(zip(run.results, found, strict=True)):
+            findings[_digest(analysis.event_id, index)[:12]] = result, event
     receipts.keep(ledger.server, {name: ledger.shareable(event) for name, (_, event) in findings.items()})
     page = Page(Console())
     for name, (result, _) in findings.items():
@@ -109,6 +106,16 @@ def _import_runs(runs: Sequence[Run], team: str, ledger: Ledger, receipts: Recei
     if findings:
         say(f"Rate a result by its id: keeneye feedback {next(iter(findings))} useful|noise|wrong")
     return recorded
+
+
+def run_events(run: Run, team: str) -> Iterator[Event]:
+    """The analysis, then one finding for each result."""
+    # From the results alone: the times and machine names elsewhere in a log differ each time that a tool runs.
+    result_id = f"sarif-{_digest(run.tool, *map(_identity, run.results))[:24]}"
+    yield _event(EventType.ANALYSIS_COMPLETED, result_id, team, {"result_id": result_id} | _analysis(run))
+    for index, result in enumerate(run.results):
+        payload = {"result_id": result_id, "finding_index": index} | _finding(result)
+        yield _event(EventType.FINDING_CREATED, f"{result_id}:{index}", team, payload)
 
 
 def _analysis(run: Run) -> dict[str, Any]:
