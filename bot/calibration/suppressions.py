@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.calibration.cases import Case
 from bot.calibration.examples import Candidate
-from bot.calibration.lessons import Lessons
+from bot.calibration.lessons import Exempt, Lessons
 from bot.domain.finding import Severity
 
 
@@ -35,7 +35,16 @@ def _by_similarity(lessons: Lessons, heeded: Sequence[Case]) -> list[Suppression
         if case.id in explained or not case.rating or case.rating.useful:
             continue
         again = Candidate(case.rule_id, case.confidence, Severity.MINOR, case.message, case.file_type, case.explanation)
-        if decision := lessons.objection(again):
-            found.append(Suppression(case.rule_id, [by_id[each.case_id] for each in decision.resembles]))
-            explained |= {each.case_id for each in decision.resembles}
+        if ids := _standing_against(again, lessons):
+            found.append(Suppression(case.rule_id, [by_id[name] for name in ids]))
+            explained.update(ids)
     return found
+
+
+def _standing_against(finding: Candidate, lessons: Lessons) -> list[str]:
+    """All the cases that must be undone for it to be posted: without the closest, fainter ones may take their place."""
+    ids: list[str] = []
+    while decision := lessons.objection(finding):
+        ids += [each.case_id for each in decision.resembles]
+        lessons = replace(lessons, exempt=Exempt(cases=lessons.exempt.cases.union(ids)))
+    return ids

@@ -1,4 +1,4 @@
-"""Private Redis and PostgreSQL servers on loopback. Both can be stopped and started again on the same address."""
+"""Private Redis and PostgreSQL servers on loopback, which can be restarted on the same address, and a browser."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,11 +22,33 @@ POSTGRES_FOLDERS = (
     "usr/local/opt/postgresql*/bin",
     "usr/pgsql-*/bin",
 )
+CHROMIUM_PROGRAMS = (
+    "chromium",
+    "google-chrome",
+    "chromium-browser",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
 
 
 def missing():
     """The services whose programs are not installed."""
-    return [name for name, found in (("redis", _redis_program()), ("postgresql", _postgres_folder())) if not found]
+    programs = {"redis": _redis_program(), "postgresql": _postgres_folder(), "chromium": _chromium_program()}
+    return [name for name, found in programs.items() if not found]
+
+
+@contextmanager
+def chromium():
+    """The system's own, so that Playwright downloads none."""
+    from playwright.sync_api import sync_playwright
+
+    program = _chromium_program() or pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
+
+
+def _chromium_program():
+    return next(filter(None, map(shutil.which, CHROMIUM_PROGRAMS)), None)
 
 
 def _redis_program():

@@ -1,0 +1,299 @@
+"""The dashboard over HTTP. tests/app/test_in_a_browser.py drives it in Chromium."""
+
+import html
+import re
+from datetime import timedelta
+
+import httpx
+import pytest
+from sqlalchemy import select, update
+
+from bot.calibration.examples import Candidate
+from bot.domain.events import Event
+from bot.domain.finding import Finding, Stage
+from bot.domain.report import Coverage, Report, Usage
+from bot.domain.tasks import Repository, ReviewPull
+from bot.settings import Settings
+from bot.store import events, jobs, keys, learning, pulls, repositories, retention, rounds, spending, tables
+from bot.store.database import now, open_database
+from bot.web.app import create_app
+from bot.web.dashboard.routes import LARGEST_FORM
+from bot.web.dashboard.visit import PAGE_SIZE
+from bot.web.guesses import MOST_ADDRESSES, MOST_GUESSES, WINDOW_SECONDS, Guesses, TooManyGuesses
+from tests.support.past import NIT, history
+
+TOKEN = "0123456789abcdef" * 2
+SHOP = Repository(github_id=7, name="acme/shop", installation_id=1)
+FOUND = Finding(id="f1", file="shop/cart.py", line=3, quote="return due // months", **NIT)
+READ = Report(verdict="pass", coverage=Coverage(reviewed=("shop/cart.py",)), usage=Usage(calls=1, dollars=0.25))
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def settings(database_url, tmp_path):
+    return Settings(database_url=database_url, data_dir=tmp_path, admin_token=TOKEN)
+
+
+@pytest.fixture
+async def db(settings):
+    async with open_database(settings) as database:
+        async with database.write() as tx:
+            await repositories.remember(tx, SHOP, job_id=1)
+        yield database
+
+
+@pytest.fixture
+def woken():
+    return []
+
+
+@pytest.fixture
+async def admin(settings, db, woken):
+    async with browser(create_app(settings, db, lambda: woken.append(True))) as http:
+        await sign_in(http)
+        yield http
+
+
+def browser(site, address="192.0.2.1"):
+    transport = httpx.ASGITransport(site, client=(address, 1))
+    return httpx.AsyncClient(transport=transport, base_url="https://keeneye.test")
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def fields(form):
+    sent = {}
+    for name, value in re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form):
+        sent.setdefault(name, []).append(html.unescape(value))
+    return sent
+
+
+async def sign_in(http, token=TOKEN, **query):
+    return await http.post("/login", params=query, data=fields((await http.get("/login")).text) | {"token": token})
+
+
+async def form_of(http, path, button, number=0):
+    forms = re.findall(r'<form method="post" action="([^"]+)"(.*?)</form>', (await http.get(path)).text, re.DOTALL)
+    return [{"url": action, "data": fields(form)} for action, form in forms if f">{button}</button>" in form][number]
+
+
+async def press(http, path, button, number=0):
+    assert (await http.post(**await form_of(http, path, button, number))).status_code == 303
+
+
+async def words(http, path):
+    response = await http.get(path)
+    assert response.status_code == 200
+    return " ".join(html.unescape(re.sub("<[^>]+>", " ", response.text)).split())
+
+
+async def add_round(db, number, **state):
+    async with db.write() as tx:
+        begun = await rounds.begin(tx, (await pulls.remember(tx, 1, number)).id, 1, "c0ffee0" * 5, "main")
+        await rounds.amend(tx, begun, finished_at=None, **state)
+    return f"/reviews/{begun.id}"
+
+
+async def teach(db, past):
+    async with db.write() as tx:
+        await events.append(tx, 1, [Event.model_validate(event) for event in past])
+
+
+@on_sqlite
+async def test_only_the_admin_gets_in_and_only_through_our_own_forms(settings, db):
+    site = create_app(settings, db, lambda: None)
+    async with browser(site) as http, browser(site) as other:
+        for path in ("/", "/repositories", "/repositories/1", "/reviews", "/reviews/1", "/jobs"):
+            assert (await http.get(path)).headers["location"].startswith("/login")
+            assert (await http.get(path, headers=bearer("wrong"))).status_code == 401
+        assert "acme/shop" in (await http.get("/", headers=bearer(TOKEN))).text
+        assert (await http.post("/login", data={"token": TOKEN})).status_code == 403
+        assert "Open the set-up link" in await words(http, "/login")
+        assert "not the admin token" in (await sign_in(http, "wrong")).text
+        for elsewhere in ("//other.test", "/\\other.test", "https://other.test", "/\t/other.test"):
+            assert (await sign_in(http, next=elsewhere)).headers["location"] == "/"
+        entered = await sign_in(http, next="/reviews?q=%2312")
+        assert entered.headers["location"] == "/reviews?q=%2312"
+        assert {"HttpOnly", "SameSite=lax", "Secure"} <= set(entered.headers["set-cookie"].split("; "))
+        assert "default-src 'none'" in (await http.get("/")).headers["content-security-policy"]
+
+        await sign_in(other)
+        foreign = (await form_of(other, "/", "Sign out"))["data"]
+        for path in ("/logout", "/repositories/1/undo", "/repositories/1/redo", "/reviews/1/mark", "/jobs/1/retry"):
+            for attempt in ({}, {"data": foreign}, {"headers": bearer(TOKEN)}):
+                assert (await http.post(path, **attempt)).status_code == 403
+        for path in ("/login", "/logout"):
+            assert (await http.post(path, data={"csrf": "x" * LARGEST_FORM})).status_code == 413
+
+        await press(http, "/", "Sign out")
+        assert (await http.get("/")).status_code == 303
+        async with browser(create_app(settings.model_copy(update=rotated("new")), db, lambda: None)) as later:
+            later.cookies = other.cookies
+            assert (await later.get("/")).status_code == 303
+
+
+def rotated(token):
+    return {"admin_token": Settings(admin_token=token).admin_token}
+
+
+@on_sqlite
+@pytest.mark.parametrize(("token", "beside_a_guesser"), [(TOKEN, 200), ("short", 429)])
+async def test_guessing_is_limited_by_address(settings, db, token, beside_a_guesser):
+    site = create_app(settings.model_copy(update=rotated(token)), db, lambda: None)
+    async with db.write() as tx:
+        _, key = await keys.create(tx, 1)
+    paths = "/", "/metrics", "/v1/calibration/acme/shop"
+    async with browser(site) as guesser, browser(site, "192.0.2.2") as elsewhere:
+        for _ in range(MOST_GUESSES // 5):
+            assert {(await guesser.get(path, headers=bearer("wrong"))).status_code for path in paths} == {401}
+            assert (await sign_in(guesser, "wrong")).status_code == 403
+            assert (await guesser.get("/", headers={"Cookie": "keeneye_session=forged"})).status_code == 303
+        assert (await sign_in(guesser, "wrong")).status_code == 429
+        for path in paths:
+            refused = await guesser.get(path, headers=bearer("wrong"))
+            assert refused.status_code == 429
+            assert 0 < int(refused.headers["retry-after"]) <= WINDOW_SECONDS
+            assert (await guesser.get(path, headers=bearer(token))).status_code == beside_a_guesser
+            assert (await elsewhere.get(path, headers=bearer(token))).status_code == 200
+        assert (await guesser.get(paths[-1], headers=bearer(key))).status_code == 200
+
+
+def test_the_limit_ends_and_its_memory_is_bounded():
+    clock = [0]
+    guesses = Guesses(lambda: clock[0])
+
+    def exhaust():
+        for number in range(MOST_GUESSES):
+            guesses.check(f"2001:db8::{number}")
+            guesses.count(f"2001:db8::{number}")
+        with pytest.raises(TooManyGuesses):
+            guesses.check("2001:db8::ffff")
+
+    exhaust()
+    clock[0] += WINDOW_SECONDS
+    exhaust()
+    for number in range(MOST_ADDRESSES):
+        guesses.count(f"client-{number}")
+    exhaust()
+
+
+async def test_an_undone_lesson_is_gone_for_reviews_the_api_and_stats_until_it_is_redone(admin, db):
+    await teach(db, history(["noise"] * 6, reason="We keep it <b>inline</b>."))
+    alike, unlike = Candidate.of(FOUND), Candidate("design", 0.6, "minor", "Rename this variable", ".py")
+
+    async def state():
+        async with db.write() as tx:
+            await learning.rebuild(tx)
+            lessons, [profile] = await learning.lessons(tx, 1), await learning.profiles(tx, 1)
+            remote = (await learning.calibration(tx, SHOP.name)).to_lessons()
+        silenced = [bool(lessons.objection(each)) for each in (alike, unlike)]
+        assert [bool(remote.objection(each)) for each in (alike, unlike)] == silenced
+        assert remote.thresholds == lessons.thresholds == {"design": profile.suppress_below}
+        return *silenced, profile.suppress_below
+
+    page = "/repositories/1"
+    assert await state() == (True, True, 0.86)
+    said = await words(admin, page)
+    assert "6 of the 6 rated findings under it were noise" in said
+    assert "We keep it <b>inline</b>." in said
+
+    await press(admin, page, "Undo", 1)
+    assert await state() == (True, False, 0)
+    await press(admin, page, "Redo")
+    undo = await form_of(admin, page, "Undo")
+    assert [(await admin.post(**undo)).status_code for _ in range(2)] == [303, 303]
+    assert await state() == (False, False, 0)
+    assert "Learning suppresses nothing here" in await words(admin, page)
+    await press(admin, page, "Redo")
+    assert await state() == (True, True, 0.86)
+
+    for wrong, status in (({"case": "no\0such:0"}, 404), ({"rule": "nothing"}, 404), ({}, 400)):
+        assert (await admin.post(undo["url"], data={"csrf": undo["data"]["csrf"]} | wrong)).status_code == status
+
+
+async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admin, db):
+    await teach(db, history(["noise"] * 3))
+    report = READ.but(suppressed=(FOUND.suppress(Stage.THRESHOLD, "It resembles 3 findings."),))
+    first, again, other = [await add_round(db, number, report=report) for number in (1, 1, 2)]
+
+    async def taught():
+        async with db.write() as tx:
+            await learning.rebuild(tx)
+            [profile] = await learning.profiles(tx, 1)
+            return profile.total_findings, profile.useful_count, bool((await learning.lessons(tx, 1)).objection(FOUND))
+
+    forms = [await form_of(admin, path, "Mark as real") for path in (first, first, again)]
+    assert {(await admin.post(**form)).status_code for form in forms} == {303}
+    assert (await taught())[:2] == (4, 1)
+    await press(admin, again, "Take back")
+    assert await taught() == (4, 0, True)
+    for path in (first, other):
+        await press(admin, path, "Mark as real")
+    assert await taught() == (5, 2, False)
+
+
+async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
+    dropped = FOUND.suppress(Stage.META_REVIEW, "The caller checks it.")
+    explained = {
+        "The pull request was a draft": {"skipped": "draft"},
+        "has not finished": {},
+        "the model found nothing": {"report": READ},
+        "nothing was new": {"report": READ.but(usage=Usage())},
+        "nothing to review": {"report": Report(verdict="pass")},
+        "incomplete The model is away.": {"report": Report(verdict="incomplete", failures=("The model is away.",))},
+        "threshold passed meta-review suppressed second-look not reached": {"report": READ.but(suppressed=(dropped,))},
+        "1 open finding": {"report": READ.but(findings=(FOUND,))},
+    }
+    for number, (reason, state) in enumerate(explained.items(), 1):
+        assert reason in await words(admin, path := await add_round(db, number, **state))
+    past = history(["useful", "useful", "useful", "noise"])
+    for event, outcome in zip(past[1::2], ("merged_after_fix", "merged_unchanged"), strict=False):
+        past.append(event | {"type": "outcome_observed", "payload": event["payload"] | {"outcome_type": outcome}})
+    await teach(db, [event | {"timestamp": now()} for event in past])
+    async with db.write() as tx:
+        for team, dollars in ((1, 20), (1, 5), (await repositories.team(tx, "other/100%"), 1.5)):
+            await spending.reserve(tx, team, 1, dollars, outsider=False)
+        await tx.execute(update(tables.pulls).where(tables.pulls.c.number == number).values(closed_at=now()))
+        sweep = next(retention.sweeps(now() + timedelta(days=1)))
+        await sweep.clear(tx, (await tx.execute(sweep.find)).all())
+
+    assert "The details have expired" in await words(admin, path)
+    overview = await words(admin, "/")
+    for figure in ("6 reviews, 1 with findings, 1 incomplete", "$26.50, $25.00 in one repository", "1 of 2 fixed"):
+        assert figure in overview
+    assert "acme/shop 75% of 4 $25.00 of $50.00" in overview
+    assert "Spend 30 days $25.00" in await words(admin, "/repositories/1")
+    assert "acme/shop" not in await words(admin, "/repositories?q=%25")
+
+    async def listed(**query):
+        return re.findall(r"acme/shop#(\d+)", (await admin.get("/reviews", params=query)).text)
+
+    assert await listed(result="skipped") == ["1"]
+    assert await listed(q="SHOP#3") == await listed(q="https://github.com/acme/shop/pull/3/files") == ["3"]
+    assert await listed(q="\0" + "9" * 30, page="9" * 30) == await listed(repository=2) == []
+    for _ in range(PAGE_SIZE - 6):
+        await add_round(db, 99)
+    assert await listed(page=2) == ["2", "1"]
+    assert 'href="?q=shop&amp;page=2"' in (await admin.get("/reviews?q=shop")).text
+    for missing in ("/reviews/999", f"/reviews/{10**30}", "/repositories/x", f"/repositories/{2**40}"):
+        assert (await admin.get(missing)).status_code == 404
+
+
+async def test_a_failed_job_shows_its_cause_and_is_retried_once(admin, db, woken):
+    async with db.write() as tx:
+        await jobs.add(tx, "delivery", ReviewPull(repository=SHOP, number=12))
+        [ticket] = await jobs.due(tx, 1)
+        await jobs.finish(tx, await jobs.claim(tx, ticket, 60), "GitHub said <no>.")
+    assert "Review · acme/shop #12 Job 1 · failed just now Retry GitHub said <no>." in await words(admin, "/jobs")
+
+    retry = await form_of(admin, "/jobs", "Retry")
+    first, second = [(await admin.post(**retry)).headers["location"] for _ in range(2)]
+
+    assert "queued again" in await words(admin, first)
+    assert "retried already" in await words(admin, second)
+    assert "No failed jobs" in await words(admin, "/jobs")
+    async with db.read() as tx:
+        assert sorted(await tx.scalars(select(tables.jobs.c.state))) == ["queued", "retried"]
+    assert woken
