@@ -8,6 +8,7 @@ import typer
 from bot.cli import data, events, keys
 from bot.cli.calibrate import calibrate
 from bot.cli.check import check
+from bot.cli.collector import spare_what_is_imported
 from bot.cli.doctor import doctor
 from bot.cli.eval import app as evaluation
 from bot.cli.feedback import feedback
@@ -47,6 +48,7 @@ def _options(
 
 
 def main() -> None:
+    spare_what_is_imported()
     try:
         app()
     except InputError as error:

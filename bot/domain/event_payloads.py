@@ -61,7 +61,7 @@ class Outcome(StrEnum):
 
 
 class Payload(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="allow")
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
     result_id: Name
 
@@ -77,8 +77,8 @@ class Payload(BaseModel):
 
 
 class AnalysisCompleted(Payload):
-    rule_ids: list[Name] = Field(max_length=5_000)
-    file_types: list[Label] = Field(max_length=5_000)
+    rule_ids: list[Name] = Field(max_length=5_000, fail_fast=True)
+    file_types: list[Label] = Field(max_length=5_000, fail_fast=True)
     finding_count: Count
     provider: Label
     model: Label

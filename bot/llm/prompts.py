@@ -3,12 +3,13 @@
 import json
 import re
 from functools import cache
-from typing import Any
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from typing import TYPE_CHECKING, Any
 
 from bot.assets import asset
 from bot.llm.model import Json
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _LINE_BREAKS = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _HIDDEN = re.compile(
@@ -57,7 +58,9 @@ def _sendable(text: str) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # `--no-model` never needs it
+
     environment = Environment(
         loader=FileSystemLoader(asset("prompts")),
         undefined=StrictUndefined,
