@@ -5,7 +5,7 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bot.domain.tasks import Repository
+from bot.domain.tasks import Access, Repository
 from bot.domain.thread import Thread
 from bot.github.app import Installation, Scope
 from bot.github.errors import RefusedError
@@ -38,6 +38,10 @@ class Desk:
         pull = await self.api.pull(self.number)
         if pull.base.repo.id != self.repository.ref.github_id:
             raise RefusedError(404, f"{self.api.name} is now the name of another repository.")
+        if self.repository.removed:  # GitHub has let us in, so the news of the repository's return was lost
+            ref = self.repository.ref
+            async with self.work.write() as tx:
+                await repositories.set_access(tx, ref.installation_id, [ref.github_id], Access.GRANTED)
         return pull
 
     async def threads(self) -> list[Thread]:

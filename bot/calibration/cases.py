@@ -155,7 +155,7 @@ def _found(case: Case, event: Event) -> dict[str, Any]:
 def _voted(case: Case, event: Event) -> dict[str, Any]:
     def lateness(vote: Ballot) -> tuple[Any, ...]:
         # Within one tick of the clock, a withdrawal or a reason can only have followed its vote.
-        return vote.at, vote.verdict is Vote.WITHDRAWN, vote.reason, vote.verdict
+        return vote.at, vote.verdict is Vote.WITHDRAWN, vote.verdict, vote.reason
 
     payload = event.payload
     new = Ballot(

@@ -24,6 +24,7 @@ Compared = tuple[Example, float]
 
 def noise_lookalikes(compared: Sequence[Compared], only_close: bool) -> list[Compared]:
     """Of one rule's rated findings, newest first: the down-voted look-alikes if they prevail, or else none."""
+    compared = [pair for pair in compared if pair[0].message]  # one whose text has expired resembles nothing
     bar = CLOSE if only_close else _bar(compared)
     alike = [pair for pair in compared if pair[1] >= bar]
     noise = [pair for pair in alike if not pair[0].useful]

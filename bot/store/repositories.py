@@ -18,6 +18,7 @@ class KnownRepository:
     id: int
     ref: Repository
     last_good_config: Config | None
+    removed: bool
 
 
 async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
@@ -29,12 +30,15 @@ async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
             await _vacate(tx, ref, keep_unclaimed=row is None)
         if row and row.name != ref.name:
             await _lead(tx, ref.name, row.id)
-        values = ref.model_dump() | {"active": True, "removed_at": None, "described_by_job": job_id}
+        values = ref.model_dump() | {"described_by_job": job_id}
+        # A webhook that arrives after the uninstall must not call off the purge.
+        if not (row and row.removed_at and row.installation_id == ref.installation_id):
+            values |= {"active": True, "removed_at": None}
         target = repositories.c.id == (row.id if row else await team(tx, ref.name))
         row = (await tx.execute(update(repositories).where(target).values(values).returning(repositories))).one()
     config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
     current = Repository(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
-    return KnownRepository(row.id, current, config)
+    return KnownRepository(row.id, current, config, removed=row.removed_at is not None)
 
 
 async def team(tx: Tx, name: str) -> int:

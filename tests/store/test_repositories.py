@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.domain.tasks import Repository
+from bot.domain.tasks import Access, Repository
 from bot.policy.config_file import parse_config
 from bot.store import repositories
 
@@ -32,3 +32,12 @@ async def test_a_config_comes_back_as_it_was_kept(db, covers):
 
     assert parsed.ok
     assert (await remember(db, BILLING)).last_good_config == parsed.config
+
+
+async def test_a_late_webhook_does_not_undo_an_uninstall_but_a_new_installation_does(db):
+    await remember(db, BILLING)
+    async with db.write() as tx:
+        await repositories.set_access(tx, BILLING.installation_id, None, Access.REMOVED)
+
+    assert (await remember(db, BILLING, job_id=2)).removed
+    assert not (await remember(db, BILLING.model_copy(update={"installation_id": 7}), job_id=3)).removed
