@@ -30,7 +30,12 @@ class _DailyAllowance:
 
     async def reserve(self, most: float) -> int:
         while True:  # the calls that hold the room may be in other processes, so there is no event to wait for
-            if reservation := await self._try_to_reserve(most):
+            try:
+                reservation = await self._try_to_reserve(most)
+            except DATABASE_ERRORS:
+                await self.desk.work.wait_for_database()
+                reservation = await self._try_to_reserve(most)
+            if reservation:
                 return reservation
             await asyncio.sleep(LOOK_AGAIN_SECONDS)
 

@@ -1,6 +1,7 @@
 """Running the pipeline for one round, and storing its Report before anything is published."""
 
 import asyncio
+import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -30,7 +31,7 @@ from workers.supersession import while_current
 from workers.work import Defer
 
 CI_LOOK_EVERY_SECONDS = 30
-# After an outage a review goes on after 1, 2, 4… polls: for about eight hours in all.
+# After an outage a review goes on after 1, 2, 4… polls: for about ten hours in all.
 MOST_RESUMPTIONS = 9
 
 
@@ -56,6 +57,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
 
     patches = await asyncio.to_thread(_patches, code, report, earlier)
     resume_at = _resume_at(report, resumptions, settings.poll_seconds)
+    await work.wait_for_database()
     async with work.write() as tx:
         new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
         if report.usage.calls:
@@ -103,6 +105,10 @@ def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch
 def _resume_at(report: Report, resumptions: int, poll_seconds: float) -> datetime | None:
     if report.interruption is Interruption.DAILY_CAP:
         return spending.tomorrow()
-    if report.interruption is Interruption.OUTAGE and resumptions < MOST_RESUMPTIONS:
-        return now() + timedelta(seconds=poll_seconds * 2**resumptions)
-    return None
+    return after_outage(resumptions, poll_seconds) if report.interruption is Interruption.OUTAGE else None
+
+
+def after_outage(resumptions: int, poll_seconds: float) -> datetime | None:
+    """When to go on. It varies, or reviews that one of them brought down together would meet again."""
+    wait = poll_seconds * 2**resumptions * random.uniform(1, 1.25)
+    return now() + timedelta(seconds=wait) if resumptions < MOST_RESUMPTIONS else None

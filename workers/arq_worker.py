@@ -27,8 +27,13 @@ async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqR
 
         async def run(ctx: dict[Any, Any], job_id: int, attempt: int) -> None:
             # The job belongs to the crew rather than to arq, so that it outlives the loss of Redis.
+            job = crew.start(Ticket(job_id, attempt))
             with suppress(asyncio.CancelledError):  # arq would log it as the job's failure
-                await asyncio.wait([crew.start(Ticket(job_id, attempt))])
+                # arq leaves a running job in the queue, where every poll of every worker examines it. A killed
+                # worker's would stay for hours, and enough of them would hide the jobs behind.
+                with suppress(*REDIS_ERRORS):
+                    await redis.zrem(QUEUE, ctx["job_id"])
+                await asyncio.wait([job])
 
         group.create_task(feed_queue(redis, dispatcher, services.settings))
         while True:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
+from bot.domain.tasks import Chore
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS, Database, now
 
@@ -19,7 +20,9 @@ class Dispatcher:
     def __init__(self, db: Database, lease_seconds: float) -> None:
         self._db = db
         self._sweep_seconds = min(lease_seconds / 4, LONGEST_SLEEP_SECONDS)
-        self._swept = -self._sweep_seconds
+        self._grace_seconds = lease_seconds / 2
+        self._sweep_at = 0.0
+        self._was_away = True
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
@@ -33,6 +36,8 @@ class Dispatcher:
                 pause = await self._sweep(deliver)
             except DATABASE_ERRORS as error:
                 log.warning("The database is not answering: %s", error)
+                # No lease could be renewed either, so their holders get a chance before the next sweep.
+                self._was_away, self._sweep_at = True, time.monotonic() + self._sweep_seconds + self._grace_seconds
                 pause = self._sweep_seconds
             if (task := asyncio.current_task()) and task.cancelling():  # a driver can lose a cancellation
                 raise asyncio.CancelledError
@@ -41,8 +46,12 @@ class Dispatcher:
                     await self._woken.wait()
 
     async def _sweep(self, deliver: Callable[[Sequence[jobs.Ticket]], Awaitable[None]]) -> float:
-        if time.monotonic() - self._swept >= self._sweep_seconds:
-            self._swept = time.monotonic()
+        if self._was_away:  # deliveries may have been missed meanwhile
+            async with self._db.write() as tx:
+                await jobs.hasten(tx, Chore(kind="replay"))
+            self._was_away = False
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + self._sweep_seconds
             async with self._db.write() as tx:
                 await jobs.requeue_abandoned(tx)
         began = now()

@@ -24,10 +24,12 @@ class Handler:
     run: Callable[[Work, Any], Awaitable[None]]
     give_up: Callable[[Work, Any, str], Awaitable[None]] | None = None
     """Tells whoever is waiting that the job has failed, and why."""
+    postpone: Callable[[Work, Any, str], Awaitable[None]] | None = None
+    """In place of `give_up` after faults that may pass. It may raise Defer, for one more attempt."""
 
 
 HANDLERS: dict[str, Handler] = {
-    "review": Handler(review_pull.run, review_pull.give_up),
+    "review": Handler(review_pull.run, review_pull.give_up, review_pull.postpone),
     "refresh": Handler(refresh_check.run),
     "command": Handler(obey_command.run),
     "question": Handler(answer_question.run, answer_question.give_up),

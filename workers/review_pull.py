@@ -14,7 +14,7 @@ from bot.store import jobs, outcomes, pulls, rounds
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers import publishing
-from workers.analysis import analyse
+from workers.analysis import after_outage, analyse
 from workers.checkout import fetch_code
 from workers.desk import Desk, open_desk
 from workers.supersession import SupersededError
@@ -51,17 +51,32 @@ async def run(work: Work, task: ReviewPull) -> None:
 
 async def give_up(work: Work, task: ReviewPull, reason: str) -> None:
     """Ends the check as incomplete, with the reason."""
+    await _end_incomplete(work, task, reason, for_good=True)
+
+
+async def postpone(work: Work, task: ReviewPull, reason: str) -> None:
+    """Like `give_up`, but the check says when the review will go on, and Defer is raised until then."""
+    round_ = await _end_incomplete(work, task, reason, for_good=False)
+    if round_ and round_.resume_at:
+        raise Defer((round_.resume_at - now()).total_seconds())
+
+
+async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: bool) -> Round | None:
     async with open_desk(work, task.repository, task.number) as desk:
         round_ = await desk.latest_round()
         if not (round_ and not round_.finished_at):
             round_ = await _round_to_work_on(desk, task, await desk.pull())
-        if round_:
-            config = desk.repository.last_good_config or Config()
-            report = round_.report or Report(verdict=Verdict.INCOMPLETE, fail_on=config.fail_on)
-            failures = tuple(dict.fromkeys([*report.failures, reason]))
-            # Stored only once it is shown: until then, another attempt may yet finish the review.
-            failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=None)
-            await publishing.complete(desk, failed)
+        if not round_:
+            return await desk.latest_round()
+        async with work.services.db.read() as tx:
+            resumptions = await rounds.count_for_job(tx, desk.known.id, work.job.id) - 1
+        resume_at = None if for_good else after_outage(resumptions, work.settings.poll_seconds)
+        config = desk.repository.last_good_config or Config()
+        report = round_.report or Report(verdict=Verdict.INCOMPLETE, fail_on=config.fail_on)
+        failures = tuple(dict.fromkeys([*report.failures, reason]))
+        # Stored only once it is shown: until then, another attempt may yet finish the review.
+        failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=resume_at)
+        return await publishing.complete(desk, failed)
 
 
 async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round | None:

@@ -11,7 +11,7 @@ from bot.changes.process import GitError
 from bot.domain.errors import InputError
 from bot.domain.log_context import logging_about
 from bot.domain.redaction import redact
-from bot.github.errors import GitHubError, RateLimitedError, RefusedError
+from bot.github.errors import GitHubError, RateLimitedError, RefusedError, UnavailableError
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS
 from workers.handlers import HANDLERS
@@ -24,6 +24,7 @@ MOST_FAILURES = 5
 MOST_SILENT_FAILURES = 100
 LONGEST_BACKOFF_LEASES = 15
 HOPELESS = (RefusedError, FetchDenied, InputError)
+MAY_PASS = (UnavailableError, GitError, *DATABASE_ERRORS)
 EXPLAINED = (GitHubError, GitError, InputError)
 
 
@@ -80,24 +81,39 @@ async def _attempt(work: Work) -> None:
     most_failures = MOST_FAILURES if handler.give_up else MOST_SILENT_FAILURES
     try:
         if job.failures >= most_failures and job.error == jobs.ABANDONED:  # it may be what stops its workers
-            return await _give_up(work, jobs.ABANDONED)
+            return await _give_up(work, jobs.ABANDONED, may_pass=True)
         await handler.run(work, job.task)
-    except LeaseLostError:
-        log.info("Job %d was taken from this worker.", job.id)
-    except (Defer, RateLimitedError) as wait:
-        async with work.services.db.write() as tx:
-            await jobs.put_back(tx, job, wait.seconds, 0 if isinstance(wait, Defer) else job.failures)
-        if isinstance(wait, RateLimitedError):
-            log.info("Job %d waits %.0f s for GitHub's rate limit.", job.id, wait.seconds)
-    except Exception as error:
-        explained = isinstance(error, EXPLAINED)
-        reason = str(error) if explained else f"Keeneye met an error of its own. Its log tells more under job {job.id}."
-        log.warning("Job %d (%s) failed: %s", job.id, job.task.lane, error, exc_info=not explained)
-        give_up = isinstance(error, HOPELESS) or job.failures + 1 >= most_failures
-        await (_give_up if give_up else _retry)(work, redact(reason, work.settings.secrets))
+    except Exception as error:  # noqa: BLE001 (the job's boundary)
+        await _handle(work, _first_of(error), most_failures)
     else:
         async with work.services.db.write() as tx:
             await jobs.finish(tx, job)
+
+
+def _first_of(error: Exception) -> Exception:
+    """A task group wraps whatever its tasks raise."""
+    return _first_of(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+
+
+async def _handle(work: Work, error: Exception, most_failures: int) -> None:
+    job = work.job
+    if isinstance(error, LeaseLostError):
+        log.info("Job %d was taken from this worker.", job.id)
+    elif isinstance(error, Defer | RateLimitedError):
+        async with work.services.db.write() as tx:
+            await jobs.put_back(tx, job, error.seconds, 0 if isinstance(error, Defer) else job.failures)
+        if isinstance(error, RateLimitedError):
+            log.info("Job %d waits %.0f s for GitHub's rate limit.", job.id, error.seconds)
+    else:
+        explained, hopeless = isinstance(error, EXPLAINED), isinstance(error, HOPELESS)
+        log.warning("Job %d (%s) failed: %s", job.id, job.task.lane, error, exc_info=None if explained else error)
+        trouble = "could not use its storage" if isinstance(error, DATABASE_ERRORS) else "met an error of its own"
+        reason = str(error) if explained else f"Keeneye {trouble}. Its log tells more under job {job.id}."
+        reason = redact(reason, work.settings.secrets)
+        if hopeless or job.failures + 1 >= most_failures:
+            await _give_up(work, reason, may_pass=isinstance(error, MAY_PASS) and not hopeless)
+        else:
+            await _retry(work, reason)
 
 
 async def _retry(work: Work, reason: str) -> None:
@@ -107,11 +123,18 @@ async def _retry(work: Work, reason: str) -> None:
         await jobs.put_back(tx, work.job, delay, failures + 1, reason)
 
 
-async def _give_up(work: Work, reason: str) -> None:
+async def _give_up(work: Work, reason: str, may_pass: bool) -> None:
+    handler = HANDLERS[work.job.task.kind]
     try:
-        if say_so := HANDLERS[work.job.task.kind].give_up:
+        if say_so := (may_pass and handler.postpone) or handler.give_up:
             await say_so(work, work.job.task, reason)
-    except (RefusedError, LeaseLostError) as error:
+    except Defer as wait:
+        async with work.services.db.write() as tx:
+            await jobs.put_back(tx, work.job, wait.seconds, MOST_FAILURES - 1, reason)
+        return
+    except LeaseLostError:
+        return
+    except RefusedError as error:
         log.warning("Job %d could not report its failure: %s", work.job.id, error)
     except Exception:
         log.exception("Job %d could not report its failure.", work.job.id)

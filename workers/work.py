@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from bot.domain.tasks import Repository
 from bot.github.app import App, Installation, Scope
@@ -16,8 +17,10 @@ from bot.llm.model import Model
 from bot.settings import Settings
 from bot.store import jobs, pacing, rate_limits
 from bot.store.database import DATABASE_ERRORS, Database, Tx
+from workers.fence import fenced
 
 LONGEST_WAIT_TO_WRITE_SECONDS = 60
+LONGEST_WAIT_FOR_DATABASE_LEASES = 15
 PERMISSIONS_REMEMBERED_POLLS = 10
 
 
@@ -57,10 +60,12 @@ class Services:
         return answer
 
 
-@dataclass(frozen=True)
+@dataclass
 class Work:
     services: Services
     job: jobs.Job
+    _held_until: float = 0
+    """By the wall clock, as in the database: the other clock stands still while a machine is suspended."""
 
     @property
     def settings(self) -> Settings:
@@ -70,13 +75,24 @@ class Work:
     async def write(self) -> AsyncIterator[Tx]:
         """A transaction that happens only while this worker still holds the job."""
         async with self.services.db.write() as tx:
+            until = time.time() + self.settings.lease_seconds
             if not await jobs.renew(tx, self.job, self.settings.lease_seconds):
                 raise LeaseLostError
             yield tx
+        self._held_until = until
 
     async def hold(self) -> None:
         async with self.write():
             pass
+
+    async def wait_for_database(self) -> None:
+        """For a job that has paid for something which is not stored yet, and would lose that by failing."""
+        for _ in range(LONGEST_WAIT_FOR_DATABASE_LEASES * 10):
+            with suppress(*DATABASE_ERRORS):
+                await self.hold()
+                return
+            await asyncio.sleep(self.settings.lease_seconds / 10)
+        await self.hold()
 
     @asynccontextmanager
     async def github(self, scope: Scope) -> AsyncIterator[Client]:
@@ -89,7 +105,8 @@ class Work:
             if wait := await rate_limits.blocked_for(tx, scope.installation_id):
                 raise RateLimitedError(wait)
         async with connect(app.hosts) as github:
-            client = Client(github, app.hosts, Installation(app, scope), before_write, self.settings.secrets)
+            credentials, fence = Installation(app, scope), partial(fenced, require_allowed=self._require_lease)
+            client = Client(github, app.hosts, credentials, before_write, self.settings.secrets, while_writing=fence)
             try:
                 yield client
             finally:
@@ -99,6 +116,10 @@ class Work:
     async def repository(self, ref: Repository) -> AsyncIterator[RepositoryApi]:
         async with self.github(Scope(ref.installation_id, ref.github_id)) as client:
             yield RepositoryApi(client, ref.name)
+
+    def _require_lease(self) -> None:
+        if time.time() >= self._held_until:
+            raise LeaseLostError
 
     async def _share(self, installation_id: int, limits: Limits) -> None:
         if limits.remaining or limits.refused_for:

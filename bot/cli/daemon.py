@@ -14,7 +14,7 @@ import uvicorn
 from bot.cli.configuration import Configuration
 from bot.domain.errors import InputError
 from bot.settings import Settings
-from bot.store.database import Database, open_database
+from bot.store.database import Database, DatabaseAwayError, open_database
 from bot.web.app import Site
 from bot.web.setup.routes import setup_path
 from workers.dispatcher import Dispatcher
@@ -22,6 +22,7 @@ from workers.dispatcher import Dispatcher
 log = logging.getLogger("keeneye")
 
 GRACE_SECONDS = 5  # for requests under way
+RECONNECT_SECONDS = 2
 
 
 def run_server(host: str, port: int, with_worker: bool) -> None:
@@ -50,7 +51,7 @@ def _run(main: Coroutine[Any, Any, None]) -> None:
 
 async def _serve(configuration: Configuration, listener: socket.socket, with_worker: bool) -> None:
     stop, settings = _stop_signal(), configuration.current()
-    async with open_database(settings) as db:
+    async with open_database(settings, for_service=True) as db:
         dispatcher = Dispatcher(db, settings.lease_seconds)
         options = uvicorn.Config(
             Site(configuration.current, db, dispatcher.wake),
@@ -74,7 +75,9 @@ async def _serve(configuration: Configuration, listener: socket.socket, with_wor
 
 async def _work(configuration: Configuration) -> None:
     stop, settings = _stop_signal(), configuration.current()
-    async with open_database(settings) as db, asyncio.TaskGroup() as group:
+    async with AsyncExitStack() as stack, asyncio.TaskGroup() as group:
+        if not (db := await _wait_for_database(settings, stack, stop)):
+            return
         if missing := settings.missing_app_settings:
             log.warning(
                 "Waiting for set-up to store the App in %s. If the server has another data folder, set %s here.",
@@ -85,6 +88,18 @@ async def _work(configuration: Configuration) -> None:
         jobs = group.create_task(_background(configuration, db, dispatcher, True, asyncio.Event()))
         await stop.wait()
         jobs.cancel()
+
+
+async def _wait_for_database(settings: Settings, stack: AsyncExitStack, stop: asyncio.Event) -> Database | None:
+    """None if the process is told to stop first."""
+    while not stop.is_set():
+        try:
+            return await stack.enter_async_context(open_database(settings, for_service=True))
+        except DatabaseAwayError as error:
+            log.warning("%s The worker will keep trying.", error)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), RECONNECT_SECONDS)
+    return None
 
 
 async def _background(

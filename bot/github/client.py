@@ -3,7 +3,7 @@
 import asyncio
 import re
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -63,6 +63,8 @@ class Client:
     """Told whether the write creates content. It may wait, or raise to stop the write."""
     secrets: Sequence[str] = ()
     limits: Limits = field(default_factory=Limits)
+    while_writing: Callable[[Coroutine[Any, Any, Response[Any]]], Awaitable[Response[Any]]] = lambda request: request
+    """Runs a write's request, and may break it off."""
 
     async def get(self, path: str, **query: str | int) -> Any:
         return (await self._read("GET", path, params=query)).json()
@@ -78,7 +80,7 @@ class Client:
 
     async def write(self, method: str, path: str, body: Json | None = None, *, content: bool = False) -> Any:
         await self.before_write(content)
-        response = await self._request(method, path, json=self._redacted(body))
+        response = await self.while_writing(self._request(method, path, json=self._redacted(body)))
         return response.json() if response.content else None
 
     async def graphql(self, query: str, **variables: object) -> tuple[Json, list[Json]]:

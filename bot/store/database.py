@@ -22,6 +22,12 @@ Tx = AsyncConnection
 DATABASE_ERRORS = (SQLAlchemyError, OSError)
 """asyncpg lets a refused connection through as it is."""
 _VARIABLE = "KEENEYE_DATABASE_URL"
+_PASSING_STATES = ("08", "53", "57")  # PostgreSQL's codes: a lost connection, no room, and starting or stopping
+_SHORTEST_IDLE_SECONDS = 3
+
+
+class DatabaseAwayError(InputError):
+    """PostgreSQL cannot be opened just now."""
 
 
 def now() -> datetime:
@@ -58,11 +64,13 @@ class Database:
 
 
 @asynccontextmanager
-async def open_database(settings: Settings) -> AsyncIterator[Database]:
+async def open_database(settings: Settings, *, for_service: bool = False) -> AsyncIterator[Database]:
     """Brings the schema up to date first."""
     async with open_for_schema_change(settings) as tx:
         await tx.run_sync(migrate)
     engine = _engine(database_url(settings), foreign_keys=True)
+    if for_service and engine.dialect.name == "postgresql":  # a command may rightly idle, writing to a slow pipe
+        _end_idle_transactions(engine, max(settings.lease_seconds / 2, _SHORTEST_IDLE_SECONDS))
     try:
         yield Database(engine)
     finally:
@@ -118,12 +126,24 @@ async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterato
     except InputError:
         raise
     except Exception as error:  # asyncpg's refusals share no base class with the rest
-        cause = redact(str(error.orig if isinstance(error, DBAPIError) else error), settings.secrets)
+        root = error.orig if isinstance(error, DBAPIError) else error
+        passing = isinstance(root, OSError) or str(getattr(root, "sqlstate", "")).startswith(_PASSING_STATES)
+        kind = DatabaseAwayError if passing and engine.dialect.name == "postgresql" else InputError
+        cause = redact(str(root), settings.secrets)
         variable = named_by if settings.database_url else "KEENEYE_DATA_DIR"
         shown = url.difference_update_query(["password"])
-        raise InputError(f"The database at {shown} cannot be opened: {cause}. Check {variable}.") from error
+        raise kind(f"The database at {shown} cannot be opened: {cause}. Check {variable}.") from error
     finally:
         await engine.dispose()
+
+
+def _end_idle_transactions(engine: AsyncEngine, seconds: float) -> None:
+    """A process that freezes in a transaction would keep its row locks, and every other would wait for them."""
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {round(seconds * 1000)}")
+        connection.commit()
 
 
 def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:

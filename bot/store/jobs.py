@@ -67,6 +67,11 @@ async def keep_going(tx: Tx, task: Task) -> None:
     await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(_afresh()))
 
 
+async def hasten(tx: Tx, task: Task) -> None:
+    """Ends the pause of a task that repeats."""
+    await tx.execute(update(jobs).where(jobs.c.key == task.lane, _QUEUED).values(due_at=now()))
+
+
 async def due(tx: Tx, limit: int) -> list[Ticket]:
     """The oldest job that may start in each free lane. An installation with fewer jobs running goes first."""
     first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), LANE_IS_FREE).group_by(jobs.c.lane)
@@ -147,9 +152,11 @@ async def cancel(tx: Tx, by: Job, github_ids: Sequence[int] | None) -> None:
 
 
 async def requeue_abandoned(tx: Tx) -> None:
+    """Passes over a job that a frozen worker has locked, since waiting for it would hold up all others."""
+    expired = select(jobs.c.id).where(jobs.c.state == JobState.RUNNING, jobs.c.due_at < now())
     await tx.execute(
         update(jobs)
-        .where(jobs.c.state == JobState.RUNNING, jobs.c.due_at < now())
+        .where(jobs.c.id.in_(expired.with_for_update(skip_locked=True)))
         .values(state=JobState.QUEUED, failures=jobs.c.failures + 1, error=ABANDONED)
     )
 

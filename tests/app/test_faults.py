@@ -4,10 +4,12 @@ import math
 import signal
 
 import pytest
+from redis import Redis
 
 from tests.support.app import Backend, everywhere, only_on
 from tests.support.model import http_error
 from tests.support.sample import CONFIG
+from workers.arq_queue import QUEUE
 
 POST_REVIEW, OPEN_CHECK, COMPLETE_CHECK = "POST .*/reviews", "POST .*/check-runs", "PATCH .*/check-runs/.*"
 
@@ -179,6 +181,27 @@ def test_a_delivery_that_cannot_be_recorded_is_a_503_and_its_redelivery_works(ap
     assert_reviewed_once(app, pull)
 
 
+@only_on(Backend("arq", "postgres"))
+def test_a_database_outage_costs_no_answer_and_no_worker(stopped_app, repo, github, model, postgres):
+    app = stopped_app.start()
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    slow.wait_until_reached()
+    with Redis.from_url(app.redis.url) as redis:
+        app.until(lambda: not redis.zcard(QUEUE), "the running job to leave the queue that workers poll")
+    postgres.stop()
+    try:
+        slow.release()
+        app.start_worker()
+        app.until(lambda: "will keep trying" in app.log, "the new worker to wait")
+    finally:
+        postgres.start()
+
+    assert_reviewed_once(app, pull)
+    assert model.stages == ["find"]
+    app.until(lambda: app.log.count("The worker is ready") == 2, "the new worker to join")
+
+
 def test_long_outages_end_in_a_reason_or_in_recovery(stopped_app, repo, github):
     stopped_app.env["KEENEYE_LEASE_SECONDS"] = 1.2
     app = stopped_app.start()
@@ -196,6 +219,12 @@ def test_long_outages_end_in_a_reason_or_in_recovery(stopped_app, repo, github):
     pull.threads[0].react("👎")
     assert app.wait_for_check(pull).conclusion == "success"
 
-    github.fail("git", 502, times=math.inf)
-    check = app.review(repo).check
-    assert (check.conclusion, check.title) == ("action_required", "Review incomplete")
+    # The check says why it has stopped, and the review goes on by itself.
+    fetching = github.fail("git", 502, times=math.inf)
+    pull = repo.open_pull()
+    stopped = app.until(lambda: [check for check in pull.checks if check.conclusion], "the review to stop")[0]
+    assert (stopped.conclusion, stopped.title) == ("action_required", "Review incomplete")
+    assert "I will go on by myself" in stopped.summary
+    fetching.end()
+    app.wait_for_check(pull, "failure")
+    assert len(pull.reviews) == 1

@@ -72,6 +72,16 @@ def test_a_long_outage_and_a_restart_half_way_lose_nothing_and_repeat_nothing(st
     assert (len(first.reviews), len(second.reviews), model.stages) == (1, 1, ["find", "find"])
 
 
+def test_what_a_restart_missed_is_replayed_at_once(stopped_app, repo):
+    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+    app = stopped_app.start()
+    wait_for_pause(app)
+    app.stop()
+    pull = repo.open_pull()
+
+    assert app.start().wait_for_check(pull).title == "1 major finding"
+
+
 def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(stopped_app, repo, github):
     stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "acme"
     for _ in range(250):

@@ -4,10 +4,12 @@ import asyncio
 from contextlib import suppress
 
 from sqlalchemy import select, update
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from bot.domain.tasks import PollReactions, Repository, ReviewPull
+from bot.settings import Settings
 from bot.store import jobs, tables
+from bot.store.database import open_database
 
 
 def review_of(number):
@@ -52,6 +54,28 @@ async def test_a_worker_whose_lease_ended_has_no_say_over_the_job(db):
         await jobs.finish(tx, late)
         assert (await jobs.renew(tx, late, 60), await jobs.renew(tx, successor, 60)) == (False, True)
         assert (successor.failures, successor.error) == (1, jobs.ABANDONED)
+
+
+async def test_a_worker_frozen_in_a_transaction_holds_up_no_sweep_and_loses_its_locks(postgres_url, tmp_path):
+    settings = Settings(database_url=postgres_url, data_dir=tmp_path, lease_seconds=1)
+    async with open_database(settings, for_service=True) as db:
+        async with db.write() as tx:
+            for number in (1, 2):
+                await jobs.add(tx, str(number), review_of(number))
+            locked, other = [await jobs.claim(tx, ticket, lease=-1) for ticket in await jobs.due(tx, 10)]
+
+        with suppress(DBAPIError):
+            async with db.write() as frozen:
+                await jobs.renew(frozen, locked, 60)
+                async with db.write() as tx:
+                    await jobs.requeue_abandoned(tx)
+                    swept = [ticket.id for ticket in await jobs.due(tx, 10)]
+                async with asyncio.timeout(30), db.write() as tx:
+                    await jobs.put_back(tx, locked, 0, 0)
+
+        assert swept == [other.id]
+        async with db.read() as tx:
+            assert len(await jobs.due(tx, 10)) == 2
 
 
 async def test_a_repeating_job_that_failed_can_be_revived(db):
