@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from posixpath import splitext
 from typing import Annotated, Any, Self, TypeVar
@@ -26,6 +26,7 @@ from bot.domain.finding import Finding
 from bot.domain.report import Report
 
 LARGEST_BATCH = 1_000
+_FURTHEST_AHEAD = timedelta(days=1)  # enough for a local time that names no zone
 _AnyEvent = TypeVar("_AnyEvent", bound="Event")
 
 
@@ -94,6 +95,14 @@ class SentEvent(Event, frozen=True):
     """An event from elsewhere. It must say when it happened, or a second delivery would look like a new event."""
 
     timestamp: Timestamp
+
+    @field_validator("timestamp")
+    @classmethod
+    def _has_happened(cls, time: datetime) -> datetime:
+        """A vote from the future could not be withdrawn, and would make every other vote of its rule look old."""
+        if time > datetime.now(UTC) + _FURTHEST_AHEAD:
+            raise ValueError("lies more than a day in the future. Check the sender's clock")
+        return time
 
 
 class Batch(BaseModel, frozen=True):

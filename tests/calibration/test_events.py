@@ -47,6 +47,7 @@ def batch(*events):
         (sent(type="feedback_recieved"), "type"),
         (sent(team_id="c/d"), "team_id"),
         (sent(timestamp="0001-01-01T00:00:00+05:00"), "timestamp"),
+        (sent(VOTE, timestamp="2962-01-01T00:00:00Z"), "timestamp"),
         ({name: value for name, value in sent().items() if name != "timestamp"}, "timestamp"),
     ],
 )
