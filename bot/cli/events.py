@@ -18,11 +18,13 @@ def export(
     import asyncio
 
     from bot.settings import Settings
-    from bot.store import events
+    from bot.store import events, repositories
     from bot.store.database import open_database
 
     async def run() -> None:
         async with open_database(Settings.from_environment()) as db, db.read() as tx:
+            if team is not None and await repositories.find_team(tx, team) is None:
+                raise InputError(f"This database has no team {team!r}. Check --team and KEENEYE_DATA_DIR.")
             async for event in events.read(tx, team):
                 typer.echo(event.model_dump_json(ensure_ascii=True))
 

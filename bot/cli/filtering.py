@@ -14,14 +14,15 @@ from bot.cli.review_learning import lessons_for
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.phrases import count
+from bot.remote.atomic import write_atomically
 from bot.settings import Settings
 
 _Json = dict[str, Any]
 
 
 def run(name: str, output: Path | None, suppressed: Path | None, team: str | None, server: str | None) -> None:
-    if output and suppressed and output.resolve() == suppressed.resolve():
-        raise InputError("--output and --suppressed name the same file. Give each its own.")
+    if suppressed and (output or Path("-")).resolve() == suppressed.resolve():
+        raise InputError("The kept and the suppressed results would go to one place. Give --suppressed its own file.")
     ledger, team = open_ledger(Settings.from_environment(), server), team_of(Path(), team)
     documents = read_documents(name)
     if len(documents) != 1:
@@ -32,8 +33,8 @@ def run(name: str, output: Path | None, suppressed: Path | None, team: str | Non
     thresholds = Lessons(thresholds=learned.thresholds, exempt=learned.exempt)
     halves = [_split(raw, each, thresholds) for raw, each in zip(log["runs"], runs, strict=True)]
     if suppressed:
-        _write(log | {"runs": [out for _, out in halves]}, suppressed)
-    _write(log | {"runs": [kept for kept, _ in halves]}, output)
+        _write(log | {"runs": [out for _, out in halves]}, suppressed, name)
+    _write(log | {"runs": [kept for kept, _ in halves]}, output, name)
     total, taken = sum(len(each.results) for each in runs), sum(len(out["results"]) for _, out in halves)
     tell(f"Kept {total - taken:,} of {count(total, 'result')}; the thresholds of {team} suppressed {taken:,}.")
 
@@ -55,12 +56,17 @@ def _objection(result: Result, lessons: Lessons) -> str | None:
     return decision.reason if decision else None
 
 
-def _write(log: _Json, path: Path | None) -> None:
+def _write(log: _Json, path: Path | None, source: str) -> None:
     text = json.dumps(log, indent=2) + "\n"
     if path is None or str(path) == "-":
         sys.stdout.write(text)
         return
     try:
-        path.write_text(text, encoding="utf-8")
+        if path.is_file() and path.resolve() == Path(source).resolve():  # a full disk must not cost the input
+            mode = path.stat().st_mode
+            write_atomically(path.resolve(), text)
+            path.chmod(mode)
+        else:
+            path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None

@@ -21,14 +21,17 @@ def create(
     label: Annotated[str, typer.Option(help="What the key is for, such as 'nightly CI'.")] = "",
 ) -> None:
     """Make a key and print it. It cannot be shown again."""
+    from bot.cli.teams import checked_team
     from bot.store import keys, repositories
+
+    team = checked_team(team)
 
     async def make(tx: "Tx") -> tuple[str, str]:
         return await keys.create(tx, await repositories.team(tx, team), label)
 
     key_id, key = _in_transaction(make)
     typer.echo(key)
-    typer.echo(f"Key {key_id} opens {_printable(team)}. Copy it now: only its hash is kept.", err=True)
+    typer.echo(f"Key {key_id} opens {team}. Copy it now: only its hash is kept.", err=True)
 
 
 @app.command("list")
@@ -62,16 +65,10 @@ def revoke(key: Annotated[str, typer.Argument(metavar="ID", help="The key's id, 
 
 
 def _in_transaction(work: Callable[["Tx"], Awaitable[_Result]]) -> _Result:
-    import asyncio
-
+    from bot.cli.local_ledger import transact
     from bot.settings import Settings
-    from bot.store.database import open_database
 
-    async def run() -> _Result:
-        async with open_database(Settings.from_environment()) as db, db.write() as tx:
-            return await work(tx)
-
-    return asyncio.run(run())
+    return transact(Settings.from_environment(), work, writes=True)
 
 
 def _printable(text: str) -> str:

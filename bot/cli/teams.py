@@ -25,7 +25,7 @@ def team_of(folder: Path, given: str | None) -> str:
 
 def checked_team(name: str) -> str:
     if not (_NAME.fullmatch(name) and name.isprintable()):
-        raise InputError(f"--team {name!r} is not a team's name. Give a repository, such as acme/shop.")
+        raise InputError(f"{name!r} is not a team's name. Give a repository, such as acme/shop.")
     return name
 
 

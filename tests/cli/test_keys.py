@@ -15,3 +15,7 @@ def test_a_key_is_shown_once_kept_as_a_hash_and_revoked_by_its_id(keeneye):
 
     keeneye("keys", "revoke", key_id, exits=0)
     assert "no such key" in keeneye("keys", "revoke", key, exits=2).stderr
+
+
+def test_no_key_is_made_for_what_no_review_could_name(keeneye):
+    assert "such as acme/shop" in keeneye("keys", "create", "https://github.com/acme/shop", exits=2).stderr

@@ -1,12 +1,14 @@
 """`keeneye events import` and `keeneye calibrate`."""
 
 import json
+import subprocess
 
 import pytest
 
 from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
 from bot.domain.errors import InputError
+from tests.support.cli import EXECUTABLE
 from tests.support.past import exported, history, lines
 
 TEAM = "--team", "acme/shop"
@@ -40,6 +42,19 @@ def test_rated_results_silence_their_rule_and_the_rest_of_the_file_stays(keeneye
     taken = json.loads((tmp_path / "out.sarif").read_text())["runs"][0]["results"]
     assert ["threshold" in each.pop("suppressions")[0]["justification"] for each in taken] == [True] * 6
     assert taken == long_lines
+
+
+def test_filtering_in_place_keeps_the_file_when_it_cannot_be_written(keeneye, tmp_path):
+    whole, file = log(result("long", custom="x" * 3_000_000)), tmp_path / "a.sarif"
+    file.write_text(json.dumps(whole))
+    file.chmod(0o644)
+    in_place = "calibrate", "a.sarif", "--output", "a.sarif"
+    keeneye(*in_place, exits=0)
+    small_disk = ["sh", "-c", 'ulimit -f 2000; exec "$@"', "sh", EXECUTABLE, *in_place]
+    failed = subprocess.run(small_disk, cwd=tmp_path, env=keeneye.env, capture_output=True, text=True)
+    assert "Cannot write a.sarif" in failed.stderr
+    assert (json.loads(file.read_text()) == whole, file.stat().st_mode & 0o777) == (True, 0o644)
+    assert "its own file" in keeneye("calibrate", "a.sarif", "--suppressed", "-", exits=2).stderr
 
 
 def test_the_same_results_count_once_whenever_the_tool_ran(keeneye):
@@ -81,6 +96,10 @@ def test_an_export_can_be_imported_elsewhere_and_counts_once(keeneye, tmp_path):
     for form in (export, json.dumps([json.loads(line) for line in export.splitlines()])):
         keeneye("events", "import", "-", stdin=form, env=env, exits=0)
     assert keeneye("events", "export", env=env).stdout == export
+
+
+def test_a_mistyped_team_is_no_empty_export(keeneye):
+    assert "no team 'acme/shpo'" in keeneye("events", "export", "--team", "acme/shpo", exits=2).stderr
 
 
 def test_one_bad_line_stops_the_whole_import(keeneye, tmp_path):
