@@ -5,17 +5,32 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from importlib.util import find_spec
 
 from bot.calibration.similarity import Index, Worded
 
 _RETRY_SECONDS = 600
+_EXTRA = "onnxruntime", "tokenizers", "huggingface_hub"
 _log = logging.getLogger(__name__)
 
 
 @cache
 def shared_embedder(model: str | None) -> "Embedder | None":
     """One for the process, so that reviews share the model and its vectors."""
+    if model and (lack := lacking_extra()):
+        _log.warning("Comparing findings by their words alone. %s", lack)
+        return None
     return Embedder(model) if model else None
+
+
+def lacking_extra() -> str | None:
+    """The cause and the fix, or None if a model can be used. It imports nothing."""
+    if all(map(find_spec, _EXTRA)):
+        return None
+    return (
+        "KEENEYE_EMBEDDING_MODEL needs the `embeddings` extra. Run `uv sync --inexact --extra embeddings` "
+        "in Keeneye's folder, or build its image with EXTRAS=embeddings."
+    )
 
 
 class Embedder:
@@ -39,7 +54,7 @@ class Embedder:
 
             self._blended = partial(meaning.Blended, embed=meaning.load(self._model))
         except ImportError as error:
-            self._do_without(f"needs Keeneye's `embeddings` extra: {error}")
+            self._do_without(f"needs the `embeddings` extra, which is damaged. Install it again: {error}")
         except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no narrower base
             self._do_without(f"must name a model's folder, or a model on Hugging Face. {self._model} failed: {error}")
 

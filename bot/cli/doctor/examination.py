@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
+from bot.calibration.embeddings import lacking_extra
 from bot.cli.doctor import machine, storage
 from bot.cli.doctor.github import GitHubChecks
 from bot.cli.doctor.results import Result, Results, failed, ok, unchecked
@@ -23,7 +24,7 @@ async def examine(seconds: float) -> list[Result]:
         return await _run_all({"settings": _invalid(error), "git": machine.git(seconds)}, seconds, ())
     github = GitHubChecks(settings)
     checks = {
-        "settings": _valid(),
+        "settings": _valid(settings),
         "app": github.credentials(),
         "installations": github.installations(),
         "webhook": github.webhook(),
@@ -65,8 +66,9 @@ async def _run(check: Results, seconds: float) -> list[Result]:
     return results
 
 
-async def _valid() -> Results:
-    yield ok("Every variable has a valid value.")
+async def _valid(settings: Settings) -> Results:
+    lack = settings.embedding_model and lacking_extra()
+    yield failed(lack) if lack else ok("Every variable has a valid value.")
 
 
 async def _invalid(error: InputError) -> Results:
