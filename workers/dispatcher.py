@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 200
 LONGEST_SLEEP_SECONDS = 5
+SHORTEST_SLEEP_SECONDS = 0.05  # or a stream of webhooks would keep the process looking for jobs
 
 
 class Dispatcher:
@@ -41,8 +42,9 @@ class Dispatcher:
                 pause = self._sweep_seconds
             if (task := asyncio.current_task()) and task.cancelling():  # a driver can lose a cancellation
                 raise asyncio.CancelledError
+            await asyncio.sleep(SHORTEST_SLEEP_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout(pause):
+                async with asyncio.timeout(pause - SHORTEST_SLEEP_SECONDS):
                     await self._woken.wait()
 
     async def _sweep(self, deliver: Callable[[Sequence[jobs.Ticket]], Awaitable[None]]) -> float:

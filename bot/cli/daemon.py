@@ -5,6 +5,7 @@ import ipaddress
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import Any
@@ -23,6 +24,8 @@ log = logging.getLogger("keeneye")
 
 GRACE_SECONDS = 5  # for requests under way
 RECONNECT_SECONDS = 2
+# While a review computes, the event loop waits this long for the GIL after a system call, and an answer makes dozens.
+SWITCH_SECONDS = 0.0002
 
 
 def run_server(host: str, port: int, with_worker: bool) -> None:
@@ -43,6 +46,7 @@ def run_worker() -> None:
 
 
 def _run(main: Coroutine[Any, Any, None]) -> None:
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         asyncio.run(main)
     except* InputError as errors:

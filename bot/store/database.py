@@ -44,9 +44,8 @@ class Database:
         self._engine = engine
         self._writer = engine.execution_options(writes=True)
         # SQLite has one writer at a time. Waiting here is fair and quick, where its own waiting is neither.
-        self._turn: AbstractAsyncContextManager[Any] = (
-            asyncio.Lock() if engine.dialect.name == "sqlite" else nullcontext()
-        )
+        lock: type[AbstractAsyncContextManager[Any]] = asyncio.Lock if engine.dialect.name == "sqlite" else nullcontext
+        self._queue, self._turn = lock(), lock()
 
     def read(self) -> AbstractAsyncContextManager[Tx]:
         return self._engine.connect()
@@ -57,9 +56,9 @@ class Database:
             await tx.execute(select(jobs.c.id).limit(1))
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[Tx]:
-        """One transaction. Make no network call inside it."""
-        async with self._turn, self._writer.begin() as tx:
+    async def write(self, urgent: bool = False) -> AsyncIterator[Tx]:
+        """One transaction. Make no network call inside it. An urgent one goes to the head of the queue."""
+        async with nullcontext() if urgent else self._queue, self._turn, self._writer.begin() as tx:
             yield tx
 
 

@@ -39,6 +39,13 @@ class Job(Ticket):
     error: str | None
 
 
+@dataclass(frozen=True)
+class New:
+    key: str
+    task: Task
+    delay: float = 0
+
+
 _others = jobs.alias()
 LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
 _QUEUED = jobs.c.state == JobState.QUEUED
@@ -46,18 +53,25 @@ _QUEUED = jobs.c.state == JobState.QUEUED
 
 async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> None:
     """Does nothing if a job with this key was ever added."""
-    row = {
-        "key": key,
-        "kind": task.kind,
-        "lane": task.lane,
-        "installation_id": task.installation_id,
-        "github_id": task.repository.github_id if isinstance(task, RepositoryTask) else None,
-        "task": task.model_dump(mode="json"),
-        "state": JobState.QUEUED,
-        "created_at": now(),
-        "due_at": _after(delay),
-    }
-    await tx.execute(insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]), row)
+    await add_all(tx, [New(key, task, delay)])
+
+
+async def add_all(tx: Tx, new: Sequence[New]) -> None:
+    rows = [
+        {
+            "key": job.key,
+            "kind": job.task.kind,
+            "lane": job.task.lane,
+            "installation_id": job.task.installation_id,
+            "github_id": job.task.repository.github_id if isinstance(job.task, RepositoryTask) else None,
+            "task": job.task.model_dump(mode="json"),
+            "state": JobState.QUEUED,
+            "created_at": now(),
+            "due_at": _after(job.delay),
+        }
+        for job in new
+    ]
+    await tx.execute(insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]), rows)
 
 
 async def keep_going(tx: Tx, task: Task) -> None:

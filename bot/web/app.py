@@ -11,6 +11,7 @@ from bot.web.access import admin_token
 from bot.web.api import Api
 from bot.web.dashboard.routes import dashboard_routes
 from bot.web.health import Health
+from bot.web.intake import Intake
 from bot.web.metrics import Metrics
 from bot.web.pages import static_files
 from bot.web.setup.routes import setup_routes
@@ -22,7 +23,7 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
     token = admin_token(settings)
     return Starlette(
         routes=[
-            *Webhook(settings, db, wake).routes(),
+            *Webhook(settings, Intake(db), wake).routes(),
             *Health(settings, db).routes(),
             *Metrics(db, token).routes(),
             *Api(db, token, settings.poll_seconds).routes(),

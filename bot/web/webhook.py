@@ -14,7 +14,8 @@ from bot.domain.log_context import DELIVERY, logging_about
 from bot.github.webhooks import Order, interpret, is_signed
 from bot.settings import Settings
 from bot.store import jobs
-from bot.store.database import DATABASE_ERRORS, Database
+from bot.store.database import DATABASE_ERRORS
+from bot.web.intake import Intake
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ MOST_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
 @dataclass(frozen=True)
 class Webhook:
     settings: Settings
-    db: Database
+    intake: Intake
     wake: Callable[[], None]
 
     def routes(self) -> list[Route]:
@@ -58,10 +59,9 @@ class Webhook:
 
     async def _record(self, key: str, order: Order) -> Response:
         try:
-            async with self.db.write() as tx:
-                await jobs.add(tx, key, order.task, self.settings.settle_seconds * order.settles)
+            await self.intake.record(jobs.New(key, order.task, self.settings.settle_seconds * order.settles))
         except DATABASE_ERRORS as error:
-            log.warning("A delivery could not be recorded: %s", error)
+            log.warning("A delivery could not be recorded: %s", str(error) or "the database did not answer in time")
             return _answer(
                 503, "The job could not be recorded. Keeneye will ask for it again once its database is back."
             )

@@ -1,0 +1,64 @@
+"""Webhooks' jobs share commits, on both databases."""
+
+import asyncio
+
+from sqlalchemy import select, text
+
+from bot.domain.tasks import PollReactions
+from bot.settings import Settings
+from bot.store import jobs, tables
+from bot.store.database import DATABASE_ERRORS, open_database
+from bot.web.intake import Intake
+
+
+def job(key):
+    return jobs.New(key, PollReactions(installation_id=1))
+
+
+async def keys_in(db):
+    async with db.read() as tx:
+        return list(await tx.scalars(select(tables.jobs.c.key).order_by(tables.jobs.c.id)))
+
+
+async def test_each_is_answered_only_after_its_own_commit_even_if_another_hangs_up(db):
+    intake = Intake(db)
+
+    async def deliver(key):
+        await intake.record(job(key))
+        assert key in await keys_in(db)
+
+    senders = []
+    for number in range(40):  # spread out, so that some arrive in the middle of a commit
+        senders.append(asyncio.create_task(deliver(f"{number // 2:02}")))
+        await asyncio.sleep(0.001 * (number % 3))
+        if number % 10 == 0:
+            senders.pop().cancel()
+    await asyncio.gather(*senders)
+
+    assert await keys_in(db) == [f"{number:02}" for number in range(20)]
+
+
+async def test_a_failed_commit_fails_all_that_shared_it_and_no_later_one(db):
+    async def rename(old, new):
+        async with db.write() as tx:
+            await tx.execute(text(f"ALTER TABLE {old} RENAME TO {new}"))
+
+    intake = Intake(db)
+    await rename("jobs", "away")
+    answers = await asyncio.gather(intake.record(job("a")), intake.record(job("b")), return_exceptions=True)
+    await rename("away", "jobs")
+    await intake.record(job("c"))
+
+    assert [isinstance(answer, DATABASE_ERRORS) for answer in answers] == [True, True]
+    assert await keys_in(db) == ["c"]
+
+
+async def test_on_sqlite_a_webhook_waits_behind_two_other_writers_at_most(tmp_path):
+    async with open_database(Settings(data_dir=tmp_path)) as db:
+
+        async def write(key):
+            async with db.write() as tx:
+                await jobs.add(tx, key, job(key).task)
+
+        await asyncio.gather(*map(write, "abcdef"), Intake(db).record(job("webhook")))
+        assert "webhook" in (await keys_in(db))[:3]
