@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
+from bot.changes.gitignore import matches
 from bot.domain.ci import Concern
 from bot.domain.finding import Severity
 from bot.domain.structure import StructureLimits
-from bot.policy.patterns import EVERY_PATH, Patterns, matches
+from bot.policy.patterns import EVERY_PATH, Patterns
 from bot.policy.spelling import shown
 from bot.policy.values import ONE_OR_MANY, BadValueError, as_list, by_name, choose, means_no, means_yes, one_of
 

@@ -10,9 +10,10 @@ from pydantic.json_schema import SkipJsonSchema
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
+from bot.changes.gitignore import matches
 from bot.domain.finding import Category, Principle
 from bot.policy.entry import Entry
-from bot.policy.patterns import Patterns, matches
+from bot.policy.patterns import Patterns
 from bot.policy.values import one_of
 
 

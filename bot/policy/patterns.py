@@ -1,12 +1,11 @@
 """Lists of gitignore patterns."""
 
 import re
-from functools import lru_cache
 from typing import Annotated
 
-from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator
 
+from bot.changes.gitignore import MAX_PATTERN_CHARACTERS, compile_pattern
 from bot.policy.spelling import shown
 from bot.policy.values import ONE_OR_MANY, BadValueError
 
@@ -20,23 +19,16 @@ _MISTAKES = (
 )
 
 
-def matches(patterns: tuple[str, ...], path: str) -> bool:
-    return _compiled(patterns).match_file(path)
-
-
-@lru_cache(maxsize=1024)
-def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns)
-
-
 def _checked(pattern: str) -> str:
+    if len(pattern) > MAX_PATTERN_CHARACTERS:
+        raise BadValueError(f"{shown(pattern)} has over {MAX_PATTERN_CHARACTERS:,} characters.", "Shorten it.")
     for mistake, cause, fix in _MISTAKES:
         if re.search(mistake, pattern):
             raise BadValueError(f"{shown(pattern)} {cause}.", fix)
     pattern = re.sub(r"^(!?)\./", r"\1/", pattern.strip())  # `./docs` plainly means the root's `docs`
     try:
-        GitIgnoreSpec.from_lines([pattern])
-    except (ValueError, re.error) as error:
+        compile_pattern(pattern)
+    except ValueError as error:
         cause = f"{shown(pattern)} is not a gitignore pattern."
         raise BadValueError(cause, 'Write one such as `docs/` or `"*.lock"`.') from error
     return pattern

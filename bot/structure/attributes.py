@@ -3,22 +3,19 @@
 import re
 from dataclasses import dataclass
 
-from pathspec import GitIgnoreSpec, Pattern
-
+from bot.changes.gitignore import Pattern, compile_pattern
 from bot.changes.snapshot import Snapshot, decode, split_lines
 
-_LINE = re.compile(r'\s*(?:"([^"]+)"|([^\s#!]\S*))\s+(.*linguist-.*)')
+MAX_RULES = 2_000
+"""In one file. Only the last count, since those are the ones that win."""
+
+_LINE = re.compile(r'\s*+(?:"([^"]++)"|([^\s#!]\S*+))\s++(.*linguist-.*)')
 
 
 @dataclass(frozen=True)
 class _Rule:
     pattern: Pattern
     settings: dict[str, bool | None]
-
-    def matches(self, path: str) -> bool:
-        # Unlike an ignore pattern, an attribute pattern that matches a folder says nothing of the files in it.
-        found = self.pattern.match_file(path)
-        return found is not None and not getattr(found, "match").groupdict().get("ps_d")  # noqa: B009
 
 
 class Attributes:
@@ -31,7 +28,8 @@ class Attributes:
         parts = path.split("/")
         for depth in reversed(range(len(parts))):
             for rule in reversed(self._rules_at("/".join([*parts[:depth], ".gitattributes"]))):
-                if attribute in rule.settings and rule.matches("/".join(parts[depth:])):
+                # Unlike an ignore pattern, one that matches a folder says nothing of the files in it.
+                if attribute in rule.settings and rule.pattern.names("/".join(parts[depth:])):
                     return rule.settings[attribute]
         return None
 
@@ -40,19 +38,17 @@ class Attributes:
             return []
         if path not in self._rules:
             text = decode(self._snapshot.read(path) or b"").removeprefix("\ufeff")
-            self._rules[path] = [rule for line in split_lines(text) for rule in _parse(line)]
+            lines = [found for line in split_lines(text) if (found := _LINE.match(line))]
+            self._rules[path] = list(filter(None, map(_rule, lines[-MAX_RULES:])))
         return self._rules[path]
 
 
-def _parse(line: str) -> list[_Rule]:
-    found = _LINE.match(line)
-    if not found:
-        return []
+def _rule(line: re.Match[str]) -> _Rule | None:
     try:
-        spec = GitIgnoreSpec.from_lines([found[1] or found[2]], backend="simple")
-    except (ValueError, re.error):  # git passes over a malformed pattern too
-        return []
-    return [_Rule(pattern, dict(map(_setting, found[3].split()))) for pattern in spec.patterns]
+        pattern = compile_pattern(line[1] or line[2])
+    except ValueError:  # git passes over a malformed pattern too
+        return None
+    return _Rule(pattern, dict(map(_setting, line[3].split()))) if pattern else None
 
 
 def _setting(word: str) -> tuple[str, bool | None]:

@@ -6,9 +6,8 @@ A change cannot excuse itself: a reason to skip a file that already existed must
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pathspec import GitIgnoreSpec
-
 from bot.changes.change import Change, FileChange
+from bot.changes.gitignore import matches
 from bot.changes.snapshot import Kind
 from bot.domain.errors import InputError
 from bot.domain.structure import SkippedFile
@@ -28,8 +27,7 @@ class Sorted:
 
 def sort_files(change: Change, ignore: Sequence[str]) -> Sorted:
     origins = Origins(change.base)
-    ignored = _ignore_spec(ignore)
-    reasons = {file.path: _by_kind(file) or _by_path(file, ignored, origins) for file in change.files}
+    reasons = {file.path: _by_kind(file) or _by_path(file, ignore, origins) for file in change.files}
     reasons.update(_by_content(change, [file for file in change.files if not reasons[file.path]], origins))
     skips = [_skip(change, file, reasons[file.path]) for file in change.files]
     return Sorted(
@@ -38,9 +36,9 @@ def sort_files(change: Change, ignore: Sequence[str]) -> Sorted:
     )
 
 
-def _ignore_spec(patterns: Sequence[str]) -> GitIgnoreSpec:
+def _is_ignored(patterns: Sequence[str], path: str) -> bool:
     try:
-        return GitIgnoreSpec.from_lines(patterns)
+        return matches(patterns, path)
     except ValueError as error:
         raise InputError(f"{error}. Write each `ignore` entry as a line of a .gitignore file.") from error
 
@@ -52,9 +50,9 @@ def _by_kind(file: FileChange) -> str | None:
     return kind.value
 
 
-def _by_path(file: FileChange, ignored: GitIgnoreSpec, origins: Origins) -> str | None:
+def _by_path(file: FileChange, ignore: Sequence[str], origins: Origins) -> str | None:
     def reason(path: str) -> str | None:
-        return "ignored" if ignored.match_file(path) else origins.by_path(path)
+        return "ignored" if _is_ignored(ignore, path) else origins.by_path(path)
 
     return reason(file.path) if file.old_path in (None, file.path) or reason(file.old_path or "") else None
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import lru_cache
 
-from pathspec import lookup_pattern
 from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from bot.changes.gitignore import compile_pattern
 
 MAX_PATTERN = 10_000
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -39,10 +41,11 @@ def globbed(globs: Iterable[str], texts: Collection[str]) -> set[str]:
 
 def gitignored(patterns: Iterable[str], paths: Collection[str]) -> set[str]:
     found: set[str] = set()
-    for pattern in patterns:
-        regex, ignores = _gitignore_regex(pattern)
-        hits = {path for path in paths if matches(regex, path)} if regex else set()
-        found = found | hits if ignores else found - hits
+    for line in patterns:
+        with suppress(ValueError):
+            if pattern := compile_pattern(line):
+                hits = set(filter(pattern.covers, paths))
+                found = found - hits if pattern.negated else found | hits
     return found
 
 
@@ -50,14 +53,6 @@ def _glob_part(part: str) -> str:
     if len(part) > 1 and part[0] == "{":
         return "(?:" + "|".join(map(glob_regex, part[1:-1].split(","))) + ")"
     return part if len(part) > 1 and part[0] == "[" else _WILDCARDS.get(part, re.escape(part))
-
-
-def _gitignore_regex(pattern: str) -> tuple[str, bool]:
-    try:
-        regex, ignores = lookup_pattern("gitignore").pattern_to_regex(pattern)  # type: ignore[attr-defined]
-    except ValueError:
-        return "", False
-    return regex or "", bool(ignores)
 
 
 @lru_cache(maxsize=256)
