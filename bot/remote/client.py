@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import time
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
@@ -16,6 +17,8 @@ from bot.domain.redaction import redact
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _LONGEST_COMPLAINT = 300
+LONGEST_WAIT_SECONDS = 5
+MOST_WAITS = 3
 
 
 class ServerError(Exception):
@@ -78,6 +81,17 @@ class Server:
             raise self._unexpected(response)
 
     def _request(self, method: str, path: str, team: str, **content: Any) -> httpx.Response:
+        """Sits out a short Retry-After, so that a large import keeps to the server's pace."""
+        response = self._send(method, path, team, **content)
+        for _ in range(MOST_WAITS):
+            asked = re.fullmatch("[0-9]{1,9}", response.headers.get("retry-after", ""))
+            if response.status_code != 429 or not asked or int(asked[0]) > LONGEST_WAIT_SECONDS:
+                break
+            time.sleep(int(asked[0]))
+            response = self._send(method, path, team, **content)
+        return response
+
+    def _send(self, method: str, path: str, team: str, **content: Any) -> httpx.Response:
         try:
             response = httpx.request(
                 method,

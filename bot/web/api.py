@@ -11,14 +11,17 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from bot.domain.errors import InputError
 from bot.domain.events import Batch, problems
+from bot.domain.json_size import has_more_values
 from bot.domain.phrases import count
 from bot.store import events, learning, repositories
 from bot.store.database import DATABASE_ERRORS, Database
 from bot.web.access import Caller, identify
 from bot.web.guesses import TooManyGuesses
-from bot.web.models import MOST_BYTES, MOST_PROBLEMS, Question, Receipt, Refusal
+from bot.web.models import MOST_BYTES, MOST_PROBLEMS, MOST_VALUES, Question, Receipt, Refusal
 from bot.web.openapi import description
+from bot.web.rate import PER_SECOND, Rate
 from bot.web.surveyor import Surveyor
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,7 @@ class Api:
         self._db = db
         self._admin_token = admin_token
         self._surveyor = Surveyor(db, keep_signals_seconds)
+        self._rate = Rate()
 
     def routes(self) -> list[Route]:
         return [
@@ -42,11 +46,13 @@ class Api:
     async def _upload(self, request: Request, caller: Caller) -> Response:
         try:
             # Checking a full batch takes long enough to hold up a webhook.
-            batch = await asyncio.to_thread(_batch, await request.body())
+            batch = await asyncio.to_thread(read_batch, await request.body())
         except ClientDisconnect:
             return _answer(400, Refusal(error="The body was cut off."))
         except ValidationError as error:
             return _invalid("No event was stored", error)
+        except InputError as error:
+            return _answer(422, Refusal(error=f"No event was stored: {error}"))
         except (ValueError, RecursionError) as error:
             return _answer(400, Refusal(error="No event was stored: the body is not JSON.", problems=[str(error)]))
         async with self._db.write() as tx:
@@ -75,11 +81,13 @@ class Api:
     def _guarded(
         self, handle: Callable[[Request, Caller], Awaitable[Response]]
     ) -> Callable[[Request], Awaitable[Response]]:
-        """A stranger is turned away before the body is read."""
+        """A stranger, or a team that asks too fast, is turned away before the body is read."""
 
         async def endpoint(request: Request) -> Response:
             try:
                 caller = await identify(request, self._admin_token, self._db)
+                if caller and caller.team is not None and (seconds := self._rate.take(caller.team)):
+                    return _too_fast(seconds)
                 return await handle(request, caller) if caller else _unauthorized()
             except TooManyGuesses as refused:
                 return _answer(429, Refusal(error=refused.detail), dict(refused.headers or {}))
@@ -95,9 +103,12 @@ def _openapi(request: Request) -> Response:
     return JSONResponse(description())
 
 
-def _batch(body: bytes) -> Batch:
+def read_batch(body: bytes) -> Batch:
+    text = body.decode(json.detect_encoding(body), "surrogatepass")
+    if has_more_values(text, MOST_VALUES):
+        raise InputError(f"the body holds over {MOST_VALUES:,} JSON values. Send smaller batches.")
     # Pydantic's own parser would refuse a whole batch over half an emoji, which is what cutting text in UTF-16 leaves.
-    return Batch.model_validate(json.loads(body))
+    return Batch.model_validate(json.loads(text))
 
 
 def _invalid(consequence: str, error: ValidationError) -> Response:
@@ -105,6 +116,11 @@ def _invalid(consequence: str, error: ValidationError) -> Response:
     return _answer(
         422, Refusal(error=f"{consequence}: {count(len(found), 'problem')}.", problems=found[:MOST_PROBLEMS])
     )
+
+
+def _too_fast(seconds: int) -> Response:
+    refusal = Refusal(error=f"This team is over its {PER_SECOND} requests a second. Send this again in {seconds} s.")
+    return _answer(429, refusal, {"Retry-After": str(seconds)})
 
 
 def _unauthorized() -> Response:

@@ -6,6 +6,7 @@ from bot.calibration.answer import DEFAULT_EXAMPLES, MOST_EXAMPLES
 from bot.domain.event_payloads import LONGEST_NAME, Name
 
 MOST_BYTES = 25 * 1024 * 1024
+MOST_VALUES = 500_000
 MOST_PROBLEMS = 20
 
 

@@ -62,7 +62,7 @@ def _refusals() -> _Json:
     return {
         "401": _response("The key is missing, wrong, revoked or another team's.", Refusal),
         "422": _response("A value is missing or not allowed.", Refusal),
-        "429": _response("Too many wrong keys came from this address. See Retry-After.", Refusal),
+        "429": _response("The team asks too fast, or this address sent too many wrong keys. See Retry-After.", Refusal),
         "503": _response("The database is away. Send the same again later.", Refusal),
     }
 

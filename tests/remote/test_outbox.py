@@ -108,3 +108,20 @@ def test_an_address_that_is_unsafe_or_malformed_is_refused(url):
 
 def test_an_address_has_one_spelling():
     assert address(" HTTPS://Example.com/keeneye/ ") == "https://example.com/keeneye"
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "refusals", "tries", "waiting"),
+    [("0", 3, 4, 0), ("0", 9, 4, 1), ("60", 1, 1, 1), ("soon", 1, 1, 1)],
+)
+def test_a_short_wait_for_the_request_rate_is_sat_out_and_a_long_one_left_for_later(
+    far, outbox, retry_after, refusals, tries, waiting
+):
+    def answer(request):
+        far.requests.append(request)
+        return http.Response(429 if len(far.requests) <= refusals else 202, b"{}", {"Retry-After": retry_after})
+
+    far.answer = answer
+    put(outbox, far.url, "a")
+    assert (outbox.deliver(Server(far.url, KEY)).waiting, sent(far)) == (waiting, ["a"] * tries)
+    assert outbox.waiting().total() == waiting
