@@ -122,11 +122,12 @@ async def main(options, folder):
         async with httpx.AsyncClient(transport=transport, headers={"Authorization": "Bearer benchmark"}) as http:
             for path in PAGES:
                 times = []
-                for _ in range(7):
-                    began = time.perf_counter()
+                for _ in range(5):
+                    began = time.perf_counter(), time.process_time()
                     (await http.get(f"http://keeneye.test{path}")).raise_for_status()
-                    times.append(time.perf_counter() - began)
-                print(f"{statistics.median(times) * 1000:6.0f} ms  {path}")
+                    times.append((time.perf_counter() - began[0], time.process_time() - began[1]))
+                wall, processor = (statistics.median(each) * 1000 for each in zip(*times, strict=True))
+                print(f"{wall:6.0f} ms, {processor:4.0f} ms of processor time  {path}")
 
 
 if __name__ == "__main__":

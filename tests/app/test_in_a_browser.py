@@ -1,0 +1,83 @@
+"""The whole way in Chromium: from an empty data folder to undoing what the votes taught."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.support.model import finding
+from tests.support.services import chromium
+from tests.support.setup import browser_url, set_up, unconfigured
+
+HTML = '<img src=x onerror="console.error(1)">'
+NIT = finding(
+    severity="minor",
+    confidence=0.9,
+    category="design",
+    title=f"Extract the division into a helper {HTML}",
+    message="The arithmetic would read better in a helper. <script>console.error(2)</script>",
+)
+
+
+def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
+    app, errors = unconfigured(stopped_app).start(), []
+    model.findings = [NIT]
+    with chromium() as browser:
+        page = browser.new_page(base_url=browser_url(app), permissions=["clipboard-read", "clipboard-write"])
+        page.set_default_timeout(90_000)  # on a busy machine, set-up's first import of the SDK is slow
+        page.on("console", lambda message: message.type == "error" and errors.append((message.text, message.location)))
+        page.on("pageerror", errors.append)
+
+        def wait_for(text, path):
+            app.until(lambda: page.goto(path) and page.get_by_text(text).count(), f"{path} to say {text}")
+
+        def open_newest_review():
+            page.get_by_role("link", name="Reviews", exact=True).click()
+            page.locator("tbody a").first.click()
+
+        set_up(page, app)
+        wait_for("Ready for the first review", "/")
+        team = page.get_by_role("link", name=repo.full_name).get_attribute("href")
+
+        pulls = [app.review(repo) for _ in range(3)]
+        open_newest_review()
+        expect(page.locator("article h3")).to_contain_text(HTML)
+        expect(page.locator("article")).to_contain_text("<script>console.error(2)</script>")
+        expect(page.locator("main img, main script")).to_have_count(0)
+
+        for pull in pulls:
+            pull.threads[0].react("👎")
+        wait_for("Evidence: 3 findings", team)
+        page.get_by_role("button", name="Copy").click()
+        expect(page.get_by_role("button", name="Copied")).to_be_visible()
+        assert "type: false-positive" in page.evaluate("navigator.clipboard.readText()")
+        assert app.review(repo).threads == []
+        open_newest_review()
+        expect(page.get_by_role("heading", name="Silent, because its only finding was suppressed")).to_be_visible()
+        expect(page.locator(".decisive")).to_contain_text("It resembles 3 findings that this team voted down")
+
+        page.set_viewport_size({"width": 360, "height": 700})
+        for path in (page.url, "/", team):
+            page.goto(path)
+            assert page.evaluate("document.documentElement.scrollWidth") == 360, f"{path} is wider than a phone"
+
+        page.get_by_role("button", name="Undo").press("Enter")
+        expect(page.get_by_role("button", name="Redo")).to_be_visible()
+        assert len(app.review(repo).threads) == 1
+        stats = app.keeneye("stats", "--team", repo.full_name, "--format", "json", exits=0).json
+        assert (stats["precision"]["dismissed"], stats["suggested_exemplars"]) == (3, [])
+
+        page.get_by_role("button", name="Sign out").click()
+        page.wait_for_url("/login")
+        page.goto(team)
+        page.get_by_label("Admin token").fill(Path(app.env["KEENEYE_DATA_DIR"], "admin-token").read_text().strip())
+        page.get_by_role("button", name="Sign in").click()
+        page.get_by_role("button", name="Redo").click()
+        expect(page.get_by_role("button", name="Undo")).to_be_visible()
+        assert app.review(repo).threads == []
+
+        exemplar = page.locator("pre").text_content()
+        repo.commit({"review-exemplars.yaml": f"exemplars:\n{exemplar}"})
+        app.review(repo)
+        wait_for("The repository has 1 exemplar of its own", team)
+        expect(page.get_by_text("Suggested exemplars")).to_have_count(0)
+    assert errors == []
