@@ -12,7 +12,10 @@ from bot.changes.git import Git, decode_path
 from bot.changes.git_snapshot import GitSnapshot, kind_of
 from bot.changes.hunks import BlobPair, diff_blobs
 from bot.changes.process import GitRefusal
-from bot.changes.snapshot import Kind
+from bot.changes.snapshot import Kind, Snapshot
+from bot.domain.errors import InputError
+
+MAX_CHANGE_FILES = 100_000
 
 _RAW_ROW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:R\d+\0([^\0]*)|[A-Z])\0([^\0]*)\0")
 
@@ -34,12 +37,16 @@ class _Blob:
 
 def load_change(git: Git, base: str, head: str, only: Container[str] | None = None) -> Change:
     """What changed from one tree-ish to another. For a pull request, `base` is the merge base."""
+    before, after = GitSnapshot(git, base), GitSnapshot(git, head)
+    # Listed first, since a listing stops at its limit. Git would hold the whole comparison before it printed any.
+    if only is None and _touched(before, after) > MAX_CHANGE_FILES:
+        raise InputError(f"The change touches over {MAX_CHANGE_FILES:,} files. Split it, or check its base branch.")
     files = [describe(old, new) for old, new in _changed(git, base, head)]
     files = [file for file in files if only is None or file.path in only or (file.old_path or "") in only]
     ids = (blob for file in files for blob in _regular_blobs(file) if blob)
     blobs = {blob: _Blob(size, is_binary(start)) for blob, size, start in git.blobs(ids, SAMPLE_BYTES)}
     files = [_classified(file, blobs) for file in files]
-    return Change(_with_hunks(git, files, blobs), GitSnapshot(git, base), GitSnapshot(git, head))
+    return Change(_with_hunks(git, files, blobs), before, after)
 
 
 def patch_id(file: FileChange) -> str:
@@ -93,6 +100,12 @@ def describe(old: Version | None, new: Version | None) -> FileChange:
         blob_id=new.blob_id if new else None,
         old_blob_id=old.blob_id if old else None,
     )
+
+
+def _touched(base: Snapshot, head: Snapshot) -> int:
+    """At the least, since each removed file may have been renamed."""
+    old, new = base.entries, head.entries
+    return max(sum(old.get(path) != entry for path, entry in new.items()), sum(path not in new for path in old))
 
 
 def _changed(git: Git, base: str, head: str) -> list[tuple[Version | None, Version | None]]:

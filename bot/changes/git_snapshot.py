@@ -11,6 +11,10 @@ from bot.changes import grep
 from bot.changes.content import MAX_FILE_BYTES, SAMPLE_BYTES, is_binary
 from bot.changes.git import Git, decode_path
 from bot.changes.snapshot import Entry, Kind, Match, Snapshot
+from bot.domain.errors import InputError
+
+MAX_TREE_FILES, MAX_TREE_BYTES = 1_000_000, 200_000_000
+"""Trees can share their subtrees, so a push of a few kilobytes can hold a billion paths."""
 
 _CACHE_BYTES = 8_000_000
 _TREE_ROW = re.compile(rb"(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0")
@@ -36,11 +40,10 @@ class GitSnapshot(Snapshot):
     def entries(self) -> Mapping[str, Entry]:
         with self._lock:
             if self._entries is None:
-                listing = self._git.run("ls-tree", "-rzl", "--full-tree", "--end-of-options", self._treeish)
                 self._entries = {
                     # A submodule has no size, and neither has a blob that is missing.
                     decode_path(path): Entry(kind_of(mode.decode()), blob.decode(), int(size) if size.isdigit() else 0)
-                    for mode, blob, size, path in _TREE_ROW.findall(listing)
+                    for mode, blob, size, path in _TREE_ROW.findall(self._listing())
                 }
             return self._entries
 
@@ -68,6 +71,19 @@ class GitSnapshot(Snapshot):
 
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
         return grep.files_by_word(self._git, self._treeish, words)
+
+    def _listing(self) -> bytes:
+        chunks, files, size = [], 0, 0
+        with self._git.stream("ls-tree", "-rzl", "--full-tree", "--end-of-options", self._treeish) as output:
+            while chunk := output.read(1 << 20):
+                chunks.append(chunk)
+                files, size = files + chunk.count(b"\0"), size + len(chunk)
+                if files > MAX_TREE_FILES or size > MAX_TREE_BYTES:
+                    raise InputError(
+                        f"A commit holds over {MAX_TREE_FILES:,} files, or over {MAX_TREE_BYTES // 10**6} MB of "
+                        "file names, which is more than Keeneye reads. Remove what was committed by mistake."
+                    )
+        return b"".join(chunks)
 
     def _text_files(self, paths: set[str]) -> set[str]:
         """Git's own idea of text obeys attributes and trips on one NUL, so it searches everything and we sift."""

@@ -16,6 +16,8 @@ from bot.changes.snapshot import decode
 
 MAX_PATCH_BYTES, MAX_PATCH_LINES = 1_000_000, 50_000
 """For one file."""
+MAX_LINE_BYTES = 200_000
+"""A line is never split between batches, so it has to fit in one request."""
 MAX_CHANGE_BYTES, MAX_CHANGE_LINES = 32_000_000, 400_000
 """For all the files of one change."""
 
@@ -36,6 +38,15 @@ class _Patch:
         return self.size > MAX_PATCH_BYTES or len(self.lines) > MAX_PATCH_LINES
 
 
+def excess(line_sizes: Sequence[int]) -> str | None:
+    """Why one file's diff, with lines of these sizes, is too much to review."""
+    if sum(line_sizes) > MAX_PATCH_BYTES or len(line_sizes) > MAX_PATCH_LINES:
+        return f"its diff is over {MAX_PATCH_BYTES // 10**6} MB or {MAX_PATCH_LINES:,} lines"
+    if max(line_sizes, default=0) > MAX_LINE_BYTES:
+        return f"its diff has a line of over {MAX_LINE_BYTES // 1000} kB"
+    return None
+
+
 def diff_blobs(git: Git, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk, ...] | str]:
     """For each pair its hunks, or why they were not loaded. Earlier pairs have first claim on the limits."""
     if not pairs:
@@ -44,8 +55,8 @@ def diff_blobs(git: Git, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk
     bytes_left, lines_left = MAX_CHANGE_BYTES, MAX_CHANGE_LINES
     for patch in _patches(git, pairs):
         pair = pairs[patch.number]
-        if patch.too_large:
-            results[pair] = f"its diff is over {MAX_PATCH_BYTES // 10**6} MB or {MAX_PATCH_LINES:,} lines"
+        if reason := excess([len(line) for line in patch.lines]):
+            results[pair] = reason
         elif patch.size > bytes_left or len(patch.lines) > lines_left:
             results[pair] = f"the whole diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines"
         else:

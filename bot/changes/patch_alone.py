@@ -9,12 +9,14 @@ from bot.changes.content import MAX_FILE_BYTES
 from bot.changes.diff import Version, describe
 from bot.changes.git import Git, decode_path
 from bot.changes.git_snapshot import GitSnapshot, kind_of
-from bot.changes.hunks import parse_hunks
+from bot.changes.hunks import excess, parse_hunks
 from bot.changes.patch_apply import binary_files, quoted
 from bot.changes.patch_file import FilePatch
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.errors import InputError
 
+MAX_SKETCHED_LINES = 2_000_000
+"""In all its files, shown or not: a hunk of one line can claim to stand at line 999,999."""
 _MAX_LINE_NUMBER = MAX_FILE_BYTES // 4
 
 
@@ -55,14 +57,32 @@ def change_from_hunks(git: Git, patches: Sequence[FilePatch]) -> Change:
 
 def _sketches(patches: Sequence[FilePatch]) -> list[_Sketch]:
     by_path: dict[bytes | None, _Sketch] = {}
-    for patch in patches:
+    parsed = [(patch, parse_hunks(patch.body)) for patch in patches]
+    if _lines_spanned(parsed) > MAX_SKETCHED_LINES:
+        raise InputError(
+            f"The diff's files have over {MAX_SKETCHED_LINES:,} lines, too many to review without their repository. "
+            "Run this in a checkout that the diff applies to."
+        )
+    for patch, hunks in parsed:
         source = None if patch.copied else patch.old_path
         sketch = by_path.pop(source or patch.new_path, None)
         sketch = sketch or _Sketch(_Side(source, patch.old_mode), _Side(source, patch.old_mode))
-        _apply(sketch, parse_hunks(patch.body))
+        _apply(sketch, hunks)
         sketch.new.path, sketch.new.mode = patch.new_path, patch.new_mode
         by_path[patch.new_path or patch.old_path] = sketch
     return [sketch for sketch in by_path.values() if sketch.old.path or sketch.new.path]
+
+
+def _lines_spanned(parsed: Sequence[tuple[FilePatch, Sequence[Hunk]]]) -> int:
+    """A file counts again for each patch to it, since each one copies it."""
+    lengths: dict[bytes | None, int] = {}
+    total = 0
+    for patch, hunks in parsed:
+        numbers = (max(line.old or 0, line.new or 0) for hunk in hunks for line in hunk.lines)
+        length = max(max(numbers, default=0), lengths.get(patch.old_path or patch.new_path, 0))
+        lengths[patch.new_path or patch.old_path] = length
+        total += min(length, _MAX_LINE_NUMBER)  # a higher number has a refusal of its own
+    return total
 
 
 def _apply(sketch: _Sketch, hunks: Sequence[Hunk]) -> None:
@@ -95,7 +115,9 @@ def _file(sketch: _Sketch, base: Snapshot, head: Snapshot) -> FileChange:
     old, new = (side.slots if side.is_text else [] for side in (sketch.old, sketch.new))
     runs = (Hunk(tuple(filter(None, run))) for _, run in groupby(_aligned(old, new), key=lambda line: line is None))
     hunks = tuple(hunk for hunk in runs if any(line.added or line.removed for line in hunk.lines))
-    return replace(describe(version(sketch.old, base), version(sketch.new, head)), hunks=hunks)
+    reason = excess([len(line.text.encode()) for hunk in hunks for line in hunk.lines])
+    file = describe(version(sketch.old, base), version(sketch.new, head))
+    return replace(file, unreadable=reason) if reason else replace(file, hunks=hunks)
 
 
 def _aligned(old: Sequence[_Slot], new: Sequence[_Slot]) -> Iterator[Line | None]:

@@ -8,19 +8,19 @@ from collections import deque
 from dataclasses import dataclass
 from itertools import takewhile
 
+from bot.changes.hunks import MAX_CHANGE_BYTES, MAX_CHANGE_LINES
 from bot.domain.errors import InputError
 
-MAX_DIFF_BYTES = 32_000_000
-
 _MAIL_START = re.compile(rb"^(?=From [0-9a-f]{40,64} )", re.MULTILINE)
+_SUBJECT = re.compile(rb"^Subject:.*(?:\n[ \t].*)*+", re.MULTILINE | re.IGNORECASE)
 _DIFFSTAT_END = re.compile(rb"^ \d+ files? changed.*\n", re.MULTILINE)
 _HUNK_HEADER = re.compile(rb"@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
 _GIT_HEADER = re.compile(
     rb"(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) "
     rb"(.*)"
 )
-_BINARY = re.compile(rb"Binary files (.+) and (.+) differ$")
-_QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*"'
+_BINARY = re.compile(rb"Binary files (?=.* differ$)(.+) and (.+) differ$")
+_QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*+"'
 _NO_FILE = b"/dev/null"
 _HOW = "Make one with `git diff` or `diff -u`."
 
@@ -47,8 +47,11 @@ class PatchFile:
 
 
 def read_patch_file(content: bytes) -> PatchFile:
-    if len(content) > MAX_DIFF_BYTES:
-        raise InputError(f"The diff is over {MAX_DIFF_BYTES // 10**6} MB. Review it with --base and --head instead.")
+    if len(content) > MAX_CHANGE_BYTES or content.count(b"\n") > MAX_CHANGE_LINES:
+        raise InputError(
+            f"The diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines. "
+            "Review it with --base and --head instead."
+        )
     content = _normalised(content)
     preamble, *mails = _MAIL_START.split(content)
     patches, messages = _patches(preamble), []
@@ -81,9 +84,14 @@ def _split_mail(mail: bytes) -> tuple[str, bytes]:
         head, marker, rest = mail.partition(b"\ndiff --git ")
         diff = marker + rest
     headers, _, body = head.partition(b"\n\n")
-    subject = str(email.message_from_bytes(headers, policy=email.policy.default).get("Subject", ""))
-    subject = re.sub(r"^\[[^]]*\] *", "", subject)
-    return f"{subject}\n\n{body.decode(errors='replace')}", diff
+    return f"{_subject(headers)}\n\n{body.decode(errors='replace')}", diff
+
+
+def _subject(headers: bytes) -> str:
+    """Only its start is decoded, since the mail parser takes quadratic time."""
+    found = _SUBJECT.search(headers)
+    mail = email.message_from_bytes(found[0][:2_000] if found else b"", policy=email.policy.default)
+    return re.sub(r"^\[[^]]*\] *", "", str(mail.get("Subject", "")))
 
 
 def _patches(diff: bytes) -> list[FilePatch]:

@@ -23,6 +23,8 @@ from bot.settings import Settings
 
 _MOST_NAMED = 5_000
 """The rules, or the file types, that one analysis may list."""
+_MOST_GATHERED = 10_000
+"""The problems after which a file is plainly not an export."""
 
 
 def run(name: str, team: str | None, server: str | None, share_code: bool) -> int:
@@ -61,6 +63,8 @@ def exported_events(documents: Sequence[Document], team: str | None) -> list[Eve
     found: list[str] = []
     teams = set()
     for place, value in (entry for document in documents for entry in _entries(document)):
+        if len(found) > _MOST_GATHERED:
+            raise refusal(found, all_counted=False)
         if not isinstance(value, dict):
             found.append(f"{place}: An event must be a JSON object, as `keeneye events export` prints them.")
             continue
@@ -136,7 +140,7 @@ def _finding(result: Result) -> dict[str, Any]:
         "code_snippet": redact(candidate.code_snippet) or None,
         "start_line": result.start_line,
         "end_line": result.end_line,
-        "file": result.file[:4096],
+        "file": result.file,
     }
 
 

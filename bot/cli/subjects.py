@@ -1,12 +1,13 @@
 """Turning the options of `keeneye review` into the subject of a review."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from bot.changes.hunks import MAX_CHANGE_BYTES
 from bot.changes.local import LocalChange, local_change
+from bot.cli.input_file import read_input
 from bot.cli.review import Options
 from bot.domain.errors import InputError
 from bot.policy.config import Config
@@ -38,7 +39,7 @@ def open_subject(options: Options, settings: Settings, tell: Callable[[str], Non
 
 @contextmanager
 def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Opened]:
-    with local_change(options.repo, options.base, options.head, _read_diff(options.diff), options.policy) as local:
+    with local_change(options.repo, options.base, options.head, read_diff(options.diff), options.policy) as local:
         tell(f"Keeneye: {local.label}")
         for note in local.notes:
             tell(note)
@@ -48,9 +49,9 @@ def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Op
         yield Opened(Subject(local.change, local.trusted, policy, local.base_branch, local.intent), local.branch)
 
 
-def _read_diff(name: str | None) -> bytes | None:
+def read_diff(name: str | None) -> bytes | None:
     try:
-        return None if name is None else sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        return None if name is None else read_input(name, MAX_CHANGE_BYTES)
     except OSError as error:
         raise InputError(f"--diff {name}: {error.strerror}. Give a file, or - for standard input.") from None
 

@@ -1,9 +1,11 @@
 """Finding a command in a comment. Quotations and code are what someone else said, or an example, and never count."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import accumulate
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -80,7 +82,8 @@ def _own_lines(body: str) -> Iterator[tuple[int, str]]:
 
 
 def _paragraph_lines(paragraph: Token, first: int, quoting: int) -> Iterator[tuple[int, str]]:
-    source = paragraph.content.split("\n")
+    lines = [f"\n{line.lstrip()}" for line in paragraph.content.split("\n")]
+    source, starts = "".join(lines), [0, *accumulate(map(len, lines))]
     at, at_start = 0, True
     for child in paragraph.children or []:
         if child.type == "html_inline":
@@ -88,7 +91,8 @@ def _paragraph_lines(paragraph: Token, first: int, quoting: int) -> Iterator[tup
         if child.type == "text" and at_start and not quoting:
             # A code span may hold line breaks, so the line is looked for rather than counted.
             openings = (child.content, child.content[:9])  # an escape makes the text differ from its source
-            at = next((n for o in openings for n in range(at, len(source)) if source[n].lstrip().startswith(o)), at)
+            places = (source.find(f"\n{opening}", starts[min(at, len(lines))]) for opening in openings)
+            at = next((bisect_left(starts, place) for place in places if place >= 0), at)
             yield first + at, child.content
         at_start = child.type in ("softbreak", "hardbreak")
         at += at_start

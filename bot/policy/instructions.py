@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import PurePosixPath
 
 from bot.changes.snapshot import Kind, Snapshot
@@ -9,6 +10,8 @@ from bot.policy.encoding import decode_text
 
 MAX_CHARACTERS = 40_000
 """For all the files of one review together."""
+MAX_BYTES_READ = 8_000_000
+"""Likewise. The largest files go unread."""
 
 _COPILOT = ".github/copilot-instructions.md"
 _NAMES = ("review.md", "agents.md", "claude.md", "copilot-instructions.md")
@@ -33,7 +36,9 @@ def load_instructions(trusted: Snapshot, changed_paths: Sequence[str]) -> tuple[
         for path, entry in trusted.entries.items()
         if entry.kind is Kind.FILE and (folder := governed_folder(path)) is not None and folder in folders
     }
-    contents = trusted.read_many(found)
+    by_size = sorted(found, key=lambda path: trusted.entries[path].size)
+    totals = accumulate(trusted.entries[path].size for path in by_size)
+    contents = trusted.read_many(path for path, total in zip(by_size, totals, strict=True) if total <= MAX_BYTES_READ)
     paths = sorted(found, key=lambda path: (found[path], _NAMES.index(PurePosixPath(path).name.lower()), path))
     instructions = [Instruction(path, found[path], _text(contents.get(path))) for path in paths]
     return _within_budget(_without_repeats([each for each in instructions if each.text]))

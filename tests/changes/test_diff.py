@@ -134,7 +134,7 @@ def test_moving_a_huge_file_leaves_nothing_unread(tmp_path):
 
 
 def test_past_the_limit_for_a_whole_change_the_largest_files_are_left_out(tmp_path):
-    bulk = {f"data{n:02}": f"{n}{'x' * 990_000}\n" for n in range(MAX_CHANGE_BYTES // 990_000 + 1)}
+    bulk = {f"data{n:02}": f"{n:02}{'x' * 98_997}\n" * 10 for n in range(MAX_CHANGE_BYTES // 990_000 + 1)}
     change = make_change(tmp_path, {}, {**bulk, "z.py": "bug\n"})
     assert [file.path for file in change.files if file.unreadable] == [max(bulk)]
     assert added(change.by_path["z.py"]) == [(1, "bug")]

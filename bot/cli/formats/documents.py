@@ -2,12 +2,17 @@
 
 import json
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import islice
 from typing import Any, NamedTuple
 
+from bot.cli.input_file import read_input
 from bot.domain.errors import InputError
+from bot.domain.json_size import has_more_values
+
+MOST_BYTES = 200_000_000
+MOST_VALUES = 10_000_000
+MOST_DOCUMENTS = 1_000_000
 
 _VALUE = re.compile(r"[^\s\ufeff\x1a]")  # joined files each bring their byte order mark
 _MOST_PROBLEMS = 20
@@ -23,21 +28,33 @@ def read_documents(name: str) -> list[Document]:
     """`-` is standard input."""
     shown = "standard input" if name == "-" else name
     try:
-        content = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        content = read_input(name, MOST_BYTES)
     except OSError as error:
         raise InputError(f"{shown}: {error.strerror}. Give a file, or - for standard input.") from None
+    if len(content) > MOST_BYTES:
+        raise _too_large(shown, f"{MOST_BYTES // 10**6} MB")
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{shown}:{line}: This is not UTF-8 text. Unpack it, or save it as UTF-8.") from None
-    return list(_values(re.sub(r"\r\n?", "\n", text), shown))
+    if has_more_values(text, MOST_VALUES):
+        raise _too_large(shown, f"{MOST_VALUES:,} JSON values")
+    documents = list(islice(_values(text.replace("\r\n", "\n").replace("\r", "\n"), shown), MOST_DOCUMENTS + 1))
+    if len(documents) > MOST_DOCUMENTS:
+        raise _too_large(shown, f"{MOST_DOCUMENTS:,} events")
+    return documents
 
 
-def refusal(problems: Sequence[str]) -> InputError:
-    more = [f"and {len(problems) - _MOST_PROBLEMS:,} more"] if len(problems) > _MOST_PROBLEMS else []
+def refusal(problems: Sequence[str], all_counted: bool = True) -> InputError:
+    at_least = "" if all_counted else "at least "
+    more = [f"and {at_least}{len(problems) - _MOST_PROBLEMS:,} more"] if len(problems) > _MOST_PROBLEMS else []
     lines = (line if line.isprintable() else ascii(line)[1:-1] for line in problems[:_MOST_PROBLEMS])
     return InputError("\n".join(["None of the file was used. Fix these and try again:", *lines, *more]))
+
+
+def _too_large(name: str, limit: str) -> InputError:
+    return InputError(f"{name} holds over {limit}. Split an export between lines, or run the tool on fewer files.")
 
 
 def _values(text: str, name: str) -> Iterator[Document]:

@@ -3,17 +3,18 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from bot.calibration.examples import Candidate
 from bot.calibration.thresholds import is_security
 from bot.cli.formats.documents import Document, refusal
-from bot.domain.event_payloads import LONGEST_NAME
+from bot.domain.event_payloads import LONGEST_NAME, LONGEST_TEXT
 from bot.domain.events import file_type, problems
 from bot.domain.finding import Severity
 
@@ -22,6 +23,11 @@ CERTAIN = 1.0
 _SEVERITIES = {"error": Severity.MAJOR, "warning": Severity.MINOR}
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d{1,4})\}")
 _Line = Annotated[int, Field(ge=0, lt=2**31)]
+_T = TypeVar("_T")
+_List = Annotated[list[_T], FailFast()]
+"""A problem takes far more memory than the item that has it, so only a list's first is gathered."""
+_LONGEST_MESSAGE = 5 * LONGEST_TEXT
+_LONGEST_PATH = 4_096
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ class _Message(_Part):
     text: str = ""
     markdown: str = ""
     id: str = ""
-    arguments: list[str] = []
+    arguments: _List[str] = []
 
 
 class _Reference(_Part):
@@ -89,7 +95,7 @@ class _Result(_Part):
     level: str = ""
     rank: Any = None
     message: _Message
-    locations: list[_Location] = []
+    locations: _List[_Location] = []
     properties: dict[str, Any] = {}
 
 
@@ -103,17 +109,21 @@ class _Rule(_Part):
     message_strings: dict[str, _Message] = {}
     properties: dict[str, Any] = {}
 
+    @cached_property
+    def about_security(self) -> bool:
+        return _about_security(self.properties)
+
 
 class _Component(_Part):
     name: str
     version: str = ""
     semantic_version: str = ""
-    rules: list[_Rule] = []
+    rules: _List[_Rule] = []
 
 
 class _Tool(_Part):
     driver: _Component
-    extensions: list[_Component] = []
+    extensions: _List[_Component] = []
 
 
 class _Artifact(_Part):
@@ -122,12 +132,12 @@ class _Artifact(_Part):
 
 class _Run(_Part):
     tool: _Tool
-    artifacts: list[_Artifact] = []
-    results: list[_Result] = []
+    artifacts: _List[_Artifact] = []
+    results: _List[_Result] = []
 
 
 class _Log(_Part):
-    runs: list[_Run]
+    runs: _List[_Run]
 
 
 def is_sarif(document: Document) -> bool:
@@ -166,7 +176,7 @@ def _result(result: _Result, rule: _Rule, run: _Run) -> Result:
     file, region, stated = _path(place.artifact_location, run), place.region, result.properties.get("severity")
     level = _SEVERITIES.get(result.level or rule.default_configuration.level, Severity.SUGGESTION)
     title, _, explanation = _message(result.message, rule).partition("\n\n")
-    rule_id = (result.rule_id or result.rule.id or rule.id).replace("\0", "")[:LONGEST_NAME] or "unknown"
+    rule_id = (result.rule_id or result.rule.id or rule.id)[:LONGEST_NAME].replace("\0", "") or "unknown"
     candidate = Candidate(
         rule_id=rule_id,
         confidence=_confidence(result),
@@ -176,7 +186,7 @@ def _result(result: _Result, rule: _Rule, run: _Run) -> Result:
         explanation=explanation,
         code_snippet=region.snippet.text,
     )
-    security = is_security(rule_id) or _about_security(rule.properties) or _about_security(result.properties)
+    security = is_security(rule_id) or rule.about_security or _about_security(result.properties)
     return Result(candidate, file, region.start_line, max(region.start_line, region.end_line), security)
 
 
@@ -194,19 +204,25 @@ def _about_security(properties: dict[str, Any]) -> bool:
 
 
 def _message(message: _Message, rule: _Rule) -> str:
+    """Cut short, since one argument can fill any number of places, and one template any number of results."""
+    room = _LONGEST_MESSAGE
+
     def filled(found: re.Match[str]) -> str:
+        nonlocal room
         if found[1] is None:
             return found[0][0]
-        return message.arguments[int(found[1])] if int(found[1]) < len(message.arguments) else found[0]
+        argument = message.arguments[int(found[1])][:room] if int(found[1]) < len(message.arguments) else found[0]
+        room = max(0, room - len(argument))
+        return argument
 
-    text = message.text or message.markdown or rule.message_strings.get(message.id, message).text
+    text = (message.text or message.markdown or rule.message_strings.get(message.id, message).text)[:_LONGEST_MESSAGE]
     return _PLACEHOLDER.sub(filled, text) if message.arguments else text
 
 
 def _path(artifact: _Reference, run: _Run) -> str:
     """From the current folder where it can be, so that one result is the same on two machines."""
     listed = run.artifacts[artifact.index].location.uri if 0 <= artifact.index < len(run.artifacts) else ""
-    path = unquote(re.sub(r"^file:(//)?", "", artifact.uri or listed))
+    path = unquote(re.sub(r"^file:(//)?", "", (artifact.uri or listed)[:_LONGEST_PATH]))
     with suppress(ValueError):
         return Path(path).relative_to(Path.cwd()).as_posix()
     return path

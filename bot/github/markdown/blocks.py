@@ -1,18 +1,38 @@
 """Writes parsed Markdown blocks back, keeping only what is harmless."""
 
+import re
+
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
 from bot.github.markdown.lines import Place, parser, write_inline
 from bot.github.markdown.literal import clean, fenced
 
+MOST_CELLS = 10_000
+_TABLE_RULE = re.compile(r"[\s|:>-]*")
+
 
 def prose(text: str, repo_url: str) -> str:
     """Untrusted Markdown made inert. Code, emphasis, lists, quotes, tables and links into `repo_url` survive."""
-    tokens = parser().parse(clean(text))
+    text = clean(text)
+    if _possible_cells(text) > MOST_CELLS:
+        return fenced(text)
+    tokens = parser().parse(text)
     # The tree is of blocks alone: emphasis nests without limit, and would overflow the stack.
     tree = SyntaxTreeNode([token.copy(children=None, meta={"inline": token.children}) for token in tokens])
     return _blocks(tree, repo_url)
+
+
+def _possible_cells(text: str) -> int:
+    """Short rows are filled up to the header's width, so a kilobyte of text can make 60,000 cells."""
+    cells = width = 0
+    for line in text.split("\n"):
+        if not line.strip(" \t"):
+            width = 0
+        elif "-" in line and _TABLE_RULE.fullmatch(line):
+            width = max(width, line.count("|"))
+        cells += width
+    return cells
 
 
 def _blocks(parent: SyntaxTreeNode, repo_url: str) -> str:

@@ -53,8 +53,8 @@ class _Makefile:
         current: list[_Rule] = []
         for line, sure in self.live_lines(text):
             if line.startswith("\t") and current:
-                for rule in current if sure else ():
-                    rule.recipe.append(line)
+                for number, rule in enumerate(current if sure else ()):
+                    rule.recipe.append(self.call.repo.spend(line) if number else line)  # a shared recipe is paid for
             elif statement := line.partition("#")[0].strip():
                 current = self.statement(statement, sure, depth)
 

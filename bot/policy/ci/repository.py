@@ -18,6 +18,8 @@ MAX_FILE_BYTES = 200_000
 MAX_TEXT = 20_000
 STEPS_PER_JOB = 20_000
 MAX_SECONDS = 5
+"""Of CPU time, so that a busy machine reaches the same answer."""
+MAX_WAIT_SECONDS = 60
 
 _USUAL = re.compile(r"^\.github/.*\.ya?ml$|^scripts/[\w-]+$|Makefile|package\.json$|tsconfig|eslint\.c|\.(sh|toml)$")
 
@@ -35,7 +37,8 @@ class Repository:
         self._data: dict[str, dict[str, Any]] = {}
         self.reached: dict[Hashable, frozenset[str]] = {}
         """What each call of a tool reached, since the legs of a matrix repeat the same calls."""
-        self._deadline = time.monotonic() + MAX_SECONDS
+        self._cpu_deadline = time.thread_time() + MAX_SECONDS
+        self._deadline = time.monotonic() + MAX_WAIT_SECONDS
         self._steps = STEPS_PER_JOB
 
     @property
@@ -94,7 +97,7 @@ class Repository:
     def spend(self, text: str = "") -> str:
         """Pays for one step of work, and hands back its product unless that has grown absurdly."""
         self._steps -= 1
-        if self._steps < 0 or time.monotonic() > self._deadline:
+        if self._steps < 0 or time.thread_time() > self._cpu_deadline or time.monotonic() > self._deadline:
             raise TooComplexError
         return text if len(text) <= MAX_TEXT else UNKNOWN
 
