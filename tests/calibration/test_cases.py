@@ -25,7 +25,7 @@ def histories(results):
     return st.lists(events, min_size=1, max_size=20)
 
 
-@settings(deadline=None, max_examples=60)
+@settings(deadline=None, max_examples=60, derandomize=True, database=None)
 @given(histories("r"), st.randoms())
 def test_order_and_repeats_make_no_difference(events, random):
     shuffled = random.sample(events * 2, len(events) * 2)
@@ -33,7 +33,7 @@ def test_order_and_repeats_make_no_difference(events, random):
     assert reduce(apply, shuffled, None) == folded == Case.model_validate_json(folded.model_dump_json())
 
 
-@settings(deadline=None, max_examples=60)
+@settings(deadline=None, max_examples=60, derandomize=True, database=None)
 @given(histories("rst"))
 def test_a_profile_that_is_kept_current_equals_a_rebuilt_one(events):
     cases, tally = {}, Tally()
