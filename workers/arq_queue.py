@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from arq.connections import ArqRedis
+from arq.constants import job_key_prefix
 from redis.asyncio import BlockingConnectionPool
 from redis.exceptions import RedisError
 
@@ -23,7 +24,7 @@ QUEUE = "keeneye:jobs"
 FUNCTION = "run_job"
 REDIS_ERRORS = (RedisError, OSError)
 TIMEOUT_SECONDS = 5
-RESEND_SECONDS = 1
+RETRY_SECONDS = 1
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 FORGOTTEN_AFTER = timedelta(days=1)
 
@@ -48,26 +49,29 @@ async def open_redis(url: str) -> AsyncIterator[ArqRedis]:
 
 async def feed_queue(redis: ArqRedis, dispatcher: Dispatcher, settings: Settings) -> None:
     """Runs until it is cancelled."""
-    sent: dict[Ticket, float] = {}
-    lease = settings.lease_seconds
 
     async def enqueue(tickets: Sequence[Ticket]) -> None:
-        nonlocal sent
-        sent = {ticket: at for ticket, at in sent.items() if at > time.monotonic() - RESEND_SECONDS}
         try:
-            for place, ticket in enumerate(tickets):
-                if ticket in sent:
-                    continue
-                # A killed worker leaves its id locked in Redis, so the id changes with each lease.
-                name = f"{ticket.id}:{ticket.attempt}:{int(time.time() // lease)}"
-                # arq goes by the time to start, so one long past keeps the dispatcher's fair order.
-                turn = LONG_AGO + timedelta(seconds=place)
-                await redis.enqueue_job(
-                    FUNCTION, ticket.id, ticket.attempt, _job_id=name, _defer_until=turn, _expires=FORGOTTEN_AFTER
-                )
-                sent[ticket] = time.monotonic()
+            await offer(redis, tickets, int(time.time() // settings.lease_seconds))
         except REDIS_ERRORS as error:
             log.warning("Redis is not answering, so jobs wait in the database: %s", error)
-            await asyncio.sleep(RESEND_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS)
 
     await dispatcher.run(enqueue)
+
+
+async def offer(redis: ArqRedis, tickets: Sequence[Ticket], period: int) -> None:
+    """Keeps each ticket in the queue once. A killed worker leaves its id locked, so ids change with each period."""
+    waiting = {name.decode() for name in await redis.zrange(QUEUE, 0, -1)}
+    current = tuple(f":{near}" for near in (period, period + 1))  # another process's clock may be ahead
+    if outdated := [name for name in waiting if not name.endswith(current)]:
+        async with redis.pipeline() as pipe:
+            await pipe.zrem(QUEUE, *outdated).delete(*(job_key_prefix + name for name in outdated)).execute()
+    for place, ticket in enumerate(tickets):
+        name = f"{ticket.id}:{ticket.attempt}:{period}"
+        if name not in waiting:
+            # arq goes by the time to start, so one long past keeps the dispatcher's fair order.
+            turn = LONG_AGO + timedelta(seconds=place)
+            await redis.enqueue_job(
+                FUNCTION, ticket.id, ticket.attempt, _job_id=name, _defer_until=turn, _expires=FORGOTTEN_AFTER
+            )

@@ -2,14 +2,16 @@
 
 import math
 import signal
+from pathlib import Path
 
 import pytest
 from redis import Redis
 
+from bot.store.jobs import Ticket
 from tests.support.app import Backend, everywhere, only_on
 from tests.support.model import http_error
-from tests.support.sample import CONFIG
-from workers.arq_queue import QUEUE
+from tests.support.sample import CHANGE, CONFIG, FILE
+from workers.arq_queue import QUEUE, offer, open_redis
 
 POST_REVIEW, OPEN_CHECK, COMPLETE_CHECK = "POST .*/reviews", "POST .*/check-runs", "PATCH .*/check-runs/.*"
 
@@ -200,6 +202,25 @@ def test_a_database_outage_costs_no_answer_and_no_worker(stopped_app, repo, gith
     assert_reviewed_once(app, pull)
     assert model.stages == ["find"]
     app.until(lambda: app.log.count("The worker is ready") == 2, "the new worker to join")
+
+
+async def test_a_backlog_stays_in_redis_once_however_long_it_waits(redis):
+    async with open_redis(redis.url) as queue:
+        for period in (1, 1, 2, 3):
+            await offer(queue, [Ticket(8, 0), Ticket(7, 2)], period)
+
+        assert await queue.zrange(QUEUE, 0, -1) == [b"8:0:3", b"7:2:3"]
+        assert await queue.dbsize() == 3
+
+
+def test_a_damaged_file_in_the_mirror_is_fetched_again(app, repo):
+    app.review(repo, draft=True)
+    blob = repo.git.text("rev-parse", f"main:{FILE}")
+    damaged = Path(app.env["KEENEYE_DATA_DIR"], "mirrors", f"{repo.id}.git", "objects", blob[:2], blob[2:])
+    damaged.unlink()
+    damaged.write_bytes(b"damaged")
+
+    assert_reviewed_once(app, repo.open_pull(CHANGE | {"README.md": "# Plans\n"}))
 
 
 def test_long_outages_end_in_a_reason_or_in_recovery(stopped_app, repo, github):
