@@ -24,7 +24,7 @@ class Outages:
         """The outages of a lane follow each other, and the lanes overlap. Each looks after some processes."""
         app = self._app
         server = {"server: killed": self._kill_server, "database: disk full": self._fill_disk}
-        workers = {"worker: killed": self._kill, "worker: frozen": self._freeze, "worker: SIGTERM": self.restart}
+        workers = {"worker: killed": self._kill, "worker: frozen": self._freeze, "worker: SIGTERM": self._terminate}
         others = {"mirror: damaged": self._damage_mirror, "model: outage": self._model_outage}
         github = {"GitHub: outage": self._github_outage}
         if not app.redis:
@@ -33,7 +33,7 @@ class Outages:
         others |= {"Redis: emptied": self._empty_redis, "Redis: stopped": self._stop_redis}
         return [(server, lambda: [app.server]), (workers, lambda: app.workers), (others, list), (github, list)]
 
-    def restart(self) -> bool:
+    def _terminate(self) -> bool:
         worker, busy = self._a_worker()
         if (status := worker.stop()) not in (0, -signal.SIGTERM):  # the latter while Python was still starting
             self._deployment.crashes.append(f"a worker answered SIGTERM with status {status}")

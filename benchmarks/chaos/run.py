@@ -18,7 +18,6 @@ from benchmarks.chaos.tally import PAID_TWICE, is_reviewed, running_checks, tall
 from benchmarks.chaos.weather import RETRY_AFTER_SECONDS, WRITES, Weather
 from tests.support.processes import Process
 
-MOST_WAITING = 120  # people hold back for a machine that cannot keep up
 MOST_LEASES_BETWEEN_OUTAGES = 10
 MOST_TRIES_TO_STRIKE = 20
 
@@ -61,7 +60,8 @@ class _Run:
         self._storm()
         self._weather.calm = True
         if self._plan.hurried:
-            self._outages.restart()
+            self._app.server.stop()
+            self._app.start_server()
         self._settle()
         names = [*(name for lane, _ in self._outages.lanes() for name in lane), *self._weather.names]
         servers = self._deployment.github_server, self._deployment.model_server
@@ -88,7 +88,7 @@ class _Run:
         all_struck = all(self._struck[name] for name in self._weather.names)
         if (opened >= wanted and all_struck) or time.monotonic() - self._progressed > self._plan.patience:
             self._all_opened.set()
-        elif opened - reviewed < (MOST_WAITING if opened < wanted else wanted):
+        elif opened - reviewed < (self._plan.most_waiting if opened < wanted else wanted):
             self._people.open_pull()
         self._people.carry_on()
         self._progress(f"{opened} opened, {reviewed} reviewed")
