@@ -1,0 +1,77 @@
+"""The manual names the real settings and commands, all of them, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+from pydantic import AliasChoices
+from typer.main import get_command
+
+from bot.cli.main import app
+from bot.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+MANUAL = "\n".join(PAGES.values())
+
+
+def variable_of(name):
+    alias = Settings.model_fields[name].validation_alias
+    return alias.choices[0] if isinstance(alias, AliasChoices) else alias or f"KEENEYE_{name.upper()}"
+
+
+def commands(command=None, name="keeneye"):
+    command = command or get_command(app)
+    yield name, command
+    for word, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, f"{name} {word}")
+
+
+def options_of(command):
+    return {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
+
+
+def anchors_in(text):
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_setting_is_in_the_manual_with_its_real_default():
+    for name, field in Settings.model_fields.items():
+        rows = re.findall(rf"^\|[^|]*`{variable_of(name)}`[^|]*\| ([^|]*) \|", MANUAL, re.MULTILINE)
+        assert variable_of(name) in MANUAL, name
+        if type(field.default) in (int, float):
+            assert set(rows) == {f"{field.default:g}"}, name
+        elif name.endswith("_model") and field.default:
+            assert f"`{field.default}`" in rows, name
+
+
+def test_every_variable_in_the_manual_exists():
+    of_options = {parameter.envvar for _, command in commands() for parameter in command.params}
+    known = {*map(variable_of, Settings.model_fields), *of_options}
+    assert set(re.findall(r"\bKEENEYE_[A-Z_]+", MANUAL)) <= known
+
+
+def test_every_command_and_option_is_in_the_manual():
+    for name, command in commands():
+        *group, word = name.split()
+        assert re.search(rf"{' '.join(group)} ?([\w\\|]*\|)?{word}\b", MANUAL), name
+        assert {option for option in options_of(command) if not re.search(rf"{option}\b", MANUAL)} == set(), name
+
+
+def test_every_option_that_the_manual_gives_a_command_exists():
+    known = dict(commands())
+    for line in re.findall(r"(?:^|[`|] ?)(keeneye [^`#|\n]*)", MANUAL, re.MULTILINE):
+        words = line.split()
+        name = next(name for count in (3, 2, 1) if (name := " ".join(words[:count])) in known)
+        assert name != "keeneye" or not words[1].islower() or words[1].startswith("--"), line
+        assert set(re.findall(r"--[a-z-]+", line)) <= options_of(known[name]) | {"--help"}, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", PAGES[page])):
+        file, _, anchor = link.partition("#")
+        target = (page.parent / file).resolve() if file else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_in(target.read_text()), link
