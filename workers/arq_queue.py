@@ -66,7 +66,9 @@ async def offer(redis: ArqRedis, tickets: Sequence[Ticket], period: int) -> None
     current = tuple(f":{near}" for near in (period, period + 1))  # another process's clock may be ahead
     if outdated := [name for name in waiting if not name.endswith(current)]:
         async with redis.pipeline() as pipe:
-            await pipe.zrem(QUEUE, *outdated).delete(*(job_key_prefix + name for name in outdated)).execute()
+            pipe.zrem(QUEUE, *outdated)
+            pipe.delete(*(job_key_prefix + name for name in outdated))
+            await pipe.execute()
     for place, ticket in enumerate(tickets):
         name = f"{ticket.id}:{ticket.attempt}:{period}"
         if name not in waiting:
