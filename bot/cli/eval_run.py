@@ -18,10 +18,11 @@ from bot.evaluation.clones import open_repositories
 from bot.evaluation.corpus import Selection
 from bot.evaluation.estimate import estimate
 from bot.evaluation.folder import REGISTERED, RunFolder, Trial
-from bot.evaluation.plan import Plan, Step, already_reviewed, side_by_side
+from bot.evaluation.plan import Plan, Step, already_reviewed, require_same_cases, side_by_side
 from bot.evaluation.registration import Registration
 from bot.evaluation.run import Run
 from bot.evaluation.setting import Setting
+from bot.evaluation.trial import prompts_digest
 from bot.llm.providers import why_no_model
 from bot.settings import Settings
 
@@ -40,6 +41,8 @@ def run_evaluation(options: RunOptions) -> int:
     plan.require_same_models(folder)
     if options.registered:
         folder.register(registration)
+    require_same_cases(folder, selection)
+    _tell_of_leftovers(folder, selection)
     if work := plan.outstanding(folder):
         if not options.estimate and (reason := why_no_model(settings)):
             raise InputError(f"{reason} To see the cost alone, add --estimate.")
@@ -70,7 +73,8 @@ def _work(
         err=not options.estimate,
     )
     if ledger.spent + cost > plan.ceiling:
-        return f"This run would cross the ceiling of ${plan.ceiling:.2f}."
+        remedy = "" if options.registered else " Choose fewer cases, or raise --ceiling."
+        return f"This run would cross the ceiling of ${plan.ceiling:.2f}.{remedy}"
     if options.estimate:
         return None
     done = counter(1)
@@ -81,6 +85,16 @@ def _work(
     run = Run(plan, folder, ledger, repositories, progress)
     asyncio.run(run.work_through(list(work), options.jobs))
     return run.stopped_by
+
+
+def _tell_of_leftovers(folder: RunFolder, selection: Selection) -> None:
+    results, known = folder.results(), {case.id for case in selection.cases}
+    remedy = "The report counts them. To start afresh, use another --name or --out."
+    if older := sum(result.prompts != prompts_digest() for result in results):
+        tell(f"{folder.path} holds {count(older, 'review')} made with other prompts, which are not redone. {remedy}")
+    if strays := [result.case for result in results if result.case not in known]:
+        reviews = count(len(strays), "review")
+        tell(f"{folder.path} holds {reviews} of cases that are not in the selection, such as {strays[0]}. {remedy}")
 
 
 def _conclude(plan: Plan, folder: RunFolder) -> int:

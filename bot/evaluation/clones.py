@@ -65,8 +65,11 @@ def _fetched(repository: Repository, commits: Sequence[str], cache: Path, tell: 
         git = Git.create(folder)
         if missing := _missing(git, commits):
             tell(f"Fetching {count(len(missing), 'commit')} of {repository.name}…")
+            # A commit that is here already would lose its own parent by being the parent of a new one, so all are
+            # asked for. Git does not ask for a commit whose ref is up to date, so they are named without one.
+            refspecs = [*commits, *(f"{sha}:refs/cases/{sha}" for sha in missing)]
             try:
-                fetch(git, Remote(repository.url), [f"{sha}:refs/cases/{sha}" for sha in missing], ["--depth=2"])
+                fetch(git, Remote(repository.url), refspecs, ["--depth=2"])
             except GitError as error:
                 raise InputError(f"{repository.name} could not be fetched ({error}). {hint}") from error
     return folder

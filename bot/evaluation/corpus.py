@@ -63,6 +63,10 @@ class Case(Document):
             raise ValueError("a clean case has no defects, and any other has at least one")
         return self
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+
 
 class Repository(Document):
     name: RepositoryName

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.llm.conversation import ANSWER_TOKENS, CACHED, ToolResult
+from bot.llm.conversation import ANSWER_TOKENS, CACHED, STOPS, ToolResult
 from bot.llm.meter import Meter
-from bot.llm.model import Json, ModelError, Request, Thinking, Tier
+from bot.llm.model import CUT_OFF, MALFORMED, Json, ModelError, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
 from bot.review.answers import describe_invalid
 from bot.review.reading import Reader
@@ -59,9 +60,12 @@ async def ask(
 
 
 async def _send(meter: Meter, request: Request) -> list[Json]:
+    """An answer that is cut off or malformed gets the same second try as the pipeline's."""
     reply = await meter.send(request, 1, lambda: None)
+    if reply.stop_reason in (CUT_OFF, MALFORMED):
+        reply = await meter.send(replace(request, max_tokens=ANSWER_TOKENS[1]), 1, lambda: None)
     if reply.stop_reason not in ("end_turn", "tool_use"):
-        raise ModelError(f"The model stopped early ({reply.stop_reason}).")
+        raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
     return [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
 
 

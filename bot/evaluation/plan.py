@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from bot.domain.errors import InputError
-from bot.evaluation.corpus import Case, Repository
+from bot.evaluation.corpus import Case, Repository, Selection
 from bot.evaluation.folder import RunFolder, Trial
 from bot.evaluation.results import Result
 from bot.evaluation.setting import Setting
@@ -46,6 +46,16 @@ class Plan:
                     f"{folder.path} holds reviews by {result.model}, and KEENEYE_REVIEW_MODEL is now {model}. "
                     f"Compare them with --setting model={model}, or use another --name."
                 )
+
+
+def require_same_cases(folder: RunFolder, selection: Selection) -> None:
+    digests = {case.id: case.digest for case in selection.cases}
+    for result in folder.results():
+        if result.case in digests and result.case_digest not in (None, digests[result.case]):
+            raise InputError(
+                f"{result.case} was edited after it was reviewed. "
+                f"Delete its files in {folder.path / 'results'}, or use another --name."
+            )
 
 
 def side_by_side(cases: Sequence[Case], settings: Sequence[Setting], repeats: int) -> list[Trial]:

@@ -50,6 +50,12 @@ class Dossier(Value):
     reasons: tuple[str, ...] = ()
     """The judge's, one for each claim."""
 
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """Why the review is incomplete, as sentences."""
+        unread = self.report.coverage.unread if self.report else ()
+        return (*self.failures, *(f"{file.file} was not read: {file.reason}." for file in unread))
+
 
 class KnownDefect(Value):
     id: str
@@ -87,6 +93,8 @@ class Judging(Value):
 class Result(Value):
     version: Literal[1] = 1
     case: str
+    case_digest: str | None = None
+    """To notice that the case was edited since."""
     repository: str
     holdout: bool
     language: str

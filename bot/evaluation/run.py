@@ -39,6 +39,8 @@ class Run:
             with self.folder.claim(trial) as ours:
                 try:
                     self.progress(trial, await self._try(trial) if ours else "left to another process")
+                except* ModelError as errors:  # no client could be made
+                    self.stopped_by = str(errors.exceptions[0])
                 except* (GitError, InputError) as errors:
                     self.stopped_by = f"{trial.name}: {errors.exceptions[0]}"
 
@@ -51,7 +53,7 @@ class Run:
             result = await self._review(git, trial, change, result)
         if result is None:
             return "stopped, and not counted"
-        done = [f"reviewed, but failed ({result.failure})" if result.failure else "reviewed"]
+        done = [self._outcome(trial, result)] if Step.REVIEW in steps else []
         if Step.JUDGE in steps and result.needs_judge:
             done.append(await self._judge(git, trial, change, result))
         return "; ".join(done)
@@ -65,6 +67,12 @@ class Run:
             result = result.but(earlier_failures=(*earlier.earlier_failures, earlier.failure))
         self.folder.save(trial, result, dossier)
         return result
+
+    def _outcome(self, trial: Trial, result: Result) -> str:
+        if not result.failure:
+            return "reviewed"
+        told = " ".join([f"reviewed, but failed ({result.failure}).", *self.folder.dossier(trial).causes])
+        return "".join(filter(str.isprintable, told)).rstrip(".")
 
     async def _judge(self, git: Git, trial: Trial, change: Change, result: Result) -> str:
         dossier = self.folder.dossier(trial)

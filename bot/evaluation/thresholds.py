@@ -78,10 +78,12 @@ def thresholds(registration: Registration, results: Sequence[Result], registered
 def aims(results: Sequence[Result]) -> list[Check]:
     """For the pipeline's defaults. Comparisons use only the cases that both settings can be scored on."""
     ours, bare = ([result for result in results if result.setting == name] for name in (DEFAULT, BARE))
-    lost = by_case(with_defects(ours), lambda result: len(result.lost))
+    # What an incomplete review did not find must not help to meet an aim.
+    baseline = [result for result in with_defects(bare) if result.complete or result.located]
+    lost = by_case((r for r in with_defects(ours) if r.complete or r.lost), lambda result: len(result.lost))
     noise = by_case((r for r in ours if r.complete and r.arm is Arm.CLEAN), lambda result: len(result.reported))
     cost = by_case((result for result in ours if result.complete), lambda result: result.usage.dollars)
-    gained = [a - b for a, b in paired(with_defects(ours), with_defects(bare), located)]
+    gained = [a - b for a, b in paired(with_defects(ours), baseline, located)]
     added = [a - b for a, b in paired(finished(ours), finished(bare), unsupported)]
     return [
         _aim("Defects located, default minus bare", "at least", 0, gained, sum),

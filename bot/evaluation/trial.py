@@ -49,6 +49,7 @@ async def reviewed(git: Git, trial: Trial, change: Change, plan: Plan, account: 
     knowledge = dossier.report.knowledge if dossier.report else Knowledge()
     result = Result(
         case=case.id,
+        case_digest=case.digest,
         repository=case.repository,
         holdout=repository.holdout,
         language=case.language,
@@ -58,7 +59,7 @@ async def reviewed(git: Git, trial: Trial, change: Change, plan: Plan, account: 
         setting=trial.setting.name,
         repeat=trial.repeat,
         model=account.settings.review_model,
-        prompts=_prompts_digest(),
+        prompts=prompts_digest(),
         note=plan.note,
         timed=plan.timed,
         failure=Failure.TIMEOUT if failure is Failure.OUTAGE and account.timed_out else failure,
@@ -143,6 +144,6 @@ def _labelled(finding: Sighting, label: Label, case: Case) -> Sighting:
 
 
 @cache
-def _prompts_digest() -> str:
+def prompts_digest() -> str:
     files = sorted(path for name in ("prompts", "exemplars") for path in asset(name).rglob("*") if path.is_file())
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()[:8]

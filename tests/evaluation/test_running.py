@@ -1,5 +1,6 @@
 """Resuming, sharing a folder, the ceiling, and the registered protocol."""
 
+import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,6 +29,12 @@ def test_commits_are_fetched_on_demand_and_only_once(shop):
     assert "Fetching 1 commit of acme/shop" in first.stderr
     assert "Fetching" not in second.stderr
     assert len(shop.results()) == 2
+
+
+def test_fetching_a_commit_does_not_cut_an_earlier_case_off_from_its_parent(shop):
+    shop.run("--arm", "introduced", "--estimate", clone=False)
+
+    assert "4 reviews to make" in shop.run("--estimate", clone=False).stdout
 
 
 def test_a_clone_that_lacks_a_commit_is_refused_before_anything_is_spent(shop, model):
@@ -98,7 +105,9 @@ def test_the_ceiling_counts_judging_and_the_other_runs_of_the_folder(shop, model
     model.on("judge", lambda request: judge(request).costing(output_tokens=95_000))
     shop.run("--arm", "pre-fix", "--name", "first", "--ceiling", 1)
 
-    assert "would cross" in shop.run("--arm", "clean", "--name", "second", "--ceiling", 1, exits=3).stderr
+    refused = shop.run("--arm", "clean", "--name", "second", "--ceiling", 1, exits=3)
+
+    assert "would cross the ceiling of $1.00. Choose fewer cases, or raise --ceiling." in refused.stderr
     assert model.stages == ["find", "judge"]
 
 
@@ -113,10 +122,38 @@ def test_a_rejected_key_stops_the_run_and_leaves_no_result(shop, model):
     assert (len(model.requests), shop.results()) == (1, {})
 
 
-def test_a_run_is_not_resumed_with_another_model(shop):
-    shop.run("--arm", "clean")
+def test_a_cloud_that_cannot_be_signed_in_to_stops_the_run_with_the_reason(shop):
+    cloud = {"KEENEYE_PROVIDER": "bedrock", "AWS_REGION": "us-east-1", "AWS_PROFILE": "absent"}
+    offline = {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "ANTHROPIC_BEDROCK_BASE_URL": shop.keeneye.env["ANTHROPIC_BASE_URL"],
+    }
+
+    stopped = shop.run("--arm", "clean", env=cloud | offline, exits=3)
+
+    assert "Stopped. There are no working credentials for Amazon Bedrock" in stopped.stderr
+    assert shop.results() == {}
+
+
+def test_a_run_is_not_resumed_with_another_model_or_an_edited_case(shop):
+    shop.run("--arm", "introduced")
 
     assert "--setting model=other" in shop.run(env={"KEENEYE_REVIEW_MODEL": "other"}, exits=2).stderr
+    shop.selection["cases"][3]["defects"][0]["places"][0] |= {"first": 45, "last": 45}
+    assert "introduced was edited after it was reviewed" in shop.run(exits=2).stderr
+
+
+def test_a_resumed_run_says_when_it_keeps_reviews_of_older_prompts_or_deleted_cases(shop):
+    assert "holds" not in shop.run("--arm", "clean", "--arm", "repaired", "--no-judge").stderr
+    older = shop.results()["clean.default.1"] | {"prompts": "0ld"}
+    del older["caseDigest"]
+    (shop.out / "exploratory/results/clean.default.1.json").write_text(json.dumps(older))
+    del shop.selection["cases"][1]
+
+    said = shop.run("--arm", "clean").stderr
+
+    assert "holds 1 review made with other prompts" in said
+    assert "holds 1 review of cases that are not in the selection, such as repaired" in said
 
 
 def test_the_registered_run_reads_each_threshold_and_takes_in_no_other_result(shop, model):

@@ -6,7 +6,7 @@ import pytest
 
 from bot.evaluation.intervals import macro_average, proportion, rate
 from tests.evaluation.shop import FALSE_ALARM, ON_THE_REFACTOR, bugs
-from tests.support.model import call, finding, http_error, report, say
+from tests.support.model import call, finding, http_error, report, say, stopped
 from tests.support.sample import FILE
 
 
@@ -34,8 +34,8 @@ def test_each_arm_is_scored_by_its_own_measure(shop, model):
     assert len(model.asked("judge")) == 4
 
 
-def test_the_right_defect_is_located_only_from_near_it(shop, model):
-    model.on("find", bugs(finding(line=30)), bugs(finding(line=31)))
+def test_the_baseline_gets_a_second_try_and_locates_a_defect_only_from_near_it(shop, model):
+    model.on("find", stopped("max_tokens"), bugs(finding(line=30)), bugs(finding(line=31)))
 
     shop.run("--arm", "introduced", "--setting", "bare", "--repeats", 2)
 
@@ -69,6 +69,15 @@ def test_the_baseline_gets_only_the_diff_and_is_compared_on_the_same_cases(shop,
         (-1, "met"),
         (None, "not evaluable"),
     ]
+
+
+def test_a_review_that_failed_says_why_and_meets_no_aim(shop, model):
+    model.on("find", *[http_error(400)] * 2)
+
+    done = shop.run("--arm", "introduced", "--setting", "default", "--setting", "bare", exits=3)
+
+    assert [aim["outcome"] for aim in shop.report()["aims"]] == ["not evaluable"] * 5
+    assert done.stderr.count("refused the request (400)") == 2
 
 
 def test_the_judge_is_asked_the_very_same_whatever_the_setting_and_whatever_was_suppressed(shop, model):
