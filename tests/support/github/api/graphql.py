@@ -31,14 +31,15 @@ def _reactions(call, errors):
     ids = _argument(call, "nodes", "ids")
     if len(ids) > LIMIT:
         raise QueryError("ARGUMENT_LIMIT", f"You may not provide more than {LIMIT} node ids; you provided {len(ids)}.")
+    comments = _comments(call)
     return [
-        _or_null(lambda node_id=node_id: _comment_json(call, node_id), errors, ["nodes", index])
+        _or_null(lambda node_id=node_id: _comment_json(call, _find(comments, node_id)), errors, ["nodes", index])
         for index, node_id in enumerate(ids)
     ]
 
 
 def _more_reactions(call, errors):
-    return _comment_json(call, _argument(call, "node", "id"))
+    return _comment_json(call, _find(_comments(call), _argument(call, "node", "id")))
 
 
 def _threads(call, errors):
@@ -54,7 +55,7 @@ def _threads(call, errors):
 def _set_resolved(call, errors):
     mutation, _ = OPERATIONS[call.operation]
     thread_id = _argument(call, mutation, "threadId")
-    thread = _find(call, thread_id, lambda comment: f"PRRT_{comment.id}")
+    thread = _find(_comments(call, lambda comment: f"PRRT_{comment.id}"), thread_id)
     if not all(call.token.may(thread.issue.repo, needed, "write") for needed in ("contents", "pull_requests")):
         raise QueryError("FORBIDDEN", "Resource not accessible by integration")
     thread.resolved = mutation == "resolveReviewThread"
@@ -74,16 +75,17 @@ def _readable_pulls(call):
     return [pull for repo in call.github.repos if call.token.may(repo, "pull_requests", "read") for pull in repo.pulls]
 
 
-def _find(call, node_id, id_of):
-    for pull in _readable_pulls(call):
-        for comment in pull.all_comments:
-            if id_of(comment) == node_id:
-                return comment
+def _comments(call, id_of=lambda comment: comment.node_id):
+    return {id_of(comment): comment for pull in _readable_pulls(call) for comment in pull.all_comments}
+
+
+def _find(comments, node_id):
+    if node_id in comments:
+        return comments[node_id]
     raise QueryError("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
 
 
-def _comment_json(call, node_id):
-    comment = _find(call, node_id, lambda comment: comment.node_id)
+def _comment_json(call, comment):
     reactions = [
         {"content": THUMBS.get(content, content.upper()), "user": _user_json(login)}
         for login, content in comment.reactions
