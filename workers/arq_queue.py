@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from arq.connections import ArqRedis
-from arq.constants import job_key_prefix
 from redis.asyncio import BlockingConnectionPool
 from redis.exceptions import RedisError
 
@@ -26,7 +25,7 @@ REDIS_ERRORS = (RedisError, OSError)
 TIMEOUT_SECONDS = 5
 RETRY_SECONDS = 1
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
-FORGOTTEN_AFTER = timedelta(days=1)
+FORGOTTEN_AFTER = timedelta(hours=1)
 
 
 def serialize(job: dict[str, Any]) -> bytes:
@@ -65,10 +64,7 @@ async def offer(redis: ArqRedis, tickets: Sequence[Ticket], period: int) -> None
     waiting = {name.decode() for name in await redis.zrange(QUEUE, 0, -1)}
     current = tuple(f":{near}" for near in (period, period + 1))  # another process's clock may be ahead
     if outdated := [name for name in waiting if not name.endswith(current)]:
-        async with redis.pipeline() as pipe:
-            pipe.zrem(QUEUE, *outdated)
-            pipe.delete(*(job_key_prefix + name for name in outdated))
-            await pipe.execute()
+        await redis.zrem(QUEUE, *outdated)
     for place, ticket in enumerate(tickets):
         name = f"{ticket.id}:{ticket.attempt}:{period}"
         if name not in waiting:

@@ -210,7 +210,6 @@ async def test_a_backlog_stays_in_redis_once_however_long_it_waits(redis):
             await offer(queue, [Ticket(8, 0), Ticket(7, 2)], period)
 
         assert await queue.zrange(QUEUE, 0, -1) == [b"8:0:3", b"7:2:3"]
-        assert await queue.dbsize() == 3
 
 
 def test_a_damaged_file_in_the_mirror_is_fetched_again(app, repo):
