@@ -16,6 +16,7 @@ from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.settings import Settings
 from bot.store.migrate import migrate
+from bot.store.one_trip import run_statements_in_one_trip
 from bot.store.tables import jobs
 
 Tx = AsyncConnection
@@ -68,7 +69,9 @@ async def open_database(settings: Settings, *, for_service: bool = False) -> Asy
     async with open_for_schema_change(settings) as tx:
         await tx.run_sync(migrate)
     engine = _engine(database_url(settings), foreign_keys=True)
-    if for_service and engine.dialect.name == "postgresql":  # a command may rightly idle, writing to a slow pipe
+    if engine.dialect.name == "sqlite":
+        run_statements_in_one_trip(engine)
+    elif for_service:  # a command may rightly idle, writing to a slow pipe
         _end_idle_transactions(engine, max(settings.lease_seconds / 2, _SHORTEST_IDLE_SECONDS))
     try:
         yield Database(engine)

@@ -1,0 +1,58 @@
+"""Running an SQLite statement in one trip to its connection's thread.
+
+aiosqlite makes four: to open a cursor, execute, fetch and close. The trips cost more than the statement, and a
+transaction holds the only write lock through all of them, with webhooks waiting behind it.
+"""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, Self
+
+from sqlalchemy import event
+from sqlalchemy.ext.asyncio import AsyncEngine
+
+
+def run_statements_in_one_trip(engine: AsyncEngine) -> None:
+    """Its results can then no longer be streamed."""
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def replace_cursor(connection: Any, _: object) -> None:
+        driver = connection.driver_connection
+        driver.cursor = lambda: _Cursor(driver)
+
+
+class _Cursor:
+    """As much of aiosqlite's cursor as SQLAlchemy uses. No statement stays open, so a cancelled one leaves no lock."""
+
+    arraysize = 1
+    description: Any = None
+    rowcount = -1
+    lastrowid: int | None = None
+
+    def __init__(self, driver: Any) -> None:
+        self._driver = driver
+        self._rows: list[Any] = []
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def execute(self, sql: str, parameters: Any = ()) -> None:
+        await self._run(lambda cursor: cursor.execute(sql, parameters))
+
+    async def executemany(self, sql: str, parameters: Any) -> None:
+        await self._run(lambda cursor: cursor.executemany(sql, parameters))
+
+    async def fetchall(self) -> list[Any]:
+        return self._rows
+
+    async def close(self) -> None:
+        self._rows = []
+
+    async def _run(self, statement: Callable[[sqlite3.Cursor], sqlite3.Cursor]) -> None:
+        def run(connection: sqlite3.Connection) -> None:
+            with closing(connection.cursor()) as cursor:
+                self._rows = statement(cursor).fetchall()
+                self.description, self.rowcount, self.lastrowid = cursor.description, cursor.rowcount, cursor.lastrowid
+
+        await self._driver._execute(run, self._driver._conn)
