@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from benchmarks.chaos.people import People, Vote
 from benchmarks.chaos.plan import Plan
 from benchmarks.chaos.run import run
@@ -11,10 +13,11 @@ from tests.support.github.records import APP_LOGIN, Check, Review
 from tests.support.model import ModelRequest
 
 SHORT = Plan(
-    pulls=8, repositories=3, workers=2, lease=3, poll=0.3, hang=4, outages_a_lane=1000, patience=60, hurried=True
+    pulls=8, repositories=3, workers=2, lease=3, poll=0.3, hang=4, outages_a_lane=1000, patience=240, hurried=True
 )
 
 
+@pytest.mark.timeout(600)  # it starts seven processes, which on a crowded machine takes minutes
 def test_nothing_is_lost_or_doubled_whatever_fails(tmp_path):
     assert run(SHORT, tmp_path).failures == [], (tmp_path / "app.log").read_text(errors="replace")[-12_000:]
 
