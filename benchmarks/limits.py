@@ -1,5 +1,6 @@
-"""The cost of a usual input against one ten times its size: python -m benchmarks.limits
+"""The cost of a usual input against one ten times its size: python -m benchmarks.limits [WORD...]
 
+Words choose the inputs whose names hold them.
 It counts CPU time, git's included, so other work on the machine matters little. Exits 1 if a cost outgrows its input.
 """
 
@@ -39,6 +40,8 @@ def main() -> int:
     worst = 0.0
     with TemporaryDirectory() as folder:
         for name, usual, unit, prepare in _inputs(Path(folder)):
+            if not any(word in name for word in sys.argv[1:] or [""]):
+                continue
             prepare(1)()  # loads what is loaded once
             small, large = (min(_cpu_seconds(prepare(size)) for _ in range(TRIES)) for size in (usual, usual * 10))
             memory = _peak_bytes(prepare(usual * 10)) / _peak_bytes(prepare(usual))

@@ -57,10 +57,11 @@ class Files(Snapshot):
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._files = files
+        self._entries = {path: Entry(Kind.FILE, path, len(content)) for path, content in files.items()}
 
     @property
     def entries(self) -> Mapping[str, Entry]:
-        return {path: Entry(Kind.FILE, path, len(content)) for path, content in self._files.items()}
+        return self._entries
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         return {path: self._files[path] for path in paths if path in self._files}
