@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import JSON, delete, insert, inspect, select, text
 
-from bot.cli.data_transfer import back_up, move, restore
+from bot.cli.data.transfer import back_up, move, restore
 from bot.domain.errors import InputError
 from bot.domain.tasks import Chore
 from bot.settings import Settings

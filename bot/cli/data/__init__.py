@@ -13,7 +13,7 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file
     """Save the database and the stored secrets, running or not."""
     import asyncio
 
-    from bot.cli import data_transfer
+    from bot.cli.data import transfer as data_transfer
     from bot.settings import Settings
 
     typer.echo(asyncio.run(data_transfer.back_up(Settings.from_environment(), file)), err=True)
@@ -24,7 +24,7 @@ def restore(file: Annotated[Path, typer.Argument(metavar="FILE", help="What `bac
     """Fill an empty database and data folder from a backup."""
     import asyncio
 
-    from bot.cli import data_transfer
+    from bot.cli.data import transfer as data_transfer
     from bot.settings import Settings
 
     typer.echo(asyncio.run(data_transfer.restore(Settings.from_environment(), file)), err=True)
@@ -44,7 +44,7 @@ def move(
     """Copy a stopped server's database into an empty one."""
     import asyncio
 
-    from bot.cli import data_transfer
+    from bot.cli.data import transfer as data_transfer
     from bot.settings import Settings
 
     typer.echo(asyncio.run(data_transfer.move(Settings.from_environment(), to)), err=True)

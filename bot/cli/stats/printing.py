@@ -9,7 +9,7 @@ from bot.calibration.insights import Gate, Precision, Resolution
 from bot.calibration.profiles import RuleProfile
 from bot.calibration.thresholds import FEWEST_RATED
 from bot.cli.formats.page import Page
-from bot.cli.team_stats import Stats
+from bot.cli.stats.gathering import Stats
 from bot.domain.phrases import count
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 

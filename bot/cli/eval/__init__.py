@@ -55,7 +55,7 @@ def cases(
     selection: SelectionFile = None, arm: Arms = None, repository: Repositories = None, holdout: Holdout = False
 ) -> None:
     """Print the ids of cases, one a line, and nothing about their defects."""
-    from bot.cli.eval_files import read_selection
+    from bot.cli.eval.files import read_selection
 
     for case in read_selection(selection).choose([], arm or [], repository or [], holdout):
         typer.echo(case.id)
@@ -106,7 +106,7 @@ def run(
     Options that select can be repeated. Exits 0 when all is done, 2 for bad input, and 3 if the run stopped, a review
     failed or a judgement is outstanding.
     """
-    from bot.cli.eval_run import run_evaluation
+    from bot.cli.eval.running import run_evaluation
 
     options = RunOptions(
         selection=selection, cases=case or [], arms=arm or [], repositories=repository or [], holdout=holdout,
@@ -125,7 +125,7 @@ def report(
     ] = ReportFormat.MARKDOWN,
 ) -> None:
     """Score a run, and write report.md, its plots and report.json beside its results. Needs no key and no clone."""
-    from bot.cli.eval_files import write_report
+    from bot.cli.eval.files import write_report
 
     written = write_report(folder)
     typer.echo(written["report.json" if output_format is ReportFormat.JSON else "report.md"], nl=False)
@@ -141,6 +141,6 @@ def mine(
     limit: Annotated[int, typer.Option(min=1, help="How many fixes to take, newest first.")] = 20,
 ) -> None:
     """Print a selection made of a repository's own fixes, the commits that they are blamed on, and refactors."""
-    from bot.cli.eval_files import mined_selection
+    from bot.cli.eval.files import mined_selection
 
     typer.echo(mined_selection(repo, ref, name, limit).to_yaml(), nl=False)

@@ -24,6 +24,6 @@ def calibrate(
     A result's confidence is its properties.confidence, or else its rank over 100, or else 1. Critical and security
     results are always kept, and so is everything when the thresholds cannot be read.
     """
-    from bot.cli.filtering import run
+    from bot.cli.calibrate.filtering import run
 
     run(file, output, suppressed, team, server)

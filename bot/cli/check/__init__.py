@@ -40,6 +40,6 @@ def check(
     else:
         typer.echo(f"Found no {CONFIG_PATH} or {EXEMPLARS_PATH}, so the defaults apply.")
     if backtest:
-        from bot.cli.backtesting import run
+        from bot.cli.check.backtest import run
 
         raise typer.Exit(run(team, server))

@@ -11,7 +11,7 @@ import typer
 
 from bot.changes.git import Git, GitError
 from bot.cli.eval import RunOptions
-from bot.cli.eval_files import read_registration, read_selection, tell
+from bot.cli.eval.files import read_registration, read_selection, tell
 from bot.domain.errors import InputError
 from bot.domain.phrases import count
 from bot.evaluation.clones import open_repositories

@@ -22,8 +22,8 @@ def stats(
     """Show a team's precision, its rule profiles, the exemplars worth adding, and whether a gate is justified."""
     from rich.console import Console
 
-    from bot.cli.formats.stats import print_stats
-    from bot.cli.team_stats import gather
+    from bot.cli.stats.gathering import gather
+    from bot.cli.stats.printing import print_stats
 
     found = gather(team)
     if output_format is Format.JSON:
