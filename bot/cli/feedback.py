@@ -26,8 +26,8 @@ def feedback(
 ) -> None:
     """Rate a finding of a local review or of an imported SARIF file. The vote goes where the finding went."""
     from bot.cli.ledger import open_ledger, place_of
+    from bot.cli.ledger.receipts import Receipts
     from bot.cli.notices import say
-    from bot.cli.receipts import Receipts
     from bot.domain.events import Event, EventType
     from bot.domain.redaction import redact
     from bot.settings import Settings

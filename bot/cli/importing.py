@@ -12,8 +12,8 @@ from bot.cli.formats.documents import Document, read_documents, refusal
 from bot.cli.formats.page import Page
 from bot.cli.formats.sarif_input import Result, Run, is_sarif, read_runs
 from bot.cli.ledger import Ledger, Recorded, open_ledger, place_of
+from bot.cli.ledger.receipts import Receipts
 from bot.cli.notices import say, tell
-from bot.cli.receipts import Receipts
 from bot.cli.teams import checked_team, team_of
 from bot.domain.errors import InputError
 from bot.domain.events import Event, EventType, SentEvent, problems, told_apart

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bot.calibration.lessons import Lessons
 from bot.cli.ledger import Ledger
+from bot.cli.ledger.receipts import Receipts
 from bot.cli.notices import warn
-from bot.cli.receipts import Receipts
 from bot.domain.errors import InputError
 from bot.domain.events import Event, analysis_event, finding_events
 from bot.domain.finding import Finding

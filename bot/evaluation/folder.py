@@ -20,10 +20,10 @@ from pydantic import BaseModel
 from bot.domain.errors import InputError
 from bot.evaluation.corpus import Case
 from bot.evaluation.documents import read_document
-from bot.evaluation.ledger import LEDGER_FILE, Ledger
 from bot.evaluation.registration import Registration
 from bot.evaluation.results import Dossier, Result
 from bot.evaluation.setting import Setting
+from bot.evaluation.spending import LEDGER_FILE, Ledger
 
 REGISTERED = "registered"
 PRIVATE = "private"

@@ -9,9 +9,9 @@ from bot.changes.change import Change
 from bot.changes.git import Git, GitError
 from bot.domain.errors import InputError
 from bot.evaluation.folder import RunFolder, Trial
-from bot.evaluation.ledger import Account, Ledger
 from bot.evaluation.plan import Plan, Step
 from bot.evaluation.results import Result
+from bot.evaluation.spending import Account, Ledger
 from bot.evaluation.subjects import change_of
 from bot.evaluation.trial import judged, reviewed
 from bot.llm.claude import Claude

@@ -14,7 +14,6 @@ from bot.evaluation.bare import bare_review
 from bot.evaluation.corpus import Case
 from bot.evaluation.folder import Trial
 from bot.evaluation.judge import Label, judge_claims, judge_pitfalls
-from bot.evaluation.ledger import Account
 from bot.evaluation.places import lines_between, place_at_head
 from bot.evaluation.plan import Plan
 from bot.evaluation.results import (
@@ -29,6 +28,7 @@ from bot.evaluation.results import (
     Sighting,
     Support,
 )
+from bot.evaluation.spending import Account
 from bot.evaluation.subjects import subject_of
 from bot.llm.meter import Meter
 from bot.llm.model import ModelError

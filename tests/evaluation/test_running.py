@@ -4,7 +4,7 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from bot.evaluation.ledger import total_spent
+from bot.evaluation.spending import total_spent
 from tests.evaluation.shop import ON_THE_REFACTOR, Shop, judge
 from tests.support.cli import EXECUTABLE
 from tests.support.model import USUAL, call, finding, http_error, report

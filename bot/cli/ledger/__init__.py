@@ -37,12 +37,12 @@ class Ledger(Protocol):
 def open_ledger(settings: Settings, server: str | None, share_code: bool = False) -> Ledger:
     """Each kind imports a large library that the other does not need."""
     if server is not None:
-        from bot.cli.server_ledger import ServerLedger
+        from bot.cli.ledger.server import ServerLedger
 
         return ServerLedger(settings, server, share_code)
     if share_code:
         raise InputError("--share-code says what a server may be sent. Add --server, or leave it out.")
-    from bot.cli.local_ledger import LocalLedger
+    from bot.cli.ledger.local import LocalLedger
 
     return LocalLedger(settings)
 
