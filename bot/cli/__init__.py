@@ -1,1 +1,1 @@
-"""The `keeneye` command: one module a subcommand."""
+"""The `keeneye` command: one module or package a subcommand, beside the few that they share."""

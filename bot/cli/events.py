@@ -59,7 +59,8 @@ def flush(
     ] = None,
 ) -> None:
     """Deliver the events that wait on disk for a server. Exits 3 if some still wait, or were refused."""
-    from bot.cli.ledger.server import ServerLedger, outbox_of, using_data_folder
+    from bot.cli.ledger import using_data_folder
+    from bot.cli.ledger.server import ServerLedger, outbox_of
     from bot.domain.phrases import count
     from bot.settings import Settings
 
@@ -80,7 +81,7 @@ def flush(
 @app.command()
 def rebuild() -> None:
     """Work out every team's rated findings and rule profiles again from the events."""
-    from bot.cli.ledger.local import transact
+    from bot.cli.database import transact
     from bot.settings import Settings
     from bot.store import learning
 

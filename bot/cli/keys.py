@@ -65,7 +65,7 @@ def revoke(key: Annotated[str, typer.Argument(metavar="ID", help="The key's id, 
 
 
 def _in_transaction(work: Callable[["Tx"], Awaitable[_Result]]) -> _Result:
-    from bot.cli.ledger.local import transact
+    from bot.cli.database import transact
     from bot.settings import Settings
 
     return transact(Settings.from_environment(), work, writes=True)

@@ -1,9 +1,8 @@
-"""What a review in a terminal learns from, and what it leaves to learn from. Neither can make it fail."""
+"""Recording a review in a terminal, for later ones to learn from. This never makes it fail."""
 
 import hashlib
 from dataclasses import dataclass
 
-from bot.calibration.lessons import Lessons
 from bot.cli.ledger import Ledger
 from bot.cli.ledger.receipts import Receipts
 from bot.cli.notices import warn
@@ -21,14 +20,6 @@ class Source:
     team: str
     branch: str
     """Or a pull request. Its reviews together count each finding once."""
-
-
-def lessons_for(ledger: Ledger, team: str) -> Lessons:
-    try:
-        return ledger.lessons(team)
-    except InputError as error:
-        warn(f"Going on without this team's lessons. {error}")
-        return Lessons()
 
 
 def record_review(ledger: Ledger, source: Source, report: Report, settings: Settings) -> frozenset[str]:

@@ -8,9 +8,8 @@ from typing import Any
 from bot.calibration.lessons import Lessons
 from bot.cli.formats.documents import read_documents
 from bot.cli.formats.sarif_input import Result, Run, read_runs
-from bot.cli.ledger import open_ledger
+from bot.cli.ledger import lessons_for, open_ledger
 from bot.cli.notices import tell
-from bot.cli.review_learning import lessons_for
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.phrases import count

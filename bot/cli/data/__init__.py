@@ -13,10 +13,10 @@ def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file
     """Save the database and the stored secrets, running or not."""
     import asyncio
 
-    from bot.cli.data import transfer as data_transfer
+    from bot.cli.data import transfer
     from bot.settings import Settings
 
-    typer.echo(asyncio.run(data_transfer.back_up(Settings.from_environment(), file)), err=True)
+    typer.echo(asyncio.run(transfer.back_up(Settings.from_environment(), file)), err=True)
 
 
 @app.command()
@@ -24,10 +24,10 @@ def restore(file: Annotated[Path, typer.Argument(metavar="FILE", help="What `bac
     """Fill an empty database and data folder from a backup."""
     import asyncio
 
-    from bot.cli.data import transfer as data_transfer
+    from bot.cli.data import transfer
     from bot.settings import Settings
 
-    typer.echo(asyncio.run(data_transfer.restore(Settings.from_environment(), file)), err=True)
+    typer.echo(asyncio.run(transfer.restore(Settings.from_environment(), file)), err=True)
 
 
 @app.command()
@@ -44,7 +44,7 @@ def move(
     """Copy a stopped server's database into an empty one."""
     import asyncio
 
-    from bot.cli.data import transfer as data_transfer
+    from bot.cli.data import transfer
     from bot.settings import Settings
 
-    typer.echo(asyncio.run(data_transfer.move(Settings.from_environment(), to)), err=True)
+    typer.echo(asyncio.run(transfer.move(Settings.from_environment(), to)), err=True)

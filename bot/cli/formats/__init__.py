@@ -1,1 +1,1 @@
-"""A Report as text for people and as SARIF for tools."""
+"""What the commands read and print: text for people, JSON and SARIF for tools."""

@@ -1,9 +1,11 @@
 """Where a terminal's events are kept and its lessons come from: the local database, or a server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 from bot.calibration.lessons import Lessons
+from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.settings import Settings
@@ -45,6 +47,22 @@ def open_ledger(settings: Settings, server: str | None, share_code: bool = False
     from bot.cli.ledger.local import LocalLedger
 
     return LocalLedger(settings)
+
+
+def lessons_for(ledger: Ledger, team: str) -> Lessons:
+    try:
+        return ledger.lessons(team)
+    except InputError as error:
+        warn(f"Going on without this team's lessons. {error}")
+        return Lessons()
+
+
+@contextmanager
+def using_data_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"The data folder cannot be used: {error}. Check KEENEYE_DATA_DIR.") from error
 
 
 def place_of(ledger: Ledger) -> str:

@@ -1,35 +1,16 @@
 """Learning in the database of this machine."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import TypeVar
-
-from sqlalchemy.exc import DBAPIError
 
 from bot.calibration.lessons import Lessons
+from bot.cli.database import transact
 from bot.cli.ledger import Recorded
-from bot.domain.errors import InputError
 from bot.domain.events import Event
-from bot.domain.redaction import redact
 from bot.settings import Settings
 from bot.store import events as log
 from bot.store import learning, repositories
-from bot.store.database import DATABASE_ERRORS, Tx, open_database
-
-_Result = TypeVar("_Result")
-
-
-def transact(settings: Settings, work: Callable[[Tx], Awaitable[_Result]], *, writes: bool = False) -> _Result:
-    async def run() -> _Result:
-        async with open_database(settings) as db, db.write() if writes else db.read() as tx:
-            return await work(tx)
-
-    try:
-        return asyncio.run(run())
-    except DATABASE_ERRORS as error:
-        cause = redact(str(error.orig if isinstance(error, DBAPIError) else error), settings.secrets)
-        raise InputError(f"The database failed: {cause}. Check it, and try again.") from error
+from bot.store.database import Tx
 
 
 class LocalLedger:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from bot.cli.ledger import using_data_folder
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.remote.atomic import write_atomically
@@ -39,12 +40,10 @@ class Receipts:
             return
         about = repr([server, sorted((event.team_id, event.event_id) for event in findings.values())])
         path = self._folder / f"{hashlib.sha256(about.encode()).hexdigest()[:24]}.json"
-        try:
+        with using_data_folder():
             write_atomically(path, _Sheet(server=server, findings=dict(findings)).model_dump_json())
             for old in self._newest_first()[KEPT:]:
                 old.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"The data folder cannot be used: {error}. Check KEENEYE_DATA_DIR.") from error
 
     def find(self, prefix: str) -> Receipt:
         """Of the latest review that made the finding."""

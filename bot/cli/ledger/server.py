@@ -1,14 +1,13 @@
 """Learning on a Keeneye server. Events go by way of the outbox, so none is lost while the server is down."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
 
 from bot.calibration.lessons import Lessons
-from bot.cli.ledger import Recorded
+from bot.cli.ledger import Recorded, using_data_folder
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
@@ -22,14 +21,6 @@ from bot.settings import Settings
 
 def outbox_of(settings: Settings) -> Outbox:
     return Outbox(settings.data_dir / "outbox", warn)
-
-
-@contextmanager
-def using_data_folder() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"The data folder cannot be used: {error}. Check KEENEYE_DATA_DIR.") from error
 
 
 class ServerLedger:

@@ -12,7 +12,7 @@ from bot.calibration.suggestions import Suggestion, suggestions
 from bot.changes.checkout import Checkout, NotARepository
 from bot.changes.local import worktree_snapshot
 from bot.changes.process import GitError
-from bot.cli.ledger.local import transact
+from bot.cli.database import transact
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.policy.load import load_policy
