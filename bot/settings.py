@@ -160,7 +160,8 @@ class Settings(BaseSettings):
     @classmethod
     def _encrypted_or_local(cls, url: str) -> str:
         parts = urlsplit(url.strip())
-        if not parts.hostname or not (parts.scheme == "https" or (parts.scheme == "http" and _local(parts.hostname))):
+        host = parts.hostname
+        if not host or not (parts.scheme == "https" or (parts.scheme == "http" and is_loopback(host))):
             raise ValueError("use an https:// address, such as https://github.example.com/api/v3")
         return url.strip().rstrip("/")
 
@@ -224,7 +225,7 @@ def _variable(location: tuple[int | str, ...]) -> str:
     return f"{variable} ({', '.join(inside)})" if inside else variable
 
 
-def _local(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

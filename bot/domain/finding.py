@@ -129,5 +129,8 @@ class Finding(Value):
     def tagged(self, tag: str) -> Self:
         return self if tag in self.tags else self.but(tags=(*self.tags, tag))
 
+    def untagged(self, tag: str) -> Self:
+        return self.but(tags=tuple(other for other in self.tags if other != tag))
+
     def suppress(self, stage: Stage, reason: str) -> Self:
         return self.but(stage=stage, reason=reason, suggestion=None)

@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
+from bot.calibration.intervals import Z_95, wilson
 from bot.domain.value import Value
-
-Z = 1.96
 
 
 class Estimate(Value):
@@ -21,10 +20,7 @@ def proportion(shares: Sequence[float]) -> Estimate | None:
     """Wilson's interval."""
     if not (n := len(shares)):
         return None
-    mean = fmean(shares)
-    centre, spread = mean + Z**2 / (2 * n), Z * math.sqrt(mean * (1 - mean) / n + Z**2 / (4 * n**2))
-    scale = 1 + Z**2 / n
-    return _rounded(mean, (centre - spread) / scale, (centre + spread) / scale, n)
+    return _rounded(fmean(shares), *wilson(sum(shares), n), n)
 
 
 def rate(counts: Sequence[float]) -> Estimate | None:
@@ -32,7 +28,7 @@ def rate(counts: Sequence[float]) -> Estimate | None:
     if not (n := len(counts)):
         return None
     total = sum(counts)
-    centre, spread = total + Z**2 / 2, Z * math.sqrt(total + Z**2 / 4)
+    centre, spread = total + Z_95**2 / 2, Z_95 * math.sqrt(total + Z_95**2 / 4)
     return _rounded(total / n, (centre - spread) / n, (centre + spread) / n, n)
 
 

@@ -1,6 +1,5 @@
 """The two routes of a Keeneye server."""
 
-import ipaddress
 import re
 import time
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from bot.calibration.answer import MOST_EXAMPLES, Calibration
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.domain.redaction import redact
+from bot.settings import is_loopback
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _LONGEST_COMPLAINT = 300
@@ -47,7 +47,7 @@ def address(url: str) -> str:
         raise InputError(example)
     if parts.port is not None and not 0 < parts.port < 2**16:
         raise InputError(example)
-    if parts.scheme == "http" and not _is_loopback(host):
+    if parts.scheme == "http" and not is_loopback(host):
         raise InputError(f"Plain HTTP would show the key to anyone on the way to {host}. Use https:// in --server.")
     return str(parts).rstrip("/")
 
@@ -115,10 +115,3 @@ class Server:
         return ServerError(
             f"{self.url} answered {status}.{'' if status >= 500 or status == 429 else ' Check --server.'}"
         )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

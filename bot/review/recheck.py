@@ -48,7 +48,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
         if step := moved.get(finding.file):
             line = _shifted(finding.line, step) if finding.side is Side.HEAD else finding.line
             finding = finding.but(file=step.path, line=line, end_line=None, suggestion=None)
-            finding = finding.but(tags=tuple(tag for tag in finding.tags if tag != ADRIFT))
+            finding = finding.untagged(ADRIFT)
         place = reviewer.quotes.locate(finding)
         return at(finding, place) if place and place.side is finding.side else finding
 
@@ -95,7 +95,7 @@ def _stands(finding: Finding, reviewer: Reviewer) -> bool:
 
 
 def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
-    finding = finding.but(tags=tuple(tag for tag in finding.tags if tag != DUE))
+    finding = finding.untagged(DUE)
     place = reviewer.quotes.locate(finding)
     stands = place is not None and place.side is finding.side
     if ruling.decision is Decision.REJECT:
