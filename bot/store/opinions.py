@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from sqlalchemy import select
 
 from bot.domain.events import EventType, Vote
-from bot.store import counters, outcomes
+from bot.store import counters, outcomes, thread_events
 from bot.store.counters import Counter
 from bot.store.database import Tx, insert
 from bot.store.tables import opinions, threads
@@ -72,13 +72,13 @@ async def _change(tx: Tx, thread: int, user_id: str, before: Opinion, after: Opi
         )
         .returning(opinions.c.revision)
     )
-    [row] = await outcomes.described(tx, threads.c.id == thread)
+    [row] = await thread_events.described(tx, threads.c.id == thread)
     name = f"{user_id}:{revision}"
     if after.dismisses and not before.dismisses:
         await outcomes.record_dismissal(tx, row, name)
     if after.vote != before.vote or (after.vote and after.reason != before.reason):
         verdict, reason = after.vote or Vote.WITHDRAWN, after.reason if after.vote else ""
-        await outcomes.tell(
+        await thread_events.append(
             tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
         )
         if after.vote != before.vote:

@@ -3,20 +3,20 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, select
+from sqlalchemy import Row
 
-from bot.domain.events import Event, EventType, Outcome
+from bot.domain.events import EventType, Outcome
 from bot.domain.thread import State
-from bot.store import events
+from bot.store import thread_events
 from bot.store.database import Tx, now
-from bot.store.tables import pulls, repositories, threads
+from bot.store.tables import threads
 from bot.store.threads import of_pull
 
 
 async def record_merge(tx: Tx, pull_id: int) -> None:
     """Once for each finding that was posted. A dismissed one had its outcome then."""
     states = {thread.key: thread.state for thread in await of_pull(tx, pull_id) if thread.url}
-    for row in await described(tx, threads.c.pull_id == pull_id):
+    for row in await thread_events.described(tx, threads.c.pull_id == pull_id):
         if states.get(row.id) is State.FIXED:
             await _observe(tx, row, "merged", Outcome.MERGED_AFTER_FIX, row.fixed_at)
         elif states.get(row.id) is State.OPEN:
@@ -27,28 +27,8 @@ async def record_dismissal(tx: Tx, thread: Row[Any], name: str) -> None:
     await _observe(tx, thread, f"{name}:dismissed", Outcome.DISMISSED, now())
 
 
-async def described(tx: Tx, condition: ColumnElement[bool]) -> list[Row[Any]]:
-    """Threads, with what an event about them needs."""
-    query = select(threads, pulls.c.repository_id, repositories.c.name).select_from(
-        threads.join(pulls).join(repositories)
-    )
-    return list(await tx.execute(query.where(condition)))
-
-
-async def tell(tx: Tx, thread: Row[Any], name: str, kind: EventType, **payload: Any) -> None:
-    """Appends an event about a thread's finding. `name` tells it from the finding's other events."""
-    about = {
-        "result_id": thread.result_id,
-        "finding_index": thread.finding_index,
-        "rule_id": thread.finding["category"],
-    }
-    given = {key: value for key, value in (payload | {"url": thread.url}).items() if value not in (None, "")}
-    event_id = f"{thread.result_id}:{thread.finding_index}:{name}"
-    await events.append(
-        tx, thread.repository_id, [Event(event_id=event_id, type=kind, team_id=thread.name, payload=about | given)]
-    )
-
-
 async def _observe(tx: Tx, thread: Row[Any], name: str, outcome: Outcome, resolved_at: datetime | None) -> None:
     took = resolved_at and max(0, int((resolved_at - thread.created_at).total_seconds() * 1000))
-    await tell(tx, thread, name, EventType.OUTCOME_OBSERVED, outcome_type=outcome.value, time_to_resolve_ms=took)
+    await thread_events.append(
+        tx, thread, name, EventType.OUTCOME_OBSERVED, outcome_type=outcome.value, time_to_resolve_ms=took
+    )
