@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from bot.atomic import write_atomically
 from bot.domain.events import LARGEST_BATCH, Event
-from bot.remote.atomic import write_atomically
 from bot.remote.client import BatchRefused, KeyRefused, Server, ServerError
 
 _LARGEST_BYTES = 900_000

@@ -2,17 +2,15 @@
 
 import gzip
 import json
-import os
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO
 
 from pydantic import BaseModel, Field
 
+from bot.atomic import open_atomically
 from bot.domain.errors import InputError
 from bot.store.copying import Page
 
@@ -35,7 +33,7 @@ class Header(BaseModel, frozen=True):
 def save(path: Path, header: Header, pages: Iterable[Page]) -> int:
     """Only its owner can read the file, and it appears whole or not at all. Returns the number of rows."""
     count = 0
-    with _explained(path, "written"), _private(path) as file, gzip.GzipFile("", "wb", 6, file) as packed:
+    with _explained(path, "written"), open_atomically(path) as file, gzip.GzipFile("", "wb", 6, file) as packed:
         packed.write(f"{header.model_dump_json()}\n".encode())
         for page in pages:
             packed.write(f"{json.dumps(vars(page))}\n".encode())
@@ -79,19 +77,6 @@ def _reading(path: Path) -> Iterator[gzip.GzipFile]:
                 yield packed
         except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError):
             raise damaged(path) from None
-
-
-@contextmanager
-def _private(path: Path) -> Iterator[IO[bytes]]:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f"{path.name}.", suffix=".partial")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
 
 
 @contextmanager

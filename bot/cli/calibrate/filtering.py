@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from bot.atomic import write_atomically
 from bot.calibration.lessons import Lessons
 from bot.cli.formats.documents import read_documents
 from bot.cli.formats.sarif_input import Result, Run, read_runs
@@ -13,7 +14,6 @@ from bot.cli.notices import tell
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.phrases import count
-from bot.remote.atomic import write_atomically
 from bot.settings import Settings
 
 _Json = dict[str, Any]

@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import SecretStr
 from sqlalchemy import URL
 
+from bot.atomic import write_atomically
 from bot.domain.errors import InputError
-from bot.remote.atomic import write_atomically
 from bot.settings import Settings
 from bot.store import backup_file, copying, workers
 from bot.store.database import Tx, database_url, now, open_for_schema_change, open_snapshot

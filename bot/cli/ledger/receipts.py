@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from bot.atomic import write_atomically
 from bot.cli.ledger import using_data_folder
 from bot.domain.errors import InputError
 from bot.domain.events import Event
-from bot.remote.atomic import write_atomically
 
 KEPT = 200
 """Reviews and imports."""

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import AsyncFileLock, BaseAsyncFileLock, FileLock
 from pydantic import BaseModel, Field
 
+from bot.atomic import write_atomically
 from bot.domain.errors import InputError
-from bot.remote.atomic import write_atomically
 from bot.settings import Settings
 
 STATE_SECONDS = 24 * 3600
