@@ -15,6 +15,7 @@ from tests.support.sample import BASE, CONFIG
 
 CLEAN_SHARE, PUSHED_SHARE, CRITICAL_ONE_IN = 0.1, 0.15, 5
 REPOSITORIES_AN_OWNER = 2
+POLICY = "fail_on: major\nlearning: false"  # or the votes would teach it to keep quiet about the planted bugs
 VOTES = (("maria", "👍", "useful"), ("devi", "👎", "noise"), ("wen", "/keeneye wrong It cannot be zero.", "wrong"))
 
 
@@ -45,7 +46,7 @@ class People:
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self.repos = [
-            github.create_repo(BASE | {CONFIG: "fail_on: major"}, owner=f"owner-{number // REPOSITORIES_AN_OWNER}")
+            github.create_repo(BASE | {CONFIG: POLICY}, owner=f"owner-{number // REPOSITORIES_AN_OWNER}")
             for number in range(plan.repositories)
         ]
         for repo in self.repos:

@@ -34,6 +34,7 @@ class Result:
         return [
             *(f"{name}: {case}" for name, cases in self.counts.items() if name != PAID_TWICE for case in cases),
             *(f"never struck: {name}" for name, times in self.struck.items() if not times),
+            *([] if self.facts["votes"] else ["no vote was cast"]),
             *self.crashes,
         ]
 
@@ -85,8 +86,8 @@ class _Run:
         opened, reviewed, wanted = len(self._people.stories), self._reviewed(), self._plan.pulls
         if reviewed > self._most_reviewed:
             self._most_reviewed, self._progressed = reviewed, time.monotonic()
-        all_struck = all(self._struck[name] for name in self._weather.names)
-        if (opened >= wanted and all_struck) or time.monotonic() - self._progressed > self._plan.patience:
+        all_met = self._people.votes and all(self._struck[name] for name in self._weather.names)
+        if (opened >= wanted and all_met) or time.monotonic() - self._progressed > self._plan.patience:
             self._all_opened.set()
         elif opened - reviewed < (self._plan.most_waiting if opened < wanted else wanted):
             self._people.open_pull()
