@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # A 200 is an error event in a stream that had already opened.
 RETRIED_STATUSES = (200, 408, 409, 429)
+BAD_REQUEST_EVENTS = ("invalid_request_error", "validationException")  # the second is Bedrock's
 MODEL_VARIABLES = {Tier.REVIEW: "KEENEYE_REVIEW_MODEL", Tier.META: "KEENEYE_META_MODEL"}
 CHARACTERS_PER_TOKEN = 3
 
@@ -105,10 +106,14 @@ class Claude:
 
     def _explain(self, error: "APIStatusError", tier: Tier) -> Exception:
         status, provider = error.status_code, self.provider
+        if status == 200 and error.type in BAD_REQUEST_EVENTS:
+            status = 400
+        said = self._shown(_explanation(error))
+        if (error.error_code or "").endswith("spend_limit_reached"):  # a 429 that can last for the rest of the month
+            return ModelError(f"{provider.title} has stopped at the account's spend limit: {said}.", general=True)
         if status in RETRIED_STATUSES or status >= 500:
             cause = f"HTTP {status}" if status != 200 else str(error.type or "an error in the stream")
             return PassingFault(provider.title, cause, _seconds(error.response.headers.get("retry-after")))
-        said = self._shown(_explanation(error))
         if private := status in provider.private_refusals:
             log.warning("%s answered %d: %s.", provider.title, status, said)
         if private or status == 401:

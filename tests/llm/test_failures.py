@@ -47,6 +47,20 @@ async def test_any_other_refusal_is_explained_and_not_retried(model, meter, ask,
     assert (len(model.requests), raised.value.interruption) == (1, None)
 
 
+async def test_a_spend_limit_is_no_rate_limit_and_no_outage(model, meter, ask):
+    model.always("find", http_error(429, "Access resumes on 1 May.", code="enforced_spend_limit_reached"))
+    with pytest.raises(ModelError, match="spend limit: Access resumes on 1 May") as raised:
+        await ask(meter)
+    assert (len(model.requests), raised.value.general, raised.value.interruption) == (1, True, None)
+
+
+async def test_a_refusal_in_an_open_stream_is_not_paid_for_again(model, meter, ask):
+    model.always("find", stream_error("invalid_request_error"))
+    with pytest.raises(ModelError, match=r"refused the request \(400\): The scripted model broke off") as raised:
+        await ask(meter)
+    assert (len(model.requests), raised.value.interruption) == (1, None)
+
+
 async def test_a_retired_small_model_names_its_own_variable(model, meter_with, ask):
     model.always("meta-review", http_error(404))
     with pytest.raises(ModelError, match=r"old-haiku\. Check KEENEYE_META_MODEL"):

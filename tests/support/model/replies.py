@@ -45,10 +45,12 @@ class HttpError:
     status: int
     message: str
     headers: dict
+    code: str | None = None
 
     @property
     def body(self):
-        return {"type": "error", "error": {"type": ERROR_TYPES.get(self.status, "api_error"), "message": self.message}}
+        error = {"type": ERROR_TYPES.get(self.status, "api_error"), "message": self.message}
+        return {"type": "error", "error": error | ({"details": {"error_code": self.code}} if self.code else {})}
 
 
 def say(text):
@@ -106,6 +108,6 @@ def stream_error(error_type="overloaded_error", partial=None):
     return replace(partial or Reply(), breakdown=error_type)
 
 
-def http_error(status, message="The scripted model refuses.", headers=None):
+def http_error(status, message="The scripted model refuses.", headers=None, code=None):
     """An error before any stream opens: `http_error(429, headers={"retry-after": "1"})`."""
-    return HttpError(status, message, headers or {})
+    return HttpError(status, message, headers or {}, code)
