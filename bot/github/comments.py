@@ -52,12 +52,23 @@ class Comments:
         owner, name = self.api.name.split("/")
         after = None
         while wanted:
-            data, _ = await self.api.client.graphql(_THREADS, owner=owner, name=name, number=self.number, after=after)
+            data = await self._graphql(_THREADS, owner=owner, name=name, number=self.number, after=after)
             page = ((data.get("repository") or {}).get("pullRequest") or {}).get("reviewThreads")
-            for thread in page["nodes"] if page else []:
-                resolved = next((wanted.get(first["id"]) for first in thread["comments"]["nodes"]), None)
+            for thread in _nodes(page):
+                resolved = next((wanted.get(first["id"]) for first in _nodes(thread["comments"])), None)
                 if resolved not in (None, thread["isResolved"]):
-                    await self.api.client.graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread["id"])
+                    await self._graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread["id"])
             if not (page and page["pageInfo"]["hasNextPage"]):
                 return
             after = page["pageInfo"]["endCursor"]
+
+    async def _graphql(self, query: str, **variables: object) -> Json:
+        data, errors = await self.api.client.graphql(query, **variables)
+        if errors:
+            log.warning("A thread may have been left as it was: %s", errors[0].get("message"))
+        return data
+
+
+def _nodes(connection: Json | None) -> list[Json]:
+    """What GitHub failed to load is null, be it one node or all."""
+    return [node for node in (connection or {}).get("nodes") or [] if node]

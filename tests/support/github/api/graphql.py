@@ -48,6 +48,7 @@ def _threads(call, errors):
     for pull in _readable_pulls(call):
         if name in (pull.repo.full_name, *pull.repo.former_names) and pull.number == number:
             threads = [_thread_json(comment) for comment in pull.all_comments if comment.path and not comment.parent]
+            threads.insert(0, None)  # the schema allows it, for a thread that GitHub fails to load
             return {"pullRequest": {"reviewThreads": _connection(call, "reviewThreads", threads)}}
     raise QueryError("NOT_FOUND", f"Could not resolve to pull request {number} of {name}.")
 
