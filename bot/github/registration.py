@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from urllib.parse import quote
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from bot.domain.tasks import Repository
 from bot.github.app import App, Installation, Scope
@@ -18,8 +18,13 @@ class Created(BaseModel, frozen=True):
     webhook_secret: str | None = Field(None, repr=False)
 
 
+class Owner(BaseModel, frozen=True):
+    name: str = Field("", validation_alias=AliasChoices("login", "slug"))  # an enterprise has only a slug
+
+
 class Profile(BaseModel, frozen=True):
     slug: str
+    owner: Owner | None = None
     name: str = ""
     permissions: dict[str, str] = {}
     events: tuple[str, ...] = ()
@@ -36,9 +41,11 @@ def creation_page(hosts: Hosts, organisation: str, state: str) -> str:
     return f"{hosts.web}{owner}/settings/apps/new?state={state}"
 
 
-def install_page(hosts: Hosts, slug: str) -> str:
+def install_page(hosts: Hosts, app: Profile) -> str:
     apps = "github-apps" if hosts.api.endswith("/api/v3") else "apps"
-    return f"{hosts.web}/{apps}/{quote(slug)}/installations/new"
+    if hosts.web.endswith(".ghe.com") and app.owner:
+        apps += f"/{quote(app.owner.name)}"
+    return f"{hosts.web}/{apps}/{quote(app.slug)}/installations/new"
 
 
 async def convert(hosts: Hosts, code: str) -> Created:

@@ -1,6 +1,7 @@
 import pytest
 
 from bot.github.hosts import Hosts
+from bot.github.registration import Profile, install_page
 
 
 @pytest.mark.parametrize(
@@ -17,3 +18,16 @@ from bot.github.hosts import Hosts
 )
 def test_the_other_addresses_follow_from_that_of_the_api(api, web, graphql):
     assert (Hosts(api).web, Hosts(api).graphql) == (web, graphql)
+
+
+@pytest.mark.parametrize(
+    ("api", "page"),
+    [
+        ("https://api.github.com", "https://github.com/apps/keeneye"),
+        ("https://git.example.com/api/v3", "https://git.example.com/github-apps/keeneye"),
+        ("https://api.acme.ghe.com", "https://acme.ghe.com/apps/shop/keeneye"),
+    ],
+)
+def test_each_kind_of_github_has_its_own_install_page(api, page):
+    app = Profile.model_validate({"slug": "keeneye", "owner": {"login": "shop", "name": "The Shop"}})
+    assert install_page(Hosts(api), app) == f"{page}/installations/new"

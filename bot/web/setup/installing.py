@@ -48,7 +48,7 @@ class Installing:
         return page(
             "setup/install.html",
             name=profile.name or profile.slug,
-            install_url=registration.install_page(app.hosts, profile.slug),
+            install_url=registration.install_page(app.hosts, profile),
             token_file=None if self.settings.admin_token else self.settings.admin_token_file,
             found=request.query_params.get("found") == "yes",
         )
