@@ -10,6 +10,7 @@ from bot.assets import asset
 
 LONGEST_NAME = 34
 _RANKS = {"read": 1, "write": 2, "admin": 3}
+_SENT_WITH_CHECKS_WRITE = ("check_run", "check_suite")  # whether or not GitHub lists them as subscribed
 
 
 class Manifest(BaseModel, frozen=True):
@@ -25,7 +26,7 @@ class Manifest(BaseModel, frozen=True):
         return {name: level for name, level in needed if _RANKS.get(granted.get(name, ""), 0) < _RANKS[level]}
 
     def missing_events(self, subscribed: Collection[str]) -> list[str]:
-        return [event for event in self.default_events if event not in subscribed]
+        return [event for event in self.default_events if event not in (*subscribed, *_SENT_WITH_CHECKS_WRITE)]
 
     def for_github(self, *, suffix: str, public_url: str, created_url: str, installed_url: str) -> dict[str, object]:
         """`suffix` sets the name apart, since no two Apps may share one."""
