@@ -79,7 +79,7 @@ def review(
 
     Exits 0 for a pass, 1 when the gate fails, 2 for bad input, and 3 when the review is incomplete.
     """
-    from bot.cli.local_review import run
+    from bot.cli.review.running import run
 
     options = Options(
         url, repo, base, head, diff, policy, output_format, fail_on, strict, no_model, dry_run, team, server, share_code

@@ -47,7 +47,7 @@ def import_(
 
     Exits 2, with nothing recorded, if any part of the file is bad, and 3 if the server has not taken all of it.
     """
-    from bot.cli.importing import run
+    from bot.cli.events.importing import run
 
     raise typer.Exit(run(file, team, server, share_code))
 

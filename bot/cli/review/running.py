@@ -18,8 +18,8 @@ from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
 from bot.cli.ledger import lessons_for, open_ledger
 from bot.cli.review import Format, Options
-from bot.cli.review_learning import Source, record_review
-from bot.cli.subjects import Opened, open_subject
+from bot.cli.review.recording import Source, record_review
+from bot.cli.review.subjects import Opened, open_subject
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.report import Report, Verdict

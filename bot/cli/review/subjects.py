@@ -31,7 +31,7 @@ def open_subject(options: Options, settings: Settings, tell: Callable[[str], Non
         raise InputError(
             "A pull request brings its own change and policy. Leave out --repo, --base, --head, --diff and --policy."
         )
-    from bot.cli.pull_request import pull_request_subject  # githubkit is slow to import
+    from bot.cli.review.pull_request import pull_request_subject  # githubkit is slow to import
 
     subject, repository, number = pull_request_subject(options.url, settings, tell)
     return nullcontext(Opened(subject, f"pull request {number}", repository))
