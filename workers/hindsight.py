@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from bot.domain.tasks import Access, AccessChanged, ObeyCommand, Repository, RepositoryTask, Task
-from bot.github.app import NoAccessError, Scope
+from workers.track_access import present_repositories
 from workers.work import Work
 
 
@@ -17,7 +17,7 @@ class Hindsight:
     async def revise(self, task: Task, happened_at: datetime) -> Task | None:
         """None if nothing is left to do."""
         if task.installation_id not in self._installations:
-            self._installations[task.installation_id] = await self._repositories(task.installation_id)
+            self._installations[task.installation_id] = await present_repositories(self._work, task.installation_id)
         present = self._installations[task.installation_id]
         if isinstance(task, AccessChanged):
             return _still_true(task, present)
@@ -28,22 +28,10 @@ class Hindsight:
             return task.model_copy(update={"repository": repository}) if repository else None
         return task
 
-    async def _repositories(self, installation_id: int) -> dict[int, Repository] | None:
-        """None if the installation is suspended or gone."""
-        self._work.services.app.forget(installation_id)  # a token from before the outage proves nothing
-        try:
-            async with self._work.github(Scope(installation_id, read_only=("metadata",))) as client:
-                return {
-                    it["id"]: Repository(github_id=it["id"], name=it["full_name"], installation_id=installation_id)
-                    async for it in client.pages("/installation/repositories", "repositories")
-                }
-        except NoAccessError as error:
-            if error.status in (403, 404):
-                return None
-            raise
-
 
 def _still_true(task: AccessChanged, present: dict[int, Repository] | None) -> AccessChanged | None:
+    if task.is_unspecific:  # its job asks GitHub
+        return task
     granted = task.access is Access.GRANTED
     if task.github_ids is None and granted == (present is None):
         return None

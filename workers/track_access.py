@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from bot.domain.tasks import Access, AccessChanged, PollReactions, RepositoryMoved, ReviewPull
+from bot.domain.tasks import Access, AccessChanged, PollReactions, Repository, RepositoryMoved, ReviewPull
 from bot.github.app import NoAccessError, Scope
+from bot.github.registration import repositories_of
 from bot.store import jobs, pulls, repositories
 from bot.store.database import Tx
 from workers.work import Work
@@ -11,6 +12,8 @@ from workers.work import Work
 
 async def run(work: Work, task: AccessChanged) -> None:
     work.services.app.forget(task.installation_id)
+    if task.is_unspecific:
+        task = task.model_copy(update={"github_ids": await _lost(work, task.installation_id)})
     granted = task.access is Access.GRANTED or (task.access is Access.SUSPENDED and await _has_access(work, task))
     async with work.write() as tx:
         for repository in task.added:
@@ -27,6 +30,25 @@ async def follow_move(work: Work, task: RepositoryMoved) -> None:
     async with work.write() as tx:
         await repositories.remember(tx, task.repository, work.job.id)
         await _catch_up(tx, work, task.installation_id, [task.repository.github_id])
+
+
+async def present_repositories(work: Work, installation_id: int) -> dict[int, Repository] | None:
+    """By GitHub's id. None if the installation is suspended or gone."""
+    work.services.app.forget(installation_id)  # an earlier token proves nothing
+    try:
+        async with work.github(Scope(installation_id, read_only=("metadata",))) as client:
+            return {it.github_id: it for it in await repositories_of(client, installation_id)}
+    except NoAccessError as error:
+        if error.status in (403, 404):
+            return None
+        raise
+
+
+async def _lost(work: Work, installation_id: int) -> tuple[int, ...]:
+    async with work.services.db.read() as tx:
+        known = await repositories.github_ids_in(tx, installation_id)
+    present = await present_repositories(work, installation_id)
+    return () if present is None else tuple(it for it in known if it not in present)
 
 
 async def _catch_up(tx: Tx, work: Work, installation_id: int, github_ids: Sequence[int] | None) -> None:

@@ -110,6 +110,11 @@ class AccessChanged(BaseModel, frozen=True):
     added: tuple[Repository, ...] = ()
 
     @property
+    def is_unspecific(self) -> bool:
+        """When an installation goes from all repositories to selected ones, GitHub does not say which it lost."""
+        return self.access is Access.REMOVED and self.github_ids == ()
+
+    @property
     def lane(self) -> str:
         return f"installation:{self.installation_id}"
 

@@ -16,7 +16,7 @@ from githubkit.cache import MemCacheStrategy
 from githubkit.exception import GitHubException, RequestFailed
 
 from bot.domain.redaction import redact
-from bot.github.errors import SECONDARY_LIMIT_SECONDS, RateLimitedError, RefusedError, UnavailableError, translate
+from bot.github.errors import RateLimitedError, RefusedError, UnavailableError, seconds_until_allowed, translate
 from bot.github.hosts import Hosts
 
 Json = dict[str, Any]
@@ -87,10 +87,11 @@ class Client:
         """The data and the errors, since GitHub often returns some of each."""
         if query.lstrip().startswith("mutation"):
             await self.before_write(False)
-        answer = (await self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})).json()
+        response = await self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})
+        answer = response.json()
         errors = answer.get("errors") or []
         if any(error.get("type") in ("RATE_LIMIT", "RATE_LIMITED") for error in errors):
-            raise RateLimitedError(SECONDARY_LIMIT_SECONDS)
+            raise RateLimitedError(seconds_until_allowed(response.headers))
         return answer.get("data") or {}, errors
 
     def _redacted(self, value: Any, key: str = "") -> Any:

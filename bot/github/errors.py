@@ -1,8 +1,13 @@
 """How a call to GitHub can fail, sorted by what to do about it."""
 
+import re
+import time
+from collections.abc import Mapping
+
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
 
 SECONDARY_LIMIT_SECONDS = 60
+_TOO_FAST = re.compile(r"rate limit|submitted too quickly|'abuse'", re.IGNORECASE)  # the last two come as a 422
 
 
 class GitHubError(Exception):
@@ -34,13 +39,22 @@ def translate(error: GitHubException, what: str) -> GitHubError:
         return UnavailableError(f"GitHub did not answer {what}.")
     response = error.response
     status, said = response.status_code, _complaint(error)
-    if status == 429 or (status == 403 and "rate limit" in said.lower()):
+    if status == 429 or (status in (403, 422) and _TOO_FAST.search(said)):
         return RateLimitedError(SECONDARY_LIMIT_SECONDS)
     if status >= 500 or status == 408:
         return UnavailableError(f"GitHub answered {what} with {status}.")
-    if status == 403 and (needed := response.headers.get("x-accepted-github-permissions")):
+    if "not accessible" in said and (needed := response.headers.get("x-accepted-github-permissions")):
         return RefusedError(status, missing_permission(needed.replace("=", ": ").replace(";", " or")))
     return RefusedError(status, f"GitHub refused {what} with {status}: {said.rstrip('.')}.")
+
+
+def seconds_until_allowed(headers: Mapping[str, str]) -> float:
+    """For a limit that GraphQL reports with a 200, which githubkit leaves to us."""
+    if headers.get("retry-after", "").isdecimal():
+        return int(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        return int(headers["x-ratelimit-reset"]) - time.time()
+    return SECONDARY_LIMIT_SECONDS
 
 
 def missing_permission(permission: str) -> str:

@@ -76,6 +76,11 @@ async def installed_repositories(app: App, allows: Callable[[str], bool]) -> dic
                 continue
             number = installation["id"]
             client = Client(github, app.hosts, Installation(app, Scope(number, read_only=("metadata",))))
-            repos = [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
-            found[number] = [Repository(github_id=it.id, name=it.full_name, installation_id=number) for it in repos]
+            found[number] = await repositories_of(client, number)
     return found
+
+
+async def repositories_of(client: Client, installation_id: int) -> list[Repository]:
+    """`client` acts as that installation."""
+    repos = [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
+    return [Repository(github_id=it.id, name=it.full_name, installation_id=installation_id) for it in repos]

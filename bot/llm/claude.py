@@ -77,13 +77,15 @@ class Claude:
             raise self._not_signed_in(error) from error
 
     async def _stream(self, client: Client, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+        from anthropic import omit
+
         message = None
         async with client.messages.stream(
             model=self.provider.model_id(self.name(request.tier)),
             max_tokens=request.max_tokens,
             output_config={"effort": request.thinking},
-            tools=cast(Any, self.provider.tools(request.tools)),
-            system=cast(Any, request.system),
+            tools=cast(Any, self.provider.tools(request.tools)) or omit,
+            system=cast(Any, request.system) or omit,
             messages=cast(Any, request.messages),
             extra_headers={"X-Keeneye-Stage": request.stage},
         ) as stream:

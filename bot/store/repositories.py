@@ -78,6 +78,12 @@ async def set_access(tx: Tx, installation_id: int, github_ids: Sequence[int] | N
     await tx.execute(update(repositories).where(ours).values(state))
 
 
+async def github_ids_in(tx: Tx, installation_id: int) -> list[int]:
+    """Of those that have not left the installation."""
+    still_in = installed(installation_id, None) & repositories.c.removed_at.is_(None)
+    return list(await tx.scalars(select(repositories.c.github_id).where(still_in)))
+
+
 def installed(installation_id: int, github_ids: Sequence[int] | None) -> ColumnElement[bool]:
     ours = repositories.c.installation_id == installation_id
     return ours if github_ids is None else ours & repositories.c.github_id.in_(github_ids)

@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot.settings import Settings
+from bot.store import repositories
+from bot.store.database import open_database
 from tests.support.model import http_error
 from tests.support.sample import CONFIG
 
@@ -69,6 +72,18 @@ def test_a_review_that_a_transfer_cuts_off_is_finished_for_the_new_owner(app, re
 
     assert app.wait_for_check(pull).conclusion == "neutral"
     assert len(pull.threads) == 1
+
+
+async def test_a_repository_that_leaves_without_being_named_is_found_out(app, repo, github):
+    kept = github.create_repo()
+    app.review(repo), app.review(kept)
+    repo.installation.remove(repo, named=False)
+    app.until(lambda: github.calls_to("GET /installation/repositories"), "the question")
+    app.wait_until_quiet(0.5)
+
+    settings = Settings(data_dir=app.env["KEENEYE_DATA_DIR"], database_url=app.env.get("KEENEYE_DATABASE_URL"))
+    async with open_database(settings) as db, db.read() as tx:
+        assert await repositories.github_ids_in(tx, kept.installation.id) == [kept.id]
 
 
 def test_a_suspension_stops_a_review_and_its_end_brings_the_check_up_to_date(app, repo, model, github):

@@ -65,10 +65,10 @@ class Installation:
         self.state = "deleted"
         return self._announce("deleted")
 
-    def remove(self, repo):
-        """Takes one repository away from the App."""
+    def remove(self, repo, named=True):
+        """Takes one repository away from the App. It is not named if the App had all of them until now."""
         repo.installation = None
-        changes = {"repositories_added": [], "repositories_removed": [repo.brief_json()]}
+        changes = {"repositories_added": [], "repositories_removed": [repo.brief_json()] * named}
         return self.github.webhooks.send("installation_repositories", self._payload("removed") | changes)
 
     def json(self):
