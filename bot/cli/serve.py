@@ -11,6 +11,6 @@ def serve(
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Leave the jobs to `keeneye worker`.")] = False,
 ) -> None:
     """Run the GitHub App."""
-    from bot.cli.daemon import run_server
+    from bot.cli.daemon.processes import run_server
 
     run_server(host, port, with_worker=not no_worker)

@@ -3,6 +3,6 @@
 
 def worker() -> None:
     """Run jobs from the Redis queue. Start as many as you need."""
-    from bot.cli.daemon import run_worker
+    from bot.cli.daemon.processes import run_worker
 
     run_worker()

@@ -12,7 +12,7 @@ from typing import Any
 
 import uvicorn
 
-from bot.cli.configuration import Configuration
+from bot.cli.daemon.configuration import Configuration
 from bot.domain.errors import InputError
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseAwayError, open_database

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 
-from bot.cli.logs import configure_logging
+from bot.cli.daemon.logs import configure_logging
 from bot.settings import Settings
 
 log = logging.getLogger("keeneye")
