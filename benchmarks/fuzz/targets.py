@@ -18,7 +18,8 @@ from bot.changes.hunks import parse_hunks
 from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
 from bot.changes.snapshot import Entry, Kind, Match, Snapshot, decode
-from bot.cli.events.importing import exported_events, run_events
+from bot.cli.events.from_export import exported_events
+from bot.cli.events.from_sarif import run_events
 from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
 from bot.domain.errors import InputError

@@ -15,7 +15,7 @@ from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.hunks import MAX_CHANGE_LINES, MAX_LINE_BYTES
 from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
-from bot.cli.events.importing import exported_events
+from bot.cli.events.from_export import exported_events
 from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
 from bot.cli.review.subjects import read_diff
