@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from workers import (
+from workers.jobs import (
     answer_merge_group,
     answer_question,
     expire_data,

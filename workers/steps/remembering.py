@@ -6,8 +6,8 @@ from bot.github.messages.links import Links
 from bot.policy.drafting import draft_exemplar
 from bot.policy.exemplars import to_yaml
 from bot.policy.places import EXEMPLARS_PATH, Role, policy_paths, role_of
-from workers.checkout import fetch_code
-from workers.desk import Desk
+from workers.steps.code import fetch_code
+from workers.steps.desk import Desk
 
 
 async def offer_exemplar(desk: Desk, thread: Thread, reason: str) -> str:

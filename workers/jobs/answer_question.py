@@ -9,10 +9,10 @@ from bot.llm.model import ModelError
 from bot.review.reply import Remark, answer
 from bot.review.subject import Subject
 from bot.store import replies
-from workers.allowance import open_meter
-from workers.checkout import fetch_code
-from workers.desk import Desk, open_desk
-from workers.replying import Composed, reply, reply_with
+from workers.steps.allowance import open_meter
+from workers.steps.code import fetch_code
+from workers.steps.desk import Desk, open_desk
+from workers.steps.replying import Composed, reply, reply_with
 from workers.work import Work
 
 MOST_ANSWERS_IN_A_THREAD = 3

@@ -1,8 +1,8 @@
 """The job that brings a completed check up to date after a maintainer has overruled something. It asks no model."""
 
 from bot.domain.tasks import RefreshCheck
-from workers import publishing
-from workers.desk import open_desk
+from workers.steps import publishing
+from workers.steps.desk import open_desk
 from workers.work import Work
 
 

@@ -10,7 +10,7 @@ from bot.github.payloads import Pull
 from bot.github.standing import Skip
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS
-from workers.desk import Desk
+from workers.steps.desk import Desk
 
 LOOK_EVERY_SECONDS = 2
 T = TypeVar("T")

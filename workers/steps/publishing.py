@@ -27,9 +27,9 @@ from bot.store import counters, jobs, pulls, repositories, rounds, threads
 from bot.store.counters import Counter
 from bot.store.database import now
 from bot.store.rounds import Round
-from workers.desk import Desk
-from workers.replying import reply
-from workers.supersession import ensure_current
+from workers.steps.desk import Desk
+from workers.steps.replying import reply
+from workers.steps.supersession import ensure_current
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from bot.github.errors import RefusedError, missing_permission
 from bot.github.payloads import Pull
 from bot.policy.load import Policy, load_policy
 from bot.store import repositories
-from workers.desk import Desk
+from workers.steps.desk import Desk
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from bot.policy.load import load_policy
 from bot.policy.places import Role, role_of
 from bot.review.backtest import CAP_DOLLARS, backtest
 from bot.review.subject import Subject
-from workers.allowance import open_meter
-from workers.desk import Desk
+from workers.steps.allowance import open_meter
+from workers.steps.desk import Desk
 
 
 async def backtest_of(desk: Desk, subject: Subject, earlier: Report | None) -> Backtest | None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from bot.github.comments import Comments
 from bot.github.messages.replies import reply_marker
 from bot.store import replies
-from workers.desk import Desk
+from workers.steps.desk import Desk
 
 Composed = tuple[str, int | None]
 """The text, and the thread whose allowance of answers it uses up, if it does."""

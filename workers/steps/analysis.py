@@ -23,11 +23,11 @@ from bot.review.subject import Earlier, Subject
 from bot.store import counters, events, learning, rounds, spending, threads
 from bot.store.database import now
 from bot.store.rounds import Round
-from workers.allowance import open_meter
-from workers.backtesting import backtest_of
-from workers.checkout import Code
-from workers.desk import Desk
-from workers.supersession import while_current
+from workers.steps.allowance import open_meter
+from workers.steps.backtesting import backtest_of
+from workers.steps.code import Code
+from workers.steps.desk import Desk
+from workers.steps.supersession import while_current
 from workers.work import Defer
 
 CI_LOOK_EVERY_SECONDS = 30

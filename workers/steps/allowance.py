@@ -10,7 +10,7 @@ from bot.llm.meter import Meter
 from bot.llm.model import ModelError
 from bot.store import counters, spending
 from bot.store.database import DATABASE_ERRORS
-from workers.desk import Desk
+from workers.steps.desk import Desk
 
 OUTSIDERS_SHARE = 0.1
 FULL_REVIEWS_A_PULL_REQUEST = 4

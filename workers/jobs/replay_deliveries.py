@@ -18,7 +18,7 @@ from bot.github.errors import RefusedError, UnavailableError
 from bot.github.webhooks import Order, interpret, may_need_work
 from bot.store import deliveries, jobs
 from bot.store.deliveries import Missed
-from workers.hindsight import Hindsight
+from workers.steps.hindsight import Hindsight
 from workers.work import Defer, Work
 
 log = logging.getLogger(__name__)

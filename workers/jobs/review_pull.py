@@ -13,11 +13,11 @@ from bot.review.verdict import judged
 from bot.store import jobs, outcomes, pulls, rounds
 from bot.store.database import now
 from bot.store.rounds import Round
-from workers import publishing
-from workers.analysis import after_outage, analyse
-from workers.checkout import fetch_code
-from workers.desk import Desk, open_desk
-from workers.supersession import SupersededError
+from workers.steps import publishing
+from workers.steps.analysis import after_outage, analyse
+from workers.steps.code import fetch_code
+from workers.steps.desk import Desk, open_desk
+from workers.steps.supersession import SupersededError
 from workers.work import Defer, Work
 
 

@@ -10,9 +10,9 @@ from bot.github.comments import Comments
 from bot.github.messages import replies as say
 from bot.store import jobs, opinions, pulls, rounds
 from bot.store.database import Tx
-from workers.desk import Desk, open_desk
-from workers.remembering import offer_exemplar
-from workers.replying import reply
+from workers.steps.desk import Desk, open_desk
+from workers.steps.remembering import offer_exemplar
+from workers.steps.replying import reply
 from workers.work import Work
 
 LONGEST_REASON = 1000

@@ -1,0 +1,1 @@
+"""One module a job. Each may run any number of times."""
