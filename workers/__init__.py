@@ -1,1 +1,1 @@
-"""Background jobs, and the two runners that execute them."""
+"""The two runners, and all that takes a job from the database to its handler in `jobs`."""

@@ -13,7 +13,7 @@ from bot.store.jobs import Ticket
 from workers.arq_queue import FUNCTION, QUEUE, REDIS_ERRORS, feed_queue, serialize
 from workers.crew import open_crew
 from workers.dispatcher import Dispatcher
-from workers.work import Services
+from workers.services import Services
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,10 @@ from bot.domain.tasks import Chore
 from bot.store import jobs, workers
 from bot.store.database import DATABASE_ERRORS
 from bot.store.jobs import Ticket
+from workers.cancellation import raise_if_cancelled
 from workers.runner import run_job
+from workers.services import Services
 from workers.trim_mirrors import keep_trimming
-from workers.work import Services
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,5 @@ async def _stay_on_duty(services: Services, name: str) -> None:
                 for chore in (Chore(kind="replay"), Chore(kind="expire")):
                     await jobs.keep_going(tx, chore)
             services.wake()
-        if (task := asyncio.current_task()) and task.cancelling():  # a driver can lose a cancellation
-            raise asyncio.CancelledError
+        raise_if_cancelled()
         await asyncio.sleep(lease / 3)

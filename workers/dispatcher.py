@@ -9,6 +9,7 @@ from contextlib import suppress
 from bot.domain.tasks import Chore
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS, Database, now
+from workers.cancellation import raise_if_cancelled
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +41,7 @@ class Dispatcher:
                 # No lease could be renewed either, so their holders get a chance before the next sweep.
                 self._was_away, self._sweep_at = True, time.monotonic() + self._sweep_seconds + self._grace_seconds
                 pause = self._sweep_seconds
-            if (task := asyncio.current_task()) and task.cancelling():  # a driver can lose a cancellation
-                raise asyncio.CancelledError
+            raise_if_cancelled()
             await asyncio.sleep(SHORTEST_SLEEP_SECONDS)
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause - SHORTEST_SLEEP_SECONDS):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.store.jobs import Ticket
 from workers.crew import open_crew
 from workers.dispatcher import Dispatcher
-from workers.work import Services
+from workers.services import Services
 
 
 async def run_in_process(services: Services, dispatcher: Dispatcher) -> None:

@@ -15,7 +15,8 @@ from bot.github.errors import GitHubError, RateLimitedError, RefusedError, Unava
 from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS
 from workers.handlers import HANDLERS
-from workers.work import Defer, LeaseLostError, Services, Work
+from workers.services import Services
+from workers.work import Defer, LeaseLostError, Work
 
 log = logging.getLogger(__name__)
 

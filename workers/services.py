@@ -1,17 +1,44 @@
-"""Starting and stopping what the jobs of one process share."""
+"""What the jobs of one process share."""
 
 import asyncio
+import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 
 from bot.github.app import App
+from bot.github.repository import RepositoryApi
 from bot.llm.claude import Claude
+from bot.llm.model import Model
 from bot.settings import Settings
 from bot.store.database import Database
-from workers.work import Services
 
+PERMISSIONS_REMEMBERED_POLLS = 10
 THREADS = 16  # they mostly wait for git, so the default of a few per core would hold reviews up
+
+
+@dataclass
+class Services:
+    settings: Settings
+    db: Database
+    app: App
+    model: Model
+    wake: Callable[[], None]
+    """Tells the dispatcher that a job was added."""
+    fetching: defaultdict[int, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _writers: dict[tuple[str, str], tuple[bool, float]] = field(default_factory=dict)
+
+    async def can_write(self, api: RepositoryApi, login: str) -> bool:
+        """Remembered for a while, since an outsider's reaction turns up in every poll."""
+        moment, key = time.monotonic(), (api.name, login)
+        self._writers = {known: entry for known, entry in self._writers.items() if entry[1] > moment}
+        if entry := self._writers.get(key):
+            return entry[0]
+        answer = await api.can_write(login)
+        self._writers[key] = answer, moment + PERMISSIONS_REMEMBERED_POLLS * self.settings.poll_seconds
+        return answer
 
 
 @asynccontextmanager

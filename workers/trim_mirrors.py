@@ -8,7 +8,8 @@ from pathlib import Path
 from bot.changes.mirror_budget import mirrors_in, trim
 from bot.store import purging
 from bot.store.database import DATABASE_ERRORS
-from workers.work import Services
+from workers.cancellation import raise_if_cancelled
+from workers.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +27,7 @@ async def keep_trimming(services: Services) -> None:
             await asyncio.to_thread(trim, settings.mirrors, settings.mirror_budget_gb * 1e9, keep, unwanted)
         except OSError as error:
             log.warning("The mirrors could not be trimmed: %s", error)
-        if (task := asyncio.current_task()) and task.cancelling():  # a driver can lose a cancellation
-            raise asyncio.CancelledError
+        raise_if_cancelled()
         await asyncio.sleep(settings.poll_seconds * POLLS_BETWEEN_TRIMS)
 
 

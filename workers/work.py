@@ -2,26 +2,24 @@
 
 import asyncio
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 from bot.domain.tasks import Repository
-from bot.github.app import App, Installation, Scope
+from bot.github.app import Installation, Scope
 from bot.github.client import Client, Limits, connect
 from bot.github.errors import RateLimitedError
 from bot.github.repository import RepositoryApi
-from bot.llm.model import Model
 from bot.settings import Settings
 from bot.store import jobs, pacing, rate_limits
-from bot.store.database import DATABASE_ERRORS, Database, Tx
+from bot.store.database import DATABASE_ERRORS, Tx
 from workers.fence import fenced
+from workers.services import Services
 
 LONGEST_WAIT_TO_WRITE_SECONDS = 60
 LONGEST_WAIT_FOR_DATABASE_LEASES = 15
-PERMISSIONS_REMEMBERED_POLLS = 10
 
 
 class Defer(Exception):
@@ -34,30 +32,6 @@ class Defer(Exception):
 
 class LeaseLostError(Exception):
     """The job was cancelled, or now belongs to another worker."""
-
-
-@dataclass
-class Services:
-    """What all jobs of one process share."""
-
-    settings: Settings
-    db: Database
-    app: App
-    model: Model
-    wake: Callable[[], None]
-    """Tells the dispatcher that a job was added."""
-    fetching: defaultdict[int, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
-    _writers: dict[tuple[str, str], tuple[bool, float]] = field(default_factory=dict)
-
-    async def can_write(self, api: RepositoryApi, login: str) -> bool:
-        """Remembered for a while, since an outsider's reaction turns up in every poll."""
-        moment, key = time.monotonic(), (api.name, login)
-        self._writers = {known: entry for known, entry in self._writers.items() if entry[1] > moment}
-        if entry := self._writers.get(key):
-            return entry[0]
-        answer = await api.can_write(login)
-        self._writers[key] = answer, moment + PERMISSIONS_REMEMBERED_POLLS * self.settings.poll_seconds
-        return answer
 
 
 @dataclass

@@ -80,7 +80,7 @@ async def update_comments(desk: Desk, links: Links) -> None:
                 await reply(desk, f"raised-{finding.id}-{links.head[:7]}", thread.comment_id, raised(finding, links))
         else:
             continue
-        shown = finding.but(tags=tuple(tag for tag in finding.tags if tag != RAISED))
+        shown = finding.untagged(RAISED)
         async with desk.work.write() as tx:
             await threads.mark_shown(tx, thread.key, shown, bool(commit))
 
