@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.domain.tasks import Access, AccessChanged, PollReactions, Repository, RepositoryMoved, ReviewPull
+from bot.domain.tasks import Access, AccessChanged, PollReactions, RepositoryMoved, ReviewPull
 from bot.github.app import NoAccessError, Scope
-from bot.github.registration import repositories_of
 from bot.store import jobs, pulls, repositories
 from bot.store.database import Tx
+from workers.steps.installation import present_repositories
 from workers.work import Work
 
 
@@ -30,18 +30,6 @@ async def follow_move(work: Work, task: RepositoryMoved) -> None:
     async with work.write() as tx:
         await repositories.remember(tx, task.repository, work.job.id)
         await _catch_up(tx, work, task.installation_id, [task.repository.github_id])
-
-
-async def present_repositories(work: Work, installation_id: int) -> dict[int, Repository] | None:
-    """By GitHub's id. None if the installation is suspended or gone."""
-    work.services.app.forget(installation_id)  # an earlier token proves nothing
-    try:
-        async with work.github(Scope(installation_id, read_only=("metadata",))) as client:
-            return {it.github_id: it for it in await repositories_of(client, installation_id)}
-    except NoAccessError as error:
-        if error.status in (403, 404):
-            return None
-        raise
 
 
 async def _lost(work: Work, installation_id: int) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from bot.domain.tasks import Access, AccessChanged, ObeyCommand, Repository, RepositoryTask, Task
-from workers.jobs.track_access import present_repositories
+from workers.steps.installation import present_repositories
 from workers.work import Work
 
 

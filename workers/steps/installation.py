@@ -1,0 +1,18 @@
+"""Asking GitHub which repositories an installation has now."""
+
+from bot.domain.tasks import Repository
+from bot.github.app import NoAccessError, Scope
+from bot.github.registration import repositories_of
+from workers.work import Work
+
+
+async def present_repositories(work: Work, installation_id: int) -> dict[int, Repository] | None:
+    """By GitHub's id. None if the installation is suspended or gone."""
+    work.services.app.forget(installation_id)  # an earlier token proves nothing
+    try:
+        async with work.github(Scope(installation_id, read_only=("metadata",))) as client:
+            return {it.github_id: it for it in await repositories_of(client, installation_id)}
+    except NoAccessError as error:
+        if error.status in (403, 404):
+            return None
+        raise
