@@ -171,4 +171,4 @@ def _new_app(request, tmp_path_factory):
     folder, env = tmp_path_factory.mktemp("app"), github.env | model.env
     if backend.database == "postgres":
         env["KEENEYE_DATABASE_URL"] = request.getfixturevalue("postgres").create_database()
-    return App(folder, env, Redis(folder) if backend.runner == "arq" else None)
+    return App(folder, env, Redis(folder) if backend.runner == "arq" else None, forked=True)

@@ -69,7 +69,7 @@ def deployed(plan: Plan, folder: Path) -> Iterator[Deployment]:
         if postgres:
             stack.callback(postgres.remove)
             env["KEENEYE_DATABASE_URL"] = postgres.create_database()
-        app = App(folder, env, Redis(folder) if plan.workers else None)
+        app = App(folder, env, Redis(folder) if plan.workers else None, forked=plan.hurried)
         stack.callback(app.close)
         app.serve_test(github, model)
         for _ in range(plan.workers):

@@ -24,7 +24,7 @@ class Plan:
     patience: float = 300
     """How long Keeneye may go without progress once the faults have ended."""
     hurried: bool = False
-    """Restarts the server at the end, which saves waiting for the next look at GitHub's log of deliveries."""
+    """Forks its processes, and restarts the server at the end rather than wait for its next look for deliveries."""
 
 
 PLANS = {

@@ -53,6 +53,7 @@ def test_a_port_that_is_taken_is_named(keeneye):
 
 @only_on(Backend("arq", "sqlite"), Backend("arq", "postgres"))
 def test_a_server_and_workers_can_start_together_on_an_empty_database_and_share_the_work(stopped_app, repo, model):
+    stopped_app.forked = False
     stopped_app.start_worker()
     app = stopped_app.start()
     app.until(lambda: app.log.count("The worker is ready.") == 2, "both workers")

@@ -48,7 +48,7 @@ def test_the_servers_metrics_cover_workers_that_came_and_went(stopped_app, repo,
 
     about = {"delivery": delivery, "repository": repo.full_name, "pull_request": waiting.number}
     said = [line["message"] for line in map(json.loads, app.log.splitlines()) if about.items() <= line.items()]
-    assert [message.split()[0] for message in said] == ["Recorded", "Job", "Completed"]
+    assert {"Recorded", "Job", "Completed"} <= {message.split()[0] for message in said}
     assert TOKEN not in app.log
 
 

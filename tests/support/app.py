@@ -48,10 +48,12 @@ everywhere = only_on(*BACKENDS)
 
 
 class App:
-    def __init__(self, folder, env, redis):
+    def __init__(self, folder, env, redis, forked=False):
         self.keeneye = Keeneye(folder, QUICK | env | ({"KEENEYE_REDIS_URL": redis.url} if redis else {}), folder)
         """Runs any command with the app's environment: `app.keeneye("events", "export")`."""
         self.redis = redis
+        self.forked = forked
+        """Whether each process is a Fork, which starts sooner, or the executable itself."""
         self.server = None
         self.workers = []
         """Like `server`, each is a Process that can be stopped, killed or signalled."""
@@ -200,7 +202,7 @@ class App:
 
     def _spawn(self, *arguments):
         env = {name: str(value) for name, value in self.env.items() if value is not None}
-        return Process([EXECUTABLE, *arguments], self._log, env=env, cwd=self._folder)
+        return Process([EXECUTABLE, *arguments], self._log, self.forked, env=env, cwd=self._folder)
 
     def _take_processes(self):
         processes, self.server, self.workers = self.processes, None, []

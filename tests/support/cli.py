@@ -5,14 +5,11 @@
     assert keeneye.report("--fail-on", "major")["verdict"] == "pass"
 
 Each run is a process of its own, with an empty home folder and no variable but those in `keeneye.env`. A traceback in
-its output fails the test. To save seconds, the process is forked from one that has already imported the large
-libraries, though none of Keeneye; `fresh=True` starts the executable instead.
+its output fails the test. To save seconds it is a Fork; `fresh=True` starts the executable instead.
 """
 
 import json
-import multiprocessing
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -20,15 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support import sample
+from tests.support.forking import Fork
 from tests.support.repos import Checkout
 
 EXECUTABLE = Path(sys.executable).with_name("keeneye")
 TIMEOUT = 120  # seconds
-# Not typer, which reads the environment when it is imported. A forked child imports its parent's main module: pytest.
-PRELOADED = [
-    *("anthropic", "githubkit", "alembic.command", "sqlalchemy.ext.asyncio"),
-    *("pydantic_settings", "jinja2", "rich.console", "ruamel.yaml", "pytest"),
-]
 
 
 @dataclass(frozen=True)
@@ -83,28 +76,11 @@ def _start(command, cwd, env, stdin):
 
 
 def _fork(command, cwd, env, stdin):
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(PRELOADED)
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
         streams[0].write_bytes(stdin)
-        child = context.Process(target=_become, args=(command, cwd, env, streams))
-        child.start()
+        child = Fork(command, *streams, cwd, env)
         try:
-            child.join(TIMEOUT)
-            if child.exitcode is None:
-                raise subprocess.TimeoutExpired(command, TIMEOUT)
+            return child.wait(TIMEOUT), streams[1].read_bytes(), streams[2].read_bytes()
         finally:
             child.kill()
-        return child.exitcode, streams[1].read_bytes(), streams[2].read_bytes()
-
-
-def _become(command, cwd, env, streams):
-    for descriptor, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), descriptor)
-    sys.stdin = os.fdopen(0)
-    sys.argv = command
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(env)
-    runpy.run_path(command[0], run_name="__main__")

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 
+from tests.support.forking import Fork
 from tests.support.waiting import until
 
 
@@ -20,9 +21,12 @@ def free_port():
 
 
 class Process:
-    def __init__(self, command, log, **options):
+    def __init__(self, command, log, forked=False, **options):
         self.name = " ".join(map(str, command))
         self._log = log
+        if forked:
+            self._child = Fork(command, os.devnull, log, log, **options)
+            return
         with log.open("ab") as output:
             self._child = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True, **options
