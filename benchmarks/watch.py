@@ -33,7 +33,7 @@ class Watch:
     def _sample(self) -> None:
         while not self._over.wait(SAMPLING_SECONDS):
             # Until it has become git, a child reports its parent's memory.
-            gits = [status for status in map(_status, _descendants(self._pid)) if status.startswith("Name:\tgit")]
+            gits = [status for status in map(_status, descendants(self._pid)) if status.startswith("Name:\tgit")]
             self.git_mb = max(self.git_mb, sum(_megabytes(status, "VmRSS") for status in gits))
 
 
@@ -47,8 +47,8 @@ def cpu_seconds(pid: int) -> float:
     return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
-def _descendants(pid: int) -> list[int]:
-    return [it for child in _children(pid) for it in (child, *_descendants(child))]
+def descendants(pid: int) -> list[int]:
+    return [it for child in _children(pid) for it in (child, *descendants(child))]
 
 
 def _children(pid: int) -> list[int]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.chaos.plan import Plan
+from benchmarks.watch import descendants
 from tests.support.app import App
 from tests.support.github import FakeGitHub
 from tests.support.model import ScriptedModel
@@ -20,12 +21,11 @@ class Database(Postgres):
     def limit_file_size(self, size: str) -> None:
         """The processes of this server, which run as its user."""
         pid = self._process.pid
-        children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
-        for process in (pid, *children):
+        for process in (pid, *descendants(pid)):
             limit_file_size(process, size, **self._options | {"env": {"PATH": os.environ["PATH"]}})
 
 
-def limit_file_size(pid: int | str, size: str, **options: object) -> None:
+def limit_file_size(pid: int, size: str, **options: object) -> None:
     """At 0, every write to a file fails, much as on a full disk."""
     subprocess.run(["prlimit", f"--pid={pid}", f"--fsize={size}:"], capture_output=True, **options)
 
