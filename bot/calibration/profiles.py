@@ -77,10 +77,8 @@ class RuleProfile(BaseModel, frozen=True):
     last_updated: datetime
 
     @classmethod
-    def of(
-        cls, team_id: str, rule_id: str, tally: Tally, recent: Iterable[Case], last_updated: datetime
-    ) -> "RuleProfile":
-        """`recent` holds at least the rule's `recently_rated` cases. `last_updated` is its cases' latest update."""
+    def of(cls, team_id: str, rule_id: str, tally: Tally, threshold: float, last_updated: datetime) -> "RuleProfile":
+        """`last_updated` is the latest update of the rule's cases."""
         useful = round(tally.useful_confidence / tally.useful / _MILLION, 4) if tally.useful else None
         noise = round(tally.noise_confidence / tally.dismissed / _MILLION, 4) if tally.dismissed else None
         return cls(
@@ -94,7 +92,7 @@ class RuleProfile(BaseModel, frozen=True):
             mean_useful_conf=useful,
             mean_noise_conf=noise,
             conf_calibration=None if useful is None or noise is None else round(useful - noise, 4),
-            suppress_below=suppress_below(recent),
+            suppress_below=threshold,
             last_updated=last_updated,
         )
 
@@ -124,6 +122,12 @@ def profiles(cases: Iterable[Case]) -> list[RuleProfile]:
         if case.found_at:
             groups[case.team_id, case.rule_id].append(case)
     return [
-        RuleProfile.of(team, rule, sum(map(Tally.of, group), Tally()), group, max(case.updated_at for case in group))
+        RuleProfile.of(
+            team,
+            rule,
+            sum(map(Tally.of, group), Tally()),
+            suppress_below(group),
+            max(case.updated_at for case in group),
+        )
         for (team, rule), group in sorted(groups.items())
     ]

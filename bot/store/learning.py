@@ -1,14 +1,15 @@
 """Reading what a team has taught."""
 
-from collections import defaultdict
-from collections.abc import AsyncIterator, Collection
+import asyncio
+import json
+from collections.abc import AsyncIterator, Collection, Mapping
 
 from sqlalchemy import ColumnElement, Table, Text, cast, select, tuple_, update
 
 from bot.calibration.answer import DEFAULT_EXAMPLES, Calibration, Threshold
 from bot.calibration.cases import Case
 from bot.calibration.examples import offered
-from bot.calibration.lessons import Lessons
+from bot.calibration.lessons import Exempt, Lessons
 from bot.calibration.profiles import RuleProfile
 from bot.calibration.signals import priors
 from bot.domain.event_payloads import storable
@@ -20,6 +21,8 @@ from bot.store.tables import recent_cases, repositories
 
 MOST_CASES = 5_000
 """Of all rules together. Only a team that uploads another tool's many rules can reach it."""
+FEW_CASES = 100
+"""More are parsed in a thread, since this event loop may also have webhooks to acknowledge."""
 
 
 async def lessons(tx: Tx, repository_id: int) -> Lessons:
@@ -42,13 +45,12 @@ async def add_decisions(tx: Tx, repository_id: int, count: int) -> None:
 async def profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
     """By rule. A threshold is the one in force, after what an admin has undone."""
     team, table = await team_name(tx, repository_id), tables.profiles
-    exempt, taught = await exemptions.of_team(tx, repository_id), defaultdict(list)
-    for each in await _recent(tx, repository_id, team, limit=None):
-        if each.rule_id not in exempt.rules and each.id not in exempt.cases:
-            taught[each.rule_id].append(each)
-    rows = await tx.execute(select(table).where(table.c.repository_id == repository_id).order_by(table.c.rule_id))
+    query = select(table).where(table.c.repository_id == repository_id).order_by(table.c.rule_id)
+    rows, exempt = (await tx.execute(query)).all(), await exemptions.of_team(tx, repository_id)
+    in_force = await _in_force(tx, repository_id, {row.rule_id: row.suppress_below for row in rows}, exempt)
     return [
-        RuleProfile.of(team, row.rule_id, derived.tally_of(row), taught[row.rule_id], row.last_updated) for row in rows
+        RuleProfile.of(team, row.rule_id, derived.tally_of(row), in_force[row.rule_id], row.last_updated)
+        for row in rows
     ]
 
 
@@ -105,9 +107,8 @@ async def calibration(
             wanted.append(recent_cases.c.rule_id.in_(storable(list(rules))))
         if file_type:
             wanted.append(recent_cases.c.file_type == storable(file_type))
-        thresholds = await _thresholds(tx, repository_id)
         exempt = await exemptions.of_team(tx, repository_id)
-        thresholds = exempt.in_force(thresholds, await recent(tx, repository_id) if exempt.cases else [])
+        thresholds = await _in_force(tx, repository_id, await _thresholds(tx, repository_id), exempt)
         if exempt.cases:
             wanted.append(_id_in(recent_cases).not_in(exemptions.subjects(repository_id, exemptions.Kind.CASE)))
         rated = await _recent(tx, repository_id, team, limit, *wanted)
@@ -141,10 +142,14 @@ async def _thresholds(tx: Tx, repository_id: int) -> dict[str, float]:
     return {row.rule_id: row.suppress_below for row in await tx.execute(query)}
 
 
-async def _recent(tx: Tx, repository_id: int, team: str, limit: int | None, *wanted: ColumnElement[bool]) -> list[Case]:
+async def _in_force(tx: Tx, repository_id: int, stored: Mapping[str, float], exempt: Exempt) -> dict[str, float]:
+    return exempt.in_force(stored, await recent(tx, repository_id) if exempt.cases else [])
+
+
+async def _recent(tx: Tx, repository_id: int, team: str, limit: int, *wanted: ColumnElement[bool]) -> list[Case]:
     r, c = recent_cases.c, tables.cases.c
     # A subquery rather than a join, so that no planner is tempted to read all of a large team's cases.
-    document = select(c.document).where(
+    document = select(cast(c.document, Text)).where(
         c.repository_id == r.repository_id, c.result_id == r.result_id, c.finding_index == r.finding_index
     )
     query = (
@@ -154,4 +159,9 @@ async def _recent(tx: Tx, repository_id: int, team: str, limit: int | None, *wan
         .order_by(r.rated_at.desc(), r.result_id.desc(), r.finding_index.desc())
         .limit(limit)
     )
-    return [derived.case_of(each, team) for each in await tx.scalars(query)]
+    documents = (await tx.scalars(query)).all()
+
+    def parse() -> list[Case]:
+        return [derived.case_of(json.loads(each), team) for each in documents]
+
+    return parse() if len(documents) <= FEW_CASES else await asyncio.to_thread(parse)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bot.calibration.cases import Case, apply, case_key
 from bot.calibration.profiles import RuleProfile, Tally, replay
+from bot.calibration.thresholds import suppress_below
 from tests.calibration.history import case, found, outcome, vote
 
 DAYS = st.integers(0, 2)
@@ -42,7 +43,9 @@ def test_a_profile_that_is_kept_current_equals_a_rebuilt_one(events):
         new = cases[case_key(event)] = apply(old, event)
         tally = tally - Tally.of(old) + Tally.of(new)
     updates = [each.updated_at for each in cases.values() if each.found_at]
-    kept = [RuleProfile.of("acme/shop", "design", tally, cases.values(), max(updates))] if updates else []
+    kept = (
+        [RuleProfile.of("acme/shop", "design", tally, suppress_below(cases.values()), max(updates))] if updates else []
+    )
     assert replay(events).profiles == kept
 
 
