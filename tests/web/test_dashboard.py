@@ -160,6 +160,17 @@ async def test_guessing_is_limited_by_address(settings, db, token, beside_a_gues
         assert (await guesser.get(paths[-1], headers=bearer(key))).status_code == 200
 
 
+@on_sqlite
+async def test_a_wrong_cookie_counts_on_the_install_pages_too(settings, db):
+    installed = Settings(app_id="1", private_key="unused", webhook_secret="unused")
+    ready = settings.model_copy(update=installed.model_dump(include={"app_id", "private_key", "webhook_secret"}))
+    async with browser(create_app(ready, db, lambda: None)) as http:
+        http.headers["Cookie"] = "keeneye_session=wrong"
+        for path in ("/setup/install", "/setup/installed") * (MOST_GUESSES // 2):
+            assert (await http.get(path)).status_code == 303
+        assert (await http.get("/setup/install")).status_code == 429
+
+
 def test_the_limit_ends_and_its_memory_is_bounded():
     clock = [0]
     guesses = Guesses(lambda: clock[0])

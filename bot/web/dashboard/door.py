@@ -78,10 +78,8 @@ class Door:
         """None for a stranger."""
         if access.is_admin(request, self.admin_token):
             return session.bearer_form_key(self.admin_token)
-        if request.cookies.get(session.COOKIE):  # forging one is a way to try a token, so it counts as a try
-            key = session.form_key(request, self.admin_token)
-            if access.attempt(request, bool(key), self.admin_token.get_secret_value()):
-                return key
+        if key := session.form_key(request, self.admin_token):
+            return key
         if access.bearer(request):
             raise HTTPException(401, "That is not the admin token.", {"WWW-Authenticate": "Bearer"})
         return None

@@ -10,6 +10,8 @@ from pydantic import SecretStr
 from starlette.requests import Request
 from starlette.responses import Response
 
+from bot.web.access import attempt
+
 COOKIE = "keeneye_session"
 LIFETIME = timedelta(days=7)
 
@@ -23,11 +25,17 @@ def sign_out(response: Response) -> None:
 
 
 def form_key(request: Request, admin_token: SecretStr) -> str | None:
-    """The secret that this session's forms must send back. None without a session."""
-    try:
-        return str(_signer(admin_token).loads(request.cookies.get(COOKIE, ""), max_age=int(LIFETIME.total_seconds())))
-    except BadData:
+    """The secret that this session's forms must send back. None without a session.
+
+    Forging a cookie is a way to try a token, so it counts as a try, and may raise TooManyGuesses.
+    """
+    if not (cookie := request.cookies.get(COOKIE)):
         return None
+    try:
+        key = str(_signer(admin_token).loads(cookie, max_age=int(LIFETIME.total_seconds())))
+    except BadData:
+        key = None
+    return key if attempt(request, bool(key), admin_token.get_secret_value()) else None
 
 
 def bearer_form_key(admin_token: SecretStr) -> str:
