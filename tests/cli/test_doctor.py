@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from bot.cli.doctor import storage
 from bot.cli.doctor.github_findings import about_clock
+from bot.settings import Settings
+from bot.store.database import open_database
 from tests.support.app import Backend, only_on
 from tests.support.processes import free_port
 from tests.support.server import Server
@@ -101,6 +104,15 @@ def test_missing_routes_and_a_first_start_are_no_failure_and_nothing_is_created(
     assert "no tables yet" in said(outcome, "warning")["database"]
     assert not Path(keeneye.env["KEENEYE_DATA_DIR"]).exists()
     assert {call.method for call in github.calls} == {"GET"}
+
+
+async def test_workers_that_wait_for_set_up_are_not_called_missing(tmp_path):
+    settings = Settings(data_dir=tmp_path)
+    async with open_database(settings):
+        [result] = [result async for result in storage.workers(settings)]
+
+    assert (result.status, result.fix) == ("unchecked", None)
+    assert "once there is an App" in result.detail
 
 
 def test_a_rejected_key_fails_once_a_hang_is_cut_short_and_a_newer_database_is_left_alone(doctor, github, tmp_path):

@@ -45,6 +45,8 @@ async def workers(settings: Settings) -> Results:
 
 
 def _about_queue(health: QueueHealth, settings: Settings) -> list[Result]:
+    if settings.missing_app_settings and not health.workers:
+        return [unchecked("they start once there is an App.")]
     start = "Start `keeneye worker`." if settings.redis_url else "Start `keeneye serve`."
     jobs = f"{count(health.running, 'job')} running, {health.waiting:,} waiting."
     results = [
