@@ -89,6 +89,8 @@ def database_url(settings: Settings, named_by: str = _VARIABLE) -> URL:
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite+aiosqlite")
     if url.get_backend_name() in ("postgres", "postgresql"):
+        if "@" in f"{url.host}{url.database}":  # errors show the host, which would be the rest of the password
+            raise InputError(f"{named_by} has an @ too many. Percent-encode the password: %40 stands for @.")
         query = {"ssl" if name == "sslmode" else name: value for name, value in url.query.items()}
         return url.set(drivername="postgresql+asyncpg", query=query)
     raise InputError(f"{named_by} must look like postgresql://user:password@host/name or sqlite:///path.db.")

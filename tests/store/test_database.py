@@ -40,3 +40,10 @@ def test_a_url_is_taken_as_hosting_providers_write_it():
     url = database_url(Settings(database_url="postgres://keeneye:p%40ss@db.example.com/keeneye?sslmode=require"))
 
     assert (url.drivername, url.password, dict(url.query)) == ("postgresql+asyncpg", "p@ss", {"ssl": "require"})
+
+
+@pytest.mark.parametrize("password", ["p@hunter2", "p@hunter2/x", "p@x/hunter2"])
+def test_a_password_that_would_pass_for_the_host_is_refused_and_not_repeated(password):
+    with pytest.raises(InputError, match=r"^KEENEYE_DATABASE_URL.*%40") as raised:
+        database_url(Settings(database_url=f"postgresql://keeneye:{password}@db.example.com/keeneye"))
+    assert "hunter2" not in str(raised.value)
