@@ -33,7 +33,11 @@ class Header(BaseModel, frozen=True):
 def save(path: Path, header: Header, pages: Iterable[Page]) -> int:
     """Only its owner can read the file, and it appears whole or not at all. Returns the number of rows."""
     count = 0
-    with _explained(path, "written"), open_atomically(path) as file, gzip.GzipFile("", "wb", 6, file) as packed:
+    with (
+        _explained(path, "written", "Name a file in a folder that you can write to and that has room."),
+        open_atomically(path) as file,
+        gzip.GzipFile("", "wb", 6, file) as packed,
+    ):
         packed.write(f"{header.model_dump_json()}\n".encode())
         for page in pages:
             packed.write(f"{json.dumps(vars(page))}\n".encode())
@@ -71,7 +75,7 @@ def damaged(path: Path) -> InputError:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[gzip.GzipFile]:
-    with _explained(path, "read"):
+    with _explained(path, "read", "Name the file that `backup` wrote, and check that this user may read it."):
         try:
             with gzip.GzipFile(path) as packed:
                 yield packed
@@ -80,10 +84,10 @@ def _reading(path: Path) -> Iterator[gzip.GzipFile]:
 
 
 @contextmanager
-def _explained(path: Path, verb: str) -> Iterator[None]:
+def _explained(path: Path, verb: str, fix: str) -> Iterator[None]:
     try:
         yield
     except ConnectionError:  # the database's
         raise
     except OSError as error:
-        raise InputError(f"{path} cannot be {verb}: {error.strerror}.") from None
+        raise InputError(f"{path} cannot be {verb}: {error.strerror}. {fix}") from None

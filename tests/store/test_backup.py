@@ -165,6 +165,10 @@ async def test_a_damaged_or_newer_backup_is_refused_before_anything_is_written(d
             file.write_bytes(content)
             with pytest.raises(InputError, match=complaint):
                 await restore(target, file)
+    with pytest.raises(InputError, match=r"No such file.*a folder that you can write to"):
+        await back_up(settings, tmp_path / "missing" / "backup")
+    with pytest.raises(InputError, match=r"No such file.*the file that `backup` wrote"):
+        await restore(target, tmp_path / "missing")
     with pytest.raises(InputError, match="no Keeneye database"):
         await back_up(target, tmp_path / "of-nothing")
     assert not target.data_dir.exists()
