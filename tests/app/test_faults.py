@@ -33,6 +33,16 @@ def test_writes_that_happen_but_are_not_answered_are_not_repeated(app, repo, git
     assert len(app.wait_for_events("feedback_received")) == len(app.events("finding_created")) == 1
 
 
+def test_a_vote_in_a_thread_counts_though_its_review_was_never_acknowledged(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 600  # the review's next attempt is far off
+    app = stopped_app.start()
+    github.drop_answer(POST_REVIEW, status=502)
+    pull = repo.open_pull()
+    app.until(lambda: pull.threads, "the review")[0].reply("/keeneye wrong It cannot be zero.")
+
+    assert [vote["verdict"] for vote in app.wait_for_events("feedback_received")] == ["wrong"]
+
+
 @pytest.mark.parametrize("route", [POST_REVIEW, COMPLETE_CHECK, "GET .*/comments", "POST .*/access_tokens", "git"])
 def test_a_call_that_fails_once_is_made_again_without_paying_the_model_twice(app, repo, github, model, route):
     github.fail(route, 502)

@@ -11,6 +11,7 @@ from bot.github.messages import replies as say
 from bot.store import jobs, opinions, pulls, rounds
 from bot.store.database import Tx
 from workers.steps.desk import Desk, open_desk
+from workers.steps.publishing import threads_as_posted
 from workers.steps.remembering import offer_exemplar
 from workers.steps.replying import reply
 from workers.work import Work
@@ -22,6 +23,8 @@ async def run(work: Work, task: ObeyCommand) -> None:
     command = find_command(task.comment.body, await work.services.app.slug())
     async with open_desk(work, task.repository, task.number) as desk:
         comment = task.comment
+        if comment.thread and not _thread_of(comment, await desk.threads()):
+            await threads_as_posted(desk)  # people can answer a comment before the job that posted it has heard back
         if command is None:
             await _keep_as_reason(desk, comment)
             return

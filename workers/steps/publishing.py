@@ -46,13 +46,7 @@ async def open_check(desk: Desk, round_: Round, may_exist: bool = True) -> Round
 
 async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, max_comments: int) -> None:
     """Posts every open finding that is not on the pull request yet, whichever round made it."""
-    reviews = Reviews(desk.api, desk.number)
-    known = await desk.threads()
-    for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
-        login = await desk.work.services.app.login()
-        if review := await _look_for(desk, partial(reviews.find, post_id, login)):
-            await _record(desk, reviews, review, [thread for thread in known if thread.post_id == post_id])
-            known = await desk.threads()
+    reviews, known = Reviews(desk.api, desk.number), await threads_as_posted(desk)
     if waiting := [thread for thread in known if thread.state is State.OPEN and not thread.url]:
         await ensure_current(desk, pull)
         # Kept for a second try, so that the first is still recognised if it arrives late.
@@ -61,6 +55,17 @@ async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, ma
             await threads.mark_sent(tx, [thread.key for thread in waiting], post_id)
         review = await reviews.post(post_id, [thread.finding for thread in waiting], change, links, max_comments)
         await _record(desk, reviews, review, waiting)
+
+
+async def threads_as_posted(desk: Desk) -> list[Thread]:
+    """With the places of any review that GitHub has created although its answer has not reached us."""
+    reviews, known = Reviews(desk.api, desk.number), await desk.threads()
+    for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
+        login = await desk.work.services.app.login()
+        if review := await _look_for(desk, partial(reviews.find, post_id, login)):
+            await _record(desk, reviews, review, [thread for thread in known if thread.post_id == post_id])
+            known = await desk.threads()
+    return known
 
 
 async def update_comments(desk: Desk, links: Links) -> None:
