@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from workers.services import Services
 log = logging.getLogger(__name__)
 
 POLLS_BETWEEN_TRIMS = 5
+REST_PER_WORK = 50  # measuring many mirrors must not keep a core busy
+LONGEST_REST_SECONDS = 1800
 LONGEST_UNUSED_DAYS = 30
 
 
@@ -22,13 +25,15 @@ async def keep_trimming(services: Services) -> None:
     settings = services.settings
     keep = timedelta(days=min(settings.retention_days, LONGEST_UNUSED_DAYS)).total_seconds()
     while True:
+        began = time.monotonic()
         try:
             unwanted = await _of_unknown_repositories(services)
             await asyncio.to_thread(trim, settings.mirrors, settings.mirror_budget_gb * 1e9, keep, unwanted)
         except OSError as error:
             log.warning("The mirrors could not be trimmed: %s", error)
         raise_if_cancelled()
-        await asyncio.sleep(settings.poll_seconds * POLLS_BETWEEN_TRIMS)
+        rest = min((time.monotonic() - began) * REST_PER_WORK, LONGEST_REST_SECONDS)
+        await asyncio.sleep(max(settings.poll_seconds * POLLS_BETWEEN_TRIMS, rest))
 
 
 async def _of_unknown_repositories(services: Services) -> set[Path]:
