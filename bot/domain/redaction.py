@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
 REDACTED = "[redacted]"
@@ -68,10 +69,15 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
 
 def _known(text: str, secrets: Iterable[str]) -> Iterator[_Span]:
     for secret in filter(None, map(str.strip, secrets)):
-        for form in {secret, quote(secret, safe="", errors="replace")}:
+        for form in filter(text.__contains__, _forms(secret)):
             # A short secret counts only as a whole word, or the password "test" would eat `test_cart.py`.
             edge = r"(?<!\w){}(?!\w)" if len(secret) < _SHORT_SECRET else "{}"
             yield from (match.span() for match in re.finditer(edge.format(re.escape(form)), text))
+
+
+@lru_cache(maxsize=64)  # every line of the log asks, and a private key is long
+def _forms(secret: str) -> frozenset[str]:
+    return frozenset({secret, quote(secret, safe="", errors="replace")})
 
 
 def _recognised(text: str) -> Iterator[_Span]:
