@@ -115,6 +115,8 @@ class Source:
 
 def occurrences(text: str, word: str) -> Iterator[tuple[int, str, str]]:
     """The line number of each whole `word`, and up to 120 characters of that line on either side."""
+    if not word:
+        return
     line, counted = 1, 0
     start = text.find(word)
     while start >= 0:

@@ -105,6 +105,13 @@ def test_imports_left_behind_by_a_moved_file_are_shown(related):
     assert whys(found) == [("shop/label.py", "may still import shop/price.py")]
 
 
+@pytest.mark.timeout(30)
+def test_a_moved_file_that_no_import_could_name_leaves_nothing_behind(related):
+    settings, start = "module.exports = { root: true };\n", "(async () => {})();\n"
+    base = {".eslintrc.js": settings, "index.js": start}
+    assert related(base, dict.fromkeys(base) | {".eslintrc.cjs": settings, "main.js": start}) == []
+
+
 def test_removing_a_functions_last_lines_changes_it_but_removing_its_neighbour_does_not(related):
     kept = PRICE.replace("    return item.price / scale\n", "")
     assert "item.grams" in text(related({"a.py": PRICE}, {"a.py": kept}))

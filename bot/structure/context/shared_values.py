@@ -120,5 +120,4 @@ def _is_related(source: Source, one: str, other: str) -> bool:
         any(occurrences(source.code_line(definition.line), parent))
         for child, parent in ((one, other), (other, one))
         for definition in source.by_name.get(child, ())
-        if parent
     )

@@ -19,7 +19,7 @@ _FEW_FILES = 8
 
 @lru_cache(maxsize=4096)
 def module_of(path: str) -> str:
-    """The word that an import of `path` ends in."""
+    """The word that an import of `path` ends in. Empty for `.eslintrc.js`, or for `index.js` at the root."""
     stem = name_of(path).partition(".")[0]
     by_folder = stem in _STANDS_FOR_ITS_FOLDER or language_of(path).imports_folders
     return (name_of(folder_of(path).removesuffix("/src")) if by_folder else stem).replace("-", "_")
@@ -113,7 +113,7 @@ class Viewpoint:
         return not is_ubiquitous(name) and (qualifier is not None or self._sees_unimported)
 
     def mentions(self, word: str) -> bool:
-        return bool(word) and any(occurrences(self._code, word))
+        return any(occurrences(self._code, word))
 
     @cached_property
     def imported_words(self) -> set[str]:
