@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.changes.snapshot import Snapshot
 from bot.domain.ci import Boundary, CheckResult, CheckState, Concern, Cover
 from bot.policy.ci.data import UNKNOWN
-from bot.policy.ci.patterns import gitignored
+from bot.policy.ci.patterns import selected
 from bot.policy.ci.repository import Repository, TooComplexError
 from bot.policy.ci.results import jobs_that_ran
 from bot.policy.ci.services import uses_named
@@ -46,7 +46,7 @@ def derive_boundary(
 
 
 def _declared(repo: Repository, override: Mapping[Concern, Sequence[str]]) -> list[_Seen]:
-    uses = (Use(OVERRIDE, concern, frozenset(gitignored(globs, repo.changed))) for concern, globs in override.items())
+    uses = (Use(OVERRIDE, concern, frozenset(selected(globs, repo.changed))) for concern, globs in override.items())
     return [_Seen(use, OVERRIDE, CheckState.EXPECTED) for use in uses]
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from bot.changes.gitignore import compile_pattern
+from bot.policy.ci.repository import parents
 
 MAX_PATTERN = 10_000
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -40,6 +41,20 @@ def globbed(globs: Iterable[str], texts: Collection[str]) -> set[str]:
 
 
 def gitignored(patterns: Iterable[str], paths: Collection[str]) -> set[str]:
+    """As git reads an ignore file: `!` takes back a file only by its own name, and never from an ignored folder."""
+    folders = {folder for path in paths for folder in parents(path) if folder}
+    found: set[str] = set()
+    for line in patterns:
+        for_folders = line.rstrip().endswith("/")
+        with suppress(ValueError):
+            if pattern := compile_pattern(line.rstrip()[:-1] if for_folders else line):
+                hits = set(filter(pattern.names, folders if for_folders else (*folders, *paths)))
+                found = found - hits if pattern.negated else found | hits
+    return {path for path in paths if not found.isdisjoint((path, *parents(path)))}
+
+
+def selected(patterns: Iterable[str], paths: Collection[str]) -> set[str]:
+    """For gitignore patterns that choose files: the last one that matches a file, or a folder above it, decides."""
     found: set[str] = set()
     for line in patterns:
         with suppress(ValueError):

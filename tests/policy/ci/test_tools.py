@@ -92,6 +92,20 @@ def test_eslint_reads_typescript_only_when_it_is_set_up_to(ci):
     assert covered("export default [tseslint.configs.strict, { ignores: ['tools/'] }]") == WEB[:3]
 
 
+@pytest.mark.parametrize(
+    ("ignore_file", "covered"),
+    [
+        ("*\n!*/\n!*.ts", ["src/a.ts", "src/a.spec.ts", "tools/c.ts"]),
+        ("/*\n!/src\n*.spec.ts", ["src/a.ts", "src/b.js"]),
+        ("src/\n!*.js", ["tools/c.ts"]),
+        ("src/*\n!*.js\nc.ts/", ["src/b.js", "tools/c.ts"]),
+    ],
+)
+def test_an_ignore_file_takes_back_only_what_git_would(ci, ignore_file, covered):
+    files = ci.workflow("prettier --check .") | {".prettierignore": ignore_file}
+    assert ci.covered(Concern.FORMAT, files, WEB) == covered
+
+
 def test_go_leaves_out_other_modules_and_what_is_not_built(ci):
     files = {"go.mod": "", "sub/go.mod": "", "a/e2e.go": "//go:build e2e\n", "a/x.go": "//go:build !windows && unix\n"}
     changed = [
