@@ -142,8 +142,10 @@ def _plain_patch(old: bytes, new: bytes, body: bytes | None) -> FilePatch:
     path = re.sub(rb"^[ab]/", b"", _relative(new if old == _NO_FILE else old))
     if _NO_FILE not in (old, new):
         path = _one_path(old, new)
-    added = old == _NO_FILE or re.match(rb"@@ -0,0 ", body or b"")
-    deleted = new == _NO_FILE or re.match(rb"@@ \S+ \+0,0 ", body or b"")
+    # `diff -N` shows a missing file as an empty one. Without context, the first of several hunks can look the same.
+    only_hunk = body if body and b"\n@@" not in body else b""
+    added = old == _NO_FILE or re.match(rb"@@ -0,0 ", only_hunk)
+    deleted = new == _NO_FILE or re.match(rb"@@ \S+ \+0,0 ", only_hunk)
     if added and deleted:
         raise InputError(f"The diff has a file that is neither there before nor after. {_HOW}")
     return FilePatch(None if added else path, None if deleted else path, body or b"", binary=body is None)

@@ -144,6 +144,13 @@ def test_a_recursive_plain_diff_shows_new_deleted_and_binary_files(nowhere):
         ]
 
 
+@pytest.mark.parametrize("top", [b"@@ -0,0 +1 @@\n+top\n@@ -20 +21 @@", b"@@ -1 +0,0 @@\n-line 1\n@@ -20 +19 @@"])
+def test_a_plain_diff_without_context_that_starts_at_the_top_is_an_edit(nowhere, top):
+    with local_change(nowhere, diff=b"--- old/a\n+++ new/a\n%s\n-line 20\n+twenty\n" % top) as local:
+        (file,) = local.change.files
+        assert (file.status, file.removed[-1].text, file.added[-1].text) == (Status.MODIFIED, "line 20", "twenty")
+
+
 @pytest.mark.parametrize("diff", [b"", b" \n"])
 def test_empty_input_is_an_empty_change(repo, nowhere, diff):
     repo.write({"unrelated.py": "x\n"})
