@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
@@ -10,6 +9,7 @@ from itertools import islice
 from bot.changes import grep
 from bot.changes.content import MAX_FILE_BYTES, SAMPLE_BYTES, is_binary
 from bot.changes.git import Git, decode_path
+from bot.changes.sized_cache import SizedCache
 from bot.changes.snapshot import Entry, Kind, Match, Snapshot
 from bot.domain.errors import InputError
 
@@ -33,7 +33,7 @@ class GitSnapshot(Snapshot):
         self._search_seconds = search_seconds
         self._lock = threading.Lock()
         self._entries: dict[str, Entry] | None = None
-        self._cache = _BlobCache()
+        self._cache = SizedCache[str, bytes](_CACHE_BYTES, len)
         self._binary: dict[str, bool] = {}
 
     @property
@@ -54,7 +54,7 @@ class GitSnapshot(Snapshot):
             for path in paths
             if (entry := entries.get(path)) and entry.kind is Kind.FILE and entry.size <= MAX_FILE_BYTES
         }
-        found = self._cache.get_many(wanted.values())
+        found = {blob: content for blob in wanted.values() if (content := self._cache.get(blob)) is not None}
         for blob, _, content in self._git.blobs([b for b in wanted.values() if b not in found], MAX_FILE_BYTES):
             found[blob] = content
             self._cache.put(blob, content)
@@ -92,27 +92,3 @@ class GitSnapshot(Snapshot):
         for blob, _, start in self._git.blobs([b for b in blobs.values() if b not in self._binary], SAMPLE_BYTES):
             self._binary[blob] = is_binary(start)
         return {path for path, blob in blobs.items() if self._binary.get(blob) is False}
-
-
-class _BlobCache:
-    """The most recently used blobs, up to a total size."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._blobs: OrderedDict[str, bytes] = OrderedDict()
-        self._size = 0
-
-    def get_many(self, ids: Iterable[str]) -> dict[str, bytes]:
-        with self._lock:
-            found = {blob: self._blobs[blob] for blob in ids if blob in self._blobs}
-            for blob in found:
-                self._blobs.move_to_end(blob)
-            return found
-
-    def put(self, blob: str, content: bytes) -> None:
-        with self._lock:
-            if blob not in self._blobs:
-                self._blobs[blob] = content
-                self._size += len(content)
-            while self._size > _CACHE_BYTES:
-                self._size -= len(self._blobs.popitem(last=False)[1])

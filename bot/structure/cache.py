@@ -1,9 +1,8 @@
 """Outlines by blob id, shared by every review in the process."""
 
 import hashlib
-import threading
-from collections import OrderedDict
 
+from bot.changes.sized_cache import SizedCache
 from bot.structure.indentation import scan
 from bot.structure.languages import Grammar, Language
 from bot.structure.outline import Outline
@@ -21,16 +20,14 @@ class OutlineCache:
     """Holds about `capacity` bytes, and forgets the least recently used first."""
 
     def __init__(self, capacity: int) -> None:
-        self._room = capacity
-        self._outlines: OrderedDict[_Key, Outline] = OrderedDict()
-        self._lock = threading.Lock()
+        self._outlines = SizedCache[_Key, Outline](capacity, _size)
 
     def outline(self, language: Language, content: bytes) -> Outline:
         key = language, _blob_id(content)
-        if outline := self._recall(key):
+        if outline := self._outlines.get(key):
             return outline
         outline = self._parse(language.grammar, content) or scan(content, language.comment_marks)
-        self._keep(key, outline)
+        self._outlines.put(key, outline)
         return outline
 
     def _parse(self, grammar: Grammar | None, content: bytes) -> Outline | None:
@@ -47,28 +44,11 @@ class OutlineCache:
         outlines, deadline = [], deadline_for(grammar, content)
         for piece in pieces:
             key = grammar, _blob_id(piece)
-            if not (outline := self._recall(key) or parse(grammar, piece, deadline, flawless=True)):
+            if not (outline := self._outlines.get(key) or parse(grammar, piece, deadline, flawless=True)):
                 return None
-            self._keep(key, outline)
+            self._outlines.put(key, outline)
             outlines.append(outline)
         return join(zip(pieces, outlines, strict=True))
-
-    def _recall(self, key: _Key) -> Outline | None:
-        with self._lock:
-            if key in self._outlines:
-                self._outlines.move_to_end(key)
-            return self._outlines.get(key)
-
-    def _keep(self, key: _Key, outline: Outline) -> None:
-        with self._lock:
-            if key not in self._outlines:
-                self._outlines[key] = outline
-                self._room -= _size(outline)
-            while self._room < 0:
-                self._room += _size(self._outlines.popitem(last=False)[1])
-
-
-OUTLINES = OutlineCache(capacity=16_000_000)
 
 
 def _blob_id(content: bytes) -> bytes:
@@ -79,3 +59,6 @@ def _blob_id(content: bytes) -> bytes:
 def _size(outline: Outline) -> int:
     entries = len(outline.definitions) + len(outline.imports)
     return 700 + 250 * entries + 4 * (len(outline.comments) + len(outline.strings))
+
+
+OUTLINES = OutlineCache(capacity=16_000_000)
