@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from bot.changes.checkout import Checkout, NotARepository
+from bot.changes.process import GitError
 from bot.domain.errors import InputError
 
 # https://host/path, ssh://user@host:22/path and user@host:path; not a folder, which file:// and C:\ name too.
@@ -17,10 +18,13 @@ def team_of(folder: Path, given: str | None) -> str:
         return checked_team(given)
     try:
         checkout = Checkout.find(folder)
+        origin = checkout.settings().get("remote.origin.url", "")
     except NotARepository:
         return _named_after(folder.resolve())
+    except GitError as error:
+        raise InputError(f"The team is unknown: {str(error).rstrip('.')}. --team names it without git.") from error
     home = checkout.common_dir.parent if checkout.common_dir.name == ".git" else checkout.common_dir
-    return team_at(checkout.settings().get("remote.origin.url", "")) or _named_after(home)
+    return team_at(origin) or _named_after(home)
 
 
 def checked_team(name: str) -> str:

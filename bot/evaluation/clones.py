@@ -40,6 +40,8 @@ def open_clone(folder: Path) -> Checkout:
             return Checkout.find(folder)
     except NotARepository:
         pass
+    except GitError as error:
+        raise InputError(str(error)) from error
     raise InputError(f"{folder} is not a git repository. Give the folder of a clone, bare or not.")
 
 

@@ -55,7 +55,7 @@ def gather(given: str | None) -> Found:
 def _checkout() -> Checkout | None:
     try:
         return Checkout.find(Path())
-    except NotARepository:
+    except (NotARepository, GitError):  # with --team, no git is needed
         return None
 
 
