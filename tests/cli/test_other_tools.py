@@ -89,6 +89,11 @@ def test_a_bad_result_is_named():
         read(result("a"), {"ruleId": "b"})
 
 
+def test_an_import_makes_the_data_folder_for_its_owner_alone(keeneye):
+    keeneye("events", "import", "-", *TEAM, stdin=json.dumps(log(result("long"))), exits=0)
+    assert keeneye.data_folder_mode == 0o700
+
+
 def test_an_export_can_be_imported_elsewhere_and_counts_once(keeneye, tmp_path):
     keeneye("events", "import", "-", stdin=lines(history(["noise"]) + history(["useful"], team="b/c")), exits=0)
     export, env = keeneye("events", "export").stdout, {"KEENEYE_DATA_DIR": tmp_path / "elsewhere"}

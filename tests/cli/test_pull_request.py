@@ -23,6 +23,7 @@ def test_a_pull_request_is_reviewed_by_its_repositorys_policy_and_nothing_is_pos
     assert [(found["file"], found["line"]) for found in report["findings"]] == [(FILE, 10)]
     assert github.api_calls
     assert all(call.matches("GET .*") for call in github.api_calls)
+    assert keeneye.data_folder_mode == 0o700  # it now holds a private repository's code
 
 
 def test_without_a_token_only_a_public_repository_can_be_read(keeneye, repo, github):

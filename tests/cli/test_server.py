@@ -56,3 +56,4 @@ def test_a_flush_does_not_guess_which_server_the_key_is_for(keeneye, server):
     for url in (server.url, f"{server.url}/other"):
         keeneye("events", "import", "-", "--server", url, stdin=lines(history(["noise"])), exits=3)
     assert "--server" in keeneye("events", "flush", exits=2).stderr
+    assert keeneye.data_folder_mode == 0o700

@@ -29,6 +29,7 @@ def test_commits_are_fetched_on_demand_and_only_once(shop):
     assert "Fetching 1 commit of acme/shop" in first.stderr
     assert "Fetching" not in second.stderr
     assert len(shop.results()) == 2
+    assert shop.keeneye.data_folder_mode == 0o700
 
 
 def test_fetching_a_commit_does_not_cut_an_earlier_case_off_from_its_parent(shop):

@@ -56,6 +56,10 @@ class Keeneye:
             raise AssertionError(f"keeneye {' '.join(command[1:])} exited with {status}:\n{done.output}")
         return done
 
+    @property
+    def data_folder_mode(self):
+        return Path(self.env["KEENEYE_DATA_DIR"]).stat().st_mode & 0o777
+
     def branch(self, change=sample.CHANGE, base=None, config=None, message="Add instalments"):
         """Makes `cwd` a checkout of a branch that holds `change`. Main has the sample project, `base` and `config`."""
         checkout = Checkout(self.cwd)

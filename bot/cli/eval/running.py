@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from bot.changes.git import Git, GitError
+from bot.cli.data_folder import make_data_folder
 from bot.cli.eval import RunOptions
 from bot.cli.eval.files import read_registration, read_selection, tell
 from bot.domain.errors import InputError
@@ -47,6 +48,8 @@ def run_evaluation(options: RunOptions) -> int:
         if not options.estimate and (reason := why_no_model(settings)):
             raise InputError(f"{reason} To see the cost alone, add --estimate.")
         cases = [trial.case for trial in work]
+        if any(case.repository not in clones for case in cases):
+            make_data_folder(settings.data_dir)
         try:
             with open_repositories(selection, cases, clones, settings.data_dir / "evaluation", tell) as repositories:
                 stopped_by = _work(work, plan, folder, repositories, options)

@@ -59,7 +59,7 @@ def flush(
     ] = None,
 ) -> None:
     """Deliver the events that wait on disk for a server. Exits 3 if some still wait, or were refused."""
-    from bot.cli.ledger import using_data_folder
+    from bot.cli.data_folder import using_data_folder
     from bot.cli.ledger.server import ServerLedger, outbox_of
     from bot.domain.phrases import count
     from bot.settings import Settings

@@ -1,7 +1,6 @@
 """Where a terminal's events are kept and its lessons come from: the local database, or a server."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from bot.calibration.lessons import Lessons
@@ -55,14 +54,6 @@ def lessons_for(ledger: Ledger, team: str) -> Lessons:
     except InputError as error:
         warn(f"Going on without this team's lessons. {error}")
         return Lessons()
-
-
-@contextmanager
-def using_data_folder() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"The data folder cannot be used: {error}. Check KEENEYE_DATA_DIR.") from error
 
 
 def place_of(ledger: Ledger) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from bot.atomic import write_atomically
-from bot.cli.ledger import using_data_folder
+from bot.cli.data_folder import make_data_folder, using_data_folder
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 
@@ -32,6 +32,7 @@ class _Sheet(BaseModel, frozen=True):
 
 class Receipts:
     def __init__(self, data_dir: Path) -> None:
+        self._data_dir = data_dir
         self._folder = data_dir / "receipts"
 
     def keep(self, server: str | None, findings: Mapping[str, Event]) -> None:
@@ -40,6 +41,7 @@ class Receipts:
             return
         about = repr([server, sorted((event.team_id, event.event_id) for event in findings.values())])
         path = self._folder / f"{hashlib.sha256(about.encode()).hexdigest()[:24]}.json"
+        make_data_folder(self._data_dir)
         with using_data_folder():
             write_atomically(path, _Sheet(server=server, findings=dict(findings)).model_dump_json())
             for old in self._newest_first()[KEPT:]:

@@ -8,7 +8,8 @@ from filelock import FileLock
 
 from bot.atomic import write_atomically
 from bot.calibration.lessons import Lessons
-from bot.cli.ledger import Recorded, using_data_folder
+from bot.cli.data_folder import make_data_folder, using_data_folder
+from bot.cli.ledger import Recorded
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
@@ -44,6 +45,7 @@ class ServerLedger:
         return event if self._share_code else without_code(event)
 
     def record(self, events: Sequence[Event]) -> Recorded:
+        make_data_folder(self._folder)
         with using_data_folder():
             self._outbox.put(self.server, events)
         delivery = self.flush()

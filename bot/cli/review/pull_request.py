@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from bot.changes.diff import load_change
 from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.mirror import Mirror, Remote
+from bot.cli.data_folder import make_data_folder
 from bot.domain.ci import CheckResult
 from bot.domain.errors import InputError
 from bot.domain.intent import Intent
@@ -48,6 +49,7 @@ def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], Non
     repository = pull.base.repo
     tell(f"Keeneye: pull request {number} of {repository.full_name} at {pull.head.sha[:7]}")
     tell("Fetching the code…")
+    make_data_folder(settings.data_dir)
     mirror = Mirror(settings.mirror_of(repository.id))
     atexit.register(mirror.hold().close)  # a server may be trimming the same folder
     fetched = mirror.fetch_pull(

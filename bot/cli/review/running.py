@@ -13,7 +13,6 @@ from rich.text import Text
 
 from bot.calibration.embeddings import shared_embedder
 from bot.changes.process import GitError
-from bot.cli.formats.preview import print_preview
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
 from bot.cli.ledger import lessons_for, open_ledger
@@ -29,7 +28,6 @@ from bot.llm.prices import dollars
 from bot.llm.providers import why_no_model
 from bot.policy.config import GATE_LEVELS
 from bot.review.pipeline import review
-from bot.review.preview import preview
 from bot.review.subject import Subject
 from bot.review.verdict import judged
 from bot.settings import Settings
@@ -77,6 +75,9 @@ def _source(opened: Opened, options: Options) -> Source:
 
 
 def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> None:
+    from bot.cli.formats.preview import print_preview
+    from bot.review.preview import preview
+
     planned = preview(subject, lambda tokens: dollars(settings.review_model, tokens, settings.model_prices))
     if output_format is Format.TEXT:
         print_preview(planned, settings.review_model, settings.max_dollars_per_review, Console())
