@@ -9,16 +9,15 @@ from functools import partial
 
 from bot.domain.tasks import Repository
 from bot.github.app import Installation, Scope
-from bot.github.client import Client, Limits, connect
-from bot.github.errors import RateLimitedError
+from bot.github.client import Client, connect
 from bot.github.repository import RepositoryApi
 from bot.settings import Settings
-from bot.store import jobs, pacing, rate_limits
+from bot.store import jobs
 from bot.store.database import DATABASE_ERRORS, Tx
 from workers.fence import fenced
 from workers.services import Services
+from workers.throttle import Throttle
 
-LONGEST_WAIT_TO_WRITE_SECONDS = 60
 LONGEST_WAIT_FOR_DATABASE_LEASES = 15
 
 
@@ -70,21 +69,22 @@ class Work:
 
     @asynccontextmanager
     async def github(self, scope: Scope) -> AsyncIterator[Client]:
-        app = self.services.app
-
-        async def before_write(creates_content: bool) -> None:
-            await self._wait_to_write(scope.installation_id, pacing.CONTENT if creates_content else pacing.WRITES)
-
-        async with self.services.db.read() as tx:
-            if wait := await rate_limits.blocked_for(tx, scope.installation_id):
-                raise RateLimitedError(wait)
+        app, throttle = self.services.app, Throttle(self.services, scope.installation_id, self.write)
+        await throttle.require_open()
         async with connect(app.hosts) as github:
-            credentials, fence = Installation(app, scope), partial(fenced, require_allowed=self._require_lease)
-            client = Client(github, app.hosts, credentials, before_write, self.settings.secrets, while_writing=fence)
+            client = Client(
+                github,
+                app.hosts,
+                Installation(app, scope),
+                self.settings.secrets,
+                before_write=throttle.wait_to_write,
+                while_writing=partial(fenced, require_allowed=self._require_lease),
+                on_rate_limit=throttle.block,
+            )
             try:
                 yield client
             finally:
-                await self._share(scope.installation_id, client.limits)
+                await throttle.note_remaining(client.remaining)
 
     @asynccontextmanager
     async def repository(self, ref: Repository) -> AsyncIterator[RepositoryApi]:
@@ -94,23 +94,3 @@ class Work:
     def _require_lease(self) -> None:
         if time.time() >= self._held_until:
             raise LeaseLostError
-
-    async def _share(self, installation_id: int, limits: Limits) -> None:
-        if limits.remaining or limits.refused_for:
-            with suppress(*DATABASE_ERRORS):
-                async with self.services.db.write() as tx:
-                    await rate_limits.note_remaining(tx, installation_id, limits.remaining)
-                    if limits.refused_for:
-                        await rate_limits.block(tx, installation_id, limits.refused_for)
-
-    async def _wait_to_write(self, installation_id: int, buckets: tuple[pacing.Bucket, ...]) -> None:
-        patience = LONGEST_WAIT_TO_WRITE_SECONDS
-        async with self.write() as tx:
-            wait = await rate_limits.blocked_for(tx, installation_id)
-            if self.settings.pace_writes and wait <= patience:
-                wait = max(wait, await pacing.take(tx, installation_id, buckets, patience))
-        if wait > patience:
-            raise RateLimitedError(wait - patience / 2)
-        if wait:
-            await asyncio.sleep(wait)
-            await self.hold()

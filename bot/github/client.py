@@ -35,23 +35,8 @@ class Credentials(Protocol):
         ...
 
 
-async def unguarded(creates_content: bool) -> None:
+async def _carry_on(_: object) -> None:
     pass
-
-
-@dataclass
-class Limits:
-    """What GitHub's answers to one client have said of its rate limits."""
-
-    remaining: dict[str, int] = field(default_factory=dict)
-    """By resource. An Enterprise Server may say nothing."""
-    refused_for: float = 0
-    """In seconds. GraphQL has a limit of its own, which need not hold reviews back."""
-
-    def note(self, headers: httpx.Headers) -> None:
-        resource, left = headers.get("x-ratelimit-resource", "core"), headers.get("x-ratelimit-remaining", "")
-        if left.isdecimal():
-            self.remaining[resource] = int(left)
 
 
 @dataclass(frozen=True)
@@ -59,12 +44,15 @@ class Client:
     github: GitHub[Any]
     hosts: Hosts
     credentials: Credentials | None = None
-    before_write: Callable[[bool], Awaitable[None]] = unguarded
-    """Told whether the write creates content. It may wait, or raise to stop the write."""
     secrets: Sequence[str] = ()
-    limits: Limits = field(default_factory=Limits)
+    before_write: Callable[[bool], Awaitable[None]] = _carry_on
+    """Told whether the write creates content. It may wait, or raise to stop the write."""
     while_writing: Callable[[Coroutine[Any, Any, Response[Any]]], Awaitable[Response[Any]]] = lambda request: request
     """Runs a write's request, and may break it off."""
+    on_rate_limit: Callable[[float], Awaitable[None]] = _carry_on
+    """Told how many seconds GitHub asks for. Not for GraphQL, whose own limit need not hold reviews back."""
+    remaining: dict[str, int] = field(default_factory=dict)
+    """What GitHub last said was left of each rate limit. An Enterprise Server may say nothing."""
 
     async def get(self, path: str, **query: str | int) -> Any:
         return (await self._read("GET", path, params=query)).json()
@@ -127,12 +115,17 @@ class Client:
         except GitHubException as error:
             failure = translate(error, f"{method} {path}")
             if isinstance(error, RequestFailed):
-                self.limits.note(error.response.headers)
+                self._note_remaining(error.response.headers)
             if isinstance(failure, RateLimitedError) and path != self.hosts.graphql:
-                self.limits.refused_for = failure.seconds
+                await self.on_rate_limit(failure.seconds)
             raise failure from error
-        self.limits.note(response.headers)
+        self._note_remaining(response.headers)
         return response
+
+    def _note_remaining(self, headers: httpx.Headers) -> None:
+        resource, left = headers.get("x-ratelimit-resource", "core"), headers.get("x-ratelimit-remaining", "")
+        if left.isdecimal():
+            self.remaining[resource] = int(left)
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """The less usual forms in which GitHub says to slow down."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -32,11 +33,12 @@ async def test_graphql_is_left_alone_until_its_limit_is_reset(github, client):
         "x-ratelimit-reset": str(int(time.time()) + 1800),
     }
     github.fail("POST /graphql", 200, body={"errors": [{"type": "RATE_LIMITED"}]}, headers=spent)
+    client = replace(client, on_rate_limit=lambda seconds: pytest.fail("it would hold reviews back"))
     with pytest.raises(RateLimitedError) as raised:
         await client.graphql("query Anything { viewer { id } }")
 
     assert 1500 < raised.value.seconds <= 1800
-    assert (client.limits.remaining, client.limits.refused_for) == ({"graphql": 0}, 0)
+    assert client.remaining == {"graphql": 0}
 
 
 async def test_a_refusal_for_another_reason_is_not_blamed_on_a_permission(github, client):

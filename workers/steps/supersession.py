@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bot.github.errors import GitHubError
 from bot.github.payloads import Pull
 from bot.github.standing import Skip
-from bot.store import jobs
+from bot.store import jobs, rate_limits
 from bot.store.database import DATABASE_ERRORS
 from workers.steps.desk import Desk
 
@@ -33,13 +33,14 @@ async def ensure_current(desk: Desk, pull: Pull) -> None:
 async def while_current(desk: Desk, pull: Pull, reviewing: Coroutine[Any, Any, T]) -> T:
     """Stops `reviewing`, and so its spending, once the pull request has moved on."""
     task = asyncio.create_task(reviewing)
-    settings, seen = desk.work.settings, None
+    settings, installation_id, seen = desk.work.settings, desk.repository.ref.installation_id, None
     try:
         while not (await asyncio.wait([task], timeout=min(LOOK_EVERY_SECONDS, settings.lease_seconds / 4)))[0]:
             with suppress(GitHubError, *DATABASE_ERRORS):
                 async with desk.work.services.db.read() as tx:
                     successor = await jobs.newest_successor(tx, desk.work.job, settings.settle_seconds)
-                if successor != seen:  # only a hint: the event may be an old one that came late
+                    limited = successor != seen and await rate_limits.blocked_for(tx, installation_id)
+                if successor != seen and not limited:  # only a hint: the event may be an old one that came late
                     await ensure_current(desk, pull)
                     seen = successor
         return task.result()
