@@ -15,6 +15,7 @@ from bot.store.tables import opinions, threads
 @dataclass(frozen=True)
 class Opinion:
     login: str
+    """As it was at first. Events name the voter by it, so a new one would make two people of them."""
     reaction: Vote | None = None
     command: str | None = None
     """`wrong` or `dismiss`"""
@@ -42,13 +43,13 @@ async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | 
     """Returns whether this changes if the person dismisses the finding. A new 👍 takes back their command."""
     before = await _locked(tx, thread, user_id, login)
     outdated = reaction is Vote.USEFUL if before.command else before.reaction is not None
-    kept = Opinion(login) if outdated else before  # a reason belongs to the vote that it was given for
-    return await _change(tx, thread, user_id, before, Opinion(login, reaction, kept.command, kept.reason))
+    kept = Opinion(before.login) if outdated else before  # a reason belongs to the vote that it was given for
+    return await _change(tx, thread, user_id, before, replace(kept, reaction=reaction))
 
 
 async def command(tx: Tx, thread: int, user_id: str, login: str, verb: str, reason: str) -> None:
     before = await _locked(tx, thread, user_id, login)
-    await _change(tx, thread, user_id, before, Opinion(login, before.reaction, verb, reason or before.reason))
+    await _change(tx, thread, user_id, before, replace(before, command=verb, reason=reason or before.reason))
 
 
 async def explain(tx: Tx, thread: int, user_id: str, login: str, reply: str) -> None:
