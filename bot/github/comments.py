@@ -41,6 +41,9 @@ class Comments:
         listed = self.api.client.pages(f"{self.api.path}/{'pulls' if thread else 'issues'}/{self.number}/comments")
         return [comment async for comment in listed if comment.get("in_reply_to_id") == thread]
 
+    async def has_said(self, login: str, words: str, thread: int | None) -> bool:
+        return any(words in it["body"] for it in await self.read(thread) if (it["user"] or {}).get("login") == login)
+
     async def edit(self, thread: int, body: str) -> None:
         try:
             await self.api.client.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})

@@ -27,15 +27,7 @@ async def run(work: Work, task: ReviewPull) -> None:
             return  # a later push will speak for this one
     async with open_desk(work, task.repository, task.number) as desk:
         pull = await desk.pull()
-        if pull.is_open and pull.title != desk.known.title:
-            async with work.write() as tx:
-                await pulls.amend(tx, desk.known.id, title=pull.title)
-        if pull.merged or pull.is_open == bool(desk.known.closed_at):
-            async with work.write() as tx:
-                await pulls.set_closed(tx, desk.known.id, not pull.is_open)
-                if pull.merged:
-                    await outcomes.record_merge(tx, desk.known.id)
-            await publishing.uncover_gates(desk, pull.head.sha)
+        await _record_state(desk, pull)
         if round_ := await _round_to_work_on(desk, task, pull):
             try:
                 round_ = await _carry_out(desk, task, pull, round_)
@@ -59,6 +51,22 @@ async def postpone(work: Work, task: ReviewPull, reason: str) -> None:
     round_ = await _end_incomplete(work, task, reason, for_good=False)
     if round_ and round_.resume_at:
         raise Defer((round_.resume_at - now()).total_seconds())
+
+
+async def _record_state(desk: Desk, pull: Pull) -> None:
+    """Its title, and whether it has been closed, merged or reopened."""
+    if not pull.is_open:
+        await publishing.threads_as_posted(desk)  # no later review will look for them, and they still get votes
+    elif pull.title != desk.known.title:
+        async with desk.work.write() as tx:
+            await pulls.amend(tx, desk.known.id, title=pull.title)
+    was_open = desk.known.closed_at is None
+    if pull.merged or pull.is_open != was_open:
+        await publishing.uncover_gates(desk, pull.head.sha)  # first, since afterwards a retry would see no change
+        async with desk.work.write() as tx:
+            await pulls.set_closed(tx, desk.known.id, not pull.is_open)
+            if pull.merged:
+                await outcomes.record_merge(tx, desk.known.id)
 
 
 async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: bool) -> Round | None:
@@ -103,6 +111,7 @@ async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) ->
     code = await fetch_code(desk, pull)
     if round_.report is None:
         if not task.asked and (why := _reason_to_skip(desk, pull, code.policy.config)):
+            await publishing.threads_as_posted(desk)
             return await publishing.skip(desk, round_, why)
         round_ = await analyse(desk, task, pull, code, round_)
     links = Links(desk.api.url, round_.head, code.fetched.merge_base)

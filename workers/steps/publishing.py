@@ -1,12 +1,10 @@
 """Making GitHub show what the database holds. Every step first looks at what an earlier attempt got done."""
 
-import asyncio
 import logging
 import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from bot.changes.change import Change
 from bot.domain.tasks import PollReactions, RefreshCheck
@@ -28,25 +26,28 @@ from bot.store.counters import Counter
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.steps.desk import Desk
+from workers.steps.looking import look_twice
 from workers.steps.replying import reply
 from workers.steps.supersession import ensure_current
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 async def open_check(desk: Desk, round_: Round, may_exist: bool = True) -> Round:
     if round_.check_run_id:
         return round_
     external_id = _external_id(desk, round_)
-    found = await _look_for(desk, partial(checks.find_check, desk.api, round_.head, external_id)) if may_exist else None
+    find = partial(checks.find_check, desk.api, round_.head, external_id)
+    found = await look_twice(desk.work, find) if may_exist else None
     return await desk.amend(round_, check_run_id=found or await checks.open_check(desk.api, round_.head, external_id))
 
 
 async def post_findings(desk: Desk, pull: Pull, change: Change, links: Links, max_comments: int) -> None:
     """Posts every open finding that is not on the pull request yet, whichever round made it."""
     reviews, known = Reviews(desk.api, desk.number), await threads_as_posted(desk)
+    if left_out := [t.key for t in known if t.post_id and not t.url and t.state is not State.OPEN]:
+        async with desk.work.write() as tx:  # or they would pass for posted once the others' review is found
+            await threads.mark_sent(tx, left_out, None)
     if waiting := [thread for thread in known if thread.state is State.OPEN and not thread.url]:
         await ensure_current(desk, pull)
         # Kept for a second try, so that the first is still recognised if it arrives late.
@@ -62,7 +63,7 @@ async def threads_as_posted(desk: Desk) -> list[Thread]:
     reviews, known = Reviews(desk.api, desk.number), await desk.threads()
     for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
         login = await desk.work.services.app.login()
-        if review := await _look_for(desk, partial(reviews.find, post_id, login)):
+        if review := await look_twice(desk.work, partial(reviews.find, post_id, login)):
             await _record(desk, reviews, review, [thread for thread in known if thread.post_id == post_id])
             known = await desk.threads()
     return known
@@ -149,14 +150,6 @@ async def _conclude(desk: Desk, round_: Round, outcome: Outcome, skipped: Skip |
 
 def _external_id(desk: Desk, round_: Round) -> str:
     return f"{desk.number}:{round_.result_id}"
-
-
-async def _look_for(desk: Desk, find: Callable[[], Awaitable[T | None]]) -> T | None:
-    """What an earlier attempt may have written. If that attempt has only just ended, GitHub may still be at it."""
-    if found := await find():
-        return found
-    await asyncio.sleep(desk.work.settings.lease_seconds / 6)
-    return await find()
 
 
 async def _record(desk: Desk, reviews: Reviews, review: Json, sent: Sequence[Thread]) -> None:

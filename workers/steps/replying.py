@@ -6,6 +6,7 @@ from bot.github.comments import Comments
 from bot.github.messages.replies import reply_marker
 from bot.store import replies
 from workers.steps.desk import Desk
+from workers.steps.looking import look_twice
 
 Composed = tuple[str, int | None]
 """The text, and the thread whose allowance of answers it uses up, if it does."""
@@ -27,8 +28,7 @@ async def reply_with(desk: Desk, key: str, thread: int | None, compose: Callable
         return
     if known:
         body, login = known.body, await desk.work.services.app.login()
-        ours = (said["body"] for said in await comments.read(thread) if (said["user"] or {}).get("login") == login)
-        arrived = any(marker in text for text in ours)
+        arrived = await look_twice(desk.work, lambda: comments.has_said(login, marker, thread))
     else:
         (body, answers_thread), arrived = await compose(), False
         async with desk.work.write() as tx:

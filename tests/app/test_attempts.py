@@ -1,0 +1,244 @@
+"""What one attempt at a job leaves behind, and what the next makes of it."""
+
+import asyncio
+import math
+import os
+import shutil
+import time
+
+import pytest
+from sqlalchemy import select, text
+
+from bot.domain.events import EventType, Vote
+from bot.store import events, jobs, learning, opinions, pacing, rate_limits, repositories, tables
+from tests.support.model import report, verdict
+from tests.support.sample import CHANGE, CONFIG, FILE, FIX, bugs
+from tests.support.waiting import until
+from tests.support.worker import open_worker
+from workers.runner import MOST_FAILURES
+
+POST_REVIEW = "POST .*/reviews"
+
+
+@pytest.fixture
+async def worker(github, model, tmp_path):
+    async with open_worker(github, model, tmp_path) as opened:
+        yield opened
+
+
+async def votes(worker):
+    async with worker.db.read() as tx:
+        return [it.payload["verdict"] async for it in events.read(tx) if it.type is EventType.FEEDBACK_RECEIVED]
+
+
+async def restart_while_github_is_writing(worker, github, kind, write, look):
+    """GitHub carries the write out only after the next attempt has looked for it once."""
+    writing = github.hang(write)
+    first = asyncio.create_task(worker.attempt(kind))
+    await asyncio.to_thread(writing.wait_until_reached)
+    first.cancel()
+    await asyncio.wait([first])
+    looks = len(github.calls_to(look))
+    second = asyncio.create_task(worker.attempt(kind))
+    await asyncio.to_thread(until, lambda: any(call.status for call in github.calls_to(look)[looks:]), "a look")
+    writing.release()
+    await second
+
+
+# Writes that were not answered
+
+
+@pytest.mark.parametrize("meanwhile", ["merge", "convert_to_draft"])
+async def test_a_vote_counts_on_a_review_that_was_not_acknowledged_and_has_no_successor(
+    worker, repo, github, meanwhile
+):
+    github.drop_answer(POST_REVIEW)
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.push({})
+    getattr(pull, meanwhile)()
+    await worker.attempt("review")
+    pull.threads[0].react("👎")
+    await worker.attempt("poll")
+
+    assert await votes(worker) == ["noise"]
+    assert not github.running_checks
+
+
+async def test_a_finding_that_missed_the_second_try_is_not_taken_for_posted(worker, repo, github, model):
+    other_file, other_finding = bugs(
+        1, message="It can be 0.", evidence={"codePathTraced": "Nothing sets it.", "failureScenario": "It is 0."}
+    )
+    model.findings += other_finding
+    github.fail(POST_REVIEW, 502)
+    pull = repo.open_pull(CHANGE | other_file)
+    await worker.attempt("review")
+    model.on("find", report())
+    model.on("recheck", verdict("reject", quote="return due // max(months, 1)", quoteFile=FILE))
+    pull.push(FIX)
+    await worker.attempt("review")
+    assert [thread.path for thread in pull.threads] == [*other_file]
+
+    pull.push(CHANGE)
+    await worker.attempt("review")
+    assert [thread.path for thread in pull.threads] == [*other_file, FILE]
+
+
+async def test_a_reply_that_github_is_still_creating_is_not_posted_again(worker, repo, github):
+    pull = repo.open_pull()
+    pull.comment("/keeneye help")
+    await restart_while_github_is_writing(worker, github, "command", "POST .*/comments", "GET .*/comments")
+
+    assert len(pull.replies) == len(github.calls_to("POST .*/comments")) == 1
+
+
+async def test_a_merge_groups_check_that_github_is_still_creating_is_not_made_again(worker, repo, github):
+    group = repo.open_pull().enter_merge_queue()
+    await restart_while_github_is_writing(worker, github, "merge-group", "POST .*/check-runs", "GET .*/check-runs")
+
+    assert (repo.check_on(group).conclusion, len(github.calls_to("POST .*/check-runs"))) == ("skipped", 1)
+
+
+# Other crash points
+
+
+async def test_a_reopening_that_is_broken_off_still_closes_the_gate_that_a_draft_hides(worker, repo, github):
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.close()
+    twin = repo.open_pull(draft=True, by="visitor", fork=True)
+    repo.git.raw("update-ref", twin.ref, pull.head_sha)
+    twin.move_head(pull.head_sha)
+    await worker.attempt("review")
+    await worker.attempt("refresh")
+    pull.reopen()
+
+    async with worker.db.write() as tx:
+        refuse = "WHEN new.kind = 'refresh' BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END"
+        await tx.execute(text(f"CREATE TRIGGER no_room BEFORE INSERT ON jobs {refuse}"))
+    await worker.attempt("review")
+    async with worker.db.write() as tx:
+        await tx.execute(text("DROP TRIGGER no_room"))
+    assert pull.check.conclusion == "skipped"
+    await worker.attempt("review")
+    await worker.attempt("refresh")
+
+    assert pull.check.conclusion == "failure"
+
+
+async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
+    repo.open_pull()
+    await worker.attempt("review")
+    async with worker.db.write() as tx:
+        thread = await tx.scalar(select(tables.threads.c.id))
+        await opinions.react(tx, thread, "U_1", "maria", Vote.USEFUL)
+        await opinions.react(tx, thread, "U_1", "maria-k", Vote.NOISE)
+        await opinions.command(tx, thread, "U_1", "maria-kovac", "wrong", "")
+        [case] = [case async for case in learning.cases(tx, await repositories.team(tx, repo.full_name))]
+
+    assert [vote.verdict for vote in case.standing_votes] == [Vote.WRONG]
+
+
+# GitHub's limits
+
+
+async def test_a_rate_limit_that_a_job_shrugs_off_holds_back_its_next_write(worker, repo, github):
+    github.fail("POST .*/reactions", 403, headers={"retry-after": "1"})
+    pull = repo.open_pull()
+    pull.comment("/keeneye help")
+    await worker.attempt("command")
+
+    [refused], [replied] = github.calls_to("POST .*/reactions"), github.calls_to("POST .*/comments")
+    assert (len(pull.replies), replied.arrived - refused.arrived >= 1) == (1, True)
+    async with worker.db.read() as tx:
+        assert await rate_limits.blocked_for(tx, repo.installation.id) == 0
+
+
+async def test_a_write_that_is_waiting_its_turn_heeds_a_rate_limit_that_begins_meanwhile(worker, repo, github):
+    async def booked():
+        async with worker.db.read() as tx:
+            return await tx.scalar(select(tables.write_buckets.c.full_at))
+
+    repo.open_pull().enter_merge_queue()
+    async with worker.db.write() as tx:  # as other workers would
+        while await pacing.take(tx, repo.installation.id, pacing.WRITES, patience=60) < 1:
+            pass
+    before, answering = await booked(), asyncio.create_task(worker.attempt("merge-group"))
+    while await booked() == before:  # noqa: ASYNC110 (the database has no event to wait for)
+        await asyncio.sleep(0.01)
+    ends = time.monotonic() + 2.5
+    async with worker.db.write() as tx:
+        await rate_limits.block(tx, repo.installation.id, 2.5)
+    await answering
+
+    assert github.calls_to("POST .*/check-runs")[0].arrived >= ends
+
+
+async def test_a_running_review_does_not_ask_about_a_push_during_a_rate_limit(worker, repo, github, model):
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    reviewing = asyncio.create_task(worker.attempt("review"))
+    await asyncio.to_thread(slow.wait_until_reached)
+    async with worker.db.write() as tx:
+        await rate_limits.block(tx, repo.installation.id, 600)
+    calls = len(github.calls)
+    pull.push({})
+    await worker.receive()
+    await asyncio.wait([reviewing], timeout=2)
+    reviewing.cancel()
+    await asyncio.wait([reviewing])
+
+    assert github.calls[calls:] == []
+
+
+# Jobs that cannot succeed
+
+
+async def test_a_review_that_keeps_killing_its_worker_ends_with_that_reason(worker, repo, model):
+    pull = repo.open_pull()
+    for _ in range(MOST_FAILURES):
+        [ticket] = await worker.waiting("review")
+        async with worker.db.write() as tx:
+            await jobs.claim(tx, ticket, lease=-1)
+            await jobs.requeue_abandoned(tx)
+    await worker.attempt("review")
+
+    assert (pull.check.title, model.stages) == ("Review incomplete", [])
+    assert jobs.ABANDONED in pull.check.summary
+
+
+async def test_an_error_of_keeneyes_own_ends_the_check_and_frees_the_pull_request(worker, repo, github):
+    nonsense = github.fail("GET .*/status", 200, body={}, times=math.inf)
+    pull = repo.open_pull()
+    for _ in range(MOST_FAILURES):
+        await worker.attempt("review")
+    assert "an error of its own" in pull.check.summary
+    assert await worker.waiting("review") == []
+
+    nonsense.end()
+    pull.check.rerun()
+    await worker.attempt("rerun")
+    await worker.attempt("review")
+    assert pull.check.title == "1 major finding"
+
+
+async def test_a_disk_that_stays_full_is_named_and_the_review_goes_on_once_there_is_room(
+    worker, repo, tmp_path, monkeypatch
+):
+    full = tmp_path / "git"
+    full.write_text(
+        '#!/bin/sh\nif [ "$1" = fetch ]; then echo "fatal: write error: No space left on device" >&2; exit 128; fi\n'
+        f'exec {shutil.which("git")} "$@"\n'
+    )
+    full.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    pull = repo.open_pull()
+    for _ in range(MOST_FAILURES):
+        await worker.attempt("review")
+    assert "must make room on it" in pull.check.summary
+
+    full.unlink()
+    await asyncio.sleep(0.3)  # the first resumption comes after a poll
+    await worker.attempt("review")
+    assert (pull.check.title, len(pull.reviews)) == ("1 major finding", 1)

@@ -1,0 +1,50 @@
+"""The real jobs in the test's own process, one attempt at a time, for tests about what happens between two."""
+
+import os
+from contextlib import asynccontextmanager
+from unittest.mock import patch
+
+from sqlalchemy import select
+
+from bot.github.webhooks import interpret
+from bot.settings import Settings
+from bot.store import jobs, tables
+from bot.store.database import open_database
+from tests.support.app import QUICK
+from workers.runner import run_job
+from workers.services import open_services
+
+
+class Worker:
+    def __init__(self, services, github):
+        self.db = services.db
+        self._services = services
+        self._github = github
+
+    async def receive(self):
+        """Records a job for each webhook so far."""
+        async with self.db.write() as tx:
+            for sent in list(self._github.webhooks.deliveries):
+                if order := interpret(sent.headers["X-GitHub-Event"], sent.body):
+                    await jobs.add(tx, sent.headers["X-GitHub-Delivery"], order.task)
+
+    async def waiting(self, kind):
+        """The tickets of the queued jobs of this kind, due or not, oldest first."""
+        await self.receive()
+        c = tables.jobs.c
+        query = select(c.id, c.attempt).where(c.kind == kind, c.state == jobs.JobState.QUEUED).order_by(c.id)
+        async with self.db.read() as tx:
+            return [jobs.Ticket(*row) for row in await tx.execute(query)]
+
+    async def attempt(self, kind):
+        """Gives each of those one attempt. Cancelling it is what SIGTERM does."""
+        for ticket in await self.waiting(kind):
+            await run_job(self._services, ticket)
+
+
+@asynccontextmanager
+async def open_worker(github, model, folder):
+    with patch.dict(os.environ, QUICK | github.env | model.env, clear=True):
+        settings = Settings(data_dir=folder)
+    async with open_database(settings) as db, open_services(settings, db, wake=lambda: None) as services:
+        yield Worker(services, github)
