@@ -87,12 +87,9 @@ class Run:
 
     @asynccontextmanager
     async def _account(self, trial: Trial, settings: Settings) -> AsyncIterator[Account]:
-        model = Claude(settings)
-        account = Account(model, self.ledger, f"{self.folder.path.name}/{trial.name}", settings)
-        try:
+        async with Claude(settings) as model:
             await model.connect()  # loading the SDK is no part of a review's time
+            account = Account(model, self.ledger, f"{self.folder.path.name}/{trial.name}", settings)
             yield account
-        finally:
-            await model.close()
         if account.halt:
             self.stopped_by = str(account.halt)

@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
@@ -28,9 +28,17 @@ CHARACTERS_PER_TOKEN = 3
 
 @dataclass
 class Claude:
+    """Use it in `async with`. It connects when it is first asked."""
+
     settings: Settings
     _client: "Client | None" = None
     _connecting: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     @property
     def provider(self) -> Provider:

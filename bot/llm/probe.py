@@ -11,15 +11,13 @@ MOST_TOKENS = 16
 
 async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
     """None if the model answers; otherwise why not, and what to do about it."""
-    claude = Claude(settings.model_copy(update={"model_timeout_seconds": PATIENCE_SECONDS}))
     question = [{"role": "user", "content": prompts.render("probe")}]
-    try:
-        await claude.send(Request("reply", tier, "low", [], [], question, MOST_TOKENS), lambda tokens: None)
-    except ModelError as error:
-        return str(error)
-    except PassingFault as fault:
-        where = "ANTHROPIC_BASE_URL" if settings.provider == "anthropic" else "the provider's variables"
-        return f"{claude.name(tier)} did not answer: {fault}. Try again, then check the network and {where}."
-    finally:
-        await claude.close()
+    async with Claude(settings.model_copy(update={"model_timeout_seconds": PATIENCE_SECONDS})) as claude:
+        try:
+            await claude.send(Request("reply", tier, "low", [], [], question, MOST_TOKENS), lambda tokens: None)
+        except ModelError as error:
+            return str(error)
+        except PassingFault as fault:
+            where = "ANTHROPIC_BASE_URL" if settings.provider == "anthropic" else "the provider's variables"
+            return f"{claude.name(tier)} did not answer: {fault}. Try again, then check the network and {where}."
     return None

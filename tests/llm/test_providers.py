@@ -40,11 +40,8 @@ def through(clouds, model, monkeypatch):
     @asynccontextmanager
     async def meter(provider, **variables):
         with patch.dict(os.environ, model.env | clouds.env(provider) | variables, clear=True):
-            claude = Claude(Settings.from_environment())
-            try:
+            async with Claude(Settings.from_environment()) as claude:
                 yield Meter(claude, 5, {})
-            finally:
-                await claude.close()
 
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     yield meter

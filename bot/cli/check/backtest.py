@@ -55,12 +55,9 @@ def _banks() -> tuple[_Bank, _Bank]:
 
 
 async def _replay(old: _Bank, new: _Bank, rated: Sequence[Example], settings: Settings) -> Backtest:
-    model = Claude(settings)
-    try:
+    async with Claude(settings) as model:
         cap = min(CAP_DOLLARS, settings.max_dollars_per_review)
         return await backtest(old, new, rated, Meter(model, cap, settings.model_prices))
-    finally:
-        await model.close()
 
 
 def _print(result: Backtest, page: Page) -> None:

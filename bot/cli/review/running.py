@@ -90,11 +90,8 @@ async def _review(subject: Subject, settings: Settings, no_model: bool, progress
         return await review(subject, None, progress)
     if reason := why_no_model(settings):
         return judged((await review(subject, None, progress)).but(failures=(reason,)))
-    model = Claude(settings)
-    try:
+    async with Claude(settings) as model:
         return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices), progress)
-    finally:
-        await model.close()
 
 
 def _with_flags(subject: Subject, options: Options) -> Subject:

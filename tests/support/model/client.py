@@ -14,8 +14,5 @@ async def metered(model, **settings):
     """A Meter under these settings, whatever the variables of whoever runs the tests."""
     with patch.dict(os.environ, model.env, clear=True):
         settings = Settings(**settings)
-    claude = Claude(settings)
-    try:
+    async with Claude(settings) as claude:
         yield Meter(claude, settings.max_dollars_per_review, settings.model_prices)
-    finally:
-        await claude.close()
