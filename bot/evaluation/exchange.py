@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.llm.conversation import ANSWER_TOKENS, CACHED, STOPS, ToolResult
+from bot.llm.conversation import ANSWER_TOKENS, CACHED, ToolResult, finished_reply
 from bot.llm.meter import Meter
-from bot.llm.model import CUT_OFF, MALFORMED, Json, ModelError, Request, Thinking, Tier
+from bot.llm.model import Json, ModelError, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
 from bot.review.answers import describe_invalid
 from bot.review.reading import Reader
@@ -39,9 +38,9 @@ async def ask(
         {"role": "user", "content": [{"type": "text", "text": prompt} | (CACHED if reader else {})]}
     ]
     for turn in range(1 + reading_turns + CORRECTIONS):
-        said = await _send(meter, Request(stage, Tier.REVIEW, thinking, offered, [], messages, ANSWER_TOKENS[0]))
+        reply = await finished_reply(meter, Request(stage, Tier.REVIEW, thinking, offered, [], messages, ANSWER_TOKENS))
         results = []
-        for call in (block for block in said if block["type"] == "tool_use"):
+        for call in (block for block in reply.content if block["type"] == "tool_use"):
             if call["name"] == tool:
                 result = _checked(call["input"], form, objection)
                 if not isinstance(result, ToolResult):
@@ -53,20 +52,8 @@ async def ask(
             results.append(
                 {"type": "tool_result", "tool_use_id": call["id"], "content": result.text, "is_error": result.is_error}
             )
-        if any(block["type"] in ("text", "tool_use") for block in said):
-            messages.append({"role": "assistant", "content": said})
-        messages.append({"role": "user", "content": results or say("finish", tool)})
+        messages += [*reply.as_messages(), {"role": "user", "content": results or say("finish", tool)}]
     raise ModelError("The model did not answer in the form that it was asked for.")
-
-
-async def _send(meter: Meter, request: Request) -> list[Json]:
-    """An answer that is cut off or malformed gets the same second try as the pipeline's."""
-    reply = await meter.send(request, 1, lambda: None)
-    if reply.stop_reason in (CUT_OFF, MALFORMED):
-        reply = await meter.send(replace(request, max_tokens=ANSWER_TOKENS[1]), 1, lambda: None)
-    if reply.stop_reason not in ("end_turn", "tool_use"):
-        raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
-    return [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
 
 
 def _checked(arguments: Json, form: type[A], objection: Callable[[A], str | None]) -> A | ToolResult:

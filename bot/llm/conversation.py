@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.llm.meter import Meter
 from bot.llm.model import CUT_OFF, MALFORMED, Json, ModelError, Reply, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
 
-ANSWER_TOKENS = (32_000, 64_000)  # the second is for another try at an answer that was cut off
+ANSWER_TOKENS = 32_000
+SECOND_TRY_TOKENS = 64_000
 REMINDERS = 2
 MOST_CHARACTERS_READ = 400_000  # one turn may hold any number of calls
 STOPS = {
@@ -109,19 +110,22 @@ class Conversation:
         share = self.shares[bool(self._messages)]
         messages = [*self._messages, {"role": "user", "content": [*content[:-1], content[-1] | CACHED]}]
         system = [_text(self.prefix.system) | CACHED]
-        for max_tokens in ANSWER_TOKENS:
-            request = Request(self.stage, self.tier, self.thinking, tools(), system, messages, max_tokens)
-            reply = await self.meter.send(request, share, self.started.set)
-            if reply.stop_reason in ("end_turn", "tool_use"):
-                self._messages.append({"role": "user", "content": content})
-                # The API takes back neither blank text nor a turn that is only thinking.
-                said = [block for block in reply.content if block["type"] != "text" or block["text"].strip()]
-                if any(block["type"] in ("text", "tool_use") for block in said):
-                    self._messages.append({"role": "assistant", "content": said})
-                return reply
-            if reply.stop_reason not in (CUT_OFF, MALFORMED):
-                break
+        request = Request(self.stage, self.tier, self.thinking, tools(), system, messages, ANSWER_TOKENS)
+        reply = await finished_reply(self.meter, request, share, self.started.set)
+        self._messages += [{"role": "user", "content": content}, *reply.as_messages()]
+        return reply
+
+
+async def finished_reply(
+    meter: Meter, request: Request, share: float = 1, on_start: Callable[[], None] = lambda: None
+) -> Reply:
+    """An answer that is cut off or malformed gets a second try, with more room."""
+    reply = await meter.send(request, share, on_start)
+    if reply.stop_reason in (CUT_OFF, MALFORMED):
+        reply = await meter.send(replace(request, max_tokens=SECOND_TRY_TOKENS), share, on_start)
+    if reply.stop_reason not in ("end_turn", "tool_use"):
         raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
+    return reply
 
 
 def _text(text: str) -> Json:

@@ -42,6 +42,12 @@ class Reply:
     content: list[Json]
     stop_reason: str
 
+    def as_messages(self) -> list[Json]:
+        """For the next request. The API takes back neither blank text nor a turn that is only thinking."""
+        said = [block for block in self.content if block["type"] != "text" or block["text"].strip()]
+        spoke = any(block["type"] in ("text", "tool_use") for block in said)
+        return [{"role": "assistant", "content": said}] if spoke else []
+
 
 class ModelError(Exception):
     """A conversation could not be finished. The message is a sentence that can be shown on a pull request."""
