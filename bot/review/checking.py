@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.phrases import count
 from bot.domain.report import Verification
 from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render
@@ -27,7 +28,7 @@ async def check(
     asked = [finding for finding in findings if not finding.suppressed and due(finding)]
     if not asked:
         return list(findings)
-    reviewer.progress(f"Checking {len(asked)} finding{'s' * (len(asked) != 1)} ({stage})")
+    reviewer.progress(f"Checking {count(len(asked), 'finding')} ({stage})")
     rulings, problem = await ask(asked, reviewer, stage, tier, stage.value, **values)
     unchecked = {finding.id for finding in asked} - rulings.keys()
     if unchecked:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.changes.process import GitError
 from bot.domain.finding import Finding, Stage
+from bot.domain.phrases import count
 from bot.llm.conversation import Conversation
 from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render, say
@@ -109,9 +110,9 @@ class _Search:
             return []  # grounding reads those files again
 
     def _tell_progress(self) -> None:
-        count, files = len(self._reviewer.batches), len(self._reviewer.prepared.fresh)
-        parts = f": {self._done} of {count} parts done" if count > 1 else ""
-        self._reviewer.progress(f"Reviewing {files} file{'s' * (files != 1)}{parts}")
+        batches, files = len(self._reviewer.batches), len(self._reviewer.prepared.fresh)
+        parts = f": {self._done} of {batches} parts done" if batches > 1 else ""
+        self._reviewer.progress(f"Reviewing {count(files, 'file')}{parts}")
 
 
 def _combined(first: Answer, misses: list[Finding], second: Answer) -> Answer:

@@ -6,7 +6,7 @@ from bot.calibration.knowledge import retrieve
 from bot.changes.change import FileChange
 from bot.changes.increment import increment
 from bot.domain.ci import Boundary
-from bot.domain.report import Knowledge, PolicyStatus
+from bot.domain.report import Coverage, Knowledge, PolicyStatus
 from bot.domain.structure import SkippedFile, StructuralFinding
 from bot.policy.ci.boundary import derive_boundary
 from bot.policy.knowledge import KnowledgeEntry
@@ -27,6 +27,11 @@ class Prepared:
     policy: PolicyStatus
     knowledge: Knowledge
     pitfalls: tuple[KnowledgeEntry, ...]
+
+    @property
+    def coverage(self) -> Coverage:
+        """If the review finishes."""
+        return Coverage(reviewed=tuple(file.path for file in self.reviewed), skipped=self.skipped)
 
 
 def preprocess(subject: Subject) -> Prepared:

@@ -48,7 +48,7 @@ def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
         change=shared.change,
         batches=tuple(texts),
         tasks=tuple(tasks),
-        coverage=Coverage(reviewed=tuple(file.path for file in prepared.reviewed), skipped=prepared.skipped),
+        coverage=prepared.coverage,
         knowledge=prepared.knowledge,
         tokens=sum(requests, Tokens()),
         dollars=round(sum(map(price, requests)), 4),

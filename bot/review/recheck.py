@@ -11,6 +11,7 @@ from bot.llm.model import Tier
 from bot.review.answers import Decision, Ruling
 from bot.review.checking import check, reason
 from bot.review.ground import at
+from bot.review.quotes import Place
 from bot.review.reviewer import Reviewer
 from bot.review.subject import Earlier, Subject
 
@@ -49,14 +50,14 @@ def _followed(reviewer: Reviewer) -> Earlier:
             line = _shifted(finding.line, step) if finding.side is Side.HEAD else finding.line
             finding = finding.but(file=step.path, line=line, end_line=None, suggestion=None)
             finding = finding.untagged(ADRIFT)
-        place = reviewer.quotes.locate(finding)
-        return at(finding, place) if place and place.side is finding.side else finding
+        place = _standing(finding, reviewer)
+        return at(finding, place) if place else finding
 
     def marked(finding: Finding) -> Finding:
         for number, batch in enumerate(reviewer.batches):
             if any(_bears_on(finding, file) for file in batch.files):
                 return finding.but(batch=number).tagged(DUE)
-        return finding if ADRIFT in finding.tags or _stands(finding, reviewer) else finding.tagged(DUE)
+        return finding if ADRIFT in finding.tags or _standing(finding, reviewer) else finding.tagged(DUE)
 
     return replace(
         earlier,
@@ -89,22 +90,22 @@ def _bears_on(finding: Finding, file: FileChange) -> bool:
     return not set(_NAME_IN_PROSE.findall(said)).isdisjoint(re.findall(r"\w+", changed))
 
 
-def _stands(finding: Finding, reviewer: Reviewer) -> bool:
+def _standing(finding: Finding, reviewer: Reviewer) -> Place | None:
+    """Where its quote stands now, if that is still on its side of the change."""
     place = reviewer.quotes.locate(finding)
-    return place is not None and place.side is finding.side
+    return place if place and place.side is finding.side else None
 
 
 def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     finding = finding.untagged(DUE)
-    place = reviewer.quotes.locate(finding)
-    stands = place is not None and place.side is finding.side
+    place = _standing(finding, reviewer)
     if ruling.decision is Decision.REJECT:
-        if not stands or reviewer.quotes.proves(ruling.quote, ruling.quote_file, finding):
+        if not place or reviewer.quotes.proves(ruling.quote, ruling.quote_file, finding):
             return finding.suppress(STAGE, reason(ruling))
         return finding.noted(STAGE, f"Still open, since no code was shown that fixes it. {reason(ruling)}")
     rewritten = finding.but(file=ruling.quote_file or finding.file, quote=ruling.quote or "")
-    if not (stands and place and place.whole_lines) and (now := reviewer.quotes.locate(rewritten)):
+    if not (place and place.whole_lines) and (now := reviewer.quotes.locate(rewritten)):
         finding = at(finding, now).but(quote=now.code)
-    elif not stands:
+    elif not place:
         finding = finding.tagged(ADRIFT)
     return finding.noted(STAGE, f"Still open. {reason(ruling)}")

@@ -67,7 +67,7 @@ def _blank(subject: Subject, prepared: Prepared) -> Report:
         verdict=Verdict.INCOMPLETE,
         fail_on=subject.policy.config.fail_on,
         structural=prepared.structural,
-        coverage=Coverage(reviewed=tuple(file.path for file in prepared.reviewed), skipped=prepared.skipped),
+        coverage=prepared.coverage,
         ci=prepared.ci,
         policy=prepared.policy.but(exemplars=tuple(each.id for each in subject.policy.exemplars if not each.builtin)),
         knowledge=prepared.knowledge,
