@@ -1,9 +1,17 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+OutputFormat = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")]
 Team = Annotated[
     str | None,
     typer.Option("--team", metavar="OWNER/NAME", help="The team. By default, the repository that origin names."),

@@ -1,20 +1,14 @@
 """`keeneye doctor`: whether everything that a server depends on is in order. It changes nothing."""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+from bot.cli.options import Format, OutputFormat
 
 
 def doctor(
-    output_format: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
-    ] = Format.TEXT,
+    output_format: OutputFormat = Format.TEXT,
     timeout: Annotated[int, typer.Option(min=1, metavar="SECONDS", help="How long each check may take.")] = 30,
 ) -> None:
     """Check the installation, and say how to fix what is wrong.

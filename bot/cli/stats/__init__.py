@@ -1,24 +1,11 @@
 """`keeneye stats`: how useful a team has found its reviews."""
 
-from enum import StrEnum
-from typing import Annotated
-
 import typer
 
-from bot.cli.options import Team
+from bot.cli.options import Format, OutputFormat, Team
 
 
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
-def stats(
-    team: Team = None,
-    output_format: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
-    ] = Format.TEXT,
-) -> None:
+def stats(team: Team = None, output_format: OutputFormat = Format.TEXT) -> None:
     """Show a team's precision, its rule profiles, the exemplars worth adding, and whether a gate is justified."""
     from rich.console import Console
 
