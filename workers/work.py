@@ -3,9 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
+from typing import Self
 
 from bot.domain.tasks import Repository
 from bot.github.app import Installation, Scope
@@ -13,7 +15,7 @@ from bot.github.client import Client, connect
 from bot.github.repository import RepositoryApi
 from bot.settings import Settings
 from bot.store import jobs
-from bot.store.database import DATABASE_ERRORS, Tx
+from bot.store.database import DATABASE_ERRORS, Tx, now
 from workers.fence import fenced
 from workers.services import Services
 from workers.throttle import Throttle
@@ -27,6 +29,10 @@ class Defer(Exception):
     def __init__(self, seconds: float) -> None:
         super().__init__(seconds)
         self.seconds = seconds
+
+    @classmethod
+    def until(cls, moment: datetime) -> Self:
+        return cls((moment - now()).total_seconds())
 
 
 class LeaseLostError(Exception):
@@ -43,6 +49,9 @@ class Work:
     @property
     def settings(self) -> Settings:
         return self.services.settings
+
+    def read(self) -> AbstractAsyncContextManager[Tx]:
+        return self.services.db.read()
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Tx]:

@@ -19,6 +19,13 @@ _UNRESOLVE = "mutation UnresolveThread($id: ID!) { unresolveReviewThread(input: 
 
 
 @dataclass(frozen=True)
+class Said:
+    id: int
+    login: str
+    body: str
+
+
+@dataclass(frozen=True)
 class Comments:
     """In its methods, `thread` is the id of a thread's first comment, or None for the conversation."""
 
@@ -36,13 +43,17 @@ class Comments:
         where = f"pulls/{self.number}/comments/{thread}/replies" if thread else f"issues/{self.number}/comments"
         await self.api.client.write("POST", f"{self.api.path}/{where}", {"body": body}, content=True)
 
-    async def read(self, thread: int | None) -> list[Json]:
+    async def read(self, thread: int | None) -> list[Said]:
         """Oldest first. For a thread, the replies."""
         listed = self.api.client.pages(f"{self.api.path}/{'pulls' if thread else 'issues'}/{self.number}/comments")
-        return [comment async for comment in listed if comment.get("in_reply_to_id") == thread]
+        return [
+            Said(comment["id"], (comment["user"] or {}).get("login", "ghost"), comment["body"])
+            async for comment in listed
+            if comment.get("in_reply_to_id") == thread
+        ]
 
     async def has_said(self, login: str, words: str, thread: int | None) -> bool:
-        return any(words in it["body"] for it in await self.read(thread) if (it["user"] or {}).get("login") == login)
+        return any(said.login == login and words in said.body for said in await self.read(thread))
 
     async def edit(self, thread: int, body: str) -> None:
         try:

@@ -2,7 +2,6 @@
 
 from bot.domain.tasks import AnswerQuestion
 from bot.domain.thread import Thread
-from bot.github.comments import Comments
 from bot.github.messages import replies as say
 from bot.github.messages.links import Links
 from bot.llm.model import ModelError
@@ -22,7 +21,7 @@ async def run(work: Work, task: AnswerQuestion) -> None:
     root, key = task.comment.thread, f"to-{task.comment.id}"
     async with open_desk(work, task.repository, task.number) as desk:
         [thread] = [thread for thread in await desk.threads() if thread.comment_id == root]
-        async with work.services.db.read() as tx:
+        async with work.read() as tx:
             begun = await replies.get(tx, desk.known.id, key)
             answered = await replies.count_answers(tx, desk.known.id, thread.key)
         if begun or answered < MOST_ANSWERS_IN_A_THREAD:
@@ -39,14 +38,12 @@ async def give_up(work: Work, task: AnswerQuestion, reason: str) -> None:
 async def _compose(desk: Desk, task: AnswerQuestion, thread: Thread) -> Composed:
     pull, login = await desk.pull(), await desk.work.services.app.login()
     code, links = await fetch_code(desk, pull), Links(desk.api.url, pull.head.sha)
-    said = await Comments(desk.api, desk.number).read(task.comment.thread)
-    authors = {comment["id"]: (comment["user"] or {}).get("login", "ghost") for comment in said}
-    before = [
-        Remark(authors[c["id"]], c["body"], ours=authors[c["id"]] == login) for c in said if c["id"] < task.comment.id
-    ]
+    said = await desk.comments.read(task.comment.thread)
+    remarks = [Remark(it.login, it.body, ours=it.login == login) for it in said if it.id < task.comment.id]
+    remarks.append(Remark(task.comment.login, task.text))
     subject = Subject(code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks=[])
     try:
-        text = await answer(subject, thread, [*before, Remark(task.comment.login, task.text)], open_meter(desk, False))
+        text = await answer(subject, thread, remarks, open_meter(desk, outsider=False))
     except ModelError as error:
         return say.no_answer(str(error), links), None
     return say.answer(text, links), thread.key

@@ -23,7 +23,7 @@ async def run(work: Work, task: Chore) -> None:
 
 async def _carry_out(work: Work, sweep: Sweep) -> None:
     while True:
-        async with work.services.db.read() as tx:
+        async with work.read() as tx:
             rows = (await tx.execute(sweep.find)).all()
         if not rows:
             return

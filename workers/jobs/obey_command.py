@@ -4,9 +4,8 @@ import hashlib
 from dataclasses import dataclass
 
 from bot.domain.tasks import AnswerQuestion, Comment, ObeyCommand, RefreshCheck, ReviewPull, Task
-from bot.domain.thread import Overruling, Thread
+from bot.domain.thread import Overruling
 from bot.github.commands import Command, Verb, find_command, own_words
-from bot.github.comments import Comments
 from bot.github.messages import replies as say
 from bot.store import jobs, opinions, pulls, rounds
 from bot.store.database import Tx
@@ -23,7 +22,7 @@ async def run(work: Work, task: ObeyCommand) -> None:
     command = find_command(task.comment.body, await work.services.app.slug())
     async with open_desk(work, task.repository, task.number) as desk:
         comment = task.comment
-        if comment.thread and not _thread_of(comment, await desk.threads()):
+        if comment.thread and not await desk.thread_of(comment):
             await threads_as_posted(desk)  # people can answer a comment before the job that posted it has heard back
         if command is None:
             await _keep_as_reason(desk, comment)
@@ -32,21 +31,16 @@ async def run(work: Work, task: ObeyCommand) -> None:
             person = hashlib.sha256(comment.user_id.encode()).hexdigest()[:12]
             await reply(desk, f"refusal-{person}", comment.thread, say.REFUSAL)
             return
-        await Comments(desk.api, desk.number).acknowledge(comment.id, in_thread=comment.thread is not None)
+        await desk.comments.acknowledge(comment.id, in_thread=comment.thread is not None)
         if text := await _Order(desk, task, command).carry_out():
             await reply(desk, f"to-{comment.id}", comment.thread, text)
-    work.services.wake()
 
 
 async def _keep_as_reason(desk: Desk, comment: Comment) -> None:
-    thread, reason = _thread_of(comment, await desk.threads()), own_words(comment.body)[:LONGEST_REASON]
+    thread, reason = await desk.thread_of(comment), own_words(comment.body)[:LONGEST_REASON]
     if thread and reason and await desk.work.services.can_write(desk.api, comment.login):
         async with desk.work.write() as tx:
             await opinions.explain(tx, thread.key, comment.user_id, comment.login, reason)
-
-
-def _thread_of(comment: Comment, known: list[Thread]) -> Thread | None:
-    return next((thread for thread in known if comment.thread and thread.comment_id == comment.thread), None)
 
 
 @dataclass(frozen=True)
@@ -109,7 +103,7 @@ class _Order:
         return None
 
     async def _question(self) -> str | None:
-        thread = _thread_of(self.task.comment, await self.desk.threads())
+        thread = await self.desk.thread_of(self.task.comment)
         if not (thread and self.command.is_question):
             return say.unknown(self.command.text)
         question = AnswerQuestion(
@@ -123,10 +117,8 @@ class _Order:
         known, comment = await self.desk.threads(), self.task.comment
         word, _, rest = self.command.text.partition(" ")
         named = next((thread for thread in known if thread.finding.id == word.strip("`").lower()), None)
-        thread, reason = (
-            named or _thread_of(self.task.comment, known),
-            (rest if named else self.command.text)[:LONGEST_REASON],
-        )
+        thread = named or await self.desk.thread_of(comment)
+        reason = (rest if named else self.command.text)[:LONGEST_REASON]
         if thread is None:
             return say.needs_finding(verb)
         if verb is Verb.REMEMBER:

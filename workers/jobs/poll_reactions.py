@@ -28,7 +28,7 @@ async def run(work: Work, task: PollReactions) -> None:
     try:
         async with work.github(Scope(task.installation_id, read_only=("metadata", "pull_requests"))) as client:
             while True:
-                async with work.services.db.read() as tx:
+                async with work.read() as tx:
                     batch = await polling.due(tx, task.installation_id, began, BATCH)
                 if not batch:
                     break
@@ -41,7 +41,7 @@ async def run(work: Work, task: PollReactions) -> None:
 
 async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
     poll = await read_reactions(client, [watched.node_id for watched in batch])
-    async with work.services.db.read() as tx:
+    async with work.read() as tx:
         known = await opinions.on_threads(tx, [watched.thread for watched in batch])
     gone = set()
     for watched in batch:

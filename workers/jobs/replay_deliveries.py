@@ -41,7 +41,7 @@ async def run(work: Work, task: Chore) -> None:
 
 
 async def _find_missed(work: Work) -> None:
-    async with work.services.db.read() as tx:
+    async with work.read() as tx:
         since = await deliveries.unread_from(tx)
     missed, read_at = await _read_log(work.services.app, since)
     for start in range(0, len(missed), BATCH):
@@ -69,7 +69,7 @@ async def _read_log(app: App, since: datetime | None) -> tuple[list[Missed], dat
 
 async def _replay_missed(work: Work) -> None:
     while True:
-        async with work.services.db.read() as tx:
+        async with work.read() as tx:
             batch = await deliveries.unsettled(tx, BATCH)
         if not batch:
             return

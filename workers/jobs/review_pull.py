@@ -13,8 +13,8 @@ from bot.review.verdict import judged
 from bot.store import jobs, outcomes, pulls, rounds
 from bot.store.database import now
 from bot.store.rounds import Round
-from workers.steps import publishing
-from workers.steps.analysis import after_outage, analyse
+from workers.steps import check_run, publishing, resuming
+from workers.steps.analysis import analyse
 from workers.steps.code import fetch_code
 from workers.steps.desk import Desk, open_desk
 from workers.steps.supersession import SupersededError
@@ -22,7 +22,7 @@ from workers.work import Defer, Work
 
 
 async def run(work: Work, task: ReviewPull) -> None:
-    async with work.services.db.read() as tx:
+    async with work.read() as tx:
         if not task.asked and await jobs.newest_successor(tx, work.job, work.settings.settle_seconds):
             return  # a later push will speak for this one
     async with open_desk(work, task.repository, task.number) as desk:
@@ -33,12 +33,12 @@ async def run(work: Work, task: ReviewPull) -> None:
                 round_ = await _carry_out(desk, task, pull, round_)
             except (HeadMoved, SupersededError) as change:
                 why = change.why if isinstance(change, SupersededError) else Skip.SUPERSEDED
-                await publishing.skip(desk, round_, why)
+                await check_run.skip(desk, round_, why)
                 raise Defer(work.settings.settle_seconds) from None
         else:
             round_ = await desk.latest_round()
     if pull.is_open and round_ and round_.resume_at:  # the job that promised it may have been cancelled since
-        raise Defer((round_.resume_at - now()).total_seconds())
+        raise Defer.until(round_.resume_at)
 
 
 async def give_up(work: Work, task: ReviewPull, reason: str) -> None:
@@ -50,7 +50,7 @@ async def postpone(work: Work, task: ReviewPull, reason: str) -> None:
     """Like `give_up`, but the check says when the review will go on, and Defer is raised until then."""
     round_ = await _end_incomplete(work, task, reason, for_good=False)
     if round_ and round_.resume_at:
-        raise Defer((round_.resume_at - now()).total_seconds())
+        raise Defer.until(round_.resume_at)
 
 
 async def _record_state(desk: Desk, pull: Pull) -> None:
@@ -62,7 +62,7 @@ async def _record_state(desk: Desk, pull: Pull) -> None:
             await pulls.amend(tx, desk.known.id, title=pull.title)
     was_open = desk.known.closed_at is None
     if pull.merged or pull.is_open != was_open:
-        await publishing.uncover_gates(desk, pull.head.sha)  # first, since afterwards a retry would see no change
+        await check_run.uncover_gates(desk, pull.head.sha)  # first, since afterwards a retry would see no change
         async with desk.work.write() as tx:
             await pulls.set_closed(tx, desk.known.id, not pull.is_open)
             if pull.merged:
@@ -76,15 +76,14 @@ async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: b
             round_ = await _round_to_work_on(desk, task, await desk.pull())
         if not round_:
             return await desk.latest_round()
-        async with work.services.db.read() as tx:
-            resumptions = await rounds.count_for_job(tx, desk.known.id, work.job.id) - 1
-        resume_at = None if for_good else after_outage(resumptions, work.settings.poll_seconds)
+        async with work.read() as tx:
+            resume_at = None if for_good else await resuming.after_outage(tx, desk)
         config = desk.repository.last_good_config or Config()
         report = round_.report or Report(verdict=Verdict.INCOMPLETE, fail_on=config.fail_on)
         failures = tuple(dict.fromkeys([*report.failures, reason]))
         # Stored only once it is shown: until then, another attempt may yet finish the review.
         failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=resume_at)
-        return await publishing.complete(desk, failed)
+        return await check_run.complete(desk, failed)
 
 
 async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round | None:
@@ -96,28 +95,28 @@ async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round |
         if not last.finished_at:
             if current and pull.is_open:
                 return last if ours else await desk.amend(last, job_id=job_id)
-            await publishing.skip(desk, last, Skip.SUPERSEDED if pull.is_open else Skip.CLOSED)
+            await check_run.skip(desk, last, Skip.SUPERSEDED if pull.is_open else Skip.CLOSED)
         elif current and not last.skipped and not (last.resume_at and last.resume_at <= now()):
             return None
     if not pull.is_open:
         return None
     async with desk.work.write() as tx:
         begun = await rounds.begin(tx, desk.known.id, job_id, pull.head.sha, pull.base.ref)
-    return await publishing.open_check(desk, begun, may_exist=False)
+    return await check_run.ensure_open(desk, begun, may_exist=False)
 
 
 async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) -> Round:
-    round_ = await publishing.open_check(desk, round_)
+    round_ = await check_run.ensure_open(desk, round_)
     code = await fetch_code(desk, pull)
     if round_.report is None:
         if not task.asked and (why := _reason_to_skip(desk, pull, code.policy.config)):
             await publishing.threads_as_posted(desk)
-            return await publishing.skip(desk, round_, why)
+            return await check_run.skip(desk, round_, why)
         round_ = await analyse(desk, task, pull, code, round_)
     links = Links(desk.api.url, round_.head, code.fetched.merge_base)
     await publishing.post_findings(desk, pull, code.change, links, code.policy.config.max_comments)
     await publishing.update_comments(desk, links)
-    return await publishing.complete(desk, round_)
+    return await check_run.complete(desk, round_)
 
 
 def _reason_to_skip(desk: Desk, pull: Pull, config: Config) -> Skip | None:

@@ -33,7 +33,7 @@ async def follow_move(work: Work, task: RepositoryMoved) -> None:
 
 
 async def _lost(work: Work, installation_id: int) -> tuple[int, ...]:
-    async with work.services.db.read() as tx:
+    async with work.read() as tx:
         known = await repositories.github_ids_in(tx, installation_id)
     present = await present_repositories(work, installation_id)
     return () if present is None else tuple(it for it in known if it not in present)

@@ -1,10 +1,8 @@
 """Running the pipeline for one round, and storing its Report before anything is published."""
 
 import asyncio
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 
 from bot.calibration.embeddings import shared_embedder
 from bot.changes.diff import load_change
@@ -12,7 +10,7 @@ from bot.changes.increment import Patch, patch_of
 from bot.domain.ci import CheckResult, CheckState
 from bot.domain.events import analysis_event, finding_events
 from bot.domain.finding import Finding
-from bot.domain.report import Interruption, Report
+from bot.domain.report import Report
 from bot.domain.tasks import ReviewPull
 from bot.domain.thread import State, Thread
 from bot.github.ci import ci_results
@@ -20,9 +18,10 @@ from bot.github.payloads import Pull
 from bot.review.learning import decisions_in
 from bot.review.pipeline import review
 from bot.review.subject import Earlier, Subject
-from bot.store import counters, events, learning, rounds, spending, threads
+from bot.store import counters, events, learning, rounds, threads
 from bot.store.database import now
 from bot.store.rounds import Round
+from workers.steps import resuming
 from workers.steps.allowance import open_meter
 from workers.steps.backtesting import backtest_of
 from workers.steps.code import Code
@@ -31,18 +30,15 @@ from workers.steps.supersession import while_current
 from workers.work import Defer
 
 CI_LOOK_EVERY_SECONDS = 30
-# After an outage a review goes on after 1, 2, 4… polls: for about ten hours in all.
-MOST_RESUMPTIONS = 9
 
 
 async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: Round) -> Round:
     work, settings = desk.work, desk.work.settings
     checks = await ci_results(desk.api, round_.head)
     _wait_for_ci(checks, round_, code.policy.config.ci.wait_seconds, settings.poll_seconds)
-    async with work.services.db.read() as tx:
+    async with work.read() as tx:
         baseline, known = await rounds.baseline(tx, desk.known.id), await threads.of_pull(tx, desk.known.id)
         lessons = await learning.lessons(tx, desk.repository.id)
-        resumptions = await rounds.count_for_job(tx, desk.known.id, work.job.id) - 1
     lessons = replace(lessons, embedder=shared_embedder(settings.embedding_model))
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, afresh)
@@ -56,7 +52,6 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         report = report.but(backtest=await backtest_of(desk, subject, baseline.report if baseline else None))
 
     patches = await asyncio.to_thread(_patches, code, report, earlier)
-    resume_at = _resume_at(report, resumptions, settings.poll_seconds)
     await work.wait_for_database()
     async with work.write() as tx:
         new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
@@ -65,6 +60,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
             analysed = analysis_event(team, result_id, report, new, settings.review_model, settings.provider)
             await events.append(tx, desk.repository.id, [analysed, *finding_events(team, result_id, new)])
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
+        resume_at = await resuming.after(tx, desk, report.interruption)
         round_ = await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
         await counters.add(tx, counters.timings(report.usage))
     return round_
@@ -100,15 +96,3 @@ def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch
     patches = {path: patch_of(code.change.by_path[path], code.change.base) for path in report.coverage.reviewed}
     progressed = any(earlier.patches.get(path) != patch for path, patch in patches.items())
     return patches if progressed or not report.failures else None
-
-
-def _resume_at(report: Report, resumptions: int, poll_seconds: float) -> datetime | None:
-    if report.interruption is Interruption.DAILY_CAP:
-        return spending.tomorrow()
-    return after_outage(resumptions, poll_seconds) if report.interruption is Interruption.OUTAGE else None
-
-
-def after_outage(resumptions: int, poll_seconds: float) -> datetime | None:
-    """When to go on. It varies, or reviews that one of them brought down together would meet again."""
-    wait = poll_seconds * 2**resumptions * random.uniform(1, 1.25)
-    return now() + timedelta(seconds=wait) if resumptions < MOST_RESUMPTIONS else None

@@ -5,9 +5,10 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bot.domain.tasks import Access, Repository
+from bot.domain.tasks import Access, Comment, Repository
 from bot.domain.thread import Thread
 from bot.github.app import Installation, Scope
+from bot.github.comments import Comments
 from bot.github.errors import RefusedError
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
@@ -33,6 +34,10 @@ class Desk:
         ref = self.repository.ref
         return Installation(self.work.services.app, Scope(ref.installation_id, ref.github_id))
 
+    @property
+    def comments(self) -> Comments:
+        return Comments(self.api, self.number)
+
     async def pull(self) -> Pull:
         """As it is on GitHub now."""
         pull = await self.api.pull(self.number)
@@ -45,11 +50,17 @@ class Desk:
         return pull
 
     async def threads(self) -> list[Thread]:
-        async with self.work.services.db.read() as tx:
+        async with self.work.read() as tx:
             return await threads.of_pull(tx, self.known.id)
 
+    async def thread_of(self, comment: Comment) -> Thread | None:
+        """None in the conversation, and in a thread that is not about a finding."""
+        if comment.thread is None:
+            return None
+        return next((thread for thread in await self.threads() if thread.comment_id == comment.thread), None)
+
     async def latest_round(self) -> Round | None:
-        async with self.work.services.db.read() as tx:
+        async with self.work.read() as tx:
             return await rounds.latest(tx, self.known.id)
 
     async def amend(self, round_: Round, **changes: Any) -> Round:

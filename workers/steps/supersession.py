@@ -37,7 +37,7 @@ async def while_current(desk: Desk, pull: Pull, reviewing: Coroutine[Any, Any, T
     try:
         while not (await asyncio.wait([task], timeout=min(LOOK_EVERY_SECONDS, settings.lease_seconds / 4)))[0]:
             with suppress(GitHubError, *DATABASE_ERRORS):
-                async with desk.work.services.db.read() as tx:
+                async with desk.work.read() as tx:
                     successor = await jobs.newest_successor(tx, desk.work.job, settings.settle_seconds)
                     limited = successor != seen and await rate_limits.blocked_for(tx, installation_id)
                 if successor != seen and not limited:  # only a hint: the event may be an old one that came late
