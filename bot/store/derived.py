@@ -1,4 +1,4 @@
-"""Keeping a team's cases and rule profiles in step with its events. Whoever writes them holds `lock`."""
+"""Keeping a team's cases and rule profiles in step with its events. Whoever writes them holds `repositories.lock`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -12,16 +12,9 @@ from bot.calibration.profiles import Tally
 from bot.calibration.thresholds import suppress_below
 from bot.domain.events import Event, EventType
 from bot.store.database import Tx, insert
-from bot.store.tables import cases, profiles, recent_cases, repositories
+from bot.store.tables import cases, profiles, recent_cases
 
 _Key = tuple[str, str, int]
-
-
-async def lock(tx: Tx, repository_id: int) -> str:
-    """Makes a team's writers take turns until the transaction ends. Returns its name."""
-    query = select(repositories.c.name).where(repositories.c.id == repository_id).with_for_update(key_share=True)
-    name: str = (await tx.execute(query)).scalar_one()
-    return name
 
 
 async def arrivals(tx: Tx, repository_id: int, team: str, results: Collection[str]) -> Counter[tuple[str, str]]:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from bot.domain.events import Event, numbered
 from bot.store import derived
 from bot.store.database import Tx
-from bot.store.repositories import find_team
+from bot.store.repositories import find_team, lock
 from bot.store.tables import events, repositories
 
 PAGE = 1000
@@ -17,7 +17,7 @@ async def append(tx: Tx, repository_id: int, arrived: Sequence[Event]) -> int:
     """Returns how many were new, since an event counts once. Cases and profiles follow in the same transaction."""
     if not arrived:
         return 0
-    team = await derived.lock(tx, repository_id)
+    team = await lock(tx, repository_id)
     added = 0
     for start in range(0, len(arrived), PAGE):
         new = await _unseen(tx, repository_id, arrived[start : start + PAGE])

@@ -15,7 +15,7 @@ from bot.calibration.signals import priors
 from bot.domain.event_payloads import storable
 from bot.store import derived, events, exemptions, tables
 from bot.store.database import Tx
-from bot.store.repositories import find_team, team_name
+from bot.store.repositories import find_team, lock, team_name
 from bot.store.signals import Survey, survey
 from bot.store.tables import recent_cases, repositories
 
@@ -125,7 +125,7 @@ async def calibration(
 async def rebuild(tx: Tx) -> None:
     """Derives every case and profile from the log again."""
     for repository_id in (await tx.scalars(select(repositories.c.id).order_by(repositories.c.id))).all():
-        await derived.lock(tx, repository_id)
+        await lock(tx, repository_id)
         await derived.clear(tx, repository_id)
         async for page in events.pages(tx, repository_id):
             await derived.absorb(tx, repository_id, page)

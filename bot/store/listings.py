@@ -1,15 +1,15 @@
 """The dashboard's lists, a page at a time. No list reads a report."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, time
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, case, func, select
 
 from bot.domain.report import PolicyStatus, Verdict
-from bot.store.database import Tx, now
+from bot.store.database import Tx
 from bot.store.jobs import JobState
+from bot.store.spending import today
 from bot.store.tables import jobs, profiles, pulls, repositories, rounds, spending
 
 Rows = Sequence[Row[*tuple[Any, ...]]]
@@ -113,13 +113,13 @@ def _summaries() -> Select[Any]:
         return select(func.coalesce(func.sum(amount), 0)).where(*where).scalar_subquery()
 
     p, profiled = profiles.c, profiles.c.repository_id == repositories.c.id
-    today = spending.c.created_at >= datetime.combine(now().date(), time(), UTC)
+    todays = spending.c.created_at >= today()
     return select(
         *repositories.c["id", "name", "github_id", "active", "removed_at"],
         _of_rounds(func.max(rounds.c.created_at)).label("reviewed_at"),
         total(p.useful, profiled).label("useful"),
         total(p.useful + p.noise + p.wrong, profiled).label("rated"),
-        total(spending.c.dollars, spending.c.repository_id == repositories.c.id, today).label("spent_today"),
+        total(spending.c.dollars, spending.c.repository_id == repositories.c.id, todays).label("spent_today"),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from bot.calibration.cases import Case
 from bot.domain.events import Event, EventType, Vote, finding_events
 from bot.domain.finding import Finding
-from bot.store import derived, events, learning
+from bot.store import events, learning, repositories
 from bot.store.database import Tx
 
 ACTOR = "dashboard admin"  # no GitHub login has a space
@@ -20,7 +20,7 @@ async def marked(tx: Tx, repository_id: int, pull: int, findings: Iterable[Findi
 
 async def mark(tx: Tx, repository_id: int, pull: int, finding: Finding, real: bool) -> None:
     """With `real` false, takes the mark back. Saying either twice changes nothing."""
-    team, result_id = await derived.lock(tx, repository_id), _result_id(pull, finding)
+    team, result_id = await repositories.lock(tx, repository_id), _result_id(pull, finding)
     if bool(await marked(tx, repository_id, pull, [finding])) == real:
         return
     [found] = finding_events(team, result_id, [finding])

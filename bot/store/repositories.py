@@ -66,6 +66,13 @@ async def team_name(tx: Tx, repository_id: int) -> str:
     return name
 
 
+async def lock(tx: Tx, repository_id: int) -> str:
+    """Makes a team's writers take turns until the transaction ends. Returns its name."""
+    query = select(repositories.c.name).where(repositories.c.id == repository_id).with_for_update(key_share=True)
+    name: str = (await tx.execute(query)).scalar_one()
+    return name
+
+
 async def team_names(tx: Tx) -> list[str]:
     return sorted(await tx.scalars(select(repositories.c.name)), key=str.lower)
 

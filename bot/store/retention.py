@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, case, delete, exists, se
 
 from bot.calibration.cases import Case
 from bot.domain.events import PAYLOADS, EventType
-from bot.store import derived
+from bot.store import derived, repositories
 from bot.store.database import Tx, now
 from bot.store.jobs import JobState
 from bot.store.sweeps import PULLS_A_BATCH, Rows, Sweep, blanking, deleting
@@ -78,7 +78,7 @@ def _events(cutoff: datetime) -> Sweep:
     async def clear(tx: Tx, rows: Rows) -> None:
         team = attrgetter("repository_id")
         for repository_id, group in groupby(sorted(rows, key=team), key=team):
-            await derived.lock(tx, repository_id)
+            await repositories.lock(tx, repository_id)
             await _expire_cases(tx, repository_id, [row.payload for row in group], cutoff)
         # Each keeps its id, so neither it nor its original can be imported a second time.
         blank = [{"id": row.id, "payload": _without_text(EventType(row.type), row.payload)} for row in rows]

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, time, timedelta
 
 from sqlalchemy import func, insert, select, true, update
 
+from bot.store import repositories
 from bot.store.database import Tx, now
-from bot.store.tables import repositories, spending
+from bot.store.tables import spending
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,17 @@ class Total:
     """By calls that are still running, most of which will cost far less."""
 
 
+def today() -> datetime:
+    return datetime.combine(now().date(), time(), UTC)
+
+
 def tomorrow() -> datetime:
-    return _today() + timedelta(days=1)
+    return today() + timedelta(days=1)
 
 
 async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) -> list[Total]:
     """The repository's, the pull request's, and the outsiders'. Nobody else can reserve until the transaction ends."""
-    await tx.execute(
-        select(repositories.c.id).where(repositories.c.id == repository_id).with_for_update(key_share=True)
-    )
+    await repositories.lock(tx, repository_id)
     # What a dead worker reserved may have been spent.
     running = ~spending.c.settled & (spending.c.created_at > now() - timedelta(seconds=longest_call))
     sums = [
@@ -32,8 +35,8 @@ async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) 
         for part in (true(), spending.c.pull_id == pull_id, spending.c.outsider)
         for state in (~running, running)
     ]
-    today = (spending.c.repository_id == repository_id) & (spending.c.created_at >= _today())
-    row = (await tx.execute(select(*sums).where(today))).one()
+    todays = (spending.c.repository_id == repository_id) & (spending.c.created_at >= today())
+    row = (await tx.execute(select(*sums).where(todays))).one()
     return list(map(Total, row[::2], row[1::2]))
 
 
@@ -45,7 +48,3 @@ async def reserve(tx: Tx, repository_id: int, pull_id: int, dollars: float, outs
 
 async def settle(tx: Tx, reservation: int, dollars: float) -> None:
     await tx.execute(update(spending).where(spending.c.id == reservation).values(dollars=dollars, settled=True))
-
-
-def _today() -> datetime:
-    return datetime.combine(now().date(), time(), UTC)
