@@ -7,7 +7,6 @@ from datetime import timedelta
 
 from sqlalchemy import select, update
 
-from bot.settings import Settings
 from bot.store.database import now, open_database
 from bot.store.tables import jobs
 from tests.support.app import Backend, only_on
@@ -18,13 +17,9 @@ from tests.support.stored import everything, places_of
 MARK = "zanzibar"
 
 
-def settings_of(app):
-    return Settings(data_dir=app.env["KEENEYE_DATA_DIR"], database_url=app.env.get("KEENEYE_DATABASE_URL"))
-
-
 def look(app, probe):
     async def run():
-        async with open_database(settings_of(app)) as db:
+        async with open_database(app.storage) as db:
             return await probe(db)
 
     return asyncio.run(run())
@@ -101,7 +96,7 @@ def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_a
 
 
 def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(stopped_app, github, repo, model, tmp_path):
-    app, settings, crowded = stopped_app, settings_of(stopped_app), github.create_repo()
+    app, settings, crowded = stopped_app, stopped_app.storage, github.create_repo()
     # A disk that has no room for a fetch while the other repository has a mirror.
     (tmp_path / "git").write_text(
         f'#!/bin/sh\nif [ "$1" = fetch ] && [ "$GIT_DIR" = "{settings.mirror_of(repo.id)}" ] '
@@ -126,7 +121,7 @@ def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(stopped
     app.keeneye("data", "restore", tmp_path / "backup", exits=0)
     app.env["KEENEYE_MIRROR_BUDGET_GB"] = "1e-9"
     app.start()
-    slow, mirror = model.hold("find"), settings_of(app).mirror_of(repo.id)
+    slow, mirror = model.hold("find"), app.storage.mirror_of(repo.id)
     pull.push(FIX)
     slow.wait_until_reached()
     (idle := mirror.with_name(f"{crowded.id}.git")).mkdir()

@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from bot.settings import Settings
 from bot.store import pacing
 from bot.store.database import open_database
 from tests.support.app import Backend, only_on
@@ -95,8 +94,7 @@ def test_a_secret_that_is_a_word_of_the_markers_loses_no_vote(stopped_app, repo,
 
 async def test_a_write_waits_when_the_installations_allowance_is_used_up(stopped_app, repo, github):
     app = stopped_app.start()
-    settings = Settings(data_dir=app.env["KEENEYE_DATA_DIR"], database_url=app.env.get("KEENEYE_DATABASE_URL"))
-    async with open_database(settings) as db, db.write() as tx:  # as another worker would
+    async with open_database(app.storage) as db, db.write() as tx:  # as another worker would
         while (wait := await pacing.take(tx, repo.installation.id, pacing.WRITES, patience=60)) < 2:
             pass
         booked_until = time.monotonic() + wait

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.settings import Settings
 from bot.store import repositories
 from bot.store.database import open_database
 from tests.support.model import http_error
@@ -81,8 +80,7 @@ async def test_a_repository_that_leaves_without_being_named_is_found_out(app, re
     app.until(lambda: github.calls_to("GET /installation/repositories"), "the question")
     app.wait_until_quiet(0.5)
 
-    settings = Settings(data_dir=app.env["KEENEYE_DATA_DIR"], database_url=app.env.get("KEENEYE_DATABASE_URL"))
-    async with open_database(settings) as db, db.read() as tx:
+    async with open_database(app.storage) as db, db.read() as tx:
         assert await repositories.github_ids_in(tx, kept.installation.id) == [kept.id]
 
 

@@ -20,6 +20,7 @@ from typing import NamedTuple
 import httpx
 import pytest
 
+from bot.settings import Settings
 from tests.support.cli import EXECUTABLE, Keeneye
 from tests.support.processes import Process, free_port
 from tests.support.waiting import until
@@ -71,6 +72,11 @@ class App:
     @env.setter
     def env(self, variables):
         self.keeneye.env = variables
+
+    @property
+    def storage(self):
+        """Settings that lead to its database and its mirrors."""
+        return Settings(data_dir=self.env["KEENEYE_DATA_DIR"], database_url=self.env.get("KEENEYE_DATABASE_URL"))
 
     def serve_test(self, github, model):
         self.github, self.model = github, model
