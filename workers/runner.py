@@ -4,9 +4,9 @@ import asyncio
 import logging
 from contextlib import suppress
 
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import IntegrityError, InterfaceError, OperationalError
 
-from bot.changes.mirror import FetchDenied
+from bot.changes.fetch import FetchDenied
 from bot.changes.process import GitError
 from bot.domain.errors import InputError
 from bot.domain.log_context import logging_about
@@ -27,12 +27,13 @@ LONGEST_BACKOFF_LEASES = 15
 HOPELESS = (RefusedError, FetchDenied, InputError)
 MAY_PASS = (UnavailableError, GitError, *DATABASE_ERRORS)
 EXPLAINED = (GitHubError, GitError, InputError)
+OUTAGES = (ConnectionError, InterfaceError, OperationalError)  # every running job meets one, and no traceback helps
 
 
 async def run_job(services: Services, ticket: jobs.Ticket) -> None:
     """Does nothing if the job is no longer there to be claimed, so a ticket may be delivered any number of times."""
     try:
-        async with services.db.write() as tx:
+        async with services.db.write_singly() as tx:
             job = await jobs.claim(tx, ticket, services.settings.lease_seconds)
     except IntegrityError:
         return
@@ -56,7 +57,7 @@ async def _under_lease(work: Work) -> None:
             attempt.result()
     except asyncio.CancelledError:  # the process is stopping, and another can take over at once
         await _stop(attempt)
-        async with work.services.db.write() as tx:
+        async with work.services.db.write_singly() as tx:
             await jobs.put_back(tx, work.job, 0, work.job.failures)
         raise
     finally:
@@ -87,7 +88,7 @@ async def _attempt(work: Work) -> None:
     except Exception as error:  # noqa: BLE001 (the job's boundary)
         await _handle(work, _first_of(error), most_failures)
     else:
-        async with work.services.db.write() as tx:
+        async with work.services.db.write_singly() as tx:
             await jobs.finish(tx, job)
 
 
@@ -101,13 +102,14 @@ async def _handle(work: Work, error: Exception, most_failures: int) -> None:
     if isinstance(error, LeaseLostError):
         log.info("Job %d was taken from this worker.", job.id)
     elif isinstance(error, Defer | RateLimitedError):
-        async with work.services.db.write() as tx:
+        async with work.services.db.write_singly() as tx:
             await jobs.put_back(tx, job, error.seconds, 0 if isinstance(error, Defer) else job.failures)
         if isinstance(error, RateLimitedError):
             log.info("Job %d waits %.0f s for GitHub's rate limit.", job.id, error.seconds)
     else:
         explained, hopeless = isinstance(error, EXPLAINED), isinstance(error, HOPELESS)
-        log.warning("Job %d (%s) failed: %s", job.id, job.task.lane, error, exc_info=None if explained else error)
+        traced = None if explained or isinstance(error, OUTAGES) else error
+        log.warning("Job %d (%s) failed: %s", job.id, job.task.lane, error, exc_info=traced)
         trouble = "could not use its storage" if isinstance(error, DATABASE_ERRORS) else "met an error of its own"
         reason = str(error) if explained else f"Keeneye {trouble}. Its log tells more under job {job.id}."
         reason = redact(reason, work.settings.secrets)
@@ -120,7 +122,7 @@ async def _handle(work: Work, error: Exception, most_failures: int) -> None:
 async def _retry(work: Work, reason: str) -> None:
     lease, failures = work.settings.lease_seconds, work.job.failures
     delay = min(lease / 6 * 2**failures, lease * LONGEST_BACKOFF_LEASES)
-    async with work.services.db.write() as tx:
+    async with work.services.db.write_singly() as tx:
         await jobs.put_back(tx, work.job, delay, failures + 1, reason)
 
 
@@ -130,7 +132,7 @@ async def _give_up(work: Work, reason: str, may_pass: bool) -> None:
         if say_so := (may_pass and handler.postpone) or handler.give_up:
             await say_so(work, work.job.task, reason)
     except Defer as wait:
-        async with work.services.db.write() as tx:
+        async with work.services.db.write_singly() as tx:
             await jobs.put_back(tx, work.job, wait.seconds, MOST_FAILURES - 1, reason)
         return
     except LeaseLostError:
@@ -142,5 +144,5 @@ async def _give_up(work: Work, reason: str, may_pass: bool) -> None:
         if work.job.failures < MOST_SILENT_FAILURES:
             await _retry(work, reason)
             return
-    async with work.services.db.write() as tx:
+    async with work.services.db.write_singly() as tx:
         await jobs.finish(tx, work.job, reason)

@@ -57,9 +57,18 @@ class Database:
             await tx.execute(select(jobs.c.id).limit(1))
 
     @asynccontextmanager
-    async def write(self, urgent: bool = False) -> AsyncIterator[Tx]:
-        """One transaction. Make no network call inside it. An urgent one goes to the head of the queue."""
-        async with nullcontext() if urgent else self._queue, self._turn, self._writer.begin() as tx:
+    async def write(self) -> AsyncIterator[Tx]:
+        """One transaction. Make no network call inside it."""
+        async with self._queue, self._turn, self._writer.begin() as tx:
+            yield tx
+
+    @asynccontextmanager
+    async def write_singly(self, urgent: bool = False) -> AsyncIterator[Tx]:
+        """For statements that may each be committed by itself. An urgent one goes to the head of the queue.
+
+        SQLite then takes and releases its lock within one call, and not while the event loop is busy elsewhere.
+        """
+        async with nullcontext() if urgent else self._queue, self._turn, self._engine.begin() as tx:
             yield tx
 
 

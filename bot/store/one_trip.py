@@ -1,12 +1,13 @@
 """Running an SQLite statement in one trip to its connection's thread.
 
-aiosqlite makes four: to open a cursor, execute, fetch and close. The trips cost more than the statement, and a
-transaction holds the only write lock through all of them, with webhooks waiting behind it.
+aiosqlite makes four, to open a cursor, execute, fetch and close, and more to end a transaction that never began.
+The trips cost more than the statement, and the only write lock is held through them, with webhooks waiting behind it.
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing
+from functools import partial
 from typing import Any, Self
 
 from sqlalchemy import event
@@ -17,9 +18,16 @@ def run_statements_in_one_trip(engine: AsyncEngine) -> None:
     """Its results can then no longer be streamed."""
 
     @event.listens_for(engine.sync_engine, "connect")
-    def replace_cursor(connection: Any, _: object) -> None:
+    def shorten(connection: Any, _: object) -> None:
         driver = connection.driver_connection
         driver.cursor = lambda: _Cursor(driver)
+        driver.commit = partial(_end_transaction, driver, driver.commit)
+        driver.rollback = partial(_end_transaction, driver, driver.rollback)
+
+
+async def _end_transaction(driver: Any, end: Callable[[], Awaitable[None]]) -> None:
+    if driver.in_transaction:
+        await end()
 
 
 class _Cursor:

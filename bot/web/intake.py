@@ -26,7 +26,7 @@ class Intake:
 
     async def _commit(self, batch: Sequence[jobs.New]) -> None:
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS), self._turn, self._db.write(urgent=True) as tx:
+            async with asyncio.timeout(PATIENCE_SECONDS), self._turn, self._db.write_singly(urgent=True) as tx:
                 self._close(batch)  # as late as can be, so that whatever came during the wait is in it
                 await jobs.add_all(tx, batch)
         finally:

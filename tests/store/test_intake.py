@@ -62,3 +62,22 @@ async def test_on_sqlite_a_webhook_waits_behind_two_other_writers_at_most(tmp_pa
 
         await asyncio.gather(*map(write, "abcdef"), Intake(db).record(job("webhook")))
         assert "webhook" in (await keys_in(db))[:3]
+
+
+async def test_on_sqlite_a_writer_that_is_cancelled_at_any_moment_leaves_no_lock(tmp_path):
+    async with open_database(Settings(data_dir=tmp_path)) as db:
+
+        async def write(key):
+            async with db.write() as tx:
+                await jobs.add(tx, key, job(key).task)
+
+        for turns in range(40):
+            writer = asyncio.create_task(write(f"cancelled after {turns}"))
+            for _ in range(turns):
+                await asyncio.sleep(0.0001 * (turns % 2))
+            writer.cancel()
+            await asyncio.gather(writer, return_exceptions=True)
+            await Intake(db).record(job(str(turns)))
+
+        async with open_database(Settings(data_dir=tmp_path)) as elsewhere:
+            assert {str(turns) for turns in range(40)} <= set(await keys_in(elsewhere))
