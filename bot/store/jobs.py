@@ -71,7 +71,8 @@ async def add_all(tx: Tx, new: Sequence[New]) -> None:
         }
         for job in new
     ]
-    await tx.execute(insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]), rows)
+    # RETURNING makes SQLAlchemy send one statement for all the rows, and not one for each.
+    await tx.execute(insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]).returning(jobs.c.id), rows)
 
 
 async def keep_going(tx: Tx, task: Task) -> None:
@@ -144,7 +145,7 @@ async def retry(tx: Tx, job_id: int) -> bool:
     if row is None:
         return False
     task = _readable(row.task)
-    if task is None or row.key == task.lane or row.error == UNREADABLE:
+    if task is None or row.error == UNREADABLE or row.key == task.lane:  # it never began, or repeats under one key
         await tx.execute(update(jobs).where(jobs.c.id == job_id).values(_afresh()))
     else:  # a review's check was completed with the failure, so only an explicit request looks again
         await add(tx, f"retry:{row.id}", task.model_copy(update={"asked": True}) if task.kind == "review" else task)
@@ -187,6 +188,12 @@ async def newest_successor(tx: Tx, job: Job, within: float) -> int | None:
         )
     )
     return newest
+
+
+async def pass_over(tx: Tx, job: Job, successor: int) -> None:
+    """Ends the jobs of this kind and lane that wait between the two, except those that someone asked for."""
+    between = (jobs.c.lane == job.task.lane, jobs.c.kind == job.task.kind, jobs.c.id > job.id, jobs.c.id < successor)
+    await tx.execute(update(jobs).where(*between, _QUEUED, ~jobs.c.task["asked"].as_boolean()).values(_ended(None)))
 
 
 def _readable(stored: object) -> Task | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import select, update
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
-from bot.domain.tasks import PollReactions, Repository, ReviewPull
+from bot.domain.tasks import PollReactions, RefreshCheck, Repository, ReviewPull
 from bot.settings import Settings
 from bot.store import jobs, tables
 from bot.store.database import open_database
@@ -118,3 +118,18 @@ async def test_a_job_that_cannot_be_read_fails_with_a_reason_and_frees_its_lane(
         await jobs.finish(tx, await jobs.claim(tx, following, 60))
         assert await jobs.retry(tx, unreadable.id)
         assert [ticket.id for ticket in await jobs.due(tx, 10)] == [unreadable.id]
+
+
+async def test_a_burst_of_pushes_is_passed_over_together_but_for_what_was_asked_for(db):
+    push, asked = review_of(1), review_of(1).model_copy(update={"asked": True})
+    refresh = RefreshCheck(repository=push.repository, number=1)
+    tasks = {"first": push, "a": push, "asked": asked, "refresh": refresh, "other": review_of(2), "b": push}
+    async with db.write() as tx:
+        await jobs.add_all(tx, [*(jobs.New(*pair) for pair in tasks.items()), jobs.New("newest", push)])
+        await jobs.add(tx, "still settling", push, delay=60)
+        first = await jobs.claim(tx, (await jobs.due(tx, 1))[0], 60)
+
+        await jobs.pass_over(tx, first, await jobs.newest_successor(tx, first, within=10))
+
+        done = select(tables.jobs.c.key).where(tables.jobs.c.state == jobs.JobState.DONE)
+        assert (first.key, sorted(await tx.scalars(done))) == ("first", ["a", "b"])

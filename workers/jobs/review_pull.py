@@ -22,9 +22,8 @@ from workers.work import Defer, Work
 
 
 async def run(work: Work, task: ReviewPull) -> None:
-    async with work.read() as tx:
-        if not task.asked and await jobs.newest_successor(tx, work.job, work.settings.settle_seconds):
-            return  # a later push will speak for this one
+    if not task.asked and await _leave_to_a_later_push(work):
+        return
     async with open_desk(work, task.repository, task.number) as desk:
         pull = await desk.pull()
         await _record_state(desk, pull)
@@ -51,6 +50,16 @@ async def postpone(work: Work, task: ReviewPull, reason: str) -> None:
     round_ = await _end_incomplete(work, task, reason, for_good=False)
     if round_ and round_.resume_at:
         raise Defer.until(round_.resume_at)
+
+
+async def _leave_to_a_later_push(work: Work) -> bool:
+    """If there is one, it speaks for this job and for those in between."""
+    async with work.read() as tx:
+        successor = await jobs.newest_successor(tx, work.job, work.settings.settle_seconds)
+    if successor:
+        async with work.services.db.write_singly() as tx:
+            await jobs.pass_over(tx, work.job, successor)
+    return successor is not None
 
 
 async def _record_state(desk: Desk, pull: Pull) -> None:
