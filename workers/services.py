@@ -44,8 +44,5 @@ class Services:
 @asynccontextmanager
 async def open_services(settings: Settings, db: Database, wake: Callable[[], None]) -> AsyncIterator[Services]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-    model = Claude(settings)
-    try:
+    async with Claude(settings) as model:
         yield Services(settings, db, App(settings), model, wake)
-    finally:
-        await model.close()

@@ -38,7 +38,8 @@ class Claude:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.close()
+        if self._client:
+            await self._client.close()
 
     @property
     def provider(self) -> Provider:
@@ -71,10 +72,6 @@ class Claude:
         async with self._connecting:
             self._client = self._client or await asyncio.to_thread(self._build_client)
         return self._client
-
-    async def close(self) -> None:
-        if self._client:
-            await self._client.close()
 
     def _build_client(self) -> Client:
         if reason := why_no_model(self.settings):

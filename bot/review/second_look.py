@@ -1,4 +1,4 @@
-"""The second-look stage: nothing blocks a merge on one reading."""
+"""The second-look stage: no finding stays critical on one reading."""
 
 from collections.abc import Sequence
 
