@@ -8,9 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
-from bot.changes.process import TIMEOUT_SECONDS, GitError, inherited, stream_git
-
-__all__ = ["Git", "GitError", "decode_path", "is_object_id"]
+from bot.changes.process import TIMEOUT_SECONDS, inherited, stream_git
 
 _ENVIRONMENT = {
     "HOME": os.devnull,

@@ -15,12 +15,10 @@ from typing import IO
 import filelock
 
 from bot.changes import mirror_use
-from bot.changes.fetch import FetchDenied, NotOnHost, Remote, fetch
+from bot.changes.fetch import NotOnHost, Remote, fetch
 from bot.changes.git import Git, is_object_id
 from bot.changes.process import GitError, GitRefusal
 from bot.domain.errors import InputError
-
-__all__ = ["REMOVED", "DiskFull", "FetchDenied", "Fetched", "HeadMoved", "Mirror", "Remote", "UnrelatedHistories"]
 
 REMOVED = ".removed"
 """Ends the name of a mirror that is being deleted."""

@@ -9,7 +9,8 @@ from filelock import FileLock
 
 from bot.changes.checkout import Checkout, NotARepository
 from bot.changes.fetch import Remote, fetch
-from bot.changes.git import Git, GitError
+from bot.changes.git import Git
+from bot.changes.process import GitError
 from bot.changes.scratch import scratch_repository
 from bot.domain.errors import InputError
 from bot.domain.phrases import count

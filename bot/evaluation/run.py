@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from bot.changes.change import Change
-from bot.changes.git import Git, GitError
+from bot.changes.git import Git
+from bot.changes.process import GitError
 from bot.domain.errors import InputError
 from bot.evaluation.folder import RunFolder, Trial
 from bot.evaluation.plan import Plan, Step

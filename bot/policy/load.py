@@ -9,7 +9,6 @@ from bot.changes.snapshot import Snapshot
 from bot.domain.problem import PolicyProblem
 from bot.domain.report import PolicyStatus
 from bot.policy.config import Config
-from bot.policy.config_file import parse_config
 from bot.policy.entry_file import E
 from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import Exemplar
@@ -18,8 +17,6 @@ from bot.policy.instructions import Instruction, governed_folder, load_instructi
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.knowledge_file import builtin_knowledge
 from bot.policy.places import Role, role_of
-
-__all__ = ["Policy", "load_policy", "parse_config", "policy_status"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from posixpath import basename, dirname
 from typing import TypeVar
 
 from bot.changes.change import FileChange, Hunk, Line
-from bot.structure.classify import is_test
+from bot.structure.paths import is_test
 from bot.structure.risk import risk
 
 BATCH_TOKENS = 30_000

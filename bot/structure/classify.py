@@ -13,10 +13,8 @@ from bot.domain.errors import InputError
 from bot.domain.structure import SkippedFile
 from bot.structure.languages import suffix_of
 from bot.structure.origin import MINIFIED, Origins
-from bot.structure.paths import Role, is_test, role_of
+from bot.structure.paths import Role, role_of
 from bot.structure.reading import read_each
-
-__all__ = ["Sorted", "is_test", "sort_files"]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import pytest
 from bot.changes.change import Status
 from bot.changes.content import MAX_FILE_BYTES
 from bot.changes.diff import load_change, patch_id
-from bot.changes.git import Git, GitError
+from bot.changes.git import Git
 from bot.changes.hunks import MAX_CHANGE_BYTES, MAX_PATCH_LINES
+from bot.changes.process import GitError
 from bot.changes.snapshot import Kind
 from tests.support.repos import BareRepo, Checkout, Executable, Submodule, Symlink, make_change
 

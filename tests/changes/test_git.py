@@ -1,7 +1,7 @@
 import pytest
 
-from bot.changes.git import Git, GitError
-from bot.changes.process import GitTimeout
+from bot.changes.git import Git
+from bot.changes.process import GitError, GitTimeout
 from tests.support.repos import BareRepo
 
 

@@ -10,9 +10,10 @@ from contextlib import nullcontext
 import pytest
 
 from bot.changes.diff import load_change
-from bot.changes.git import GitError
-from bot.changes.mirror import FetchDenied, HeadMoved, Mirror, Remote, UnrelatedHistories
+from bot.changes.fetch import FetchDenied, Remote
+from bot.changes.mirror import HeadMoved, Mirror, UnrelatedHistories
 from bot.changes.mirror_budget import mirrors_in, trim
+from bot.changes.process import GitError
 from bot.domain.errors import InputError
 from tests.support.repos import GIT_ENV, BareRepo
 from tests.support.server import Response, Server

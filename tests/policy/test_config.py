@@ -8,7 +8,7 @@ from bot.domain.ci import Concern
 from bot.domain.finding import Severity
 from bot.domain.structure import StructureLimits
 from bot.policy.config import CiConfig, Config, Effort
-from bot.policy.load import parse_config
+from bot.policy.config_file import parse_config
 
 EVERY_KEY = """\
 fail_on: major

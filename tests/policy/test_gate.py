@@ -2,7 +2,8 @@ import pytest
 
 from bot.domain.finding import Severity
 from bot.policy.config import Config, Effort
-from bot.policy.load import load_policy, parse_config
+from bot.policy.config_file import parse_config
+from bot.policy.load import load_policy
 from tests.support.repos import Symlink, make_snapshot
 
 LAST_GOOD = Config(fail_on=Severity.MINOR, strict=True, ignore=("dist/",))

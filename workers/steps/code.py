@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from bot.changes.change import Change
 from bot.changes.diff import MISSING, load_change
+from bot.changes.fetch import Remote
 from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.mirror import DiskFull, Fetched, Mirror, Remote
+from bot.changes.mirror import DiskFull, Fetched, Mirror
 from bot.changes.mirror_budget import mirrors_in, remove_idle
 from bot.changes.process import GitError
 from bot.changes.snapshot import Snapshot

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import typer
 
-from bot.changes.git import Git, GitError
+from bot.changes.git import Git
+from bot.changes.process import GitError
 from bot.cli.data_folder import make_data_folder
 from bot.cli.eval import RunOptions
 from bot.cli.eval.files import read_registration, read_selection, tell

@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bot.changes.diff import load_change
+from bot.changes.fetch import Remote
 from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.mirror import Mirror, Remote
+from bot.changes.mirror import Mirror
 from bot.cli.data_folder import make_data_folder
 from bot.domain.ci import CheckResult
 from bot.domain.errors import InputError

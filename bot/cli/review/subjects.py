@@ -11,7 +11,8 @@ from bot.cli.input_file import read_input
 from bot.cli.review import Options
 from bot.domain.errors import InputError
 from bot.policy.config import Config
-from bot.policy.load import load_policy, parse_config
+from bot.policy.config_file import parse_config
+from bot.policy.load import load_policy
 from bot.policy.places import Role, role_of
 from bot.review.subject import Subject
 from bot.settings import Settings
