@@ -78,6 +78,17 @@ class FileChange:
     def removed(self) -> tuple[Line, ...]:
         return tuple(line for line in self.lines if line.removed)
 
+    def shifted(self, number: int) -> int:
+        """Where a line of the base is at head; for one that was removed, what took its place."""
+        old = new = 0
+        for line in self.lines:
+            if line.old == number:
+                return line.new or new + 1
+            if line.old and line.old > number:
+                break
+            old, new = line.old or old, line.new or new
+        return max(1, number + new - old)
+
 
 @dataclass(frozen=True)
 class Change:

@@ -47,7 +47,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
 
     def follow(finding: Finding) -> Finding:
         if step := moved.get(finding.file):
-            line = _shifted(finding.line, step) if finding.side is Side.HEAD else finding.line
+            line = step.shifted(finding.line) if finding.side is Side.HEAD else finding.line
             finding = finding.but(file=step.path, line=line, end_line=None, suggestion=None)
             finding = finding.untagged(ADRIFT)
         place = _standing(finding, reviewer)
@@ -65,20 +65,6 @@ def _followed(reviewer: Reviewer) -> Earlier:
         dismissed=tuple(map(follow, earlier.dismissed)),
         fixed=tuple(map(follow, earlier.fixed)),
     )
-
-
-def _shifted(number: int, step: FileChange) -> int:
-    old = new = 0
-    for line in step.lines:
-        if line.old and line.old > number:
-            break
-        if line.old == number and line.removed:
-            return max(1, new + 1)
-        if line.old:
-            old = line.old
-        if line.new:
-            new = line.new
-    return max(1, number + new - old) if old != number else new
 
 
 def _bears_on(finding: Finding, file: FileChange) -> bool:

@@ -228,3 +228,12 @@ def keep_ends(content):
 def new_lines_of(header):
     start, _, count = header.split()[2].partition(b",")
     return list(range(int(start), int(start) + int(count or 1)))
+
+
+def test_a_line_is_followed_past_what_was_added_and_removed_around_it(tmp_path):
+    edited = TEXT.replace("line 5\n", "line 5\none\ntwo\nthree\n").replace("line 20\nline 21\n", "instead\n")
+    [file] = make_change(tmp_path, {"a.txt": TEXT}, {"a.txt": edited}).files
+
+    found = [edited.splitlines()[file.shifted(number) - 1] for number in range(1, 31)]
+
+    assert found == ["instead" if line in ("line 20", "line 21") else line for line in TEXT.splitlines()]
