@@ -131,7 +131,7 @@ async def _give_up(work: Work, reason: str, may_pass: bool) -> None:
     try:
         if say_so := (may_pass and handler.postpone) or handler.give_up:
             await say_so(work, work.job.task, reason)
-    except Defer as wait:
+    except (Defer, RateLimitedError) as wait:
         async with work.services.db.write_singly() as tx:
             await jobs.put_back(tx, work.job, wait.seconds, MOST_FAILURES - 1, reason)
         return

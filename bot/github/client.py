@@ -73,9 +73,10 @@ class Client:
 
     async def graphql(self, query: str, **variables: object) -> tuple[Json, list[Json]]:
         """The data and the errors, since GitHub often returns some of each."""
-        if query.lstrip().startswith("mutation"):
+        if writes := query.lstrip().startswith("mutation"):
             await self.before_write(False)
-        response = await self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})
+        request = self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})
+        response = await (self.while_writing(request) if writes else request)
         answer = response.json()
         errors = answer.get("errors") or []
         if any(error.get("type") in ("RATE_LIMIT", "RATE_LIMITED") for error in errors):

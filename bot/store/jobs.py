@@ -51,12 +51,13 @@ LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state ==
 _QUEUED = jobs.c.state == JobState.QUEUED
 
 
-async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> None:
-    """Does nothing if a job with this key was ever added."""
-    await add_all(tx, [New(key, task, delay)])
+async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> bool:
+    """False, and nothing done, if a job with this key was ever added."""
+    return await add_all(tx, [New(key, task, delay)]) == 1
 
 
-async def add_all(tx: Tx, new: Sequence[New]) -> None:
+async def add_all(tx: Tx, new: Sequence[New]) -> int:
+    """In one statement. Returns how many were new."""
     rows = [
         {
             "key": job.key,
@@ -71,8 +72,8 @@ async def add_all(tx: Tx, new: Sequence[New]) -> None:
         }
         for job in new
     ]
-    # RETURNING makes SQLAlchemy send one statement for all the rows, and not one for each.
-    await tx.execute(insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]).returning(jobs.c.id), rows)
+    adding = insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]).returning(jobs.c.id)
+    return len((await tx.execute(adding, rows)).all())
 
 
 async def keep_going(tx: Tx, task: Task) -> None:

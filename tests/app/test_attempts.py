@@ -7,7 +7,7 @@ import shutil
 import time
 
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import select, text, update
 
 from bot.domain.events import EventType, Vote
 from bot.store import events, jobs, learning, opinions, pacing, rate_limits, repositories, tables
@@ -127,6 +127,20 @@ async def test_a_reopening_that_is_broken_off_still_closes_the_gate_that_a_draft
     assert pull.check.conclusion == "failure"
 
 
+async def test_a_command_that_is_run_again_does_not_undo_what_its_author_did_since(worker, repo):
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.threads[0].reply("/keeneye wrong")
+    await worker.attempt("command")
+    async with worker.db.write() as tx:  # as if the worker had died just before it ended the job
+        await tx.execute(update(tables.jobs).where(tables.jobs.c.kind == "command").values(state=jobs.JobState.QUEUED))
+    pull.threads[0].react("👍")
+    await worker.attempt("poll")
+    await worker.attempt("command")
+
+    assert await votes(worker) == ["wrong", "useful"]
+
+
 async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
     repo.open_pull()
     await worker.attempt("review")
@@ -221,6 +235,20 @@ async def test_an_error_of_keeneyes_own_ends_the_check_and_frees_the_pull_reques
     await worker.attempt("rerun")
     await worker.attempt("review")
     assert pull.check.title == "1 major finding"
+
+
+async def test_a_job_that_is_giving_up_waits_out_a_rate_limit(worker, repo, github, caplog):
+    github.fail("GET .*/status", 200, body={}, times=math.inf)
+    pull = repo.open_pull()
+    for _ in range(MOST_FAILURES - 1):
+        await worker.attempt("review")
+    github.fail("PATCH .*/check-runs/.*", 403, headers={"retry-after": "1"})
+    await worker.attempt("review")
+    assert (pull.check.conclusion, "could not report" in caplog.text) == (None, False)
+
+    await asyncio.sleep(1.1)
+    await worker.attempt("review")
+    assert "an error of its own" in pull.check.summary
 
 
 async def test_a_disk_that_stays_full_is_named_and_the_review_goes_on_once_there_is_room(

@@ -124,12 +124,13 @@ class _Order:
         if verb is Verb.REMEMBER:
             return await offer_exemplar(self.desk, thread, reason)
         async with self.desk.work.write() as tx:
-            await opinions.command(tx, thread.key, comment.user_id, comment.login, verb, reason)
-            await self._refresh_check(tx)
+            if await self._refresh_check(tx):  # a second attempt must not undo a 👍 that came in between
+                await opinions.command(tx, thread.key, comment.user_id, comment.login, verb, reason)
         return None
 
-    async def _refresh_check(self, tx: Tx) -> None:
-        await self._then(tx, RefreshCheck(repository=self.task.repository, number=self.task.number))
+    async def _refresh_check(self, tx: Tx) -> bool:
+        return await self._then(tx, RefreshCheck(repository=self.task.repository, number=self.task.number))
 
-    async def _then(self, tx: Tx, task: Task) -> None:
-        await jobs.add(tx, f"comment:{self.task.comment.id}:{task.kind}", task)
+    async def _then(self, tx: Tx, task: Task) -> bool:
+        """False if an earlier attempt came this far."""
+        return await jobs.add(tx, f"comment:{self.task.comment.id}:{task.kind}", task)
