@@ -1,13 +1,15 @@
 """How long a webhook waits for its answer, at 100 a second, while large reviews run one after another.
 
-python -m benchmarks.acknowledgement [--redis] [--seconds N]
+python -m benchmarks.acknowledgement [--redis] [--postgres] [--seconds N]
 """
 
 import argparse
 import json
 import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from statistics import quantiles
 
 from benchmarks.changes import generated_change
@@ -17,6 +19,7 @@ from benchmarks.trial import finding_in, running
 from benchmarks.watch import cpu_seconds
 from tests.support.app import App
 from tests.support.github.webhooks import Delivery
+from tests.support.services import Postgres
 
 PER_SECOND = 100
 MOST_MILLISECONDS = 50
@@ -28,9 +31,14 @@ PADDING = {f"unused_{n}_url": f"https://example.com/repos/acme/billing/{n}" for 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--redis", action="store_true", help="run the jobs in a `keeneye worker`")
+    parser.add_argument("--postgres", action="store_true", help="keep the data in PostgreSQL")
     parser.add_argument("--seconds", type=int, default=30)
     arguments = parser.parse_args()
-    with running(arguments.redis) as app, ThreadPoolExecutor(1) as author:
+    with (
+        database(arguments.postgres) as url,
+        running(arguments.redis, KEENEYE_DATABASE_URL=url) as app,
+        ThreadPoolExecutor(1) as author,
+    ):
         requests, over = pushes(app, arguments.seconds * PER_SECOND), threading.Event()
         large = large_pulls(app, count=arguments.seconds * 3)
         review(app, *large.pop())  # loads the libraries
@@ -51,8 +59,20 @@ def main() -> int:
     )
 
 
+@contextmanager
+def database(postgres: bool) -> Iterator[str | None]:
+    if not postgres:
+        yield None
+        return
+    server = Postgres(durable=True)
+    try:
+        yield server.create_database()
+    finally:
+        server.remove()
+
+
 def pushes(app: App, count: int) -> list[bytes]:
-    """Each is a delivery of its own, so each is committed as a job, which later runs."""
+    """Each is a delivery of its own, so each is committed as a job."""
     repo, webhooks = app.github.create_repo(owner="busy"), app.github.webhooks
     with webhooks.held():
         sent = [repo.open_pull().announce("synchronize") for _ in range(PUSHED_PULLS)]

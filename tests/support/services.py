@@ -93,7 +93,8 @@ class Redis:
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, durable=False):
+        self._shortcuts = [] if durable else ["--fsync=off", "--full_page_writes=off", "--shared_buffers=16MB"]
         self._programs = _postgres_folder() or pytest.skip("PostgreSQL is not installed")
         self._port = free_port()
         self._address = ["--host=127.0.0.1", f"--port={self._port}", "--username=keeneye"]
@@ -119,7 +120,7 @@ class Postgres:
 
     def start(self):
         command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self._port)]
-        command += ["--unix_socket_directories=", "--fsync=off", "--full_page_writes=off", "--shared_buffers=16MB"]
+        command += ["--unix_socket_directories=", *self._shortcuts]
         self._process = Process(command, self._folder / "postgres.log", **self._options)
         self._process.wait_until(lambda: self._run("pg_isready", *self._address, "--dbname=postgres").returncode == 0)
 
