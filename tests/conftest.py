@@ -21,6 +21,12 @@ def pytest_addoption(parser):
     parser.addoption("--everywhere", action="store_true", help="run every app test on each runner and each database")
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Two for each core, since many tests wait for a poll or a lease."""
+    return 2 * (yield)
+
+
 def pytest_generate_tests(metafunc):
     chosen = any(mark.args[0] == "backend" for mark in metafunc.definition.iter_markers("parametrize"))
     if metafunc.config.getoption("everywhere") and "backend" in metafunc.fixturenames and not chosen:

@@ -1,4 +1,4 @@
-"""Starting `keeneye` as a fork of a process that has already imported the large libraries, though none of Keeneye.
+"""Starting `keeneye` as a fork of a process that has already imported most of it, and its libraries.
 
 It is still a process of its own, with only the variables that it is given, and it starts seconds sooner.
 """
@@ -9,11 +9,11 @@ import runpy
 import subprocess
 import sys
 
-# Not typer, which reads the environment when it is imported. A forked child imports its parent's main module: pytest.
+# A forked child imports its parent's main module: pytest.
 PRELOADED = [
-    *("anthropic", "githubkit", "alembic.command", "sqlalchemy.ext.asyncio", "sqlalchemy.dialects.postgresql"),
-    *("sqlalchemy.dialects.sqlite", "aiosqlite", "asyncpg", "arq.worker", "uvicorn", "starlette.applications", "httpx"),
-    *("pydantic_settings", "jinja2", "rich.console", "ruamel.yaml", "filelock", "markdown_it", "pytest"),
+    *("bot.cli.main", "bot.cli.review.running", "bot.cli.eval.running", "bot.cli.daemon.processes"),
+    *("anthropic", "alembic.command", "aiosqlite", "asyncpg", "httpcore", "httpcore2", "anyio._backends._asyncio"),
+    *("workers.arq_worker", "pytest"),
 ]
 
 
