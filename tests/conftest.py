@@ -147,7 +147,7 @@ def backend():
     return Backend()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # an idle app polls, which would slow every later test
 def shared_apps():
     apps = SharedApps()
     yield apps

@@ -1,6 +1,6 @@
 """Keeneye as an operator runs it: `keeneye serve`, and with Redis `keeneye worker`, as real processes.
 
-`app` is already running, and is shared with other tests, because starting takes seconds. Each test still has its own
+`app` is already running, and is shared with its module's other tests, to save time. Each test still has its own
 installation, repositories and model script. `stopped_app` belongs to one test, which may change its `env` first:
 
     def test_strangers_cannot_use_it(stopped_app, repo):
