@@ -22,6 +22,7 @@ from bot.domain.intent import Intent
 
 WORKTREE = "worktree"
 """As the policy, it means the files as they now are on disk."""
+SHORTEST_COMMIT_ID = 4  # git takes no shorter abbreviation
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,9 @@ class _Request:
 
     def _branch_name(self) -> str:
         tip = self._head if self._head and self._head.name != "HEAD" else self._current
-        return tip.name if tip and not tip.commit.startswith(tip.name) else ""
+        if tip is None or (len(tip.name) >= SHORTEST_COMMIT_ID and tip.commit.startswith(tip.name)):
+            return ""
+        return tip.name
 
     def _label(self) -> str:
         against = f" against {self._base.name}" if self._base else ""

@@ -241,3 +241,9 @@ def test_another_users_repository_opens_only_once_it_is_declared_safe(repo, home
         paths(repo.path)
     (home / ".gitconfig").write_text(f"[safe]\ndirectory = {repo.path}\n")
     assert paths(repo.path) == ["committed.py"]
+
+
+def test_a_branch_is_known_by_its_name_even_if_its_commit_id_begins_with_that(repo):
+    repo.branch(repo.sha()[0])
+    with local_change(repo.path) as named, local_change(repo.path, head=repo.sha()[:7]) as detached:
+        assert (named.branch, detached.branch) == (repo.sha()[0], "")
