@@ -141,6 +141,21 @@ async def test_a_command_that_is_run_again_does_not_undo_what_its_author_did_sin
     assert await votes(worker) == ["wrong", "useful"]
 
 
+async def test_a_command_in_a_thread_is_not_taken_for_one_in_the_conversation_with_the_same_id(worker, repo):
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    earlier = pull.comment("/keeneye override It is urgent.")
+    await worker.attempt("command")
+    assert await worker.waiting("refresh")
+    later = pull.threads[0].add_reply("/keeneye wrong", earlier.author)
+    later.id = earlier.id  # GitHub numbers the two kinds of comment separately
+    later.announce("created")
+    await worker.attempt("command")
+
+    assert await votes(worker) == ["wrong"]
+
+
 async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
     repo.open_pull()
     await worker.attempt("review")

@@ -133,4 +133,6 @@ class _Order:
 
     async def _then(self, tx: Tx, task: Task) -> bool:
         """False if an earlier attempt came this far."""
-        return await jobs.add(tx, f"comment:{self.task.comment.id}:{task.kind}", task)
+        comment = self.task.comment
+        sort = "review-comment" if comment.thread else "comment"  # GitHub numbers the two separately
+        return await jobs.add(tx, f"{sort}:{comment.id}:{task.kind}", task)
