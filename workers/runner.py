@@ -114,6 +114,8 @@ async def _handle(work: Work, error: Exception, most_failures: int) -> None:
         reason = str(error) if explained else f"Keeneye {trouble}. Its log tells more under job {job.id}."
         reason = redact(reason, work.settings.secrets)
         if hopeless or job.failures + 1 >= most_failures:
+            if isinstance(error, UnavailableError):  # or a verdict could land on top of the reason
+                await work.let_writes_land()
             await _give_up(work, reason, may_pass=isinstance(error, MAY_PASS) and not hopeless)
         else:
             await _retry(work, reason)

@@ -67,6 +67,10 @@ class Work:
         async with self.write():
             pass
 
+    async def let_writes_land(self) -> None:
+        """GitHub may still carry out a write that it did not answer: for ten seconds, a sixth of the default lease."""
+        await asyncio.sleep(self.settings.lease_seconds / 6)
+
     async def wait_for_database(self) -> None:
         """For a job that has paid for something which is not stored yet, and would lose that by failing."""
         for _ in range(LONGEST_WAIT_FOR_DATABASE_LEASES * 10):

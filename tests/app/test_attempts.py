@@ -18,6 +18,7 @@ from tests.support.worker import open_worker
 from workers.runner import MOST_FAILURES
 
 POST_REVIEW = "POST .*/reviews"
+PATCH_CHECK = "PATCH .*/check-runs/.*"
 
 
 @pytest.fixture
@@ -97,6 +98,19 @@ async def test_a_merge_groups_check_that_github_is_still_creating_is_not_made_ag
     await restart_while_github_is_writing(worker, github, "merge-group", "POST .*/check-runs", "GET .*/check-runs")
 
     assert (repo.check_on(group).conclusion, len(github.calls_to("POST .*/check-runs"))) == ("skipped", 1)
+
+
+async def test_a_verdict_that_lands_late_does_not_overwrite_the_news_that_the_job_gave_up(worker, repo, github):
+    pull = repo.open_pull()
+    github.fail(PATCH_CHECK, 502, times=MOST_FAILURES - 1)
+    for _ in range(MOST_FAILURES - 1):
+        await worker.attempt("review")
+    github.perform_late(PATCH_CHECK, seconds=0.4)
+    await worker.attempt("review")
+    await asyncio.sleep(0.5)  # also longer than a poll, after which the review goes on
+    await worker.attempt("review")
+
+    assert [check.title for check in pull.checks] == ["Review incomplete; 1 major finding", "1 major finding"]
 
 
 # Other crash points
@@ -257,7 +271,7 @@ async def test_a_job_that_is_giving_up_waits_out_a_rate_limit(worker, repo, gith
     pull = repo.open_pull()
     for _ in range(MOST_FAILURES - 1):
         await worker.attempt("review")
-    github.fail("PATCH .*/check-runs/.*", 403, headers={"retry-after": "1"})
+    github.fail(PATCH_CHECK, 403, headers={"retry-after": "1"})
     await worker.attempt("review")
     assert (pull.check.conclusion, "could not report" in caplog.text) == (None, False)
 

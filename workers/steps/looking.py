@@ -1,6 +1,5 @@
 """Finding what an earlier attempt may have written to GitHub without hearing back."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -13,5 +12,5 @@ async def look_twice(work: Work, find: Callable[[], Awaitable[T]]) -> T:
     """If that attempt has only just ended, GitHub may still be at it."""
     if found := await find():
         return found
-    await asyncio.sleep(work.settings.lease_seconds / 6)
+    await work.let_writes_land()
     return await find()

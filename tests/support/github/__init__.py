@@ -16,7 +16,7 @@ Files are a dict from path to text, bytes, Symlink, Submodule, or None to delete
 admin, "devi" has write access and opens the pull requests, a login that ends in "[bot]" is a bot, and anyone else is
 a stranger until `repo.grant(login, role)`.
 
-    fake.py        create_repo; calls; faults: fail, drop_answer, hang
+    fake.py        create_repo; calls; faults: fail, drop_answer, perform_late, hang
     repo.py        commit, open_pull, open_issue, grant, rename, transfer
     pull.py        push, force_push, comment, add_check, merge...; reviews, threads, check, next_reply
     comments.py    reply, react, unreact, delete

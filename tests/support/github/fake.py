@@ -137,6 +137,15 @@ class FakeGitHub:
 
         return self._inject(route, times, instead)
 
+    def perform_late(self, route, seconds):
+        """Hangs up on the next such call, and performs it so many seconds later."""
+
+        def instead(perform):
+            threading.Timer(seconds, perform).start()
+            raise HangUp
+
+        return self._inject(route, 1, instead)
+
     def hang(self, route, *, performed=False):
         """Keeps the next such call waiting until the returned Hold is released: before it is performed, or after."""
         hold = Hold()
