@@ -9,6 +9,7 @@ from itertools import islice
 from bot.changes import grep
 from bot.changes.content import MAX_FILE_BYTES, SAMPLE_BYTES, is_binary
 from bot.changes.git import Git, decode_path
+from bot.changes.process import GitError
 from bot.changes.sized_cache import SizedCache
 from bot.changes.snapshot import Entry, Kind, Match, Snapshot
 from bot.domain.errors import InputError
@@ -58,6 +59,9 @@ class GitSnapshot(Snapshot):
         for blob, _, content in self._git.blobs([b for b in wanted.values() if b not in found], MAX_FILE_BYTES):
             found[blob] = content
             self._cache.put(blob, content)
+        # Passing over a file that was there when the tree was listed would make a true quote look invented.
+        if any(blob not in found and entries[path].size for path, blob in wanted.items()):
+            raise GitError("The repository's files were damaged or removed while Keeneye was reading them.")
         return {path: found[blob] for path, blob in wanted.items() if blob in found}
 
     def search(self, pattern: str, limit: int, under: str = "") -> list[Match]:

@@ -170,6 +170,27 @@ async def test_a_command_in_a_thread_is_not_taken_for_one_in_the_conversation_wi
     assert await votes(worker) == ["wrong"]
 
 
+@pytest.mark.parametrize("replaced", [False, True])
+async def test_a_mirror_that_is_damaged_during_a_review_hides_no_finding(
+    worker, repo, github, model, tmp_path, replaced
+):
+    change, model.findings = bugs(1)
+    slow, pull = github.hang("GET .*/status"), repo.open_pull(change)  # after the diff is read, and before the files
+    reviewing = asyncio.create_task(worker.attempt("review"))
+    await asyncio.to_thread(slow.wait_until_reached)
+    for path in list(tmp_path.glob("mirrors/*/objects/*/*")):
+        path.unlink()
+        path.write_bytes(b"damaged")
+    if replaced:  # by the next review that needs it
+        repo.open_pull()
+        await worker.attempt("review")
+    slow.release()
+    await reviewing
+    await worker.attempt("review")
+
+    assert pull.check.title == "1 major finding"
+
+
 async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
     repo.open_pull()
     await worker.attempt("review")
