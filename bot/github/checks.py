@@ -44,11 +44,10 @@ async def find_check(api: RepositoryApi, head: str, external_id: str) -> int | N
 async def complete_check(
     api: RepositoryApi, check_run_id: int, outcome: Outcome, problems: Sequence[PolicyProblem] = ()
 ) -> None:
-    """GitHub appends annotations, so pass `problems` only the first time."""
-    body = outcome.fields
-    if problems:
+    path, body = f"{api.path}/check-runs/{check_run_id}", outcome.fields
+    if problems and not await api.client.get(f"{path}/annotations", per_page=1):  # GitHub appends them
         body["output"]["annotations"] = [_annotation(problem) for problem in problems[:MOST_ANNOTATIONS]]
-    await api.client.write("PATCH", f"{api.path}/check-runs/{check_run_id}", body)
+    await api.client.write("PATCH", path, body)
 
 
 def _annotation(problem: PolicyProblem) -> Json:

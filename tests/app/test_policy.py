@@ -83,6 +83,14 @@ def test_a_pull_request_that_breaks_a_policy_file_is_told_the_line_and_the_fix(a
     assert 'Put it in quotes: `"*.lock"`' in check.summary
 
 
+def test_a_broken_line_is_annotated_once_when_github_does_not_answer(app, repo, github):
+    github.drop_answer(r"PATCH .*/check-runs/\d+")
+    pull = app.review(repo, {CONFIG: "ignore: *.lock\n"})
+    app.until(lambda: pull.check.revision == 3, "the check to be opened, completed, and completed again")
+
+    assert len(pull.check.annotations) == 1
+
+
 def test_a_pull_request_cannot_change_the_policy_that_it_is_reviewed_by(app, repo):
     repo.commit({CONFIG: "fail_on: major"})
     check = app.review(repo, CHANGE | {CONFIG: "ignore: ['*']"}).check
