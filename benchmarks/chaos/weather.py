@@ -28,7 +28,7 @@ class Weather:
         self.model_down = False
         self.refused_in_outages: Counter[str] = Counter()
         self.rate_limits: list[tuple[int, float]] = []
-        """The installation, and when it was told to wait."""
+        """The installation, and when the REST API told it to wait. Git and GraphQL have limits of their own."""
         self._plan, self._github, self._struck = deployment.plan, deployment.app.github, struck
         self._random = random.Random(f"weather {self._plan.seed}")
         self._lock = threading.Lock()
@@ -85,9 +85,10 @@ class Weather:
         return json_response(self._random.choice([500, 502, 503]), {"message": "Server Error"})
 
     def _rate_limit(self, request: Request) -> Response:
-        if token := re.search(r"ghs_(\d+)", request.headers.get("Authorization", "")):
+        call, token = Call(self._github, request), re.search(r"ghs_(\d+)", request.headers.get("Authorization", ""))
+        if token and not call.matches("git|POST /graphql"):
             self.rate_limits.append((int(token[1]), time.monotonic()))
-        status = 429 if Call(self._github, request).matches("git") else self._random.choice([403, 429])
+        status = 429 if call.matches("git") else self._random.choice([403, 429])
         said = {"message": "You have exceeded a secondary rate limit."}
         return json_response(status, said, {"retry-after": str(RETRY_AFTER_SECONDS)})
 
