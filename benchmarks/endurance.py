@@ -22,6 +22,7 @@ MOST_GROWTH_MB = 5
 REPOSITORIES = 20
 AT_ONCE = 4
 READINGS = 10
+FILLERS = 72  # each has an outline of 250 kB, and the cache holds 16 MB
 
 
 def main() -> int:
@@ -35,6 +36,7 @@ def main() -> int:
         review(app, repos[:1], sample)
         app.wait_until_quiet()
         idle, levels, used = resident_mb(app.server.pid), [], Counter()
+        fill_outline_cache(app)
         used.subtract(stocks(app))
         take_flows(app)
         for reading in range(1, READINGS + 1):
@@ -55,6 +57,17 @@ def main() -> int:
         Target("MB at the highest reading", round(max(levels)), MOST_MEGABYTES),
         Target("MB gained from readings 2 to 4 to the last three", round(growth, 1), MOST_GROWTH_MB),
     )
+
+
+def fill_outline_cache(app: App) -> None:
+    """It would take small reviews over 2,000 to fill it, and until then its growth would look like a leak."""
+    files = [
+        (f"filler/part_{n}.py", "".join(f"def name_{n}_{k}(): pass\n" for k in range(1000))) for n in range(FILLERS)
+    ]
+    repo, findings, app.model.findings = app.github.create_repo(dict(files), owner="filler"), app.model.findings, []
+    for start in range(0, FILLERS, 4):
+        app.review(repo, {path: text + "LAST = 1\n" for path, text in files[start : start + 4]})
+    app.model.findings = findings
 
 
 def review(app: App, repos: list[Repo], sample: Sample) -> None:
