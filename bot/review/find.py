@@ -77,31 +77,28 @@ class _Search:
     async def _run_finder(
         self, conversation: Conversation, batch: int, finder: str
     ) -> tuple[Answer, ModelError | None]:
+        """If the correction fails, the first answer stands beside the error: what it misquoted may be true."""
+        answer, failure = Answer(), self._stopped_by
         try:
-            if self._stopped_by:
-                return Answer(), self._stopped_by
-            answer = await self._converse(conversation, finder)
+            if not failure:
+                asked = task(self._effort, finder, later=bool(self._reviewer.subject.earlier.patches))
+                answer = read_findings(await conversation.ask(asked, "report_findings"))
+                answer = await self._with_corrections(conversation, answer)
+                failure = ModelError("Part of the model's answer was malformed.") if answer.malformed else None
         except ModelError as error:
-            self._stopped_by = error if error.general else self._stopped_by
-            return Answer(), error
+            failure, self._stopped_by = error, error if error.general else self._stopped_by
         finally:
             conversation.started.set()
         answer.findings = [finding.but(batch=batch, finder=finder) for finding in answer.findings]
-        return answer, ModelError("Part of the model's answer was malformed.") if answer.malformed else None
+        return answer, failure
 
-    async def _converse(self, conversation: Conversation, finder: str) -> Answer:
+    async def _with_corrections(self, conversation: Conversation, first: Answer) -> Answer:
         """A quote that is not in the file, or a malformed finding, goes back to the model once."""
-        asked = task(self._effort, finder, later=bool(self._reviewer.subject.earlier.patches))
-        first = read_findings(await conversation.ask(asked, "report_findings"))
         misses = await asyncio.to_thread(self._misquoted, first.findings)
         if not misses and not first.malformed:
             return first
-        try:
-            objection = say("objection", misses, first.malformed)
-            second = read_findings(await conversation.push_back(objection, "report_findings"))
-        except ModelError:
-            return first
-        return _combined(first, misses, second)
+        objection = say("objection", misses, first.malformed)
+        return _combined(first, misses, read_findings(await conversation.push_back(objection, "report_findings")))
 
     def _misquoted(self, findings: list[Finding]) -> list[Finding]:
         try:

@@ -37,10 +37,13 @@ def test_a_corrected_quote_takes_the_place_of_the_miss(review, model):
     assert (result.suppressed, result.summary) == ((), "Adds instalment plans.")
 
 
-@pytest.mark.parametrize("second", [report(), http_error(400)], ids=["withdrawn", "refused"])
-def test_a_miss_that_is_not_corrected_is_still_listed_and_costs_no_other_finding(review, model, second):
+@pytest.mark.parametrize(
+    ("second", "complete"), [(report(), True), (http_error(400), False)], ids=["withdrawn", "refused"]
+)
+def test_a_miss_that_is_not_corrected_is_still_listed_and_costs_no_other_finding(review, model, second, complete):
     model.on("find", report(INVENTED, OTHER), second)
     result = review()
+    assert result.complete == complete
     assert (len(result.findings), [found.stage for found in result.suppressed]) == (1, ["ground"])
 
 
