@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError, InterfaceError, OperationalError
 
 from bot.changes.fetch import FetchDenied
 from bot.changes.process import GitError
-from bot.domain.errors import InputError
+from bot.domain.errors import InputError, first_of
 from bot.domain.log_context import logging_about
 from bot.domain.redaction import redact
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError, UnavailableError
@@ -86,15 +86,10 @@ async def _attempt(work: Work) -> None:
             return await _give_up(work, jobs.ABANDONED, may_pass=True)
         await handler.run(work, job.task)
     except Exception as error:  # noqa: BLE001 (the job's boundary)
-        await _handle(work, _first_of(error), most_failures)
+        await _handle(work, first_of(error), most_failures)
     else:
         async with work.services.db.write_singly() as tx:
             await jobs.finish(tx, job)
-
-
-def _first_of(error: Exception) -> Exception:
-    """A task group wraps whatever its tasks raise."""
-    return _first_of(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 async def _handle(work: Work, error: Exception, most_failures: int) -> None:
@@ -114,8 +109,7 @@ async def _handle(work: Work, error: Exception, most_failures: int) -> None:
         reason = str(error) if explained else f"Keeneye {trouble}. Its log tells more under job {job.id}."
         reason = redact(reason, work.settings.secrets)
         if hopeless or job.failures + 1 >= most_failures:
-            if isinstance(error, UnavailableError):  # or a verdict could land on top of the reason
-                await work.let_writes_land()
+            await work.let_writes_land()  # or this attempt's verdict, or the last one's, could overwrite the reason
             await _give_up(work, reason, may_pass=isinstance(error, MAY_PASS) and not hopeless)
         else:
             await _retry(work, reason)

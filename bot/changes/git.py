@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
-from bot.changes.process import TIMEOUT_SECONDS, inherited, stream_git
+from bot.changes.process import TIMEOUT_SECONDS, GitError, inherited, stream_git
 
 _ENVIRONMENT = {
     "HOME": os.devnull,
@@ -30,6 +30,7 @@ _CONFIG = {
     "credential.helper": "",
 }
 _DAMAGE = re.compile(rb"corrupt|inflate|unable to (read|unpack|stream)|bad (packed )?object|is empty")
+_NOT_SEARCHED = re.compile(rb"': unable to read [0-9a-f]{40,}$", re.MULTILINE)  # git grep goes on, and succeeds
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Git:
     """Passed in the environment, so a credential here reaches no command line and no file."""
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     damage_flag: Path | None = None
-    """A file to create when git reports a damaged object, for whoever can repair the repository."""
+    """For a repository that should lack nothing. A lost object is then an error, and this file asks for repair."""
 
     @classmethod
     def create(cls, git_dir: Path, object_format: str = "sha1") -> "Git":
@@ -74,12 +75,13 @@ class Git:
         return is_object_id(sha) and self.text("cat-file", "--batch-check=%(objecttype)", stdin=_ids([sha])) == "commit"
 
     def blobs(self, ids: Iterable[str], keep: int) -> Iterator[tuple[str, int, bytes]]:
-        """The id, size and first `keep` bytes of each blob, from one process. Missing blobs are left out."""
+        """The id, size and first `keep` bytes of each blob, from one process. A partial clone's gaps are left out."""
         if not (wanted := _ids(ids)):
             return
         with self.stream("cat-file", "--batch", "--buffer", stdin=wanted) as output:
             while header := output.readline().split():
                 if len(header) != 3:
+                    self._note_loss()
                     continue
                 size = int(header[2])
                 start = output.read(min(size, keep))
@@ -88,7 +90,19 @@ class Git:
                 yield header[0].decode(), size, start
 
     def _note_damage(self, stderr: bytes) -> None:
-        if self.damage_flag and _DAMAGE.search(stderr):
+        if _NOT_SEARCHED.search(stderr):
+            self._note_loss()
+        elif _DAMAGE.search(stderr):
+            self._ask_for_repair()
+
+    def _note_loss(self) -> None:
+        """A partial clone may lack a file. Anywhere else, to go on without it would hide what is in it."""
+        if self.damage_flag:
+            self._ask_for_repair()
+            raise GitError("Keeneye's copy of the repository is damaged.")
+
+    def _ask_for_repair(self) -> None:
+        if self.damage_flag:
             with suppress(OSError):
                 self.damage_flag.touch()
 

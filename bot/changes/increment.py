@@ -36,7 +36,7 @@ def increment(
         seen = reviewed.get(step.old_path or "") if step else reviewed.get(file.path)
         if seen is None:
             fresh.append(file)
-        elif step and seen.base_blob == _blob(change.base, file.old_path):
+        elif step and not step.unreadable and seen.base_blob == _blob(change.base, file.old_path):
             fresh.append(step)  # the base branch left this file alone, so every difference is the author's
         elif seen.id == patch_id(file):
             continue

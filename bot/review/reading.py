@@ -7,7 +7,7 @@ from posixpath import basename
 from pydantic import ValidationError
 
 from bot.changes.content import SAMPLE_BYTES, is_binary
-from bot.changes.process import GitError
+from bot.changes.process import GitTimeout
 from bot.changes.snapshot import Kind, Snapshot, decode, split_lines
 from bot.domain.errors import InputError
 from bot.domain.value import Value
@@ -62,7 +62,7 @@ class Reader:
             return _refusal("bad_arguments", describe_invalid(error))
         except InputError as error:
             return _refusal("bad_arguments", str(error))
-        except GitError as error:
+        except GitTimeout as error:  # any other failure of git's fails the review, which would rest on a gap
             return ToolResult(str(error), is_error=True)
         return _refusal("wrong_tool", tool)
 

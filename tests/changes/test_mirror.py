@@ -11,6 +11,7 @@ import pytest
 
 from bot.changes.diff import load_change
 from bot.changes.fetch import FetchDenied, Remote
+from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.mirror import HeadMoved, Mirror, UnrelatedHistories
 from bot.changes.mirror_budget import mirrors_in, trim
 from bot.changes.process import GitError
@@ -270,13 +271,25 @@ def test_a_damaged_mirror_still_gives_the_change(host, fetch, cache, damaged, co
     assert changed(fetch(head)) == {"a.py": ["bug"]}
 
 
-def test_damage_that_only_a_reader_meets_is_repaired_by_the_next_fetch(host, fetch, head, cache):
+READS = {
+    "diff": changed,
+    "file": lambda fetched: GitSnapshot(fetched.git, fetched.head).read("a.py"),
+    "search": lambda fetched: GitSnapshot(fetched.git, fetched.head).search("bug", 5),
+    "mentions": lambda fetched: GitSnapshot(fetched.git, fetched.head).files_mentioning(["bug"]),
+}
+
+
+@pytest.mark.parametrize("rotten", [True, False], ids=["rotten", "gone"])
+@pytest.mark.parametrize("read", READS)
+def test_damage_that_a_reader_meets_is_an_error_until_the_next_fetch(host, fetch, head, cache, read, rotten):
     fetched = fetch(head)
     blob = host.sha(f"{head}:a.py")
     path = cache / "objects" / blob[:2] / blob[2:]
-    path.chmod(0o644)
-    path.write_bytes(b"rotten")
-    assert changed(fetched) != {"a.py": ["bug"]}
+    path.unlink()
+    if rotten:
+        path.write_bytes(b"rotten")
+    with pytest.raises(GitError, match=r"damaged|corrupt"):
+        READS[read](fetched)
     assert changed(fetch(head)) == {"a.py": ["bug"]}
 
 

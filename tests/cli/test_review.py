@@ -136,3 +136,15 @@ def test_the_operator_sets_the_cap(keeneye, model):
     keeneye.branch()
     done = keeneye("review", env={"KEENEYE_MAX_DOLLARS_PER_REVIEW": "0.01"}, exits=3)
     assert ("spending cap of $0.01" in done.stdout, model.requests) == (True, [])
+
+
+def test_files_that_vanish_while_the_model_reads_end_the_review_with_the_cause(keeneye, model):
+    keeneye.branch(sample.CHANGE | {"uv.lock": "version = 1\n"})
+
+    def look(request):
+        for path in list(keeneye.cwd.glob(".git/objects/??/*")):
+            path.unlink()
+        return call("read_file", path="uv.lock")
+
+    model.on("find", look)
+    assert "damaged or removed" in keeneye("review", "--head", "HEAD", exits=2).stderr

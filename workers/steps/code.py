@@ -4,12 +4,11 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from bot.changes.change import Change
-from bot.changes.diff import MISSING, load_change
+from bot.changes.diff import load_change
 from bot.changes.fetch import Remote
 from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.mirror import DiskFull, Fetched, Mirror
 from bot.changes.mirror_budget import mirrors_in, remove_idle
-from bot.changes.process import GitError
 from bot.changes.snapshot import Snapshot
 from bot.github.errors import RefusedError, missing_permission
 from bot.github.payloads import Pull
@@ -40,8 +39,6 @@ async def fetch_code(desk: Desk, pull: Pull) -> Code:
 
     def read() -> Code:
         change = load_change(fetched.git, fetched.merge_base, fetched.head)
-        if any(file.unreadable == MISSING for file in change.by_path.values()):  # the next fetch repairs it
-            raise GitError("Keeneye's copy of the repository is damaged.")
         trusted = GitSnapshot(fetched.git, fetched.trusted)
         return Code(
             fetched, change, trusted, load_policy(trusted, list(change.by_path), lambda: known.last_good_config)

@@ -20,7 +20,7 @@ from bot.cli.review import Format, Options
 from bot.cli.review.recording import Source, record_review
 from bot.cli.review.subjects import Opened, open_subject
 from bot.cli.teams import team_of
-from bot.domain.errors import InputError
+from bot.domain.errors import InputError, first_of
 from bot.domain.report import Report, Verdict
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
@@ -57,8 +57,10 @@ def run(options: Options) -> int:
                     subject = replace(subject, lessons=replace(lessons_for(ledger, source.team), embedder=embedder))
             with _progress(messages) as progress:
                 report = asyncio.run(_review(subject, settings, options.no_model, progress))
-    except GitError as error:
-        raise InputError(str(error)) from error
+    except (GitError, ExceptionGroup) as error:
+        if isinstance(cause := first_of(error), GitError):
+            raise InputError(str(cause)) from error
+        raise
     ratable = record_review(ledger, source, report, settings) if ledger else frozenset()
     if options.format is Format.TEXT:
         print_report(report, Console(), ratable)
