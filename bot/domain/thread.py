@@ -37,8 +37,8 @@ class Thread:
     comment_id: int | None = None
     """None for a finding in a review's body."""
     node_id: str | None = None
-    shown_fixed: bool = False
-    """Whether its comment says that it is fixed."""
+    shown_fixed: bool | None = False
+    """Whether its comment says that it is fixed. None from before an edit until GitHub has confirmed it."""
 
     @property
     def state(self) -> State:

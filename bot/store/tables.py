@@ -178,7 +178,7 @@ threads = Table(
     Column("finding_index", Integer, nullable=False),
     Column("fixed_in", Text),
     Column("fixed_at", Utc),
-    Column("shown_fixed", Boolean, nullable=False, default=False),
+    Column("shown_fixed", Boolean, default=False),
     Column("post_id", Text),
     Column("url", Prose),
     Column("comment_id", BigInteger),

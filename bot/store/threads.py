@@ -65,6 +65,10 @@ async def mark_posted(tx: Tx, posted: Mapping[int, Posted]) -> None:
         await _set(tx, [key], url=place.url, comment_id=place.comment_id, node_id=place.node_id, poll_at=poll_at)
 
 
+async def mark_changing(tx: Tx, keys: Collection[int]) -> None:
+    await _set(tx, keys, shown_fixed=None)
+
+
 async def mark_shown(tx: Tx, key: int, finding: Finding, fixed: bool) -> None:
     await _set(tx, [key], finding=finding.model_dump(mode="json"), shown_fixed=fixed)
 

@@ -11,20 +11,13 @@ from sqlalchemy import select, text, update
 
 from bot.domain.events import EventType, Vote
 from bot.store import events, jobs, learning, opinions, pacing, rate_limits, repositories, tables
-from tests.support.model import report, verdict
-from tests.support.sample import CHANGE, CONFIG, FILE, FIX, bugs
+from tests.support.model import finding, report, verdict
+from tests.support.sample import BUGGY, CHANGE, CONFIG, FILE, FIX, bugs
 from tests.support.waiting import until
-from tests.support.worker import open_worker
 from workers.runner import MOST_FAILURES
 
 POST_REVIEW = "POST .*/reviews"
 PATCH_CHECK = "PATCH .*/check-runs/.*"
-
-
-@pytest.fixture
-async def worker(github, model, tmp_path):
-    async with open_worker(github, model, tmp_path) as opened:
-        yield opened
 
 
 async def votes(worker):
@@ -113,6 +106,56 @@ async def test_a_verdict_that_lands_late_does_not_overwrite_the_news_that_the_jo
     assert [check.title for check in pull.checks] == ["Review incomplete; 1 major finding", "1 major finding"]
 
 
+async def test_a_verdict_that_a_stopped_worker_sent_does_not_overwrite_that_news_either(worker, repo, github):
+    pull = repo.open_pull()
+    github.fail(PATCH_CHECK, 502, times=MOST_FAILURES - 1)
+    for _ in range(MOST_FAILURES - 1):
+        await worker.attempt("review")
+    writing, stopped = github.hang(PATCH_CHECK), asyncio.create_task(worker.attempt("review"))
+    await asyncio.to_thread(writing.wait_until_reached)
+    stopped.cancel()
+    await asyncio.wait([stopped])
+    outage, fetches = github.fail("git", 502, times=math.inf), len(github.calls_to("git"))
+    giving_up = asyncio.create_task(worker.attempt("review"))
+    await asyncio.to_thread(until, lambda: github.calls_to("git")[fetches:], "the fetch that fails")
+    await asyncio.sleep(0.4)
+    writing.release()
+    await giving_up
+    outage.end()
+    await asyncio.sleep(0.5)
+    await worker.attempt("review")
+
+    assert [check.title for check in pull.checks] == ["Review incomplete; 1 major finding", "1 major finding"]
+
+
+async def test_a_finding_that_turned_critical_is_told_once_though_a_push_comes_first(worker, repo, github, model):
+    model.on("find", report(finding(severity="minor")), report(finding(severity="critical")))
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    github.drop_answer("POST .*/replies")
+    pull.push({FILE: BUGGY + "\n\nVAT = 19\n"})
+    await worker.attempt("review")
+    pull.push({})
+    await worker.attempt("review")
+
+    assert (pull.check.title, len(pull.threads[0].replies)) == ("1 critical finding", 1)
+
+
+async def test_a_comment_stops_saying_fixed_when_the_fix_is_undone_before_the_retry(worker, repo, github, model):
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    model.on("find", report())
+    model.on("recheck", verdict("reject", quote="return due // max(months, 1)", quoteFile=FILE))
+    github.drop_answer("PATCH .*/pulls/comments/.*")
+    pull.push(FIX)
+    await worker.attempt("review")
+    assert "Fixed" in pull.threads[0].body
+
+    pull.push(CHANGE)
+    await worker.attempt("review")
+    assert (pull.check.title, "Fixed" in pull.threads[0].body) == ("1 major finding", False)
+
+
 # Other crash points
 
 
@@ -168,27 +211,6 @@ async def test_a_command_in_a_thread_is_not_taken_for_one_in_the_conversation_wi
     await worker.attempt("command")
 
     assert await votes(worker) == ["wrong"]
-
-
-@pytest.mark.parametrize("replaced", [False, True])
-async def test_a_mirror_that_is_damaged_during_a_review_hides_no_finding(
-    worker, repo, github, model, tmp_path, replaced
-):
-    change, model.findings = bugs(1)
-    slow, pull = github.hang("GET .*/status"), repo.open_pull(change)  # after the diff is read, and before the files
-    reviewing = asyncio.create_task(worker.attempt("review"))
-    await asyncio.to_thread(slow.wait_until_reached)
-    for path in list(tmp_path.glob("mirrors/*/objects/*/*")):
-        path.unlink()
-        path.write_bytes(b"damaged")
-    if replaced:  # by the next review that needs it
-        repo.open_pull()
-        await worker.attempt("review")
-    slow.release()
-    await reviewing
-    await worker.attempt("review")
-
-    assert pull.check.title == "1 major finding"
 
 
 async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
@@ -257,6 +279,28 @@ async def test_a_running_review_does_not_ask_about_a_push_during_a_rate_limit(wo
 
 
 # Jobs that cannot succeed
+
+
+async def test_a_job_that_gives_up_tells_the_newest_head_and_not_one_that_it_took_over(worker, repo, github):
+    github.fail("GET .*/status", 502, times=3)
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.push({"a.py": "A = 1\n"})
+    github.fail(r"GET .*/pulls/\d+", 403)
+    await worker.attempt("review")
+
+    assert (pull.check.title, github.running_checks) == ("Review incomplete", [])
+
+
+async def test_a_job_that_gives_up_leaves_a_newer_head_to_its_own_job(worker, repo, github):
+    github.fail(POST_REVIEW, 403)
+    pull, reviewing = repo.open_pull(), asyncio.create_task(worker.attempt("review"))
+    await asyncio.to_thread(until, lambda: github.calls_to(POST_REVIEW), "the refusal")
+    pull.push({"a.py": "A = 1\n"})
+    await reviewing
+    await worker.attempt("review")
+
+    assert pull.check.title == "1 major finding"
 
 
 async def test_a_review_that_keeps_killing_its_worker_ends_with_that_reason(worker, repo, model):

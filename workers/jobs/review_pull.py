@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.changes.mirror import HeadMoved
 from bot.domain.report import Report, Verdict
 from bot.domain.tasks import ReviewPull
+from bot.github.errors import RefusedError, UnavailableError
 from bot.github.messages.links import Links
 from bot.github.payloads import Pull
 from bot.github.standing import Skip
@@ -80,10 +81,7 @@ async def _record_state(desk: Desk, pull: Pull) -> None:
 
 async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: bool) -> Round | None:
     async with open_desk(work, task.repository, task.number) as desk:
-        round_ = await desk.latest_round()
-        if not (round_ and not round_.finished_at):
-            round_ = await _round_to_work_on(desk, task, await desk.pull())
-        if not round_:
+        if not (round_ := await _round_to_end(desk, task)):
             return await desk.latest_round()
         async with work.read() as tx:
             resume_at = None if for_good else await resuming.after_outage(tx, desk)
@@ -93,6 +91,21 @@ async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: b
         # Stored only once it is shown: until then, another attempt may yet finish the review.
         failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=resume_at)
         return await check_run.complete(desk, failed)
+
+
+async def _round_to_end(desk: Desk, task: ReviewPull) -> Round | None:
+    """This job's own, or else the present head's. If GitHub will not say which that is, any unfinished one."""
+    last = await desk.latest_round()
+    unfinished = last if last and not last.finished_at else None
+    if unfinished and unfinished.job_id == desk.work.job.id:
+        return unfinished  # a newer head has a job of its own, which may well succeed
+    try:
+        pull = await desk.pull()
+    except (RefusedError, UnavailableError):
+        if unfinished:
+            return unfinished
+        raise
+    return await _round_to_work_on(desk, task, pull)
 
 
 async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round | None:

@@ -53,8 +53,11 @@ async def update_comments(desk: Desk, links: Links) -> None:
     """A fix, or its undoing, is an edit, which notifies nobody. A finding that has become graver is worth a reply."""
     commented = [thread for thread in await desk.threads() if thread.comment_id]
     flipped = [thread for thread in commented if thread.shown_fixed != bool(thread.fixed_in)]
-    if flipped and (await desk.installation.permissions()).get("contents") == "write":
-        await desk.comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in flipped})
+    if flipped:
+        async with desk.work.write() as tx:  # an edit may be made but not answered, and the next push may undo the fix
+            await threads.mark_changing(tx, [thread.key for thread in flipped])
+        if (await desk.installation.permissions()).get("contents") == "write":
+            await desk.comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in flipped})
     for thread in commented:
         finding, commit = thread.finding, thread.fixed_in
         if thread in flipped:
@@ -62,7 +65,7 @@ async def update_comments(desk: Desk, links: Links) -> None:
             await desk.comments.edit(thread.comment_id or 0, body)
         elif RAISED in finding.tags:
             with suppress(RefusedError):  # its thread was deleted; the check tells of it all the same
-                await reply(desk, f"raised-{finding.id}-{links.head[:7]}", thread.comment_id, raised(finding, links))
+                await reply(desk, f"raised-{finding.id}", thread.comment_id, raised(finding, links))
         else:
             continue
         shown = finding.untagged(RAISED)

@@ -304,7 +304,7 @@ def upgrade() -> None:
         sa.Column("finding_index", sa.Integer(), nullable=False),
         sa.Column("fixed_in", sa.Text(), nullable=True),
         sa.Column("fixed_at", sa.DateTime(), nullable=True),
-        sa.Column("shown_fixed", sa.Boolean(), nullable=False),
+        sa.Column("shown_fixed", sa.Boolean(), nullable=True),
         sa.Column("post_id", sa.Text(), nullable=True),
         sa.Column("url", sa.Text(), nullable=True),
         sa.Column("comment_id", sa.BigInteger(), nullable=True),
