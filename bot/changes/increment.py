@@ -1,8 +1,11 @@
 """What is new in a pull request since it was last reviewed."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from bot.changes.change import Change, FileChange, Hunk
 from bot.changes.diff import patch_id
@@ -10,22 +13,31 @@ from bot.changes.snapshot import Snapshot
 from bot.domain.value import Value
 
 
+class Edit(Value):
+    """Digests of one unbroken run of changed lines."""
+
+    placed: str
+    """With the line on each side, since the same text in another place is another edit."""
+    removed: str
+    added: str
+
+
 class Patch(Value):
-    """Enough of one file's reviewed diff to recognise it, and its hunks, after the commits are gone."""
+    """Enough of one file's reviewed diff to recognise it, and its edits, after the commits are gone."""
 
     id: str
     base_blob: str | None
-    hunks: tuple[str, ...]
+    edits: tuple[Edit, ...]
 
 
 def patch_of(file: FileChange, base: Snapshot) -> Patch:
-    return Patch(id=patch_id(file), base_blob=_blob(base, file.old_path), hunks=tuple(map(_digest, file.hunks)))
+    return Patch(id=patch_id(file), base_blob=_blob(base, file.old_path), edits=tuple(_edits(*file.hunks)))
 
 
 def increment(
     change: Change, files: Sequence[FileChange], reviewed: Mapping[str, Patch], pushed: Change | None
 ) -> list[FileChange]:
-    """The parts of `files` that differ from the `reviewed` patches, and the files that were taken back.
+    """The parts of `files` that differ from the `reviewed` patches, and what was taken back.
 
     `pushed` leads from the reviewed head to this one, if the reviewed head can still be read.
     """
@@ -38,18 +50,55 @@ def increment(
             fresh.append(file)
         elif step and not step.unreadable and seen.base_blob == _blob(change.base, file.old_path):
             fresh.append(step)  # the base branch left this file alone, so every difference is the author's
-        elif seen.id == patch_id(file):
-            continue
-        elif unseen := tuple(hunk for hunk in file.hunks if _digest(hunk) not in seen.hunks):
-            fresh.append(replace(file, hunks=unseen))
-        elif step or not pushed:
-            fresh.append(file)  # a hunk was taken back, and what is left may have depended on it
-    taken_back = [
-        step
-        for path, step in steps.items()
-        if path in reviewed and path not in change.by_path and reviewed[path].base_blob == _blob(change.head, path)
-    ]
-    return fresh + taken_back
+        elif pushed and not step:
+            fresh += _unseen(file, seen)  # only the base has moved
+        else:
+            fresh += _authors_part(file, seen, step)
+    for path, step in steps.items():
+        if path not in change.by_path and (seen := reviewed.get(step.old_path or path)):
+            fresh += [step] if seen.base_blob == _blob(change.head, path) else _undoing(step, seen.edits)
+    return fresh
+
+
+def _authors_part(file: FileChange, seen: Patch, step: FileChange | None) -> list[FileChange]:
+    """Where the base branch may have changed the file too, and its work is not to be reviewed."""
+    before, now = Counter(seen.edits), Counter(_edits(*file.hunks))
+    if before == now:
+        return [] if seen.id == patch_id(file) else [file]
+    gone = before - now
+    parts = _unseen(file, seen) + (_undoing(step, gone) if step else [])
+    # An edit that was taken back cannot always be shown, and what is left may have depended on it.
+    return parts if sum(len(part.hunks) for part in parts) >= gone.total() else [file]
+
+
+def _unseen(file: FileChange, seen: Patch) -> list[FileChange]:
+    new = Counter(_edits(*file.hunks)) - Counter(seen.edits)
+    return _only(file, [hunk for hunk in file.hunks if any(edit in new for edit in _edits(hunk))])
+
+
+def _undoing(step: FileChange, edits: Collection[Edit]) -> list[FileChange]:
+    opposites = {(edit.added, edit.removed) for edit in edits}
+    return _only(step, [hunk for hunk in step.hunks if any((e.removed, e.added) in opposites for e in _edits(hunk))])
+
+
+def _only(file: FileChange, hunks: Sequence[Hunk]) -> list[FileChange]:
+    return [replace(file, hunks=tuple(hunks))] if hunks else []
+
+
+def _edits(*hunks: Hunk) -> Iterator[Edit]:
+    for hunk in hunks:
+        start = 0
+        for changed, group in groupby(hunk.lines, lambda line: line.added or line.removed):
+            run = list(group)
+            if changed:
+                around = hunk.lines[max(0, start - 1) : start + len(run) + 1]
+                # Sorted, since git may begin the same run at another of its lines.
+                yield Edit(
+                    placed=_digest([(line.added, line.removed, line.text) for line in around]),
+                    removed=_digest(sorted(line.text for line in run if line.removed)),
+                    added=_digest(sorted(line.text for line in run if line.added)),
+                )
+            start += len(run)
 
 
 def _blob(snapshot: Snapshot, path: str | None) -> str | None:
@@ -57,6 +106,5 @@ def _blob(snapshot: Snapshot, path: str | None) -> str | None:
     return entry.blob_id if entry else None
 
 
-def _digest(hunk: Hunk) -> str:
-    changed = "\n".join(f"{'-+'[line.added]}{line.text}" for line in hunk.lines if line.added or line.removed)
-    return hashlib.sha256(changed.encode(errors="replace")).hexdigest()[:16]
+def _digest(lines: Sequence[object]) -> str:
+    return hashlib.sha256(json.dumps(lines).encode()).hexdigest()[:12]

@@ -107,7 +107,7 @@ class _Search:
             return []  # grounding reads those files again
 
     def _tell_progress(self) -> None:
-        batches, files = len(self._reviewer.batches), len(self._reviewer.prepared.fresh)
+        batches, files = len(self._reviewer.batches), len({file.path for file in self._reviewer.prepared.fresh})
         parts = f": {self._done} of {batches} parts done" if batches > 1 else ""
         self._reviewer.progress(f"Reviewing {count(files, 'file')}{parts}")
 
