@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from bot.domain.backtest import Backtest
 from bot.domain.ci import Boundary
 from bot.domain.finding import Finding, Severity, Stage
@@ -108,6 +110,8 @@ class Report(Value):
     """Every open finding, including those that an earlier review of the same pull request made."""
     fixed: tuple[Finding, ...] = ()
     """Earlier findings that this head has fixed."""
+    closed: tuple[Finding, ...] = Field(default=(), exclude=True)
+    """Those dismissed or fixed before, at their present lines, where the next review has to recognise them."""
     suppressed: tuple[Finding, ...] = ()
     structural: tuple[StructuralFinding, ...] = ()
     coverage: Coverage = Coverage()

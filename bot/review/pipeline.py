@@ -32,7 +32,7 @@ async def review(subject: Subject, meter: Meter | None, progress: Callable[[str]
     found = await find(reviewer)
     earlier = await recheck(reviewer)
     findings = await asyncio.to_thread(ground, found.findings, reviewer.quotes, subject.earlier.findings)
-    findings = threshold(findings, subject, prepared)
+    findings = threshold(findings, subject, prepared, earlier)
     findings, earlier = await merge_repeats(findings, earlier, reviewer)
     findings = await asyncio.to_thread(apply_lessons, findings, subject.lessons_in_force)
     findings = await meta_review(findings, reviewer)

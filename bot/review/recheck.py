@@ -38,7 +38,7 @@ def _left_the_change(finding: Finding, subject: Subject) -> bool:
     """Everything was taken back, or the base branch now has the finding's file just as it was reviewed."""
     change, earlier = subject.change, subject.earlier
     untouched = earlier.pushed is not None and finding.file not in earlier.pushed.by_path
-    return not change.files or (untouched and finding.file in earlier.patches and finding.file not in change.by_path)
+    return not change.files or (untouched and finding.file in earlier.were_read and finding.file not in change.by_path)
 
 
 def _followed(reviewer: Reviewer) -> Earlier:

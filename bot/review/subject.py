@@ -22,13 +22,20 @@ class Earlier:
     dismissed: tuple[Finding, ...] = ()
     fixed: tuple[Finding, ...] = ()
     patches: Mapping[str, Patch] = field(default_factory=dict)
-    """The files that were read. Without any, the whole change is reviewed."""
+    """What need not be read again. Without any, the whole change is reviewed."""
+    were_read: frozenset[str] = frozenset()
+    """The paths that the last review read, also if this one starts afresh."""
     pushed: Change | None = None
     """From the last reviewed head to this one, if that head can still be read."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         return *self.open, *self.dismissed, *self.fixed
+
+    def were_fixed(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Those of `findings` that an earlier head had fixed already."""
+        ids = {finding.id for finding in self.fixed}
+        return [finding for finding in findings if finding.id in ids]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.changes.change import FileChange
 from bot.domain.ci import Concern
 from bot.domain.finding import Category, Finding, Severity, Side, Stage
+from bot.review.identity import lines_apart
 from bot.review.preprocess import Prepared
 from bot.review.quotes import squash
 from bot.review.subject import Earlier, Subject
@@ -13,7 +14,10 @@ LOWEST_CONFIDENCE = 0.5
 LEFT_TO_CI = {Category.LINT: Concern.LINT, Category.TYPES: Concern.TYPES, Category.COVERAGE: Concern.COVERAGE}
 
 
-def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared) -> list[Finding]:
+def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared, earlier: Earlier) -> list[Finding]:
+    """`earlier` is as the recheck left it."""
+    fixed_before = subject.earlier.were_fixed(earlier.fixed)
+
     def objection(finding: Finding) -> str | None:
         concern = LEFT_TO_CI.get(finding.category)
         if finding.confidence < LOWEST_CONFIDENCE:
@@ -23,7 +27,9 @@ def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared)
         # A file that the change moves into an ignored folder is still reviewed.
         if subject.policy.config.ignores(finding.file) and all(file.path != finding.file for file in prepared.reviewed):
             return "The file is ignored in keeneye.yaml."
-        if finding.severity is not Severity.CRITICAL and _old(finding, subject.earlier, prepared.fresh):
+        # The push that brings a fixed problem back may be far from its line.
+        relapse = any(lines_apart(finding, fixed) == 0 for fixed in fixed_before)
+        if finding.severity is not Severity.CRITICAL and not relapse and _old(finding, subject.earlier, prepared.fresh):
             return "Its code was reviewed before and has not changed since."
         return None
 

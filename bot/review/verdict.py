@@ -20,13 +20,14 @@ def conclude(
     usage: Usage,
 ) -> Report:
     unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
-    fixed_before = {finding.id for finding in subject.earlier.fixed}
+    fixed_before = subject.earlier.were_fixed(earlier.fixed)
     report = _blank(subject, prepared).but(
         summary=found.summary,
         failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
         interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
         findings=_in_order(_still_open(earlier.open, findings)),
-        fixed=_in_order(finding for finding in earlier.fixed if finding.id not in fixed_before),
+        fixed=_in_order(finding for finding in earlier.fixed if finding not in fixed_before),
+        closed=(*earlier.dismissed, *fixed_before),
         suppressed=_in_order(finding for finding in findings if finding.suppressed),
         coverage=Coverage(
             reviewed=tuple(file.path for file in prepared.reviewed if file.path not in found.unread),

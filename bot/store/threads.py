@@ -52,6 +52,8 @@ async def record(tx: Tx, pull_id: int, result_id: str, head: str, report: Report
         for finding in (finding for finding in findings if finding.id in known):
             state = {"finding": finding.model_dump(mode="json"), "fixed_in": fixed_in, "fixed_at": fixed_in and now()}
             await _set(tx, [known[finding.id]], **state)
+    for finding in report.closed:
+        await _set(tx, [known[finding.id]], finding=finding.model_dump(mode="json"))
     return new
 
 

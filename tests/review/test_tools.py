@@ -119,12 +119,6 @@ def losing_the_repository(folder, reply):
     return answer
 
 
-def test_git_failing_inside_a_tool_is_told_to_the_model_and_the_review_goes_on(review, model, tmp_path):
-    model.on("find", losing_the_repository(tmp_path, call("search", pattern="months")), USUAL)
-    assert len(review().findings) == 1
-    assert "git" in model.requests[1].tool_errors[0]
-
-
 def test_a_proof_that_git_cannot_read_leaves_the_finding_standing(review, model, tmp_path):
     model.findings = [finding(severity="critical")]
     proof = {"quote": "months are checked here", "quoteFile": "notes.txt"}

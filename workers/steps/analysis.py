@@ -87,6 +87,7 @@ def _earlier(code: Code, baseline: Round | None, known: Sequence[Thread], afresh
         dismissed=having(State.DISMISSED),
         fixed=having(State.FIXED),
         patches={} if afresh else patches,
+        were_read=frozenset(patches),
         pushed=pushed,
     )
 
@@ -95,4 +96,4 @@ def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch
     """None if a failure kept the round from reading anything, so that the one before it stays the baseline."""
     patches = {path: patch_of(code.change.by_path[path], code.change.base) for path in report.coverage.reviewed}
     progressed = any(earlier.patches.get(path) != patch for path, patch in patches.items())
-    return patches if progressed or not report.failures else None
+    return patches if progressed or report.fixed or not report.failures else None

@@ -1,0 +1,106 @@
+"""What a push changes must be read also when it comes with a rebase, or brings back what was there before."""
+
+import pytest
+
+from tests.support.model import finding, http_error, report, verdict
+from tests.support.sample import BUGGY, CALLER, CHANGE, CONFIG, FILE
+
+STEPS = "steps.py"
+GUARD = "    require_login(user)"
+GUARDED_CALLER = CALLER.replace('int(form.get("months", 0))', 'max(1, int(form.get("months", 1)))')
+FIXED_BY_CALLER = verdict("reject", quote='max(1, int(form.get("months", 1)))', quoteFile="billing/plans.py")
+
+
+def steps(header="", **before):
+    """Forty steps, with a line before some of them: `steps(s5=GUARD)`."""
+    lines = [line for n in range(40) for line in (before.get(f"s{n}"), f"    step_{n}(user)") if line]
+    return "\n".join([f"{header}def handle(user):", *lines, ""])
+
+
+@pytest.mark.parametrize(
+    ("pushed", "shown"),
+    [
+        ({"s20": GUARD}, "+31"),
+        ({"s30": "    log(user)"}, "-7"),
+        ({"s5": GUARD, "s20": GUARD, "s30": "    log(user)"}, "+32"),
+        ({}, "-7"),
+    ],
+    ids=["moved", "dropped", "copied", "file taken back"],
+)
+async def test_an_edit_that_comes_with_a_rebase_is_read(worker, repo, model, pushed, shown):
+    repo.commit({STEPS: steps()})
+    pull = repo.open_pull({STEPS: steps(s5=GUARD), "tax.py": "VAT = 19\n"})
+    await worker.attempt("review")
+    repo.commit({STEPS: steps("# Licence.\n" * 9)})
+    pull.force_push({STEPS: steps("# Licence.\n" * 9, **pushed), "tax.py": "VAT = 19\n"})
+    await worker.attempt("review")
+
+    assert f"{shown}|{GUARD}" in model.asked("find")[1].text
+
+
+async def test_a_file_that_gets_its_old_name_back_is_read(worker, repo, model):
+    repo.commit({STEPS: steps()})
+    pull = repo.open_pull({STEPS: None, "handler.py": steps(s5=GUARD), "tax.py": "VAT = 19\n"})
+    await worker.attempt("review")
+    pull.push({STEPS: steps(), "handler.py": None})
+    await worker.attempt("review")
+
+    assert "require_login" in model.asked("find")[1].text
+
+
+async def test_a_finding_reopens_when_its_fix_in_another_file_is_taken_back(worker, repo, model):
+    model.on("find", report(finding()), report(), report(finding()))
+    model.on("recheck", FIXED_BY_CALLER)
+    pull, titles = repo.open_pull(), []
+    await worker.attempt("review")
+    for caller in (GUARDED_CALLER, CALLER):
+        pull.push({"billing/plans.py": caller})
+        await worker.attempt("review")
+        titles.append(pull.check.title)
+
+    assert ["1 major finding" in title for title in titles] == [False, True]
+    assert len(pull.threads) == 1
+
+
+async def test_a_fix_that_a_failed_review_accepted_is_noticed_to_be_gone(worker, repo, model):
+    model.on("find", report(finding()), http_error(400), report(finding()))
+    model.on("recheck", FIXED_BY_CALLER)
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.push({FILE: BUGGY.replace("// months", "// max(months, 1)")})
+    await worker.attempt("review")
+    assert "Fixed in" in pull.threads[0].body
+    pull.push(CHANGE)
+    await worker.attempt("review")
+
+    assert pull.check.title == "1 major finding"
+
+
+async def test_a_dismissed_finding_is_known_again_after_its_file_was_renamed(worker, repo, model):
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.threads[0].reply("/keeneye dismiss")
+    await worker.attempt("command")
+    model.on("find", report(), report(finding(file="billing/bill.py", quote="return due // int(months)")))
+    for files in (
+        {FILE: None, "billing/bill.py": BUGGY},
+        {"billing/bill.py": BUGGY.replace("// months", "// int(months)")},
+    ):
+        pull.push(files)
+        await worker.attempt("review")
+
+    assert (len(pull.threads), model.stages) == (1, ["find"] * 3)
+
+
+async def test_a_full_review_sees_that_a_findings_file_has_gone_into_the_base(worker, repo):
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull({"billing/tax.py": "RATE = 19\n"}, start=repo.commit(CHANGE, "below"))
+    await worker.attempt("review")
+    assert pull.check.conclusion == "failure"
+    with repo.github.webhooks.held():
+        pull.change_base("below")
+    pull.comment("/keeneye review full")
+    await worker.attempt("command")
+    await worker.attempt("review")
+
+    assert pull.check.conclusion == "success"
