@@ -21,6 +21,8 @@ class Comment(BaseModel, frozen=True):
     login: str
     user_id: str
     body: str
+    at: datetime | None = None
+    """By GitHub's clock."""
 
 
 class RepositoryTask(BaseModel, frozen=True):
@@ -110,9 +112,9 @@ class AccessChanged(BaseModel, frozen=True):
     added: tuple[Repository, ...] = ()
 
     @property
-    def is_unspecific(self) -> bool:
-        """When an installation goes from all repositories to selected ones, GitHub does not say which it lost."""
-        return self.access is Access.REMOVED and self.github_ids == ()
+    def is_partial_removal(self) -> bool:
+        """The installation stays, and has lost some of its repositories."""
+        return self.access is Access.REMOVED and self.github_ids is not None
 
     @property
     def lane(self) -> str:

@@ -35,10 +35,11 @@ async def open_check(api: RepositoryApi, head: str, external_id: str, outcome: O
     return int(created["id"])
 
 
-async def find_check(api: RepositoryApi, head: str, external_id: str) -> int | None:
+async def find_check(api: RepositoryApi, head: str, external_id: str, newer_than: int = 0) -> int | None:
     """For a check that may have been created by a request that was never answered."""
     runs = api.client.pages(f"{api.path}/commits/{head}/check-runs", "check_runs", check_name=NAME, filter="all")
-    return min([int(run["id"]) async for run in runs if run.get("external_id") == external_id], default=None)
+    ours = [int(run["id"]) async for run in runs if run.get("external_id") == external_id]
+    return min((each for each in ours if each > newer_than), default=None)
 
 
 async def complete_check(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from bot.domain.events import Vote
 from bot.github.client import Client, Json
@@ -11,7 +12,7 @@ from bot.github.payloads import User
 log = logging.getLogger(__name__)
 
 BATCH = 100  # GitHub's limit
-_PAGE = "pageInfo { hasNextPage endCursor } nodes { content user { id login } }"
+_PAGE = "pageInfo { hasNextPage endCursor } nodes { content createdAt user { id login } }"
 _REACTIONS = f"""query Reactions($ids: [ID!]!) {{
   nodes(ids: $ids) {{ ... on PullRequestReviewComment {{ id reactions(first: 100) {{ {_PAGE} }} }} }}
 }}"""
@@ -21,9 +22,15 @@ _MORE_REACTIONS = f"""query MoreReactions($id: ID!, $after: String) {{
 _THUMBS = {"THUMBS_UP": Vote.USEFUL, "THUMBS_DOWN": Vote.NOISE}
 
 
+@dataclass(frozen=True)
+class Thumb:
+    vote: Vote
+    at: datetime
+
+
 @dataclass
 class Poll:
-    votes: dict[str, dict[User, Vote]] = field(default_factory=dict)
+    votes: dict[str, dict[User, Thumb]] = field(default_factory=dict)
     """By node id, for the comments that were read in full. A partial read must not look like a withdrawal."""
     deleted: set[str] = field(default_factory=set)
 
@@ -53,11 +60,12 @@ async def _all_pages(client: Client, node_id: str, node: Json | None) -> list[Js
     return None
 
 
-def _votes(reactions: Sequence[Json]) -> dict[User, Vote]:
+def _votes(reactions: Sequence[Json]) -> dict[User, Thumb]:
     """Someone who holds up both thumbs has not voted."""
-    thumbs: dict[User, set[Vote]] = {}
+    thumbs: dict[User, set[Thumb]] = {}
     for reaction in reactions:
         if reaction and reaction["user"] and reaction["content"] in _THUMBS:
             user = User(node_id=reaction["user"]["id"], login=reaction["user"]["login"])
-            thumbs.setdefault(user, set()).add(_THUMBS[reaction["content"]])
+            thumb = Thumb(_THUMBS[reaction["content"]], datetime.fromisoformat(reaction["createdAt"]))
+            thumbs.setdefault(user, set()).add(thumb)
     return {user: votes.pop() for user, votes in thumbs.items() if len(votes) == 1 and not user.is_bot}

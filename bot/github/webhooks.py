@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from bot.domain.tasks import (
     Access,
@@ -108,6 +108,7 @@ class _Comment(_Identified):
     body: str | None = None
     user: User | None = None
     in_reply_to_id: Id | None = None
+    created_at: AwareDatetime | None = None
 
 
 class _CommentEvent(_RepositoryEvent):
@@ -124,7 +125,14 @@ class _CommentEvent(_RepositoryEvent):
         if pull is None or user is None or user.is_bot or not (addressed or self.comment.in_reply_to_id):
             return None
         thread = None if self.issue else self.comment.in_reply_to_id or self.comment.id
-        comment = Comment(id=self.comment.id, thread=thread, login=user.login, user_id=user.node_id, body=body)
+        comment = Comment(
+            id=self.comment.id,
+            thread=thread,
+            login=user.login,
+            user_id=user.node_id,
+            body=body,
+            at=self.comment.created_at,
+        )
         return self.about(
             ObeyCommand(repository=self.ref, number=pull.number, comment=comment, received_at=datetime.now(UTC))
         )

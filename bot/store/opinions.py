@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 
 from sqlalchemy import select
 
@@ -20,6 +21,11 @@ class Opinion:
     command: str | None = None
     """`wrong` or `dismiss`"""
     reason: str = ""
+    decided_at: datetime | None = None
+    """Of the newest command or 👍, by GitHub's clock. One is polled and the other sent, so they come in any order."""
+
+    def is_newer_than(self, moment: datetime | None) -> bool:
+        return bool(moment and self.decided_at and self.decided_at > moment)
 
     @property
     def vote(self) -> Vote | None:
@@ -35,21 +41,25 @@ async def on_threads(tx: Tx, keys: Collection[int]) -> dict[int, dict[str, Opini
     found: dict[int, dict[str, Opinion]] = {key: {} for key in keys}
     for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(keys))):
         reaction = Vote(row.reaction) if row.reaction else None
-        found[row.thread_id][row.user_id] = Opinion(row.login, reaction, row.command, row.reason)
+        found[row.thread_id][row.user_id] = Opinion(row.login, reaction, row.command, row.reason, row.decided_at)
     return found
 
 
-async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | None) -> bool:
+async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | None, at: datetime | None) -> bool:
     """Returns whether this changes if the person dismisses the finding. A new 👍 takes back their command."""
     before = await _locked(tx, thread, user_id, login)
-    outdated = reaction is Vote.USEFUL if before.command else before.reaction is not None
-    kept = Opinion(before.login) if outdated else before  # a reason belongs to the vote that it was given for
-    return await _change(tx, thread, user_id, before, replace(kept, reaction=reaction))
+    relents = reaction is Vote.USEFUL and not before.is_newer_than(at)
+    after = replace(before, reaction=reaction, decided_at=at if relents else before.decided_at)
+    if relents if before.command else before.reaction:
+        after = replace(after, command=None, reason="")  # a reason belongs to the vote that it was given for
+    return await _change(tx, thread, user_id, before, after)
 
 
-async def command(tx: Tx, thread: int, user_id: str, login: str, verb: str, reason: str) -> None:
+async def command(tx: Tx, thread: int, user_id: str, login: str, verb: str, reason: str, at: datetime | None) -> None:
     before = await _locked(tx, thread, user_id, login)
-    await _change(tx, thread, user_id, before, replace(before, command=verb, reason=reason or before.reason))
+    if not before.is_newer_than(at):
+        after = replace(before, command=verb, reason=reason or before.reason, decided_at=at)
+        await _change(tx, thread, user_id, before, after)
 
 
 async def explain(tx: Tx, thread: int, user_id: str, login: str, reply: str) -> None:

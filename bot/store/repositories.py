@@ -41,6 +41,11 @@ async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
     return KnownRepository(row.id, current, config, removed=row.removed_at is not None)
 
 
+async def last_known(tx: Tx, github_id: int) -> Repository | None:
+    row = (await tx.execute(select(repositories).where(repositories.c.github_id == github_id))).first()
+    return Repository(github_id=github_id, name=row.name, installation_id=row.installation_id) if row else None
+
+
 async def team(tx: Tx, name: str) -> int:
     """The team of that name, which is made if there is none."""
     if not 0 < len(name) <= LONGEST_NAME or "\0" in name:

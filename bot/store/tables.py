@@ -197,6 +197,7 @@ opinions = Table(
     Column("reaction", Text),
     Column("command", Text),
     Column("reason", Prose, nullable=False),
+    Column("decided_at", Utc),
     Column("revision", Integer, nullable=False),
 )
 

@@ -156,6 +156,21 @@ async def test_a_comment_stops_saying_fixed_when_the_fix_is_undone_before_the_re
     assert (pull.check.title, "Fixed" in pull.threads[0].body) == ("1 major finding", False)
 
 
+async def test_the_copy_of_a_hidden_check_is_made_once(worker, repo, github):
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    twin = repo.open_pull(draft=True, by="visitor", fork=True)
+    repo.git.raw("update-ref", twin.ref, pull.head_sha)
+    twin.move_head(pull.head_sha)
+    await worker.attempt("review")
+    github.drop_answer("POST .*/check-runs")
+    await worker.attempt("refresh")
+    await worker.attempt("refresh")
+
+    assert [check.conclusion for check in pull.checks] == ["failure", "skipped", "failure"]
+
+
 # Other crash points
 
 
@@ -218,9 +233,9 @@ async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
     await worker.attempt("review")
     async with worker.db.write() as tx:
         thread = await tx.scalar(select(tables.threads.c.id))
-        await opinions.react(tx, thread, "U_1", "maria", Vote.USEFUL)
-        await opinions.react(tx, thread, "U_1", "maria-k", Vote.NOISE)
-        await opinions.command(tx, thread, "U_1", "maria-kovac", "wrong", "")
+        await opinions.react(tx, thread, "U_1", "maria", Vote.USEFUL, None)
+        await opinions.react(tx, thread, "U_1", "maria-k", Vote.NOISE, None)
+        await opinions.command(tx, thread, "U_1", "maria-kovac", "wrong", "", None)
         [case] = [case async for case in learning.cases(tx, await repositories.team(tx, repo.full_name))]
 
     assert [vote.verdict for vote in case.standing_votes] == [Vote.WRONG]

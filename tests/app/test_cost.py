@@ -50,7 +50,7 @@ def test_a_review_that_the_daily_cap_stopped_says_so_and_goes_on_the_next_day(ap
         repo.installation.unsuspend()
         app.until(lambda: queued_reviews(app, repo) not in ([], waiting), "another job to take its place")
     let_a_day_pass(app)
-    assert app.wait_for_check(pull).conclusion == "failure"
+    assert app.wait_for_check(pull, "failure").title == "1 major finding"
 
 
 @only_on(Backend("arq", "postgres"))

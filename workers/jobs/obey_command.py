@@ -125,7 +125,7 @@ class _Order:
             return await offer_exemplar(self.desk, thread, reason)
         async with self.desk.work.write() as tx:
             if await self._refresh_check(tx):  # a second attempt must not undo a 👍 that came in between
-                await opinions.command(tx, thread.key, comment.user_id, comment.login, verb, reason)
+                await opinions.command(tx, thread.key, comment.user_id, comment.login, verb, reason, comment.at)
         return None
 
     async def _refresh_check(self, tx: Tx) -> bool:

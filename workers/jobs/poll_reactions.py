@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from bot.domain.events import Vote
 from bot.domain.tasks import PollReactions, RefreshCheck
@@ -10,7 +11,7 @@ from bot.github.app import NoAccessError, Scope
 from bot.github.client import Client
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.payloads import User
-from bot.github.reactions import BATCH, read_reactions
+from bot.github.reactions import BATCH, Thumb, read_reactions
 from bot.github.repository import RepositoryApi
 from bot.store import jobs, opinions, polling
 from bot.store.database import now
@@ -59,17 +60,18 @@ async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
 
 
 async def _take_votes(
-    work: Work, api: RepositoryApi, watched: Watched, votes: Mapping[User, Vote], known: Mapping[str, Opinion]
+    work: Work, api: RepositoryApi, watched: Watched, votes: Mapping[User, Thumb], known: Mapping[str, Opinion]
 ) -> None:
     voters = {user.node_id for user in votes}
-    changes: list[tuple[str, str, Vote | None]] = [
-        (user_id, opinion.login, None)
+    changes: list[tuple[str, str, Vote | None, datetime | None]] = [
+        (user_id, opinion.login, None, None)
         for user_id, opinion in known.items()
         if opinion.reaction and user_id not in voters
     ]
-    for user, vote in votes.items():
-        if vote != known.get(user.node_id, Opinion("")).reaction and await work.services.can_write(api, user.login):
-            changes.append((user.node_id, user.login, vote))
+    for user, thumb in votes.items():
+        changed = thumb.vote != known.get(user.node_id, Opinion("")).reaction
+        if changed and await work.services.can_write(api, user.login):
+            changes.append((user.node_id, user.login, thumb.vote, thumb.at))
     if changes:
         async with work.write() as tx:
             overruled = [await opinions.react(tx, watched.thread, *change) for change in changes]

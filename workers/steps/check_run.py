@@ -41,9 +41,15 @@ async def skip(desk: Desk, round_: Round, why: Skip) -> Round:
 async def reassert(desk: Desk, round_: Round) -> None:
     """GitHub goes by a commit's newest check, whichever pull request it was made for. One that blocks must be that."""
     outcome = await _outcome(desk, round_)
-    if not outcome.passes:
-        check_run_id = await checks.open_check(desk.api, round_.head, _external_id(desk, round_), outcome)
-        await desk.amend(round_, check_run_id=check_run_id)
+    external_id = _external_id(desk, round_)
+    find = partial(checks.find_check, desk.api, round_.head, external_id, newer_than=round_.check_run_id or 0)
+    copy = await look_twice(desk.work, find) if desk.work.job.attempt > 1 else None
+    if copy:
+        await checks.complete_check(desk.api, copy, outcome)
+    elif not outcome.passes:
+        copy = await checks.open_check(desk.api, round_.head, external_id, outcome)
+    if copy:
+        await desk.amend(round_, check_run_id=copy)
 
 
 async def uncover_gates(desk: Desk, head: str) -> None:

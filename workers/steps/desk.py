@@ -16,6 +16,7 @@ from bot.store import pulls, repositories, rounds, threads
 from bot.store.pulls import KnownPull
 from bot.store.repositories import KnownRepository
 from bot.store.rounds import Round
+from workers.steps.installation import confirmed
 from workers.work import Work
 
 
@@ -70,6 +71,7 @@ class Desk:
 
 @asynccontextmanager
 async def open_desk(work: Work, ref: Repository, number: int) -> AsyncIterator[Desk]:
+    ref = await confirmed(work, ref)
     async with work.write() as tx:
         repository = await repositories.remember(tx, ref, work.job.id)
         known = await pulls.remember(tx, repository.id, number)

@@ -30,7 +30,7 @@ class Hindsight:
 
 
 def _still_true(task: AccessChanged, present: dict[int, Repository] | None) -> AccessChanged | None:
-    if task.is_unspecific:  # its job asks GitHub
+    if task.is_partial_removal:  # its job asks GitHub
         return task
     granted = task.access is Access.GRANTED
     if task.github_ids is None and granted == (present is None):

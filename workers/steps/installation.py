@@ -3,6 +3,7 @@
 from bot.domain.tasks import Repository
 from bot.github.app import NoAccessError, Scope
 from bot.github.registration import repositories_of
+from bot.store import repositories
 from workers.work import Work
 
 
@@ -16,3 +17,17 @@ async def present_repositories(work: Work, installation_id: int) -> dict[int, Re
         if error.status in (403, 404):
             return None
         raise
+
+
+async def confirmed(work: Work, ref: Repository) -> Repository:
+    """An event from before a transfer can arrive after it, and must not lead back to the former installation."""
+    async with work.read() as tx:
+        known = await repositories.last_known(tx, ref.github_id)
+    if known is None or known.installation_id == ref.installation_id:
+        return ref
+    work.services.app.forget(ref.installation_id)
+    try:
+        await work.services.app.grant(Scope(ref.installation_id, ref.github_id, read_only=("metadata",)))
+    except NoAccessError:
+        return known
+    return ref

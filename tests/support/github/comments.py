@@ -27,6 +27,7 @@ class Comment:
     resolved: bool = False
     reactions: list[tuple[str | None, str]] = field(default_factory=list)
     """(login, content), such as ("maria", "-1")."""
+    reacted_at: dict[tuple[str | None, str], str] = field(default_factory=dict, repr=False)
     id: int = field(default_factory=new_id)
     created_at: str = field(default_factory=timestamp, repr=False)
     read: bool = field(default=False, repr=False)
@@ -66,6 +67,7 @@ class Comment:
         if permission:
             self.issue.repo.grant(by, permission)
         if (reaction := (by, EMOJI.get(emoji, emoji))) not in self.reactions:
+            self.reacted_at[reaction] = timestamp()
             self.reactions.append(reaction)
 
     def unreact(self, emoji, by=MAINTAINER):

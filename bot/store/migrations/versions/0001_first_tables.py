@@ -324,6 +324,7 @@ def upgrade() -> None:
         sa.Column("reaction", sa.Text(), nullable=True),
         sa.Column("command", sa.Text(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("decided_at", sa.DateTime(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name="fk_opinions_thread_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("thread_id", "user_id", name="pk_opinions"),

@@ -88,7 +88,11 @@ def _find(comments, node_id):
 
 def _comment_json(call, comment):
     reactions = [
-        {"content": THUMBS.get(content, content.upper()), "user": _user_json(login)}
+        {
+            "content": THUMBS.get(content, content.upper()),
+            "user": _user_json(login),
+            "createdAt": comment.reacted_at.get((login, content), comment.created_at),
+        }
         for login, content in comment.reactions
     ]
     return _identity(comment) | {"reactions": _connection(call, "reactions", reactions)}
