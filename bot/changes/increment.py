@@ -14,10 +14,12 @@ from bot.domain.value import Value
 
 
 class Edit(Value):
-    """Digests of one unbroken run of changed lines."""
+    """Digests of one unbroken run of changed lines, and of the line on each side: the same text in another place is
+    another edit."""
 
-    placed: str
-    """With the line on each side, since the same text in another place is another edit."""
+    above: str
+    text: str
+    below: str
     removed: str
     added: str
 
@@ -65,10 +67,20 @@ def _authors_part(file: FileChange, seen: Patch, step: FileChange | None) -> lis
     before, now = Counter(seen.edits), Counter(_edits(*file.hunks))
     if before == now:
         return [] if seen.id == patch_id(file) else [file]
+    if step and not step.unreadable and seen.id == patch_id(file) and _in_place(file, seen, step):
+        return []
     gone = before - now
     parts = _unseen(file, seen) + (_undoing(step, gone) if step else [])
     # An edit that was taken back cannot always be shown, and what is left may have depended on it.
     return parts if sum(len(part.hunks) for part in parts) >= gone.total() else [file]
+
+
+def _in_place(file: FileChange, seen: Patch, step: FileChange) -> bool:
+    """The base branch may change the line on one side of an edit. A move changes both, or shows in the push."""
+    pairs = zip(seen.edits, _edits(*file.hunks), strict=True)
+    return all(old.above == new.above or old.below == new.below for old, new in pairs) and not _undoing(
+        step, seen.edits
+    )
 
 
 def _unseen(file: FileChange, seen: Patch) -> list[FileChange]:
@@ -90,15 +102,17 @@ def _edits(*hunks: Hunk) -> Iterator[Edit]:
         start = 0
         for changed, group in groupby(hunk.lines, lambda line: line.added or line.removed):
             run = list(group)
+            end = start + len(run)
             if changed:
-                around = hunk.lines[max(0, start - 1) : start + len(run) + 1]
-                # Sorted, since git may begin the same run at another of its lines.
                 yield Edit(
-                    placed=_digest([(line.added, line.removed, line.text) for line in around]),
+                    above=_digest([line.text for line in hunk.lines[max(0, start - 1) : start]]),
+                    text=_digest([(line.added, line.text) for line in run]),
+                    below=_digest([line.text for line in hunk.lines[end : end + 1]]),
+                    # Sorted, since git may begin the run that takes this one back at another of its lines.
                     removed=_digest(sorted(line.text for line in run if line.removed)),
                     added=_digest(sorted(line.text for line in run if line.added)),
                 )
-            start += len(run)
+            start = end
 
 
 def _blob(snapshot: Snapshot, path: str | None) -> str | None:
