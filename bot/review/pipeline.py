@@ -30,7 +30,7 @@ async def review(subject: Subject, meter: Meter | None, progress: Callable[[str]
 
     reviewer = await asyncio.to_thread(Reviewer.brief, subject, prepared, meter, progress)
     found = await find(reviewer)
-    earlier = await recheck(reviewer)
+    earlier = await recheck(reviewer, found.unread)
     findings = await asyncio.to_thread(ground, found.findings, reviewer.quotes, subject.earlier.findings)
     findings = threshold(findings, subject, prepared, earlier)
     findings, earlier = await merge_repeats(findings, earlier, reviewer)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from posixpath import basename
 
@@ -22,9 +23,11 @@ FIXED_ELSEWHERE = (Category.TESTING, Category.COVERAGE, Category.REQUIREMENTS)
 _NAME_IN_PROSE = re.compile(r"\b\w{3,}(?=\(|`)|\b[A-Za-z]\w*(?:_|[a-z][A-Z])\w+")
 
 
-async def recheck(reviewer: Reviewer) -> Earlier:
+async def recheck(reviewer: Reviewer, unread: Collection[str]) -> Earlier:
     """The earlier findings at their present lines, with those that this head fixes moved from open to fixed."""
     earlier = await asyncio.to_thread(_followed, reviewer)
+    if unread and all(file.path in unread for file in reviewer.prepared.fresh):
+        return earlier  # the next review starts from the head before this one, and would not see a fix taken back
     gone = "Its code is no longer part of this pull request."
     left = [f.suppress(STAGE, gone) if _left_the_change(f, reviewer.subject) else f for f in earlier.open]
     ruled = await check(
@@ -55,7 +58,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
 
     def marked(finding: Finding) -> Finding:
         for number, batch in enumerate(reviewer.batches):
-            if any(_bears_on(finding, file) for file in batch.files):
+            if any(bears_on(finding, file) for file in batch.files):
                 return finding.but(batch=number).tagged(DUE)
         return finding if ADRIFT in finding.tags or _standing(finding, reviewer) else finding.tagged(DUE)
 
@@ -67,7 +70,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
     )
 
 
-def _bears_on(finding: Finding, file: FileChange) -> bool:
+def bears_on(finding: Finding, file: FileChange) -> bool:
     """Whether a change may have fixed the finding: it is to its file, or to something that its evidence names."""
     said = f"{finding.message} {finding.evidence.code_path_traced} {finding.evidence.failure_scenario}"
     if file.path == finding.file or basename(file.path) in said or finding.category in FIXED_ELSEWHERE:

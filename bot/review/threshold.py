@@ -8,6 +8,7 @@ from bot.domain.finding import Category, Finding, Severity, Side, Stage
 from bot.review.identity import lines_apart
 from bot.review.preprocess import Prepared
 from bot.review.quotes import squash
+from bot.review.recheck import bears_on
 from bot.review.subject import Earlier, Subject
 
 LOWEST_CONFIDENCE = 0.5
@@ -17,6 +18,7 @@ LEFT_TO_CI = {Category.LINT: Concern.LINT, Category.TYPES: Concern.TYPES, Catego
 def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared, earlier: Earlier) -> list[Finding]:
     """`earlier` is as the recheck left it."""
     fixed_before = subject.earlier.were_fixed(earlier.fixed)
+    may_be_back = [fixed for fixed in fixed_before if any(bears_on(fixed, file) for file in prepared.fresh)]
 
     def objection(finding: Finding) -> str | None:
         concern = LEFT_TO_CI.get(finding.category)
@@ -28,7 +30,7 @@ def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared,
         if subject.policy.config.ignores(finding.file) and all(file.path != finding.file for file in prepared.reviewed):
             return "The file is ignored in keeneye.yaml."
         # The push that brings a fixed problem back may be far from its line.
-        relapse = any(lines_apart(finding, fixed) == 0 for fixed in fixed_before)
+        relapse = any(lines_apart(finding, fixed) == 0 for fixed in may_be_back)
         if finding.severity is not Severity.CRITICAL and not relapse and _old(finding, subject.earlier, prepared.fresh):
             return "Its code was reviewed before and has not changed since."
         return None

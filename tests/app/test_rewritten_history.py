@@ -21,11 +21,12 @@ def steps(header="", **before):
     ("pushed", "shown"),
     [
         ({"s20": GUARD}, "+31"),
+        ({"s6": GUARD}, "+17"),
         ({"s30": "    log(user)"}, "-7"),
         ({"s5": GUARD, "s20": GUARD, "s30": "    log(user)"}, "+32"),
         ({}, "-7"),
     ],
-    ids=["moved", "dropped", "copied", "file taken back"],
+    ids=["moved", "moved by a line", "dropped", "copied", "file taken back"],
 )
 async def test_an_edit_that_comes_with_a_rebase_is_read(worker, repo, model, pushed, shown):
     repo.commit({STEPS: steps()})
@@ -38,6 +39,17 @@ async def test_an_edit_that_comes_with_a_rebase_is_read(worker, repo, model, pus
     assert f"{shown}|{GUARD}" in model.asked("find")[1].text
 
 
+async def test_a_rebase_over_a_change_to_the_next_line_costs_nothing(worker, repo, model):
+    repo.commit({STEPS: steps()})
+    pull = repo.open_pull({STEPS: steps(s5=GUARD)})
+    await worker.attempt("review")
+    repo.commit({STEPS: steps().replace("step_4", "fourth")})
+    pull.force_push({STEPS: steps(s5=GUARD).replace("step_4", "fourth")})
+    await worker.attempt("review")
+
+    assert (pull.check.title, model.stages) == ("No findings", ["find"])
+
+
 async def test_a_file_that_gets_its_old_name_back_is_read(worker, repo, model):
     repo.commit({STEPS: steps()})
     pull = repo.open_pull({STEPS: None, "handler.py": steps(s5=GUARD), "tax.py": "VAT = 19\n"})
@@ -48,28 +60,31 @@ async def test_a_file_that_gets_its_old_name_back_is_read(worker, repo, model):
     assert "require_login" in model.asked("find")[1].text
 
 
-async def test_a_finding_reopens_when_its_fix_in_another_file_is_taken_back(worker, repo, model):
+@pytest.mark.parametrize(
+    ("pushed", "reopened"), [({"billing/plans.py": CALLER}, True), ({"tax.py": "VAT = 19\n"}, False)]
+)
+async def test_a_fixed_finding_reopens_only_for_a_push_that_bears_on_it(worker, repo, model, pushed, reopened):
     model.on("find", report(finding()), report(), report(finding()))
     model.on("recheck", FIXED_BY_CALLER)
     pull, titles = repo.open_pull(), []
     await worker.attempt("review")
-    for caller in (GUARDED_CALLER, CALLER):
-        pull.push({"billing/plans.py": caller})
+    for files in ({"billing/plans.py": GUARDED_CALLER}, pushed):
+        pull.push(files)
         await worker.attempt("review")
         titles.append(pull.check.title)
 
-    assert ["1 major finding" in title for title in titles] == [False, True]
+    assert ["1 major finding" in title for title in titles] == [False, reopened]
     assert len(pull.threads) == 1
 
 
-async def test_a_fix_that_a_failed_review_accepted_is_noticed_to_be_gone(worker, repo, model):
-    model.on("find", report(finding()), http_error(400), report(finding()))
-    model.on("recheck", FIXED_BY_CALLER)
+async def test_a_review_that_read_nothing_accepts_no_fix(worker, repo, model):
+    model.on("find", report(finding()), http_error(400))
+    model.on("recheck", verdict("confirm"))
     pull = repo.open_pull()
     await worker.attempt("review")
     pull.push({FILE: BUGGY.replace("// months", "// max(months, 1)")})
     await worker.attempt("review")
-    assert "Fixed in" in pull.threads[0].body
+    assert model.stages == ["find", "find"]
     pull.push(CHANGE)
     await worker.attempt("review")
 

@@ -52,6 +52,8 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         report = report.but(backtest=await backtest_of(desk, subject, baseline.report if baseline else None))
 
     patches = await asyncio.to_thread(_patches, code, report, earlier)
+    if patches is None:  # the next round follows them from the same head again
+        report = report.but(closed=())
     await work.wait_for_database()
     async with work.write() as tx:
         new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
