@@ -24,6 +24,11 @@ class Opinion:
     decided_at: datetime | None = None
     """Of the newest command or 👍, by GitHub's clock. One is polled and the other sent, so they come in any order."""
 
+    def is_changed_by(self, reaction: Vote, at: datetime) -> bool:
+        """A 👍 that was taken away and given again between two polls is new too."""
+        renewed = reaction is Vote.USEFUL and self.command and self.decided_at and at > self.decided_at
+        return reaction != self.reaction or bool(renewed)
+
     def is_newer_than(self, moment: datetime | None) -> bool:
         return bool(moment and self.decided_at and self.decided_at > moment)
 

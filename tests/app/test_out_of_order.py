@@ -22,7 +22,7 @@ async def stored(worker, column):
         return await tx.scalar(select(tables.repositories.c[column]))
 
 
-async def test_a_thumbs_up_that_is_polled_late_does_not_undo_a_later_command(worker, repo):
+async def test_a_thumbs_up_that_is_polled_late_does_not_undo_a_later_command_until_it_is_given_again(worker, repo):
     pull = await blocked_pull(worker, repo)
     pull.threads[0].react("👍")
     await asyncio.sleep(GITHUBS_TICK)
@@ -31,6 +31,13 @@ async def test_a_thumbs_up_that_is_polled_late_does_not_undo_a_later_command(wor
         await worker.attempt(kind)
 
     assert pull.check.conclusion == "success"
+
+    await asyncio.sleep(GITHUBS_TICK)
+    pull.threads[0].unreact("👍")
+    pull.threads[0].react("👍")
+    for kind in ("poll", "refresh"):
+        await worker.attempt(kind)
+    assert pull.check.conclusion == "failure"
 
 
 async def test_a_command_that_arrives_late_does_not_undo_a_later_thumbs_up(worker, repo):
@@ -81,3 +88,13 @@ async def test_an_event_from_before_a_transfer_does_not_lead_back_to_the_former_
 
     assert await stored(worker, "installation_id") == repo.installation.id
     assert pull.check.conclusion == "failure"
+
+
+async def test_an_uninstall_straight_after_a_transfer_counts(worker, repo):
+    await blocked_pull(worker, repo)
+    repo.transfer("new-owner")
+    repo.installation.uninstall()
+    for kind in ("moved", "access"):
+        await worker.attempt(kind)
+
+    assert await stored(worker, "removed_at") is not None

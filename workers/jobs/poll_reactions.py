@@ -69,7 +69,7 @@ async def _take_votes(
         if opinion.reaction and user_id not in voters
     ]
     for user, thumb in votes.items():
-        changed = thumb.vote != known.get(user.node_id, Opinion("")).reaction
+        changed = known.get(user.node_id, Opinion("")).is_changed_by(thumb.vote, thumb.at)
         if changed and await work.services.can_write(api, user.login):
             changes.append((user.node_id, user.login, thumb.vote, thumb.at))
     if changes:

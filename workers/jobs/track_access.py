@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from bot.domain.tasks import Access, AccessChanged, PollReactions, RefreshCheck, RepositoryMoved, ReviewPull
-from bot.github.app import NoAccessError, Scope
 from bot.store import jobs, pulls, repositories
 from bot.store.database import Tx
-from workers.steps.installation import confirmed, present_repositories
+from workers.steps.installation import confirmed, has_access, present_repositories
 from workers.work import Work
 
 
@@ -14,7 +13,9 @@ async def run(work: Work, task: AccessChanged) -> None:
     work.services.app.forget(task.installation_id)
     if task.is_partial_removal:
         task = task.model_copy(update={"github_ids": await _lost(work, task.installation_id, task.github_ids or ())})
-    granted = task.access is Access.GRANTED or (task.access is Access.SUSPENDED and await _has_access(work, task))
+    granted = task.access is Access.GRANTED
+    if task.access is Access.SUSPENDED:  # the news of a suspension can arrive after the news of its end
+        granted = await has_access(work, task.installation_id)
     async with work.write() as tx:
         for repository in task.added:
             await repositories.remember(tx, repository, work.job.id)
@@ -48,12 +49,3 @@ async def _catch_up(tx: Tx, work: Work, installation_id: int, github_ids: Sequen
         await jobs.add(tx, f"{key}:refresh", RefreshCheck(repository=repository, number=number))
         await jobs.add(tx, key, ReviewPull(repository=repository, number=number))
     await jobs.keep_going(tx, PollReactions(installation_id=installation_id))
-
-
-async def _has_access(work: Work, task: AccessChanged) -> bool:
-    """The news of a suspension can arrive after the news of its end."""
-    try:
-        await work.services.app.grant(Scope(task.installation_id, read_only=("metadata",)))
-    except NoAccessError:
-        return False
-    return True

@@ -25,9 +25,13 @@ async def confirmed(work: Work, ref: Repository) -> Repository:
         known = await repositories.last_known(tx, ref.github_id)
     if known is None or known.installation_id == ref.installation_id:
         return ref
-    work.services.app.forget(ref.installation_id)
+    return known if await has_access(work, known.installation_id, known.github_id) else ref
+
+
+async def has_access(work: Work, installation_id: int, github_id: int | None = None) -> bool:
+    work.services.app.forget(installation_id)
     try:
-        await work.services.app.grant(Scope(ref.installation_id, ref.github_id, read_only=("metadata",)))
+        await work.services.app.grant(Scope(installation_id, github_id, read_only=("metadata",)))
     except NoAccessError:
-        return known
-    return ref
+        return False
+    return True
