@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -52,8 +52,8 @@ def increment(
             fresh.append(file)
         elif step and not step.unreadable and seen.base_blob == _blob(change.base, file.old_path):
             fresh.append(step)  # the base branch left this file alone, so every difference is the author's
-        elif pushed and not step:
-            fresh += _unseen(file, seen)  # only the base has moved
+        elif pushed and not step:  # only the base has moved
+            fresh += _making(file, Counter(_edits(*file.hunks)) - Counter(seen.edits))
         else:
             fresh += _authors_part(file, seen, step)
     for path, step in steps.items():
@@ -64,37 +64,36 @@ def increment(
 
 def _authors_part(file: FileChange, seen: Patch, step: FileChange | None) -> list[FileChange]:
     """Where the base branch may have changed the file too, and its work is not to be reviewed."""
-    before, now = Counter(seen.edits), Counter(_edits(*file.hunks))
+    edits, same_text = list(_edits(*file.hunks)), seen.id == patch_id(file)
+    before, now = Counter(seen.edits), Counter(edits)
     if before == now:
-        return [] if seen.id == patch_id(file) else [file]
-    if step and not step.unreadable and seen.id == patch_id(file) and _in_place(file, seen, step):
+        return [] if same_text else [file]
+    if same_text and step and not step.unreadable and _in_place(seen.edits, edits, step):
         return []
     gone = before - now
-    parts = _unseen(file, seen) + (_undoing(step, gone) if step else [])
+    parts = _making(file, now - before) + (_undoing(step, gone) if step else [])
     # An edit that was taken back cannot always be shown, and what is left may have depended on it.
     return parts if sum(len(part.hunks) for part in parts) >= gone.total() else [file]
 
 
-def _in_place(file: FileChange, seen: Patch, step: FileChange) -> bool:
+def _in_place(before: Sequence[Edit], now: Sequence[Edit], step: FileChange) -> bool:
     """The base branch may change the line on one side of an edit. A move changes both, or shows in the push."""
-    pairs = zip(seen.edits, _edits(*file.hunks), strict=True)
-    return all(old.above == new.above or old.below == new.below for old, new in pairs) and not _undoing(
-        step, seen.edits
-    )
+    anchored = all(old.above == new.above or old.below == new.below for old, new in zip(before, now, strict=True))
+    return anchored and not _undoing(step, before)
 
 
-def _unseen(file: FileChange, seen: Patch) -> list[FileChange]:
-    new = Counter(_edits(*file.hunks)) - Counter(seen.edits)
-    return _only(file, [hunk for hunk in file.hunks if any(edit in new for edit in _edits(hunk))])
+def _making(file: FileChange, edits: Collection[Edit]) -> list[FileChange]:
+    return _part_with(file, lambda edit: edit in edits)
 
 
 def _undoing(step: FileChange, edits: Collection[Edit]) -> list[FileChange]:
     opposites = {(edit.added, edit.removed) for edit in edits}
-    return _only(step, [hunk for hunk in step.hunks if any((e.removed, e.added) in opposites for e in _edits(hunk))])
+    return _part_with(step, lambda edit: (edit.removed, edit.added) in opposites)
 
 
-def _only(file: FileChange, hunks: Sequence[Hunk]) -> list[FileChange]:
-    return [replace(file, hunks=tuple(hunks))] if hunks else []
+def _part_with(file: FileChange, wanted: Callable[[Edit], bool]) -> list[FileChange]:
+    hunks = tuple(hunk for hunk in file.hunks if any(map(wanted, _edits(hunk))))
+    return [replace(file, hunks=hunks)] if hunks else []
 
 
 def _edits(*hunks: Hunk) -> Iterator[Edit]:

@@ -55,7 +55,8 @@ async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | 
     before = await _locked(tx, thread, user_id, login)
     relents = reaction is Vote.USEFUL and not before.is_newer_than(at)
     after = replace(before, reaction=reaction, decided_at=at if relents else before.decided_at)
-    if relents if before.command else before.reaction:
+    outdated = relents if before.command else before.reaction is not None
+    if outdated:
         after = replace(after, command=None, reason="")  # a reason belongs to the vote that it was given for
     return await _change(tx, thread, user_id, before, after)
 

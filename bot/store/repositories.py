@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, Row, delete, select, update
 
 from bot.domain.errors import InputError
 from bot.domain.event_payloads import LONGEST_NAME
@@ -37,13 +38,16 @@ async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
         target = repositories.c.id == (row.id if row else await team(tx, ref.name))
         row = (await tx.execute(update(repositories).where(target).values(values).returning(repositories))).one()
     config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
-    current = Repository(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
-    return KnownRepository(row.id, current, config, removed=row.removed_at is not None)
+    return KnownRepository(row.id, _ref(row), config, removed=row.removed_at is not None)
 
 
 async def last_known(tx: Tx, github_id: int) -> Repository | None:
     row = (await tx.execute(select(repositories).where(repositories.c.github_id == github_id))).first()
-    return Repository(github_id=github_id, name=row.name, installation_id=row.installation_id) if row else None
+    return _ref(row) if row else None
+
+
+def _ref(row: Row[Any]) -> Repository:
+    return Repository(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
 
 
 async def team(tx: Tx, name: str) -> int:

@@ -32,10 +32,9 @@ class Hindsight:
 def _still_true(task: AccessChanged, present: dict[int, Repository] | None) -> AccessChanged | None:
     if task.is_partial_removal:  # its job asks GitHub
         return task
-    granted = task.access is Access.GRANTED
-    if task.github_ids is None and granted == (present is None):
+    if task.github_ids is None and (task.access is Access.GRANTED) == (present is None):
         return None
     present = present or {}
-    ids = task.github_ids and tuple(it for it in task.github_ids if (it in present) == granted)
+    ids = task.github_ids and tuple(it for it in task.github_ids if it in present)
     added = tuple(present[it.github_id] for it in task.added if it.github_id in present)
     return None if ids == () else task.model_copy(update={"github_ids": ids, "added": added})
