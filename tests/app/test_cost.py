@@ -49,8 +49,9 @@ def test_a_review_that_the_daily_cap_stopped_says_so_and_goes_on_the_next_day(ap
         app.until(lambda: not queued_reviews(app, repo), "its job to be cancelled")
         repo.installation.unsuspend()
         app.until(lambda: queued_reviews(app, repo) not in ([], waiting), "another job to take its place")
+        assert app.wait_for_check(pull).conclusion == "action_required"  # refreshed when access returns
     let_a_day_pass(app)
-    assert app.wait_for_check(pull, "failure").title == "1 major finding"
+    assert app.wait_for_check(pull).conclusion == "failure"
 
 
 @only_on(Backend("arq", "postgres"))

@@ -121,9 +121,7 @@ def test_a_draft_of_the_same_commit_does_not_open_the_gate(app, repo, github, mo
     if while_closed:
         pull.close()
     with github.webhooks.delayed():
-        twin = repo.open_pull(draft=True, by="visitor", fork=True)
-        repo.git.raw("update-ref", twin.ref, pull.head_sha)
-        twin.move_head(pull.head_sha)
+        twin = pull.open_draft_twin()
     if while_closed:
         app.wait_for_check(twin, "skipped")
         pull.reopen()

@@ -128,6 +128,13 @@ class Pull(Issue):
         self.merge_commit = git.merge(f"refs/heads/{self.base}", git.tip(self.base), self.head_sha)
         return self.close(by)
 
+    def open_draft_twin(self):
+        """A stranger's draft of the same commit."""
+        twin = self.repo.open_pull(draft=True, by="visitor", fork=True)
+        self.repo.git.raw("update-ref", twin.ref, self.head_sha)
+        twin.move_head(self.head_sha)
+        return twin
+
     def enter_merge_queue(self):
         """Returns the group's commit, for `app.wait_for_check(pull, sha=...)`."""
         base_sha = self.repo.git.tip(self.base)
