@@ -11,6 +11,7 @@ from itertools import count
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from bot.clock import working_time
 from bot.structure.languages import Grammar
 from bot.structure.outline import Definition, Import, Outline, Scope, Sort, Tangle
 
@@ -35,9 +36,9 @@ _Match = dict[str, list[Node]]
 
 
 def deadline_for(grammar: Grammar, content: bytes) -> float:
-    """In this thread's processor time."""
+    """In `working_time`."""
     _load(grammar)
-    return time.thread_time() + 0.5 + len(content) * _SECONDS_PER_BYTE
+    return working_time() + 0.5 + len(content) * _SECONDS_PER_BYTE
 
 
 def parse(grammar: Grammar, content: bytes, deadline: float, *, flawless: bool = False) -> Outline | None:
@@ -69,11 +70,11 @@ def _load(grammar: Grammar) -> tuple[Language, Query]:
 def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) -> list[_Match] | None:
     language, query = _load(grammar)
     reports = count()
-    soonest = time.monotonic() + deadline - time.thread_time()  # the wall clock is far cheaper to read
+    soonest = time.monotonic() + deadline - working_time()  # the wall clock is far cheaper to read
 
     # Being called back also lets other threads run during a long parse.
     def overdue(*_: object) -> bool:
-        return time.monotonic() > soonest and time.thread_time() > deadline
+        return time.monotonic() > soonest and working_time() > deadline
 
     def overgrown(*_: object) -> bool:
         return next(reports) > _MOST_REPORTS or overdue()

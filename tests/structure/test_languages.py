@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -67,6 +69,28 @@ def test_damaged_code_still_gets_an_outline_that_lies_inside_the_file(path, at, 
 
 def test_very_deep_nesting_does_not_overflow_the_stack():
     assert Metrics("deep.js", b"function f() {" + b"if (a) {" * 3000 + b"}" * 3001).complexity >= 7
+
+
+def test_a_long_garbage_collection_is_not_held_against_the_file_but_other_work_is():
+    class SlowToFree:
+        def __del__(self):
+            work(0.6)
+
+    def work(seconds):
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            pass
+
+    grammar, content = language_of("a.js").grammar, b"function f() {}"
+    garbage = SlowToFree()
+    garbage.itself = garbage
+    gc.collect()  # which leaves it among the old objects
+    deadline = deadline_for(grammar, content)
+    del garbage
+    gc.collect()
+    assert parse(grammar, content, deadline).definitions
+    work(0.6)
+    assert parse(grammar, content, deadline) is None
 
 
 def test_a_file_too_large_to_parse_is_read_line_by_line():

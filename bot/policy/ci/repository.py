@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from bot.changes.snapshot import Kind, Snapshot, decode
+from bot.clock import working_time
 from bot.policy.ci.data import UNKNOWN, parse
 
 ROOT = "/\x01"
@@ -37,7 +38,7 @@ class Repository:
         self._data: dict[str, dict[str, Any]] = {}
         self.reached: dict[Hashable, frozenset[str]] = {}
         """What each call of a tool reached, since the legs of a matrix repeat the same calls."""
-        self._cpu_deadline = time.thread_time() + MAX_SECONDS
+        self._cpu_deadline = working_time() + MAX_SECONDS
         self._deadline = time.monotonic() + MAX_WAIT_SECONDS
         self._steps = STEPS_PER_JOB
 
@@ -97,7 +98,7 @@ class Repository:
     def spend(self, text: str = "") -> str:
         """Pays for one step of work, and hands back its product unless that has grown absurdly."""
         self._steps -= 1
-        if self._steps < 0 or time.thread_time() > self._cpu_deadline or time.monotonic() > self._deadline:
+        if self._steps < 0 or working_time() > self._cpu_deadline or time.monotonic() > self._deadline:
             raise TooComplexError
         return text if len(text) <= MAX_TEXT else UNKNOWN
 
