@@ -84,6 +84,13 @@ class Precedent(Value):
     url: str = ""
 
 
+class Proof(Value):
+    """The code for which a checking stage rejected a finding, lowered it from critical, or took it for fixed."""
+
+    file: str
+    quote: str
+
+
 class Finding(Value):
     id: str = ""
     severity: Severity
@@ -104,6 +111,7 @@ class Finding(Value):
     stage: Stage | None = None
     """The stage that suppressed it, if one did."""
     reason: str | None = None
+    proof: Proof | None = None
     precedents: tuple[Precedent, ...] = ()
     """Those that it resembles, if learning suppressed it for that."""
     batch: int = Field(0, exclude=True)

@@ -106,6 +106,8 @@ class Report(Value):
     failures: tuple[str, ...] = ()
     """Why the review is incomplete, as sentences. A report can fail its gate and be incomplete too."""
     interruption: Interruption | None = None
+    stalled: bool = Field(default=False, exclude=True)
+    """A failure left the next review nothing to build on, so that it has to start from where this one did."""
     findings: tuple[Finding, ...] = ()
     """Every open finding, including those that an earlier review of the same pull request made."""
     fixed: tuple[Finding, ...] = ()

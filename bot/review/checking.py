@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.finding import Finding, Proof, Severity, Stage
 from bot.domain.phrases import count
 from bot.domain.report import Verification
 from bot.llm.model import ModelError, Tier
@@ -76,6 +76,12 @@ def lower_severity(finding: Finding, ruling: Ruling) -> Severity | None:
     if ruling.severity is None:
         return next(iter(lower), None)
     return ruling.severity if ruling.severity in lower else None
+
+
+def proof_in(ruling: Ruling, finding: Finding, reviewer: Reviewer) -> Proof | None:
+    """The code that the ruling quotes, if that may overrule the finding."""
+    proof = Proof(file=ruling.quote_file or finding.file, quote=ruling.quote or "")
+    return proof if reviewer.quotes.proves(proof, finding) else None
 
 
 def reason(ruling: Ruling) -> str:

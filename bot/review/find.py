@@ -28,6 +28,8 @@ class Found:
     findings: list[Finding] = field(default_factory=list)
     unread: dict[str, ModelError] = field(default_factory=dict)
     """Why, by path."""
+    stalled: bool = False
+    """See `Report.stalled`."""
 
 
 def task(effort: Effort, finder: str, later: bool) -> str:
@@ -46,6 +48,10 @@ async def find(reviewer: Reviewer) -> Found:
             found.findings += answer.findings
             if error:
                 found.unread |= dict.fromkeys((file.path for file in reviewer.batches[batch].files), error)
+    if found.unread:
+        read_nothing = all(file.path in found.unread for file in reviewer.prepared.fresh)
+        # A file that has left the change shows only against the head that still had it.
+        found.stalled = read_nothing or not found.unread.keys() <= reviewer.subject.change.by_path.keys()
     return found
 
 

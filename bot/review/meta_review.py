@@ -7,7 +7,7 @@ from bot.domain.finding import Finding, Severity, Stage
 from bot.llm.model import Tier
 from bot.policy.exemplars import ExemplarType
 from bot.review.answers import Decision, Ruling
-from bot.review.checking import check, lower_severity, reason
+from bot.review.checking import check, lower_severity, proof_in, reason
 from bot.review.learning import LET_THROUGH
 from bot.review.reviewer import Reviewer
 
@@ -44,7 +44,7 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
 
 
 def _proven(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> bool:
-    return reviewer.quotes.proves(ruling.quote, ruling.quote_file, finding) or any(
+    return bool(proof_in(ruling, finding, reviewer)) or any(
         exemplar.id == ruling.exemplar
         and exemplar.type is ExemplarType.FALSE_POSITIVE
         and exemplar.category is finding.category

@@ -10,7 +10,7 @@ from itertools import accumulate
 from bot.changes.change import Change
 from bot.changes.process import GitError
 from bot.changes.snapshot import split_lines
-from bot.domain.finding import Finding, Side
+from bot.domain.finding import Finding, Proof, Side
 from bot.structure.comments import comment_lines
 from bot.structure.languages import language_of
 from bot.structure.paths import Role, role_of
@@ -79,13 +79,13 @@ class Quotes:
                 return min(places, key=lambda p: (not p.whole_lines, abs(p.first - finding.line), p.side is Side.BASE))
         return None
 
-    def proves(self, quote: str | None, file: str | None, finding: Finding) -> bool:
+    def proves(self, proof: Proof, finding: Finding) -> bool:
         """Whether a quote may overrule a finding: real code, beyond the finding's own, that the author did not
         write just to reassure a reviewer."""
         try:
             return any(
                 len(code) >= SHORTEST_PROOF and _goes_beyond(code, finding)
-                for code in self._quoted_code(quote or "", self._resolve(file or finding.file))
+                for code in self._quoted_code(proof.quote, self._resolve(proof.file))
             )
         except GitError:
             return False

@@ -10,7 +10,7 @@ from bot.review.checking import ask
 from bot.review.identity import lines_apart, name_different_code, resemblance
 from bot.review.quotes import squash
 from bot.review.reviewer import Reviewer
-from bot.review.second_look import DOWNGRADED
+from bot.review.second_look import DOWNGRADED, RAISED
 from bot.review.subject import Earlier
 
 # Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
@@ -18,7 +18,6 @@ SAME_FROM = 0.7
 SUSPECT_FROM = 0.4
 NEARBY_LINES = 5
 MOST_SUSPECTS = 3
-RAISED = "raised"  # a tag for as long as its thread has not been told
 
 
 async def merge_repeats(
@@ -94,6 +93,6 @@ def _reopened(earlier: Earlier, repeats: dict[str, Finding]) -> Earlier:
     ]
     return replace(
         earlier,
-        open=(*earlier.open, *(finding.noted(Stage.RECHECK, "Found again.") for finding in back)),
+        open=(*earlier.open, *(finding.but(proof=None).noted(Stage.RECHECK, "Found again.") for finding in back)),
         fixed=tuple(fixed for fixed in earlier.fixed if fixed.id not in repeats),
     )

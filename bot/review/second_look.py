@@ -1,15 +1,18 @@
 """The second-look stage: no finding stays critical on one reading."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.domain.finding import Finding, Severity, Stage
 from bot.llm.model import Tier
 from bot.review.answers import Decision, Ruling
-from bot.review.checking import check, lower_severity, reason
+from bot.review.checking import check, lower_severity, proof_in, reason
 from bot.review.reviewer import Reviewer
+from bot.review.subject import Earlier
 
 STAGE = Stage.SECOND_LOOK
 DOWNGRADED = "critical-downgraded"
+RAISED = "raised"  # a tag for as long as its thread has not been told
 
 
 async def second_look(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
@@ -24,16 +27,27 @@ async def second_look(findings: Sequence[Finding], reviewer: Reviewer) -> list[F
     )
 
 
+async def look_again(earlier: Earlier, reviewer: Reviewer) -> Earlier:
+    """At each open finding that was lowered from critical for code that is gone. No finder will bring it up again."""
+    due = [f for f in earlier.open if DOWNGRADED in f.tags and not f.proof]
+    restored = [finding.but(severity=Severity.CRITICAL).untagged(DOWNGRADED) for finding in due]
+    settled = {
+        before.id: before.but(proof=after.proof) if after.proof else after.tagged(RAISED)
+        for before, after in zip(due, await second_look(restored, reviewer), strict=True)
+    }
+    return replace(earlier, open=tuple(settled.get(finding.id, finding) for finding in earlier.open))
+
+
 def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     if ruling.decision is Decision.CONFIRM:
         return finding.tagged("critical-confirmed").noted(STAGE, f"Confirmed. {reason(ruling)}")
-    if not reviewer.quotes.proves(ruling.quote, ruling.quote_file, finding):
+    if not (proof := proof_in(ruling, finding, reviewer)):
         return finding.noted(STAGE, f"Kept, since the objection came without proof. {reason(ruling)}")
     if ruling.decision is Decision.REJECT:
-        return finding.suppress(STAGE, reason(ruling))
+        return finding.but(proof=proof).suppress(STAGE, reason(ruling))
     if reviewer.subject.policy.config.strict:
         return finding.noted(STAGE, f"Kept, since strict mode forbids lowering it. {reason(ruling)}")
     if severity := lower_severity(finding, ruling):
-        lowered = finding.but(severity=severity).tagged(DOWNGRADED)
+        lowered = finding.but(severity=severity, proof=proof).tagged(DOWNGRADED)
         return lowered.noted(STAGE, f"Lowered from critical. {reason(ruling)}")
     return finding.noted(STAGE, f"Kept. {reason(ruling)}")

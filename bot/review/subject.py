@@ -27,6 +27,8 @@ class Earlier:
     """The paths that the last review read, also if this one starts afresh."""
     pushed: Change | None = None
     """From the last reviewed head to this one, if that head can still be read."""
+    moved: Change | None = None
+    """The same from the head in which the findings' lines count, which is a later one after a stalled review."""
 
     @property
     def findings(self) -> tuple[Finding, ...]:

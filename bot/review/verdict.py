@@ -7,6 +7,7 @@ from bot.domain.report import Coverage, Report, Usage, Verdict, Verification
 from bot.domain.structure import SkippedFile
 from bot.review.find import Found
 from bot.review.preprocess import Prepared
+from bot.review.second_look import RAISED
 from bot.review.subject import Earlier, Subject
 
 
@@ -25,6 +26,7 @@ def conclude(
         summary=found.summary,
         failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
         interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
+        stalled=found.stalled,
         findings=_in_order(_still_open(earlier.open, findings)),
         fixed=_in_order(finding for finding in earlier.fixed if finding not in fixed_before),
         closed=(*earlier.dismissed, *fixed_before),
@@ -58,8 +60,9 @@ def _still_open(earlier: Sequence[Finding], new: Sequence[Finding]) -> Iterable[
     """One that is found again may rise in severity, but to sink would open a gate without a fix."""
     by_id = {finding.id: finding for finding in earlier}
     for finding in (finding for finding in new if not finding.suppressed):
-        if finding.severity.at_least(by_id.get(finding.id, finding).severity):
-            by_id[finding.id] = finding
+        before = by_id.get(finding.id, finding).severity
+        if finding.severity.at_least(before):
+            by_id[finding.id] = finding.untagged(RAISED) if finding.severity is before else finding
     return by_id.values()
 
 

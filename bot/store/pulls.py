@@ -1,7 +1,7 @@
 """What Keeneye remembers of a pull request besides its reviews."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 
 from sqlalchemy import select, update
@@ -20,15 +20,13 @@ class KnownPull:
     paused_by: str | None
     sponsored: bool
     closed_at: datetime | None
+    findings_at: str | None
 
 
 async def remember(tx: Tx, repository_id: int, number: int) -> KnownPull:
     await tx.execute(insert(tx, pulls).values(repository_id=repository_id, number=number).on_conflict_do_nothing())
-    rows = await tx.execute(
-        select(pulls.c.id, pulls.c.title, pulls.c.paused_by, pulls.c.sponsored, pulls.c.closed_at).where(
-            pulls.c.repository_id == repository_id, pulls.c.number == number
-        )
-    )
+    columns = (pulls.c[field.name] for field in fields(KnownPull))
+    rows = await tx.execute(select(*columns).where(pulls.c.repository_id == repository_id, pulls.c.number == number))
     return KnownPull(*rows.one())
 
 

@@ -132,6 +132,7 @@ pulls = Table(
     Column("paused_by", Prose),
     Column("pause_said_at", Utc),  # of the newest `pause` or `resume`
     Column("sponsored", Boolean, nullable=False, default=False),  # a maintainer asked for its review
+    Column("findings_at", Text),  # the commit in which its findings' lines count
     Column("closed_at", Utc),
     Column("expired", Boolean, nullable=False, default=False),  # its code and text have been removed
     UniqueConstraint("repository_id", "number"),

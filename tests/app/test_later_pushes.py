@@ -148,6 +148,15 @@ def test_a_minor_that_turns_critical_closes_the_gate_and_its_thread_is_told_once
     assert ("Minor" in thread.body, "This is worse" in told.body, "Critical" in told.body) == (True, True, True)
 
 
+def test_its_thread_is_told_nothing_if_the_second_look_leaves_it_a_minor(app, repo, model):
+    model.on("find", report(finding(severity="minor")), report(finding(severity="critical")))
+    model.on("second-look", verdict("downgrade", severity="minor", **REAL_QUOTE))
+    pull = app.review(repo)
+    pull.push(TOUCHED)
+
+    assert (app.wait_for_check(pull).title, pull.threads[0].replies) == ("1 minor finding", [])
+
+
 def test_finding_it_again_cannot_lower_an_open_finding_below_the_gate(app, pull, model):
     model.findings = [finding(severity="critical")]
     model.on("second-look", verdict("downgrade", severity="minor", **REAL_QUOTE))

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.model import finding, http_error, report, verdict
-from tests.support.sample import BUGGY, CALLER, CHANGE, CONFIG, FILE, FIX
+from tests.support.sample import BUGGY, CALLER_FILE, CHANGE, CONFIG, FILE, FIX, GUARD, GUARDED_CALLER
 
 FIXED = verdict("reject", quote="return due // max(months, 1)", quoteFile=FILE)
 WRONG_FIX = {FILE: BUGGY.replace("due // months", "due // abs(months)")}
@@ -55,9 +55,8 @@ def test_a_fixed_minor_that_returns_as_critical_closes_the_gate(app, repo, model
 
 
 def test_a_fix_in_code_that_the_evidence_names_counts(app, pull, model):
-    guard = 'return max(1, int(form.get("months", 1)))'
-    model.on("recheck", verdict("reject", quote=guard, quoteFile="billing/plans.py"))
-    pull.push({"billing/plans.py": CALLER.replace('return int(form.get("months", 0))', guard)})
+    model.on("recheck", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
+    pull.push({CALLER_FILE: GUARDED_CALLER})
 
     assert app.wait_for_check(pull).conclusion == "success"
 
@@ -105,3 +104,21 @@ def test_taking_the_whole_change_back_closes_its_findings_without_the_model(app,
     assert app.wait_for_check(pull).conclusion == "skipped"
     assert "Fixed in" in pull.threads[0].body
     assert model.stages == ["find"]
+
+
+async def test_a_finding_that_was_fixed_while_dismissed_is_rechecked_once_it_is_open_again(worker, repo, model):
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.threads[0].react("👎")
+    await worker.attempt("poll")
+    model.on("find", report())
+    pull.push({CALLER_FILE: GUARDED_CALLER})
+    await worker.attempt("review")
+    pull.threads[0].unreact("👎")
+    await worker.attempt("poll")
+    model.on("recheck", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
+    pull.push({})
+    await worker.attempt("review")
+
+    assert (pull.check.conclusion, "Fixed in" in pull.threads[0].body) == ("success", True)

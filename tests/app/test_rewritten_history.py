@@ -2,13 +2,11 @@
 
 import pytest
 
-from tests.support.model import finding, http_error, report, verdict
-from tests.support.sample import BUGGY, CALLER, CHANGE, CONFIG, FILE
+from tests.support.model import finding, report
+from tests.support.sample import BUGGY, CHANGE, CONFIG, FILE
 
 STEPS = "steps.py"
 GUARD = "    require_login(user)"
-GUARDED_CALLER = CALLER.replace('int(form.get("months", 0))', 'max(1, int(form.get("months", 1)))')
-FIXED_BY_CALLER = verdict("reject", quote='max(1, int(form.get("months", 1)))', quoteFile="billing/plans.py")
 
 
 def steps(header="", **before):
@@ -58,37 +56,6 @@ async def test_a_file_that_gets_its_old_name_back_is_read(worker, repo, model):
     await worker.attempt("review")
 
     assert "require_login" in model.asked("find")[1].text
-
-
-@pytest.mark.parametrize(
-    ("pushed", "reopened"), [({"billing/plans.py": CALLER}, True), ({"tax.py": "VAT = 19\n"}, False)]
-)
-async def test_a_fixed_finding_reopens_only_for_a_push_that_bears_on_it(worker, repo, model, pushed, reopened):
-    model.on("find", report(finding()), report(), report(finding()))
-    model.on("recheck", FIXED_BY_CALLER)
-    pull, titles = repo.open_pull(), []
-    await worker.attempt("review")
-    for files in ({"billing/plans.py": GUARDED_CALLER}, pushed):
-        pull.push(files)
-        await worker.attempt("review")
-        titles.append(pull.check.title)
-
-    assert ["1 major finding" in title for title in titles] == [False, reopened]
-    assert len(pull.threads) == 1
-
-
-async def test_a_review_that_read_nothing_accepts_no_fix(worker, repo, model):
-    model.on("find", report(finding()), http_error(400))
-    model.on("recheck", verdict("confirm"))
-    pull = repo.open_pull()
-    await worker.attempt("review")
-    pull.push({FILE: BUGGY.replace("// months", "// max(months, 1)")})
-    await worker.attempt("review")
-    assert model.stages == ["find", "find"]
-    pull.push(CHANGE)
-    await worker.attempt("review")
-
-    assert pull.check.title == "1 major finding"
 
 
 async def test_a_dismissed_finding_is_known_again_after_its_file_was_renamed(worker, repo, model):

@@ -31,13 +31,17 @@ def plan_months(form):
     return int(form.get("months", 0))
 """
 
-BASE = {FILE: BEFORE, "billing/plans.py": CALLER, "README.md": "# Billing\n"}
+CALLER_FILE = "billing/plans.py"
+GUARD = 'max(1, int(form.get("months", 1)))'
+GUARDED_CALLER = CALLER.replace('int(form.get("months", 0))', GUARD)
+
+BASE = {FILE: BEFORE, CALLER_FILE: CALLER, "README.md": "# Billing\n"}
 CHANGE = {FILE: BUGGY}
 FIX = {FILE: FIXED}
 
 CONFIG = ".github/keeneye.yaml"
 
-REAL_QUOTE = {"quote": 'return int(form.get("months", 0))', "quoteFile": "billing/plans.py"}
+REAL_QUOTE = {"quote": 'return int(form.get("months", 0))', "quoteFile": CALLER_FILE}
 """Passes as a checked quote: `verdict("reject", **REAL_QUOTE)`."""
 
 

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from bot.calibration.embeddings import shared_embedder
+from bot.changes.change import Change
 from bot.changes.diff import load_change
 from bot.changes.increment import Patch, patch_of
 from bot.domain.ci import CheckResult, CheckState
@@ -18,7 +20,7 @@ from bot.github.payloads import Pull
 from bot.review.learning import decisions_in
 from bot.review.pipeline import review
 from bot.review.subject import Earlier, Subject
-from bot.store import counters, events, learning, rounds, threads
+from bot.store import counters, events, learning, pulls, rounds, threads
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.steps import resuming
@@ -41,7 +43,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         lessons = await learning.lessons(tx, desk.repository.id)
     lessons = replace(lessons, embedder=shared_embedder(settings.embedding_model))
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
-    earlier = await asyncio.to_thread(_earlier, code, baseline, known, afresh)
+    earlier = await asyncio.to_thread(_earlier, code, baseline, known, desk.known.findings_at, afresh)
     subject = Subject(
         code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier, lessons
     )
@@ -51,12 +53,11 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     if not outsider:
         report = report.but(backtest=await backtest_of(desk, subject, baseline.report if baseline else None))
 
-    patches = await asyncio.to_thread(_patches, code, report, earlier)
-    if patches is None:  # the next round follows them from the same head again
-        report = report.but(closed=())
+    patches = None if report.stalled else await asyncio.to_thread(_patches, code.change, report)
     await work.wait_for_database()
     async with work.write() as tx:
         new = await threads.record(tx, desk.known.id, round_.result_id, round_.head, report)
+        await pulls.amend(tx, desk.known.id, findings_at=round_.head)
         if report.usage.calls:
             team, result_id = desk.api.name, round_.result_id
             analysed = analysis_event(team, result_id, report, new, settings.review_model, settings.provider)
@@ -75,27 +76,30 @@ def _wait_for_ci(checks: Sequence[CheckResult], round_: Round, wait_seconds: int
         raise Defer(min(left, poll_seconds, CI_LOOK_EVERY_SECONDS))
 
 
-def _earlier(code: Code, baseline: Round | None, known: Sequence[Thread], afresh: bool) -> Earlier:
+def _earlier(
+    code: Code, baseline: Round | None, known: Sequence[Thread], findings_at: str | None, afresh: bool
+) -> Earlier:
     def having(state: State) -> tuple[Finding, ...]:
         return tuple(thread.finding for thread in known if thread.state is state)
 
-    git, pushed = code.fetched.git, None
+    @cache
+    def since(head: str | None) -> Change | None:
+        git = code.fetched.git
+        return load_change(git, head, code.fetched.head, only=ours) if head and git.has_commit(head) else None
+
     patches = (baseline and baseline.patches) or {}
-    if baseline and git.has_commit(baseline.head):
-        ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
-        pushed = load_change(git, baseline.head, code.fetched.head, only=ours)
+    ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
+    ours |= {proof.file for thread in known if (proof := thread.finding.proof)}
     return Earlier(
         open=having(State.OPEN),
         dismissed=having(State.DISMISSED),
         fixed=having(State.FIXED),
         patches={} if afresh else patches,
         were_read=frozenset(patches),
-        pushed=pushed,
+        pushed=since(baseline.head if baseline else None),
+        moved=since(findings_at),
     )
 
 
-def _patches(code: Code, report: Report, earlier: Earlier) -> Mapping[str, Patch] | None:
-    """None if a failure kept the round from reading anything, so that the one before it stays the baseline."""
-    patches = {path: patch_of(code.change.by_path[path], code.change.base) for path in report.coverage.reviewed}
-    progressed = any(earlier.patches.get(path) != patch for path, patch in patches.items())
-    return patches if progressed or report.fixed or not report.failures else None
+def _patches(change: Change, report: Report) -> Mapping[str, Patch]:
+    return {path: patch_of(change.by_path[path], change.base) for path in report.coverage.reviewed}

@@ -14,7 +14,7 @@ from bot.github.messages.finding import comment, fixed_comment, raised
 from bot.github.messages.links import Links
 from bot.github.payloads import Pull
 from bot.github.reviews import Reviews
-from bot.review.repeats import RAISED
+from bot.review.second_look import RAISED
 from bot.store import jobs, threads
 from workers.steps.desk import Desk
 from workers.steps.looking import look_twice

@@ -207,6 +207,7 @@ def upgrade() -> None:
         sa.Column("paused_by", sa.Text(), nullable=True),
         sa.Column("pause_said_at", sa.DateTime(), nullable=True),
         sa.Column("sponsored", sa.Boolean(), nullable=False),
+        sa.Column("findings_at", sa.Text(), nullable=True),
         sa.Column("closed_at", sa.DateTime(), nullable=True),
         sa.Column("expired", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(

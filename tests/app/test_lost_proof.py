@@ -1,0 +1,120 @@
+"""A finding that was closed or lowered for some code elsewhere, when that code goes away again."""
+
+import shutil
+
+import pytest
+
+from tests.support.model import finding, http_error, report, verdict
+from tests.support.sample import CALLER, CALLER_FILE, CHANGE, CONFIG, GUARD, GUARDED_CALLER
+
+BY_THE_GUARD = {"quote": GUARD, "quoteFile": CALLER_FILE}
+OTHER_GUARD = 'int(form.get("months") or 1) or 1'
+OTHERWISE_GUARDED = {CALLER_FILE: GUARDED_CALLER.replace(GUARD, OTHER_GUARD)}
+BY_THE_OTHER_GUARD = {"quote": OTHER_GUARD, "quoteFile": CALLER_FILE}
+
+
+async def reviewed(worker, model, pull, files):
+    """The stages that a push of these files is put through."""
+    model.requests.clear()
+    pull.push(files)
+    await worker.attempt("review")
+    return model.stages
+
+
+@pytest.fixture
+async def fixed(worker, repo, model):
+    """A pull request whose finding was fixed in the caller. No finder will report it again."""
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    model.always("find", report())
+    model.always("recheck", verdict("confirm"))
+    model.on("recheck", verdict("reject", **BY_THE_GUARD))
+    await reviewed(worker, model, pull, {CALLER_FILE: GUARDED_CALLER})
+    assert pull.check.conclusion == "success"
+    return pull
+
+
+@pytest.fixture
+async def lowered(worker, repo, model):
+    """A pull request whose critical finding was lowered for a guard in the base branch."""
+    repo.commit({CONFIG: "fail_on: critical", CALLER_FILE: GUARDED_CALLER})
+    model.always("find", report())
+    model.on("find", report(finding(severity="critical")))
+    model.on("second-look", verdict("downgrade", severity="minor", **BY_THE_GUARD))
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    assert pull.check.conclusion == "success"
+    return pull
+
+
+@pytest.mark.parametrize("how", ["reverted", "lost in a conflict", "dropped with the commit that had it"])
+async def test_a_finding_reopens_however_its_fix_goes(worker, repo, fixed, tmp_path, how):
+    if how == "reverted":
+        fixed.push({CALLER_FILE: CALLER})
+    elif how == "lost in a conflict":
+        repo.commit({CALLER_FILE: CALLER.replace('"months"', '"term"')})
+        fixed.force_push(CHANGE)
+    else:
+        shutil.rmtree(tmp_path / "mirrors")
+        fixed.force_push(CHANGE)
+    await worker.attempt("review")
+
+    [thread] = fixed.threads
+    assert (fixed.check.conclusion, "Fixed in" in thread.body) == ("failure", False)
+
+
+async def test_it_reopens_also_if_the_recheck_fails(worker, model, fixed):
+    model.on("recheck", http_error(400))
+    await reviewed(worker, model, fixed, {CALLER_FILE: CALLER})
+
+    assert fixed.check.conclusion == "failure"
+
+
+async def test_a_fix_that_is_rewritten_stays_the_fix_that_was_announced(worker, model, fixed):
+    announced = fixed.threads[0].body
+    model.on("recheck", verdict("reject", **BY_THE_OTHER_GUARD))
+
+    assert await reviewed(worker, model, fixed, OTHERWISE_GUARDED) == ["find", "recheck"]
+    assert await reviewed(worker, model, fixed, {}) == []
+    assert (fixed.check.conclusion, fixed.threads[0].body) == ("success", announced)
+
+
+async def test_a_fix_is_followed_through_renames(worker, model, fixed):
+    for old, new in ((CALLER_FILE, "billing/terms.py"), ("billing/terms.py", "billing/periods.py")):
+        assert "recheck" not in await reviewed(worker, model, fixed, {old: None, new: GUARDED_CALLER})
+
+    assert fixed.check.conclusion == "success"
+
+
+@pytest.mark.parametrize(
+    ("pushed", "conclusion"),
+    [({CALLER_FILE: f"{GUARDED_CALLER}\nTRIAL = 0\n"}, "failure"), ({"tax.py": "VAT = 19\n"}, "success")],
+)
+async def test_with_its_fix_in_place_it_is_found_again_only_in_a_push_that_bears_on_it(
+    worker, model, fixed, pushed, conclusion
+):
+    model.on("find", report(finding()))
+    await reviewed(worker, model, fixed, pushed)
+
+    assert (fixed.check.conclusion, len(fixed.threads)) == (conclusion, 1)
+
+
+async def test_a_lowered_critical_rises_when_its_guard_goes(worker, model, lowered):
+    assert "second-look" not in await reviewed(worker, model, lowered, {"tax.py": "VAT = 19\n"})
+    model.on("recheck", verdict("confirm"))
+    await reviewed(worker, model, lowered, {CALLER_FILE: CALLER})
+
+    [thread] = lowered.threads
+    assert lowered.check.conclusion == "failure"
+    assert "This is worse" in thread.replies[0].body
+
+
+@pytest.mark.parametrize("decision", ["downgrade", "reject"])
+async def test_a_lowered_critical_stays_as_it_is_for_another_guard(worker, model, lowered, decision):
+    model.on("recheck", verdict("confirm"))
+    model.on("second-look", verdict(decision, **BY_THE_OTHER_GUARD))
+    await reviewed(worker, model, lowered, OTHERWISE_GUARDED)
+
+    assert await reviewed(worker, model, lowered, {}) == []
+    assert (lowered.check.title, lowered.threads[0].replies) == ("1 minor finding", [])
