@@ -98,6 +98,8 @@ class RepositoryMoved(RepositoryTask, frozen=True):
 
 
 class Access(StrEnum):
+    """From most to least."""
+
     GRANTED = "granted"
     SUSPENDED = "suspended"
     REMOVED = "removed"
@@ -110,11 +112,6 @@ class AccessChanged(BaseModel, frozen=True):
     github_ids: tuple[int, ...] | None = None
     """The repositories concerned; None for all."""
     added: tuple[Repository, ...] = ()
-
-    @property
-    def is_partial_removal(self) -> bool:
-        """The installation stays, and has lost some of its repositories."""
-        return self.access is Access.REMOVED and self.github_ids is not None
 
     @property
     def lane(self) -> str:

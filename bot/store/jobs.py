@@ -164,6 +164,7 @@ async def cancel(tx: Tx, by: Job, github_ids: Sequence[int] | None) -> None:
     if github_ids is not None:
         scope &= jobs.c.github_id.in_(github_ids)
     live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING])
+    scope &= jobs.c.kind != "moved"  # without it, a repository that was just transferred here would never be purged
     await tx.execute(update(jobs).where(scope, live, jobs.c.lane != by.task.lane).values(state=JobState.CANCELLED))
 
 

@@ -23,6 +23,9 @@ class Opinion:
     reason: str = ""
     decided_at: datetime | None = None
     """Of the newest command or 👍, by GitHub's clock. One is polled and the other sent, so they come in any order."""
+    last_reply: str = ""
+    replied_at: datetime | None = None
+    """With `last_reply`, kept in case it explains a change of vote that has not been polled yet."""
 
     def is_changed_by(self, reaction: Vote, at: datetime) -> bool:
         """A 👍 that was taken away and given again between two polls is new too."""
@@ -46,7 +49,9 @@ async def on_threads(tx: Tx, keys: Collection[int]) -> dict[int, dict[str, Opini
     found: dict[int, dict[str, Opinion]] = {key: {} for key in keys}
     for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(keys))):
         reaction = Vote(row.reaction) if row.reaction else None
-        found[row.thread_id][row.user_id] = Opinion(row.login, reaction, row.command, row.reason, row.decided_at)
+        found[row.thread_id][row.user_id] = Opinion(
+            row.login, reaction, row.command, row.reason, row.decided_at, row.last_reply, row.replied_at
+        )
     return found
 
 
@@ -56,8 +61,9 @@ async def react(tx: Tx, thread: int, user_id: str, login: str, reaction: Vote | 
     relents = reaction is Vote.USEFUL and not before.is_newer_than(at)
     after = replace(before, reaction=reaction, decided_at=at if relents else before.decided_at)
     outdated = relents if before.command else before.reaction is not None
-    if outdated:
-        after = replace(after, command=None, reason="")  # a reason belongs to the vote that it was given for
+    if outdated:  # a reason belongs to the vote that it was given for
+        replied_since = at and before.replied_at and before.replied_at >= at
+        after = replace(after, command=None, reason=before.last_reply if replied_since else "")
     return await _change(tx, thread, user_id, before, after)
 
 
@@ -68,11 +74,11 @@ async def command(tx: Tx, thread: int, user_id: str, login: str, verb: str, reas
         await _change(tx, thread, user_id, before, after)
 
 
-async def explain(tx: Tx, thread: int, user_id: str, login: str, reply: str) -> None:
+async def explain(tx: Tx, thread: int, user_id: str, login: str, reply: str, at: datetime | None) -> None:
     """Someone's first reply in a thread is the reason for their vote, whether that comes before or after."""
     before = await _locked(tx, thread, user_id, login)
-    if not before.reason:
-        await _change(tx, thread, user_id, before, replace(before, reason=reply))
+    after = replace(before, reason=before.reason or reply, last_reply=reply, replied_at=at)
+    await _change(tx, thread, user_id, before, after)
 
 
 async def _locked(tx: Tx, thread: int, user_id: str, login: str) -> Opinion:

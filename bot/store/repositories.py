@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, delete, select, update
+from sqlalchemy import ColumnElement, Row, delete, func, literal, select, update
 
 from bot.domain.errors import InputError
 from bot.domain.event_payloads import LONGEST_NAME
@@ -19,26 +19,29 @@ class KnownRepository:
     id: int
     ref: Repository
     last_good_config: Config | None
-    removed: bool
+    active: bool
 
 
-async def remember(tx: Tx, ref: Repository, job_id: int) -> KnownRepository:
-    """What is known of a repository, after taking in what a job says of it, unless a later job has spoken."""
+async def remember(tx: Tx, ref: Repository) -> KnownRepository:
+    """What is known of a repository. `ref` may be out of date, so it counts only for one that is new."""
+    ours = select(repositories).where(repositories.c.github_id == ref.github_id)
+    if (row := (await tx.execute(ours)).first()) is None:
+        await describe(tx, ref, Access.GRANTED)
+        row = (await tx.execute(ours)).one()
+    config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
+    return KnownRepository(row.id, _ref(row), config, row.active)
+
+
+async def describe(tx: Tx, ref: Repository, access: Access) -> None:
+    """Takes in a repository's present name, installation and access."""
     ours = repositories.c.github_id == ref.github_id
     row = (await tx.execute(select(repositories).where(ours).with_for_update())).first()
-    if row is None or row.described_by_job < job_id:
-        if row is None or row.name != ref.name:
-            await _vacate(tx, ref, keep_unclaimed=row is None)
-        if row and row.name != ref.name:
-            await _lead(tx, ref.name, row.id)
-        values = ref.model_dump() | {"described_by_job": job_id}
-        # A webhook that arrives after the uninstall must not call off the purge.
-        if not (row and row.removed_at and row.installation_id == ref.installation_id):
-            values |= {"active": True, "removed_at": None}
-        target = repositories.c.id == (row.id if row else await team(tx, ref.name))
-        row = (await tx.execute(update(repositories).where(target).values(values).returning(repositories))).one()
-    config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
-    return KnownRepository(row.id, _ref(row), config, removed=row.removed_at is not None)
+    if row is None or row.name != ref.name:
+        await _vacate(tx, ref, keep_unclaimed=row is None)
+    if row and row.name != ref.name:
+        await _lead(tx, ref.name, row.id)
+    target = repositories.c.id == (row.id if row else await team(tx, ref.name))
+    await tx.execute(update(repositories).where(target).values(ref.model_dump() | _state(access)))
 
 
 async def last_known(tx: Tx, github_id: int) -> Repository | None:
@@ -90,8 +93,15 @@ async def set_access(tx: Tx, installation_id: int, github_ids: Sequence[int] | N
     ours = installed(installation_id, github_ids)
     if github_ids is None:  # news of the whole installation is not about those that had left it
         ours &= repositories.c.removed_at.is_(None)
-    state = {"active": access is Access.GRANTED, "removed_at": now() if access is Access.REMOVED else None}
-    await tx.execute(update(repositories).where(ours).values(state))
+    await tx.execute(update(repositories).where(ours).values(_state(access)))
+
+
+def _state(access: Access) -> dict[str, Any]:
+    """The purge counts from the first news of a removal, and only a grant calls it off."""
+    since = repositories.c.removed_at
+    first = func.coalesce(since, literal(now(), since.type))
+    removed_at = {Access.GRANTED: None, Access.SUSPENDED: since, Access.REMOVED: first}[access]
+    return {"active": access is Access.GRANTED, "removed_at": removed_at}
 
 
 async def github_ids_in(tx: Tx, installation_id: int) -> list[int]:

@@ -100,7 +100,6 @@ repositories = Table(
     Column("installation_id", BigInteger, index=True),
     Column("active", Boolean, nullable=False, default=True),
     Column("removed_at", Utc),  # when the App was uninstalled from it, which a suspension is not
-    Column("described_by_job", BigInteger, nullable=False, default=0),
     Column("last_good_config", Document),
     Column("decisions", BigInteger, nullable=False, default=0),  # how often learning has objected to a finding
 )
@@ -199,6 +198,8 @@ opinions = Table(
     Column("command", Text),
     Column("reason", Prose, nullable=False),
     Column("decided_at", Utc),
+    Column("last_reply", Prose, nullable=False, default=""),
+    Column("replied_at", Utc),
     Column("revision", Integer, nullable=False),
 )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from sqlalchemy import select
 
 from bot.store import tables
@@ -17,6 +18,11 @@ async def blocked_pull(worker, repo):
     return pull
 
 
+async def attempt(worker, *kinds):
+    for kind in kinds:
+        await worker.attempt(kind)
+
+
 async def stored(worker, column):
     async with worker.db.read() as tx:
         return await tx.scalar(select(tables.repositories.c[column]))
@@ -27,16 +33,14 @@ async def test_a_thumbs_up_that_is_polled_late_does_not_undo_a_later_command_unt
     pull.threads[0].react("👍")
     await asyncio.sleep(GITHUBS_TICK)
     pull.threads[0].reply("/keeneye wrong")
-    for kind in ("command", "poll", "refresh"):
-        await worker.attempt(kind)
+    await attempt(worker, "command", "poll", "refresh")
 
     assert pull.check.conclusion == "success"
 
     await asyncio.sleep(GITHUBS_TICK)
     pull.threads[0].unreact("👍")
     pull.threads[0].react("👍")
-    for kind in ("poll", "refresh"):
-        await worker.attempt(kind)
+    await attempt(worker, "poll", "refresh")
     assert pull.check.conclusion == "failure"
 
 
@@ -45,8 +49,7 @@ async def test_a_command_that_arrives_late_does_not_undo_a_later_thumbs_up(worke
     pull.threads[0].reply("/keeneye dismiss")
     await asyncio.sleep(GITHUBS_TICK)
     pull.threads[0].react("👍")
-    for kind in ("poll", "command", "refresh"):
-        await worker.attempt(kind)
+    await attempt(worker, "poll", "command", "refresh")
 
     assert pull.check.conclusion == "failure"
 
@@ -58,8 +61,7 @@ async def test_a_dismissal_that_a_suspension_cut_short_reaches_the_check_afterwa
     for change in (repo.installation.suspend, repo.installation.unsuspend):
         change()
         await worker.attempt("access")
-    for kind in ("refresh", "review", "refresh"):
-        await worker.attempt(kind)
+    await attempt(worker, "refresh", "review", "refresh")
 
     assert pull.check.conclusion == "success"
 
@@ -77,24 +79,87 @@ async def test_the_removal_of_a_repository_that_is_back_already_stops_nothing(wo
     assert pull.check.conclusion == "failure"
 
 
-async def test_an_event_from_before_a_transfer_does_not_lead_back_to_the_former_installation(worker, repo, github):
+@pytest.mark.parametrize("order", [("moved", "review"), ("review", "moved")], ids=" then ".join)
+async def test_an_event_from_before_a_transfer_does_not_lead_back_to_the_former_installation(
+    worker, repo, github, order
+):
     pull = await blocked_pull(worker, repo)
     pull.push({})
     late = github.webhooks.deliveries.pop()
     repo.transfer("new-owner")
-    await worker.attempt("moved")
     github.webhooks.deliveries.append(late)
-    await worker.attempt("review")
+    await attempt(worker, *order, "review")
 
     assert await stored(worker, "installation_id") == repo.installation.id
     assert pull.check.conclusion == "failure"
 
 
-async def test_an_uninstall_straight_after_a_transfer_counts(worker, repo):
+@pytest.mark.parametrize("ending", ["uninstall", "suspend"])
+async def test_nor_does_it_once_the_new_installation_has_no_access_either(worker, repo, github, ending):
+    pull = await blocked_pull(worker, repo)
+    pull.push({})
+    late = github.webhooks.deliveries.pop()
+    repo.transfer("new-owner")
+    installation = repo.installation
+    await worker.attempt("moved")
+    getattr(installation, ending)()
+    await worker.attempt("access")
+    before = await stored(worker, "removed_at")
+    github.webhooks.deliveries.append(late)
+    await worker.attempt("review")
+
+    assert (await stored(worker, "installation_id"), await stored(worker, "removed_at")) == (installation.id, before)
+
+
+@pytest.mark.parametrize("order", [("moved", "access"), ("access", "moved")], ids=" then ".join)
+async def test_an_uninstall_straight_after_a_transfer_counts(worker, repo, order):
     await blocked_pull(worker, repo)
     repo.transfer("new-owner")
     repo.installation.uninstall()
-    for kind in ("moved", "access"):
-        await worker.attempt(kind)
+    await attempt(worker, *order)
 
     assert await stored(worker, "removed_at") is not None
+
+
+async def test_only_a_grant_that_still_holds_calls_off_the_purge(worker, repo, github):
+    await blocked_pull(worker, repo)
+    installation = repo.installation
+    installation.remove(repo)
+    installation.add(repo)
+    late = github.webhooks.deliveries.pop()
+    installation.remove(repo)
+    github.webhooks.deliveries.append(late)
+    await worker.attempt("access")
+    assert await stored(worker, "removed_at") is not None
+
+    installation.add(repo)
+    await worker.attempt("access")
+    assert await stored(worker, "removed_at") is None
+
+
+async def test_a_command_from_before_a_rename_does_not_bring_the_former_name_back(worker, repo):
+    pull = await blocked_pull(worker, repo)
+    pull.threads[0].reply("/keeneye wrong")
+    repo.rename()
+    await attempt(worker, "moved", "review", "refresh", "command", "refresh")
+
+    assert (await stored(worker, "name"), pull.check.conclusion) == (repo.full_name, "success")
+
+
+@pytest.mark.parametrize("first_reason", [None, "Good catch."])
+async def test_a_reply_that_arrives_before_its_vote_is_polled_explains_that_vote(worker, repo, first_reason):
+    [thread] = (await blocked_pull(worker, repo)).threads
+    thread.react("👍")
+    if first_reason:
+        thread.reply(first_reason)
+    await attempt(worker, "command", "poll")
+    await asyncio.sleep(GITHUBS_TICK)
+    thread.unreact("👍")
+    thread.react("👎")
+    thread.reply("On second thought, the form checks this.")
+    await attempt(worker, "command", "poll")
+
+    async with worker.db.read() as tx:
+        said = await tx.scalars(select(tables.events.c.payload).order_by(tables.events.c.id))
+    last = [payload for payload in said if "verdict" in payload][-1]
+    assert (last["verdict"], last["reason"]) == ("noise", "On second thought, the form checks this.")

@@ -11,7 +11,7 @@ from bot.calibration.lessons import Lessons
 from bot.calibration.profiles import replay
 from bot.domain.errors import InputError
 from bot.domain.events import Event, told_apart
-from bot.domain.tasks import Repository
+from bot.domain.tasks import Access, Repository
 from bot.store import events, learning, repositories, tables
 from bot.store.database import open_database
 
@@ -84,9 +84,11 @@ async def calibration(db, team=TEAM, **options):
         return await learning.calibration(tx, team, **options)
 
 
-async def remember(db, github_id, name, job):
+async def describe(db, github_id, name):
+    ref = Repository(github_id=github_id, name=name, installation_id=1)
     async with db.write() as tx:
-        return (await repositories.remember(tx, Repository(github_id=github_id, name=name, installation_id=1), job)).id
+        await repositories.describe(tx, ref, Access.GRANTED)
+        return (await repositories.remember(tx, ref)).id
 
 
 async def find(db, name):
@@ -164,18 +166,18 @@ async def test_a_rule_that_few_owners_use_is_told_only_to_those_who_know_it(db):
 
 async def test_a_repository_takes_over_what_was_uploaded_under_its_name_and_keeps_it_when_renamed(db):
     await add(db, rated(1))
-    team = await remember(db, 7, "Acme/Shop", job=1)
-    await remember(db, 7, "acme/store", job=2)
+    team = await describe(db, 7, "Acme/Shop")
+    await describe(db, 7, "acme/store")
     assert [await find(db, name) for name in ("ACME/shop", "acme/Store", "acme/other")] == [team, team, None]
     [case], [profile] = await learned(db)
     assert case.team_id == profile.team_id == "acme/store"
 
 
 async def test_a_former_name_leads_to_the_repository_that_takes_it_next(db):
-    first = await remember(db, 7, TEAM, job=1)
-    await remember(db, 7, "acme/store", job=2)
-    second = await remember(db, 8, "Acme/Shop", job=3)
-    third = await remember(db, 9, "ACME/shop", job=4)
+    first = await describe(db, 7, TEAM)
+    await describe(db, 7, "acme/store")
+    second = await describe(db, 8, "Acme/Shop")
+    third = await describe(db, 9, "ACME/shop")
     assert len({first, second, third}) == 3
     names = "acme/store", f"acme/shop@{second}", TEAM
     assert [await find(db, name) for name in names] == [first, second, third]

@@ -3,21 +3,22 @@
 import asyncio
 
 import pytest
+from sqlalchemy import select
 
 from bot.domain.tasks import Access, Repository
 from bot.policy.config_file import parse_config
-from bot.store import repositories
+from bot.store import repositories, tables
 
 BILLING = Repository(github_id=2**40, name="acme/billing", installation_id=2**41)
 
 
-async def remember(db, ref, job_id=1):
+async def remember(db, ref):
     async with db.write() as tx:
-        return await repositories.remember(tx, ref, job_id)
+        return await repositories.remember(tx, ref)
 
 
 async def test_first_jobs_that_start_together_agree_on_one_repository(db):
-    known = await asyncio.gather(*(remember(db, BILLING, job_id) for job_id in range(1, 6)))
+    known = await asyncio.gather(*(remember(db, BILLING) for _ in range(5)))
 
     assert len({repository.id for repository in known}) == 1
 
@@ -34,10 +35,13 @@ async def test_a_config_comes_back_as_it_was_kept(db, covers):
     assert (await remember(db, BILLING)).last_good_config == parsed.config
 
 
-async def test_a_late_webhook_does_not_undo_an_uninstall_but_a_new_installation_does(db):
-    await remember(db, BILLING)
-    async with db.write() as tx:
-        await repositories.set_access(tx, BILLING.installation_id, None, Access.REMOVED)
+async def test_the_purge_counts_from_the_first_removal_and_only_a_grant_calls_it_off(db):
+    since = []
+    for access in (Access.REMOVED, Access.REMOVED, Access.SUSPENDED, Access.GRANTED):
+        async with db.write() as tx:
+            await repositories.describe(tx, BILLING, access)
+            await repositories.remember(tx, BILLING.model_copy(update={"installation_id": 7}))
+            since.append(await tx.scalar(select(tables.repositories.c.removed_at)))
 
-    assert (await remember(db, BILLING, job_id=2)).removed
-    assert not (await remember(db, BILLING.model_copy(update={"installation_id": 7}), job_id=3)).removed
+    assert since[0] is not None
+    assert since == [since[0]] * 3 + [None]

@@ -67,14 +67,14 @@ async def test_only_what_was_uninstalled_long_enough_ago_is_purged(db):
     names = ["gone/shop", "back/shop", "suspended/shop", "recent/shop"]
     refs = [Repository(github_id=n, name=name, installation_id=n) for n, name in enumerate(names, 1)]
     async with db.write() as tx:
-        teams = [(await repositories.remember(tx, ref, 1)).id for ref in refs]
+        teams = [(await repositories.remember(tx, ref)).id for ref in refs]
         for team in [*teams, await repositories.team(tx, "uploads/shop")]:
             await events.append(tx, team, [found(), vote("noise")])
             await keys.create(tx, team, "CI")
             await pulls.remember(tx, team, 1)
         for installation, access in ((1, Access.REMOVED), (2, Access.REMOVED), (3, Access.SUSPENDED)):
             await repositories.set_access(tx, installation, None, access)
-        await repositories.remember(tx, refs[1].model_copy(update={"installation_id": 9}), 2)
+        await repositories.describe(tx, refs[1].model_copy(update={"installation_id": 9}), Access.GRANTED)
         grace = now()
         await repositories.set_access(tx, 4, None, Access.REMOVED)
     before = await everything(db)

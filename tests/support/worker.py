@@ -4,12 +4,12 @@ import os
 from contextlib import asynccontextmanager
 from unittest.mock import patch
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from bot.github.webhooks import interpret
 from bot.settings import Settings
 from bot.store import jobs, tables
-from bot.store.database import open_database
+from bot.store.database import now, open_database
 from tests.support.app import QUICK
 from workers.runner import run_job
 from workers.services import open_services
@@ -38,6 +38,9 @@ class Worker:
 
     async def attempt(self, kind):
         """Gives each of those one attempt. Cancelling it is what SIGTERM does."""
+        if kind == "poll":  # or what it reads would depend on how soon it follows the last
+            async with self.db.write() as tx:
+                await tx.execute(update(tables.threads).where(tables.threads.c.poll_at > now()).values(poll_at=now()))
         for ticket in await self.waiting(kind):
             await run_job(self._services, ticket)
 

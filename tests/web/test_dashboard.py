@@ -38,7 +38,7 @@ def settings(database_url, tmp_path):
 async def db(settings):
     async with open_database(settings) as database:
         async with database.write() as tx:
-            await repositories.remember(tx, SHOP, job_id=1)
+            await repositories.remember(tx, SHOP)
         yield database
 
 

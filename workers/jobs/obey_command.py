@@ -40,7 +40,7 @@ async def _keep_as_reason(desk: Desk, comment: Comment) -> None:
     thread, reason = await desk.thread_of(comment), own_words(comment.body)[:LONGEST_REASON]
     if thread and reason and await desk.work.services.can_write(desk.api, comment.login):
         async with desk.work.write() as tx:
-            await opinions.explain(tx, thread.key, comment.user_id, comment.login, reason)
+            await opinions.explain(tx, thread.key, comment.user_id, comment.login, reason, comment.at)
 
 
 @dataclass(frozen=True)

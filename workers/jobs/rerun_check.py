@@ -2,14 +2,12 @@
 
 from bot.domain.tasks import RerunCheck, ReviewPull
 from bot.store import jobs, repositories, rounds
-from workers.steps.installation import confirmed
 from workers.work import Work
 
 
 async def run(work: Work, task: RerunCheck) -> None:
-    ref = await confirmed(work, task.repository)
     async with work.write() as tx:
-        repository = await repositories.remember(tx, ref, work.job.id)
+        repository = await repositories.remember(tx, task.repository)
         for number in task.numbers or await rounds.pulls_with_head(tx, repository.id, task.head):
-            review = ReviewPull(repository=ref, number=number, asked=True)
+            review = ReviewPull(repository=task.repository, number=number, asked=True)
             await jobs.add(tx, f"{work.job.key}:{number}", review)

@@ -16,7 +16,7 @@ from bot.store import pulls, repositories, rounds, threads
 from bot.store.pulls import KnownPull
 from bot.store.repositories import KnownRepository
 from bot.store.rounds import Round
-from workers.steps.installation import confirmed
+from workers.steps.installation import reconcile
 from workers.work import Work
 
 
@@ -44,7 +44,7 @@ class Desk:
         pull = await self.api.pull(self.number)
         if pull.base.repo.id != self.repository.ref.github_id:
             raise RefusedError(404, f"{self.api.name} is now the name of another repository.")
-        if self.repository.removed:  # GitHub has let us in, so the news of the repository's return was lost
+        if not self.repository.active:  # GitHub has let us in, so the news of the repository's return was lost
             ref = self.repository.ref
             async with self.work.write() as tx:
                 await repositories.set_access(tx, ref.installation_id, [ref.github_id], Access.GRANTED)
@@ -71,9 +71,9 @@ class Desk:
 
 @asynccontextmanager
 async def open_desk(work: Work, ref: Repository, number: int) -> AsyncIterator[Desk]:
-    ref = await confirmed(work, ref)
+    await reconcile(work, ref)
     async with work.write() as tx:
-        repository = await repositories.remember(tx, ref, work.job.id)
+        repository = await repositories.remember(tx, ref)
         known = await pulls.remember(tx, repository.id, number)
     async with work.repository(repository.ref) as api:
         with ExitStack() as held:

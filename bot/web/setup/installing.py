@@ -19,7 +19,6 @@ from bot.web.setup.stops import stop
 
 INSTALL_PATH = "/setup/install"
 FIND_PATH = "/setup/installed"
-BEFORE_ANY_JOB = 0
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Installing:
         )
         async with self.db.write() as tx:
             for repository in listed:
-                await repositories.remember(tx, repository, BEFORE_ANY_JOB)
+                await repositories.remember(tx, repository)
             await jobs.add(tx, f"installed:{secrets.token_hex(8)}", task)
 
     def _admits(self, request: Request) -> bool:

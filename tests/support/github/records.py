@@ -65,6 +65,11 @@ class Installation:
         self.state = "deleted"
         return self._announce("deleted")
 
+    def add(self, repo):
+        repo.installation = self
+        changes = {"repositories_added": [repo.brief_json()], "repositories_removed": []}
+        return self.github.webhooks.send("installation_repositories", self._payload("added") | changes)
+
     def remove(self, repo, named=True):
         """Takes one repository away from the App. It is not named if the App had all of them until now."""
         repo.installation = None
