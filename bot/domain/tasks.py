@@ -111,7 +111,6 @@ class AccessChanged(BaseModel, frozen=True):
     access: Access
     github_ids: tuple[int, ...] | None = None
     """The repositories concerned; None for all."""
-    added: tuple[Repository, ...] = ()
 
     @property
     def lane(self) -> str:

@@ -172,10 +172,7 @@ class _InstallationEvent(_Event):
         }
         access = {"suspend": Access.SUSPENDED, "deleted": Access.REMOVED, "removed": Access.REMOVED}
         task = AccessChanged(
-            installation_id=installation,
-            access=access.get(action, Access.GRANTED),
-            github_ids=listed.get(action),
-            added=tuple(Repository(github_id=it.id, name=it.full_name, installation_id=installation) for it in added),
+            installation_id=installation, access=access.get(action, Access.GRANTED), github_ids=listed.get(action)
         )
         return Order(task, added[0].full_name.partition("/")[0] if added else None)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from bot.changes.process import GitError
 from bot.domain.finding import Finding, Proof, Severity, Stage
 from bot.domain.phrases import count
 from bot.domain.report import Verification
@@ -80,8 +81,11 @@ def lower_severity(finding: Finding, ruling: Ruling) -> Severity | None:
 
 def proof_in(ruling: Ruling, finding: Finding, reviewer: Reviewer) -> Proof | None:
     """The code that the ruling quotes, if that may overrule the finding."""
-    proof = Proof(file=ruling.quote_file or finding.file, quote=ruling.quote or "")
-    return proof if reviewer.quotes.proves(proof, finding) else None
+    try:
+        proof = Proof(file=reviewer.quotes.resolve(ruling.quote_file or finding.file), quote=ruling.quote or "")
+        return proof if reviewer.quotes.proves(proof, finding) else None
+    except GitError:
+        return None
 
 
 def reason(ruling: Ruling) -> str:

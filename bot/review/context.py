@@ -27,6 +27,8 @@ class Batch:
 def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
     planned = plan_batches(prepared.fresh)
+    # Files that were taken back come first: a review that stops short of one has stalled.
+    planned.sort(key=lambda files: all(file.path in subject.change.by_path for file in files))
     most = max(RELATED_TOKENS_LEAST, min(RELATED_TOKENS_MOST, RELATED_TOKENS_SHARED // max(len(planned), 1)))
     budgets = [min(most, RELATED_TOKENS_LEAST + int(sum(map(tokens, files)))) for files in planned]
     related = related_code(subject.change, planned, budgets) if planned else []

@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import accumulate
 
 from bot.changes.change import Change
-from bot.changes.process import GitError
 from bot.changes.snapshot import split_lines
 from bot.domain.finding import Finding, Proof, Side
 from bot.structure.comments import comment_lines
@@ -72,7 +71,7 @@ class Quotes:
 
     def locate(self, finding: Finding) -> Place | None:
         """Where a finding's quote stands: a whole-line match beats a partial one, and then the nearest wins."""
-        path = self._resolve(finding.file)
+        path = self.resolve(finding.file)
         texts = [self._head(path), *self._removed(path)]
         for needle in _readings(finding.quote):
             if places := [place for text in texts for place, _ in text.occurrences(needle)]:
@@ -82,13 +81,10 @@ class Quotes:
     def proves(self, proof: Proof, finding: Finding) -> bool:
         """Whether a quote may overrule a finding: real code, beyond the finding's own, that the author did not
         write just to reassure a reviewer."""
-        try:
-            return any(
-                len(code) >= SHORTEST_PROOF and _goes_beyond(code, finding)
-                for code in self._quoted_code(proof.quote, self._resolve(proof.file))
-            )
-        except GitError:
-            return False
+        return any(
+            len(code) >= SHORTEST_PROOF and _goes_beyond(code, finding)
+            for code in self._quoted_code(proof.quote, self.resolve(proof.file))
+        )
 
     def _quoted_code(self, quote: str, path: str) -> Iterator[str]:
         head = self._head(path)
@@ -110,7 +106,7 @@ class Quotes:
             kept.append(squash(text)[max(0, span.start - offset) : span.stop - offset])
         return "".join(kept)
 
-    def _resolve(self, path: str) -> str:
+    def resolve(self, path: str) -> str:
         """Forgives a renamed file's old name, the prefixes of a diff, and a line break that was shown as a space."""
         for name in (path, re.sub(r"^(\./|[ab]/|/)", "", path)):
             if name in self.change.by_path or name in self.change.head.entries:

@@ -67,7 +67,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
         return finding if ADRIFT in finding.tags or _standing(finding, reviewer) else finding.tagged(DUE)
 
     # Judged by the head alone: a fix can go in a conflict, a force push or the base branch, where no finder sees it.
-    fixed = list(map(follow, earlier.fixed))
+    fixed = [f.but(proof=None) if _left_the_change(f, reviewer.subject) else f for f in map(follow, earlier.fixed)]
     undone = [finding for finding in fixed if _has_lost_proof(finding, reviewer) and _standing(finding, reviewer)]
     reopened = [finding.tagged(DUE).noted(STAGE, "The code that fixed it is gone.") for finding in undone]
     return replace(

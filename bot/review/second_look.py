@@ -27,18 +27,25 @@ async def second_look(findings: Sequence[Finding], reviewer: Reviewer) -> list[F
     )
 
 
+def awaits_look(finding: Finding) -> bool:
+    """It was lowered from critical for code that is gone."""
+    return DOWNGRADED in finding.tags and not finding.proof
+
+
 async def look_again(earlier: Earlier, reviewer: Reviewer) -> Earlier:
-    """At each open finding that was lowered from critical for code that is gone. No finder will bring it up again."""
-    due = [f for f in earlier.open if DOWNGRADED in f.tags and not f.proof]
-    restored = [finding.but(severity=Severity.CRITICAL).untagged(DOWNGRADED) for finding in due]
+    """At the open findings that await it, since no finder will bring them up again."""
+    due = list(filter(awaits_look, earlier.open))
+    looked = await second_look([finding.but(severity=Severity.CRITICAL) for finding in due], reviewer)
     settled = {
         before.id: before.but(proof=after.proof) if after.proof else after.tagged(RAISED)
-        for before, after in zip(due, await second_look(restored, reviewer), strict=True)
+        for before, after in zip(due, looked, strict=True)
+        if not awaits_look(after)
     }
     return replace(earlier, open=tuple(settled.get(finding.id, finding) for finding in earlier.open))
 
 
 def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
+    finding = finding.untagged(DOWNGRADED)
     if ruling.decision is Decision.CONFIRM:
         return finding.tagged("critical-confirmed").noted(STAGE, f"Confirmed. {reason(ruling)}")
     if not (proof := proof_in(ruling, finding, reviewer)):

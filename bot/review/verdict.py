@@ -7,7 +7,7 @@ from bot.domain.report import Coverage, Report, Usage, Verdict, Verification
 from bot.domain.structure import SkippedFile
 from bot.review.find import Found
 from bot.review.preprocess import Prepared
-from bot.review.second_look import RAISED
+from bot.review.second_look import DOWNGRADED, RAISED, awaits_look
 from bot.review.subject import Earlier, Subject
 
 
@@ -21,10 +21,13 @@ def conclude(
     usage: Usage,
 ) -> Report:
     unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
+    failures = list(dict.fromkeys(map(str, found.unread.values())))
+    if not failures and any(map(awaits_look, earlier.open)):
+        failures.append("A finding that may have become critical could not be given its second look.")
     fixed_before = subject.earlier.were_fixed(earlier.fixed)
     report = _blank(subject, prepared).but(
         summary=found.summary,
-        failures=tuple(dict.fromkeys(map(str, found.unread.values()))),
+        failures=tuple(failures),
         interruption=next((error.interruption for error in found.unread.values() if error.interruption), None),
         stalled=found.stalled,
         findings=_in_order(_still_open(earlier.open, findings)),
@@ -60,9 +63,11 @@ def _still_open(earlier: Sequence[Finding], new: Sequence[Finding]) -> Iterable[
     """One that is found again may rise in severity, but to sink would open a gate without a fix."""
     by_id = {finding.id: finding for finding in earlier}
     for finding in (finding for finding in new if not finding.suppressed):
-        before = by_id.get(finding.id, finding).severity
-        if finding.severity.at_least(before):
-            by_id[finding.id] = finding.untagged(RAISED) if finding.severity is before else finding
+        before = by_id.get(finding.id, finding)
+        if finding.severity.at_least(before.severity):
+            by_id[finding.id] = finding.untagged(RAISED) if finding.severity is before.severity else finding
+        elif finding.proof:
+            by_id[finding.id] = before.but(proof=finding.proof).tagged(DOWNGRADED)
     return by_id.values()
 
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from pydantic import ValidationError
-from sqlalchemy import ColumnElement, exists, func, select, update
+from sqlalchemy import ColumnElement, case, exists, func, select, update
 
 from bot.domain.tasks import TASK, RepositoryTask, Task
 from bot.store.database import Tx, insert, now
@@ -164,8 +164,9 @@ async def cancel(tx: Tx, by: Job, github_ids: Sequence[int] | None) -> None:
     if github_ids is not None:
         scope &= jobs.c.github_id.in_(github_ids)
     live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING])
-    scope &= jobs.c.kind != "moved"  # without it, a repository that was just transferred here would never be purged
-    await tx.execute(update(jobs).where(scope, live, jobs.c.lane != by.task.lane).values(state=JobState.CANCELLED))
+    # A move starts afresh, or a repository that was just transferred here would never be purged.
+    state = case((jobs.c.kind == "moved", JobState.QUEUED), else_=JobState.CANCELLED)
+    await tx.execute(update(jobs).where(scope, live, jobs.c.lane != by.task.lane).values(state=state))
 
 
 async def requeue_abandoned(tx: Tx) -> None:

@@ -90,10 +90,7 @@ async def team_names(tx: Tx) -> list[str]:
 
 
 async def set_access(tx: Tx, installation_id: int, github_ids: Sequence[int] | None, access: Access) -> None:
-    ours = installed(installation_id, github_ids)
-    if github_ids is None:  # news of the whole installation is not about those that had left it
-        ours &= repositories.c.removed_at.is_(None)
-    await tx.execute(update(repositories).where(ours).values(_state(access)))
+    await tx.execute(update(repositories).where(installed(installation_id, github_ids)).values(_state(access)))
 
 
 def _state(access: Access) -> dict[str, Any]:

@@ -131,3 +131,15 @@ def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(stopped
     app.wait_for_check(pull)
     assert (len(pull.threads), model.stages[-1]) == (1, "recheck")
     app.until(lambda: not mirror.exists(), "the mirror to go once it is idle")
+
+
+@only_on(Backend())
+def test_nothing_is_kept_of_the_repositories_of_an_owner_who_is_not_allowed(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "acme"
+    app = stopped_app.start()
+    for installation in (github.create_repo(owner="strangers").installation, repo.installation):
+        installation.unsuspend()  # an event that names no repository
+    look(app, until_idle)
+
+    names = [row["name"] for row in look(app, everything)["repositories"]]
+    assert (repo.full_name in names, any("strangers" in name for name in names)) == (True, False)

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from tests.support.model import finding, http_error, report, verdict
-from tests.support.sample import CALLER, CALLER_FILE, CHANGE, CONFIG, GUARD, GUARDED_CALLER
+from tests.support.sample import BUGGY, CALLER, CALLER_FILE, CHANGE, CONFIG, FILE, GUARD, GUARDED_CALLER
 
-BY_THE_GUARD = {"quote": GUARD, "quoteFile": CALLER_FILE}
+BY_THE_GUARD = {"quote": GUARD, "quoteFile": f"b/{CALLER_FILE}"}  # as a diff names it
 OTHER_GUARD = 'int(form.get("months") or 1) or 1'
 OTHERWISE_GUARDED = {CALLER_FILE: GUARDED_CALLER.replace(GUARD, OTHER_GUARD)}
 BY_THE_OTHER_GUARD = {"quote": OTHER_GUARD, "quoteFile": CALLER_FILE}
@@ -71,6 +71,15 @@ async def test_it_reopens_also_if_the_recheck_fails(worker, model, fixed):
     assert fixed.check.conclusion == "failure"
 
 
+async def test_a_finding_whose_file_has_gone_into_the_base_branch_stays_closed(worker, repo, model, fixed):
+    repo.commit(CHANGE)
+    fixed.force_push({CALLER_FILE: GUARDED_CALLER, "tax.py": "VAT = 19\n"})
+    await worker.attempt("review")
+
+    assert "recheck" not in await reviewed(worker, model, fixed, {CALLER_FILE: CALLER})
+    assert fixed.check.conclusion == "success"
+
+
 async def test_a_fix_that_is_rewritten_stays_the_fix_that_was_announced(worker, model, fixed):
     announced = fixed.threads[0].body
     model.on("recheck", verdict("reject", **BY_THE_OTHER_GUARD))
@@ -118,3 +127,28 @@ async def test_a_lowered_critical_stays_as_it_is_for_another_guard(worker, model
 
     assert await reviewed(worker, model, lowered, {}) == []
     assert (lowered.check.title, lowered.threads[0].replies) == ("1 minor finding", [])
+
+
+async def test_a_second_look_that_fails_neither_raises_it_nor_lets_it_pass(worker, model, lowered):
+    model.on("recheck", verdict("confirm"))
+    model.on("second-look", http_error(400), verdict("downgrade", **BY_THE_OTHER_GUARD))
+    await reviewed(worker, model, lowered, OTHERWISE_GUARDED)
+    assert (lowered.check.conclusion, "its second look" in lowered.check.summary) == ("action_required", True)
+
+    assert await reviewed(worker, model, lowered, {}) == ["second-look"]
+    assert (lowered.check.conclusion, lowered.threads[0].replies) == ("success", [])
+
+
+async def test_a_major_that_only_a_guard_kept_from_turning_critical_rises_too(worker, repo, model):
+    repo.commit({CONFIG: "fail_on: critical", CALLER_FILE: GUARDED_CALLER})
+    model.on("find", report(finding()), report(finding(severity="critical")), report())
+    model.on("second-look", verdict("downgrade", severity="minor", **BY_THE_GUARD))
+    model.always("recheck", verdict("confirm"))
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    await reviewed(worker, model, pull, {FILE: f"{BUGGY}\nTRIAL = 0\n"})
+    assert pull.check.title == "1 major finding"
+    await reviewed(worker, model, pull, {CALLER_FILE: CALLER})
+
+    assert pull.check.conclusion == "failure"
+    assert "This is worse" in pull.threads[0].replies[0].body

@@ -121,6 +121,20 @@ async def test_an_uninstall_straight_after_a_transfer_counts(worker, repo, order
     assert await stored(worker, "removed_at") is not None
 
 
+async def test_an_uninstall_while_a_rename_is_being_looked_up_counts(worker, repo, github):
+    await blocked_pull(worker, repo)
+    repo.rename()
+    listing = github.hang("GET /installation/repositories", performed=True)
+    moving = asyncio.create_task(worker.attempt("moved"))
+    await asyncio.to_thread(listing.wait_until_reached)
+    repo.installation.uninstall()
+    await worker.attempt("access")
+    listing.release()
+    await moving
+
+    assert await stored(worker, "removed_at") is not None
+
+
 async def test_only_a_grant_that_still_holds_calls_off_the_purge(worker, repo, github):
     await blocked_pull(worker, repo)
     installation = repo.installation
@@ -135,6 +149,19 @@ async def test_only_a_grant_that_still_holds_calls_off_the_purge(worker, repo, g
     installation.add(repo)
     await worker.attempt("access")
     assert await stored(worker, "removed_at") is None
+
+
+async def test_a_grant_that_a_suspension_overtakes_counts_once_that_has_ended(worker, repo):
+    await blocked_pull(worker, repo)
+    installation = repo.installation
+    installation.remove(repo)
+    await worker.attempt("access")
+    installation.add(repo)
+    for change in (installation.suspend, installation.unsuspend):
+        change()
+        await worker.attempt("access")
+
+    assert (await stored(worker, "removed_at"), await stored(worker, "active")) == (None, True)
 
 
 async def test_a_command_from_before_a_rename_does_not_bring_the_former_name_back(worker, repo):

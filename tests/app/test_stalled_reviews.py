@@ -6,6 +6,7 @@ from tests.support.model import finding, http_error, report, verdict
 from tests.support.sample import BEFORE, BUGGY, CHANGE, CONFIG, FILE
 
 TAX = {"tax.py": "VAT = 19\n"}
+RATES = "".join(f"rate_{n} = look_up({n}, 'a name that is long enough to fill a batch')\n" for n in range(1200))
 
 
 @pytest.fixture
@@ -49,15 +50,21 @@ async def test_a_rebase_alone_is_no_progress(worker, repo, model, pull):
 
 
 async def test_a_file_that_was_taken_back_in_a_batch_that_failed_is_still_read(worker, model, pull):
-    rows = "".join(f"rate_{n} = look_up({n}, 'a name that is long enough to fill a batch')\n" for n in range(1200))
     model.always("find", lambda request: http_error(400) if "-1|VAT = 19" in request.text else report())
-    pull.push({"tax.py": None, "north/rates.py": rows, "south/rates.py": rows})
+    pull.push({"tax.py": None, "north/rates.py": RATES, "south/rates.py": RATES})
     await worker.attempt("review")
     assert len(model.asked("find")) > 1
     model.always("find", report())
     await go_on(worker, model, pull)
 
     assert "-1|VAT = 19" in model.shown()
+
+
+async def test_such_a_file_is_read_first_so_that_a_cap_cannot_stall_review_after_review(worker, model, pull):
+    pull.push({"tax.py": None} | {f"{place}/rates.py": RATES for place in ("east", "north", "south")})
+    await worker.attempt("review")
+
+    assert ["-1|VAT = 19" in request.text for request in model.asked("find")] == [True, False, False]
 
 
 async def test_a_finding_is_not_moved_twice_onto_a_line_that_looks_the_same(worker, repo, model):

@@ -32,12 +32,12 @@ async def follow_move(work: Work, task: RepositoryMoved) -> None:
 
 
 async def _grant(work: Work, task: AccessChanged, present: Mapping[int, Repository]) -> None:
-    github_ids = task.github_ids and [it for it in task.github_ids if it in present]
+    named = present.values() if task.github_ids is None else (present[it] for it in task.github_ids if it in present)
     async with work.write() as tx:
-        for repository in (present[it.github_id] for it in task.added if it.github_id in present):
-            await repositories.describe(tx, repository, Access.GRANTED)
-        await repositories.set_access(tx, task.installation_id, github_ids, Access.GRANTED)
-        await _catch_up(tx, work, task.installation_id, github_ids)
+        for repository in named:
+            if work.settings.allows(repository.name.partition("/")[0]):
+                await repositories.describe(tx, repository, Access.GRANTED)
+        await _catch_up(tx, work, task.installation_id, task.github_ids)
 
 
 async def _revoke(work: Work, task: AccessChanged, github_ids: Sequence[int] | None) -> None:

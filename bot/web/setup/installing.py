@@ -73,9 +73,7 @@ class Installing:
     async def _record(self, installation_id: int, listed: list[Repository]) -> None:
         """New repositories are stored here, for the very next page. The job brings known ones up to date."""
         ids = tuple(repository.github_id for repository in listed)
-        task = AccessChanged(
-            installation_id=installation_id, access=Access.GRANTED, github_ids=ids, added=tuple(listed)
-        )
+        task = AccessChanged(installation_id=installation_id, access=Access.GRANTED, github_ids=ids)
         async with self.db.write() as tx:
             for repository in listed:
                 await repositories.remember(tx, repository)
