@@ -55,7 +55,10 @@ class Client:
     """What GitHub last said was left of each rate limit. An Enterprise Server may say nothing."""
 
     async def get(self, path: str, **query: str | int) -> Any:
-        return (await self._read("GET", path, params=query)).json()
+        return (await self.get_with_headers(path, **query)).json()
+
+    async def get_with_headers(self, path: str, **query: str | int) -> httpx.Response:
+        return (await self._read("GET", path, params=query)).raw_response
 
     async def pages(self, path: str, key: str | None = None, **query: str | int) -> AsyncIterator[Json]:
         """Every item of a list. Pages are asked for by number, so that no reply can send the token elsewhere."""

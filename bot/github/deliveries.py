@@ -44,7 +44,7 @@ async def pages(app: App) -> AsyncGenerator[Page, None]:
     """From the newest to the oldest."""
     query: dict[str, str | int] = {"per_page": PAGE}
     while True:
-        response = await app.ask(_LOG, **query)
+        response = await app.client.get_with_headers(_LOG, **query)
         yield Page([Attempt.model_validate(item) for item in response.json()], clock_of(response) or datetime.now(UTC))
         # Only the cursor is taken from the link, so that no reply can send the App's token elsewhere.
         cursor = httpx.URL(response.links.get("next", {}).get("url", "")).params.get("cursor")
@@ -54,4 +54,4 @@ async def pages(app: App) -> AsyncGenerator[Page, None]:
 
 
 async def body_of(app: App, attempt_id: int) -> bytes:
-    return json.dumps((await app.ask(f"{_LOG}/{attempt_id}")).json()["request"]["payload"]).encode()
+    return json.dumps((await app.client.get(f"{_LOG}/{attempt_id}"))["request"]["payload"]).encode()

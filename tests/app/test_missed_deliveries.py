@@ -6,11 +6,13 @@ from datetime import timedelta
 
 import pytest
 
+from bot.github.client import READ_RETRY_SECONDS
 from tests.support.app import Backend, only_on
 from tests.support.sample import CONFIG
 from tests.support.server import Server
 
 LOG, PAYLOAD = "GET /app/hook/deliveries", r"GET /app/hook/deliveries/\d+"
+TRIES = 1 + len(READ_RETRY_SECONDS)
 
 
 @pytest.fixture
@@ -82,6 +84,27 @@ def test_what_a_restart_missed_is_replayed_at_once(stopped_app, repo):
     assert app.start().wait_for_check(pull).title == "1 major finding"
 
 
+def test_one_error_from_github_does_not_cost_a_whole_look(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+    pull = repo.open_pull()
+    github.fail(LOG, 502)
+    github.fail(PAYLOAD, 502)
+
+    assert stopped_app.start().wait_for_check(pull).title == "1 major finding"
+
+
+def test_what_has_been_found_is_replayed_also_while_the_log_cannot_be_read(stopped_app, repo, github):
+    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+    pull = repo.open_pull()
+    github.fail(PAYLOAD, 502, times=TRIES)
+    app = stopped_app.start()
+    wait_for_pause(app)
+    github.fail(LOG, 502, times=TRIES)
+    look_again(app)
+
+    assert app.wait_for_check(pull).title == "1 major finding"
+
+
 def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(stopped_app, repo, github):
     stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "acme"
     for _ in range(250):
@@ -91,7 +114,7 @@ def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(stoppe
     attempts = github.webhooks.attempts[-4:]
     attempts[0].delivery.send()
     github.webhooks.attempts[-1].status = 202
-    github.fail(f"{LOG}/{attempts[1].id}", 502, times=2)
+    github.fail(f"{LOG}/{attempts[1].id}", 502, times=2 * TRIES)
     github.fail(f"{LOG}/{attempts[2].id}", 404)
     github.webhooks.send("pull_request", {"action": "opened"})
     pull.edit(title="Needs no work")

@@ -31,12 +31,12 @@ MOST_FAILURES = 20
 
 
 async def run(work: Work, task: Chore) -> None:
-    try:
-        await _find_missed(work)
-        await _replay_missed(work)
-    except (RefusedError, UnavailableError) as error:
-        no_log = isinstance(error, RefusedError) and error.status == 404  # as on an old Enterprise Server
-        log.log(logging.DEBUG if no_log else logging.WARNING, "Missed deliveries must wait: %s", error)
+    for step in (_find_missed, _replay_missed):  # what an earlier look has found need not wait for a new one
+        try:
+            await step(work)
+        except (RefusedError, UnavailableError) as error:
+            no_log = isinstance(error, RefusedError) and error.status == 404  # as on an old Enterprise Server
+            log.log(logging.DEBUG if no_log else logging.WARNING, "Missed deliveries must wait: %s", error)
     raise Defer(max(POLLS_BETWEEN_LOOKS * work.settings.poll_seconds, SHORTEST_PAUSE_SECONDS))
 
 
