@@ -48,8 +48,10 @@ class Database:
         lock: type[AbstractAsyncContextManager[Any]] = asyncio.Lock if engine.dialect.name == "sqlite" else nullcontext
         self._queue, self._turn = lock(), lock()
 
-    def read(self) -> AbstractAsyncContextManager[Tx]:
-        return self._engine.connect()
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator[Tx]:
+        async with _without_driver_errors(), self._engine.connect() as tx:
+            yield tx
 
     async def ping(self) -> None:
         """Raises one of DATABASE_ERRORS unless the tables can be read."""
@@ -59,7 +61,7 @@ class Database:
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Tx]:
         """One transaction. Make no network call inside it."""
-        async with self._queue, self._turn, self._writer.begin() as tx:
+        async with self._queue, self._turn, _without_driver_errors(), self._writer.begin() as tx:
             yield tx
 
     @asynccontextmanager
@@ -68,8 +70,20 @@ class Database:
 
         SQLite then takes and releases its lock within one call, and not while the event loop is busy elsewhere.
         """
-        async with nullcontext() if urgent else self._queue, self._turn, self._engine.begin() as tx:
+        queue = nullcontext() if urgent else self._queue
+        async with queue, self._turn, _without_driver_errors(), self._engine.begin() as tx:
             yield tx
+
+
+@asynccontextmanager
+async def _without_driver_errors() -> AsyncIterator[None]:
+    """SQLAlchemy lets asyncpg's own errors through while it sets up a new connection."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__module__.startswith("asyncpg."):  # by name, since importing it would slow every command
+            raise ConnectionError(str(error)) from error
+        raise
 
 
 @asynccontextmanager
@@ -140,7 +154,8 @@ async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterato
         raise
     except Exception as error:  # asyncpg's refusals share no base class with the rest
         root = error.orig if isinstance(error, DBAPIError) else error
-        passing = isinstance(root, OSError) or str(getattr(root, "sqlstate", "")).startswith(_PASSING_STATES)
+        lost = isinstance(root, OSError) or "connection is closed" in str(root)  # which has no code
+        passing = lost or str(getattr(root, "sqlstate", "")).startswith(_PASSING_STATES)
         kind = DatabaseAwayError if passing and engine.dialect.name == "postgresql" else InputError
         cause = redact(str(root), settings.secrets)
         variable = named_by if settings.database_url else "KEENEYE_DATA_DIR"

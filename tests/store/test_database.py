@@ -5,11 +5,11 @@ import asyncio
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import select, text
+from sqlalchemy import Engine, event, select, text
 
 from bot.domain.errors import InputError
 from bot.settings import Settings
-from bot.store.database import DATABASE_ERRORS, database_url, open_database
+from bot.store.database import DATABASE_ERRORS, DatabaseAwayError, database_url, open_database
 from bot.store.tables import jobs, metadata
 
 
@@ -34,6 +34,25 @@ async def test_a_server_that_turns_connections_away_counts_as_an_outage(postgres
         with pytest.raises(DATABASE_ERRORS):
             async with db.read() as tx:
                 await tx.execute(select(jobs))
+
+
+async def test_so_does_a_connection_that_is_lost_the_moment_it_is_made(postgres, tmp_path):
+    def connect_and_lose(dialect, _, arguments, options):
+        connection = dialect.connect(*arguments, **options)
+        connection.driver_connection.terminate()
+        return connection
+
+    settings = Settings(data_dir=tmp_path, database_url=postgres.create_database())
+    async with open_database(settings, for_service=True) as db:
+        event.listen(Engine, "do_connect", connect_and_lose)
+        try:
+            for use in (db.read, db.write, db.write_singly):
+                with pytest.raises(DATABASE_ERRORS):
+                    await use().__aenter__()
+            with pytest.raises(DatabaseAwayError):
+                await open_database(settings).__aenter__()
+        finally:
+            event.remove(Engine, "do_connect", connect_and_lose)
 
 
 def test_a_url_is_taken_as_hosting_providers_write_it():
