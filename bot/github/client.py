@@ -64,10 +64,10 @@ class Client:
         """Every item of a list. Pages are asked for by number, so that no reply can send the token elsewhere."""
         page, more = 1, True
         while more:
-            response = await self._read("GET", path, params=query | {"per_page": PAGE, "page": page})
+            response = await self.get_with_headers(path, **(query | {"per_page": PAGE, "page": page}))
             for item in response.json()[key] if key else response.json():
                 yield item
-            page, more = page + 1, "next" in response.raw_response.links
+            page, more = page + 1, "next" in response.links
 
     async def write(self, method: str, path: str, body: Json | None = None, *, content: bool = False) -> Any:
         await self.before_write(content)

@@ -11,6 +11,7 @@ from bot.domain.report import Verification
 from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render
 from bot.review.answers import Ruling, read_rulings
+from bot.review.quotes import Quotes
 from bot.review.reviewer import Reviewer
 
 READING_TURNS = 6
@@ -79,11 +80,11 @@ def lower_severity(finding: Finding, ruling: Ruling) -> Severity | None:
     return ruling.severity if ruling.severity in lower else None
 
 
-def proof_in(ruling: Ruling, finding: Finding, reviewer: Reviewer) -> Proof | None:
+def proof_in(ruling: Ruling, finding: Finding, quotes: Quotes) -> Proof | None:
     """The code that the ruling quotes, if that may overrule the finding."""
     try:
-        proof = Proof(file=reviewer.quotes.resolve(ruling.quote_file or finding.file), quote=ruling.quote or "")
-        return proof if reviewer.quotes.proves(proof, finding) else None
+        proof = Proof(file=quotes.resolve(ruling.quote_file or finding.file), quote=ruling.quote or "")
+        return proof if quotes.proves(proof, finding) else None
     except GitError:
         return None
 

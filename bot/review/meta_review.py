@@ -44,7 +44,7 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
 
 
 def _proven(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> bool:
-    return bool(proof_in(ruling, finding, reviewer)) or any(
+    return bool(proof_in(ruling, finding, reviewer.quotes)) or any(
         exemplar.id == ruling.exemplar
         and exemplar.type is ExemplarType.FALSE_POSITIVE
         and exemplar.category is finding.category

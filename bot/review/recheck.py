@@ -69,7 +69,7 @@ def _followed(reviewer: Reviewer) -> Earlier:
     # Judged by the head alone: a fix can go in a conflict, a force push or the base branch, where no finder sees it.
     fixed = [f.but(proof=None) if _left_the_change(f, reviewer.subject) else f for f in map(follow, earlier.fixed)]
     undone = [finding for finding in fixed if _has_lost_proof(finding, reviewer) and _standing(finding, reviewer)]
-    reopened = [finding.tagged(DUE).noted(STAGE, "The code that fixed it is gone.") for finding in undone]
+    reopened = [f.but(proof=None).tagged(DUE).noted(STAGE, "The code that fixed it is gone.") for f in undone]
     return replace(
         earlier,
         open=tuple(map(marked, (*map(follow, earlier.open), *reopened))),
@@ -104,7 +104,7 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     finding = finding.untagged(DUE)
     place = _standing(finding, reviewer)
     if ruling.decision is Decision.REJECT:
-        proof = proof_in(ruling, finding, reviewer) if place else None
+        proof = proof_in(ruling, finding, reviewer.quotes) if place else None
         if proof or not place:
             return finding.but(proof=proof).suppress(STAGE, reason(ruling))
         return finding.noted(STAGE, f"Still open, since no code was shown that fixes it. {reason(ruling)}")

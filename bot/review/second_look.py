@@ -48,7 +48,7 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     finding = finding.untagged(DOWNGRADED)
     if ruling.decision is Decision.CONFIRM:
         return finding.tagged("critical-confirmed").noted(STAGE, f"Confirmed. {reason(ruling)}")
-    if not (proof := proof_in(ruling, finding, reviewer)):
+    if not (proof := proof_in(ruling, finding, reviewer.quotes)):
         return finding.noted(STAGE, f"Kept, since the objection came without proof. {reason(ruling)}")
     if ruling.decision is Decision.REJECT:
         return finding.but(proof=proof).suppress(STAGE, reason(ruling))

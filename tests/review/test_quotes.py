@@ -1,6 +1,8 @@
 import pytest
 
-from bot.domain.finding import Finding, Proof
+from bot.domain.finding import Finding
+from bot.review.answers import Ruling
+from bot.review.checking import proof_in
 from bot.review.quotes import Quotes
 from tests.support.model import finding
 from tests.support.repos import Symlink, make_change
@@ -121,6 +123,11 @@ def test_a_blank_invented_or_misplaced_quote_stands_nowhere(quotes, quote, file)
     assert where(quotes, quote, file) is None
 
 
+def proof(quotes, quote, file, against):
+    ruling = Ruling.model_validate({"id": "F1", "decision": "reject", "quote": quote, "quoteFile": file})
+    return proof_in(ruling, against, quotes)
+
+
 OWN = claim("average = order.total // len(order.lines)", line=6)
 
 
@@ -128,7 +135,7 @@ OWN = claim("average = order.total // len(order.lines)", line=6)
     ("quote", "file"),
     [
         pytest.param("assert order.lines, 'empty'", "guard.py", id="code in another file"),
-        pytest.param("log(order.total)", "pay.py", id="code in the finding's file"),
+        pytest.param("log(order.total)", None, id="by default the finding's file"),
         pytest.param("assert order.", "guard.py", id="twelve characters"),
         pytest.param("# Every order has at least one line.", "pay.py", id="a comment that was there before"),
         pytest.param("total // max(months, 1)", "pay.py", id="added code with a floor division"),
@@ -137,13 +144,13 @@ OWN = claim("average = order.total // len(order.lines)", line=6)
     ],
 )
 def test_real_code_can_overrule_a_finding(quotes, quote, file):
-    assert quotes.proves(Proof(file=file, quote=quote), OWN)
+    assert proof(quotes, quote, file, OWN)
 
 
 @pytest.mark.parametrize(
     ("quote", "file"),
     [
-        pytest.param("", "pay.py", id="no quote"),
+        pytest.param(None, None, id="no quote"),
         pytest.param("assert      order", "guard.py", id="eleven characters"),
         pytest.param("if not order.lines: return 0", "pay.py", id="invented"),
         pytest.param("assert order.lines, 'empty'", "pay.py", id="wrong file"),
@@ -166,10 +173,10 @@ def test_real_code_can_overrule_a_finding(quotes, quote, file):
     ],
 )
 def test_nothing_else_can(quotes, quote, file):
-    assert not quotes.proves(Proof(file=file, quote=quote), OWN)
+    assert not proof(quotes, quote, file, OWN)
 
 
 def test_a_bracket_does_not_make_a_quote_more_than_the_findings_own(quotes):
     own = claim("return total / parts // parts is never zero here", "pay.go", 4)
-    assert not quotes.proves(Proof(file="pay.go", quote="return total / parts"), own)
-    assert not quotes.proves(Proof(file="pay.go", quote=f"{own.quote}\n}}"), own)
+    assert not proof(quotes, "return total / parts", "pay.go", own)
+    assert not proof(quotes, f"{own.quote}\n}}", "pay.go", own)
