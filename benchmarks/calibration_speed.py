@@ -23,10 +23,10 @@ from tempfile import TemporaryDirectory
 import httpx
 from sqlalchemy import Table, func, select, text, update
 
-from bot.calibration.answer import MOST_EXAMPLES
-from bot.calibration.profiles import Tally
 from bot.domain.events import Event
 from bot.domain.finding import Category
+from bot.learning.answer import MOST_EXAMPLES
+from bot.learning.profiles import Tally
 from bot.settings import Settings
 from bot.store import events, keys, repositories, tables
 from bot.store.database import Tx, now, open_database

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.calibration.history import event, found, outcome, vote
+from tests.learning.history import event, found, outcome, vote
 
 HUNKS = b"@@ -1,3 +1,3 @@ def f():\n a\n-b\n+c\n d\n@@ -9 +9,2 @@\n-e\n\\ No newline at end of file\n+f\r\n+g\n"
 _GIT = b"diff --git a/x.py b/x.py\nindex 1234567..89abcde 100644\n--- a/x.py\n+++ b/x.py\n" + HUNKS

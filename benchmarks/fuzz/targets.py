@@ -12,7 +12,6 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from pydantic import ValidationError
 
 from benchmarks.fuzz import samples
-from bot.calibration.profiles import replay
 from bot.changes.change import Change, FileChange, Status
 from bot.changes.gitignore import matches
 from bot.changes.hunks import parse_hunks
@@ -30,6 +29,7 @@ from bot.github import markdown
 from bot.github.commands import find_command, own_words
 from bot.github.placement import hunks_of
 from bot.github.webhooks import LONGEST_COMMENT, interpret
+from bot.learning.profiles import replay
 from bot.policy.config_file import parse_config
 from bot.policy.exemplar_file import parse_exemplars
 from bot.policy.load import Policy

@@ -13,10 +13,10 @@ import numpy as np
 from findings import SETS, Wording, wordings
 from team import WRONG
 
-from bot.calibration.lookalikes import FEWEST_ALIKE
-from bot.calibration.meaning import Blended, load
-from bot.calibration.similarity import Index
 from bot.domain.words import overlap, stems, words
+from bot.learning.lookalikes import FEWEST_ALIKE
+from bot.learning.meaning import Blended, load
+from bot.learning.similarity import Index
 
 Measure = Callable[[list[Wording]], np.ndarray]
 MOST_LOST = 0.05

@@ -17,8 +17,8 @@ from findings import Wording, wordings
 from plot import Line, plot
 from team import Scenario, Team
 
-from bot.calibration.embeddings import Embedder
-from bot.calibration.similarity import Index
+from bot.learning.embeddings import Embedder
+from bot.learning.similarity import Index
 
 VOTES = 100
 LEAST_QUIETER = 0.6

@@ -13,10 +13,10 @@ from statistics import median
 
 from findings import SETS, wordings
 
-from bot.calibration.cases import Ballot, Case
-from bot.calibration.examples import Candidate
-from bot.calibration.lessons import Lessons
 from bot.domain.events import Vote
+from bot.learning.cases import Ballot, Case
+from bot.learning.examples import Candidate
+from bot.learning.lessons import Lessons
 
 LONGEST_MS = 100
 _RULES = 10  # then every case is recent enough to count, and the review touches every rule

@@ -8,12 +8,12 @@ from statistics import NormalDist
 
 from findings import Wording
 
-from bot.calibration.cases import Case, apply
-from bot.calibration.embeddings import Embedder
-from bot.calibration.examples import Candidate
-from bot.calibration.lessons import Lessons
-from bot.calibration.profiles import profiles
 from bot.domain.events import Event, EventType
+from bot.learning.cases import Case, apply
+from bot.learning.embeddings import Embedder
+from bot.learning.examples import Candidate
+from bot.learning.lessons import Lessons
+from bot.learning.profiles import profiles
 
 AUC = 0.63
 NOISE = 0.4

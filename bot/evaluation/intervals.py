@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from bot.calibration.intervals import Z_95, wilson
 from bot.domain.value import Value
+from bot.learning.intervals import Z_95, wilson
 
 
 class Estimate(Value):

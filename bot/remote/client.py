@@ -9,10 +9,10 @@ from urllib.parse import quote
 import httpx
 from pydantic import ValidationError
 
-from bot.calibration.answer import MOST_EXAMPLES, Calibration
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.domain.redaction import redact
+from bot.learning.answer import MOST_EXAMPLES, Calibration
 from bot.settings import is_loopback
 
 _TIMEOUT = httpx.Timeout(30, connect=5)

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.calibration.examples import Example
 from bot.domain.backtest import Backtest, Replayed
 from bot.domain.words import overlap, stems
+from bot.learning.examples import Example
 from bot.llm.conversation import Conversation, Prefix, ToolResult
 from bot.llm.meter import Meter
 from bot.llm.model import ModelError, Tier

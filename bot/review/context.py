@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.calibration.exemplars import pick_exemplars
 from bot.changes.change import FileChange
 from bot.changes.snapshot import Kind
+from bot.learning.exemplars import pick_exemplars
 from bot.llm.conversation import Prefix
 from bot.llm.prompts import render
 from bot.policy.exemplars import Exemplar, ExemplarType

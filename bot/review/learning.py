@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.calibration.lessons import Decision, Lessons
 from bot.domain.finding import Finding, Precedent, Severity, Stage
+from bot.learning.lessons import Decision, Lessons
 
 LEARNED = "learned"
 LET_THROUGH = "let-through"

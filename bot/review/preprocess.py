@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from bot.calibration.knowledge import retrieve
 from bot.changes.change import FileChange
 from bot.changes.increment import Increment
 from bot.ci.boundary import derive_boundary
 from bot.domain.ci import Boundary
 from bot.domain.report import Coverage, Knowledge, PolicyStatus
 from bot.domain.structure import SkippedFile, StructuralFinding
+from bot.learning.knowledge import retrieve
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.load import policy_status
 from bot.review.reuse import Reasons, to_read

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from bot.calibration.lessons import Lessons
 from bot.changes.change import Change
 from bot.changes.increment import Patch
 from bot.changes.snapshot import Snapshot
 from bot.domain.ci import CheckResult
 from bot.domain.finding import Finding, Severity
 from bot.domain.intent import Intent
+from bot.learning.lessons import Lessons
 from bot.lifecycle.findings import TrackedFinding
 from bot.policy.load import Policy
 from bot.review.effort import STRATEGIES, Strategy

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Row, Table, delete, func, select
 
-from bot.calibration.cases import RECENT, Case, apply, case_key
-from bot.calibration.profiles import Tally
-from bot.calibration.thresholds import suppress_below
 from bot.domain.events import Event, EventType
+from bot.learning.cases import RECENT, Case, apply, case_key
+from bot.learning.profiles import Tally
+from bot.learning.thresholds import suppress_below
 from bot.store.database import Tx, insert
 from bot.store.tables import cases, profiles, recent_cases
 

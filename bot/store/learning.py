@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Collection, Mapping
 
 from sqlalchemy import ColumnElement, Table, Text, cast, select, tuple_, update
 
-from bot.calibration.answer import DEFAULT_EXAMPLES, Calibration, Threshold
-from bot.calibration.cases import Case
-from bot.calibration.examples import offered
-from bot.calibration.lessons import Exempt, Lessons
-from bot.calibration.profiles import RuleProfile
-from bot.calibration.signals import priors
 from bot.domain.event_payloads import storable
+from bot.learning.answer import DEFAULT_EXAMPLES, Calibration, Threshold
+from bot.learning.cases import Case
+from bot.learning.examples import offered
+from bot.learning.lessons import Exempt, Lessons
+from bot.learning.profiles import RuleProfile
+from bot.learning.signals import priors
 from bot.store import derived, events, exemptions, tables
 from bot.store.database import Tx
 from bot.store.repositories import find_team, lock, team_name

@@ -3,9 +3,9 @@
 import uuid
 from collections.abc import Iterable
 
-from bot.calibration.cases import Case
 from bot.domain.events import Event, EventType, Vote, finding_events
 from bot.domain.finding import Finding
+from bot.learning.cases import Case
 from bot.store import events, learning, repositories
 from bot.store.database import Tx
 

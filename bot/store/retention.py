@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, bindparam, case, delete, exists, select, update
 
-from bot.calibration.cases import Case
 from bot.domain.events import PAYLOADS, EventType
+from bot.learning.cases import Case
 from bot.store import derived, journal, repositories
 from bot.store.database import Tx, now
 from bot.store.jobs import JobState

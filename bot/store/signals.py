@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import select
 
-from bot.calibration.profiles import Tally
-from bot.calibration.signals import Contribution, Signal, signals
+from bot.learning.profiles import Tally
+from bot.learning.signals import Contribution, Signal, signals
 from bot.store.database import Tx, now
 from bot.store.tables import profiles, repositories
 

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field
 
-from bot.calibration.answer import DEFAULT_EXAMPLES, MOST_EXAMPLES
 from bot.domain.event_payloads import LONGEST_NAME, Name
+from bot.learning.answer import DEFAULT_EXAMPLES, MOST_EXAMPLES
 
 MOST_BYTES = 25 * 1024 * 1024
 MOST_VALUES = 500_000

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from bot.calibration.answer import Calibration
 from bot.domain.events import PAYLOADS, Batch, SentEvent
+from bot.learning.answer import Calibration
 from bot.web.models import MOST_BYTES, Question, Receipt, Refusal
 
 _Json = dict[str, Any]

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from bot.calibration.lessons import Lessons
 from bot.domain.intent import Intent
+from bot.learning.lessons import Lessons
 from bot.policy.load import load_policy
 from bot.review import pipeline
 from bot.review.subject import Subject

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.calibration.examples import Example
-from bot.calibration.lessons import Lessons
+from bot.learning.examples import Example
+from bot.learning.lessons import Lessons
 from bot.review.learning import decisions_in
 from tests.support.model import finding, verdict
 

@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import select, update
 
-from bot.calibration.answer import MOST_EXAMPLES, Calibration
-from bot.calibration.cases import RECENT
-from bot.calibration.lessons import Lessons
-from bot.calibration.profiles import replay
 from bot.domain.errors import InputError
 from bot.domain.events import Event, told_apart
 from bot.domain.tasks import Access, Repository
+from bot.learning.answer import MOST_EXAMPLES, Calibration
+from bot.learning.cases import RECENT
+from bot.learning.lessons import Lessons
+from bot.learning.profiles import replay
 from bot.store import events, learning, repositories, tables
 from bot.store.database import open_database
 

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from sqlalchemy import func, select, update
 
-from bot.calibration.examples import Candidate
 from bot.domain.events import SentEvent
 from bot.domain.tasks import Access, Repository, ReviewPull
+from bot.learning.examples import Candidate
 from bot.store import events, jobs, keys, learning, pulls, purging, repositories, retention, spending, tables
 from bot.store.database import now
-from tests.calibration.history import START, found, outcome, vote
+from tests.learning.history import START, found, outcome, vote
 from tests.support.stored import everything, places_of
 
 

@@ -8,11 +8,11 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
-from bot.calibration.examples import Candidate
 from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.report import Coverage, Report, Usage
 from bot.domain.tasks import Repository, ReviewPull
+from bot.learning.examples import Candidate
 from bot.settings import Settings
 from bot.store import events, jobs, keys, learning, pulls, repositories, retention, rounds, spending, tables
 from bot.store.database import now, open_database

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from bot.calibration.embeddings import shared_embedder
 from bot.changes.change import Change
 from bot.changes.diff import load_change
 from bot.changes.increment import Patch
@@ -15,6 +14,7 @@ from bot.domain.report import Report
 from bot.domain.tasks import ReviewPull
 from bot.github.ci import ci_results
 from bot.github.payloads import Pull
+from bot.learning.embeddings import shared_embedder
 from bot.lifecycle.threads import Thread
 from bot.review.learning import decisions_in
 from bot.review.pipeline import review_and_track

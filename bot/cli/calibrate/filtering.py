@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from bot.atomic import write_atomically
-from bot.calibration.lessons import Lessons
 from bot.cli.formats.documents import read_documents
 from bot.cli.formats.sarif_input import Result, Run, read_runs
 from bot.cli.ledger import lessons_for, open_ledger
@@ -14,6 +13,7 @@ from bot.cli.notices import tell
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.phrases import count
+from bot.learning.lessons import Lessons
 from bot.settings import Settings
 
 _Json = dict[str, Any]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bot.calibration.examples import Example
 from bot.changes.local import default_branch_snapshot, worktree_snapshot
 from bot.changes.process import GitError
 from bot.cli.formats.page import Page
@@ -15,6 +14,7 @@ from bot.cli.notices import say, tell, warn
 from bot.cli.teams import team_of
 from bot.domain.backtest import Backtest
 from bot.domain.errors import InputError
+from bot.learning.examples import Example
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.providers import why_no_model

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
-from bot.calibration.embeddings import lacking_extra
 from bot.cli.doctor import machine, storage
 from bot.cli.doctor.github import GitHubChecks
 from bot.cli.doctor.results import Result, Results, failed, ok, unchecked
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
+from bot.learning.embeddings import lacking_extra
 from bot.llm.model import Tier
 from bot.llm.probe import probe
 from bot.settings import Settings

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from bot.calibration.examples import Candidate
-from bot.calibration.thresholds import is_security
 from bot.cli.formats.documents import Document, refusal
 from bot.domain.event_payloads import LONGEST_NAME, LONGEST_TEXT
 from bot.domain.events import file_type, problems
 from bot.domain.finding import Severity
+from bot.learning.examples import Candidate
+from bot.learning.thresholds import is_security
 
 CERTAIN = 1.0
 """The confidence of a result that states none: a linter does not guess."""

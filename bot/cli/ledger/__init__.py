@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from bot.calibration.lessons import Lessons
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
+from bot.learning.lessons import Lessons
 from bot.settings import Settings
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from bot.calibration.lessons import Lessons
 from bot.cli.database import transact
 from bot.cli.ledger import Recorded
 from bot.domain.events import Event
+from bot.learning.lessons import Lessons
 from bot.settings import Settings
 from bot.store import events as log
 from bot.store import learning, repositories

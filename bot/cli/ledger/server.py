@@ -7,13 +7,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from bot.atomic import write_atomically
-from bot.calibration.lessons import Lessons
 from bot.cli.data_folder import make_data_folder, using_data_folder
 from bot.cli.ledger import Recorded
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.domain.phrases import count
+from bot.learning.lessons import Lessons
 from bot.remote.client import Server, ServerError
 from bot.remote.outbox import Delivery, Outbox
 from bot.remote.sharing import without_code

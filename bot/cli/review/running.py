@@ -11,7 +11,6 @@ from importlib.metadata import version
 from rich.console import Console
 from rich.text import Text
 
-from bot.calibration.embeddings import shared_embedder
 from bot.changes.process import GitError
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
@@ -23,6 +22,7 @@ from bot.cli.teams import team_of
 from bot.domain.errors import InputError, first_of
 from bot.domain.finding import Severity
 from bot.domain.report import Report, Verdict
+from bot.learning.embeddings import shared_embedder
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.prices import dollars

@@ -5,16 +5,16 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.calibration.cases import Case
-from bot.calibration.insights import Insights, Period, insights
-from bot.calibration.profiles import RuleProfile
-from bot.calibration.suggestions import Suggestion, suggestions
 from bot.changes.checkout import Checkout, NotARepository
 from bot.changes.local import worktree_snapshot
 from bot.changes.process import GitError
 from bot.cli.database import transact
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
+from bot.learning.cases import Case
+from bot.learning.insights import Insights, Period, insights
+from bot.learning.profiles import RuleProfile
+from bot.learning.suggestions import Suggestion, suggestions
 from bot.policy.load import load_policy
 from bot.settings import Settings
 from bot.store import exemptions, learning, repositories

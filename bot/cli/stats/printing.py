@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.console import Console
 
-from bot.calibration.insights import Gate, Precision, Resolution
-from bot.calibration.profiles import RuleProfile
-from bot.calibration.thresholds import FEWEST_RATED
 from bot.cli.formats.page import Page
 from bot.cli.stats.gathering import Stats
 from bot.domain.phrases import count
+from bot.learning.insights import Gate, Precision, Resolution
+from bot.learning.profiles import RuleProfile
+from bot.learning.thresholds import FEWEST_RATED
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 
 _BAR = 20

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot.calibration.intervals import wilson
+from bot.learning.intervals import wilson
 
 
 class Label(NamedTuple):

@@ -7,14 +7,14 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from bot.calibration.cases import Case, recently_rated
-from bot.calibration.clusters import noise_clusters
-from bot.calibration.insights import confidence_bands
-from bot.calibration.lessons import Exempt, Lessons
-from bot.calibration.profiles import RuleProfile
-from bot.calibration.suggestions import suggestions
-from bot.calibration.suppressions import suppressions
 from bot.domain.report import PolicyStatus
+from bot.learning.cases import Case, recently_rated
+from bot.learning.clusters import noise_clusters
+from bot.learning.insights import confidence_bands
+from bot.learning.lessons import Exempt, Lessons
+from bot.learning.profiles import RuleProfile
+from bot.learning.suggestions import suggestions
+from bot.learning.suppressions import suppressions
 from bot.policy.config import Config
 from bot.store import exemptions, learning, listings
 from bot.store.exemptions import Kind

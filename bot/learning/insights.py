@@ -7,12 +7,12 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel
 
-from bot.calibration.cases import Case, Rating
-from bot.calibration.clusters import Cluster, noise_clusters
-from bot.calibration.intervals import wilson
-from bot.calibration.thresholds import FEWEST_RATED
 from bot.domain.events import Outcome
 from bot.domain.finding import Severity
+from bot.learning.cases import Case, Rating
+from bot.learning.clusters import Cluster, noise_clusters
+from bot.learning.intervals import wilson
+from bot.learning.thresholds import FEWEST_RATED
 
 GATE_PRECISION = 0.8
 """A gate that is wrong more than once in five gets overridden by habit."""

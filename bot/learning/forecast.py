@@ -5,8 +5,8 @@ Unlike a count of neighbours, it discounts what the down-voted findings share wi
 
 from collections.abc import Sequence
 
-from bot.calibration.examples import Example
-from bot.calibration.similarity import Array, Index
+from bot.learning.examples import Example
+from bot.learning.similarity import Array, Index
 
 UNKNOWN = 0.2
 """The forecast for a finding that is like no other."""

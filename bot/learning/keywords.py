@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.calibration.passages import Passage, spaced
+from bot.learning.passages import Passage, spaced
 
 _GAP = " ... "
 

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from bot.calibration.examples import Example
-from bot.calibration.lessons import Lessons
-from bot.calibration.signals import Signal, priors
+from bot.learning.examples import Example
+from bot.learning.lessons import Lessons
+from bot.learning.signals import Signal, priors
 
 DEFAULT_EXAMPLES = 10
 MOST_EXAMPLES = 2_000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib.util import find_spec
 
-from bot.calibration.similarity import Index, Worded
+from bot.learning.similarity import Index, Worded
 
 _RETRY_SECONDS = 600
 _EXTRA = "onnxruntime", "tokenizers", "huggingface_hub"
@@ -50,7 +50,7 @@ class Embedder:
 
     def _load(self) -> None:
         try:
-            from bot.calibration import meaning
+            from bot.learning import meaning
 
             self._blended = partial(meaning.Blended, embed=meaning.load(self._model))
         except ImportError as error:

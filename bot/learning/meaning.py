@@ -9,7 +9,7 @@ import onnxruntime
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
-from bot.calibration.similarity import Array, Index, Worded, prose
+from bot.learning.similarity import Array, Index, Worded, prose
 
 MEANING = 0.5
 """The model's share of a similarity. The words have the rest."""

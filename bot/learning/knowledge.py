@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from bot.calibration.keywords import Keywords
-from bot.calibration.passages import passages, terms
-from bot.calibration.ranking import Ranking
 from bot.changes.change import FileChange
 from bot.domain.report import Knowledge, RetrievedEntry
+from bot.learning.keywords import Keywords
+from bot.learning.passages import passages, terms
+from bot.learning.ranking import Ranking
 from bot.policy.knowledge import KnowledgeEntry
 from bot.structure.paths import Role, is_test, role_of
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic import BaseModel
 
-from bot.calibration.clusters import Cluster
 from bot.domain.finding import Category
 from bot.domain.redaction import redact
+from bot.learning.clusters import Cluster
 from bot.policy.drafting import draft_false_positive
 from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import to_yaml

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import BaseModel
 
-from bot.calibration.cases import Case, Rating, recently_rated
-from bot.calibration.lookalikes import FEWEST_ALIKE
-from bot.calibration.similarity import RELATED, Index
+from bot.learning.cases import Case, Rating, recently_rated
+from bot.learning.lookalikes import FEWEST_ALIKE
+from bot.learning.similarity import RELATED, Index
 
 
 class Cluster(BaseModel, frozen=True):

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.calibration.exemplars import BUDGET_TOKENS, pick_exemplars, tokens
+from bot.learning.exemplars import BUDGET_TOKENS, pick_exemplars, tokens
 from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import Exemplar
 from tests.support.repos import make_change

@@ -1,10 +1,10 @@
 import pytest
 
-from bot.calibration.cases import RECENT, recently_rated
-from bot.calibration.profiles import Tally, profiles
-from bot.calibration.signals import Contribution, priors, signals
-from bot.calibration.thresholds import suppress_below
-from tests.calibration.history import START, case, found, outcome, rated
+from bot.learning.cases import RECENT, recently_rated
+from bot.learning.profiles import Tally, profiles
+from bot.learning.signals import Contribution, priors, signals
+from bot.learning.thresholds import suppress_below
+from tests.learning.history import START, case, found, outcome, rated
 
 
 def test_a_profile_counts_ratings_against_all_findings():

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bot.calibration.passages import passages, terms
-from bot.calibration.ranking import Ranking
 from bot.changes.change import FileChange
+from bot.learning.passages import passages, terms
+from bot.learning.ranking import Ranking
 from bot.policy.exemplars import Exemplar
 
 BUDGET_TOKENS = 8_000

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import ValidationError
 
-from bot.calibration.profiles import replay
 from bot.domain.event_payloads import LONGEST_TEXT
 from bot.domain.events import Batch, Event, problems
+from bot.learning.profiles import replay
 
 FINDING = {
     "result_id": "r",

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from bot.calibration.profiles import replay
 from bot.domain.events import Event
+from bot.learning.profiles import replay
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 NIT = "Extract a function from this long block"

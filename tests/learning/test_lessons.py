@@ -1,10 +1,10 @@
 import pytest
 
-from bot.calibration.examples import Candidate, Example, offered
-from bot.calibration.lessons import Exempt, Lessons
-from bot.calibration.similarity import Index
 from bot.domain.finding import Finding, Stage
-from tests.calibration.history import BUG, NIT, case, found, outcome, rated, vote
+from bot.learning.examples import Candidate, Example, offered
+from bot.learning.lessons import Exempt, Lessons
+from bot.learning.similarity import Index
+from tests.learning.history import BUG, NIT, case, found, outcome, rated, vote
 
 FAINT = "Consider whether this long method would read better split into several named steps"
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from bot.calibration.cases import Case, Rating, recently_rated
-from bot.calibration.thresholds import is_security
 from bot.domain.events import Vote, file_type
 from bot.domain.finding import Finding, Severity
+from bot.learning.cases import Case, Rating, recently_rated
+from bot.learning.thresholds import is_security
 
 
 class Candidate(NamedTuple):

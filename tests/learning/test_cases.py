@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.calibration.cases import Case, apply, case_key
-from bot.calibration.profiles import RuleProfile, Tally, replay
-from bot.calibration.thresholds import suppress_below
-from tests.calibration.history import case, found, outcome, vote
+from bot.learning.cases import Case, apply, case_key
+from bot.learning.profiles import RuleProfile, Tally, replay
+from bot.learning.thresholds import suppress_below
+from tests.learning.history import case, found, outcome, vote
 
 DAYS = st.integers(0, 2)
 

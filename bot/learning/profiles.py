@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from bot.calibration.cases import Case, apply, case_key
-from bot.calibration.thresholds import suppress_below
 from bot.domain.events import Event, Vote, numbered
+from bot.learning.cases import Case, apply, case_key
+from bot.learning.thresholds import suppress_below
 
 _MILLION = 1_000_000
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.calibration.insights import Insights, insights
-from tests.calibration.history import BUG, NIT, case, found, outcome, rated
+from bot.learning.insights import Insights, insights
+from tests.learning.history import BUG, NIT, case, found, outcome, rated
 
 
 def test_a_team_without_ratings_has_no_figures():

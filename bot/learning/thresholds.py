@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from bot.calibration.cases import Case, recently_rated
-from bot.calibration.intervals import wilson
 from bot.domain.finding import Category
 from bot.domain.words import words
+from bot.learning.cases import Case, recently_rated
+from bot.learning.intervals import wilson
 
 FEWEST_RATED = 5
 HALF_LIFE = timedelta(days=90)

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from bot.calibration.cases import Case, recently_rated
-from bot.calibration.embeddings import Embedder
-from bot.calibration.examples import Candidate, Example
-from bot.calibration.forecast import Forecast
-from bot.calibration.lookalikes import NOISY_FORECAST, Compared, noise_lookalikes
-from bot.calibration.similarity import RELATED, Index
-from bot.calibration.thresholds import FEWEST_RATED, suppress_below
 from bot.domain.finding import Finding, Severity
+from bot.learning.cases import Case, recently_rated
+from bot.learning.embeddings import Embedder
+from bot.learning.examples import Candidate, Example
+from bot.learning.forecast import Forecast
+from bot.learning.lookalikes import NOISY_FORECAST, Compared, noise_lookalikes
+from bot.learning.similarity import RELATED, Index
+from bot.learning.thresholds import FEWEST_RATED, suppress_below
 
 LET_THROUGH = 10
 EXAMPLES_A_SIDE = 2

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.calibration.cases import Case
-from bot.calibration.examples import Candidate
-from bot.calibration.lessons import Exempt, Lessons
 from bot.domain.finding import Severity
+from bot.learning.cases import Case
+from bot.learning.examples import Candidate
+from bot.learning.lessons import Exempt, Lessons
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from bot.calibration.examples import Example
-from bot.calibration.similarity import CLOSE
+from bot.learning.examples import Example
+from bot.learning.similarity import CLOSE
 
 FEWEST_ALIKE = 3
 NOISY_FORECAST = 0.285

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from bot.calibration.profiles import Tally
 from bot.domain.finding import Category
 from bot.domain.phrases import count
+from bot.learning.profiles import Tally
 
 FEWEST_OWNERS = 5
 FULL_SAY = 5

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from bot.calibration.embeddings import Embedder, shared_embedder
-from bot.calibration.examples import Candidate
-from bot.calibration.lessons import Lessons
-from tests.calibration.history import BUG, NIT, rated
+from bot.learning.embeddings import Embedder, shared_embedder
+from bot.learning.examples import Candidate
+from bot.learning.lessons import Lessons
+from tests.learning.history import BUG, NIT, rated
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 NITS = ["Misspelled word in comment", "Spelling mistake in docstring", "Fix spelling of variable"]
@@ -81,5 +81,5 @@ def test_no_model_is_loaded_until_the_rule_has_ratings(tmp_path, caplog):
 
 
 def test_a_team_without_ratings_pays_for_no_slow_import():
-    code = "import sys, bot.calibration.lessons; print({'numpy', 'onnxruntime'} & sys.modules.keys())"
+    code = "import sys, bot.learning.lessons; print({'numpy', 'onnxruntime'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from bot.calibration.knowledge import retrieve
 from bot.domain.report import Knowledge
+from bot.learning.knowledge import retrieve
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.knowledge_file import builtin_knowledge
 from tests.support.repos import make_change
@@ -152,8 +152,8 @@ def test_ranking_writes_nothing_to_the_log(files, caplog):
 def test_a_review_that_ranks_nothing_does_not_import_the_library():
     code = """
 import sys
-from bot.calibration.exemplars import pick_exemplars
-from bot.calibration.knowledge import retrieve
+from bot.learning.exemplars import pick_exemplars
+from bot.learning.knowledge import retrieve
 from bot.policy.exemplar_file import builtin_exemplars
 pick_exemplars(builtin_exemplars(), []), retrieve([], [])
 print({"bm25s", "numpy"} & set(sys.modules))
