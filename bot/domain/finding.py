@@ -122,6 +122,9 @@ class Finding(Value):
     evidence: Evidence = Evidence()
     suggestion: str | None = None
     """Replaces `line` to `end_line` at head, indentation included. Grounding keeps it only if it applies cleanly."""
+    exemplar: str | None = None
+    """The id of the house rule that it enforces: a true-positive exemplar that the repository has committed for its
+    path. Grounding checks that. Votes never silence such a finding."""
     tags: tuple[str, ...] = ()
     history: tuple[Step, ...] = ()
     stage: Stage | None = None

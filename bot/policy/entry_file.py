@@ -1,6 +1,7 @@
 """Reads a file of entries with ids. A bad entry is reported and skipped, and the others still count."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import ValidationError
@@ -64,6 +65,14 @@ class EntryFile(Generic[E]):
                 first_lines[entry.id.casefold()] = line
                 entries.append(entry)
         return ParsedEntries(tuple(entries), problems.in_order())
+
+    def builtin(self, file: Path) -> tuple[E, ...]:
+        """The entries of a file that ships with Keeneye. A fault in it is raised, since no user would be shown it."""
+        parsed = self.parse(file.read_bytes(), file.name)
+        if parsed.problems or not parsed.entries:
+            cause = parsed.problems[0] if parsed.problems else "It has no entries."
+            raise RuntimeError(f"Keeneye's own {file} is damaged, so install Keeneye again. {cause}")
+        return tuple(entry.model_copy(update={"builtin": True}) for entry in parsed.entries)
 
     def _nodes(self, root: Node, problems: Problems) -> tuple[Node, ...]:
         """From under the top key, or from the top level. A lone entry needs no dash."""

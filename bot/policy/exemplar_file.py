@@ -16,5 +16,4 @@ def parse_exemplars(content: bytes, path: str = EXEMPLARS_PATH) -> ParsedEntries
 
 @cache
 def builtin_exemplars() -> tuple[Exemplar, ...]:
-    parsed = parse_exemplars(asset(f"exemplars/{EXEMPLARS_PATH}").read_bytes())
-    return tuple(exemplar.model_copy(update={"builtin": True}) for exemplar in parsed.entries)
+    return EXEMPLAR_FILE.builtin(asset(f"exemplars/{EXEMPLARS_PATH}"))

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated
 
@@ -11,10 +12,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from bot.changes.gitignore import matches
-from bot.domain.finding import Category, Principle
+from bot.domain.finding import Category, Principle, Severity
 from bot.policy.entry import Entry
 from bot.policy.patterns import Patterns
 from bot.policy.values import one_of
+
+_LEADING_SEVERITY = re.compile(
+    rf"\W*(?:severity\W+)?({'|'.join(Severity)})[*_`]*\s*(?:[:.,;(\u2013\u2014]|- |$)", re.IGNORECASE
+)
 
 
 class ExemplarType(StrEnum):
@@ -36,6 +41,23 @@ class Exemplar(Entry):
 
     def applies_to(self, path: str) -> bool:
         return not self.paths or matches(self.paths, path)
+
+    @property
+    def is_house_rule(self) -> bool:
+        """Whether it is a repository's own true positive."""
+        return self.type is ExemplarType.TRUE_POSITIVE and not self.builtin
+
+    def stated_severity(self, claimed: Severity) -> Severity | None:
+        """The severity that the verdict begins with, as in `Major: …`, or else `claimed` if the verdict names it."""
+        if leading := _LEADING_SEVERITY.match(self.verdict):
+            return Severity(leading[1].lower())
+        return claimed if re.search(rf"\b{claimed}\b", self.verdict, re.IGNORECASE) else None
+
+
+def exemplar_named(name: str | None, exemplars: Iterable[Exemplar]) -> Exemplar | None:
+    """The exemplar that a model means by `name`, which may differ from its id in case and spacing."""
+    words = (name or "").casefold().split()
+    return next((each for each in exemplars if each.id.casefold().split() == words), None)
 
 
 def to_yaml(exemplar: Exemplar) -> str:

@@ -17,5 +17,4 @@ def parse_knowledge(content: bytes, path: str = KNOWLEDGE_PATH) -> ParsedEntries
 @cache
 def builtin_knowledge() -> tuple[KnowledgeEntry, ...]:
     files = sorted(asset("exemplars/knowledge").glob("*.yaml"))
-    entries = (entry for file in files for entry in parse_knowledge(file.read_bytes(), file.name).entries)
-    return tuple(entry.model_copy(update={"builtin": True}) for entry in entries)
+    return tuple(entry for file in files for entry in KNOWLEDGE_FILE.builtin(file))

@@ -69,6 +69,7 @@ class _Claim(Value):
     quote: Text
     evidence: _Evidence | None = None
     suggestion: Text | None = None
+    exemplar: Text | None = None
 
     def finding(self) -> Finding:
         evidence = Evidence(**{name: (text or "").strip() for name, text in self.evidence or _Evidence()})

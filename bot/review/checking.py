@@ -10,6 +10,7 @@ from bot.domain.phrases import count
 from bot.domain.report import Verification
 from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render
+from bot.policy.exemplars import Exemplar, ExemplarType, exemplar_named
 from bot.review.answers import Ruling, read_rulings
 from bot.review.quotes import Quotes
 from bot.review.reviewer import Reviewer
@@ -79,12 +80,27 @@ async def ask(
     return rulings, problem
 
 
-def lower_severity(finding: Finding, ruling: Ruling) -> Severity | None:
-    """What a `downgrade` asks for: one step down if it names none, and never a step up."""
-    lower = [severity for severity in Severity if not severity.at_least(finding.severity)]
+def lower_severity(finding: Finding, ruling: Ruling, exemplars: Sequence[Exemplar]) -> Severity | None:
+    """What a `downgrade` comes to: one step down if it names none, never a step up, and never below what the
+    finding's house rule states."""
+    rule = exemplar_named(finding.exemplar, exemplars)
+    floor = (rule and rule.stated_severity(finding.severity)) or Severity.SUGGESTION
+    lower = list(Severity)[finding.severity.rank + 1 : floor.rank + 1]
     if ruling.severity is None:
         return next(iter(lower), None)
-    return ruling.severity if ruling.severity in lower else None
+    return next((severity for severity in reversed(lower) if severity.at_least(ruling.severity)), None)
+
+
+def may_overrule(
+    ruling: Ruling, category: str, path: str, exemplars: Sequence[Exemplar], *, protected: bool, proven: bool
+) -> bool:
+    """Whether an objection to a finding counts. Against a `protected` one it needs a checked quote (`proven`) or a
+    false-positive exemplar of its category. An exemplar never speaks for a file outside its `paths`."""
+    cited = exemplar_named(ruling.exemplar, exemplars)
+    if proven or not cited:
+        return proven or not protected
+    covers = cited.type is ExemplarType.FALSE_POSITIVE and cited.category == category
+    return cited.applies_to(path) and (covers or not protected)
 
 
 def proof_in(ruling: Ruling, finding: Finding, quotes: Quotes) -> Proof | None:

@@ -4,17 +4,24 @@ from collections.abc import Sequence
 
 from bot.domain.finding import Finding, Severity, Side, Stage
 from bot.lifecycle.findings import TrackedFinding
+from bot.policy.exemplars import Exemplar, exemplar_named
 from bot.review.identity import new_id
 from bot.review.quotes import Place, Quotes, squash
 from bot.review.suggestions import applicable
 
 
-def ground(findings: Sequence[Finding], quotes: Quotes, earlier: Sequence[TrackedFinding]) -> list[Finding]:
+def ground(
+    findings: Sequence[Finding], quotes: Quotes, earlier: Sequence[TrackedFinding], exemplars: Sequence[Exemplar]
+) -> list[Finding]:
     """The weightiest come first, which decides which of two reports of one problem is kept."""
     taken = {each.finding.id for each in earlier}
+    rated = [
+        (_with_honest_severity(finding, place.file if place else finding.file, exemplars), place)
+        for finding, place in zip(findings, map(quotes.locate, findings), strict=True)
+    ]
     grounded = []
-    for finding in sorted(map(_with_honest_severity, findings), key=lambda finding: finding.priority):
-        if place := quotes.locate(finding):
+    for finding, place in sorted(rated, key=lambda pair: _weight(pair[0])):
+        if place:
             finding = _placed(finding, place, quotes)
         else:
             finding = finding.suppress(Stage.GROUND, "The code that it quotes is not in that file.")
@@ -49,8 +56,22 @@ def _replaces_whole_lines(finding: Finding, place: Place) -> bool:
     return not place.removed and (place.whole_lines or (before in suggestion and after in suggestion))
 
 
-def _with_honest_severity(finding: Finding) -> Finding:
-    if finding.severity.at_least(Severity.MAJOR) and not finding.evidence.failure_scenario:
+def _weight(finding: Finding) -> tuple[object, ...]:
+    return finding.severity.rank, finding.exemplar is None, *finding.priority
+
+
+def _with_honest_severity(finding: Finding, path: str, exemplars: Sequence[Exemplar]) -> Finding:
+    """Above minor, a severity needs a failure scenario or a house rule that states it."""
+    rule = exemplar_named(
+        finding.exemplar, (each for each in exemplars if each.is_house_rule and each.applies_to(path))
+    )
+    finding = finding.but(exemplar=rule.id if rule else None)
+    serious, shown = finding.severity.at_least(Severity.MAJOR), bool(finding.evidence.failure_scenario)
+    stated = rule.stated_severity(finding.severity) if rule else None
+    if stated and not (serious and shown and finding.severity.at_least(stated)):
+        note = f"Changed from {finding.severity} to what its house rule states."
+        return finding if stated is finding.severity else finding.but(severity=stated).noted(Stage.GROUND, note)
+    if serious and not shown:
         note = f"Lowered from {finding.severity}, since it has no failure scenario."
         return finding.but(severity=Severity.MINOR).noted(Stage.GROUND, note)
     return finding

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from bot.domain.finding import Evidence, Finding, Severity, Stage
 from bot.llm.model import Tier
-from bot.policy.exemplars import ExemplarType
 from bot.review.answers import Decision, Ruling
-from bot.review.checking import check, lower_severity, proof_in, reason
+from bot.review.checking import check, lower_severity, may_overrule, proof_in, reason
 from bot.review.context import is_for_checking
 from bot.review.learning import LET_THROUGH
 from bot.review.reviewer import Reviewer
@@ -40,24 +39,17 @@ async def meta_review(findings: Sequence[Finding], reviewer: Reviewer) -> list[F
 def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     if ruling.decision is Decision.CONFIRM:
         return finding.noted(STAGE, f"Kept. {reason(ruling)}")
-    serious = finding.is_serious(reviewer.subject.policy.config.fail_on)
-    proof = proof_in(ruling, finding, reviewer.quotes) if serious else None
-    if serious and not (proof or _cites_exemplar(finding, ruling, reviewer)):
+    policy = reviewer.subject.policy
+    protected = finding.is_serious(policy.config.fail_on) or finding.exemplar is not None
+    proof = proof_in(ruling, finding, reviewer.quotes) if protected else None
+    if not may_overrule(
+        ruling, finding.category, finding.file, policy.exemplars, protected=protected, proven=bool(proof)
+    ):
         return finding.noted(STAGE, f"Kept, since the objection came without proof. {reason(ruling)}")
     if ruling.decision is Decision.REJECT:
         return finding.but(proof=proof).suppress(STAGE, reason(ruling))
-    if severity := lower_severity(finding, ruling):
+    if severity := lower_severity(finding, ruling, policy.exemplars):
         return finding.but(severity=severity, proof=proof).noted(
             STAGE, f"Lowered from {finding.severity}. {reason(ruling)}"
         )
     return finding.noted(STAGE, f"Kept. {reason(ruling)}")
-
-
-def _cites_exemplar(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> bool:
-    return any(
-        exemplar.id == ruling.exemplar
-        and exemplar.type is ExemplarType.FALSE_POSITIVE
-        and exemplar.category is finding.category
-        and exemplar.applies_to(finding.file)
-        for exemplar in reviewer.subject.policy.exemplars
-    )

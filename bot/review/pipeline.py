@@ -39,7 +39,9 @@ async def review_and_track(
     reviewer = await asyncio.to_thread(Reviewer.brief, subject, prepared, meter, progress)
     found = await find(reviewer)
     earlier = await recheck(reviewer, may_ask=not found.stalled)
-    claims = await asyncio.to_thread(ground, found.findings, reviewer.quotes, earlier.findings)
+    claims = await asyncio.to_thread(
+        ground, found.findings, reviewer.quotes, earlier.findings, subject.policy.exemplars
+    )
     claims = threshold(claims, subject, prepared)
     claims = await merge_repeats(claims, earlier.findings, reviewer)
     claims = leave_to_ci(claims, prepared.ci, subject.policy.config.fail_on)

@@ -117,9 +117,10 @@ def _event(tracked: TrackedFinding, ruling: Ruling, reviewer: Reviewer) -> Found
         return Found(
             claim.but(proof=None).noted(STAGE, f"Still open, since no code was shown that fixes it. {why}"), None
         )
-    strict = reviewer.subject.policy.config.strict and claim.severity is Severity.CRITICAL
+    policy = reviewer.subject.policy
+    strict = policy.config.strict and claim.severity is Severity.CRITICAL
     was_lowered = tracked.finding.severity is not claim.severity or isinstance(tracked.settled, Refuted)
-    if proof and was_lowered and not strict and (severity := lower_severity(claim, ruling)):
+    if proof and was_lowered and not strict and (severity := lower_severity(claim, ruling, policy.exemplars)):
         lowered = claim.but(severity=severity, proof=proof).noted(STAGE, f"Still less than {claim.severity}. {why}")
         return Excused(lowered, None, claim.severity)
     return Found(_requoted(claim.but(proof=None), ruling, quotes).noted(STAGE, f"Still open. {why}"), None)

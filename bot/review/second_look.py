@@ -32,7 +32,7 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
         return finding.but(proof=proof).suppress(STAGE, reason(ruling))
     if reviewer.subject.policy.config.strict:
         return finding.noted(STAGE, f"Kept, since strict mode forbids lowering it. {reason(ruling)}")
-    if severity := lower_severity(finding, ruling):
+    if severity := lower_severity(finding, ruling, reviewer.subject.policy.exemplars):
         lowered = finding.but(severity=severity, proof=proof).tagged("critical-downgraded")
         return lowered.noted(STAGE, f"Lowered from critical. {reason(ruling)}")
     return finding.noted(STAGE, f"Kept. {reason(ruling)}")

@@ -43,12 +43,13 @@ def leave_to_ci(findings: Sequence[Finding], ci: Boundary, fail_on: Severity | N
 
 
 def _why_left(finding: Finding, ci: Boundary, fail_on: Severity | None) -> str | None:
-    """Says why CI makes a finding needless. Covering a file is not enough for a serious one: tools miss things."""
+    """Says why CI makes a finding needless. Covering a file is not enough for a serious one, since tools miss things,
+    or for a house rule, which a team writes for what its tools let pass."""
     if not (concern := CONCERNS.get(finding.category)):
         return None
     if finding.side is Side.HEAD and (check := ci.reporting(finding.file, finding.line)):
         return f"CI reports this line: {check.name} has failed on it."
-    if not finding.is_serious(fail_on) and (cover := ci.covering(concern, finding.file)):
+    if not (finding.is_serious(fail_on) or finding.exemplar) and (cover := ci.covering(concern, finding.file)):
         return f"CI covers this: {cover.tool} runs in {cover.check}."
     return None
 

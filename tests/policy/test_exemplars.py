@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.assets import asset
 from bot.domain.finding import Principle
-from bot.policy.exemplar_file import builtin_exemplars, parse_exemplars
+from bot.policy.exemplar_file import EXEMPLAR_FILE, builtin_exemplars, parse_exemplars
 from bot.policy.exemplars import Exemplar, to_yaml
 
 ENTRY = """\
@@ -135,3 +135,10 @@ def test_the_built_in_bank_is_valid_balanced_and_covers_every_principle():
 def test_no_built_in_exemplar_can_be_cited_to_drop_a_bug_in_behaviour():
     excused = {each.category for each in builtin_exemplars() if each.type == "false-positive"}
     assert not excused & {"logic-error", "contract", "concurrency"}
+
+
+@pytest.mark.parametrize("content", ["exemplars: [", "", "exemplars:\n  - {id: half}\n"])
+def test_a_damaged_built_in_file_is_an_error(tmp_path, content):
+    (file := tmp_path / "review-exemplars.yaml").write_text(content)
+    with pytest.raises(RuntimeError, match="is damaged, so install Keeneye again"):
+        EXEMPLAR_FILE.builtin(file)

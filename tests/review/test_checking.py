@@ -150,3 +150,10 @@ def test_the_second_look_reads_the_finders_prefix_from_the_cache(review, model):
     review()
     first, _sweep, second = (request.usage for request in model.requests)
     assert second["cache_read_input_tokens"] > 0.95 * first["cache_creation_input_tokens"] > 0
+
+
+@pytest.mark.parametrize(("paths", "expected"), [("[billing/]", "meta-review"), ("[jobs/]", "minor")])
+def test_an_exemplar_drops_a_lesser_finding_only_within_its_paths(review, model, paths, expected):
+    model.findings = [finding(severity="minor", confidence=0.6)]
+    model.on("meta-review", verdict("reject", exemplar="ours"))
+    assert outcome(review(base=exemplar(paths=paths))) == expected

@@ -69,6 +69,8 @@ def _finding(page: Page, finding: Finding, ratable: Container[str]) -> None:
     for label, text in (("When", finding.evidence.failure_scenario), ("Path", finding.evidence.code_path_traced)):
         if text.strip():
             page.prose(text, label=(label, "bold"))
+    if finding.exemplar:
+        page.prose(f"`{finding.exemplar}`, one of this repository's exemplars", label=("Rule", "bold"))
     if finding.suggestion:
         lines = (
             f"lines {finding.line}-{finding.last_line}" if finding.last_line > finding.line else f"line {finding.line}"

@@ -72,6 +72,7 @@ def explanation(finding: Finding, links: Links, one_click: bool = False) -> str:
     return paragraphs(
         links.prose(finding.message),
         _scenario(finding, links),
+        f"Follows this repository's rule {markdown.code(finding.exemplar[:200])}." if finding.exemplar else "",
         _suggestion(finding.suggestion, one_click),
         folded(
             "How I traced it",
