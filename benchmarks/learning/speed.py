@@ -16,7 +16,7 @@ from findings import SETS, wordings
 from bot.domain.events import Vote
 from bot.learning.cases import Ballot, Case
 from bot.learning.examples import Candidate
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 
 LONGEST_MS = 100
 _RULES = 10  # then every case is recent enough to count, and the review touches every rule
@@ -46,7 +46,7 @@ def rated(number: int, finding: Candidate, verdict: Vote) -> Case:
 
 def review(cases: list[Case], findings: list[Candidate]) -> float:
     start = time.process_time()
-    lessons = Lessons.of({}, cases)
+    lessons = Learned.of({}, cases)
     lessons.judge(findings)
     for finding in findings:
         lessons.resembles_noise(finding)

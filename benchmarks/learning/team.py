@@ -12,7 +12,7 @@ from bot.domain.events import Event, EventType
 from bot.learning.cases import Case, apply
 from bot.learning.embeddings import Embedder
 from bot.learning.examples import Candidate
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.learning.profiles import profiles
 
 AUC = 0.63
@@ -50,7 +50,7 @@ class Team:
         self._rated: set[Wording] = set()
         self._reviews = self._decisions = 0
         self.cases: list[Case] = []
-        self.lessons = Lessons()
+        self.learned = Learned()
 
     def work_until(self, votes: int) -> None:
         while len(self.cases) < votes:
@@ -60,7 +60,7 @@ class Team:
         """What today's lessons do with these findings. It teaches nothing."""
         candidates = [self._candidate(each, self._measuring) for each in wordings * _DRAWS]
         self._measuring.shuffle(candidates)
-        lessons = replace(self.lessons, earlier_decisions=self._measuring.randrange(10))
+        lessons = replace(self.learned, earlier_decisions=self._measuring.randrange(10))
         fates = Counter(all=len(candidates))
         for candidate, decision in zip(candidates, lessons.judge(candidates), strict=True):
             if decision and not decision.let_through:
@@ -75,15 +75,15 @@ class Team:
         self._reviews += 1
         wordings = [self._draw() for _ in range(FINDINGS_A_REVIEW)]
         candidates = [self._candidate(each, self._random) for each in wordings]
-        decisions = self.lessons.judge(candidates)
+        decisions = self.learned.judge(candidates)
         self._decisions += sum(decision is not None for decision in decisions)
         for index, (wording, candidate, decision) in enumerate(zip(wordings, candidates, decisions, strict=True)):
             posted = decision is None or decision.let_through
             if posted and self._random.random() < RATED and len(self.cases) < most_votes:
                 self._vote(index, wording, candidate)
         thresholds = {profile.rule_id: profile.suppress_below for profile in profiles(self.cases)}
-        lessons = Lessons.of(thresholds, self.cases, earlier_decisions=self._decisions)
-        self.lessons = replace(lessons, embedder=self._embedder)
+        lessons = Learned.of(thresholds, self.cases, earlier_decisions=self._decisions)
+        self.learned = replace(lessons, embedder=self._embedder)
 
     def _draw(self) -> Wording:
         """A wording that was rated comes back only when its kind has run out of others."""

@@ -26,6 +26,8 @@ from bot.domain.finding import Finding
 from bot.domain.report import Report
 
 LARGEST_BATCH = 1_000
+LOCAL_RESULT = "local-"
+"""How the `result_id` of a review in a terminal begins."""
 _FURTHEST_AHEAD = timedelta(days=1)  # enough for a local time that names no zone
 _AnyEvent = TypeVar("_AnyEvent", bound="Event")
 
@@ -191,7 +193,8 @@ def finding_events(team: str, result_id: str, findings: Sequence[Finding]) -> It
             "message": finding.title,
             "explanation": finding.message,
             "code_snippet": finding.quote,
-        }
+            "file": finding.file,
+        } | ({"lesson": finding.lesson} if finding.lesson else {})
         yield Event(event_id=f"{result_id}:{index}", type=EventType.FINDING_CREATED, team_id=team, payload=payload)
 
 

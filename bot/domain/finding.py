@@ -132,7 +132,9 @@ class Finding(Value):
     reason: str | None = None
     proof: Proof | None = None
     precedents: tuple[Precedent, ...] = ()
-    """Those that it resembles, if learning suppressed it for that."""
+    """The newest evidence of the lesson that suppressed it."""
+    lesson: str | None = None
+    """The id of the lesson that suppressed it or let it through."""
     batch: int = Field(0, exclude=True)
     finder: str = Field("", exclude=True)
     """With `batch`, the conversation that reported it."""

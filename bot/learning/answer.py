@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.learning.examples import Example
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.learning.signals import Signal, priors
 
 DEFAULT_EXAMPLES = 10
@@ -25,9 +25,9 @@ class Calibration(BaseModel, frozen=True):
         description="The team's rated findings, most recently rated first. Left out when there are none.",
     )
 
-    def to_lessons(self, earlier_decisions: int = 0) -> Lessons:
+    def to_learned(self, earlier_decisions: int = 0) -> Learned:
         """Similarity needs more than a few examples, so ask with a `limit` of MOST_EXAMPLES."""
-        return Lessons(
+        return Learned(
             thresholds={rule: threshold.suppress_below for rule, threshold in self.team_thresholds.items()},
             rated=tuple(self.few_shot_examples),
             priors=priors(self.cross_org_signals.values()),

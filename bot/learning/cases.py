@@ -1,18 +1,20 @@
 """A case is one finding of one team, with everything that later happened to it."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from bot.domain.events import Event, EventType, Outcome, Vote
+from bot.domain.events import LOCAL_RESULT, Event, EventType, Outcome, Vote
 
 RECENT = 200
 """How many of a rule's rated cases a team learns from."""
 OUTCOME_WEIGHT = 0.5
 HEAVIEST = 2
 """However many people pile on, it is still one finding."""
+_PULL_IN_URL = re.compile(r"/pull/(\d+)(?:[#?]|$)")
 
 
 class Rating(NamedTuple):
@@ -55,6 +57,10 @@ class Case(BaseModel, frozen=True):
     code_snippet: str = ""
     file: str = ""
     url: str = ""
+    pull: int = 0
+    """The number of its pull request, if an event has named it."""
+    lesson: str = ""
+    """The id of the lesson that covered it, if it was rated all the same."""
     votes: tuple[Ballot, ...] = ()
     """Each actor's latest."""
     outcome: Outcome | None = None
@@ -65,6 +71,19 @@ class Case(BaseModel, frozen=True):
     def id(self) -> str:
         """Unique within its team."""
         return f"{self.result_id}:{self.finding_index}"
+
+    @property
+    def origin(self) -> str:
+        """Its pull request, as `#12`, or what stands for one: a day's work on a local branch, or an upload."""
+        in_url = _PULL_IN_URL.search(self.url)
+        if number := self.pull or (in_url and in_url[1]):
+            return f"#{number}"
+        # By the day, or someone who always works on one branch would never teach anything.
+        return f"{self.result_id} {self.found_at:%F}" if self.found_at and self.is_local else self.result_id
+
+    @property
+    def is_local(self) -> bool:
+        return self.result_id.startswith(LOCAL_RESULT)
 
     @property
     def standing_votes(self) -> list[Ballot]:
@@ -96,13 +115,15 @@ def apply(case: Case | None, event: Event) -> Case:
         rule_id=payload["rule_id"],
         updated_at=event.timestamp,
     )
-    url = _extra(event, "url")
+    url, pull = _extra(event, "url"), payload.get("pull")
     changes = {
         "updated_at": max(case.updated_at, event.timestamp),
         "rule_id": case.rule_id if case.found_at else min(case.rule_id, payload["rule_id"]),
         # Any event may bring these, since a comment has no address until it is posted.
         "url": max(case.url, url if url.startswith(("https://", "http://")) else ""),
         "file": max(case.file, _extra(event, "file")),
+        "pull": max(case.pull, pull if type(pull) is int else 0),
+        "lesson": max(case.lesson, _extra(event, "lesson")),
     }
     return case.model_copy(update=changes | _CHANGES[event.type](case, event))
 
@@ -117,6 +138,21 @@ def recently_rated(cases: Iterable[Case]) -> list[tuple[Case, Rating]]:
         if taken[case.rule_id] <= RECENT:
             kept.append((case, rating))
     return kept
+
+
+def firmly_rated(cases: Iterable[Case]) -> list[tuple[Case, Rating]]:
+    """As `recently_rated`, without dismissals that came with no vote: people also dismiss what is real."""
+    return [(case, rating) for case, rating in recently_rated(cases) if rating.voted or rating.useful]
+
+
+def count_pulls(origins: Iterable[tuple[str, str]]) -> int:
+    """Counts the pull requests among pairs of `Case.id` and `Case.origin`.
+
+    A case that names no pull request shares that of the other cases of its review.
+    """
+    pairs = [(case_id.rpartition(":")[0], origin) for case_id, origin in origins]
+    named = {result: origin for result, origin in pairs if origin.startswith("#")}
+    return len({origin if origin.startswith("#") else named.get(result, origin) for result, origin in pairs})
 
 
 def _by_votes(votes: list[Ballot]) -> Rating | None:

@@ -1,199 +1,156 @@
-"""What a review is told about its team's votes, and what follows for each finding."""
+"""A lesson is one kind of finding that a team does not want, with the votes that say so."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Self
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from bot.domain.finding import Finding, Severity
-from bot.learning.cases import Case, recently_rated
-from bot.learning.embeddings import Embedder
-from bot.learning.examples import Candidate, Example
-from bot.learning.forecast import Forecast
-from bot.learning.lookalikes import NOISY_FORECAST, Compared, noise_lookalikes
-from bot.learning.similarity import RELATED, Index
-from bot.learning.thresholds import FEWEST_RATED, suppress_below
+from bot.changes.gitignore import matches
+from bot.domain.event_payloads import storable
+from bot.learning.cases import Case, Rating, count_pulls, firmly_rated
+from bot.learning.thresholds import is_security
+from bot.policy.patterns import Patterns
 
-LET_THROUGH = 10
-EXAMPLES_A_SIDE = 2
-PRIOR_RATINGS = 2
-"""The other teams together count as much as this many of the team's own ratings."""
-_NAMED = 3
-_REMEMBERED = 200  # comparisons: enough for a review, and a bound for a SARIF file of any size
-_LONGEST_TITLE = 80
+MIN_SUPPORTING = 3
+MIN_PULLS = 2
+DECIDING_VOTES = 10
+"""Only so many of the newest ratings decide, so four 👍 end a lesson however many 👎 built it."""
+MIN_STRENGTH = 2 / 3
+MAX_EVIDENCE = 30
+MAX_SENTENCE_CHARACTERS = 300
 
 
-class Exempt(BaseModel, frozen=True):
-    """Lessons that an admin has undone."""
-
-    rules: frozenset[str] = frozenset()
-    """Their thresholds are ignored."""
-    cases: frozenset[str] = frozenset()
-    """Their votes and outcomes are ignored. By `Case.id`."""
-
-    def in_force(self, thresholds: Mapping[str, float], recent: Sequence[Case]) -> dict[str, float]:
-        """A threshold that rests on an exempt case is worked out again without it."""
-        revised = {
-            rule: suppress_below(case for case in recent if case.rule_id == rule and case.id not in self.cases)
-            for rule in {case.rule_id for case in recent if case.id in self.cases}
-        }
-        return {rule: 0 if rule in self.rules else value for rule, value in {**thresholds, **revised}.items()}
+def _one_line(text: str) -> str:
+    if not (line := " ".join(text.split())):
+        raise ValueError("is empty. Say what the team does not want")
+    return line
 
 
-class Decision(BaseModel, frozen=True):
-    reason: str
-    """Plain text that quotes earlier findings: escape it wherever it is shown."""
-    threshold: float | None = None
-    resembles: tuple[Example, ...] = ()
-    """The down-voted look-alikes, closest first."""
-    let_through: bool = False
-    """It is posted all the same, to test the lesson."""
+Sentence = Annotated[
+    str,
+    Field(max_length=MAX_SENTENCE_CHARACTERS),
+    BeforeValidator(lambda text: storable(text)),
+    AfterValidator(_one_line),
+]
 
 
-@dataclass(frozen=True)
-class Lessons:
-    thresholds: Mapping[str, float] = field(default_factory=dict)
-    rated: Sequence[Example] = ()
-    """Newest first."""
-    priors: Mapping[str, float] = field(default_factory=dict)
-    earlier_decisions: int = 0
-    """How many Decisions the team's earlier reviews got, let through or not."""
-    exempt: Exempt = field(default_factory=Exempt)
-    embedder: Embedder | None = None
-    """Without one, findings are compared by their words alone."""
+class LessonState(StrEnum):
+    ACTIVE = "active"
+    WEAKENING = "weakening"
+    """It still applies, but the newest rating on its kind is a 👍."""
+    ENDED = "ended"
+    """The votes no longer bear it out. It applies again if they do."""
+    OFF = "off"
+
+
+class RatedFinding(BaseModel, frozen=True):
+    """One piece of a lesson's evidence. Its text is other people's: escape it wherever it is shown."""
+
+    case_id: str
+    rule_id: str
+    title: str
+    file: str = ""
+    pull: str = Field(description="As `#12`, or else a name for the branch or upload that it was found on.")
+    url: str = ""
+    reason: str = Field("", description="What a maintainer said.")
+    rated_at: datetime
 
     @classmethod
-    def of(
-        cls,
-        thresholds: Mapping[str, float],
-        cases: Iterable[Case],
-        priors: Mapping[str, float] | None = None,
-        earlier_decisions: int = 0,
-        exempt: Exempt | None = None,
-    ) -> "Lessons":
-        """From one team's rated cases."""
-        exempt, recent = exempt or Exempt(), recently_rated(cases)
+    def of(cls, case: Case, rating: Rating) -> Self:
         return cls(
-            thresholds=exempt.in_force(thresholds, [case for case, _ in recent]),
-            rated=tuple(Example.of(case, rating) for case, rating in recent),
-            priors=dict(priors or {}),
-            earlier_decisions=earlier_decisions,
-            exempt=exempt,
+            case_id=case.id,
+            rule_id=case.rule_id,
+            title=case.message,
+            file=case.file,
+            pull=case.origin,
+            url=case.url,
+            reason=rating.reason,
+            rated_at=rating.at,
         )
 
-    def judge(self, findings: Iterable[Finding | Candidate]) -> list[Decision | None]:
-        """One for each finding: None where learning has nothing against it. Every tenth Decision lets it through."""
-        decisions: list[Decision | None] = []
-        made = self.earlier_decisions
-        for finding in findings:
-            decision = None if isinstance(finding, Finding) and finding.suppressed else self.objection(finding)
-            if decision and (made := made + 1) % LET_THROUGH == 0:
-                decision = decision.model_copy(update={"let_through": True})
-            decisions.append(decision)
-        return decisions
 
-    def objection(self, finding: Finding | Candidate) -> Decision | None:
-        """As `judge`, but it lets nothing through."""
-        candidate = Candidate.of(finding)
-        return None if candidate.protected else self._by_similarity(candidate) or self._by_threshold(candidate)
+class Lesson(BaseModel, frozen=True):
+    id: str = Field(description="Unique within its repository, and the same after every rewrite.")
+    sentence: Sentence
+    paths: Patterns = Field((), description="Gitignore patterns for the files that it applies to. None means all.")
+    supporting: tuple[RatedFinding, ...] = Field((), description="Findings of its kind, voted down. Newest first.")
+    opposing: tuple[RatedFinding, ...] = Field((), description="Findings of its kind, found useful. Newest first.")
+    edited: bool = Field(False, description="A person set its sentence and paths, so no rewrite changes them.")
+    off: bool = Field(False, description="A person switched it off.")
 
-    def examples(self, finding: Finding | Candidate) -> list[Example]:
-        """The closest of each side, best first. Noise is never held against what learning may not suppress."""
-        candidate = Candidate.of(finding)
-        same_type = [pair for pair in self._compared(candidate) if pair[0].file_type == candidate.file_type]
-        ranked = sorted((pair for pair in same_type if pair[0].message), key=lambda pair: -pair[1])
-        useful = [pair for pair in ranked if pair[0].useful][:EXAMPLES_A_SIDE]
-        noise = [] if candidate.protected else [pair for pair in ranked if not pair[0].useful][:EXAMPLES_A_SIDE]
-        return _closest_first(useful + noise)
+    @property
+    def strength(self) -> float:
+        """The share of 👎 among the newest ratings on its kind."""
+        votes = self._deciding_votes
+        return votes.count(False) / len(votes) if votes else 0
 
-    def resembles_noise(self, finding: Finding | Candidate) -> bool:
-        """Whether the meta-review should see it, however confident it is."""
-        candidate = Candidate.of(finding)
-        if candidate.protected:
-            return False
-        alike = any(not each.useful and each.similarity >= RELATED for each in self.examples(candidate))
-        return alike or self._noisy_elsewhere(candidate.rule_id)
+    @property
+    def proven(self) -> bool:
+        """Whether the evidence is enough, even if it is switched off."""
+        pulls = count_pulls((each.case_id, each.pull) for each in self.supporting)
+        return len(self.supporting) >= MIN_SUPPORTING and pulls >= MIN_PULLS and self.strength >= MIN_STRENGTH
 
-    def _by_similarity(self, candidate: Candidate) -> Decision | None:
-        # A major finding has shown a failure, so losing one to a faint likeness costs too much.
-        noise = noise_lookalikes(self._compared(candidate), only_close=candidate.severity.casefold() == Severity.MAJOR)
-        if not noise or self._forecast(candidate) < NOISY_FORECAST:
-            return None
-        resembles = _closest_first(noise)
-        titles = ", ".join(f"“{_shortened(each.message)}”" for each in resembles[:_NAMED])
-        more = f" and {len(resembles) - _NAMED} more" if len(resembles) > _NAMED else ""
-        verb = "voted down" if all(each.weight >= 1 for each in resembles) else "voted down or dismissed"
-        reason = f"It resembles {len(resembles)} findings that this team {verb}: {titles}{more}."
-        return Decision(reason=reason, resembles=tuple(resembles))
+    @property
+    def state(self) -> LessonState:
+        if self.off:
+            return LessonState.OFF
+        if not self.proven:
+            return LessonState.ENDED
+        return LessonState.WEAKENING if self._deciding_votes[0] else LessonState.ACTIVE
 
-    def _by_threshold(self, candidate: Candidate) -> Decision | None:
-        threshold = self.thresholds.get(candidate.rule_id, 0)
-        if candidate.confidence >= threshold or candidate.rule_id in self.exempt.rules:
-            return None
-        reason = (
-            f"Its confidence of {candidate.confidence:g} is below {threshold:g}, "
-            f"the threshold that this team's votes have set for {candidate.rule_id}."
-        )
-        return Decision(reason=reason, threshold=threshold)
+    @property
+    def in_force(self) -> bool:
+        return self.proven and not self.off
 
-    def _noisy_elsewhere(self, rule: str) -> bool:
-        own = self._by_rule.get(rule, [])
-        if rule not in self.priors or rule in self.exempt.rules or len(own) >= FEWEST_RATED:
-            return False
-        noise = sum(not each.useful for each in own) + PRIOR_RATINGS * self.priors[rule]
-        return self.priors[rule] > 0.5 and noise / (len(own) + PRIOR_RATINGS) > 0.5
+    @property
+    def reasons(self) -> list[str]:
+        """What maintainers said against its kind, newest first."""
+        return list(dict.fromkeys(each.reason for each in self.supporting if each.reason))
 
-    def _compared(self, candidate: Candidate) -> list[Compared]:
-        """The rated findings of its rule, newest first, each with its similarity."""
-        if not (rated := self._by_rule.get(candidate.rule_id)):
-            return []
-        if candidate not in self._comparisons:
-            if len(self._comparisons) >= _REMEMBERED:
-                self._comparisons.clear()
-            similarities = self._index(candidate.rule_id).similarities(candidate)
-            self._comparisons[candidate] = list(zip(rated, similarities, strict=True))
-        return self._comparisons[candidate]
+    @property
+    def case_ids(self) -> set[str]:
+        return {each.case_id for each in (*self.supporting, *self.opposing)}
 
-    def _forecast(self, candidate: Candidate) -> float:
-        rule, index = candidate.rule_id, self._index(candidate.rule_id)
-        if rule not in self._forecasts:
-            self._forecasts[rule] = Forecast(self._by_rule[rule], index)
-        return self._forecasts[rule].noise(index.cosines(candidate))
+    def applies_to(self, path: str) -> bool:
+        return not self.paths or matches(self.paths, path)
 
-    def _index(self, rule: str) -> Index:
-        if rule not in self._indexes:
-            rated = self._by_rule[rule]
-            self._indexes[rule] = self.embedder.index(rated) if self.embedder else Index(rated)
-        return self._indexes[rule]
+    def edit(self, sentence: str, paths: Sequence[str]) -> "Lesson":
+        """Returns it as a person has reworded it. Raises ValidationError for a bad sentence or pattern."""
+        return Lesson.model_validate(dict(self) | {"sentence": sentence, "paths": list(paths), "edited": True})
 
-    @cached_property
-    def _by_rule(self) -> dict[str, list[Example]]:
-        by_rule = defaultdict(list)
-        for example in self.rated:
-            if example.case_id not in self.exempt.cases:
-                by_rule[example.rule_id].append(example)
-        return by_rule
+    def switch(self, off: bool) -> Self:
+        return self.model_copy(update={"off": off})
 
-    @cached_property
-    def _indexes(self) -> dict[str, Index]:
-        return {}
+    def weigh(self, case_ids: Collection[str], rated: Sequence[tuple[Case, Rating]]) -> Self:
+        """Returns it with these cases as its evidence, each on the side that its rating puts it.
 
-    @cached_property
-    def _forecasts(self) -> dict[str, Forecast]:
-        return {}
+        A finding that the lesson itself covered in a review counts without being named. `rated` is newest first.
+        """
+        ours = [(case, rating) for case, rating in rated if case.id in case_ids or case.lesson == self.id]
+        # In doubt about a file, a 👍 counts and a 👎 does not. Paths that a person chose need no evidence.
+        down = [pair for pair in ours if not pair[1].useful and (self.edited or self.applies_to(pair[0].file))]
+        up = [pair for pair in ours if pair[1].useful and (not pair[0].file or self.applies_to(pair[0].file))]
+        supporting, opposing = (tuple(RatedFinding.of(*pair) for pair in side[:MAX_EVIDENCE]) for side in (down, up))
+        return self.model_copy(update={"supporting": supporting, "opposing": opposing})
 
-    @cached_property
-    def _comparisons(self) -> dict[Candidate, list[Compared]]:
-        return {}
+    @property
+    def _deciding_votes(self) -> list[bool]:
+        """Newest first, and True for a 👍. Of two at one moment, the 👍 is the newer."""
+        votes = [(each.rated_at, False) for each in self.supporting] + [(each.rated_at, True) for each in self.opposing]
+        return [useful for _, useful in sorted(votes, reverse=True)[:DECIDING_VOTES]]
 
 
-def _closest_first(pairs: list[Compared]) -> list[Example]:
-    ranked = sorted(pairs, key=lambda pair: -pair[1])
-    return [example.model_copy(update={"similarity": round(similarity, 3)}) for example, similarity in ranked]
+def admissible(cases: Iterable[Case], undone: Collection[str] = ()) -> list[tuple[Case, Rating]]:
+    """Returns the ratings that can be a lesson's evidence, newest first."""
+    return [pair for pair in firmly_rated(cases) if pair[0].id not in undone and not is_security(pair[0].rule_id)]
 
 
-def _shortened(message: str) -> str:
-    line = " ".join(message.split())
-    return line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1]}…"
+def reweigh(lessons: Iterable[Lesson], cases: Iterable[Case], undone: Collection[str] = ()) -> tuple[Lesson, ...]:
+    """Brings the evidence up to date with the repository's rated cases, without a model.
+
+    So a vote that is changed or withdrawn counts at once, as does one on a finding that a lesson let through.
+    """
+    rated = admissible(cases, undone)
+    return tuple(lesson.weigh(lesson.case_ids, rated) for lesson in lessons)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.domain.finding import Severity
 from bot.learning.cases import Case
 from bot.learning.examples import Candidate
-from bot.learning.lessons import Exempt, Lessons
+from bot.learning.learned import Exempt, Learned
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Suppression:
     """None for one by similarity."""
 
 
-def suppressions(lessons: Lessons, recent: Sequence[Case]) -> list[Suppression]:
+def suppressions(lessons: Learned, recent: Sequence[Case]) -> list[Suppression]:
     """`recent` are the cases that the lessons were made of, newest first."""
     heeded = [case for case in recent if case.id not in lessons.exempt.cases]
     by_threshold = [
@@ -28,7 +28,7 @@ def suppressions(lessons: Lessons, recent: Sequence[Case]) -> list[Suppression]:
     return [*_by_similarity(replace(lessons, thresholds={}), heeded), *by_threshold]
 
 
-def _by_similarity(lessons: Lessons, heeded: Sequence[Case]) -> list[Suppression]:
+def _by_similarity(lessons: Learned, heeded: Sequence[Case]) -> list[Suppression]:
     """Asks of each down-voted finding what a review would, if it came back as a minor one."""
     by_id, explained, found = {case.id: case for case in heeded}, set[str](), []
     for case in heeded:
@@ -41,7 +41,7 @@ def _by_similarity(lessons: Lessons, heeded: Sequence[Case]) -> list[Suppression
     return found
 
 
-def _standing_against(finding: Candidate, lessons: Lessons) -> list[str]:
+def _standing_against(finding: Candidate, lessons: Learned) -> list[str]:
     """All the cases that must be undone for it to be posted: without the closest, fainter ones may take their place."""
     ids: list[str] = []
     while decision := lessons.objection(finding):

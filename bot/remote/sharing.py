@@ -6,7 +6,7 @@ from bot.domain.events import Event
 _WITHOUT_CODE = frozenset(
     {"result_id", "rule_ids", "file_types", "finding_count", "provider", "model", "persona"}
     | {"finding_index", "rule_id", "severity", "confidence", "file_type", "start_line", "end_line"}
-    | {"verdict", "actor", "outcome_type", "time_to_resolve_ms"}
+    | {"verdict", "actor", "outcome_type", "time_to_resolve_ms", "lesson"}
 )
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from bot.domain.finding import Finding, Precedent, Severity, Stage
-from bot.learning.lessons import Decision, Lessons
+from bot.learning.learned import Decision, Learned
 
 LEARNED = "learned"
 LET_THROUGH = "let-through"
 
 
-def apply_lessons(findings: Sequence[Finding], lessons: Lessons, fail_on: Severity | None) -> list[Finding]:
+def apply_lessons(findings: Sequence[Finding], lessons: Learned, fail_on: Severity | None) -> list[Finding]:
     """Votes never silence a serious finding."""
     lesser = [finding for finding in findings if not finding.is_serious(fail_on)]
     decisions = dict(zip(lesser, lessons.judge(lesser), strict=True))
@@ -17,7 +17,7 @@ def apply_lessons(findings: Sequence[Finding], lessons: Lessons, fail_on: Severi
 
 
 def decisions_in(findings: Sequence[Finding]) -> int:
-    """What the next review's `Lessons.earlier_decisions` must grow by, for the findings that a review made."""
+    """What the next review's `Learned.earlier_decisions` must grow by, for the findings that a review made."""
     return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
 
 

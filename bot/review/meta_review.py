@@ -16,7 +16,7 @@ STAGE = Stage.META_REVIEW
 
 
 async def meta_review(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
-    lessons, gate = reviewer.subject.lessons_in_force, reviewer.subject.policy.config.fail_on
+    lessons, gate = reviewer.subject.learned_in_force, reviewer.subject.policy.config.fail_on
     # One that tests a lesson must not be held to that lesson again here.
     taught = [f for f in findings if not f.suppressed and LET_THROUGH not in f.tags]
     examples = await asyncio.to_thread(lambda: {finding.id: lessons.examples(finding) for finding in taught})

@@ -45,7 +45,7 @@ async def review_and_track(
     claims = threshold(claims, subject, prepared)
     claims = await merge_repeats(claims, earlier.findings, reviewer)
     claims = leave_to_ci(claims, prepared.ci, subject.policy.config.fail_on)
-    claims = await asyncio.to_thread(apply_lessons, claims, subject.lessons_in_force, subject.policy.config.fail_on)
+    claims = await asyncio.to_thread(apply_lessons, claims, subject.learned_in_force, subject.policy.config.fail_on)
     checked = await meta_review(claims, reviewer)
     checked = await second_look(checked, reviewer)
     tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject)

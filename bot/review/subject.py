@@ -10,7 +10,7 @@ from bot.changes.snapshot import Snapshot
 from bot.domain.ci import CheckResult
 from bot.domain.finding import Finding, Severity
 from bot.domain.intent import Intent
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.lifecycle.findings import TrackedFinding
 from bot.policy.load import Policy
 from bot.review.effort import STRATEGIES, Strategy
@@ -56,12 +56,12 @@ class Subject:
     checks: Sequence[CheckResult] | None = None
     """What CI reported for the head; None where that cannot be seen."""
     earlier: Earlier = field(default_factory=Earlier)
-    lessons: Lessons = field(default_factory=Lessons)
+    learned: Learned = field(default_factory=Learned)
 
     @property
     def strategy(self) -> Strategy:
         return STRATEGIES[self.policy.config.effort]
 
     @cached_property
-    def lessons_in_force(self) -> Lessons:
-        return self.lessons if self.policy.config.learning else Lessons()
+    def learned_in_force(self) -> Learned:
+        return self.learned if self.policy.config.learning else Learned()

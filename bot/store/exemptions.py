@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, delete, select
 
-from bot.learning.lessons import Exempt
+from bot.learning.learned import Exempt
 from bot.store.database import Tx, insert, now
 from bot.store.tables import exemptions
 

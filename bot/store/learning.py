@@ -10,7 +10,7 @@ from bot.domain.event_payloads import storable
 from bot.learning.answer import DEFAULT_EXAMPLES, Calibration, Threshold
 from bot.learning.cases import Case
 from bot.learning.examples import offered
-from bot.learning.lessons import Exempt, Lessons
+from bot.learning.learned import Exempt, Learned
 from bot.learning.profiles import RuleProfile
 from bot.learning.signals import priors
 from bot.store import derived, events, exemptions, tables
@@ -25,9 +25,9 @@ FEW_CASES = 100
 """More are parsed in a thread, since this event loop may also have webhooks to acknowledge."""
 
 
-async def lessons(tx: Tx, repository_id: int) -> Lessons:
+async def learned(tx: Tx, repository_id: int) -> Learned:
     team = (await tx.execute(select(repositories).where(repositories.c.id == repository_id))).one()
-    return Lessons.of(
+    return Learned.of(
         await _thresholds(tx, repository_id),
         await _recent(tx, repository_id, team.name, MOST_CASES),
         priors((await survey(tx)).public.values()),

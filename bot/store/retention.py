@@ -92,7 +92,7 @@ def _events(cutoff: datetime) -> Sweep:
 
 def _without_text(kind: EventType, payload: dict[str, Any]) -> dict[str, Any]:
     """An uploader's extra fields may hold anything, so they go too."""
-    kept = (PAYLOADS[kind].model_fields.keys() - _TEXT) | {"url"}
+    kept = (PAYLOADS[kind].model_fields.keys() - _TEXT) | {"url", "pull", "lesson"}
     required = {"message": ""} if kind is EventType.FINDING_CREATED else {}
     return {name: value for name, value in payload.items() if name in kept} | required
 

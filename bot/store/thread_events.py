@@ -13,7 +13,7 @@ from bot.store.tables import pulls, repositories, threads
 
 async def described(tx: Tx, condition: ColumnElement[bool]) -> list[Row[Any]]:
     """Threads, with what an event about them needs."""
-    query = select(threads, pulls.c.repository_id, repositories.c.name).select_from(
+    query = select(threads, pulls.c.repository_id, pulls.c.number, repositories.c.name).select_from(
         threads.join(pulls).join(repositories)
     )
     return list(await tx.execute(query.where(condition)))
@@ -26,7 +26,8 @@ async def append(tx: Tx, thread: Row[Any], name: str, kind: EventType, **payload
         "finding_index": thread.finding_index,
         "rule_id": thread.finding["category"],
     }
-    given = {key: value for key, value in (payload | {"url": thread.url}).items() if value not in (None, "")}
+    place = {"url": thread.url, "pull": thread.number, "file": thread.finding["file"]}
+    given = {key: value for key, value in (payload | place).items() if value not in (None, "")}
     event_id = f"{thread.result_id}:{thread.finding_index}:{name}"
     await events.append(
         tx, thread.repository_id, [Event(event_id=event_id, type=kind, team_id=thread.name, payload=about | given)]

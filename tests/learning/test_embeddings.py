@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 
 from bot.learning.embeddings import Embedder, shared_embedder
 from bot.learning.examples import Candidate
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from tests.learning.history import BUG, NIT, rated
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -25,7 +25,7 @@ def new(message, **changes):
 def taught(model, noise=NITS, useful=BUGS):
     cases = [rated("noise", day=day, message=each)[0] for day, each in enumerate(noise)]
     cases += [rated("useful", message=each)[0] for each in useful]
-    return replace(Lessons.of({}, cases), embedder=shared_embedder(model))
+    return replace(Learned.of({}, cases), embedder=shared_embedder(model))
 
 
 def test_the_model_knows_a_nit_that_shares_no_word_with_those_voted_down():
@@ -43,7 +43,7 @@ def test_the_guards_hold_with_the_model():
 
 
 def test_two_new_votes_undo_a_lesson_with_the_model():
-    lessons = Lessons.of({}, rated("noise", 50) + rated("useful", 2, day=1))
+    lessons = Learned.of({}, rated("noise", 50) + rated("useful", 2, day=1))
     assert not replace(lessons, embedder=shared_embedder(MODEL)).objection(new(NIT))
 
 
@@ -75,11 +75,11 @@ def test_a_model_that_cannot_be_loaded_warns_once_and_leaves_the_words(tmp_path,
 
 
 def test_no_model_is_loaded_until_the_rule_has_ratings(tmp_path, caplog):
-    lessons = replace(Lessons.of({}, rated("noise", 3)), embedder=Embedder(str(tmp_path)))
+    lessons = replace(Learned.of({}, rated("noise", 3)), embedder=Embedder(str(tmp_path)))
     assert lessons.judge([new(NIT, rule_id="lint")]) == [None]
     assert not caplog.messages
 
 
 def test_a_team_without_ratings_pays_for_no_slow_import():
-    code = "import sys, bot.learning.lessons; print({'numpy', 'onnxruntime'} & sys.modules.keys())"
+    code = "import sys, bot.learning.learned; print({'numpy', 'onnxruntime'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -2,7 +2,7 @@ import pytest
 
 from bot.domain.finding import Finding, Stage
 from bot.learning.examples import Candidate, Example, offered
-from bot.learning.lessons import Exempt, Lessons
+from bot.learning.learned import Exempt, Learned
 from bot.learning.similarity import Index
 from tests.learning.history import BUG, NIT, case, found, outcome, rated, vote
 
@@ -14,7 +14,7 @@ def new(message=NIT, **changes):
 
 
 def taught(*groups, **more):
-    return Lessons.of({}, [case for group in groups for case in group], **more)
+    return Learned.of({}, [case for group in groups for case in group], **more)
 
 
 def test_a_reworded_nit_is_suppressed_and_names_what_it_resembles():
@@ -60,14 +60,14 @@ def test_a_faint_likeness_counts_only_beside_useful_findings_and_never_against_a
 @pytest.mark.parametrize("finding", [new(severity="CRITICAL"), new(rule_id="security"), new(rule_id="security/eval")])
 def test_nothing_is_held_against_a_critical_or_a_security_finding(finding):
     rule = finding.rule_id
-    lessons = Lessons.of({rule: 1.01}, rated("noise", 4, rule_id=rule), priors={rule: 1})
+    lessons = Learned.of({rule: 1.01}, rated("noise", 4, rule_id=rule), priors={rule: 1})
     assert lessons.judge([finding]) == [None]
     assert lessons.examples(finding) == []
     assert not lessons.resembles_noise(finding)
 
 
 def test_a_threshold_suppresses_what_is_strictly_below_it():
-    below, at = Lessons({"design": 0.7}).judge([new(confidence=0.69), new(confidence=0.7)])
+    below, at = Learned({"design": 0.7}).judge([new(confidence=0.69), new(confidence=0.7)])
     assert at is None
     assert "0.69 is below 0.7" in below.reason
 
@@ -75,7 +75,7 @@ def test_a_threshold_suppresses_what_is_strictly_below_it():
 def test_exactly_every_tenth_is_let_through_across_reviews():
     made = []
     for _ in range(10):
-        lessons = Lessons({"design": 0.7}, earlier_decisions=len(made))
+        lessons = Learned({"design": 0.7}, earlier_decisions=len(made))
         made += filter(None, lessons.judge([new(confidence=0.6), new()] * 3))
     assert [number for number, decision in enumerate(made, 1) if decision.let_through] == [10, 20, 30]
 
@@ -92,13 +92,13 @@ def test_a_finding_that_another_stage_suppressed_is_left_alone():
 
 
 def test_an_exempt_rule_loses_its_threshold():
-    assert Lessons({"design": 1}, exempt=Exempt(rules={"design"})).judge([new()]) == [None]
+    assert Learned({"design": 1}, exempt=Exempt(rules={"design"})).judge([new()]) == [None]
 
 
 def test_exempt_cases_count_for_nothing_even_in_a_threshold():
     cases = rated("noise", 5)
-    assert Lessons.of({"design": 0.61}, cases).objection(new(BUG, confidence=0.5))
-    lessons = Lessons.of({"design": 0.61}, cases, exempt=Exempt(cases={case.id for case in cases[:4]}))
+    assert Learned.of({"design": 0.61}, cases).objection(new(BUG, confidence=0.5))
+    lessons = Learned.of({"design": 0.61}, cases, exempt=Exempt(cases={case.id for case in cases[:4]}))
     assert lessons.judge([new(confidence=0.5)]) == [None]
     assert [each.case_id for each in lessons.examples(new())] == [cases[4].id]
 
@@ -130,7 +130,7 @@ def test_the_examples_that_a_server_offers_teach_as_its_cases_do():
     cases = rated("noise", 3) + rated("useful", 3, file_type=".go")
     answer = [each.model_dump_json() for each in offered(cases, ".py")]
     assert len(answer) == 3
-    assert Lessons(rated=[Example.model_validate_json(each) for each in answer]).objection(new())
+    assert Learned(rated=[Example.model_validate_json(each) for each in answer]).objection(new())
 
 
 @pytest.mark.parametrize(

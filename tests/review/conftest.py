@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from bot.domain.intent import Intent
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.policy.load import load_policy
 from bot.review import pipeline
 from bot.review.subject import Subject
@@ -16,11 +16,11 @@ from tests.support.repos import make_change
 def review(model, tmp_path):
     """Runs the whole pipeline on a change to the sample project, and returns its Report."""
 
-    def run(change=sample.CHANGE, base=None, config="", intent=None, checks=None, lessons=None, **settings):
+    def run(change=sample.CHANGE, base=None, config="", intent=None, checks=None, learned=None, **settings):
         change = make_change(tmp_path, sample.BASE | {".github/keeneye.yaml": config} | (base or {}), change)
         policy = load_policy(change.base, list(change.by_path))
         assert not policy.problems
-        subject = Subject(change, change.base, policy, "main", intent or Intent(), checks, lessons=lessons or Lessons())
+        subject = Subject(change, change.base, policy, "main", intent or Intent(), checks, learned=learned or Learned())
         return asyncio.run(reviewed(subject, settings))
 
     async def reviewed(subject, settings):

@@ -10,7 +10,7 @@ from bot.domain.events import Event, told_apart
 from bot.domain.tasks import Access, Repository
 from bot.learning.answer import MOST_EXAMPLES, Calibration
 from bot.learning.cases import RECENT
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.learning.profiles import replay
 from bot.store import events, learning, repositories, tables
 from bot.store.database import open_database
@@ -142,17 +142,17 @@ async def test_a_team_learns_from_the_newest_ratings_and_a_withdrawal_brings_an_
         team = await repositories.team(tx, TEAM)
         await learning.add_decisions(tx, team, 3)
         await learning.add_decisions(tx, team, 4)
-        lessons = await learning.lessons(tx, team)
-    assert lessons == Lessons.of({"design": 0.61}, replay(log).cases, earlier_decisions=7)
+        lessons = await learning.learned(tx, team)
+    assert lessons == Learned.of({"design": 0.61}, replay(log).cases, earlier_decisions=7)
 
 
 async def test_a_client_draws_the_same_lessons_from_the_answer(db):
     for team in (TEAM, *(f"owner{n}/app" for n in range(4))):
         await add(db, rated(12), team)
     sent = (await calibration(db, limit=MOST_EXAMPLES)).model_dump_json()
-    theirs = Calibration.model_validate_json(sent).to_lessons()
+    theirs = Calibration.model_validate_json(sent).to_learned()
     async with db.read() as tx:
-        ours = await learning.lessons(tx, await repositories.find_team(tx, TEAM))
+        ours = await learning.learned(tx, await repositories.find_team(tx, TEAM))
     assert (theirs.thresholds, theirs.priors) == (ours.thresholds, ours.priors) == ({"design": 0.61}, {"design": 1})
     assert [each.case_id for each in theirs.rated] == [each.case_id for each in ours.rated]
 

@@ -39,7 +39,7 @@ async def test_expired_events_lose_their_text_and_teach_the_same(db):
         assert await events.append(tx, team, [*exported, *log]) == 0
         await learning.rebuild(tx)
         assert await learning.profiles(tx, team) == before
-        objection = (await learning.lessons(tx, team)).objection(Candidate("design", 0.6, "minor", "Any", ".py"))
+        objection = (await learning.learned(tx, team)).objection(Candidate("design", 0.6, "minor", "Any", ".py"))
     assert objection.threshold == before[0].suppress_below == 0.61
     assert await everything(db) == expired
 

@@ -197,8 +197,8 @@ async def test_an_undone_lesson_is_gone_for_reviews_the_api_and_stats_until_it_i
     async def state():
         async with db.write() as tx:
             await learning.rebuild(tx)
-            lessons, [profile] = await learning.lessons(tx, 1), await learning.profiles(tx, 1)
-            remote = (await learning.calibration(tx, SHOP.name)).to_lessons()
+            lessons, [profile] = await learning.learned(tx, 1), await learning.profiles(tx, 1)
+            remote = (await learning.calibration(tx, SHOP.name)).to_learned()
         silenced = [bool(lessons.objection(each)) for each in (alike, unlike)]
         assert [bool(remote.objection(each)) for each in (alike, unlike)] == silenced
         assert remote.thresholds == lessons.thresholds == {"design": profile.suppress_below}
@@ -233,7 +233,7 @@ async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admi
         async with db.write() as tx:
             await learning.rebuild(tx)
             [profile] = await learning.profiles(tx, 1)
-            return profile.total_findings, profile.useful_count, bool((await learning.lessons(tx, 1)).objection(FOUND))
+            return profile.total_findings, profile.useful_count, bool((await learning.learned(tx, 1)).objection(FOUND))
 
     forms = [await form_of(admin, path, "Mark as real") for path in (first, first, again)]
     assert {(await admin.post(**form)).status_code for form in forms} == {303}

@@ -40,12 +40,12 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     _wait_for_ci(checks, round_, code.policy.config.ci.wait_seconds, settings.poll_seconds)
     async with work.read() as tx:
         baseline, known = await rounds.baseline(tx, desk.known.id), await threads.of_pull(tx, desk.known.id)
-        lessons = await learning.lessons(tx, desk.repository.id)
-    lessons = replace(lessons, embedder=shared_embedder(settings.embedding_model))
+        learned = await learning.learned(tx, desk.repository.id)
+    learned = replace(learned, embedder=shared_embedder(settings.embedding_model))
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, desk.known.findings_at, afresh)
     subject = Subject(
-        code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier, lessons
+        code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier, learned
     )
 
     outsider = not (desk.known.sponsored or await work.services.can_write(desk.api, pull.author.login))

@@ -26,4 +26,4 @@ async def backtest_of(desk: Desk, round_: Round, subject: Subject, earlier: Repo
     if set(old) == set(new):
         return None
     meter = await open_replaying_meter(desk, round_, outsider=False, purpose=Purpose.BACKTEST, cap=CAP_DOLLARS)
-    return await backtest(old, new, subject.lessons.rated, meter)
+    return await backtest(old, new, subject.learned.rated, meter)

@@ -8,12 +8,12 @@ from typing import Any
 from bot.atomic import write_atomically
 from bot.cli.formats.documents import read_documents
 from bot.cli.formats.sarif_input import Result, Run, read_runs
-from bot.cli.ledger import lessons_for, open_ledger
+from bot.cli.ledger import learned_by, open_ledger
 from bot.cli.notices import tell
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
 from bot.domain.phrases import count
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.settings import Settings
 
 _Json = dict[str, Any]
@@ -27,9 +27,9 @@ def run(name: str, output: Path | None, suppressed: Path | None, team: str | Non
     if len(documents) != 1:
         raise InputError(f"{name} holds {count(len(documents), 'JSON value')}. Give one SARIF log.")
     log, runs = documents[0].value, read_runs(documents[0])
-    learned = lessons_for(ledger, team)
+    learned = learned_by(ledger, team)
     # A linter words all of a rule's results alike, so resemblance would say nothing that the rule's id does not.
-    thresholds = Lessons(thresholds=learned.thresholds, exempt=learned.exempt)
+    thresholds = Learned(thresholds=learned.thresholds, exempt=learned.exempt)
     halves = [_split(raw, each, thresholds) for raw, each in zip(log["runs"], runs, strict=True)]
     if suppressed:
         _write(log | {"runs": [out for _, out in halves]}, suppressed, name)
@@ -38,7 +38,7 @@ def run(name: str, output: Path | None, suppressed: Path | None, team: str | Non
     tell(f"Kept {total - taken:,} of {count(total, 'result')}; the thresholds of {team} suppressed {taken:,}.")
 
 
-def _split(raw: _Json, run: Run, lessons: Lessons) -> tuple[_Json, _Json]:
+def _split(raw: _Json, run: Run, lessons: Learned) -> tuple[_Json, _Json]:
     kept, taken = [], []
     for written, result in zip(raw.get("results") or [], run.results, strict=True):
         if reason := _objection(result, lessons):
@@ -50,7 +50,7 @@ def _split(raw: _Json, run: Run, lessons: Lessons) -> tuple[_Json, _Json]:
     return raw | {"results": kept} if taken else raw, raw | {"results": taken}
 
 
-def _objection(result: Result, lessons: Lessons) -> str | None:
+def _objection(result: Result, lessons: Learned) -> str | None:
     decision = None if result.security else lessons.objection(result.candidate)
     return decision.reason if decision else None
 

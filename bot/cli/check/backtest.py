@@ -33,7 +33,7 @@ def run(team: str | None, server: str | None) -> int:
     if set(old) == set(new):
         say("The exemplars are the same as on the default branch, so there is nothing to back-test.")
         return 0
-    rated = [example for example in ledger.lessons(team).rated if example.message]
+    rated = [example for example in ledger.learned(team).rated if example.message]
     if not rated:
         say(f"{team} has no rated finding with its text {place_of(ledger)}, so there is nothing to replay.")
         return 0

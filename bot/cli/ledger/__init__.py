@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.settings import Settings
 
 
@@ -25,7 +25,7 @@ class Ledger(Protocol):
     @property
     def server(self) -> str | None: ...
 
-    def lessons(self, team: str) -> Lessons: ...
+    def learned(self, team: str) -> Learned: ...
 
     def shareable(self, event: Event) -> Event:
         """As much of the event as may be recorded here."""
@@ -48,12 +48,12 @@ def open_ledger(settings: Settings, server: str | None, share_code: bool = False
     return LocalLedger(settings)
 
 
-def lessons_for(ledger: Ledger, team: str) -> Lessons:
+def learned_by(ledger: Ledger, team: str) -> Learned:
     try:
-        return ledger.lessons(team)
+        return ledger.learned(team)
     except InputError as error:
         warn(f"Going on without this team's lessons. {error}")
-        return Lessons()
+        return Learned()
 
 
 def place_of(ledger: Ledger) -> str:

@@ -6,7 +6,7 @@ from itertools import groupby
 from bot.cli.database import transact
 from bot.cli.ledger import Recorded
 from bot.domain.events import Event
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.settings import Settings
 from bot.store import events as log
 from bot.store import learning, repositories
@@ -19,10 +19,10 @@ class LocalLedger:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
-    def lessons(self, team: str) -> Lessons:
-        async def read(tx: Tx) -> Lessons:
+    def learned(self, team: str) -> Learned:
+        async def read(tx: Tx) -> Learned:
             known = await repositories.find_team(tx, team)
-            return Lessons() if known is None else await learning.lessons(tx, known)
+            return Learned() if known is None else await learning.learned(tx, known)
 
         return transact(self._settings, read)
 

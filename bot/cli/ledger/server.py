@@ -13,7 +13,7 @@ from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.domain.phrases import count
-from bot.learning.lessons import Lessons
+from bot.learning.learned import Learned
 from bot.remote.client import Server, ServerError
 from bot.remote.outbox import Delivery, Outbox
 from bot.remote.sharing import without_code
@@ -35,9 +35,9 @@ class ServerLedger:
     def server(self) -> str:
         return self._server.url
 
-    def lessons(self, team: str) -> Lessons:
+    def learned(self, team: str) -> Learned:
         try:
-            return self._server.calibration(team).to_lessons(_number_in(self._counter(team)))
+            return self._server.calibration(team).to_learned(_number_in(self._counter(team)))
         except ServerError as error:
             raise InputError(str(error)) from error
 

@@ -7,7 +7,7 @@ from bot.cli.ledger import Ledger
 from bot.cli.ledger.receipts import Receipts
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
-from bot.domain.events import Event, analysis_event, finding_events
+from bot.domain.events import LOCAL_RESULT, Event, analysis_event, finding_events
 from bot.domain.finding import Finding
 from bot.domain.redaction import redact
 from bot.domain.report import Report
@@ -24,7 +24,7 @@ class Source:
 
 def record_review(ledger: Ledger, source: Source, report: Report, settings: Settings) -> frozenset[str]:
     """Returns the ids that can now be rated. A finding that learning suppressed is recorded only once it is rated."""
-    result_id = f"local-{_digest(source.branch)}"
+    result_id = f"{LOCAL_RESULT}{_digest(source.branch)}"
     ratable = [*report.findings, *(finding for finding in report.suppressed if LEARNED in finding.tags)]
     events = finding_events(source.team, result_id, ratable)
     created = {
@@ -53,7 +53,7 @@ def _by_identity(event: Event, finding: Finding, settings: Settings) -> Event:
     """Its index comes from its id and not from its order, so a repeat is the same event, even from another machine."""
     index = int(_digest(finding.id), 16) % 2**31
     words = {name: redact(event.payload[name], settings.secrets) for name in ("message", "explanation", "code_snippet")}
-    payload = event.payload | words | {"finding_index": index, "file": finding.file}
+    payload = event.payload | words | {"finding_index": index}
     return Event(event_id=f"{payload['result_id']}:{index}", type=event.type, team_id=event.team_id, payload=payload)
 
 

@@ -14,7 +14,7 @@ from rich.text import Text
 from bot.changes.process import GitError
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
-from bot.cli.ledger import lessons_for, open_ledger
+from bot.cli.ledger import learned_by, open_ledger
 from bot.cli.review import Format, Options
 from bot.cli.review.recording import Source, record_review
 from bot.cli.review.subjects import Opened, open_subject
@@ -55,7 +55,7 @@ def run(options: Options) -> int:
                 source = _source(opened, options)
                 if subject.policy.config.learning:
                     embedder = shared_embedder(settings.embedding_model)
-                    subject = replace(subject, lessons=replace(lessons_for(ledger, source.team), embedder=embedder))
+                    subject = replace(subject, learned=replace(learned_by(ledger, source.team), embedder=embedder))
             with _progress(messages) as progress:
                 report = asyncio.run(_review(subject, settings, options.no_model, progress))
     except (GitError, ExceptionGroup) as error:

@@ -11,7 +11,7 @@ from bot.domain.report import PolicyStatus
 from bot.learning.cases import Case, recently_rated
 from bot.learning.clusters import noise_clusters
 from bot.learning.insights import confidence_bands
-from bot.learning.lessons import Exempt, Lessons
+from bot.learning.learned import Exempt, Learned
 from bot.learning.profiles import RuleProfile
 from bot.learning.suggestions import suggestions
 from bot.learning.suppressions import suppressions
@@ -87,7 +87,7 @@ def _lesson(visit: Visit) -> tuple[Kind, set[str]]:
 def _learned(
     profiles: Sequence[RuleProfile], recent: Sequence[Case], exempt: Exempt, status: PolicyStatus
 ) -> dict[str, Any]:
-    lessons = Lessons.of({each.rule_id: each.suppress_below for each in profiles}, recent, exempt=exempt)
+    lessons = Learned.of({each.rule_id: each.suppress_below for each in profiles}, recent, exempt=exempt)
     clusters = noise_clusters(case for case in recent if case.id not in exempt.cases)
     return {
         "suppressions": suppressions(lessons, recent),

@@ -1,0 +1,119 @@
+"""Writing a repository's lessons: the model groups the rated findings into kinds, and code checks the evidence."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+
+from pydantic import BaseModel
+
+from bot.changes.gitignore import matches
+from bot.domain.redaction import redact
+from bot.learning.asking import ask
+from bot.learning.cases import Case, Rating, count_pulls
+from bot.learning.lessons import MIN_PULLS, MIN_SUPPORTING, Lesson, Sentence, admissible, reweigh
+from bot.llm.meter import Meter
+from bot.llm.model import Tier
+from bot.policy.patterns import Patterns
+
+MAX_SHOWN_A_SIDE = 80
+MAX_LESSONS = 50
+MAX_VOTES_WAITED_FOR = 5
+
+_Rated = Sequence[tuple[Case, Rating]]
+
+
+class _Proposal(BaseModel, frozen=True):
+    id: str | None = None
+    sentence: Sentence
+    paths: Patterns = ()
+    findings: tuple[str, ...]
+
+
+def is_due(new_votes: int, rated: int) -> bool:
+    """Whether a rewrite is worth its price. A new team's every vote is, and later every fifth."""
+    return new_votes >= min(1 + rated // 10, MAX_VOTES_WAITED_FOR)
+
+
+async def write_lessons(
+    cases: Sequence[Case], present: Sequence[Lesson], undone: Collection[str], meter: Meter
+) -> tuple[Lesson, ...] | None:
+    """Returns all of one repository's lessons, or None if the model made no decision. It raises no ModelError.
+
+    `undone` has the ids of the cases whose votes an admin has set aside. Too few votes for a lesson cost no request.
+    """
+    present, rated = reweigh(present, cases, undone), admissible(cases, undone)
+    down = [case for case, rating in rated if not rating.useful and case.message]
+    if len(down) < MIN_SUPPORTING or count_pulls((case.id, case.origin) for case in down) < MIN_PULLS:
+        return present
+    # Undone cases are shown too, so that a lesson which rests on their kind can be recognised.
+    shown = {f"V{number}": pair for number, pair in enumerate(_worth_showing(admissible(cases)), 1)}
+    proposals = await ask(meter, Tier.REVIEW, "write", _Proposal, rated=shown, lessons=present)
+    if proposals is None:
+        return None
+    lessons = {lesson.id: lesson for lesson in present}
+    ids = {name: case.id for name, (case, _) in shown.items()}
+    for proposal in proposals:
+        cited = {ids[name] for name in proposal.findings if name in ids}
+        if old := _same_lesson(proposal, cited, lessons.values()):
+            lessons[old.id] = _revised(old, proposal, cited, set(ids.values()), rated)
+        elif new := _drafted(proposal, cited, rated):
+            lessons.setdefault(new.id, new.switch(off=not cited.isdisjoint(undone)))
+    return _worth_keeping(lessons.values())
+
+
+def keep_edits(written: Iterable[Lesson], stored: Iterable[Lesson]) -> tuple[Lesson, ...]:
+    """Returns the written lessons with the edits and switches that people made while the model was writing."""
+    lessons = {lesson.id: lesson for lesson in written}
+    for now in stored:
+        if now.id in lessons:
+            words = {"sentence": now.sentence, "paths": now.paths, "edited": True} if now.edited else {}
+            lessons[now.id] = lessons[now.id].model_copy(update=words | {"off": now.off})
+        elif now.edited or now.off:
+            lessons[now.id] = now
+    return tuple(lessons.values())
+
+
+def _worth_showing(rated: _Rated) -> _Rated:
+    """Returns the newest of each side, oldest first. A 👍 matters only in a category that has a 👎."""
+    down = [pair for pair in rated if pair[0].message and not pair[1].useful][:MAX_SHOWN_A_SIDE]
+    rules = {case.rule_id for case, _ in down}
+    up = [pair for pair in rated if pair[0].message and pair[1].useful and pair[0].rule_id in rules][:MAX_SHOWN_A_SIDE]
+    return sorted(down + up, key=lambda pair: (pair[1].at, pair[0].id))
+
+
+def _same_lesson(proposal: _Proposal, cited: set[str], lessons: Collection[Lesson]) -> Lesson | None:
+    """Finds the lesson that a proposal rewrites, by its id or else by its evidence, so that none returns as new."""
+
+    def shared(lesson: Lesson) -> int:
+        return sum(each.case_id in cited for each in lesson.supporting)
+
+    named = [lesson for lesson in lessons if lesson.id == proposal.id]
+    off = [lesson for lesson in lessons if lesson.off and shared(lesson)]
+    alike = [lesson for lesson in lessons if 2 * shared(lesson) > len(lesson.supporting)]
+    return max(named or off or alike, key=shared, default=None)
+
+
+def _revised(old: Lesson, proposal: _Proposal, cited: set[str], shown: set[str], rated: _Rated) -> Lesson:
+    """Evidence is only ever added, unless a lesson in force gets a new meaning that holds up by itself."""
+    confirmed = old.weigh(old.case_ids | cited, rated)
+    if old.edited or not old.in_force or (proposal.sentence, proposal.paths) == (old.sentence, old.paths):
+        return confirmed
+    return _drafted(proposal, cited | (old.case_ids - shown), rated, old.id) or confirmed
+
+
+def _drafted(proposal: _Proposal, cited: set[str], rated: _Rated, lesson_id: str = "") -> Lesson | None:
+    """Returns the lesson if its evidence proves it. A pattern that no finding voted down lies in is left out."""
+    files = [case.file for case, rating in rated if case.id in cited and case.file and not rating.useful]
+    paths = [path for path in proposal.paths if path.startswith("!") or any(matches([path], file) for file in files)]
+    if proposal.paths and not paths:
+        return None
+    lesson_id = lesson_id or hashlib.sha256("\n".join(sorted(cited)).encode()).hexdigest()[:8]
+    lesson = Lesson(id=lesson_id, sentence=proposal.sentence, paths=tuple(paths)).weigh(cited, rated)
+    return lesson.model_copy(update={"sentence": redact(lesson.sentence)}) if lesson.proven else None
+
+
+def _worth_keeping(lessons: Collection[Lesson]) -> tuple[Lesson, ...]:
+    """Keeps all that people have touched, and the best supported of the rest."""
+    touched = [lesson for lesson in lessons if lesson.edited or lesson.off]
+    rest = [lesson for lesson in lessons if lesson not in touched and lesson.supporting]
+    rest.sort(key=lambda lesson: (not lesson.in_force, -len(lesson.supporting)))
+    return (*rest[:MAX_LESSONS], *touched)
