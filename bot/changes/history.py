@@ -1,10 +1,11 @@
 """What a repository's commits say: where a branch began, what it is for, and what a file used to hold."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from bot.changes.content import MAX_FILE_BYTES
 from bot.changes.diff import parse_raw
-from bot.changes.git import Git
+from bot.changes.git import Git, decode_path
 from bot.changes.git_snapshot import kind_of
 from bot.changes.snapshot import Kind, Snapshot, decode
 from bot.domain.intent import Intent
@@ -12,6 +13,34 @@ from bot.domain.intent import Intent
 _MAX_MESSAGES = 50
 _MAX_DESCRIPTION_CHARS = 20_000
 _MAX_VERSIONS = 20
+_MAX_TITLE_CHARS = 200
+
+
+@dataclass(frozen=True)
+class Branch:
+    git: Git
+    tip: str
+
+
+@dataclass(frozen=True)
+class Merge:
+    """One step of a branch's first-parent history: a merged or squashed pull request, or a single commit."""
+
+    commit: str
+    parent: str
+    title: str
+
+
+def recent_merges(branch: Branch, limit: int) -> list[Merge]:
+    """The latest steps of a branch, newest first. The first commit, or a shallow clone's oldest, is no change."""
+    options = ("-z", "--first-parent", "--min-parents=1", f"--max-count={limit}", "--format=%H %P%n%s")
+    entries = (entry.partition("\n") for entry in decode(branch.git.run("log", *options, branch.tip, "--")).split("\0"))
+    return [Merge(ids.split()[0], ids.split()[1], title[:_MAX_TITLE_CHARS]) for ids, _, title in entries if ids]
+
+
+def touched_paths(git: Git, merge: Merge) -> list[str]:
+    listing = git.run("diff-tree", "-r", "-z", "--name-only", merge.parent, merge.commit)
+    return [decode_path(path) for path in listing.split(b"\0") if path]
 
 
 def merge_base(git: Git, base: str, heads: Sequence[str]) -> str | None:

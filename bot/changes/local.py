@@ -77,14 +77,14 @@ def worktree_snapshot(folder: Path) -> Iterator[Snapshot]:
 
 
 @contextmanager
-def default_branch_snapshot(folder: Path) -> Iterator[Snapshot]:
+def open_default_branch(folder: Path) -> Iterator[history.Branch]:
     checkout = Checkout.find(folder)
     if (branch := checkout.default_branch()) is None:
         raise InputError(
             "There is no origin/HEAD, main or master to compare with. Run `git remote set-head origin -a`."
         )
     with scratch_repository(checkout) as git:
-        yield GitSnapshot(git, branch.commit)
+        yield history.Branch(git, branch.commit)
 
 
 def _without_repository(git: Git, patch_file: PatchFile) -> LocalChange:

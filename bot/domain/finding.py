@@ -26,6 +26,9 @@ class Severity(StrEnum):
     def at_least(self, level: "Severity") -> bool:
         return self.rank <= level.rank
 
+    def is_serious(self, fail_on: "Severity | None") -> bool:
+        return self.at_least(Severity.MAJOR) or (fail_on is not None and self.at_least(fail_on))
+
 
 class Category(StrEnum):
     LOGIC_ERROR = "logic-error"
@@ -163,7 +166,7 @@ class Finding(Value):
 
     def is_serious(self, fail_on: Severity | None) -> bool:
         """Whether it is major or critical, or reaches the gate. Little may silence such a finding."""
-        return self.severity.at_least(Severity.MAJOR) or self.gates(fail_on)
+        return self.severity.is_serious(fail_on)
 
     def noted(self, stage: Stage, note: str) -> Self:
         return self.but(history=(*self.history, Step(stage=stage, note=note)))

@@ -53,6 +53,8 @@ class Example(BaseModel, frozen=True):
     weight: float = Field(1, gt=0, allow_inf_nan=False)
     case_id: str = ""
     url: str = ""
+    file: str = ""
+    severity: str = ""
 
     @classmethod
     def of(cls, case: Case, rating: Rating, similarity: float = 0) -> "Example":
@@ -68,6 +70,8 @@ class Example(BaseModel, frozen=True):
             weight=rating.weight,
             case_id=case.id,
             url=case.url,
+            file=case.file,
+            severity=case.severity,
         )
 
     @property

@@ -6,6 +6,7 @@ import pytest
 from huggingface_hub import constants, hf_hub_download
 
 from bot.cli.teams import team_at, team_of
+from tests.review.test_house_rules import breach, rule
 from tests.support import sample
 from tests.support.model import finding, http_error, verdict
 from tests.support.past import NIT, exported, history, lines
@@ -174,6 +175,42 @@ def test_the_back_test_lists_what_new_exemplars_would_silence(keeneye, shop, mod
     assert all(f"https://github.com/acme/shop/pull/{n}" in shown for n in range(3))
     model.always("meta-review", http_error(404))
     assert "could not be run" in keeneye("check", "--backtest", exits=3).stdout
+
+
+@pytest.mark.parametrize(
+    ("details", "paths", "cited", "expected"),
+    [
+        ({"file": "jobs/send.py"}, "[jobs/]", None, "would have silenced 1 that you voted down"),
+        ({"file": "payments/pay.py"}, "[jobs/]", "short-functions-are-fine", "No rated finding in the changed"),
+        ({}, "[jobs/]", None, "Not replayed: 1 similar finding, since the exemplars have `paths`"),
+        ({"severity": "major"}, "[]", None, "would have changed nothing"),
+        ({"severity": "major"}, "[]", "short-functions-are-fine", "would have silenced 1"),
+        ({"severity": "major", "rule_id": "security"}, "[]", "short-functions-are-fine", "would have changed nothing"),
+        ({"severity": "critical"}, "[]", "short-functions-are-fine", "no exemplar can overrule a critical"),
+    ],
+)
+def test_the_back_test_silences_only_what_a_review_would(keeneye, shop, model, details, paths, cited, expected):
+    shop.write({"review-exemplars.yaml": f"{EXEMPLAR}    paths: {paths}\n"})
+    teach(keeneye, ["noise"], **details)
+    rejection = verdict("reject", exemplar=cited)
+    model.always("meta-review", lambda asked: rejection if "short-functions" in asked.text else verdict("confirm"))
+    assert expected in keeneye("check", "--backtest", exits=0).stdout
+
+
+def test_the_back_test_tries_a_new_house_rule_on_merged_changes(keeneye, shop, model):
+    shop.commit()
+    shop.switch("main")
+    shop.commit(sample.CHANGE, "Add instalments (#7)")
+    shop.commit({"jobs/send.py": "x = 1\n"}, "Send (#8)")
+    shop.write(rule(paths="web/"))
+    assert "apply to no reviewable file" in keeneye("check", "--backtest", exits=0).stdout
+    shop.write(rule())
+    model.findings = [breach(), finding(title="Another matter"), breach(quote="invented()", cue="months")]
+    shown = keeneye("check", "--backtest", exits=0).stdout
+    assert "In 1 recently merged pull request, the new house rules would have raised 1 finding" in shown
+    assert re.search(rf"Add instalments \(#7\)\s+major  {sample.FILE}:10", shown)
+    model.on("find", http_error(404))
+    assert "The replay stopped early" in keeneye("check", "--backtest", exits=3).stdout
 
 
 def test_options_that_would_do_nothing_are_refused(keeneye, shop):

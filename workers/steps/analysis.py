@@ -7,6 +7,7 @@ from functools import cache
 
 from bot.changes.change import Change
 from bot.changes.diff import load_change
+from bot.changes.history import Branch
 from bot.changes.increment import Patch
 from bot.domain.ci import CheckResult, CheckState
 from bot.domain.events import analysis_event, finding_events
@@ -53,7 +54,8 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     reviewed = await while_current(desk, pull, review_and_track(subject, meter))
     report = reviewed.report
     if not outsider:
-        report = report.but(backtest=await backtest_of(desk, round_, subject, baseline.report if baseline else None))
+        branch, last = Branch(code.fetched.git, code.fetched.trusted), baseline.report if baseline else None
+        report = report.but(backtest=await backtest_of(desk, round_, subject, branch, last))
 
     patches = None if report.stalled else await asyncio.to_thread(_patches, code.change, report)
     await work.wait_for_database()

@@ -16,7 +16,7 @@ def check(
     ] = None,
     backtest: Annotated[
         bool,
-        typer.Option("--backtest", help="Also show what the changed exemplars would have done to rated findings."),
+        typer.Option("--backtest", help="Also show what the changed exemplars would have done in the past."),
     ] = False,
     team: Team = None,
     server: ServerUrl = None,

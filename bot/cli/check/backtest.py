@@ -1,68 +1,72 @@
 """`keeneye check --backtest`: the working tree's exemplars against the default branch's."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console
 
-from bot.changes.local import default_branch_snapshot, worktree_snapshot
+from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.history import Branch
+from bot.changes.local import open_default_branch, worktree_snapshot
 from bot.changes.process import GitError
 from bot.cli.formats.page import Page
 from bot.cli.ledger import open_ledger, place_of
 from bot.cli.notices import say, tell, warn
 from bot.cli.teams import team_of
-from bot.domain.backtest import Backtest
+from bot.domain.backtest import Backtest, RuleReplay
 from bot.domain.errors import InputError
 from bot.learning.examples import Example
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.providers import why_no_model
-from bot.policy.exemplars import Exemplar
-from bot.policy.load import load_policy
+from bot.policy.load import Policy, load_policy
 from bot.review.backtest import CAP_DOLLARS, backtest
+from bot.review.rule_replay import new_rules
 from bot.settings import Settings
-
-_Bank = Sequence[Exemplar]
 
 
 def run(team: str | None, server: str | None) -> int:
     settings = Settings.from_environment()
     ledger, team = open_ledger(settings, server), team_of(Path(), team)
-    old, new = _banks()
-    if set(old) == set(new):
-        say("The exemplars are the same as on the default branch, so there is nothing to back-test.")
-        return 0
-    rated = [example for example in ledger.learned(team).rated if example.message]
-    if not rated:
-        say(f"{team} has no rated finding with its text {place_of(ledger)}, so there is nothing to replay.")
-        return 0
-    if reason := why_no_model(settings):
-        warn(f"The back-test did not run. {reason}")
-        return 3
-    tell(f"Replaying past findings of {team}…")
-    result = asyncio.run(_replay(old, new, rated, settings))
+    with _policies() as (branch, old, new):
+        if set(old.exemplars) == set(new.exemplars):
+            say("The exemplars are the same as on the default branch, so there is nothing to back-test.")
+            return 0
+        rated = [example for example in ledger.learned(team).rated if example.message]
+        if not rated and not new_rules(old.exemplars, new.exemplars):
+            say(f"{team} has no rated finding with its text {place_of(ledger)}, so there is nothing to replay.")
+            return 0
+        if reason := why_no_model(settings):
+            warn(f"The back-test did not run. {reason}")
+            return 3
+        tell(f"Replaying the past of {team}…")
+        result = asyncio.run(_replay(old, new, rated, branch, settings))
     _print(result, Page(Console()))
-    return 3 if result.problem else 0
+    return 0 if result.finished else 3
 
 
-def _banks() -> tuple[_Bank, _Bank]:
+@contextmanager
+def _policies() -> Iterator[tuple[Branch, Policy, Policy]]:
+    """Opens the default branch, and reads its policy and the working tree's."""
     try:
-        with default_branch_snapshot(Path()) as old, worktree_snapshot(Path()) as new:
-            return load_policy(old, ()).exemplars, load_policy(new, ()).exemplars
+        with open_default_branch(Path()) as branch, worktree_snapshot(Path()) as worktree:
+            yield branch, load_policy(GitSnapshot(branch.git, branch.tip), ()), load_policy(worktree, ())
     except GitError as error:
         raise InputError(str(error)) from error
 
 
-async def _replay(old: _Bank, new: _Bank, rated: Sequence[Example], settings: Settings) -> Backtest:
+async def _replay(old: Policy, new: Policy, rated: Sequence[Example], branch: Branch, settings: Settings) -> Backtest:
     async with Claude(settings) as model:
-        cap = min(CAP_DOLLARS, settings.max_dollars_per_review)
-        return await backtest(old, new, rated, Meter(model, cap, settings.model_prices))
+        meter = Meter(model, min(CAP_DOLLARS, settings.max_dollars_per_review), settings.model_prices)
+        return await backtest(old.exemplars, new, rated, branch, meter)
 
 
 def _print(result: Backtest, page: Page) -> None:
     page.heading("Back-test")
-    page.line("  ", result.headline)
+    for sentence in (*result.left_out, result.headline):
+        page.line("  ", sentence)
     if result.problem:
         page.prose(result.problem, style="yellow")
     for title, findings, welcome in (("Silenced", result.silenced, False), ("Brought back", result.restored, True)):
@@ -74,6 +78,21 @@ def _print(result: Backtest, page: Page) -> None:
             page.prose(" ".join(finding.title.split()), label=label)
             if finding.url:
                 page.line(" " * (len(vote) + 4), (finding.url, "cyan"))
+    if result.rules:
+        _print_rules(result.rules, page)
     if result.dollars:
         page.gap()
         page.line((f"It cost {'under $0.01' if result.dollars < 0.01 else f'${result.dollars:.2f}'}.", "dim"))
+
+
+def _print_rules(replay: RuleReplay, page: Page) -> None:
+    page.heading("New house rules")
+    page.prose(replay.headline)
+    if replay.problem:
+        page.prose(replay.problem, style="yellow")
+    for pull in replay.pulls:
+        page.prose(pull.title, label=(pull.commit[:7], "cyan"))
+        if not pull.raised:
+            page.prose(f"Not replayed. {pull.problem}" if pull.problem else "Nothing.", indent=11, style="dim")
+        for each in pull.raised:
+            page.prose(f"{each.file}:{each.line}  {each.title}", indent=11, label=(each.severity, "bold"))

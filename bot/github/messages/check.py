@@ -1,8 +1,9 @@
 """The check's title and summary: where a pull request stands."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from bot.domain.backtest import Backtest
+from bot.domain.backtest import Backtest, RuleReplay
 from bot.domain.finding import Stage
 from bot.domain.phrases import count
 from bot.domain.problem import PolicyProblem
@@ -167,13 +168,29 @@ def _backtest(result: Backtest, links: Links) -> str:
         for effect, findings in (("Silenced", result.silenced), ("Brought back", result.restored))
         for finding in sorted(findings, key=lambda finding: not finding.useful)
     ]
-    cost = f"<sub>The small model's estimate, from the quoted lines alone. It cost ${result.dollars:.3f}.</sub>"
+    cost = f"<sub>The small model's estimate, not a review. It cost ${result.dollars:.3f}.</sub>"
     return paragraphs(
         "### Back-test of the exemplars",
+        *result.left_out,
         f"{result.headline} {links.inline(result.problem or '', 600)}".strip(),
         bullets(turned),
-        cost if result.replayed else "",
+        _rule_replay(result.rules, links) if result.rules else "",
+        cost if result.dollars else "",
     )
+
+
+def _rule_replay(replay: RuleReplay, links: Links) -> str:
+    lines = []
+    for pull in replay.pulls:
+        name, there = (
+            f"{links.commit(pull.commit)} {links.inline(pull.title, 100)}",
+            replace(links, head=pull.commit, merge_base=None),
+        )
+        lines += [
+            f"{name}: {BADGES[each.severity]}: {links.inline(each.title, 150)} · {there.place(each)}"
+            for each in pull.raised
+        ] or [f"{name}: not replayed. {pull.problem}" if pull.problem else f"{name}: nothing"]
+    return paragraphs(f"{replay.headline} {links.inline(replay.problem or '', 600)}".strip(), bullets(lines, 6000))
 
 
 def _policy_notice(changed: Sequence[str]) -> str:
