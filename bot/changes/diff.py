@@ -16,6 +16,7 @@ from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.errors import InputError
 
 MAX_CHANGE_FILES = 100_000
+MISSING = "its content is missing from this clone; `git fetch --refetch --no-filter` downloads it"
 
 _RAW_ROW = re.compile(rb":(\d+) (\d+) (\w+) (\w+) (?:R\d+\0([^\0]*)|[A-Z])\0([^\0]*)\0")
 
@@ -131,7 +132,7 @@ def _classified(file: FileChange, blobs: Mapping[str, _Blob]) -> FileChange:
     if old == new:
         return file
     if any(blob not in blobs for blob in (old, new) if blob):
-        return replace(file, unreadable="its content is missing from this clone")
+        return replace(file, unreadable=MISSING)
     if any(blobs[blob].size > MAX_FILE_BYTES for blob in _text_blobs(file, blobs) if blob):
         return replace(file, unreadable=f"it is larger than {MAX_FILE_BYTES // 10**6} MB")
     return file

@@ -25,6 +25,11 @@ def kind_of(mode: str) -> Kind:
     return {"120000": Kind.SYMLINK, "160000": Kind.SUBMODULE}.get(mode, Kind.FILE)
 
 
+def _entry(kind: Kind, blob_id: str, size: bytes) -> Entry:
+    """Git lists no size for a submodule, nor for a blob that is missing."""
+    return Entry(kind, blob_id, int(size)) if size.isdigit() else Entry(kind, blob_id, 0, kind is not Kind.SUBMODULE)
+
+
 class GitSnapshot(Snapshot):
     """The tree of `treeish`, which should be an object id: nothing is read until it is asked for."""
 
@@ -42,8 +47,7 @@ class GitSnapshot(Snapshot):
         with self._lock:
             if self._entries is None:
                 self._entries = {
-                    # A submodule has no size, and neither has a blob that is missing.
-                    decode_path(path): Entry(kind_of(mode.decode()), blob.decode(), int(size) if size.isdigit() else 0)
+                    decode_path(path): _entry(kind_of(mode.decode()), blob.decode(), size)
                     for mode, blob, size, path in _TREE_ROW.findall(self._listing())
                 }
             return self._entries

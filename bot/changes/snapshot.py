@@ -17,6 +17,8 @@ class Entry:
     kind: Kind
     blob_id: str
     size: int
+    missing: bool = False
+    """A partial clone has not downloaded it."""
 
 
 @dataclass(frozen=True, slots=True)

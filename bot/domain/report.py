@@ -94,6 +94,8 @@ class PolicyStatus(Value):
     """What the change's edits would break."""
     exemplars: tuple[str, ...] = ()
     """The ids of the repository's own exemplars."""
+    settings_read: bool = True
+    """False if the settings file exists and its text could not be had, so that it may set a gate."""
     unused_guidance: tuple[PolicyProblem, ...] = ()
     """Guidance that was found and not shown to the model, or not in full. It decides nothing."""
 

@@ -67,7 +67,7 @@ class Standing:
 
     @property
     def has_gate(self) -> bool:
-        return self.report.fail_on is not None or not self.policy_known
+        return self.report.fail_on is not None or not (self.policy_known and self.report.policy.settings_read)
 
     @property
     def overridden(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from bot.changes.snapshot import Entry as TreeEntry
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.problem import PolicyProblem
 from bot.policy import config_file
@@ -19,7 +20,7 @@ from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.knowledge_file import KNOWLEDGE_FILE
 from bot.policy.places import CONFIG_PATH, Role, policy_paths, role_of
 from bot.policy.spelling import exact
-from bot.policy.syntax import UnreadableError
+from bot.policy.syntax import AbsentError, UnreadableError, why_absent
 
 Content = bytes | UnreadableError
 """A file's bytes, or why there are none."""
@@ -37,13 +38,20 @@ class PolicyFiles:
     problems: tuple[PolicyProblem, ...]
     unreadable: frozenset[str]
     """The files with one problem that hides any others."""
+    unseen: tuple[PolicyProblem, ...]
+    """Of `problems`, those of files whose text is kept elsewhere, and of settings whose text was not seen at all."""
 
 
 def read_policy_files(snapshot: Snapshot) -> PolicyFiles:
     paths = policy_paths(snapshot.entries)
     contents = snapshot.read_many(paths)
-    absent = {path: too_large() if snapshot.entries[path].kind is Kind.FILE else not_a_file() for path in paths}
-    return parse_policy_files({**absent, **contents})
+    return parse_policy_files({path: _content(snapshot.entries[path], contents.get(path)) for path in paths})
+
+
+def _content(entry: TreeEntry, content: bytes | None) -> Content:
+    if entry.kind is not Kind.FILE:
+        return not_a_file()
+    return why_absent(entry, content) or (too_large() if content is None else content)
 
 
 def not_a_file() -> UnreadableError:
@@ -68,6 +76,11 @@ def parse_policy_files(contents: Mapping[str, Content]) -> PolicyFiles:
             *(_unused_config(path, config_path) for path in paths if path not in used),
         ),
         unreadable=frozenset(path for path, parsed in used.items() if not parsed.readable),
+        unseen=tuple(
+            _problem(path, content)
+            for path in used
+            if isinstance(content := contents[path], UnreadableError if path == config_path else AbsentError)
+        ),
     )
 
 

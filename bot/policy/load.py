@@ -33,8 +33,15 @@ class Policy:
     """Where the instructions' text came from, imported and linked files included."""
     unused_guidance: tuple[PolicyProblem, ...] = ()
     problems: tuple[PolicyProblem, ...] = ()
+    unseen: tuple[PolicyProblem, ...] = ()
+    """The files whose text could not be had. Without them, no review is complete."""
     config_ok: bool = True
     """Whether `config` is worth keeping as the last good one. False if any of it had to come from elsewhere."""
+
+    @property
+    def failures(self) -> tuple[str, ...]:
+        """Why a review that follows this policy is incomplete, as sentences."""
+        return tuple(f"The policy in {each.file} was not followed. {each.cause} {each.fix}" for each in self.unseen)
 
 
 def load_policy(
@@ -53,6 +60,7 @@ def load_policy(
         guidance_paths=guidance.obeyed,
         unused_guidance=guidance.unused,
         problems=files.problems,
+        unseen=files.unseen + guidance.absent,
         config_ok=files.config.ok,
     )
 
@@ -60,10 +68,11 @@ def load_policy(
 def policy_status(policy: Policy, change: Change) -> PolicyStatus:
     touched = sorted(change.touched)
     return PolicyStatus(
-        problems=policy.problems,
+        problems=tuple(problem for problem in policy.problems if problem not in policy.unseen),
+        settings_read=all(role_of(problem.file) is not Role.CONFIG for problem in policy.unseen),
         changed=tuple(path for path in touched if _is_policy_file(path) or path in policy.guidance_paths),
         broken=_introduced_problems(change) if any(map(role_of, touched)) else (),
-        unused_guidance=policy.unused_guidance,
+        unused_guidance=tuple(note for note in policy.unused_guidance if note not in policy.unseen),
     )
 
 

@@ -1,10 +1,12 @@
-"""A YAML parser's complaint, retold for the person who typed the file."""
+"""Why a policy file cannot be read, told for the person who can mend it."""
 
 import re
 
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from bot.changes.content import is_lfs_pointer
+from bot.changes.snapshot import Entry
 from bot.policy.spelling import shown
 
 
@@ -16,6 +18,20 @@ class UnreadableError(Exception):
         self.line = line
         self.cause = cause
         self.fix = fix
+
+
+class AbsentError(UnreadableError):
+    """The file's text is kept elsewhere, so a review that should follow it is incomplete."""
+
+
+def why_absent(entry: Entry, content: bytes | None) -> AbsentError | None:
+    if entry.missing:
+        fix = f"Run `git show {entry.blob_id}` to download it, or `git fetch --refetch --no-filter` for every file."
+        return AbsentError(1, "This partial clone has not downloaded the file.", fix)
+    if content and is_lfs_pointer(content):
+        fix = "Take its pattern out with `git lfs untrack`, run `git add --renormalize` on it, and commit."
+        return AbsentError(1, "The file is kept in Git LFS, which Keeneye does not read.", fix)
+    return None
 
 
 # Tried in order against the line at fault.

@@ -1,7 +1,7 @@
 """What the model is shown before it asks for anything."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.changes.change import FileChange
 from bot.changes.snapshot import Kind
@@ -14,6 +14,8 @@ from bot.review.listing import marked, numbered
 from bot.review.preprocess import Prepared
 from bot.review.subject import Subject
 from bot.review.widening import widen
+from bot.structure.dependencies import uses_of
+from bot.structure.lock_files import is_lock_file
 from bot.structure.related import related_code
 
 # For each batch. From three batches on they get half, since a large change must not drown in its context.
@@ -29,7 +31,7 @@ class Batch:
 
 def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
-    planned = plan_batches(prepared.fresh)
+    planned = plan_batches(_with_lock_files_summarised(subject, prepared))
     # Files that were taken back come first: a review that stops short of one has stalled.
     planned.sort(key=lambda files: all(file.path in subject.change.by_path for file in files))
     divisor = 1 if len(planned) < 3 else 2
@@ -44,13 +46,16 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     parts = list(zip(planned, widened, related, strict=True)) or [([], [], [])]
     for number, (files, shown, excerpts) in enumerate(parts, 1):
         reasons = prepared.reasons.about(files)
+        packages = {file.path: prepared.packages[file.path] for file in files if file.path in prepared.packages}
+        uses = [use for path, changes in packages.items() for use in uses_of(subject.change, path, changes)]
         text = render(
             "batch",
             files=shown,
             excerpts=sorted(
-                reasons.with_definitions(excerpts, subject.change.head),
-                key=lambda excerpt: (excerpt.path, excerpt.start),
+                {*reasons.with_definitions(excerpts, subject.change.head), *uses},
+                key=lambda excerpt: (excerpt.path, excerpt.start, excerpt.end, excerpt.why),
             ),
+            packages=packages,
             number=number,
             count=len(planned),
             later=bool(subject.earlier.patches),
@@ -60,6 +65,17 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
         )
         batches.append(Batch(tuple(files), Prefix(system, change, text)))
     return batches
+
+
+def _with_lock_files_summarised(subject: Subject, prepared: Prepared) -> list[FileChange]:
+    """What the finder has to read, with each lock file once and without its lines."""
+    locks = dict.fromkeys(file.path for file in prepared.fresh if file.path in prepared.packages)
+    others = [
+        file
+        for file in prepared.fresh
+        if file.path not in locks and (file.path in subject.change.by_path or not is_lock_file(file.path))
+    ]
+    return others + [replace(subject.change.by_path[path], hunks=()) for path in locks]
 
 
 def is_for_checking(exemplar: Exemplar) -> bool:

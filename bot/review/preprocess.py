@@ -1,5 +1,6 @@
 """The preprocess stage: all that is known about a change before any model is asked."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.changes.change import FileChange
@@ -14,6 +15,7 @@ from bot.policy.load import policy_status
 from bot.review.reuse import Reasons, to_read
 from bot.review.subject import Subject
 from bot.structure.classify import sort_files
+from bot.structure.dependencies import PackageChange
 from bot.structure.flags import structural_findings
 
 
@@ -25,6 +27,8 @@ class Prepared:
     reasons: Reasons
     """Why `fresh` holds code that was reviewed before."""
     skipped: tuple[SkippedFile, ...]
+    packages: Mapping[str, Sequence[PackageChange]]
+    """For each lock file among `reviewed`, the summary that is shown in place of its diff."""
     structural: tuple[StructuralFinding, ...]
     ci: Boundary
     policy: PolicyStatus
@@ -39,7 +43,7 @@ class Prepared:
 
 def preprocess(subject: Subject) -> Prepared:
     change, config, earlier = subject.change, subject.policy.config, subject.earlier
-    files = sort_files(change, config.ignore)
+    files = sort_files(change, config.ignore, subject.trusted)
     fresh, reasons = to_read(files.reviewed, Increment(change, earlier.patches, earlier.pushed))
     knowledge, pitfalls = retrieve(subject.policy.knowledge, fresh) if config.knowledge else (Knowledge(), ())
     paths = [file.path for file in files.reviewed]
@@ -48,6 +52,7 @@ def preprocess(subject: Subject) -> Prepared:
         fresh=fresh,
         reasons=reasons,
         skipped=files.skipped,
+        packages=files.packages,
         structural=tuple(structural_findings(change, files.reviewed, config.structure)),
         ci=derive_boundary(subject.trusted, change, paths, subject.checks, subject.base_branch, config.ci.covers),
         policy=policy_status(subject.policy, change),

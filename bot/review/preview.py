@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 
 from bot.domain.finding import Stage
-from bot.domain.report import Coverage, Knowledge, Tokens
+from bot.domain.report import Coverage, Knowledge, PolicyStatus, Tokens
 from bot.domain.value import Value
 from bot.llm.prompts import tools
 from bot.review.batches import CHARACTERS_PER_TOKEN
@@ -23,6 +23,9 @@ class Preview(Value):
     tasks: tuple[str, ...]
     """Each batch is sent once with each task, after `system` and `change`."""
     coverage: Coverage
+    policy: PolicyStatus
+    failures: tuple[str, ...]
+    """Why the review would be incomplete whatever the model says."""
     knowledge: Knowledge
     tokens: Tokens
     dollars: float
@@ -52,6 +55,8 @@ def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
         batches=tuple(texts),
         tasks=tuple(tasks),
         coverage=prepared.coverage,
+        policy=prepared.policy,
+        failures=subject.policy.failures,
         knowledge=prepared.knowledge,
         tokens=sum(requests, Tokens()),
         dollars=round(sum(map(price, requests)), 4),

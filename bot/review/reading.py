@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from bot.changes.change import Change
-from bot.changes.content import SAMPLE_BYTES, is_binary
+from bot.changes.content import SAMPLE_BYTES, is_binary, is_lfs_pointer
 from bot.changes.process import GitTimeout
 from bot.changes.snapshot import Kind, Snapshot, decode, split_lines
 from bot.domain.errors import InputError
@@ -82,6 +82,8 @@ class Reader:
             similar = [known for known in snapshot.entries if basename(known) == basename(path)]
             return _refusal("no_such_file", asked.path, similar[:5], before, path in self.change.base.entries)
         content = snapshot.read(path)
+        if snapshot.entries[path].missing or (content and is_lfs_pointer(content)):
+            return _refusal("absent", path)
         if content is None or is_binary(content[:SAMPLE_BYTES]):
             return _refusal("not_text", path)
         lines = split_lines(decode(content))

@@ -57,7 +57,7 @@ def conclude(
     unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
     report = _blank(subject, prepared).but(
         summary=found.summary,
-        failures=tuple(failures),
+        failures=(*subject.policy.failures, *failures),
         interruption=next((error.interruption for error in errors if error.interruption), None),
         stalled=found.stalled,
         findings=_in_order(each.finding for each in standing if each.is_open),
@@ -91,6 +91,7 @@ def _blank(subject: Subject, prepared: Prepared) -> Report:
         verdict=Verdict.INCOMPLETE,
         fail_on=subject.policy.config.fail_on,
         comment_on=subject.policy.config.comment_on,
+        failures=subject.policy.failures,
         structural=prepared.structural,
         coverage=prepared.coverage,
         ci=prepared.ci,

@@ -9,7 +9,7 @@ from bot.changes.snapshot import Snapshot, decode, split_lines
 MAX_RULES = 2_000
 """In one file. Only the last count, since those are the ones that win."""
 
-_LINE = re.compile(r'\s*+(?:"([^"]++)"|([^\s#!]\S*+))\s++(.*linguist-.*)')
+_LINE = re.compile(r'\s*+(?:"([^"]++)"|([^\s#!]\S*+))\s++(.*(?:linguist-|filter).*)')
 
 
 @dataclass(frozen=True)

@@ -7,29 +7,49 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from bot.changes.change import Change, FileChange
+from bot.changes.content import MAX_FILE_BYTES, MAX_LFS_POINTER_BYTES, is_lfs_pointer
+from bot.changes.diff import MISSING
 from bot.changes.gitignore import matches
-from bot.changes.snapshot import Kind
+from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.errors import InputError
 from bot.domain.structure import SkippedFile
+from bot.structure.dependencies import PackageChange, package_changes
 from bot.structure.languages import suffix_of
-from bot.structure.origin import MINIFIED, Origins
-from bot.structure.paths import Role, role_of
+from bot.structure.origin import LOCK, MINIFIED, SOURCE_MAP, Origins, is_named_as_output
+from bot.structure.paths import Role, is_test, role_of
 from bot.structure.reading import read_each
+
+_SETTINGS_SUFFIXES = frozenset({".yaml", ".yml", ".toml", ".ini", ".xml"})
 
 
 @dataclass(frozen=True)
 class Sorted:
     reviewed: tuple[FileChange, ...]
     skipped: tuple[SkippedFile, ...]
+    packages: Mapping[str, Sequence[PackageChange]]
+    """For each lock file among `reviewed`, the summary that stands in for its diff."""
 
 
-def sort_files(change: Change, ignore: Sequence[str]) -> Sorted:
-    reasons = _reasons(change, change.files, ignore, Origins(change.base))
-    skips = [_skip(change, file, reasons[file.path]) for file in change.files]
-    return Sorted(
-        reviewed=tuple(file for file, skip in zip(change.files, skips, strict=True) if not skip),
-        skipped=tuple(skip for skip in skips if skip),
-    )
+def sort_files(change: Change, ignore: Sequence[str], trusted: Snapshot | None = None) -> Sorted:
+    """`trusted` is the default branch, which says what is generated or vendored. Without it, the base does."""
+    origins = Origins(trusted or change.base)
+    reasons = _reasons(change, change.files, ignore, origins)
+    pointers = _lfs_pointers(change, [file for file in change.files if not reasons[file.path]])
+    skipped: dict[str, SkippedFile] = {}
+    packages: dict[str, Sequence[PackageChange]] = {}
+    for file in change.files:
+        reason = reasons[file.path]
+        if reason == LOCK and (obstacle := _why_not_summarised(change, file)):
+            skipped[file.path] = SkippedFile(file=file.path, reason=obstacle, unread=True)
+        elif reason == LOCK and file.kind and (changes := package_changes(change, file)):
+            packages[file.path] = changes
+        elif file.path in pointers:
+            # The default branch may keep what it likes in LFS. A change that moves source there hides it.
+            unread = _can_do_harm(file) and not origins.is_kept_in_lfs(file.path)
+            skipped[file.path] = SkippedFile(file=file.path, reason="its content is in Git LFS", unread=unread)
+        elif skip := _skip(change, file, reason):
+            skipped[file.path] = skip
+    return Sorted(tuple(file for file in change.files if file.path not in skipped), tuple(skipped.values()), packages)
 
 
 def generated_or_vendored(change: Change, paths: Set[str]) -> set[str]:
@@ -80,14 +100,33 @@ def _by_content(change: Change, files: Sequence[FileChange], origins: Origins) -
     for file in text:
         was, now = before.get(file.old_path or ""), after.get(file.path)
         if file.old_kind is not Kind.FILE:
-            if now == MINIFIED:  # a new file's header is only the change's own word
+            if now in (MINIFIED, SOURCE_MAP):
                 yield file.path, now
         elif was and (now or file.kind is not Kind.FILE or file.unreadable):
             yield file.path, was
 
 
 def _may_be_excused(file: FileChange, before: Mapping[str, str | None]) -> bool:
-    return file.old_kind is not Kind.FILE or before.get(file.old_path or "") is not None
+    """A new file's header is only the change's own word, so it takes both the name and the content of an output."""
+    if file.old_kind is not Kind.FILE:
+        return is_named_as_output(file.path)
+    return before.get(file.old_path or "") is not None
+
+
+def _lfs_pointers(change: Change, files: Sequence[FileChange]) -> set[str]:
+    entries = {file.path: change.head.entries.get(file.path) for file in files if file.hunks}
+    small = [path for path, entry in entries.items() if entry and entry.size < MAX_LFS_POINTER_BYTES]
+    return {path for path, content in read_each(change.head, small) if content and is_lfs_pointer(content)}
+
+
+def _why_not_summarised(change: Change, file: FileChange) -> str | None:
+    """A lock file is summarised from its two versions, so the size of its diff is no obstacle."""
+    versions = change.head.entries.get(file.path), change.base.entries.get(file.old_path or "")
+    if file.kind is None or file.blob_id == file.old_blob_id:
+        return None
+    if file.binary:
+        return "it is not readable as text"
+    return file.unreadable if any(it and (it.missing or it.size > MAX_FILE_BYTES) for it in versions) else None
 
 
 def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile | None:
@@ -98,13 +137,19 @@ def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile |
     if file.binary:
         return SkippedFile(file=file.path, reason="binary")
     if file.unreadable:
-        is_bulk = _roles(file) <= {Role.PROSE, Role.DATA}
+        is_bulk = _roles(file) <= {Role.PROSE, Role.DATA} and not _can_do_harm(file) and file.unreadable != MISSING
         return SkippedFile(file=file.path, reason=file.unreadable, unread=not is_bulk)
     return None
 
 
 def _roles(file: FileChange) -> set[Role]:
     return {role_of(file.path), role_of(file.old_path or file.path)}
+
+
+def _can_do_harm(file: FileChange) -> bool:
+    """Whether it is a program, or says how one is built or run."""
+    is_settings = suffix_of(file.path) in _SETTINGS_SUFFIXES and not is_test(file.path)
+    return is_settings or bool(_roles(file) & {Role.SOURCE, Role.BUILD})
 
 
 def _should_be_text(change: Change, file: FileChange) -> bool:

@@ -1,77 +1,105 @@
-"""Tell files that a tool wrote, or that were copied in, from the files that a team writes."""
+"""Tell files that a tool wrote, or that were copied in, from the files that a team writes.
+
+A name alone is no evidence. It takes the team's word in `.gitattributes`, a package manager's record, or the content.
+"""
 
 import re
 
 from bot.changes.snapshot import Snapshot
 from bot.structure.attributes import Attributes
 from bot.structure.languages import suffix_of
-from bot.structure.paths import name_of
+from bot.structure.lock_files import is_lock_file
 
 LOCK = "lock file"
 VENDORED = "vendored"
 GENERATED = "generated"
 MINIFIED = "minified"
+SOURCE_MAP = "source map"
 
-_LOCK = re.compile(
-    r".+\.lock(file|b)?|(package-lock|npm-shrinkwrap|packages\.lock)\.json|pnpm-lock\.yaml|go(\.work)?\.sum"
-    r"|Package\.resolved|\.terraform\.lock\.hcl|pylock(\.\w+)?\.toml"
-)
-_VENDORED = re.compile(
-    r"(^|/)(node_modules|bower_components|site-packages|third[_-]?party|3rd[_-]?party|_vendor|vendored|Pods"
-    r"|\.yarn/(releases|plugins|sdks)|(assets|static|public|js|lib)/vendors?)/"
-    r"|^vendor/"
-)
-_MANIFESTS = ("go.mod", "composer.json", "Gemfile", "Cargo.toml", "package.json")
-_SOURCE_MAP = re.compile(r"\.([cm]?js|css|d\.ts)\.map$")
+_NODE_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock")
+_VENDOR_RECORDS = {
+    "vendor": ("vendor/modules.txt", "vendor/composer/installed.json", "Gopkg.lock"),
+    "vendor/bundle": ("Gemfile.lock",),
+    "vendor/cache": ("Gemfile.lock",),
+    "_vendor": ("_vendor/vendor.txt", "_vendor/modules.txt"),
+    "Pods": ("Podfile.lock",),
+    "Carthage/Checkouts": ("Cartfile.resolved",),
+    "node_modules": _NODE_LOCKS,
+    "bower_components": ("bower.json",),
+    ".yarn/releases": (".yarnrc.yml",),
+    ".yarn/sdks": (".yarnrc.yml",),
+}
+"""Each folder that a package manager fills, with the files beside it that show that one does."""
+_OWN_RECORDS = (".cargo-checksum.json", "pyvenv.cfg")
+"""A tool leaves one of these at the top of a folder that it made."""
+
+_SOURCE_MAP_START = re.compile(rb'\s*\{\s*"version"\s*:\s*3\s*,')
 _OUTPUT_FOLDER = re.compile(r"(^|/)(dist|build|out)/")
 _BUNDLER_MARK = re.compile(rb"^//# sourceMappingURL=|^/\*{6}/ ", re.MULTILINE)
-_BUNDLE_NAME = re.compile(r"[./-](min|bundle|chunk)\.\w+$")
 _MINIFIABLE = frozenset({".js", ".mjs", ".cjs", ".css"})
+_MIN_MINIFIED_BYTES = 2_000
+_LONG_LINE = 250
+_MAX_BYTES_PER_STATEMENT = 100
 _COMMENT = re.compile(rb"\s*(#|//|/\*|\*|--|<!--|;|%|\"\"\"|''')")
-# The claim has to open its line, because documentation also speaks of generated things.
-_SAYS_GENERATED = re.compile(
-    rb"^[^\w`\n]*(?:(?:do not edit|warning|note)\W+)*"
-    rb"(?:(?P<plainly>@generated|<auto-?generated|this (?:file|code) (?:is|was|has been) (?:auto\w*[- ]?)?@?generated)"
-    rb"|(?:code |file )?(?:auto\w*[- ]?)?generated\b)",
-    re.IGNORECASE | re.MULTILINE,
+# A claim has to open its line, because documentation also speaks of generated things.
+_OPENING = rb"^[^\w`\n]*(?i:(?:do not edit|warning|note)\W+)*(?i:(?:this )?(?:file|code) (?:is |was |has been )?)?"
+_GENERATED_MARKER = re.compile(
+    _OPENING + rb"(?:(?i:automatically )?@generated\b(?! NOT)|<auto-?generated)", re.MULTILINE
 )
-_SAYS_HANDS_OFF = re.compile(rb"(?:do not|don't|not be) (?:manually )?(?:edit|modif)", re.IGNORECASE)
+_SAYS_GENERATED = re.compile(_OPENING + rb"(?i:(?:auto\w*[- ]?)?generated\b)", re.MULTILINE)
+# A scaffold says that it was generated too, and may fence off a part. The rest of it is the team's.
+_SAYS_HANDS_OFF = re.compile(
+    rb"(?:do not|don't|not be) (?:manually )?(?:edit|modif)"
+    rb"(?![^.\n]{0,60}\b(?:above|below|between|inside|sections?|blocks?|regions?|lines?)\b)",
+    re.IGNORECASE,
+)
 
 
 class Origins:
-    """Each answer is a reason to skip the file, or None. Attributes come from the `trusted` snapshot alone."""
+    """Each answer is a reason to skip the file, or None. Attributes and records come from `trusted` alone."""
 
     def __init__(self, trusted: Snapshot) -> None:
         self._trusted = trusted
         self._attributes = Attributes(trusted)
 
     def by_path(self, path: str) -> str | None:
-        generated = self._attributes.get(path, "linguist-generated")
         vendored = self._attributes.get(path, "linguist-vendored")
-        if generated is not False and _LOCK.fullmatch(name_of(path)):
-            return LOCK
-        if vendored or (vendored is None and self._in_vendor_folder(path)):
+        if vendored or (vendored is None and self._is_installed(path)):
             return VENDORED
-        if generated or (generated is None and _SOURCE_MAP.search(path)):
-            return GENERATED
-        return None
+        if is_lock_file(path):  # teams mark these as generated to fold them on GitHub, not to have them go unchecked
+            return LOCK
+        return GENERATED if self._attributes.get(path, "linguist-generated") else None
 
     def by_content(self, path: str, content: bytes | None) -> str | None:
         """`content` is None for a file too large to hold."""
-        if self._attributes.get(path, "linguist-generated") is False:
+        if not content or self._attributes.get(path, "linguist-generated") is False:
             return None
-        if suffix_of(path) in _MINIFIABLE and _is_minified(path, content):
+        if suffix_of(path) in _MINIFIABLE and _is_minified(content):
             return MINIFIED
-        if content and (_has_generated_header(content) or _is_bundler_output(path, content)):
-            return GENERATED
-        return None
+        if suffix_of(path) == ".map" and _SOURCE_MAP_START.match(content):
+            return SOURCE_MAP
+        return GENERATED if _has_generated_header(content) or _is_bundler_output(path, content) else None
 
-    def _in_vendor_folder(self, path: str) -> bool:
-        if _VENDORED.search(path):
-            return True
-        # Deeper in a project, "vendor" is as likely to be a word of its own trade.
-        project, found, _ = path.partition("/vendor/")
-        return bool(found) and any(f"{project}/{manifest}" in self._trusted.entries for manifest in _MANIFESTS)
+    def is_kept_in_lfs(self, path: str) -> bool:
+        return bool(self._attributes.get(path, "filter"))
+
+    def _is_installed(self, path: str) -> bool:
+        """Whether it lies in a folder that a package manager fills."""
+        starts = [0, *(slash.end() for slash in re.finditer("/", path))]
+        records = [path[:start] + record for start in starts[1:] for record in _OWN_RECORDS]
+        records += (
+            path[:start] + record
+            for start in starts
+            for folder, of_folder in _VENDOR_RECORDS.items()
+            if path.startswith(f"{folder}/", start)
+            for record in of_folder
+        )
+        return not self._trusted.entries.keys().isdisjoint(records)
+
+
+def is_named_as_output(path: str) -> bool:
+    """Whether its name is that of a minifier's or bundler's output. It counts only if the content agrees."""
+    return re.search(r"[.-]min\.\w+$|\.map$", path) is not None
 
 
 def _has_generated_header(content: bytes) -> bool:
@@ -82,7 +110,7 @@ def _has_generated_header(content: bytes) -> bool:
             break
         header.append(line)
     text = b"\n".join(header)
-    return any(claim["plainly"] or _SAYS_HANDS_OFF.search(text) for claim in _SAYS_GENERATED.finditer(text))
+    return bool(_GENERATED_MARKER.search(text) or (_SAYS_GENERATED.search(text) and _SAYS_HANDS_OFF.search(text)))
 
 
 def _is_bundler_output(path: str, content: bytes) -> bool:
@@ -91,13 +119,13 @@ def _is_bundler_output(path: str, content: bytes) -> bool:
     return _BUNDLER_MARK.search(content[:1024] + b"\n" + content[-1024:]) is not None
 
 
-def _is_minified(path: str, content: bytes | None) -> bool:
-    named = _BUNDLE_NAME.search(f"/{path}") is not None
-    if content is None:
-        return named or _OUTPUT_FOLDER.search(path) is not None
-    lengths = [len(line) for line in content.split(b"\n") if len(line) > 1000 or not _COMMENT.match(line)]
-    lengths = [length for length in lengths if length]
-    if named:
-        return len(lengths) == 1 or sum(lengths) > 150 * len(lengths)
+def _is_minified(content: bytes) -> bool:
+    """Whether most lines are long runs of statements. An embedded image or a long string makes no such line."""
+    lines = [line for line in content.split(b"\n") if len(line) > 1000 or (line.strip() and not _COMMENT.match(line))]
+    packed = [
+        line
+        for line in lines
+        if len(line) > _LONG_LINE and sum(map(line.count, (b";", b"{", b"("))) * _MAX_BYTES_PER_STATEMENT > len(line)
+    ]
     # Counted by lines, so that one enormous line does not hide the ordinary ones around it.
-    return sum(lengths) > 10_000 and 2 * sum(length > 250 for length in lengths) > len(lengths)
+    return sum(map(len, packed)) > _MIN_MINIFIED_BYTES and 2 * len(packed) > len(lines)

@@ -5,7 +5,7 @@ import pytest
 
 from bot.changes.change import Status
 from bot.changes.content import MAX_FILE_BYTES
-from bot.changes.diff import load_change, patch_id
+from bot.changes.diff import MISSING, load_change, patch_id
 from bot.changes.git import Git
 from bot.changes.hunks import MAX_CHANGE_BYTES, MAX_PATCH_LINES
 from bot.changes.process import GitError
@@ -148,7 +148,7 @@ def test_a_blob_that_the_clone_lacks_makes_only_its_own_file_unreadable(tmp_path
     (repo.path / "objects" / blob[:2] / blob[2:]).unlink()
     change = load_change(Git(repo.path), base, head)
     gone, new = change.files
-    assert (gone.unreadable, added(new)) == ("its content is missing from this clone", [(1, "bug")])
+    assert (gone.unreadable, added(new)) == (MISSING, [(1, "bug")])
     assert (change.base.read("gone.py"), change.base.search("line", 5)) == (None, [])
 
 

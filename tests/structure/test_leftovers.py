@@ -85,7 +85,7 @@ def test_plain_words_longer_names_and_the_words_of_a_format_are_quiet(leftovers)
 
 
 def test_generated_files_and_changelogs_are_not_users(leftovers):
-    others = dict.fromkeys(("uv.lock", "vendor/a.js", "CHANGELOG.md"), "retry_limit\n")
+    others = dict.fromkeys(("uv.lock", "vendor/a.js", "vendor/modules.txt", "CHANGELOG.md"), "retry_limit\n")
     others |= {"stubs.py": "# Generated. Do not edit.\nretry_limit\n", "config.yaml": "retry_limit: 3\n"}
     assert leftovers(others, {"config.yaml": "\n"}) == []
 

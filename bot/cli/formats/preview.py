@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from bot.cli.formats.page import Page
-from bot.cli.formats.text import print_skipped
+from bot.cli.formats.text import print_failures, print_policy, print_skipped
 from bot.domain.phrases import count
 from bot.review.preview import ASSUMED_ANSWER_TOKENS, Preview
 
@@ -18,6 +18,8 @@ def print_preview(preview: Preview, model: str, cap: float, console: Console) ->
         page.gap()
         page.code(text, "", "")
     print_skipped(page, preview.coverage)
+    print_policy(page, preview.policy)
+    print_failures(page, preview.failures)
     page.gap()
     page.prose(_estimate(preview, model, cap), label=("DRY RUN", "bold"), indent=0)
 

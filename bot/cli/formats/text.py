@@ -10,7 +10,7 @@ from bot.domain.ci import CheckState
 from bot.domain.finding import Finding, Severity, Side
 from bot.domain.phrases import count, tally
 from bot.domain.problem import PolicyProblem
-from bot.domain.report import Coverage, Knowledge, Report, Usage, Verdict
+from bot.domain.report import Coverage, Knowledge, PolicyStatus, Report, Usage, Verdict
 from bot.domain.structure import SkippedFile
 from bot.lifecycle.posting import posting_of
 
@@ -42,9 +42,9 @@ def print_report(report: Report, console: Console, ratable: Container[str] = ())
     print_skipped(page, report.coverage)
     _ci(page, report)
     _unfinished_checks(page, report)
-    _policy(page, report)
+    print_policy(page, report.policy)
     _knowledge(page, report.knowledge)
-    _failures(page, report)
+    print_failures(page, report.failures)
     _how_to_rate(page, report, ratable)
     _verdict(page, report)
 
@@ -157,14 +157,14 @@ def _unfinished_checks(page: Page, report: Report) -> None:
         page.prose(f"{check.stage} left {count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
 
 
-def _policy(page: Page, report: Report) -> None:
-    _problems(page, "Problems in the policy that this review followed", report.policy.problems)
-    _problems(page, "Problems that this change brings into the policy", report.policy.broken)
-    if report.policy.changed:
+def print_policy(page: Page, policy: PolicyStatus) -> None:
+    _problems(page, "Problems in the policy that this review followed", policy.problems)
+    _problems(page, "Problems that this change brings into the policy", policy.broken)
+    if policy.changed:
         page.heading("Policy that takes effect after the merge")
-    for path in _capped(page, report.policy.changed):
+    for path in _capped(page, policy.changed):
         page.line("  ", (path, _PATH))
-    _problems(page, "Guidance that was left out", report.policy.unused_guidance, style="bold")
+    _problems(page, "Guidance that was left out", policy.unused_guidance, style="bold")
 
 
 def _problems(page: Page, title: str, problems: Sequence[PolicyProblem], style: str = _WARNING) -> None:
@@ -186,10 +186,10 @@ def _knowledge(page: Page, knowledge: Knowledge) -> None:
         page.prose(sentences[knowledge.status])
 
 
-def _failures(page: Page, report: Report) -> None:
-    if report.failures:
+def print_failures(page: Page, failures: Sequence[str]) -> None:
+    if failures:
         page.heading("Why the review is incomplete", _WARNING)
-    for failure in _capped(page, report.failures):
+    for failure in _capped(page, failures):
         page.prose(failure)
 
 

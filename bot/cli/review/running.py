@@ -92,7 +92,8 @@ async def _review(subject: Subject, settings: Settings, no_model: bool, progress
     if no_model:
         return await review(subject, None, progress)
     if reason := why_no_model(settings):
-        return judged((await review(subject, None, progress)).but(failures=(reason,)))
+        report = await review(subject, None, progress)
+        return judged(report.but(failures=(*report.failures, reason)))
     async with Claude(settings) as model:
         return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices), progress)
 

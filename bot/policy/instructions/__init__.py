@@ -22,6 +22,8 @@ class Guidance:
     """The paths that their text came from."""
     unused: tuple[PolicyProblem, ...]
     """What was found and is not shown, or not in full."""
+    absent: tuple[PolicyProblem, ...]
+    """Those whose text is kept elsewhere."""
 
 
 def load_guidance(trusted: Snapshot, changed_paths: Sequence[str]) -> Guidance:
@@ -31,7 +33,7 @@ def load_guidance(trusted: Snapshot, changed_paths: Sequence[str]) -> Guidance:
     sources, unusable = discover(reader, folders.__contains__)
     selection = Selection(reader, [source for source in sources if source.scope.includes_any(changed_paths)])
     unused = _unused(unusable, [selection])
-    return Guidance(tuple(selection.instructions), frozenset(selection.obeyed), unused)
+    return Guidance(tuple(selection.instructions), frozenset(selection.obeyed), unused, (*reader.absent.values(),))
 
 
 def load_instructions(trusted: Snapshot, changed_paths: Sequence[str]) -> tuple[Instruction, ...]:

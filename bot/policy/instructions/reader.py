@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from bot.changes.snapshot import Kind, Snapshot
+from bot.domain.problem import PolicyProblem
 from bot.domain.redaction import may_hold_credentials, redact
 from bot.policy.encoding import decode_text
 from bot.policy.instructions.places import RULES, place_of
 from bot.policy.instructions.references import is_document
 from bot.policy.instructions.scope import FrontMatter, split_front_matter
-from bot.policy.syntax import UnreadableError
+from bot.policy.syntax import UnreadableError, why_absent
 
 MAX_BYTES_READ = 8_000_000
 """For all the files of one review together. The largest go unread."""
@@ -40,6 +41,8 @@ class Document:
 class Reader:
     def __init__(self, trusted: Snapshot) -> None:
         self.entries = trusted.entries
+        self.absent: dict[str, PolicyProblem] = {}
+        """The files that were asked for, and whose text is kept elsewhere."""
         self._trusted = trusted
         self._contents: dict[str, bytes] = {}
         self._bytes_left = MAX_BYTES_READ
@@ -60,6 +63,9 @@ class Reader:
         if not is_guidance_by_name:
             self._admit(real)
         self.prefetch([real])
+        if absent := why_absent(self.entries[real], self._contents.get(real)):
+            self.absent[real] = PolicyProblem(file=real, line=1, cause=absent.cause, fix=absent.fix)
+            raise absent
         if real not in self._contents:
             raise TooLargeError
         whole = decode_text(self._contents[real]).rstrip()
