@@ -13,7 +13,6 @@ from pydantic import ValidationError
 
 from benchmarks.fuzz import samples
 from bot.changes.change import Change, FileChange, Status
-from bot.changes.gitignore import matches
 from bot.changes.hunks import parse_hunks
 from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
@@ -25,6 +24,7 @@ from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
 from bot.domain.errors import InputError
 from bot.domain.events import numbered
+from bot.domain.gitignore import matches
 from bot.github import markdown
 from bot.github.commands import find_command, own_words
 from bot.github.placement import hunks_of

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 from bot.changes.change import Change
-from bot.changes.gitignore import matches
 from bot.changes.snapshot import Snapshot
 from bot.ci.checks import Run, expected_runs, reported_runs
 from bot.ci.commands import plain_commands, transcript
@@ -14,6 +13,7 @@ from bot.ci.repository import Repository, read_small
 from bot.ci.tools import FILE_SUPPRESSION, LINE_SUPPRESSION, tools_in
 from bot.ci.workflows import candidates
 from bot.domain.ci import Boundary, Check, CheckResult, CheckState, Concern, Cover
+from bot.domain.gitignore import matches
 
 MAX_FILES = 1_000
 MAX_CHECKS = 40

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from bot.changes.gitignore import matches
 from bot.changes.snapshot import Kind
 from bot.ci.commands import Command
 from bot.ci.repository import MAX_FILE_BYTES, Repository
 from bot.ci.tools import PYTHON_SETTINGS, Tool
+from bot.domain.gitignore import matches
 
 _EXCLUDE_KEYS = r"(?:extend[-_])?[Ee]xclude(?:-dirs|-files)?|omit|ignores?|ignorePatterns|globalIgnores|paths|skip-\w+"
 _NOT_BUILT = re.compile(

@@ -10,8 +10,8 @@ from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from bot.changes.gitignore import matches
 from bot.ci.repository import Repository
+from bot.domain.gitignore import matches
 
 MAX_WORKFLOWS = 100
 MAX_VALUES = 50_000

@@ -1,11 +1,14 @@
 """One problem that a review found, and what each stage did with it."""
 
 from enum import StrEnum
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from pydantic import Field
 
 from bot.domain.value import Value
+
+if TYPE_CHECKING:
+    from bot.domain.gates import Gates
 
 REPEAT = "repeat"
 """The tag of a finding that was merged into another."""
@@ -25,9 +28,6 @@ class Severity(StrEnum):
 
     def at_least(self, level: "Severity") -> bool:
         return self.rank <= level.rank
-
-    def is_serious(self, fail_on: "Severity | None") -> bool:
-        return self.at_least(Severity.MAJOR) or (fail_on is not None and self.at_least(fail_on))
 
 
 class Category(StrEnum):
@@ -161,12 +161,12 @@ class Finding(Value):
     def is_about_removal(self) -> bool:
         return self.side is Side.BASE or self.quote_removed
 
-    def gates(self, fail_on: Severity | None) -> bool:
-        return fail_on is not None and self.severity.at_least(fail_on)
+    def gates(self, gates: "Gates") -> bool:
+        return gates.blocks(self.severity, self.file)
 
-    def is_serious(self, fail_on: Severity | None) -> bool:
-        """Whether it is major or critical, or reaches the gate. Little may silence such a finding."""
-        return self.severity.is_serious(fail_on)
+    def is_serious(self, gates: "Gates") -> bool:
+        """Whether it is major or critical, or reaches its file's gate. Little may silence such a finding."""
+        return gates.is_serious(self.severity, self.file)
 
     def noted(self, stage: Stage, note: str) -> Self:
         return self.but(history=(*self.history, Step(stage=stage, note=note)))

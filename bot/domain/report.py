@@ -1,13 +1,14 @@
 """The result of one review."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from bot.domain.backtest import Backtest
 from bot.domain.ci import Boundary
 from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.gates import Folders, Gates
 from bot.domain.problem import PolicyProblem
 from bot.domain.structure import SkippedFile, StructuralFinding
 from bot.domain.value import Value
@@ -106,6 +107,8 @@ class Report(Value):
     fail_on: Severity | None = None
     comment_on: Severity = Severity.SUGGESTION
     """Findings below both this and `fail_on` are folded. A report that does not say folds none."""
+    folders: Folders = Folders()
+    """Where other levels apply than those two. Ask `gates` for a file's."""
     model_used: bool = True
     """False if only the preprocessor ran."""
     summary: str = ""
@@ -128,6 +131,13 @@ class Report(Value):
     backtest: Backtest | None = None
     """Of the exemplars, if a maintainer's pull request changes them."""
     usage: Usage = Usage()
+
+    @property
+    def gates(self) -> Gates:
+        return Gates(self.fail_on, self.comment_on, self.folders)
+
+    def under(self, gates: Gates) -> Self:
+        return self.but(fail_on=gates.default_fail_on, comment_on=gates.default_comment_on, folders=gates.folders)
 
     @property
     def complete(self) -> bool:

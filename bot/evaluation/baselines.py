@@ -10,6 +10,7 @@ from bot.evaluation.results import Claim
 from bot.llm.meter import Meter
 from bot.llm.prompts import render
 from bot.review.answers import Text
+from bot.review.effort import STRATEGIES
 from bot.review.listing import marked
 from bot.review.quotes import Quotes
 from bot.review.reading import Reader
@@ -36,7 +37,8 @@ class Review(BaseModel):
 async def bare_review(subject: Subject, meter: Meter) -> tuple[Claim, ...]:
     """Asks for the bugs in the diff, with nothing else to read."""
     prompt = render("bare", files=subject.change.files, marked=marked)
-    answer = await ask(meter, Stage.FIND, prompt, "report_bugs", Bugs, thinking=subject.strategy.thinking)
+    thinking = STRATEGIES[subject.policy.config.effort].thinking
+    answer = await ask(meter, Stage.FIND, prompt, "report_bugs", Bugs, thinking=thinking)
     return tuple(_claim(bug, subject.change) for bug in answer.bugs)
 
 
@@ -48,7 +50,7 @@ async def agent_review(subject: Subject, meter: Meter) -> tuple[Claim, ...]:
         render("agent", intent=subject.intent, files=subject.change.files, marked=marked),
         "report_review",
         Review,
-        thinking=subject.strategy.thinking,
+        thinking=STRATEGIES[subject.policy.config.effort].thinking,
         reader=Reader(subject.change),
         reading_turns=AGENT_READING_TURNS,
     )

@@ -145,7 +145,7 @@ def claim_of(finding: Finding, subject: Subject) -> Claim:
         place=place_at_head(finding.file, finding.line, finding.last_line, finding.side, subject.change),
         text=f"{finding.title.rstrip('.')}. {finding.message}",
         severity=finding.severity,
-        folded=is_folded(finding, config.comment_on, config.fail_on),
+        folded=is_folded(finding, config.gates()),
         found_by=f"{finding.finder} {finding.found_in}".strip(),
         removed_by=finding.stage,
         merged=REPEAT in finding.tags,

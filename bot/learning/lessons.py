@@ -7,8 +7,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from bot.changes.gitignore import matches
 from bot.domain.event_payloads import storable
+from bot.domain.gitignore import matches
 from bot.learning.cases import Case, Rating, count_pulls, firmly_rated
 from bot.learning.thresholds import is_security
 from bot.policy.patterns import Patterns

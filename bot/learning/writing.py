@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pydantic import BaseModel
 
-from bot.changes.gitignore import matches
+from bot.domain.gitignore import matches
 from bot.domain.redaction import redact
 from bot.learning.asking import ask
 from bot.learning.cases import Case, Rating, count_pulls

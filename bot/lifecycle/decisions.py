@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Literal, assert_never
 
 from bot.domain.events import Vote
-from bot.domain.finding import Severity
+from bot.domain.gates import Gates
 from bot.domain.value import Value
 from bot.lifecycle.findings import TrackedFinding
 
@@ -98,7 +98,7 @@ def decide(opinion: Opinion, decision: Decision) -> Opinion:
 
 
 def dismissal_of(
-    tracked: TrackedFinding, opinions: Mapping[str, Opinion], author: str | None, fail_on: Severity | None
+    tracked: TrackedFinding, opinions: Mapping[str, Opinion], author: str | None, gates: Gates
 ) -> Dismissal | None:
     """The dismissal that stands, if any. `opinions` are by user id, and `author` is the pull request's.
 
@@ -111,9 +111,7 @@ def dismissal_of(
         if (len(tracked.ratings) == 1 or tracked.was_shown(at))
         and all(at > taken_back for taken_back in _retractions(user, opinions))
         and (
-            user != author
-            or not tracked.finding.is_serious(fail_on)
-            or (dismissal.how != "noise" and opinion.explained)
+            user != author or not tracked.finding.is_serious(gates) or (dismissal.how != "noise" and opinion.explained)
         )
     ]
     return max(standing, key=lambda dismissal: bool(dismissal.reason), default=None)

@@ -13,6 +13,7 @@ from typing import Annotated, Literal, assert_never
 from pydantic import Field
 
 from bot.domain.finding import LEFT_TO_CI, Category, Finding, Severity
+from bot.domain.gates import Gates
 from bot.domain.value import Value
 
 Basis = Mapping[str, str]
@@ -90,15 +91,13 @@ class TrackedFinding(Value):
         """The finding at the severity that it would have if nothing excused it."""
         return self.finding.but(severity=self.claimed)
 
-    def is_in_doubt(self, fail_on: Severity | None, dismissed: bool) -> bool:
+    def is_in_doubt(self, gates: Gates, dismissed: bool) -> bool:
         """Whether it is serious, and held back by a ruling on code that has changed since.
 
         A dismissal settles the doubt, unless the finding may have become worse than what was dismissed.
         """
         held_back = isinstance(self.state, Due) and not isinstance(self.settled, Open)
-        return (
-            held_back and self.claim.is_serious(fail_on) and not (dismissed and self.claimed is self.finding.severity)
-        )
+        return held_back and self.claim.is_serious(gates) and not (dismissed and self.claimed is self.finding.severity)
 
     def is_contradicted_by(self, repeat: Finding) -> bool:
         """Whether a repeat says more than is known: it is more severe, or a ruling has closed this one."""
@@ -166,9 +165,9 @@ class Push(Enum):
     RELATED = auto()
 
 
-def event_of(claim: Finding, checked: Finding, fail_on: Severity | None) -> Found | Excused | Rejected | None:
+def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused | Rejected | None:
     """What the checking stages made of a new finding, still without its basis. None if there is nothing to watch."""
-    by_ci = LEFT_TO_CI in checked.tags and checked.is_serious(fail_on)
+    by_ci = LEFT_TO_CI in checked.tags and checked.is_serious(gates)
     if checked.stage and (checked.proof or by_ci):
         rejected = checked.but(stage=None, reason=None, tags=()).noted(checked.stage, f"Rejected. {checked.reason}")
         return Rejected(rejected, None, by_ci)
@@ -204,14 +203,14 @@ def apply(tracked: TrackedFinding, event: Event) -> TrackedFinding:
             assert_never(event)
 
 
-def is_due(tracked: TrackedFinding, present: Basis, push: Push, fail_on: Severity | None) -> bool:
+def is_due(tracked: TrackedFinding, present: Basis, push: Push, gates: Gates) -> bool:
     """Whether it needs a recheck. `present` has the head's digest for each address of its basis."""
     was, finding = tracked.settled, tracked.finding
     if isinstance(tracked.state, Due) or was.basis is None:
         return True
     if any(present[address] != digest for address, digest in was.basis.items()):
         return True
-    gating = tracked.is_open and finding.gates(fail_on)  # a fix can be anywhere, and a closed gate must not outlast it
+    gating = tracked.is_open and finding.gates(gates)  # a fix can be anywhere, and a closed gate must not outlast it
     match push:
         case Push.NOTHING:
             return was.provisional

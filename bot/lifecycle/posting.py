@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.domain.finding import Finding, Severity
+from bot.domain.finding import Finding
+from bot.domain.gates import Gates
 from bot.domain.report import Report
 from bot.lifecycle.threads import Status, Thread
 
@@ -32,10 +33,10 @@ class Plan:
     """Those in a review's body that were dismissed or reopened. With no comment of their own, they get a note."""
 
 
-def plan(threads: Sequence[Thread], comment_on: Severity, fail_on: Severity | None) -> Plan:
+def plan(threads: Sequence[Thread], gates: Gates) -> Plan:
     """A folded finding never counts as posted, so it is posted as soon as its severity or the policy uncovers it."""
     unposted = [thread for thread in threads if thread.status is Status.OPEN and not thread.url]
-    post = tuple(thread for thread in unposted if not is_folded(thread.finding, comment_on, fail_on))
+    post = tuple(thread for thread in unposted if not is_folded(thread.finding, gates))
     posted_rounds = {thread.result_id for thread in threads if thread.url}
     last_listed = max((thread.key for thread in threads if thread.result_id in posted_rounds), default=0)
     outdated = tuple(thread for thread in threads if thread.comment_id and thread.shown != thread.heading)
@@ -48,25 +49,25 @@ def plan(threads: Sequence[Thread], comment_on: Severity, fail_on: Severity | No
     )
 
 
-def plan_posting(findings: Iterable[Finding], comment_on: Severity, fail_on: Severity | None) -> Posting:
+def plan_posting(findings: Iterable[Finding], gates: Gates) -> Posting:
     ranked = sorted(findings, key=lambda finding: finding.priority)
     return Posting(
-        in_full=tuple(finding for finding in ranked if not is_folded(finding, comment_on, fail_on)),
-        folded=tuple(finding for finding in ranked if is_folded(finding, comment_on, fail_on)),
+        in_full=tuple(finding for finding in ranked if not is_folded(finding, gates)),
+        folded=tuple(finding for finding in ranked if is_folded(finding, gates)),
     )
 
 
 def posting_of(report: Report) -> Posting:
-    return plan_posting(report.findings, report.comment_on, report.fail_on)
+    return plan_posting(report.findings, report.gates)
 
 
-def is_folded(finding: Finding, comment_on: Severity, fail_on: Severity | None) -> bool:
+def is_folded(finding: Finding, gates: Gates) -> bool:
     """Whether a finding gets only a line in a list. One that reaches the gate never does, since it must be answered.
 
     A lesser one in code that was reviewed before is folded too, so that the rounds of review come to an end.
     """
-    late = finding.in_reviewed_code and not finding.is_serious(fail_on)
-    return not finding.gates(fail_on) and (late or not finding.severity.at_least(comment_on))
+    late = finding.in_reviewed_code and not finding.is_serious(gates)
+    return not finding.gates(gates) and (late or not finding.severity.at_least(gates.comment_on(finding.file)))
 
 
 def _has_risen(thread: Thread) -> bool:

@@ -67,7 +67,7 @@ class Standing:
 
     @property
     def has_gate(self) -> bool:
-        return self.report.fail_on is not None or not (self.policy_known and self.report.policy.settings_read)
+        return self.report.gates.on_change or not (self.policy_known and self.report.policy.settings_read)
 
     @property
     def overridden(self) -> bool:
@@ -80,7 +80,7 @@ class Standing:
 
     @cached_property
     def posting(self) -> Posting:
-        return plan_posting(self.open, self.report.comment_on, self.report.fail_on)
+        return plan_posting(self.open, self.report.gates)
 
     @property
     def gating(self) -> list[Finding]:
@@ -88,21 +88,21 @@ class Standing:
             thread.finding
             for thread in self.threads
             if thread.status is Status.OPEN
-            and thread.finding.gates(self.report.fail_on)
+            and thread.finding.gates(self.report.gates)
             and not (self.override and (since := thread.tracked.open_since) and since <= self.override.at)
         ]
 
     @property
     def in_doubt(self) -> list[Finding]:
         """Those that were closed or lowered for code that has changed, and could not be checked again."""
-        return [it.finding for it in self.threads if it.tracked.is_in_doubt(self.report.fail_on, bool(it.dismissal))]
+        return [it.finding for it in self.threads if it.tracked.is_in_doubt(self.report.gates, bool(it.dismissal))]
 
     @property
     def seriously_suppressed(self) -> set[str]:
         """The ids of the serious findings that a stage kept from being posted, other than repeats."""
         refuted = [thread.finding for thread in self.threads if thread.status is Status.REFUTED]
         unheard = [finding for finding in self.report.suppressed if REPEAT not in finding.tags]
-        return {finding.id for finding in (*refuted, *unheard) if finding.is_serious(self.report.fail_on)}
+        return {finding.id for finding in (*refuted, *unheard) if finding.is_serious(self.report.gates)}
 
     @property
     def complete(self) -> bool:
@@ -123,8 +123,9 @@ class Standing:
             return Conclusion.ACTION_REQUIRED if gated else Conclusion.NEUTRAL
         if gated and self.skipped in (Skip.DRAFT, Skip.PAUSED):  # unlike `skip_authors`, these are not policy
             return Conclusion.ACTION_REQUIRED
-        if self.report.policy.broken:
-            return Conclusion.FAILURE if gated else Conclusion.NEUTRAL
+        if self.report.policy.broken:  # every folder's gate rests on those files
+            at_stake = self.report.gates.anywhere and not self.overridden
+            return Conclusion.FAILURE if gated or at_stake else Conclusion.NEUTRAL
         if self.posting.in_full and not self.has_gate:
             return Conclusion.NEUTRAL
         return Conclusion.SKIPPED if self.skipped or self.nothing_reviewable else Conclusion.SUCCESS

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
-from bot.changes.gitignore import matches
+from bot.changes.change import Change, FileChange
 from bot.domain.ci import Concern
 from bot.domain.finding import Severity
+from bot.domain.gates import FolderLevels, Folders, Gates
+from bot.domain.gitignore import matches
 from bot.domain.structure import StructureLimits
 from bot.policy.patterns import EVERY_PATH, Patterns
 from bot.policy.spelling import shown
@@ -45,6 +48,10 @@ class Effort(StrEnum):
 
 def _gate_level(value: object) -> Severity | None:
     return None if value is None or means_no(value) else choose(value, GATE_LEVELS)
+
+
+def _folder_gate(value: object) -> Severity | Literal["never"] | None:
+    return None if value is None else _gate_level(value) or "never"
 
 
 def _comment_level(value: object) -> StrEnum:
@@ -107,6 +114,23 @@ class CiConfig(BaseModel):
     )
 
 
+class Override(BaseModel):
+    """Settings for some paths only."""
+
+    model_config = ConfigDict(frozen=True)
+
+    paths: Patterns = Field(description="Gitignore patterns for the files that this applies to.")
+    fail_on: Annotated[_WrittenGate | None, BeforeValidator(_folder_gate)] = Field(
+        default=None, description="Their gate. `never` sets none."
+    )
+    comment_on: Annotated[Severity, BeforeValidator(_comment_level)] | None = Field(
+        default=None, description="The lowest severity that gets a comment in them."
+    )
+    effort: Annotated[Effort, one_of(Effort)] | None = Field(
+        default=None, description="How much work goes into reviewing them."
+    )
+
+
 class Config(BaseModel):
     """A repository's settings for Keeneye. All are optional."""
 
@@ -144,9 +168,41 @@ class Config(BaseModel):
     ci: CiConfig = Field(default=CiConfig(), description="What to leave to CI, and how long to wait for it.")
     knowledge: bool = Field(default=False, description="Show the model notes on pitfalls that match the change.")
     learning: bool = Field(default=True, description="Let the team's feedback quieten later reviews.")
+    overrides: tuple[Override, ...] = Field(
+        default=(),
+        description="`fail_on`, `comment_on` and `effort` for some paths. For each of the three, the last match wins.",
+    )
+
+    def gates(self, change: Change | None = None) -> Gates:
+        """The `fail_on` and `comment_on` of every file. Give the change wherever there is one."""
+        overrides = tuple(
+            FolderLevels(paths=each.paths, fail_on=each.fail_on, comment_on=each.comment_on)
+            for each in self.overrides
+            if each.fail_on or each.comment_on
+        )
+        gates = Gates(self.fail_on, self.comment_on, Folders(overrides=overrides))
+        if not (overrides and change and change.files):
+            return gates
+        renamed = {file.path: file.old_path for file in change.files if file.old_path not in (None, file.path)}
+        touches_gate = any(map(gates.fail_on, change.touched))
+        return replace(gates, folders=gates.folders.but(renamed=renamed, touches_gate=touches_gate))
+
+    def effort_for(self, file: FileChange) -> Effort:
+        """A renamed file gets the greater of its two paths'."""
+        return max(map(self._effort_at, {file.path, file.old_path or file.path}), key=list(Effort).index)
+
+    def everywhere(self, **settings: object) -> Self:
+        """This config with `settings` in force for every file, whatever `overrides` says."""
+        cleared = dict.fromkeys(settings.keys() & Override.model_fields.keys())
+        overrides = tuple(each.model_copy(update=cleared) for each in self.overrides)
+        return self.model_copy(update={**settings, "overrides": overrides})
 
     def skips_author(self, login: str) -> bool:
         return _account(login) in map(_account, self.skip_authors)
 
     def ignores(self, path: str) -> bool:
         return matches(self.ignore, path)
+
+    def _effort_at(self, path: str) -> Effort:
+        matching = (each.effort for each in reversed(self.overrides) if each.effort and matches(each.paths, path))
+        return next(matching, self.effort)

@@ -1,17 +1,18 @@
 """Reads `keeneye.yaml`, keeping every value that is good."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pydantic import ValidationError
 
 from bot.domain.problem import PolicyProblem
 from bot.domain.structure import StructureLimits
-from bot.policy.config import CiConfig, Config
+from bot.policy.config import CiConfig, Config, Override
 from bot.policy.document import Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
 from bot.policy.encoding import decode_text
 from bot.policy.gate import GATE_KEYS, salvage_gate
+from bot.policy.patterns import EVERY_PATH
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 from bot.policy.problems import Problems
 from bot.policy.spelling import exact, likely, listed, shown
@@ -19,13 +20,16 @@ from bot.policy.syntax import UnreadableError
 
 KEYS = tuple(Config.model_fields)
 MAX_BYTES = 50_000
+MAX_OVERRIDES = 100
 
 _SECTIONS = {"structure": tuple(StructureLimits.model_fields), "ci": tuple(CiConfig.model_fields)}
+_OVERRIDE_KEYS = tuple(Override.model_fields)
 _SECTION_OF = dict.fromkeys(KEYS, "") | {key: section for section, keys in _SECTIONS.items() for key in keys}
 _KEYS_OF_OTHER_TOOLS = {
     "exemplars": f"Move it to `{EXEMPLARS_PATH}`.",
     **dict.fromkeys(("instructions", "custom_instructions", "rules", "prompt"), "Write instructions in `REVIEW.md`."),
     **dict.fromkeys(("exclude", "skip_files", "skip_paths", "path_filters"), "Did you mean `ignore`?"),
+    **dict.fromkeys(("paths", "folders", "files"), "A folder's settings go in a list under `overrides:`."),
     "ignore_authors": "Did you mean `skip_authors`?",
 }
 _REJECTED = object()
@@ -63,8 +67,16 @@ def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig:
         problems.add_unreadable(error)
         return ParsedConfig(_salvaged(content), problems.in_order(), in_doubt=KEYS)
     values = _read_section(root, "", problems)
-    parsed = ParsedConfig(Config.model_validate(values), problems.in_order(), _gate_keys_in_doubt(root, values))
-    return parsed if parsed.ok else ParsedConfig(parsed.backed_by(_salvaged(content)), parsed.problems, parsed.in_doubt)
+    in_doubt = _gate_keys_in_doubt(root, values)
+    if (overrides := _value_of(root, "overrides")) and not _read_overrides(overrides, values, problems):
+        in_doubt += ("overrides",)
+    parsed = ParsedConfig(Config.model_validate(values), problems.in_order(), in_doubt)
+    if parsed.ok:
+        return parsed
+    salvaged = _salvaged(content)
+    if "overrides" in in_doubt and salvaged.fail_on:  # which paths it was meant for is not known
+        salvaged = salvaged.model_copy(update={"overrides": (Override(paths=EVERY_PATH, fail_on=salvaged.fail_on),)})
+    return replace(parsed, config=parsed.backed_by(salvaged))
 
 
 def _as_pairs(root: Node) -> Pairs:
@@ -82,9 +94,70 @@ def _salvaged(content: bytes) -> Config:
 
 def _gate_keys_in_doubt(root: Pairs, values: dict[str, object]) -> tuple[str, ...]:
     """Those that are written badly, twice, misspelt or at the wrong depth."""
-    written = [likely(key.text, GATE_KEYS) for key in keys_within(root)]
+    overrides = _value_of(root, "overrides")
+    elsewhere = Pairs(root.line, tuple(pair for pair in root.pairs if pair[1] is not overrides))
+    written = [likely(key.text, GATE_KEYS) for key in keys_within(elsewhere)]
     blank = {exact(key.text, GATE_KEYS) for key, value in root.pairs if is_blank(value)}
-    return tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
+    doubted = tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
+    stray_overrides = any(likely(key.text, ["overrides"]) for key in keys_within(elsewhere))
+    return (*doubted, "overrides") if stray_overrides else doubted
+
+
+def _value_of(node: Pairs, name: str) -> Node | None:
+    return next((value for key, value in node.pairs if exact(key.text, [name])), None)
+
+
+def _read_overrides(node: Node, values: dict[str, object], problems: Problems) -> bool:
+    """Adds the good ones to `values`. False if a mistake among them may bear on a gate."""
+    if is_blank(node):
+        return True
+    if isinstance(node, Text):
+        fix = "Write each as `- paths: [payments/]`, with its settings indented below."
+        problems.add(node.line, f"`overrides` holds {shown(node.text)} in place of a list.", fix)
+        return False
+    items = node.items if isinstance(node, Items) else (node,)
+    if len(items) > MAX_OVERRIDES:
+        problems.add(node.line, f"There are more than {MAX_OVERRIDES} `overrides`.", "Merge those that set the same.")
+        return False
+    read = [_read_override(item, problems) for item in items]
+    values["overrides"] = [override for override, _ in read if override]
+    return all(sound for _, sound in read)
+
+
+def _read_override(node: Node, problems: Problems) -> tuple[dict[str, object] | None, bool]:
+    """Its good values, and whether its gate is beyond doubt."""
+    if not isinstance(node, Pairs):
+        fix = "Write `- paths: [payments/]`, with its settings indented below."
+        problems.add(node.line, f"`overrides` lists {shown(plain(node))} in place of settings.", fix)
+        return None, False
+    before = len(problems)
+    fields = problems.fields(node, _OVERRIDE_KEYS, "an override", _advise_override)
+    written = {name: value for name, (_, value) in fields.items() if not is_blank(value)}
+    keys_are_right = len(problems) == before
+    values: dict[str, object] = {}
+    for name, value in written.items():
+        good = _good_item(value, partial(_in_override, name), f"an override's `{name}`", problems)
+        if good is not _REJECTED:
+            values[name] = good
+    if keys_are_right and not (written.keys() - {"paths"}):
+        fix = f"Write {listed(_OVERRIDE_KEYS[1:])} below `paths`, indented as far."
+        problems.add(node.line, "This override sets nothing.", fix)
+        return None, False
+    if keys_are_right and not values.get("paths", "paths" in written):
+        problems.add(node.line, "This override has no `paths`.", "Add them, with one dash for the whole override.")
+    usable = bool(values.get("paths"))
+    sound = keys_are_right and ("fail_on" not in written or (usable and "fail_on" in values))
+    return values if usable else None, sound
+
+
+def _in_override(name: str, value: object) -> object:
+    return {"overrides": [{"paths": [], name: value}]}
+
+
+def _advise_override(key: Text, value: Node) -> str:
+    if meant := likely(key.text, _OVERRIDE_KEYS) or (exact(key.text, ("files", "folder", "folders")) and "paths"):
+        return f"Did you mean `{meant}`?"
+    return f"An override takes only {listed(_OVERRIDE_KEYS, 'and')}."
 
 
 def _read_section(node: Pairs, section: str, problems: Problems) -> dict[str, object]:
@@ -92,7 +165,7 @@ def _read_section(node: Pairs, section: str, problems: Problems) -> dict[str, ob
     values: dict[str, object] = {}
     fields = problems.fields(node, _SECTIONS.get(section, KEYS), where, partial(_advise, section))
     for name, (key, value) in fields.items():
-        if is_blank(value):
+        if is_blank(value) or name == "overrides":
             continue
         if name not in _SECTIONS:
             label = f"`{section}.{name}`" if section else f"`{name}`"

@@ -11,8 +11,8 @@ from pydantic.json_schema import SkipJsonSchema
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from bot.changes.gitignore import matches
 from bot.domain.finding import Category, Principle, Severity
+from bot.domain.gitignore import matches
 from bot.policy.entry import Entry
 from bot.policy.patterns import Patterns
 from bot.policy.values import one_of

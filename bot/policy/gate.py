@@ -3,6 +3,7 @@
 import re
 
 from bot.domain.finding import Severity
+from bot.domain.gates import strictest
 from bot.policy.config import GATE_LEVELS, Config
 from bot.policy.spelling import likely
 from bot.policy.values import means_no, means_yes
@@ -17,17 +18,18 @@ _SETTING = re.compile(
 
 def salvage_gate(text: str) -> Config:
     """The defaults, with the strictest gate that the text asks for outside its comments."""
-    said: dict[str | None, list[str]] = {}
+    said: dict[str | None, list[list[str]]] = {}
     for key, value in _SETTING.findall(re.sub(r"#.*", "", text)):
         own_value = re.split(r"""[\w"'-]+\s*:""", value)[0]  # on a one-line file, up to the next key
-        said.setdefault(likely(key, GATE_KEYS), []).extend(re.findall(r"[^\W_]+", own_value))
-    return Config(fail_on=_strictest(said.get("fail_on", [])), strict=any(map(means_yes, said.get("strict", []))))
+        said.setdefault(likely(key, GATE_KEYS), []).append(re.findall(r"[^\W_]+", own_value))
+    strict = any(means_yes(word) for words in said.get("strict", []) for word in words)
+    return Config(fail_on=strictest(map(_level_in, said.get("fail_on", []))), strict=strict)
 
 
-def _strictest(words: list[str]) -> Severity | None:
+def _level_in(words: list[str]) -> Severity | None:
     named = [GATE_LEVELS[name] for word in set(words) if (name := likely(word, GATE_LEVELS))]
-    if levels := [level for level in named if level]:
-        return max(levels, key=lambda level: level.rank)
+    if level := strictest(named):
+        return level
     if named or not words or any(map(means_no, words)):
         return None
     return Severity.CRITICAL  # `true` or `high` asks for some gate, and every gate stops a critical

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from bot.changes.gitignore import MAX_PATTERN_CHARACTERS, compile_pattern
+from bot.domain.gitignore import MAX_PATTERN_CHARACTERS, compile_pattern
 from bot.policy.spelling import shown
 from bot.policy.values import ONE_OR_MANY, BadValueError
 

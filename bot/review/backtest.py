@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from bot.changes.history import Branch
 from bot.domain.backtest import Backtest, Replayed
 from bot.domain.finding import Severity
+from bot.domain.gates import Gates
 from bot.domain.phrases import count
 from bot.domain.words import overlap, stems
 from bot.learning.examples import Example
@@ -42,7 +43,7 @@ async def _replay_findings(old: Sequence[Exemplar], policy: Policy, rated: Seque
         return Backtest(left_out=left_out)
     try:
         before, after = [
-            await _rejections(bank, cases, policy.config.fail_on, meter) for bank in (old, policy.exemplars)
+            await _rejections(bank, cases, policy.config.gates(), meter) for bank in (old, policy.exemplars)
         ]
     except ModelError as error:
         return Backtest(problem=str(error))
@@ -89,7 +90,7 @@ def _choose(changed: set[Exemplar], rated: Sequence[Example]) -> tuple[list[Exam
 
 
 async def _rejections(
-    bank: Sequence[Exemplar], cases: Sequence[Example], fail_on: Severity | None, meter: Meter
+    bank: Sequence[Exemplar], cases: Sequence[Example], gates: Gates, meter: Meter
 ) -> dict[int, bool]:
     """Whether a review would drop each case, by its place in the list. The model is not told how the team voted."""
     shown = [each for each in bank if not each.paths or any(each.applies_to(case.file) for case in cases if case.file)]
@@ -102,7 +103,7 @@ async def _rejections(
     rulings = read_rulings(await conversation.ask(render("backtest"), "report_verdicts"))
 
     def drops(ruling: Ruling, case: Example) -> bool:
-        serious = any(level == case.severity and level.is_serious(fail_on) for level in Severity)
+        serious = any(level == case.severity and gates.is_serious(level, case.file or None) for level in Severity)
         allowed = may_overrule(ruling, case.rule_id, case.file, bank, protected=serious, proven=False)
         return ruling.decision is Decision.REJECT and allowed
 

@@ -8,8 +8,10 @@ from bot.changes.snapshot import Kind
 from bot.learning.exemplars import pick_exemplars
 from bot.llm.conversation import Prefix
 from bot.llm.prompts import render
+from bot.policy.config import Effort
 from bot.policy.exemplars import Exemplar, ExemplarType
 from bot.review.batches import plan_batches
+from bot.review.effort import STRATEGIES, Strategy
 from bot.review.listing import marked, numbered
 from bot.review.preprocess import Prepared
 from bot.review.subject import Subject
@@ -27,11 +29,14 @@ RELATED_TOKENS = 5_000
 class Batch:
     files: tuple[FileChange, ...]
     prefix: Prefix
+    strategy: Strategy
 
 
 def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
     """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
-    planned = plan_batches(_with_lock_files_summarised(subject, prepared))
+    config, fresh = subject.policy.config, _with_lock_files_summarised(subject, prepared)
+    efforts = [[file for file in fresh if config.effort_for(file) is effort] for effort in reversed(Effort)]
+    planned = [batch for files in efforts for batch in plan_batches(files)]
     # Files that were taken back come first: a review that stops short of one has stalled.
     planned.sort(key=lambda files: all(file.path in subject.change.by_path for file in files))
     divisor = 1 if len(planned) < 3 else 2
@@ -63,7 +68,8 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
             numbered=numbered,
             marked=marked,
         )
-        batches.append(Batch(tuple(files), Prefix(system, change, text)))
+        effort = config.effort_for(files[0]) if files else _effort_to_recheck(subject, prepared)
+        batches.append(Batch(tuple(files), Prefix(system, change, text), STRATEGIES[effort]))
     return batches
 
 
@@ -76,6 +82,11 @@ def _with_lock_files_summarised(subject: Subject, prepared: Prepared) -> list[Fi
         if file.path not in locks and (file.path in subject.change.by_path or not is_lock_file(file.path))
     ]
     return others + [replace(subject.change.by_path[path], hunks=()) for path in locks]
+
+
+def _effort_to_recheck(subject: Subject, prepared: Prepared) -> Effort:
+    config = subject.policy.config
+    return max(map(config.effort_for, prepared.reviewed), key=list(Effort).index, default=config.effort)
 
 
 def is_for_checking(exemplar: Exemplar) -> bool:

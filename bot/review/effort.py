@@ -18,7 +18,7 @@ class Strategy:
     reading_turns: int
     passes: tuple[Stage, ...]
     thinking: Thinking
-    """The same in every stage of a review, because changing it would lose the cached prefix."""
+    """The same in every stage of a batch, because changing it would lose the cached prefix."""
 
 
 STRATEGIES = {

@@ -10,6 +10,7 @@ from bot.llm.conversation import Conversation, ToolResult
 from bot.llm.model import Json, ModelError, Tier
 from bot.llm.prompts import render, say
 from bot.review.answers import Answer, read_findings
+from bot.review.effort import Strategy
 from bot.review.identity import resemblance
 from bot.review.reviewer import Reviewer
 from bot.review.subject import Subject
@@ -31,8 +32,8 @@ class Findings:
     """See `Report.stalled`."""
 
 
-def task(subject: Subject, finder: str) -> str:
-    strategy, later = subject.strategy, bool(subject.earlier.patches)
+def task(subject: Subject, strategy: Strategy, finder: str) -> str:
+    later = bool(subject.earlier.patches)
     return render("find", lenses=strategy.finders[finder], reading_turns=strategy.reading_turns, later=later)
 
 
@@ -58,7 +59,6 @@ async def find(reviewer: Reviewer) -> Findings:
 class _Search:
     def __init__(self, reviewer: Reviewer) -> None:
         self._reviewer = reviewer
-        self._strategy = reviewer.subject.strategy
         self._slots = asyncio.Semaphore(BATCHES_AT_ONCE)
         self._shared_prefix_cached = asyncio.Event()
         self._stopped_by: ModelError | None = None
@@ -69,9 +69,9 @@ class _Search:
             if batch:
                 await self._shared_prefix_cached.wait()
             self._tell_progress()
-            runs = []
-            for finder in self._strategy.finders:
-                conversation = self._reviewer.conversation(Stage.FIND, Tier.REVIEW, batch, self._strategy.reading_turns)
+            runs, strategy = [], self._reviewer.batches[batch].strategy
+            for finder in strategy.finders:
+                conversation = self._reviewer.conversation(Stage.FIND, Tier.REVIEW, batch, strategy.reading_turns)
                 conversation.shares = SHARES_OF_CAP
                 runs.append(group.create_task(self._run_finder(conversation, batch, finder)))
                 await conversation.started.wait()
@@ -85,11 +85,11 @@ class _Search:
     ) -> tuple[Answer, ModelError | None]:
         """If a later request fails, what was reported before stands beside the error."""
         passes: dict[Stage, Answer] = {}
-        failure = self._stopped_by
+        failure, strategy = self._stopped_by, self._reviewer.batches[batch].strategy
         try:
-            for stage in () if failure else self._strategy.passes:
+            for stage in () if failure else strategy.passes:
                 conversation.stage = stage
-                passes[stage] = read_findings(await self._ask(conversation, finder))
+                passes[stage] = read_findings(await self._ask(conversation, strategy, finder))
                 passes[stage] = await self._with_corrections(conversation, passes[stage])
                 if passes[stage].malformed:
                     raise ModelError("Part of the model's answer was malformed.")
@@ -104,11 +104,11 @@ class _Search:
         ]
         return Answer(passes[Stage.FIND].summary if passes else "", findings), failure
 
-    async def _ask(self, conversation: Conversation, finder: str) -> list[Json]:
+    async def _ask(self, conversation: Conversation, strategy: Strategy, finder: str) -> list[Json]:
         """The sweep goes on in the same conversation, where all that was read is in the cache."""
         if conversation.stage == Stage.SWEEP:
             return await conversation.follow_up(ToolResult(render("sweep")), REPORT)
-        return await conversation.ask(task(self._reviewer.subject, finder), REPORT)
+        return await conversation.ask(task(self._reviewer.subject, strategy, finder), REPORT)
 
     async def _with_corrections(self, conversation: Conversation, first: Answer) -> Answer:
         """A quote that is not in the file, or a malformed finding, goes back to the model once."""

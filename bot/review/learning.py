@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from bot.domain.finding import Finding, Precedent, Severity, Stage
+from bot.domain.finding import Finding, Precedent, Stage
+from bot.domain.gates import Gates
 from bot.learning.learned import Decision, Learned
 
 LEARNED = "learned"
 LET_THROUGH = "let-through"
 
 
-def apply_lessons(findings: Sequence[Finding], lessons: Learned, fail_on: Severity | None) -> list[Finding]:
+def apply_lessons(findings: Sequence[Finding], lessons: Learned, gates: Gates) -> list[Finding]:
     """Votes never silence a serious finding."""
-    lesser = [finding for finding in findings if not finding.is_serious(fail_on)]
+    lesser = [finding for finding in findings if not finding.is_serious(gates)]
     decisions = dict(zip(lesser, lessons.judge(lesser), strict=True))
     return [_decided(finding, decision) if (decision := decisions.get(finding)) else finding for finding in findings]
 

@@ -16,7 +16,7 @@ STAGE = Stage.META_REVIEW
 
 
 async def meta_review(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
-    lessons, gate = reviewer.subject.learned_in_force, reviewer.subject.policy.config.fail_on
+    lessons, gate = reviewer.subject.learned_in_force, reviewer.subject.gates
     # One that tests a lesson must not be held to that lesson again here.
     taught = [f for f in findings if not f.suppressed and LET_THROUGH not in f.tags]
     examples = await asyncio.to_thread(lambda: {finding.id: lessons.examples(finding) for finding in taught})
@@ -40,7 +40,7 @@ def _apply(finding: Finding, ruling: Ruling, reviewer: Reviewer) -> Finding:
     if ruling.decision is Decision.CONFIRM:
         return finding.noted(STAGE, f"Kept. {reason(ruling)}")
     policy = reviewer.subject.policy
-    protected = finding.is_serious(policy.config.fail_on) or finding.exemplar is not None
+    protected = finding.is_serious(reviewer.subject.gates) or finding.exemplar is not None
     proof = proof_in(ruling, finding, reviewer.quotes) if protected else None
     if not may_overrule(
         ruling, finding.category, finding.file, policy.exemplars, protected=protected, proven=bool(proof)

@@ -21,7 +21,8 @@ class Preview(Value):
     change: str
     batches: tuple[str, ...]
     tasks: tuple[str, ...]
-    """Each batch is sent once with each task, after `system` and `change`."""
+    """Each batch is sent once with each task of its `effort`, after `system` and `change`."""
+    requests: int
     coverage: Coverage
     policy: PolicyStatus
     failures: tuple[str, ...]
@@ -36,24 +37,27 @@ def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
     prepared = preprocess(subject)
     batches = prepare_batches(subject, prepared)
     shared = batches[0].prefix
-    texts = [batch.prefix.batch for batch in batches if batch.files]
-    tasks = [task(subject, finder) for finder in subject.strategy.finders]
+    sent = [batch for batch in batches if batch.files]
+    tasks = [[task(subject, batch.strategy, finder) for finder in batch.strategy.finders] for batch in sent]
 
     common = json.dumps(tools()) + shared.system + shared.change
     requests = []
-    for number, text in enumerate(texts):
-        for finder, asked in enumerate(tasks):
-            cached = len(common + text) if finder else len(common) if number else 0
+    for number, batch in enumerate(sent):
+        text = batch.prefix.batch
+        warm = any(earlier.strategy.thinking == batch.strategy.thinking for earlier in sent[:number])
+        for finder, asked in enumerate(tasks[number]):
+            cached = len(common + text) if finder else len(common) if warm else 0
             fresh = len(common + text + asked) - cached
             read, written = cached // CHARACTERS_PER_TOKEN, fresh // CHARACTERS_PER_TOKEN
             requests.append(Tokens(cache_read=read, cache_write=written, output=ASSUMED_ANSWER_TOKENS))
             sweep = Tokens(cache_read=read + written, cache_write=ASSUMED_ANSWER_TOKENS, output=ASSUMED_ANSWER_TOKENS)
-            requests += [sweep] * (Stage.SWEEP in subject.strategy.passes)
+            requests += [sweep] * (Stage.SWEEP in batch.strategy.passes)
     return Preview(
         system=shared.system,
         change=shared.change,
-        batches=tuple(texts),
-        tasks=tuple(tasks),
+        batches=tuple(batch.prefix.batch for batch in sent),
+        tasks=tuple(dict.fromkeys(asked for each in tasks for asked in each)),
+        requests=sum(map(len, tasks)),
         coverage=prepared.coverage,
         policy=prepared.policy,
         failures=subject.policy.failures,

@@ -66,7 +66,7 @@ def _followed(reviewer: Reviewer) -> list[TrackedFinding]:
     def marked(each: TrackedFinding) -> TrackedFinding:
         related = (afresh and each.is_open) or any(bears_on(each.finding, file) for file in edits)
         push = Push.RELATED if related else otherwise
-        return apply(each, CodeChanged()) if is_due(each, present, push, subject.policy.config.fail_on) else each
+        return apply(each, CodeChanged()) if is_due(each, present, push, subject.gates) else each
 
     return [each.but(finding=_moved(each.finding, steps, reviewer.quotes)) for each in map(marked, known)]
 

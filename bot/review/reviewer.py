@@ -31,5 +31,5 @@ class Reviewer:
         return cls(subject, prepared, prepare_batches(subject, prepared), quotes, meter, progress)
 
     def conversation(self, stage: str, tier: Tier, batch: int, reading_turns: int) -> Conversation:
-        thinking, reader = self.subject.strategy.thinking, Reader(self.subject.change)
+        thinking, reader = self.batches[batch].strategy.thinking, Reader(self.subject.change)
         return Conversation(self.meter, stage, tier, thinking, self.batches[batch].prefix, reader.answer, reading_turns)

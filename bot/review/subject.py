@@ -9,11 +9,11 @@ from bot.changes.increment import Patch
 from bot.changes.snapshot import Snapshot
 from bot.domain.ci import CheckResult
 from bot.domain.finding import Finding, Severity
+from bot.domain.gates import Gates
 from bot.domain.intent import Intent
 from bot.learning.learned import Learned
 from bot.lifecycle.findings import TrackedFinding
 from bot.policy.load import Policy
-from bot.review.effort import STRATEGIES, Strategy
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class Subject:
     earlier: Earlier = field(default_factory=Earlier)
     learned: Learned = field(default_factory=Learned)
 
-    @property
-    def strategy(self) -> Strategy:
-        return STRATEGIES[self.policy.config.effort]
+    @cached_property
+    def gates(self) -> Gates:
+        return self.policy.config.gates(self.change)
 
     @cached_property
     def learned_in_force(self) -> Learned:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from bot.changes.change import FileChange
 from bot.domain.ci import Boundary, Concern
-from bot.domain.finding import LEFT_TO_CI, Category, Finding, Severity, Side, Stage
+from bot.domain.finding import LEFT_TO_CI, Category, Finding, Side, Stage
+from bot.domain.gates import Gates
 from bot.review.preprocess import Prepared
 from bot.review.quotes import squash
 from bot.review.subject import Earlier, Subject
@@ -32,24 +33,24 @@ def threshold(findings: Sequence[Finding], subject: Subject, prepared: Prepared)
     ]
 
 
-def leave_to_ci(findings: Sequence[Finding], ci: Boundary, fail_on: Severity | None) -> list[Finding]:
+def leave_to_ci(findings: Sequence[Finding], ci: Boundary, gates: Gates) -> list[Finding]:
     """Suppresses what CI reports or covers. It follows the merging of repeats, since a serious one is kept track of."""
     return [
         finding.tagged(LEFT_TO_CI).suppress(Stage.THRESHOLD, reason)
-        if not finding.suppressed and (reason := _why_left(finding, ci, fail_on))
+        if not finding.suppressed and (reason := _why_left(finding, ci, gates))
         else finding
         for finding in findings
     ]
 
 
-def _why_left(finding: Finding, ci: Boundary, fail_on: Severity | None) -> str | None:
+def _why_left(finding: Finding, ci: Boundary, gates: Gates) -> str | None:
     """Says why CI makes a finding needless. Covering a file is not enough for a serious one, since tools miss things,
     or for a house rule, which a team writes for what its tools let pass."""
     if not (concern := CONCERNS.get(finding.category)):
         return None
     if finding.side is Side.HEAD and (check := ci.reporting(finding.file, finding.line)):
         return f"CI reports this line: {check.name} has failed on it."
-    if not (finding.is_serious(fail_on) or finding.exemplar) and (cover := ci.covering(concern, finding.file)):
+    if not (finding.is_serious(gates) or finding.exemplar) and (cover := ci.covering(concern, finding.file)):
         return f"CI covers this: {cover.tool} runs in {cover.check}."
     return None
 

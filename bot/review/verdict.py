@@ -29,8 +29,7 @@ def take_in(
 ) -> list[TrackedFinding]:
     """Applies what the checking stages made of each new finding: `checked` is `claimed`, in order, after them."""
     known = {each.finding.id: each for each in earlier}
-    fail_on = subject.policy.config.fail_on
-    events = [event for pair in zip(claimed, checked, strict=True) if (event := event_of(*pair, fail_on))]
+    events = [event for pair in zip(claimed, checked, strict=True) if (event := event_of(*pair, subject.gates))]
     watched = {name: each.settled.basis or () for name, each in known.items()}
     bases: dict[str, Basis] = {}
     with suppress(GitError):  # what was found must not be lost for want of its digests
@@ -49,7 +48,7 @@ def conclude(
     errors, tracked = list(found.unread.values()), rechecked.findings
     failures = list(dict.fromkeys(map(str, errors)))
     standing = [each for each in tracked if not earlier.is_dismissed(each)]
-    in_doubt = any(each.is_in_doubt(subject.policy.config.fail_on, earlier.is_dismissed(each)) for each in tracked)
+    in_doubt = any(each.is_in_doubt(subject.gates, earlier.is_dismissed(each)) for each in tracked)
     if in_doubt and rechecked.error and not failures:
         errors.append(rechecked.error)
         failures.append(f"A finding that may be back could not be checked again. {rechecked.error}")
@@ -81,7 +80,7 @@ def preprocessed_only(subject: Subject, prepared: Prepared, seconds: float) -> R
 
 def judged(report: Report) -> Report:
     """The report with the verdict that its findings call for."""
-    if any(finding.gates(report.fail_on) for finding in report.findings):
+    if any(finding.gates(report.gates) for finding in report.findings):
         return report.but(verdict=Verdict.FAIL)
     return report.but(verdict=Verdict.PASS if report.complete else Verdict.INCOMPLETE)
 
@@ -89,15 +88,13 @@ def judged(report: Report) -> Report:
 def _blank(subject: Subject, prepared: Prepared) -> Report:
     return Report(
         verdict=Verdict.INCOMPLETE,
-        fail_on=subject.policy.config.fail_on,
-        comment_on=subject.policy.config.comment_on,
         failures=subject.policy.failures,
         structural=prepared.structural,
         coverage=prepared.coverage,
         ci=prepared.ci,
         policy=prepared.policy.but(exemplars=tuple(each.id for each in subject.policy.exemplars if not each.builtin)),
         knowledge=prepared.knowledge,
-    )
+    ).under(subject.gates)
 
 
 def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, Row, select, update
 
 from bot.domain.finding import Severity
+from bot.domain.gates import Folders, Gates
 from bot.domain.tasks import Repository
 from bot.lifecycle.verdict import Override
 from bot.store.database import Tx, insert, now
@@ -24,8 +26,13 @@ class KnownPull:
     findings_at: str | None
     author_id: str | None
     fail_on: Severity | None
+    folders: Folders
     pushers: Sequence[str] | None
     recovered: bool
+
+    def gates(self, comment_on: Severity) -> Gates:
+        """As its latest round read them."""
+        return Gates(self.fail_on, comment_on, self.folders)
 
 
 async def remember(tx: Tx, repository_id: int, number: int) -> KnownPull:
@@ -50,6 +57,15 @@ async def mark_restored(tx: Tx) -> None:
 
 async def amend(tx: Tx, pull_id: int, **changes: object) -> None:
     await tx.execute(update(pulls).where(pulls.c.id == pull_id).values(changes))
+
+
+async def keep_gates(tx: Tx, pull_id: int, gates: Gates) -> None:
+    await amend(tx, pull_id, fail_on=gates.default_fail_on, folders=gates.folders.model_dump(mode="json"))
+
+
+def gates_in(row: Row[Any]) -> Gates:
+    """From a row that has the columns `fail_on` and `folders`."""
+    return Gates(row.fail_on and Severity(row.fail_on), folders=Folders.model_validate(row.folders or {}))
 
 
 async def set_paused(tx: Tx, pull_id: int, by: str | None, said_at: datetime) -> bool:
@@ -89,4 +105,5 @@ async def override_of(tx: Tx, pull_id: int, head: str) -> Override | None:
 
 async def _one(tx: Tx, condition: ColumnElement[bool]) -> KnownPull:
     row = (await tx.execute(select(*(pulls.c[field.name] for field in fields(KnownPull))).where(condition))).one()
-    return replace(KnownPull(*row), fail_on=row.fail_on and Severity(row.fail_on))
+    gates = gates_in(row)
+    return replace(KnownPull(*row), fail_on=gates.default_fail_on, folders=gates.folders)

@@ -135,6 +135,7 @@ pulls = Table(
     Column("findings_at", Text),  # the commit in which its findings' lines count
     Column("author_id", Text),
     Column("fail_on", Text),  # the gate, as its latest round read it
+    Column("folders", Document),  # likewise, the gates of its folders
     Column("pushers", Document),  # the logins of those who pushed to a skipped author's branch
     Column("recovered", Boolean, nullable=False, server_default=false()),  # its comments hold nothing that is not here
     Column("closed_at", Utc),

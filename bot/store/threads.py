@@ -7,12 +7,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, insert, select, update
 
 from bot.domain.events import Outcome
-from bot.domain.finding import Finding, Severity
+from bot.domain.finding import Finding
 from bot.lifecycle.decisions import dismissal_of
 from bot.lifecycle.findings import Fixed, Shown, TrackedFinding, apply
 from bot.lifecycle.threads import Heading, Posted, Status, Thread
 from bot.store import opinions, thread_events
 from bot.store.database import Tx, now
+from bot.store.pulls import gates_in
 from bot.store.tables import pulls, threads
 
 
@@ -80,7 +81,9 @@ async def mark_shown(tx: Tx, pull_id: int, at: datetime) -> None:
 
 
 async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[Thread]:
-    query = select(threads, *pulls.c["author_id", "fail_on"]).join(pulls).where(condition).order_by(threads.c.id)
+    query = (
+        select(threads, *pulls.c["author_id", "fail_on", "folders"]).join(pulls).where(condition).order_by(threads.c.id)
+    )
     rows = (await tx.execute(query)).all()
     said = await opinions.on_threads(tx, [row.id for row in rows]) if rows else {}
 
@@ -91,7 +94,7 @@ async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[Thread]:
             tracked=tracked,
             result_id=row.result_id,
             opinions=said[row.id],
-            dismissal=dismissal_of(tracked, said[row.id], row.author_id, row.fail_on and Severity(row.fail_on)),
+            dismissal=dismissal_of(tracked, said[row.id], row.author_id, gates_in(row)),
             post_id=row.post_id,
             url=row.url,
             comment_id=row.comment_id,

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from bot.changes.gitignore import Pattern, compile_pattern
 from bot.changes.snapshot import Snapshot, decode, split_lines
+from bot.domain.gitignore import Pattern, compile_pattern
 
 MAX_RULES = 2_000
 """In one file. Only the last count, since those are the ones that win."""

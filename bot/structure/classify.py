@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from bot.changes.change import Change, FileChange
 from bot.changes.content import MAX_FILE_BYTES, MAX_LFS_POINTER_BYTES, is_lfs_pointer
 from bot.changes.diff import MISSING
-from bot.changes.gitignore import matches
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.errors import InputError
+from bot.domain.gitignore import matches
 from bot.domain.structure import SkippedFile
 from bot.structure.dependencies import PackageChange, package_changes
 from bot.structure.languages import suffix_of

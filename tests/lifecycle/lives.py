@@ -85,7 +85,7 @@ class Pull:
     def thread(self):
         tracked, opinions = self.stored.tracked, self.stored.opinions
         posted = {"url": "url", "comment_id": 1, "shown": self.comment.heading} if self.comment else {}
-        return Thread(1, tracked, "", opinions, dismissal_of(tracked, opinions, AUTHOR, GATE), **posted)
+        return Thread(1, tracked, "", opinions, dismissal_of(tracked, opinions, AUTHOR, REVIEWED.gates), **posted)
 
     def standing(self):
         round_ = self.stored.round
@@ -229,7 +229,7 @@ class Life:
         head, before, tracked = pull.head, pull.stored.reviewed, pull.stored.tracked
         if tracked:
             present = {address: head.digest(address) for address in tracked.settled.basis}
-            if is_due(tracked, present, push_between(before, head), GATE):
+            if is_due(tracked, present, push_between(before, head), REVIEWED.gates):
                 tracked = apply(tracked, CodeChanged())
                 tracked = apply(tracked, ruling(head, tracked, Cleared)) if self.model_is_up else tracked
         elif pull.shows_bug and self.model_is_up:
@@ -239,12 +239,12 @@ class Life:
             began = self.now()
             self.publish(pull)
             pull.store(tracked=apply(tracked, Shown(began)))
-            if tracked.is_open and tracked.finding.gates(GATE):
+            if tracked.is_open and tracked.finding.gates(REVIEWED.gates):
                 pull.serious_since = pull.serious_since or began
         return REVIEWED if self.model_is_up or (tracked and self.dice.random() < 0.5) else FAILED
 
     def publish(self, pull):
-        planned = plan([pull.thread()], Severity.MINOR, GATE)
+        planned = plan([pull.thread()], REVIEWED.gates)
         if planned.post or planned.edit:
             pull.comment = record_of(pull.thread())
 
@@ -325,7 +325,7 @@ def is_overruled(pull):
 
 def is_known_to_gate(pull):
     tracked = pull.stored.tracked
-    return tracked is not None and tracked.is_open and tracked.finding.gates(GATE)
+    return tracked is not None and tracked.is_open and tracked.finding.gates(REVIEWED.gates)
 
 
 def takes_back(pull, user, said):

@@ -3,6 +3,7 @@ from itertools import permutations
 import pytest
 
 from bot.domain.events import Vote
+from bot.domain.gates import Gates
 from bot.lifecycle.decisions import Commanded, Opinion, Reacted, Replied, decide, dismissal_of
 from bot.lifecycle.findings import Found, Shown
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, at, bug, shown
@@ -17,7 +18,7 @@ def dismisser(tracked, decisions, fail_on=MAJOR):
     opinions = {}
     for user, decision in decisions:
         opinions[user] = decide(opinions.get(user, Opinion(login=user)), decision)
-    dismissal = dismissal_of(tracked, opinions, "author", fail_on)
+    dismissal = dismissal_of(tracked, opinions, "author", Gates(fail_on))
     return dismissal and dismissal.login
 
 

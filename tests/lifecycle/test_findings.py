@@ -1,5 +1,6 @@
 import pytest
 
+from bot.domain.gates import Gates
 from bot.lifecycle.findings import Cleared, CodeChanged, Excused, Found, Push, Rejected, is_due
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, after, bug
 
@@ -81,10 +82,10 @@ STATES = {
     ],
 )
 def test_which_are_due(present, push, due):
-    assert [name for name, events in STATES.items() if is_due(after(*events), present, push, MAJOR)] == due
+    assert [name for name, events in STATES.items() if is_due(after(*events), present, push, Gates(MAJOR))] == due
 
 
 def test_only_a_serious_finding_that_a_ruling_held_back_is_in_doubt_once_its_code_changes():
-    doubted = [name for name, events in STATES.items() if after(*events, CHANGED).is_in_doubt(MAJOR, False)]
+    doubted = [name for name, events in STATES.items() if after(*events, CHANGED).is_in_doubt(Gates(MAJOR), False)]
     assert doubted == ["lowered", "refuted", "fixed", "left to CI"]
-    assert not after(found(MINOR), CHANGED, Cleared(bug(MINOR), BASIS, "abc"), CHANGED).is_in_doubt(MAJOR, False)
+    assert not after(found(MINOR), CHANGED, Cleared(bug(MINOR), BASIS, "abc"), CHANGED).is_in_doubt(Gates(MAJOR), False)

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from bot.domain.finding import Severity
+from bot.domain.gates import Gates
 from bot.lifecycle.decisions import Dismissal
 from bot.lifecycle.findings import Cleared, CodeChanged, Found, Rejected
 from bot.lifecycle.posting import is_folded, plan
@@ -25,7 +26,7 @@ from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, SUGGESTION, a
 )
 def test_what_is_folded(comment_on, fail_on, in_reviewed_code, folded):
     findings = [bug(severity, in_reviewed_code=in_reviewed_code) for severity in Severity]
-    assert [each.severity for each in findings if is_folded(each, comment_on, fail_on)] == folded
+    assert [each.severity for each in findings if is_folded(each, Gates(fail_on, comment_on))] == folded
 
 
 NEW = Thread(1, shown(), "round")
@@ -46,4 +47,4 @@ PLANS = {
 
 @pytest.mark.parametrize(("thread", "steps"), PLANS.values(), ids=PLANS)
 def test_what_github_is_told(thread, steps):
-    assert [step for step, threads in vars(plan([thread], MINOR, MAJOR)).items() if threads] == steps
+    assert [step for step, threads in vars(plan([thread], Gates(MAJOR))).items() if threads] == steps

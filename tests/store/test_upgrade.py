@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import MetaData
 
 from bot.domain.finding import Severity
+from bot.domain.gates import Gates
 from bot.domain.report import Report, Verdict
 from bot.lifecycle.decisions import Dismissal
 from bot.lifecycle.findings import Due, Fixed, Lowered, Open
@@ -82,7 +83,7 @@ async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
 
 
 async def test_nothing_is_posted_again_and_only_outdated_comments_are_edited(upgraded):
-    planned = plan(list(upgraded[0].values()), Severity.MINOR, Severity.MAJOR)
+    planned = plan(list(upgraded[0].values()), Gates(Severity.MAJOR))
 
     assert (planned.post, planned.announce) == ((), ())
     assert {it.finding.id for it in planned.edit} == {"fixed, not yet edited", "wrong", "thumbed down"}

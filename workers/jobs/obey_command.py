@@ -99,7 +99,7 @@ class _Order:
         if not self.command.text:
             return say.OVERRIDE_NEEDS_REASON
         config = self.desk.repository.last_good_config
-        if config and config.fail_on is None:
+        if config and not config.gates().anywhere:
             return say.OVERRIDE_NEEDS_GATE
         head = (await self.desk.pull()).head.sha
         async with self.desk.work.write() as tx:

@@ -24,7 +24,7 @@ async def run(work: Work, task: RefreshCheck) -> None:
         if not task.for_twin:
             # First, since a restored database learns of a decision only from its comment.
             comment_on = (desk.repository.last_good_config or Config()).comment_on
-            planned = plan(await desk.threads(), comment_on, desk.known.fail_on)
+            planned = plan(await desk.threads(), desk.known.gates(comment_on))
             await publishing.update_comments(desk, planned, desk.links(round_.head))
             async with work.write() as tx:
                 await check_run.tell_twins(tx, desk, round_.head)

@@ -97,9 +97,7 @@ async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: b
         async with work.read() as tx:
             resume_at = None if for_good else await resuming.after_outage(tx, desk)
         config = desk.repository.last_good_config or Config()
-        report = round_.report or Report(
-            verdict=Verdict.INCOMPLETE, fail_on=config.fail_on, comment_on=config.comment_on
-        )
+        report = round_.report or Report(verdict=Verdict.INCOMPLETE).under(config.gates())
         failures = tuple(dict.fromkeys([*report.failures, reason]))
         # Stored only once it is shown: until then, another attempt may yet finish the review.
         failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=resume_at)
@@ -146,9 +144,9 @@ async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) ->
     round_ = await check_run.ensure_open(desk, round_)
     code = await fetch_code(desk, pull)
     if round_.report is None:
-        if (gate := code.policy.config.fail_on) != desk.known.fail_on:
+        if (gates := code.policy.config.gates(code.change)) != desk.known.gates(gates.default_comment_on):
             async with desk.work.write() as tx:
-                await pulls.amend(tx, desk.known.id, fail_on=gate)
+                await pulls.keep_gates(tx, desk.known.id, gates)
         if not task.asked and (why := await _reason_to_skip(desk, task, pull, code.policy.config)):
             await publishing.threads_as_posted(desk)
             return await check_run.skip(desk, round_, why)

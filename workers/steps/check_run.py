@@ -103,7 +103,7 @@ async def _look_again_soon(desk: Desk) -> None:
 
 async def _standing(tx: Tx, desk: Desk, round_: Round) -> Standing:
     known, config = await pulls.get(tx, round_.pull_id), desk.repository.last_good_config or Config()
-    blank = Report(verdict=Verdict.INCOMPLETE, fail_on=known.fail_on, comment_on=config.comment_on)
+    blank = Report(verdict=Verdict.INCOMPLETE).under(known.gates(config.comment_on))
     read_policy = round_.skipped or round_.patches is not None
     return Standing(
         report=round_.report or blank,

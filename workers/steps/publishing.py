@@ -35,11 +35,11 @@ async def publish(desk: Desk, pull: Pull, report: Report, change: Change, links:
     began, known = now(), await threads_as_posted(desk)
     # A comment's record has to say when it was shown, or a dismissal would not count after a restore.
     as_shown = [replace(thread, tracked=apply(thread.tracked, Shown(began))) for thread in known]
-    planned = plan(as_shown, report.comment_on, report.fail_on)
+    planned = plan(as_shown, report.gates)
     waiting, mention = planned.post, planned.mention
     while waiting:
         await ensure_current(desk, pull)
-        part = first_review_of(waiting, report.fail_on, links)
+        part = first_review_of(waiting, report.gates, links)
         post_id = await _mark_sent(desk, part, known)
         reviews = Reviews(desk.api, desk.number)
         await _record(desk, reviews, await reviews.post(post_id, part, mention, change, links, max_comments), part)

@@ -27,7 +27,7 @@ def print_preview(preview: Preview, model: str, cap: float, console: Console) ->
 def _estimate(preview: Preview, model: str, cap: float) -> str:
     if not preview.batches:
         return "There is nothing to review, so nothing would be sent."
-    requests = count(len(preview.batches) * len(preview.tasks), "request")
+    requests = count(preview.requests, "request")
     stop = "it would stop, incomplete, at" if preview.dollars > cap else "it can never pass"
     return (
         f"Nothing was sent. {count(len(preview.coverage.reviewed), 'file')} would go to {model} in {requests} of about "

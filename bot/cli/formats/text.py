@@ -217,12 +217,23 @@ def _verdict_word(report: Report) -> tuple[str, str]:
     return "PASS", "bold" if posting_of(report).in_full else "bold green"
 
 
+def _gates(report: Report) -> Iterator[str]:
+    """The gates of the findings' files."""
+    files: dict[Severity | None, list[str]] = {}
+    for path in dict.fromkeys(finding.file for finding in report.findings):
+        files.setdefault(report.gates.fail_on(path), []).append(path)
+    for level, (first, *others) in files.items():
+        where = f" for {first}" + f" and {count(len(others), 'other file')}" * bool(others)
+        where *= bool(report.folders.overrides)
+        yield f"The gate fails at {level} or above{where}." if level else f"No gate is set{where}."
+
+
 def _outcome(report: Report) -> Iterator[str]:
     coverage = report.coverage
     files = count(len(coverage.reviewed), "file")
     if report.findings:
         yield f"{_headcount(report)} in {files} reviewed."
-        yield f"The gate fails at {report.fail_on} or above." if report.fail_on else "No gate is set."
+        yield from _gates(report)
     elif report.complete and not coverage.reviewed:
         yield f"There was nothing to review: {'every file was skipped' if coverage.skipped else 'the change is empty'}."
     elif not report.model_used:

@@ -100,10 +100,12 @@ async def _review(subject: Subject, settings: Settings, no_model: bool, progress
 
 def _with_flags(subject: Subject, options: Options) -> Subject:
     config = subject.policy.config
-    fail_on = GATE_LEVELS[options.fail_on] if options.fail_on else config.fail_on
-    comment_on = Severity(options.comment_on or config.comment_on)
-    strict = options.strict or config.strict
-    config = config.model_copy(update={"fail_on": fail_on, "comment_on": comment_on, "strict": strict})
+    if options.fail_on:
+        config = config.everywhere(fail_on=GATE_LEVELS[options.fail_on])
+    if options.comment_on:
+        config = config.everywhere(comment_on=Severity(options.comment_on))
+    if options.strict:
+        config = config.everywhere(strict=True)
     return replace(subject, policy=replace(subject.policy, config=config))
 
 

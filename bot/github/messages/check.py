@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.domain.backtest import Backtest, RuleReplay
-from bot.domain.finding import Stage
+from bot.domain.finding import Finding, Stage
+from bot.domain.gates import Gates
 from bot.domain.phrases import count
 from bot.domain.problem import PolicyProblem
 from bot.github import markdown
@@ -70,7 +71,7 @@ def _title(standing: Standing, blocker: Twin | None) -> str:
         headcount(posting.in_full) if posting.in_full else "",
         folded_headcount(posting.folded) if posting.folded else "",
         f"{count(suppressed, 'serious finding')} suppressed" if suppressed else "",
-        "gate overridden" if standing.overridden and report.fail_on and not standing.gating else "",
+        "gate overridden" if standing.overridden and report.gates.anywhere and not standing.gating else "",
         "nothing to review" if standing.nothing_reviewable and not standing.skipped else "",
     ]
     own = "; ".join(filter(None, parts)) or ("no open findings" if standing.threads else "no findings")
@@ -102,20 +103,32 @@ def _verdict(standing: Standing, links: Links) -> str:
 
 
 def _gate(standing: Standing, links: Links) -> str:
-    level, override = standing.report.fail_on, standing.override
+    gates, override = standing.report.gates, standing.override
     if standing.gating:
         return (
-            f"**The gate is closed** by {count(len(standing.gating), 'finding')} at or above `fail_on: {level}`. "
+            f"**The gate is closed** by {count(len(standing.gating), 'finding')} at or above "
+            f"{_levels(standing.gating, gates)}. "
             f"{'The override was given before I reported that. ' if override else ''}"
             "Push a fix to open it. If I am wrong, reply to the finding with `/keeneye wrong <reason>`, or comment "
             "`/keeneye override <reason>`; both need write access. A 👎 does it too, but not the author's own, and "
             "resolving a thread does not."
         )
-    if level and override and standing.overridden:
+    if gates.anywhere and override and standing.overridden:
         return f"{markdown.code(override.login)} opened the gate for this commit: {links.inline(override.reason)}"
     if standing.posting.in_full and standing.complete and not standing.skipped:
-        return f"Nothing reaches `fail_on: {level}`." if level else "No gate is set, so this does not block the merge."
+        if levels := _levels(standing.posting.in_full, gates):
+            return f"Nothing reaches {levels}."
+        return f"No gate is set{' for these files' * gates.anywhere}, so this does not block the merge."
     return ""
+
+
+def _levels(findings: Sequence[Finding], gates: Gates) -> str:
+    """The gates of the findings' files, each with a file if `overrides` set it."""
+    files = {level: finding.file for finding in reversed(findings) if (level := gates.fail_on(finding.file))}
+    return " or ".join(
+        f"`fail_on: {level}`" + f", which `overrides` sets for {markdown.code(file)}" * (level != gates.default_fail_on)
+        for level, file in sorted(files.items(), key=lambda pair: pair[0].rank)
+    )
 
 
 def _incomplete(standing: Standing, links: Links) -> str:

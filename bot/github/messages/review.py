@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.domain.finding import Finding, Severity
+from bot.domain.finding import Finding
+from bot.domain.gates import Gates
 from bot.github.messages.finding import explanation, headline, one_line
 from bot.github.messages.folded import folded_in_review
 from bot.github.messages.links import Links
@@ -14,13 +15,13 @@ MAX_BYTES = 64_000  # GitHub takes 65,536
 BYTES_IN_FULL, BYTES_AS_LIST = 48_000, 14_000
 
 
-def first_review_of(threads: Sequence[Thread], fail_on: Severity | None, links: Links) -> Sequence[Thread]:
+def first_review_of(threads: Sequence[Thread], gates: Gates, links: Links) -> Sequence[Thread]:
     """All of them, unless one that gates might be left without its full text. The rest then need another review.
 
     GitHub may refuse every inline comment, so they have to fit in the body.
     """
     in_full = _fitting_in_full(threads, links)
-    return in_full if any(thread.finding.gates(fail_on) for thread in threads[len(in_full) :]) else threads
+    return in_full if any(thread.finding.gates(gates) for thread in threads[len(in_full) :]) else threads
 
 
 def review_body(

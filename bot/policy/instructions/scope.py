@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.changes.gitignore import compile_pattern, matches
+from bot.domain.gitignore import compile_pattern, matches
 from bot.policy.spelling import fold, shown
 from bot.policy.syntax import UnreadableError
 

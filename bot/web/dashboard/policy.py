@@ -32,7 +32,7 @@ def _flattened(config: Config) -> Iterator[tuple[str, Any]]:
 
 def _written(value: Any) -> str:
     if isinstance(value, Mapping):
-        return "; ".join(f"{name}: {_written(each)}" for name, each in value.items()) or "none"
+        return "; ".join(f"{name}: {_written(each)}" for name, each in value.items() if each is not None) or "none"
     if isinstance(value, list):
-        return ", ".join(value) or "none"
+        return ", ".join(f"({_written(each)})" if isinstance(each, Mapping) else each for each in value) or "none"
     return str(value).lower() if isinstance(value, bool) else str(value)

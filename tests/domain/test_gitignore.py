@@ -1,6 +1,6 @@
 import pytest
 
-from bot.changes.gitignore import matches
+from bot.domain.gitignore import matches
 from tests.support.repos import Checkout
 
 PATHS = [
