@@ -4,7 +4,7 @@ FROM base AS build
 RUN pip install --no-cache-dir uv==0.13.15
 ENV UV_PROJECT_ENVIRONMENT=/opt/keeneye UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
-# Any of bedrock, vertex and embeddings, with spaces between.
+# bedrock, vertex or both, with a space between.
 ARG EXTRAS=""
 # The dependencies come first, so that a change to the code keeps their layer.
 COPY pyproject.toml uv.lock ./

@@ -46,7 +46,6 @@ class Settings(BaseSettings):
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     review_model: str = "claude-sonnet-5-6"
     meta_model: str = "claude-haiku-5-5"
-    embedding_model: str | None = None
     model_prices: dict[str, Price] = {}
     model_timeout_seconds: PositiveFloat = 900
     max_dollars_per_review: PositiveFloat = 5

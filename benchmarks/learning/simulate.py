@@ -1,138 +1,172 @@
 """A simulation of how much quieter reviews get as a team votes, and what that costs.
 
-python benchmarks/learning/simulate.py [--tuning] [--teams N] [--model NAME] [--variations] [--plot FILE]
-
-Exits 1 if a target is missed.
+It asks the models that the environment names, at most eight requests a team. Exits 1 if a target is missed, and 2 if
+a request went unanswered: run it again, and only that is asked.
 """
 
 import argparse
+import asyncio
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass, field
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import stdev
+from statistics import fmean
 
-from findings import Wording, wordings
-from plot import Line, plot
-from team import Scenario, Team
+from answers import CachedModel
+from kinds import Kind, read_kinds
+from team import FINDINGS_A_REVIEW, RATED, Sample, Team
 
-from bot.learning.embeddings import Embedder
-from bot.learning.similarity import Index
+from bot.learning.applying import Decision
+from bot.learning.writing import MAX_VOTES_WAITED_FOR
+from bot.llm.claude import Claude
+from bot.llm.meter import Meter
+from bot.settings import Settings
 
-VOTES = 100
-LEAST_QUIETER = 0.6
-MOST_LOST = 0.05
-_FIRST_HELD_OUT_SEED = 1000
-_BEFORE = range(0, VOTES + 1, 20)
-_AFTER = range(VOTES + 25, 2 * VOTES + 1, 25)
-_CHANGED = 2
-_OTHER_SCENARIOS = {
-    "2 kinds disliked": Scenario(disliked=2),
-    "6 kinds disliked": Scenario(disliked=6),
-    "wordings come back": Scenario(repeats=True),
-}
+MIN_NOISE_REMOVED = {30: 0.5, 100: 0.85}
+MAX_USEFUL_LOST = 0.02
+MAX_THUMBS_UP = 5
+MAX_DOLLARS_A_REVIEW = 0.01
+MAX_DOLLARS_A_TEAM = 5
+TIMEOUT_SECONDS = 4 * 3600
 
-Fates = dict[tuple[str, int], list[Counter[str]]]
-"""By group of findings and number of votes, one for each team."""
+Judged = list[tuple[Sample, Decision | None]]
+
+
+@dataclass
+class Result:
+    team: Team
+    judged: dict[int, Judged] = field(default_factory=dict)
+    """The unseen findings, by the number of votes."""
+    sentences: list[str] = field(default_factory=list)
+    writing_dollars: float = 0
+    applying_dollars: float = 0
+    thumbs_up: int | None = None
+    """How many it took to end a lesson for good: more than MAX_THUMBS_UP if it lasted. None if there was none."""
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tuning", action="store_true", help="use the findings and seeds that tuning may see")
-    parser.add_argument("--teams", type=int, default=50)
-    parser.add_argument("--model", help="as in KEENEYE_EMBEDDING_MODEL")
-    parser.add_argument("--variations", action="store_true", help="run other kinds of team instead")
-    parser.add_argument("--plot", type=Path)
+    parser.add_argument("kinds", type=Path, help="a file such as benchmarks/learning/tuning.txt")
+    parser.add_argument("--answers", type=Path, required=True, help="the folder that keeps the model's answers")
+    parser.add_argument("--teams", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=0, help="of the first team")
+    parser.add_argument("--details", action="store_true", help="also print each team's lessons and mistakes")
     options = parser.parse_args()
-    findings = wordings("tuning" if options.tuning else "held_out")
-    seeds = [number + (0 if options.tuning else _FIRST_HELD_OUT_SEED) for number in range(options.teams)]
-
-    embedder = Embedder(options.model) if options.model else None
-    if embedder and type(embedder.index(findings[:1])) is Index:
-        parser.error("the model could not be loaded")
-    if options.variations:
-        print_variations(findings, seeds, embedder)
-        return 0
-
-    fates = with_a_change_of_mind(findings, seeds, embedder)
-    print_effects(fates)
-    print_change_of_mind(fates)
-    if options.plot:
-        options.plot.write_text(plot(curves(fates), VOTES, 1 - LEAST_QUIETER), encoding="utf-8")
-
-    quieter, lost = (1 - share(fates[group, VOTES], "posted") for group in ("noise", "useful"))
-    met = {
-        f"noise down {LEAST_QUIETER:.0%}": quieter >= LEAST_QUIETER,
-        f"at most {MOST_LOST:.0%} lost": lost <= MOST_LOST,
-    }
+    try:
+        kinds = read_kinds(options.kinds)
+    except (OSError, ValueError) as error:
+        parser.error(str(error))
+    options.answers.mkdir(parents=True, exist_ok=True)
+    seeds = range(options.seed, options.seed + options.teams)
+    results, unanswered = asyncio.run(run(kinds, seeds, options.answers))
+    if options.details:
+        for seed, result in zip(seeds, results, strict=True):
+            print_details(seed, result)
+    met = report_effects(results) | report_change_of_mind(results) | report_cost(results)
     for target, reached in met.items():
         print(f"Target, {target}: {'met' if reached else 'MISSED'}")
+    if unanswered:
+        print(f"These figures are incomplete. Requests without a decision: {unanswered}. Run it again.")
+        return 2
     return int(not all(met.values()))
 
 
-def with_a_change_of_mind(findings: list[Wording], seeds: list[int], embedder: Embedder | None) -> Fates:
-    fates: Fates = defaultdict(list)
-    for seed in seeds:
-        team = Team(findings, seed, Scenario(embedder=embedder))
-        changed = team.disliked[:_CHANGED]
-        for votes in (*_BEFORE, *_AFTER):
-            measure(team, votes, fates, changed if votes > VOTES else [])
-            if votes >= VOTES:
-                fates["changed", votes].append(team.fates([each for each in team.reserved if each.kind in changed]))
-                team.disliked = [kind for kind in team.disliked if kind not in changed]
-    return fates
+async def run(kinds: Sequence[Kind], seeds: Sequence[int], folder: Path) -> tuple[list[Result], int]:
+    settings = Settings.from_environment().model_copy(update={"model_timeout_seconds": TIMEOUT_SECONDS})
+    async with Claude(settings) as claude:
+        model = CachedModel(claude, folder)
+        meters = {seed: Meter(model, MAX_DOLLARS_A_TEAM, settings.model_prices) for seed in seeds}
+        results = await asyncio.gather(*(live(Team(kinds, seed, meter), meter) for seed, meter in meters.items()))
+    return results, model.unanswered
 
 
-def measure(team: Team, votes: int, fates: Fates, apart: Sequence[str] = ()) -> None:
-    team.work_until(votes)
-    reserved = [each for each in team.reserved if each.kind not in apart]
-    fates["noise", votes].append(team.fates([each for each in reserved if each.kind in team.disliked]))
-    fates["useful", votes].append(team.fates([each for each in reserved if each.kind not in team.disliked]))
+async def live(team: Team, meter: Meter) -> Result:
+    async def price(step: Awaitable[object]) -> float:
+        before = meter.usage(0).dollars
+        await step
+        return meter.usage(0).dollars - before
+
+    result = Result(team)
+    for votes in MIN_NOISE_REMOVED:
+        await team.work_until(votes)
+        result.writing_dollars = await price(team.learn())
+        result.judged[votes] = list(zip(team.unseen, await team.review(team.unseen), strict=True))
+    result.sentences = [f"{each.state}: {each.sentence} {' '.join(each.paths)}" for each in team.learned.lessons]
+    result.applying_dollars = await price(team.review([team.draw() for _ in range(FINDINGS_A_REVIEW)]))
+    result.thumbs_up = await change_mind(team, result.judged[max(result.judged)])
+    return result
 
 
-def share(teams: list[Counter[str]], fate: str) -> float:
-    return sum(team[fate] for team in teams) / sum(team["all"] for team in teams)
+async def change_mind(team: Team, judged: Judged) -> int | None:
+    """The team comes to like the kind whose lesson has the most 👎, and gives 👍 to what is let through."""
+    covered = [(sample, decision) for sample, decision in judged if sample.noise and decision and decision.lesson]
+    if not covered:
+        return None
+    first, decision = max(covered, key=lambda pair: len(pair[1].lesson.supporting))
+    evidence = {each.case_id for each in decision.lesson.supporting}
+
+    def lasts() -> bool:
+        """Also in other words: as any lesson that rests mostly on the same votes."""
+        cited = [[each.case_id in evidence for each in one.supporting] for one in team.learned.lessons if one.in_force]
+        return any(fmean(votes) > 0.5 for votes in cited)
+
+    needed = 1
+    of_kind = [sample for sample, _ in covered if sample.kind == first.kind]
+    for sample in islice(cycle(of_kind), MAX_THUMBS_UP):
+        team.vote(sample, decision if lasts() else None, down=False)
+        needed += lasts()
+    await team.learn()
+    return MAX_THUMBS_UP + 1 if lasts() else min(needed, MAX_THUMBS_UP)
 
 
-def silenced(teams: list[Counter[str]]) -> str:
-    """With the 95% margin over teams."""
-    margin = 1.96 * stdev(share([team], "posted") for team in teams) / len(teams) ** 0.5
-    return f"{1 - share(teams, 'posted'):.1%} ± {margin:.1%}"
+def report_effects(results: Sequence[Result]) -> dict[str, bool]:
+    met = {}
+    for votes, target in MIN_NOISE_REMOVED.items():
+        judged = [(result.team, *pair) for result in results for pair in result.judged[votes]]
+        print(f"After {votes} votes, on unseen wordings:")
+        removed = report_share("noise", [decision for _, sample, decision in judged if sample.noise])
+        lost = report_share("useful", [decision for _, sample, decision in judged if not sample.noise])
+        report_share("of those, close calls", [each for team, sample, each in judged if team.is_close_call(sample)])
+        met[f"noise down {target:.0%} after {votes} votes"] = removed >= target
+    return met | {f"at most {MAX_USEFUL_LOST:.0%} of useful findings lost after {votes}": lost <= MAX_USEFUL_LOST}
 
 
-def print_effects(fates: Fates) -> None:
-    for group in ("noise", "useful"):
-        teams = fates[group, VOTES]
-        parts = ", ".join(f"{fate} {share(teams, fate):.1%}" for fate in ("alike", "threshold", "both"))
-        print(f"After {VOTES} votes, {group} suppressed: {silenced(teams)} ({parts})")
-        print(f"  sent to the meta-review, which is not simulated: {share(teams, 'second opinion'):.1%}")
+def report_share(name: str, decisions: Sequence[Decision | None]) -> float:
+    """Prints what became of some findings, and returns the share that was suppressed."""
+    covered, total = [each for each in decisions if each], len(decisions) or 1
+    suppressed, by_threshold = sum(not each.let_through for each in covered), sum(not each.lesson for each in covered)
+    print(
+        f"  {name}: {len(covered)} of {len(decisions)} covered ({len(covered) / total:.1%}; "
+        f"{by_threshold} by a threshold), {suppressed} suppressed ({suppressed / total:.1%})"
+    )
+    return suppressed / total
 
 
-def print_change_of_mind(fates: Fates) -> None:
-    print(f"The team now likes {_CHANGED} of those kinds. Suppressed:")
-    for votes in (VOTES, *_AFTER):
-        parts = ", ".join(f"{group} {silenced(fates[group, votes])}" for group in ("changed", "noise", "useful"))
-        print(f"  {votes} votes: {parts}")
+def report_change_of_mind(results: Sequence[Result]) -> dict[str, bool]:
+    needed = [result.thumbs_up for result in results if result.thumbs_up]
+    shown = ", ".join(str(each) if each <= MAX_THUMBS_UP else "did not end" for each in needed)
+    print(f"After a change of mind, the 👍 that ended a lesson: {shown or 'no team had one'}")
+    return {f"a lesson ends within {MAX_THUMBS_UP} 👍": bool(needed) and max(needed) <= MAX_THUMBS_UP}
 
 
-def print_variations(findings: list[Wording], seeds: list[int], embedder: Embedder | None) -> None:
-    for name, scenario in _OTHER_SCENARIOS.items():
-        fates: Fates = defaultdict(list)
-        for seed in seeds:
-            measure(Team(findings, seed, replace(scenario, embedder=embedder)), VOTES, fates)
-        print(f"{name}: noise down {silenced(fates['noise', VOTES])}, useful lost {silenced(fates['useful', VOTES])}")
+def report_cost(results: Sequence[Result]) -> dict[str, bool]:
+    applying, writing = fmean(each.applying_dollars for each in results), fmean(r.writing_dollars for r in results)
+    rewrites = FINDINGS_A_REVIEW * RATED / MAX_VOTES_WAITED_FOR
+    total = applying + rewrites * writing
+    print(f"Cost of a review: ${total:.4f} (applying ${applying:.4f}, and {rewrites:g} rewrites at ${writing:.4f})")
+    return {"under a cent a review": total < MAX_DOLLARS_A_REVIEW}
 
 
-def curves(fates: Fates) -> list[Line]:
-    def posted(group: str) -> list[tuple[int, float]]:
-        return [(votes, share(teams, "posted")) for (name, votes), teams in fates.items() if name == group]
-
-    return [
-        Line("useful", "#1a7f37", posted("useful")),
-        Line("now liked", "#0969da", posted("changed")),
-        Line("noise", "#cf222e", posted("noise")),
-    ]
+def print_details(seed: int, result: Result) -> None:
+    print(f"Team {seed} dislikes {', '.join(f'{kind.name} {kind.folder}'.strip() for kind in result.team.disliked)}")
+    for sentence in result.sentences:
+        print(f"  {sentence}")
+    for votes, judged in result.judged.items():
+        for sample, decision in judged:
+            if sample.noise != bool(decision):
+                fate, finding = "missed" if sample.noise else "LOST", sample.finding
+                print(f"  {fate} after {votes}: {sample.kind.name}, {finding.file}: {finding.title}")
 
 
 if __name__ == "__main__":

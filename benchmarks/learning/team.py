@@ -1,114 +1,129 @@
-"""A simulated team, reviewed and learned from by the real code."""
+"""A simulated team, whose votes go through the real code that writes and applies lessons."""
 
 import random
-from collections import Counter
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from statistics import NormalDist
+from typing import NamedTuple
 
-from findings import Wording
+from kinds import Kind, Wording
 
-from bot.domain.events import Event, EventType
+from bot.domain.events import Event, EventType, finding_events
+from bot.domain.finding import Finding, Severity
+from bot.domain.gates import Gates
+from bot.learning.applying import LET_THROUGH_EVERY, Committed, Decision, decide
 from bot.learning.cases import Case, apply
-from bot.learning.embeddings import Embedder
-from bot.learning.examples import Candidate
 from bot.learning.learned import Learned
-from bot.learning.profiles import profiles
+from bot.learning.lessons import Lesson
+from bot.learning.writing import write_lessons
+from bot.llm.meter import Meter
 
-AUC = 0.63
+DISLIKED = 4
 NOISE = 0.4
-RATED = 0.3
 WRONG = 0.1
+WITH_REASON = 0.3
+AUC = 0.63
 FINDINGS_A_REVIEW = 5
-REVIEWS_A_DAY = 4
-RESERVED = {True: 3, False: 1}
-"""How many wordings of each nit, and of each bug, the team never sees. Results are measured on those."""
-_DRAWS = 3
+RATED = 0.3
+FINDINGS_A_REQUEST = 60
+"""Many reviews' findings share a request, to keep a run short."""
+FOLDERS = ("app/accounts/", "app/billing/", "app/orders/", "lib/", "services/search/")
+_FILE_NAMES = ("client", "export", "handlers", "records", "sync", "views")
+_LANGUAGES = {".go": r"\bfunc\b|:=", ".rs": r"\bfn\b|::", ".ts": r"\b(const|function)\b|=>|;$", ".py": ""}
 _GAP = 2**0.5 * NormalDist().inv_cdf(AUC)  # between two unit normals with that AUC
+_START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True)
-class Scenario:
-    disliked: int = 4
-    repeats: bool = False
-    """Whether a wording may come back word for word, the measured ones included."""
-    embedder: Embedder | None = None
+class Sample(NamedTuple):
+    kind: Kind
+    finding: Finding
+    noise: bool
 
 
 class Team:
-    def __init__(self, wordings: list[Wording], seed: int, scenario: Scenario) -> None:
-        self._random, self._measuring = random.Random(seed), random.Random(f"measuring {seed}")
-        kinds = sorted({(each.kind, each.nit) for each in wordings})
-        self.disliked = self._random.sample([kind for kind, nit in kinds if nit], scenario.disliked)
-        self.reserved = [
-            wording
-            for kind, nit in kinds
-            for wording in self._random.sample([each for each in wordings if each.kind == kind], RESERVED[nit])
-        ]
-        self._repeats, self._embedder = scenario.repeats, scenario.embedder
-        self._pool = [each for each in wordings if scenario.repeats or each not in self.reserved]
-        self._rated: set[Wording] = set()
-        self._reviews = self._decisions = 0
+    def __init__(self, kinds: Sequence[Kind], seed: int, meter: Meter) -> None:
+        self._kinds, self._meter, self._random = kinds, meter, random.Random(seed)
+        nits = self._shuffled([kind for kind in kinds if kind.nit])
+        in_one_folder = [kind for kind in nits if kind.folder][:1]
+        self.disliked = [*in_one_folder, *(kind for kind in nits if not kind.folder)][:DISLIKED]
+        self._rest: dict[Kind, list[Wording]] = {}
+        self._waiting: dict[Kind, list[Wording]] = {}
+        self.unseen = self._shuffled([sample for kind in kinds for sample in self._reserve(kind)])
+        """Results are measured on these, whose wordings never get a vote."""
         self.cases: list[Case] = []
-        self.learned = Learned()
+        self._lessons: Sequence[Lesson] = ()
+        self._decisions = self._random.randrange(LET_THROUGH_EVERY)  # so that a short run lets its share through
 
-    def work_until(self, votes: int) -> None:
+    @property
+    def learned(self) -> Learned:
+        return Learned.of({}, self.cases, earlier_decisions=self._decisions, lessons=self._lessons)
+
+    async def work_until(self, votes: int) -> None:
+        """Only what is posted gets a vote, and one vote in ten is wrong."""
         while len(self.cases) < votes:
-            self._review(votes)
+            samples = [self.draw() for _ in range(FINDINGS_A_REQUEST)]
+            for sample, decision in zip(samples, await self.review(samples), strict=True):
+                if len(self.cases) < votes and (decision is None or decision.let_through):
+                    self.vote(sample, decision, down=sample.noise != (self._random.random() < WRONG))
 
-    def fates(self, wordings: list[Wording]) -> Counter[str]:
-        """What today's lessons do with these findings. It teaches nothing."""
-        candidates = [self._candidate(each, self._measuring) for each in wordings * _DRAWS]
-        self._measuring.shuffle(candidates)
-        lessons = replace(self.learned, earlier_decisions=self._measuring.randrange(10))
-        fates = Counter(all=len(candidates))
-        for candidate, decision in zip(candidates, lessons.judge(candidates), strict=True):
-            if decision and not decision.let_through:
-                by_threshold = candidate.confidence < lessons.thresholds.get(candidate.rule_id, 0)
-                fates["both" if decision.resembles and by_threshold else "threshold" if by_threshold else "alike"] += 1
-            else:
-                fates["posted"] += 1
-                fates["second opinion"] += not decision and lessons.resembles_noise(candidate)
-        return fates
+    async def learn(self) -> None:
+        written = await write_lessons(self.cases, self._lessons, (), self._meter)
+        self._lessons = self._lessons if written is None else written
 
-    def _review(self, most_votes: int) -> None:
-        self._reviews += 1
-        wordings = [self._draw() for _ in range(FINDINGS_A_REVIEW)]
-        candidates = [self._candidate(each, self._random) for each in wordings]
-        decisions = self.learned.judge(candidates)
+    async def review(self, samples: Sequence[Sample]) -> list[Decision | None]:
+        decisions = await decide([each.finding for each in samples], self.learned, Committed(), Gates(), self._meter)
         self._decisions += sum(decision is not None for decision in decisions)
-        for index, (wording, candidate, decision) in enumerate(zip(wordings, candidates, decisions, strict=True)):
-            posted = decision is None or decision.let_through
-            if posted and self._random.random() < RATED and len(self.cases) < most_votes:
-                self._vote(index, wording, candidate)
-        thresholds = {profile.rule_id: profile.suppress_below for profile in profiles(self.cases)}
-        lessons = Learned.of(thresholds, self.cases, earlier_decisions=self._decisions)
-        self.learned = replace(lessons, embedder=self._embedder)
+        return decisions
 
-    def _draw(self) -> Wording:
-        """A wording that was rated comes back only when its kind has run out of others."""
+    def vote(self, sample: Sample, decision: Decision | None, down: bool) -> None:
+        pull = 1 + int(len(self.cases) / (FINDINGS_A_REVIEW * RATED))
+        lesson = decision.lesson.id if decision and decision.lesson else None
+        [found] = finding_events("acme/shop", f"review-{len(self.cases)}", [sample.finding.but(lesson=lesson)])
+        said = {"verdict": "noise" if down else "useful", "actor": "maintainer", "pull": pull}
+        if down and sample.noise and sample.kind.reasons and self._random.random() < WITH_REASON:
+            said["reason"] = self._random.choice(sample.kind.reasons)
+        about = {name: found.payload[name] for name in ("result_id", "finding_index", "rule_id")}
+        at = _START + timedelta(hours=4 * len(self.cases))
+        voted = Event(type=EventType.FEEDBACK_RECEIVED, team_id=found.team_id, timestamp=at, payload=about | said)
+        self.cases.append(apply(apply(None, found.model_copy(update={"timestamp": at})), voted))
+
+    def draw(self) -> Sample:
+        """A wording comes back only when its kind has run out of others."""
         noise = self._random.random() < NOISE
-        kind = self._random.choice([each for each in self._pool if (each.kind in self.disliked) == noise]).kind
-        of_kind = [each for each in self._pool if each.kind == kind]
-        return self._random.choice([each for each in of_kind if self._repeats or each not in self._rated] or of_kind)
+        liked = [kind for kind in self._kinds if kind not in self.disliked or kind.folder]
+        kind = self._random.choice(self.disliked if noise else liked)
+        self._waiting[kind] = self._waiting.get(kind) or self._shuffled(self._rest[kind])
+        return self._sample(kind, self._waiting[kind].pop(), noise)
 
-    def _candidate(self, wording: Wording, source: random.Random) -> Candidate:
-        """All are minor, so that severity gives nothing away."""
-        score = source.gauss(-_GAP / 2 if wording.kind in self.disliked else _GAP / 2)
-        confidence = round(min(0.99, max(0.5, 0.75 + 0.1 * score)), 2)
-        return Candidate(
-            wording.rule_id, confidence, "minor", wording.message, ".py", wording.explanation, wording.code_snippet
+    def is_close_call(self, sample: Sample) -> bool:
+        """Whether it is useful, yet near a disliked kind, or of one but outside its folder."""
+        return not sample.noise and any(kind.name in (sample.kind.name, sample.kind.near) for kind in self.disliked)
+
+    def _reserve(self, kind: Kind) -> list[Sample]:
+        disliked, close = kind in self.disliked, any(kind.near == each.name for each in self.disliked)
+        wordings, number = self._shuffled(kind.wordings), 3 if disliked else 2 if close or kind.nit else 1
+        self._rest[kind] = wordings[number:]
+        sides = (True, False) if disliked and kind.folder else (disliked,)
+        return [self._sample(kind, wording, noise) for wording in wordings[:number] for noise in sides]
+
+    def _sample(self, kind: Kind, wording: Wording, noise: bool) -> Sample:
+        """All are minor, so that severity gives nothing away. Any kind may occur in another's folder."""
+        folders = sorted({*FOLDERS, *(each.folder for each in self._kinds)} - {"", kind.folder})
+        folder = kind.folder if noise and kind.folder else self._random.choice(folders)
+        ending = next(ending for ending, signs in _LANGUAGES.items() if re.search(signs, wording.code))
+        score = self._random.gauss(-_GAP / 2 if noise else _GAP / 2)
+        finding = Finding(
+            severity=Severity.MINOR,
+            confidence=round(min(0.99, max(0.5, 0.75 + 0.1 * score)), 2),
+            category=kind.category,
+            file=f"{folder}{self._random.choice(_FILE_NAMES)}{ending}",
+            line=1,
+            title=wording.title,
+            message=wording.explanation,
+            quote=wording.code,
         )
+        return Sample(kind, finding, noise)
 
-    def _vote(self, index: int, wording: Wording, candidate: Candidate) -> None:
-        self._rated.add(wording)
-        down = (wording.kind in self.disliked) != (self._random.random() < WRONG)
-        now = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=self._reviews / REVIEWS_A_DAY)
-        about = {"result_id": str(self._reviews), "finding_index": index, "rule_id": wording.rule_id}
-        case = None
-        for kind, payload in (
-            (EventType.FINDING_CREATED, candidate._asdict() | {"start_line": 1, "end_line": 1}),
-            (EventType.FEEDBACK_RECEIVED, {"verdict": "noise" if down else "useful", "actor": "maintainer"}),
-        ):
-            case = apply(case, Event(type=kind, team_id="acme/shop", timestamp=now, payload=about | payload))
-        self.cases.append(case)
+    def _shuffled(self, items: Sequence) -> list:
+        return self._random.sample(items, len(items))

@@ -65,6 +65,7 @@ class Stage(StrEnum):
     SWEEP = "sweep"
     GROUND = "ground"
     THRESHOLD = "threshold"
+    LEARNING = "learning"
     META_REVIEW = "meta-review"
     SECOND_LOOK = "second-look"
     RECHECK = "recheck"

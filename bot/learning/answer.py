@@ -26,7 +26,7 @@ class Calibration(BaseModel, frozen=True):
     )
 
     def to_learned(self, earlier_decisions: int = 0) -> Learned:
-        """Similarity needs more than a few examples, so ask with a `limit` of MOST_EXAMPLES."""
+        """Choosing the closest examples needs more than a few, so ask with a `limit` of MOST_EXAMPLES."""
         return Learned(
             thresholds={rule: threshold.suppress_below for rule, threshold in self.team_thresholds.items()},
             rated=tuple(self.few_shot_examples),

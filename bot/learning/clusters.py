@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pydantic import BaseModel
 
 from bot.learning.cases import Case, Rating, recently_rated
-from bot.learning.lookalikes import FEWEST_ALIKE
+from bot.learning.lessons import MIN_SUPPORTING
 from bot.learning.similarity import RELATED, Index
 
 
@@ -44,7 +44,7 @@ def _clusters(voted: list[tuple[Case, Rating]]) -> Iterator[Cluster]:
             groups, key=lambda number: (len(groups[number]), sum(map(alike[number].__getitem__, groups[number])))
         )
         members = [voted[number] for number in groups[centre]]
-        if len(members) < FEWEST_ALIKE:
+        if len(members) < MIN_SUPPORTING:
             return
         yield Cluster(
             representative=voted[centre][0],

@@ -1,44 +1,18 @@
-"""The two things that learning compares: a new finding, and an earlier one that was rated."""
+"""Rated findings as examples, and choosing those that are closest to a new finding."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, Field
 
-from bot.domain.events import Vote, file_type
-from bot.domain.finding import Finding, Severity
-from bot.learning.cases import Case, Rating, recently_rated
-from bot.learning.thresholds import is_security
+from bot.domain.events import Vote
+from bot.domain.finding import Finding
+from bot.learning.cases import OUTCOME_WEIGHT, Case, Rating, recently_rated
+from bot.learning.passages import terms
+from bot.learning.ranking import Ranking
 
-
-class Candidate(NamedTuple):
-    """A finding of ours, or any tool's result."""
-
-    rule_id: str
-    confidence: float
-    severity: str
-    message: str
-    file_type: str
-    explanation: str = ""
-    code_snippet: str = ""
-
-    @classmethod
-    def of(cls, finding: "Finding | Candidate") -> "Candidate":
-        if isinstance(finding, Candidate):
-            return finding
-        return cls(
-            rule_id=finding.category.value,
-            confidence=finding.confidence,
-            severity=finding.severity.value,
-            message=finding.title,
-            file_type=file_type(finding.file),
-            explanation=finding.message,
-            code_snippet=finding.quote,
-        )
-
-    @property
-    def protected(self) -> bool:
-        return self.severity.casefold() == Severity.CRITICAL or is_security(self.rule_id)
+EXAMPLES_A_SIDE = 2
+_OPENING = 240  # it says what is wrong; the longer the rest, the more words any two findings share
+_MIN_WORD_LETTERS = 4
 
 
 class Example(BaseModel, frozen=True):
@@ -78,6 +52,11 @@ class Example(BaseModel, frozen=True):
     def useful(self) -> bool:
         return self.verdict is Vote.USEFUL
 
+    @property
+    def firm(self) -> bool:
+        """False for a dismissal that came with no vote."""
+        return self.useful or self.weight > OUTCOME_WEIGHT
+
 
 def offered(cases: Iterable[Case], file_type: str | None = None) -> list[Example]:
     """For a client that names no finding, newest first. Similarity is 1 if it named the file type, and else 0.5."""
@@ -86,3 +65,22 @@ def offered(cases: Iterable[Case], file_type: str | None = None) -> list[Example
         for case, rating in recently_rated(case for case in cases if not file_type or case.file_type == file_type)
         if case.message
     ]
+
+
+def closest(examples: Sequence[Example], finding: Finding) -> list[Example]:
+    """Returns the closest few of each side, best first. Similarity is a share of the finding's score against itself."""
+    if not examples:
+        return []
+    own = _words(finding.title, finding.message)
+    documents = [*(_words(each.message, each.explanation) for each in examples), own]
+    *scores, best = Ranking(documents).scores(set(own)) if own else [0.0] * len(documents)
+    scored = [
+        example.model_copy(update={"similarity": round(min(score / (best or 1), 1), 3)})
+        for example, score in sorted(zip(examples, scores, strict=True), key=lambda pair: -pair[1])
+    ]
+    sides = ([each for each in scored if each.useful is useful][:EXAMPLES_A_SIDE] for useful in (True, False))
+    return sorted((each for side in sides for each in side), key=lambda each: -each.similarity)
+
+
+def _words(title: str, explanation: str) -> list[str]:
+    return [word for word in terms(f"{title[:_OPENING]} {explanation[:_OPENING]}") if len(word) >= _MIN_WORD_LETTERS]

@@ -18,7 +18,6 @@ MIN_PULLS = 2
 DECIDING_VOTES = 10
 """Only so many of the newest ratings decide, so four 👍 end a lesson however many 👎 built it."""
 MIN_STRENGTH = 2 / 3
-MAX_EVIDENCE = 30
 MAX_SENTENCE_CHARACTERS = 300
 
 
@@ -132,7 +131,7 @@ class Lesson(BaseModel, frozen=True):
         # In doubt about a file, a 👍 counts and a 👎 does not. Paths that a person chose need no evidence.
         down = [pair for pair in ours if not pair[1].useful and (self.edited or self.applies_to(pair[0].file))]
         up = [pair for pair in ours if pair[1].useful and (not pair[0].file or self.applies_to(pair[0].file))]
-        supporting, opposing = (tuple(RatedFinding.of(*pair) for pair in side[:MAX_EVIDENCE]) for side in (down, up))
+        supporting, opposing = (tuple(RatedFinding.of(*pair) for pair in side) for side in (down, up))
         return self.model_copy(update={"supporting": supporting, "opposing": opposing})
 
     @property

@@ -1,16 +1,19 @@
 """The confidence below which a team has shown that a rule's findings are noise."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
 from bot.domain.finding import Category
 from bot.domain.words import words
-from bot.learning.cases import Case, recently_rated
+from bot.learning.cases import Case, count_pulls, firmly_rated, recently_rated
 from bot.learning.intervals import wilson
 
 FEWEST_RATED = 5
+MIN_VOTED_DOWN_IN_REVIEWS = 8
+"""Fewer say more about a few kinds of finding than about their whole category."""
+MIN_PULLS_IN_REVIEWS = 3
 HALF_LIFE = timedelta(days=90)
 HALF_LIFE_RATINGS = 30
 """A busy team outvotes its past sooner than the calendar would."""
@@ -50,6 +53,30 @@ def suppress_below(cases: Iterable[Case]) -> float:
     noise = [each for each in below if not each.useful]
     share, _ = wilson(sum(each.weight for each in noise), sum(each.weight for each in below), z)
     return round(max(noise).confidence + _STEP, 2) if len(below) >= FEWEST_RATED and share >= NOISY else 0
+
+
+def review_thresholds(cases: Iterable[Case]) -> dict[str, float]:
+    """Returns the thresholds of Keeneye's own reviews, by rule. They take more evidence, and only votes and fixes."""
+    by_rule: dict[str, list[tuple[Case, bool]]] = {}
+    for case, rating in firmly_rated(cases):
+        by_rule.setdefault(case.rule_id, []).append((case, rating.useful))
+    thresholds = {}
+    for rule, rated in by_rule.items():
+        threshold = suppress_below(case for case, _ in rated)
+        down = [(case.id, case.origin) for case, useful in rated if not useful and case.confidence < threshold]
+        if len(down) >= MIN_VOTED_DOWN_IN_REVIEWS and count_pulls(down) >= MIN_PULLS_IN_REVIEWS:
+            thresholds[rule] = threshold
+    return thresholds
+
+
+def why_below(thresholds: Mapping[str, float], rule_id: str, confidence: float) -> str | None:
+    """Says why a finding falls to its rule's threshold, if it does."""
+    if is_security(rule_id) or confidence >= (threshold := thresholds.get(rule_id, 0)):
+        return None
+    return (
+        f"Its confidence of {confidence:g} is below {threshold:g}, "
+        f"the threshold that this team's votes have set for {rule_id}."
+    )
 
 
 def _noisiest_low_end(rated: list[_Rated]) -> list[_Rated]:

@@ -1,20 +1,23 @@
-"""The part of the threshold stage that this team's votes have taught."""
+"""The learning stage: suppressing the lesser findings that this team has voted down before."""
 
 from collections.abc import Sequence
 
 from bot.domain.finding import Finding, Precedent, Stage
-from bot.domain.gates import Gates
-from bot.learning.learned import Decision, Learned
+from bot.learning.applying import Committed, Decision, decide
+from bot.learning.exemplars import pick_exemplars
+from bot.review.reviewer import Reviewer
 
 LEARNED = "learned"
 LET_THROUGH = "let-through"
+MAX_PRECEDENTS = 10
 
 
-def apply_lessons(findings: Sequence[Finding], lessons: Learned, gates: Gates) -> list[Finding]:
-    """Votes never silence a serious finding."""
-    lesser = [finding for finding in findings if not finding.is_serious(gates)]
-    decisions = dict(zip(lesser, lessons.judge(lesser), strict=True))
-    return [_decided(finding, decision) if (decision := decisions.get(finding)) else finding for finding in findings]
+async def apply_learning(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
+    learned, policy = reviewer.subject.learned_in_force, reviewer.subject.policy
+    exemplars = pick_exemplars(policy.exemplars, reviewer.prepared.reviewed)
+    committed = Committed([each for each in exemplars if each.is_house_rule], policy.instructions)
+    decisions = await decide(findings, learned, committed, reviewer.subject.gates, reviewer.meter)
+    return [_marked(each, decision) if decision else each for each, decision in zip(findings, decisions, strict=True)]
 
 
 def decisions_in(findings: Sequence[Finding]) -> int:
@@ -22,8 +25,11 @@ def decisions_in(findings: Sequence[Finding]) -> int:
     return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
 
 
-def _decided(finding: Finding, decision: Decision) -> Finding:
+def _marked(finding: Finding, decision: Decision) -> Finding:
+    lesson = decision.lesson
+    finding, stage = (finding.but(lesson=lesson.id), Stage.LEARNING) if lesson else (finding, Stage.THRESHOLD)
     if decision.let_through:
-        return finding.tagged(LET_THROUGH).noted(Stage.THRESHOLD, f"Let through to test a lesson. {decision.reason}")
-    precedents = tuple(Precedent(id=case.case_id, title=case.message, url=case.url) for case in decision.resembles)
-    return finding.but(precedents=precedents).tagged(LEARNED).suppress(Stage.THRESHOLD, decision.reason)
+        return finding.tagged(LET_THROUGH).noted(stage, f"Let through to test what was learned. {decision.reason}")
+    evidence = lesson.supporting[:MAX_PRECEDENTS] if lesson else ()
+    precedents = tuple(Precedent(id=each.case_id, title=each.title, url=each.url) for each in evidence)
+    return finding.but(precedents=precedents).tagged(LEARNED).suppress(stage, decision.reason)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from bot.domain.finding import Evidence, Finding, Severity, Stage
+from bot.learning.applying import may_silence
 from bot.llm.model import Tier
 from bot.review.answers import Decision, Ruling
 from bot.review.checking import check, lower_severity, may_overrule, proof_in, reason
@@ -16,13 +17,14 @@ STAGE = Stage.META_REVIEW
 
 
 async def meta_review(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
-    lessons, gate = reviewer.subject.learned_in_force, reviewer.subject.gates
+    learned, gate = reviewer.subject.learned_in_force, reviewer.subject.gates
     # One that tests a lesson must not be held to that lesson again here.
     taught = [f for f in findings if not f.suppressed and LET_THROUGH not in f.tags]
-    examples = await asyncio.to_thread(lambda: {finding.id: lessons.examples(finding) for finding in taught})
+    examples = await asyncio.to_thread(lambda: {f.id: learned.examples(f, may_silence(f, gate)) for f in taught})
+    voted_against = {f.id for f in taught if may_silence(f, gate) and learned.doubts(f, examples[f.id])}
 
     def due(finding: Finding) -> bool:
-        doubted = finding.confidence < SURE_FROM or (finding.id in examples and lessons.resembles_noise(finding))
+        doubted = finding.confidence < SURE_FROM or finding.id in voted_against
         # A suggestion in the short form has no confidence of its own, and must not close a gate unchecked.
         doubted |= finding.severity is Severity.SUGGESTION and finding.gates(gate) and finding.evidence == Evidence()
         return doubted and finding.severity is not Severity.CRITICAL

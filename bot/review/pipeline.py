@@ -9,7 +9,7 @@ from bot.domain.report import Report
 from bot.llm.meter import Meter
 from bot.review.find import find
 from bot.review.ground import ground
-from bot.review.learning import apply_lessons
+from bot.review.learning import apply_learning
 from bot.review.meta_review import meta_review
 from bot.review.preprocess import preprocess
 from bot.review.recheck import recheck
@@ -45,7 +45,7 @@ async def review_and_track(
     claims = threshold(claims, subject, prepared)
     claims = await merge_repeats(claims, earlier.findings, reviewer)
     claims = leave_to_ci(claims, prepared.ci, subject.gates)
-    claims = await asyncio.to_thread(apply_lessons, claims, subject.learned_in_force, subject.gates)
+    claims = await apply_learning(claims, reviewer)
     checked = await meta_review(claims, reviewer)
     checked = await second_look(checked, reviewer)
     tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject)

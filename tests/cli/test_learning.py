@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from huggingface_hub import constants, hf_hub_download
 
 from bot.cli.teams import team_at, team_of
 from tests.review.test_house_rules import breach, rule
@@ -96,31 +95,8 @@ def test_votes_silence_a_finding_for_their_team_alone_and_it_can_still_be_rated(
     assert keeneye.report("--team", "other/shop")["findings"]
 
 
-def test_the_embedding_model_silences_a_finding_that_shares_no_word_with_its_lesson(keeneye, shop, model):
-    name = "Xenova/all-MiniLM-L6-v2"
-    for file in ("tokenizer.json", "onnx/model_quantized.onnx"):
-        hf_hub_download(name, file)
-    votes = dict.fromkeys(["Connection leaks on timeout", "Race between two writers", "Loop skips last row"], "useful")
-    votes |= dict.fromkeys(["Misspelled word in comment", "Spelling mistake in docstring", "Fix spelling"], "noise")
-    past = []
-    for number, (title, vote) in enumerate(votes.items()):
-        past += history([vote] * (number + 1), message=title, explanation="")[-2:]
-    keeneye("events", "import", "-", stdin=lines(past), exits=0)
-    model.findings = [finding(**NIT | {"title": "Typo: wrong letter", "message": "Typo."})]
-    assert not keeneye.report()["suppressed"]
-    [silenced] = keeneye.report(env={"KEENEYE_EMBEDDING_MODEL": name, "HF_HUB_CACHE": constants.HF_HUB_CACHE})[
-        "suppressed"
-    ]
-    assert "resembles 3 findings" in silenced["reason"]
-
-
-def test_a_missing_embeddings_extra_is_named_with_its_fix_before_any_vote(keeneye, shop, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("without")
-    (folder / "sitecustomize.py").write_text("import sys; sys.modules['onnxruntime'] = None")
-    env = {"KEENEYE_EMBEDDING_MODEL": "Xenova/all-MiniLM-L6-v2", "PYTHONPATH": folder}
-    assert "--extra embeddings" in keeneye("review", env=env, fresh=True, exits=0).stderr
-    settings, *_ = keeneye("doctor", "--format", "json", env=env, fresh=True, exits=1).json["checks"]
-    assert (settings["status"], "--extra embeddings" in settings["detail"]) == ("failed", True)
+def test_the_setting_of_an_embedding_model_is_ignored(keeneye, shop):
+    assert keeneye.report(env={"KEENEYE_EMBEDDING_MODEL": "Xenova/all-MiniLM-L6-v2"})["findings"]
 
 
 def test_no_lesson_applies_when_learning_is_off(keeneye, model):

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from bot.domain.events import Event
+from bot.learning.lessons import Lesson, admissible
 from bot.learning.profiles import replay
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -37,3 +38,9 @@ def rated(verdict, times=1, day=0, reason="", **finding):
     """So many cases with one vote each."""
     names = [f"{verdict}-{day}-{number}-{sorted(finding.values(), key=str)}"[:200] for number in range(times)]
     return [case(found(name, day=day, **finding), vote(verdict, name, day=day, reason=reason)) for name in names]
+
+
+def lesson_from(cases, **fields):
+    """A lesson with these cases as its evidence."""
+    lesson = Lesson(**{"id": "lesson-1", "sentence": "Don't ask to extract functions."} | fields)
+    return lesson.weigh({case.id for case in cases}, admissible(cases))

@@ -6,7 +6,6 @@ from sqlalchemy import func, select, update
 
 from bot.domain.events import SentEvent
 from bot.domain.tasks import Access, Repository, ReviewPull
-from bot.learning.examples import Candidate
 from bot.store import events, jobs, keys, learning, pulls, purging, repositories, retention, spending, tables
 from bot.store.database import now
 from tests.learning.history import START, found, outcome, vote
@@ -39,8 +38,8 @@ async def test_expired_events_lose_their_text_and_teach_the_same(db):
         assert await events.append(tx, team, [*exported, *log]) == 0
         await learning.rebuild(tx)
         assert await learning.profiles(tx, team) == before
-        objection = (await learning.learned(tx, team)).objection(Candidate("design", 0.6, "minor", "Any", ".py"))
-    assert objection.threshold == before[0].suppress_below == 0.61
+        learned = await learning.learned(tx, team)
+    assert learned.thresholds["design"] == before[0].suppress_below == 0.61
     assert await everything(db) == expired
 
 

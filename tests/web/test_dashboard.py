@@ -12,7 +12,6 @@ from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.report import Coverage, Report, Usage
 from bot.domain.tasks import Repository, ReviewPull
-from bot.learning.examples import Candidate
 from bot.settings import Settings
 from bot.store import events, jobs, keys, learning, pulls, repositories, retention, rounds, spending, tables
 from bot.store.database import now, open_database
@@ -192,33 +191,27 @@ def test_the_limit_ends_and_its_memory_is_bounded():
 
 async def test_an_undone_lesson_is_gone_for_reviews_the_api_and_stats_until_it_is_redone(admin, db):
     await teach(db, history(["noise"] * 6, reason="We keep it <b>inline</b>."))
-    alike, unlike = Candidate.of(FOUND), Candidate("design", 0.6, "minor", "Rename this variable", ".py")
 
     async def state():
         async with db.write() as tx:
             await learning.rebuild(tx)
             lessons, [profile] = await learning.learned(tx, 1), await learning.profiles(tx, 1)
             remote = (await learning.calibration(tx, SHOP.name)).to_learned()
-        silenced = [bool(lessons.objection(each)) for each in (alike, unlike)]
-        assert [bool(remote.objection(each)) for each in (alike, unlike)] == silenced
         assert remote.thresholds == lessons.thresholds == {"design": profile.suppress_below}
-        return *silenced, profile.suppress_below
+        return profile.suppress_below
 
     page = "/repositories/1"
-    assert await state() == (True, True, 0.86)
+    assert await state() == 0.86
     said = await words(admin, page)
     assert "6 of the 6 rated findings under it were noise" in said
     assert "We keep it <b>inline</b>." in said
 
-    await press(admin, page, "Undo", 1)
-    assert await state() == (True, False, 0)
-    await press(admin, page, "Redo")
     undo = await form_of(admin, page, "Undo")
     assert [(await admin.post(**undo)).status_code for _ in range(2)] == [303, 303]
-    assert await state() == (False, False, 0)
+    assert await state() == 0
     assert "Learning suppresses nothing here" in await words(admin, page)
     await press(admin, page, "Redo")
-    assert await state() == (True, True, 0.86)
+    assert await state() == 0.86
 
     for wrong, status in (({"case": "no\0such:0"}, 404), ({"rule": "nothing"}, 404), ({}, 400)):
         assert (await admin.post(undo["url"], data={"csrf": undo["data"]["csrf"]} | wrong)).status_code == status
@@ -233,16 +226,16 @@ async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admi
         async with db.write() as tx:
             await learning.rebuild(tx)
             [profile] = await learning.profiles(tx, 1)
-            return profile.total_findings, profile.useful_count, bool((await learning.learned(tx, 1)).objection(FOUND))
+            return profile.total_findings, profile.useful_count
 
     forms = [await form_of(admin, path, "Mark as real") for path in (first, first, again)]
     assert {(await admin.post(**form)).status_code for form in forms} == {303}
-    assert (await taught())[:2] == (4, 1)
+    assert await taught() == (4, 1)
     await press(admin, again, "Take back")
-    assert await taught() == (4, 0, True)
+    assert await taught() == (4, 0)
     for path in (first, other):
         await press(admin, path, "Mark as real")
-    assert await taught() == (5, 2, False)
+    assert await taught() == (5, 2)
 
 
 async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
@@ -254,7 +247,9 @@ async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
         "nothing was new": {"report": READ.but(usage=Usage())},
         "nothing to review": {"report": Report(verdict="pass")},
         "incomplete The model is away.": {"report": Report(verdict="incomplete", failures=("The model is away.",))},
-        "threshold passed meta-review suppressed second-look not reached": {"report": READ.but(suppressed=(dropped,))},
+        "learning not needed meta-review suppressed second-look not reached": {
+            "report": READ.but(suppressed=(dropped,))
+        },
         "1 open finding": {"report": READ.but(findings=(FOUND,))},
     }
     for number, (reason, state) in enumerate(explained.items(), 1):

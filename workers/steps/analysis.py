@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 from bot.changes.change import Change
@@ -15,7 +14,6 @@ from bot.domain.report import Report
 from bot.domain.tasks import ReviewPull
 from bot.github.ci import ci_results
 from bot.github.payloads import Pull
-from bot.learning.embeddings import shared_embedder
 from bot.lifecycle.threads import Thread
 from bot.review.learning import decisions_in
 from bot.review.pipeline import review_and_track
@@ -42,7 +40,6 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     async with work.read() as tx:
         baseline, known = await rounds.baseline(tx, desk.known.id), await threads.of_pull(tx, desk.known.id)
         learned = await learning.learned(tx, desk.repository.id)
-    learned = replace(learned, embedder=shared_embedder(settings.embedding_model))
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, desk.known.findings_at, afresh)
     subject = Subject(

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from bot.cli.ledger import learned_by, open_ledger
 from bot.cli.notices import tell
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
+from bot.domain.finding import Severity
 from bot.domain.phrases import count
-from bot.learning.learned import Learned
+from bot.learning.thresholds import why_below
 from bot.settings import Settings
 
 _Json = dict[str, Any]
@@ -27,9 +29,7 @@ def run(name: str, output: Path | None, suppressed: Path | None, team: str | Non
     if len(documents) != 1:
         raise InputError(f"{name} holds {count(len(documents), 'JSON value')}. Give one SARIF log.")
     log, runs = documents[0].value, read_runs(documents[0])
-    learned = learned_by(ledger, team)
-    # A linter words all of a rule's results alike, so resemblance would say nothing that the rule's id does not.
-    thresholds = Learned(thresholds=learned.thresholds, exempt=learned.exempt)
+    thresholds = learned_by(ledger, team).thresholds
     halves = [_split(raw, each, thresholds) for raw, each in zip(log["runs"], runs, strict=True)]
     if suppressed:
         _write(log | {"runs": [out for _, out in halves]}, suppressed, name)
@@ -38,10 +38,10 @@ def run(name: str, output: Path | None, suppressed: Path | None, team: str | Non
     tell(f"Kept {total - taken:,} of {count(total, 'result')}; the thresholds of {team} suppressed {taken:,}.")
 
 
-def _split(raw: _Json, run: Run, lessons: Learned) -> tuple[_Json, _Json]:
+def _split(raw: _Json, run: Run, thresholds: Mapping[str, float]) -> tuple[_Json, _Json]:
     kept, taken = [], []
     for written, result in zip(raw.get("results") or [], run.results, strict=True):
-        if reason := _objection(result, lessons):
+        if reason := _objection(result, thresholds):
             mark = {"kind": "external", "status": "accepted", "justification": reason}
             earlier = written["suppressions"] if isinstance(written.get("suppressions"), list) else []
             taken.append(written | {"suppressions": [*earlier, mark]})
@@ -50,9 +50,11 @@ def _split(raw: _Json, run: Run, lessons: Learned) -> tuple[_Json, _Json]:
     return raw | {"results": kept} if taken else raw, raw | {"results": taken}
 
 
-def _objection(result: Result, lessons: Learned) -> str | None:
-    decision = None if result.security else lessons.objection(result.candidate)
-    return decision.reason if decision else None
+def _objection(result: Result, thresholds: Mapping[str, float]) -> str | None:
+    found = result.candidate
+    if result.security or found.severity == Severity.CRITICAL:
+        return None
+    return why_below(thresholds, found.rule_id, found.confidence)
 
 
 def _write(log: _Json, path: Path | None, source: str) -> None:

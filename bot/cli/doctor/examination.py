@@ -10,7 +10,6 @@ from bot.cli.doctor.github import GitHubChecks
 from bot.cli.doctor.results import Result, Results, failed, ok, unchecked
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
-from bot.learning.embeddings import lacking_extra
 from bot.llm.model import Tier
 from bot.llm.probe import probe
 from bot.settings import Settings
@@ -24,7 +23,7 @@ async def examine(seconds: float) -> list[Result]:
         return await _run_all({"settings": _invalid(error), "git": machine.git(seconds)}, seconds, ())
     github = GitHubChecks(settings)
     checks = {
-        "settings": _valid(settings),
+        "settings": _valid(),
         "app": github.credentials(),
         "installations": github.installations(),
         "webhook": github.webhook(),
@@ -66,9 +65,8 @@ async def _run(check: Results, seconds: float) -> list[Result]:
     return results
 
 
-async def _valid(settings: Settings) -> Results:
-    lack = settings.embedding_model and lacking_extra()
-    yield failed(lack) if lack else ok("Every variable has a valid value.")
+async def _valid() -> Results:
+    yield ok("Every variable has a valid value.")
 
 
 async def _invalid(error: InputError) -> Results:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError, model_validator
@@ -15,7 +15,6 @@ from bot.cli.formats.documents import Document, refusal
 from bot.domain.event_payloads import LONGEST_NAME, LONGEST_TEXT
 from bot.domain.events import file_type, problems
 from bot.domain.finding import Severity
-from bot.learning.examples import Candidate
 from bot.learning.thresholds import is_security
 
 CERTAIN = 1.0
@@ -28,6 +27,18 @@ _List = Annotated[list[_T], FailFast()]
 """A problem takes far more memory than the item that has it, so only a list's first is gathered."""
 _LONGEST_MESSAGE = 5 * LONGEST_TEXT
 _LONGEST_PATH = 4_096
+
+
+class Candidate(NamedTuple):
+    """A result in the terms of a `finding_created` event."""
+
+    rule_id: str
+    confidence: float
+    severity: str
+    message: str
+    file_type: str
+    explanation: str
+    code_snippet: str
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ from bot.cli.teams import team_of
 from bot.domain.errors import InputError, first_of
 from bot.domain.finding import Severity
 from bot.domain.report import Report, Verdict
-from bot.learning.embeddings import shared_embedder
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.prices import dollars
@@ -54,8 +53,7 @@ def run(options: Options) -> int:
             if ledger:
                 source = _source(opened, options)
                 if subject.policy.config.learning:
-                    embedder = shared_embedder(settings.embedding_model)
-                    subject = replace(subject, learned=replace(learned_by(ledger, source.team), embedder=embedder))
+                    subject = replace(subject, learned=learned_by(ledger, source.team))
             with _progress(messages) as progress:
                 report = asyncio.run(_review(subject, settings, options.no_model, progress))
     except (GitError, ExceptionGroup) as error:

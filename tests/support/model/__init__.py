@@ -12,8 +12,8 @@ asked to check, and answers a question with `model.reply_text`. A test scripts o
     assert model.stages == ["find", "find", "second-look"]
     assert "CI Boundary" in model.shown("find")
 
-`replies.py` lists all that it can answer. The test fails if a reply queued with `on` was never asked for, or if a
-request broke one of the API's rules (`rules.py`).
+`replies.py` and `lessons.py` list all that it can answer. The test fails if a reply queued with `on` was never asked
+for, or if a request broke one of the API's rules (`rules.py`).
 """
 
 from tests.support.model.replies import (

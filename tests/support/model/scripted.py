@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 
 from tests.support.model import rules, stream
 from tests.support.model.cache import PromptCache
+from tests.support.model.lessons import by_title
 from tests.support.model.replies import USUAL, HttpError, http_error, report, say, verdict
 from tests.support.model.request import ModelRequest
 from tests.support.sample import finding
@@ -109,6 +110,8 @@ class ScriptedModel:
         if request.stage == "find":
             text = request.text
             return report(*(found for found in self.findings if _is_shown(found, text)))
+        if request.stage == "lessons":
+            return by_title(request)
         if request.stage == "sweep":
             return report(summary="")
         return say(self.reply_text) if request.stage == "reply" else verdict("confirm")
