@@ -81,23 +81,24 @@ def _worth_showing(rated: _Rated) -> _Rated:
 
 
 def _same_lesson(proposal: _Proposal, cited: set[str], lessons: Collection[Lesson]) -> Lesson | None:
-    """Finds the lesson that a proposal rewrites, by its id or else by its evidence, so that none returns as new."""
+    """Finds the lesson that a proposal rewrites, by its id or its evidence, so that none returns in other words."""
 
     def shared(lesson: Lesson) -> int:
         return sum(each.case_id in cited for each in lesson.supporting)
 
     named = [lesson for lesson in lessons if lesson.id == proposal.id]
-    off = [lesson for lesson in lessons if lesson.off and shared(lesson)]
+    off = [lesson for lesson in lessons if lesson.off and shared(lesson) >= (MIN_SUPPORTING if named else 1)]
     alike = [lesson for lesson in lessons if 2 * shared(lesson) > len(lesson.supporting)]
-    return max(named or off or alike, key=shared, default=None)
+    return max(off or named or alike, key=shared, default=None)
 
 
 def _revised(old: Lesson, proposal: _Proposal, cited: set[str], shown: set[str], rated: _Rated) -> Lesson:
-    """Evidence is only ever added, unless a lesson in force gets a new meaning that holds up by itself."""
+    """New words are taken only if their evidence holds up. A lesson that has ended cannot leave its 👍 behind."""
     confirmed = old.weigh(old.case_ids | cited, rated)
-    if old.edited or not old.in_force or (proposal.sentence, proposal.paths) == (old.sentence, old.paths):
+    if old.edited or old.off or (proposal.sentence, proposal.paths) == (old.sentence, old.paths):
         return confirmed
-    return _drafted(proposal, cited | (old.case_ids - shown), rated, old.id) or confirmed
+    kept = old.case_ids - shown if old.proven else old.case_ids
+    return _drafted(proposal, cited | kept, rated, old.id) or confirmed
 
 
 def _drafted(proposal: _Proposal, cited: set[str], rated: _Rated, lesson_id: str = "") -> Lesson | None:

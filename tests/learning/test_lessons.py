@@ -188,6 +188,19 @@ async def test_an_ended_lesson_does_not_return_by_leaving_out_the_thumbs_up(writ
     assert written.state == "ended"
 
 
+async def test_a_lesson_that_thumbs_up_elsewhere_ended_can_be_kept_to_its_folder(write):
+    cases = rated("noise", 5, file="scripts/a.py") + rated("useful", 4, day=1, file="app/a.py", lesson="lesson-1")
+    [written] = await write(cases, lesson(SENTENCE, ALL, ["scripts/"], "lesson-1"), present=[lesson_from(cases)])
+    assert (written.paths, written.state) == (("scripts/",), "active")
+
+
+async def test_another_lesson_cannot_be_widened_over_one_that_is_off(write):
+    spared, other = rated("noise", 3), rated("noise", 3, day=1)
+    present = [lesson_from(other, id="other"), lesson_from(spared, off=True)]
+    written = await write(spared + other, lesson(OTHER_WORDS, ALL, id="other"), present=present)
+    assert [each for each in written if each.in_force] == [present[0]]
+
+
 async def test_a_lesson_can_be_narrowed_to_spare_what_the_team_wants(write):
     cases = rated("noise", 5) + rated("useful", 2, day=1, message=BUG)
     [written] = await write(cases, lesson(OTHER_WORDS, ALL[:5], id="lesson-1"), present=[lesson_from(cases)])
