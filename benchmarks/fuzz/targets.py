@@ -25,6 +25,7 @@ from bot.cli.formats.sarif_input import read_runs
 from bot.domain.errors import InputError
 from bot.domain.events import numbered
 from bot.domain.gitignore import matches
+from bot.domain.text import decode_text
 from bot.github import markdown
 from bot.github.commands import find_command, own_words
 from bot.github.placement import hunks_of
@@ -76,7 +77,7 @@ class Files(Snapshot):
 
 def _patch(content: bytes) -> None:
     for patch in read_patch_file(content).patches:
-        parse_hunks(patch.body)
+        parse_hunks(decode_text(patch.body))
 
 
 def _lone_diff(content: bytes) -> None:

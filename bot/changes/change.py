@@ -50,12 +50,18 @@ class FileChange:
     """At base; None for an added file."""
     status: Status
     hunks: tuple[Hunk, ...] = ()
-    """The text of regular files only: a file that became a link has just its removed lines."""
+    """Between the two sides' `View`s, of regular files only: one that became a link has just its removed lines."""
     kind: Kind | None = Kind.FILE
     """At head; None for a deleted file."""
     old_kind: Kind | None = Kind.FILE
     """At base; None for an added file."""
     mode_change: tuple[str, str] | None = None
+    encoding_change: tuple[str, str] | None = None
+    """The hunks compare text, so this is all that shows of a new encoding or byte order mark."""
+    outputs_only: bool = False
+    """It is a notebook of which nothing changed but outputs and metadata."""
+    differs_from_git: bool = False
+    """Git shows other hunks for it, as for a notebook, or none, as for UTF-16."""
     binary: bool = False
     """The content is not text, so it has no hunks. A stray NUL byte in source does not make it so."""
     unreadable: str | None = None

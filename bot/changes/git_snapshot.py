@@ -2,20 +2,27 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import islice
+from dataclasses import replace
+from itertools import accumulate, islice
 
 from bot.changes import grep
-from bot.changes.content import MAX_FILE_BYTES, SAMPLE_BYTES, is_binary
+from bot.changes.content import SAMPLE_BYTES, View, is_binary, max_bytes, view_of
 from bot.changes.git import Git, decode_path
+from bot.changes.notebook import MAX_NOTEBOOK_BYTES, is_notebook
+from bot.changes.numbered_trees import numbered_trees
 from bot.changes.process import GitError
 from bot.changes.sized_cache import SizedCache
-from bot.changes.snapshot import Entry, Kind, Match, Snapshot
+from bot.changes.snapshot import Entry, Kind, Match, Snapshot, decode, is_under, split_lines
 from bot.domain.errors import InputError
+from bot.domain.text import UTF_8
 
 MAX_TREE_FILES, MAX_TREE_BYTES = 1_000_000, 200_000_000
 """Trees can share their subtrees, so a push of a few kilobytes can hold a billion paths."""
+
+MAX_CONVERTED_BYTES = 200_000_000
+"""How much of notebooks and of files in other encodings one search converts, the smallest first."""
 
 _CACHE_BYTES = 8_000_000
 _TREE_ROW = re.compile(rb"(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0")
@@ -39,8 +46,9 @@ class GitSnapshot(Snapshot):
         self._search_seconds = search_seconds
         self._lock = threading.Lock()
         self._entries: dict[str, Entry] | None = None
-        self._cache = SizedCache[str, bytes](_CACHE_BYTES, len)
+        self._cache = SizedCache[tuple[str, bool], View](_CACHE_BYTES, lambda view: len(view.content))
         self._binary: dict[str, bool] = {}
+        self._unusual: dict[bool, set[str]] = {}
 
     @property
     def entries(self) -> Mapping[str, Entry]:
@@ -53,20 +61,12 @@ class GitSnapshot(Snapshot):
             return self._entries
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
-        entries = self.entries
-        wanted = {
-            path: entry.blob_id
-            for path in paths
-            if (entry := entries.get(path)) and entry.kind is Kind.FILE and entry.size <= MAX_FILE_BYTES
-        }
-        found = {blob: content for blob in wanted.values() if (content := self._cache.get(blob)) is not None}
-        for blob, _, content in self._git.blobs([b for b in wanted.values() if b not in found], MAX_FILE_BYTES):
-            found[blob] = content
-            self._cache.put(blob, content)
-        # Passing over a file that was there when the tree was listed would make a true quote look invented.
-        if any(blob not in found and entries[path].size for path, blob in wanted.items()):
-            raise GitError("The repository's files were damaged or removed while Keeneye was reading them.")
-        return {path: found[blob] for path, blob in wanted.items() if blob in found}
+        wanted = dict.fromkeys(paths)
+        views = dict(self._views(wanted))
+        return {path: views[path].content for path in wanted if path in views}
+
+    def view(self, path: str) -> View | None:
+        return dict(self._views([path])).get(path)
 
     def search(
         self, pattern: str, limit: int, under: str = "", leave_out: Callable[[set[str]], set[str]] | None = None
@@ -74,18 +74,72 @@ class GitSnapshot(Snapshot):
         found: list[Match] = []
         seen: set[str] = set()
         kept: set[str] = set()
-        with closing(grep.matching_lines(self._git, self._treeish, pattern, self._search_seconds)) as matches:
-            wanted = (match for match in matches if match.is_under(under))
+        with closing(self._matches(pattern, under)) as wanted:
             while len(found) < limit and (batch := list(islice(wanted, limit))):
                 if new := {match.path for match in batch} - seen:
                     seen |= new
                     text_files = self._text_files(new)
                     kept |= text_files - leave_out(text_files) if leave_out else text_files
                 found += (match for match in batch if match.path in kept)
-        return found[:limit]
+        return sorted((self._decoded(match) for match in found[:limit]), key=lambda match: match.path)
 
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
         return grep.files_by_word(self._git, self._treeish, words)
+
+    def _views(self, paths: Iterable[str]) -> Iterator[tuple[str, View]]:
+        entries = self.entries
+        wanted: dict[str, list[str]] = {}
+        for path in paths:
+            if (entry := entries.get(path)) and entry.kind is Kind.FILE and entry.size <= max_bytes(path):
+                if view := self._cache.get((entry.blob_id, is_notebook(path))):
+                    yield path, view
+                else:
+                    wanted.setdefault(entry.blob_id, []).append(path)
+        for blob, size, content in self._git.blobs(list(wanted), MAX_NOTEBOOK_BYTES):
+            for path in wanted.pop(blob):
+                if (view := view_of(content, is_notebook(path))).fits(size):
+                    self._cache.put((blob, is_notebook(path)), view)
+                    yield path, view
+        # Passing over a file that was there when the tree was listed would make a true quote look invented.
+        if any(entries[path].size for lost in wanted.values() for path in lost):
+            raise GitError("The repository's files were damaged or removed while Keeneye was reading them.")
+
+    def _matches(self, pattern: str, under: str) -> Generator[Match, None, None]:
+        """Git searches most files as they are stored, and then the views of those in which it would not find text."""
+        with numbered_trees(self._git) as trees:
+            converted: list[str] = []
+
+            def contents() -> Iterator[bytes]:
+                for path, view in self._views(self._to_convert(pattern, under)):
+                    if view.encoding != UTF_8 or is_notebook(path):
+                        converted.append(path)
+                        yield view.content
+
+            blobs = trees.store(contents())
+            replaced = set(converted)
+            with closing(grep.matching_lines(self._git, self._treeish, pattern, self._search_seconds)) as matches:
+                stored = (match for match in matches if match.path not in replaced and not is_notebook(match.path))
+                yield from (match for match in stored if is_under(match.path, under))
+            if blobs:
+                with closing(grep.matching_lines(trees.git, trees.tree(blobs), pattern, self._search_seconds)) as more:
+                    yield from (replace(match, path=converted[int(match.path)]) for match in more)
+
+    def _to_convert(self, pattern: str, under: str) -> list[str]:
+        entries, beyond_ascii = self.entries, not pattern.isascii()
+        if beyond_ascii not in self._unusual:
+            found = grep.unusual_files(self._git, self._treeish, beyond_ascii)
+            self._unusual[beyond_ascii] = self._text_files(found).union(filter(is_notebook, entries))
+        paths = (path for path in self._unusual[beyond_ascii] if is_under(path, under))
+        by_size = sorted((entries[path].size, path) for path in paths)
+        totals = accumulate(size for size, _ in by_size)
+        return [path for (_, path), total in zip(by_size, totals, strict=True) if total <= MAX_CONVERTED_BYTES]
+
+    def _decoded(self, match: Match) -> Match:
+        """With its line from the view, if git printed it in another encoding."""
+        if not {"\ufffd", "\ufeff"}.isdisjoint(match.text) and (view := self.view(match.path)):
+            lines = split_lines(decode(view.content))[match.line - 1 : match.line]
+            return replace(match, text="".join(lines)[: grep.MAX_MATCH_CHARS])
+        return match
 
     def _listing(self) -> bytes:
         chunks, files, size = [], 0, 0

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import IO
 
@@ -14,6 +14,7 @@ from bot.domain.errors import InputError
 MAX_MATCH_CHARS = 1_000
 _MAX_RECORD_BYTES = 16_384
 _WORDS_PER_PASS = 400  # A pattern for thousands of words is more than PCRE can compile.
+_NULS = r"\x00++"
 _PLAIN_OUTPUT = ("--text", "-z", "-n", "--full-name", "--no-column", "--no-color", "--no-textconv")
 
 
@@ -34,6 +35,15 @@ def matching_lines(git: Git, treeish: str, pattern: str, seconds: float) -> Gene
         raise
 
 
+def unusual_files(git: Git, treeish: str, beyond_ascii: bool) -> set[str]:
+    """The files in which a search of the stored bytes may miss text: those with the NUL bytes of UTF-16, and for a
+    pattern that goes `beyond_ascii`, all that do so too."""
+    control = "[^[:print:][:space:]]"
+    pattern = control if beyond_ascii else r"\x00[!-~]\x00|^\xff\xfe|^\xfe\xff"
+    fallback = ["--extended-regexp"], control
+    return {match.path for match in _grep(git, treeish, pattern, fallback, "--files-with-matches", timeout=60)}
+
+
 def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set[str]]:
     wanted = sorted({word for word in words if word and not re.search("[\0\n]", word)})
     found: defaultdict[str, set[str]] = defaultdict(set)
@@ -41,7 +51,7 @@ def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set
         batch = wanted[start : start + _WORDS_PER_PASS]
         plain = ("--fixed-strings", "--word-regexp"), "\n".join(batch)
         for match in _grep(git, treeish, _any_whole_word(batch), plain, "--only-matching", timeout=60):
-            found[match.text].add(match.path)
+            found[match.text.replace("\0", "")].add(match.path)
     # Only one word is reported at each place, so `a.b` has to speak for `a` and `b`.
     for compound in [word for word in found if not word.isidentifier()]:
         for word in wanted:
@@ -51,12 +61,21 @@ def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set
 
 
 def _any_whole_word(ordered: Sequence[str]) -> str:
+    """Also as UTF-16 spells it, with NUL bytes between its letters, and after a line break in a notebook's JSON."""
+    start = r"(?:(?<!\w)|(?<=\\[nt]))"
+    wide = rf"(?<!\w\x00|\w\x00\x00\x00){_any_word(ordered, _NULS)}(?!{_NULS}\w)"
+    return rf"{start}(?:{_any_word(ordered, '')}(?!\w)|{wide})"
+
+
+def _any_word(ordered: Sequence[str], between: str) -> str:
     """Grouped by first letter, which is several times faster than one flat list, and then longest first."""
-    groups = (
-        f"{re.escape(first)}(?:{'|'.join(re.escape(word[1:]) for word in sorted(group, key=len, reverse=True))})"
-        for first, group in groupby(ordered, key=lambda word: word[0])
-    )
-    return rf"(?<!\w)(?:{'|'.join(groups)})(?!\w)"
+
+    def rests(words: Iterable[str]) -> str:
+        longest_first = sorted(words, key=len, reverse=True)
+        return "|".join("".join(between + re.escape(letter) for letter in word[1:]) for word in longest_first)
+
+    groups = (f"{re.escape(first)}(?:{rests(group)})" for first, group in groupby(ordered, key=lambda word: word[0]))
+    return f"(?:{'|'.join(groups)})"
 
 
 def _grep(
@@ -67,7 +86,8 @@ def _grep(
     def search(syntax: Sequence[str], pattern: str) -> Iterator[Match]:
         args = ("grep", *syntax, *_PLAIN_OUTPUT, *options, "-f", "-", treeish, "--")
         with git.stream(*args, stdin=pattern.encode(), timeout=timeout, ok=(0, 1)) as output:
-            yield from _parse(output, prefix=f"{treeish}:".encode())
+            parse = _parse_names if "--files-with-matches" in options else _parse
+            yield from parse(output, f"{treeish}:".encode())
 
     try:
         yield from search(["--perl-regexp"], perl_pattern)
@@ -75,6 +95,10 @@ def _grep(
         if "USE_LIBPCRE" not in error.complaint:
             raise
         yield from search(*fallback)
+
+
+def _parse_names(output: IO[bytes], prefix: bytes) -> Iterator[Match]:
+    return (Match(decode_path(name.removeprefix(prefix)), 0, "") for name in output.read().split(b"\0")[:-1])
 
 
 def _parse(output: IO[bytes], prefix: bytes) -> Iterator[Match]:

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from unidiff import patch as unidiff
 from unidiff.constants import LINE_TYPE_NO_NEWLINE
 
 from bot.changes.change import Hunk, Line
-from bot.changes.git import Git
+from bot.changes.numbered_trees import NumberedTrees
 from bot.changes.snapshot import decode
 
 MAX_PATCH_BYTES, MAX_PATCH_LINES = 1_000_000, 50_000
@@ -47,13 +45,13 @@ def excess(line_sizes: Sequence[int]) -> str | None:
     return None
 
 
-def diff_blobs(git: Git, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk, ...] | str]:
+def diff_blobs(trees: NumberedTrees, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk, ...] | str]:
     """For each pair its hunks, or why they were not loaded. Earlier pairs have first claim on the limits."""
     if not pairs:
         return {}
     results: dict[BlobPair, tuple[Hunk, ...] | str] = {}
     bytes_left, lines_left = MAX_CHANGE_BYTES, MAX_CHANGE_LINES
-    for patch in _patches(git, pairs):
+    for patch in _patches(trees, pairs):
         pair = pairs[patch.number]
         if reason := excess([len(line) for line in patch.lines]):
             results[pair] = reason
@@ -61,13 +59,13 @@ def diff_blobs(git: Git, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk
             results[pair] = f"the whole diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines"
         else:
             bytes_left, lines_left = bytes_left - patch.size, lines_left - len(patch.lines)
-            results[pair] = parse_hunks(b"".join(patch.lines))
+            results[pair] = parse_hunks(decode(b"".join(patch.lines)))
     return results
 
 
-def parse_hunks(body: bytes) -> tuple[Hunk, ...]:
+def parse_hunks(body: str) -> tuple[Hunk, ...]:
     """`body` is one file's patch from its first `@@` on."""
-    (file,) = unidiff.PatchSet(f"--- a\n+++ b\n{decode(body)}")
+    (file,) = unidiff.PatchSet(f"--- a\n+++ b\n{body}")
     return tuple(Hunk(_lines(hunk), hunk.section_header.strip()) for hunk in file)
 
 
@@ -83,22 +81,11 @@ def _lines(hunk: unidiff.Hunk) -> tuple[Line, ...]:
     return tuple(lines)
 
 
-def _patches(git: Git, pairs: Sequence[BlobPair]) -> Iterator[_Patch]:
-    """Diffs two throwaway trees whose files are named by number, so no real path, mode or attribute has a say."""
-    with TemporaryDirectory(prefix="keeneye-") as objects:
-        alternates = Path(objects, "info", "alternates")
-        alternates.parent.mkdir()
-        alternates.write_bytes(bytes(git.git_dir.absolute() / "objects"))
-        scratch = git.using(env={"GIT_OBJECT_DIRECTORY": objects})
-        old, new = (_numbered_tree(scratch, blobs) for blobs in zip(*pairs, strict=True))
-        options = ("--patch", "--text", "--unified=3", "--no-renames", "--no-ext-diff", "--no-textconv")
-        with scratch.stream("diff-tree", *options, old, new) as output:
-            yield from _split(output)
-
-
-def _numbered_tree(git: Git, blobs: Sequence[str | None]) -> str:
-    rows = "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(blobs) if blob)
-    return git.text("mktree", "--missing", stdin=rows.encode())
+def _patches(trees: NumberedTrees, pairs: Sequence[BlobPair]) -> Iterator[_Patch]:
+    old, new = (trees.tree(blobs) for blobs in zip(*pairs, strict=True))
+    options = ("--patch", "--text", "--unified=3", "--no-renames", "--no-ext-diff", "--no-textconv")
+    with trees.git.stream("diff-tree", *options, old, new) as output:
+        yield from _split(output)
 
 
 def _split(output: IO[bytes]) -> Iterator[_Patch]:

@@ -66,7 +66,7 @@ class Increment:
         if seen is None:
             return [file]
         if authors := self.authors_step(file):
-            return [authors]
+            return [] if authors.outputs_only else [authors]
         edits = list(_edits(*file.hunks))
         before, now = Counter(seen.edits), Counter(edits)
         if seen.id == patch_id(file) and (before == now or (step and _in_place(seen.edits, edits, step))):

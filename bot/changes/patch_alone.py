@@ -5,15 +5,17 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from bot.changes.change import Change, FileChange, Hunk, Line
-from bot.changes.content import MAX_FILE_BYTES
-from bot.changes.diff import Version, describe
+from bot.changes.content import MAX_FILE_BYTES, is_binary
+from bot.changes.diff import Version, describe, load_change
 from bot.changes.git import Git, decode_path
 from bot.changes.git_snapshot import GitSnapshot, kind_of
 from bot.changes.hunks import excess, parse_hunks
+from bot.changes.notebook import is_notebook
 from bot.changes.patch_apply import binary_files, quoted
 from bot.changes.patch_file import FilePatch
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.errors import InputError
+from bot.domain.text import WIDE, decode_text, encoding_of
 
 MAX_SKETCHED_LINES = 2_000_000
 """In all its files, shown or not: a hunk of one line can claim to stand at line 999,999."""
@@ -48,16 +50,27 @@ class _Sketch:
 
 
 def change_from_hunks(git: Git, patches: Sequence[FilePatch]) -> Change:
+    # `git diff --text` cuts UTF-16 in the middle of its line endings.
+    patches = [replace(p, binary=True) if is_binary(p.body) or encoding_of(p.body) in WIDE else p for p in patches]
     sketches = _sketches([patch for patch in patches if not patch.binary])
-    base = _snapshot(git, "base", [sketch.old for sketch in sketches])
-    head = _snapshot(git, "head", [sketch.new for sketch in sketches])
+    before = _commit(git, "base", [sketch.old for sketch in sketches])
+    after = _commit(git, "head", [sketch.new for sketch in sketches])
+    base, head = GitSnapshot(git, before), GitSnapshot(git, after)
     files = {file.path: file for file in (*binary_files(patches), *(_file(s, base, head) for s in sketches))}
+    if whole := {path for path in files if _shows_cells(base, path) or _shows_cells(head, path)}:
+        files |= load_change(git, before, after, only=whole).by_path
     return Change(tuple(files[path] for path in sorted(files)), base, head)
+
+
+def _shows_cells(snapshot: Snapshot, path: str) -> bool:
+    """Whether the diff holds enough of a notebook for it to parse."""
+    view = snapshot.view(path) if is_notebook(path) else None
+    return view is not None and view.file_lines is not None
 
 
 def _sketches(patches: Sequence[FilePatch]) -> list[_Sketch]:
     by_path: dict[bytes | None, _Sketch] = {}
-    parsed = [(patch, parse_hunks(patch.body)) for patch in patches]
+    parsed = [(patch, parse_hunks(decode_text(patch.body))) for patch in patches]
     if _lines_spanned(parsed) > MAX_SKETCHED_LINES:
         raise InputError(
             f"The diff's files have over {MAX_SKETCHED_LINES:,} lines, too many to review without their repository. "
@@ -132,7 +145,7 @@ def _aligned(old: Sequence[_Slot], new: Sequence[_Slot]) -> Iterator[Line | None
         yield line and replace(line, old=None if added else old_done, new=None if removed else new_done)
 
 
-def _snapshot(git: Git, name: str, sides: Sequence[_Side]) -> Snapshot:
+def _commit(git: Git, name: str, sides: Sequence[_Side]) -> str:
     script = [f"commit refs/keeneye/{name}\nmark :1\ncommitter Keeneye <> 0 +0000\ndata 0\n".encode()]
     for side in sides:
         if side.path is None or kind_of(side.mode) is Kind.SUBMODULE:
@@ -140,4 +153,4 @@ def _snapshot(git: Git, name: str, sides: Sequence[_Side]) -> Snapshot:
         content = "".join(slot.line.text + slot.line.ending if slot.line else "\n" for slot in side.slots).encode()
         script.append(b"M %s inline %s\n" % (side.mode.encode(), quoted(side.path)))
         script.append(b"data %d\n%s\n" % (len(content), content))
-    return GitSnapshot(git, git.text("fast-import", "--quiet", stdin=b"".join(script) + b"\nget-mark :1\n"))
+    return git.text("fast-import", "--quiet", stdin=b"".join(script) + b"\nget-mark :1\n")

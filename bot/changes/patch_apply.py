@@ -1,12 +1,13 @@
 """Finds the trees before and after a diff, so that it can be reviewed with the whole repository around it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
 from bot.changes.change import Change, FileChange
 from bot.changes.diff import Version, describe, load_change
-from bot.changes.git import Git, decode_path
+from bot.changes.git import Git, decode_path, is_object_id
 from bot.changes.patch_file import FilePatch
 from bot.changes.process import GitRefusal
 
@@ -19,7 +20,9 @@ def change_in_repository(
     # A diff that only removes lines, without context, would seem to be held by any tree.
     checkable = any(b"\n " in patch.body or b"\n+" in patch.body for patch in patches)
     directions = (True, False) if checkable else (False, True)
-    placements = [patches, [_below(subfolder, patch) for patch in patches]] if subfolder else [patches]
+    completed = [_with_blobs(git, patch) for patch in patches]
+    placements = [completed, patches] if completed != list(patches) else [patches]
+    placements += [[_below(subfolder, patch) for patch in each] for each in placements if subfolder]
     for loosely, placed, reverse, tree in product((False, True), placements, directions, trees):
         if other := _applied(git, tree, placed, reverse=reverse, loosely=loosely):
             change = load_change(scratch, other, tree) if reverse else load_change(scratch, tree, other)
@@ -46,6 +49,18 @@ def binary_files(patches: Sequence[FilePatch]) -> list[FileChange]:
 
 def quoted(path: bytes) -> bytes:
     return b'"%s"' % b"".join(b"\\%03o" % byte for byte in path)
+
+
+def _with_blobs(git: Git, patch: FilePatch) -> FilePatch:
+    """A patch that git can apply for a file that it calls binary, such as UTF-16, if both its versions are here."""
+    ids = [name for name in patch.blob_ids if name.strip("0")]
+    if not patch.binary or not ids or not all(re.fullmatch("[0-9a-f]{4,64}", name) for name in ids):
+        return patch
+    found = git.text("cat-file", "--batch-check=%(objectname)", stdin="\n".join(ids).encode()).split("\n")
+    if not all(map(is_object_id, found)):
+        return patch
+    old, new = (dict(zip(ids, found, strict=True)).get(name, "0" * len(found[0])) for name in patch.blob_ids)
+    return replace(patch, binary=False, body=f"index {old}..{new}\nBinary files a and b differ\n".encode())
 
 
 def _below(folder: bytes, patch: FilePatch) -> FilePatch:
@@ -85,6 +100,6 @@ def _rendered(patch: FilePatch) -> bytes:
     if old != new:
         verb = b"copy" if patch.copied else b"rename"
         lines.append(b"%s from %s\n%s to %s" % (verb, quoted(old), verb, quoted(new)))
-    if patch.body:
+    if patch.body.startswith(b"@@"):
         lines.append(b"--- %s\n+++ %s" % (old_name, new_name))
     return b"\n".join(lines) + b"\n" + patch.body

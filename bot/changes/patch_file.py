@@ -1,6 +1,5 @@
 """Reads a diff as people save it: from git or `diff -u`, as mail, in any common encoding and line ending."""
 
-import codecs
 import email
 import email.policy
 import re
@@ -10,6 +9,7 @@ from itertools import takewhile
 
 from bot.changes.hunks import MAX_CHANGE_BYTES, MAX_CHANGE_LINES
 from bot.domain.errors import InputError
+from bot.domain.text import LEGACY, UTF_8, decode_text, encoding_of
 
 _MAIL_START = re.compile(rb"^(?=From [0-9a-f]{40,64} )", re.MULTILINE)
 _SUBJECT = re.compile(rb"^Subject:.*(?:\n[ \t].*)*+", re.MULTILINE | re.IGNORECASE)
@@ -19,6 +19,7 @@ _GIT_HEADER = re.compile(
     rb"(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) "
     rb"(.*)"
 )
+_HEADER_AFTER_CR = re.compile(rb"\r(?:diff --git |\+\+\+ |@@ -|index |similarity |(?:old|new|deleted) (?:file )?mode )")
 _BINARY = re.compile(rb"Binary files (?=.* differ$)(.+) and (.+) differ$")
 _QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*+"'
 _NO_FILE = b"/dev/null"
@@ -65,26 +66,38 @@ def read_patch_file(content: bytes) -> PatchFile:
 
 
 def _normalised(content: bytes) -> bytes:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        content = content.decode("utf-16", errors="replace").encode()
-    content = content.removeprefix(codecs.BOM_UTF8)
+    # In any other encoding its hunks may be the bytes of several files, which git has to find as they are.
+    if (encoding := encoding_of(content)) not in (UTF_8, *LEGACY):
+        content = decode_text(content, encoding).encode()
     if content.startswith(b"\x1b["):
         content = re.sub(rb"\x1b\[[\d;]*m", b"", content)
     # A carriage return after a header came from saving the diff. Anywhere else it may belong to the file.
-    if content.partition(b"\n")[0].endswith(b"\r"):
-        content = content.replace(b"\r\n", b"\n")
+    first = content.partition(b"\n")[0]
+    _refuse_cr_endings(first)
+    if returns := first[len(first.rstrip(b"\r")) :]:
+        content = content.replace(returns + b"\n", b"\n")
     return content if content.endswith(b"\n") else content + b"\n"
+
+
+def _refuse_cr_endings(line: bytes) -> None:
+    """For a line outside any hunk. Such a diff cannot be repaired: a carriage return may also belong to a file."""
+    if _HEADER_AFTER_CR.search(line):
+        raise InputError(
+            "The diff's lines end in a carriage return (CR) alone. Save it with LF or CRLF line endings, "
+            "or make it again with `git diff --output=FILE`."
+        )
 
 
 def _split_mail(mail: bytes) -> tuple[str, bytes]:
     """The commit message, which may itself quote a diff, and the real diff after it."""
+    _refuse_cr_endings(mail.partition(b"\n")[0])
     if stat := _DIFFSTAT_END.search(mail):
         head, diff = mail[: stat.start()].rpartition(b"\n---\n")[0], mail[stat.end() :]
     else:
         head, marker, rest = mail.partition(b"\ndiff --git ")
         diff = marker + rest
     headers, _, body = head.partition(b"\n\n")
-    return f"{_subject(headers)}\n\n{body.decode(errors='replace')}", diff
+    return f"{_subject(headers)}\n\n{decode_text(body)}", diff
 
 
 def _subject(headers: bytes) -> str:
@@ -98,6 +111,7 @@ def _patches(diff: bytes) -> list[FilePatch]:
     lines = deque(diff.split(b"\n")[:-1])
     patches = []
     while lines:
+        _refuse_cr_endings(lines[0])
         if lines[0].startswith(b"diff --git "):
             patches.append(_git_patch(lines))
         elif names := _file_names(lines):
@@ -215,4 +229,4 @@ def _mode(stated: bytes) -> str:
 
 
 def _shown(text: bytes) -> str:
-    return repr(text[:80].decode(errors="replace"))
+    return repr(decode_text(text[:80]))

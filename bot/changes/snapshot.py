@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bot.changes.content import View
+
 
 class Kind(StrEnum):
     FILE = "file"
@@ -27,9 +29,6 @@ class Match:
     line: int
     text: str
 
-    def is_under(self, path: str) -> bool:
-        return not path or f"{self.path}/".startswith(f"{path}/")
-
 
 class Snapshot(ABC):
     """Its methods block, so async code calls them in a thread. They are safe to call from several threads."""
@@ -41,7 +40,10 @@ class Snapshot(ABC):
 
     @abstractmethod
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """The regular files among `paths`. Links are never followed, and a file too large to hold is left out."""
+        """The content of the `View` of each regular file among `paths`.
+
+        Links are never followed, and a file too large to hold is left out.
+        """
 
     @abstractmethod
     def search(
@@ -55,17 +57,30 @@ class Snapshot(ABC):
 
     @abstractmethod
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
-        """For each of `words` that occurs as a whole word, the files that hold it, text or not. One pass for all."""
+        """For each of `words` that occurs as a whole word, the files that hold it, text or not. One pass for all.
+
+        A notebook is listed even if only its outputs hold the word.
+        """
 
     def read(self, path: str) -> bytes | None:
         return self.read_many([path]).get(path)
+
+    def view(self, path: str) -> View | None:
+        content = self.read(path)
+        return None if content is None else View(content)
 
     def text(self, path: str) -> str | None:
         content = self.read(path)
         return None if content is None else decode(content)
 
 
+def is_under(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it. The root is the empty string."""
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
 def decode(content: bytes) -> str:
+    """For what is UTF-8 already, such as a snapshot's content. `decode_text` is for bytes in any encoding."""
     return content.decode("utf-8", errors="replace")
 
 

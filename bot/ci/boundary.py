@@ -14,6 +14,7 @@ from bot.ci.tools import FILE_SUPPRESSION, LINE_SUPPRESSION, tools_in
 from bot.ci.workflows import candidates
 from bot.domain.ci import Boundary, Check, CheckResult, CheckState, Concern, Cover
 from bot.domain.gitignore import matches
+from bot.domain.text import well_formed
 
 MAX_FILES = 1_000
 MAX_CHECKS = 40
@@ -90,7 +91,7 @@ def _described(runs: Sequence[Run], repo: Repository) -> Iterator[Check]:
         limit -= 10
     for run, text in zip(runs, texts, strict=True):
         shown = text if len(text) <= limit else f"{text[:limit]} […]"
-        yield Check(name=run.name, state=run.state, commands=shown.encode(errors="replace").decode())
+        yield Check(name=run.name, state=run.state, commands=well_formed(shown))
 
 
 def _commands(run: Run, repo: Repository) -> Iterator[str]:

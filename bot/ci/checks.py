@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from bot.ci.repository import Repository
 from bot.ci.workflows import Candidate, Job
 from bot.domain.ci import CheckResult, CheckState
+from bot.domain.text import well_formed
 
 ACTIONS_APP = "github-actions"
 
@@ -60,4 +61,4 @@ def _fit(job: Job, name: str) -> int:
 
 
 def _title(job: Job) -> str:
-    return _EXPRESSION.sub("…", job.name[:200]).encode(errors="replace").decode()
+    return well_formed(_EXPRESSION.sub("…", job.name[:200]))

@@ -54,4 +54,4 @@ class Repository:
 def read_small(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, str]:
     small = [path for path in paths if (entry := snapshot.entries.get(path)) and entry.size <= MAX_FILE_BYTES]
     contents = snapshot.read_many(small) if small else {}
-    return {path: decode(content).removeprefix("\ufeff").replace("\r\n", "\n") for path, content in contents.items()}
+    return {path: decode(content).replace("\r\n", "\n") for path, content in contents.items()}

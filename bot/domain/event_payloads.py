@@ -2,18 +2,18 @@
 
 import json
 import math
-import re
 from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from bot.domain.text import storable_text
 
 PERSONA = "code-reviewer"
 LONGEST_NAME = 300
 LONGEST_TEXT = 4_000
 LARGEST_EXTRAS = 16_000
 _DEEPEST = 16
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def storable(value: Any, depth: int = 0) -> Any:
@@ -21,7 +21,7 @@ def storable(value: Any, depth: int = 0) -> Any:
     if depth > _DEEPEST:
         raise ValueError(f"is nested more than {_DEEPEST} levels deep")
     if isinstance(value, str):
-        return _SURROGATE.sub("\ufffd", value.replace("\0", ""))
+        return storable_text(value)
     if isinstance(value, dict):
         return {storable(key): storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):

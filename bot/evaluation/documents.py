@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from bot.domain.errors import InputError
+from bot.domain.text import decode_document
 
 M = TypeVar("M", bound=BaseModel)
 _MOST_PROBLEMS = 5
@@ -22,7 +23,7 @@ class Document(BaseModel):
 
 def read_document(path: Path, form: type[M]) -> M:
     try:
-        text = path.read_text("utf-8")
+        text = decode_document(path.read_bytes())
         return form.model_validate(json.loads(text) if path.suffix == ".json" else YAML(typ="safe").load(text))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

@@ -14,6 +14,7 @@ from githubkit.exception import GitHubException, RequestFailed
 from pydantic import BaseModel, Field
 
 from bot.domain.errors import InputError
+from bot.domain.text import decode_document
 from bot.github.client import Client, Json, githubkit_client
 from bot.github.errors import RefusedError, translate
 from bot.github.hosts import Hosts
@@ -127,7 +128,7 @@ def _private_key(settings: Settings) -> str:
         if settings.private_key:
             key = settings.private_key.get_secret_value().replace("\\n", "\n")  # as one-line env files hold it
         else:
-            key = settings.private_key_file.read_text("utf-8-sig") if settings.private_key_file else ""
+            key = decode_document(settings.private_key_file.read_bytes()) if settings.private_key_file else ""
         loaded = load_pem_private_key(key.strip().encode(), None, unsafe_skip_rsa_key_validation=True)
     except OSError as error:
         raise InputError(f"{variable}: {settings.private_key_file} cannot be read: {error.strerror}.") from None

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from bot.domain.finding import Evidence
 from bot.domain.redaction import redact
+from bot.domain.text import well_formed
 from bot.lifecycle.findings import Due
 from bot.lifecycle.recovery import Record, record_of
 from bot.lifecycle.threads import Thread
@@ -49,7 +50,7 @@ def _publishable(record: Record, secrets: Sequence[str]) -> Record:
     """With only what a recheck needs of the finding, and redacted, since nothing could do that once it is packed."""
 
     def safe(text: str) -> str:
-        return redact(text.encode(errors="replace").decode(), secrets)[:MAX_TEXT_CHARS]
+        return redact(well_formed(text), secrets)[:MAX_TEXT_CHARS]
 
     finding = record.tracked.finding
     finding = finding.but(

@@ -57,6 +57,9 @@ class Reviews:
             return review
 
         anchors = {finding.id: anchor(finding, change.by_path.get(finding.file)) for finding in findings}
+        uncertain = {file.path for file in change.files if file.differs_from_git}
+        if elsewhere := [finding for finding in findings if finding.file in uncertain]:
+            anchors |= await self._anchors_by_github(elsewhere)
         for fallback in (self._anchors_by_github, _no_anchors):
             try:
                 return await attempt(anchors)

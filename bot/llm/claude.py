@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
+from bot.domain.text import well_formed
 from bot.llm.model import MALFORMED, Json, ModelError, PassingFault, Reply, Request, Tier
 from bot.llm.providers import Client, Provider, provider_of, why_no_model
 from bot.settings import Settings
@@ -169,7 +170,7 @@ def _blocks(message: "Message") -> list[Json]:
     """As they are sent back: in valid Unicode, and without the fields that only the SDK's stream helper knows."""
     blocks = (block.to_dict(warnings=False) for block in message.content)
     kept = [{key: it for key, it in block.items() if it is not None and key != "parsed_output"} for block in blocks]
-    return list(json.loads(json.dumps(kept, ensure_ascii=False).encode(errors="replace")))
+    return list(json.loads(well_formed(json.dumps(kept, ensure_ascii=False))))
 
 
 def _seconds(header: str | None) -> float | None:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from bot.assets import asset
+from bot.domain.text import well_formed
 from bot.llm.model import Json
 
 if TYPE_CHECKING:
@@ -21,12 +22,12 @@ _HIDDEN = re.compile(
 
 
 def render(template: str, /, **values: Any) -> str:
-    return _sendable(_environment().get_template(f"{template}.md").render(values).strip())
+    return well_formed(_environment().get_template(f"{template}.md").render(values).strip())
 
 
 def say(phrase: str, /, *values: Any) -> str:
     """One of the short replies that tools give: a macro in `tool-results.md`."""
-    return _sendable(str(getattr(_environment().get_template("tool-results.md").module, phrase)(*values)).strip())
+    return well_formed(str(getattr(_environment().get_template("tool-results.md").module, phrase)(*values)).strip())
 
 
 @cache
@@ -51,10 +52,6 @@ def quoted(text: str, limit: int = 20_000) -> str:
 def visible(markdown: str) -> str:
     """Without what GitHub hides from the people who read it."""
     return _HIDDEN.sub("", markdown)
-
-
-def _sendable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 @cache

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from bot.domain.problem import PolicyProblem
 from bot.domain.structure import StructureLimits
+from bot.domain.text import decode_document
 from bot.policy.config import CiConfig, Config, Override
 from bot.policy.document import Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
-from bot.policy.encoding import decode_text
 from bot.policy.gate import GATE_KEYS, salvage_gate
 from bot.policy.patterns import EVERY_PATH
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
@@ -89,7 +89,7 @@ def _as_pairs(root: Node) -> Pairs:
 
 
 def _salvaged(content: bytes) -> Config:
-    return salvage_gate(decode_text(content[:MAX_BYTES]))
+    return salvage_gate(decode_document(content[:MAX_BYTES]))
 
 
 def _gate_keys_in_doubt(root: Pairs, values: dict[str, object]) -> tuple[str, ...]:

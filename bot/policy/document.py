@@ -12,7 +12,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from bot.policy.encoding import decode_text
+from bot.domain.text import decode_document, well_formed
 from bot.policy.syntax import UnreadableError, explain, special_start
 
 MAX_BYTES = 500_000
@@ -49,7 +49,7 @@ def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> Node:
     """Raises UnreadableError."""
     if len(content) > max_bytes:
         raise too_large(max_bytes)
-    text = decode_text(content)
+    text = decode_document(content)
     try:
         documents = _documents(text)
     except UnreadableError:
@@ -131,7 +131,7 @@ def _node(event: events.Event, stream: Iterator[events.Event], depth: int) -> No
     if isinstance(event, events.ScalarEvent):
         null = not event.style and event.value in ("~", "null", "Null", "NULL")
         wrapped = not event.style and event.end_mark.line > event.start_mark.line
-        return Text(line, "" if null else _encodable(event.value), wrapped)
+        return Text(line, "" if null else well_formed(event.value), wrapped)
     if depth > MAX_DEPTH:
         raise UnreadableError(line, f"Values are nested more than {MAX_DEPTH} deep.", "Remove the extra levels.")
     children = []
@@ -146,11 +146,6 @@ def _key(node: Node) -> Text:
     if not isinstance(node, Text):
         raise UnreadableError(node.line, "Brackets stand where a key should.", "Put the value in quotes.")
     return node
-
-
-def _encodable(text: str) -> str:
-    """JSON writers escape an emoji as two surrogates. They are joined, and a lone one is replaced."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _line(event: events.Event) -> int:

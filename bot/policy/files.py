@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from bot.changes.snapshot import Entry as TreeEntry
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.problem import PolicyProblem
+from bot.domain.text import decode_document
 from bot.policy import config_file
 from bot.policy.config import Config
 from bot.policy.config_file import ParsedConfig, parse_config
 from bot.policy.document import keys_within, parse_document, too_large
-from bot.policy.encoding import decode_text
 from bot.policy.entry import Entry
 from bot.policy.entry_file import E, EntryFile, ParsedEntries
 from bot.policy.exemplar_file import EXEMPLAR_FILE
@@ -95,7 +95,7 @@ def role_by_content(content: bytes) -> Role:
     try:
         keys = [key.text for key in keys_within(parse_document(content))]
     except UnreadableError:
-        keys = re.findall(r"(?m)^[ \t-]*(\w+):", decode_text(content))
+        keys = re.findall(r"(?m)^[ \t-]*(\w+):", decode_document(content))
     known = {Role.CONFIG: config_file.KEYS} | {role: (kind.top_key, *kind.keys) for role, kind in _ENTRY_FILES.items()}
     return max(known, key=lambda role: sum(bool(exact(key, known[role])) for key in keys))
 

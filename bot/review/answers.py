@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from bot.domain.finding import Category, Evidence, Finding, Severity, Side
+from bot.domain.text import storable_text
 from bot.domain.value import Value
 from bot.llm.model import Json
 
@@ -24,11 +25,7 @@ def _line(value: object) -> int | None:
     return int(digits[0]) if digits else None
 
 
-def _storable(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()
-
-
-Text = Annotated[str, AfterValidator(_storable)]
+Text = Annotated[str, AfterValidator(storable_text)]
 LineNumber = Annotated[int | None, BeforeValidator(_line)]
 AnySeverity = Annotated[Severity, BeforeValidator(_choice)]
 
@@ -100,7 +97,7 @@ def read_findings(reports: Iterable[Json]) -> Answer:
     answer = Answer()
     for report in reports:
         if isinstance(summary := report.get("summary"), str):
-            answer.summary = answer.summary or _storable(summary).strip()
+            answer.summary = answer.summary or storable_text(summary).strip()
         before = len(answer.malformed)
         _read_claims(answer, "findings", report.get("findings"), _Claim)
         answer.unreadable += len(answer.malformed) - before if report.get("findings") else 0

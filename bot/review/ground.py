@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.changes.notebook import is_notebook
 from bot.domain.finding import Finding, Severity, Side, Stage
 from bot.lifecycle.findings import TrackedFinding
 from bot.policy.exemplars import Exemplar, exemplar_named
@@ -41,8 +42,8 @@ def _placed(finding: Finding, place: Place, quotes: Quotes) -> Finding:
     first, last = finding.line, max(finding.line, finding.last_line)
     placed = at(finding, place).but(quote=place.code)
     if finding.suggestion and first <= place.first and place.last <= last and _replaces_whole_lines(finding, place):
-        content = quotes.change.head.read(place.file) or b""
-        if suggestion := applicable(finding.suggestion, content, first, last):
+        view = None if is_notebook(place.file) else quotes.change.head.view(place.file)  # code would break its JSON
+        if view and (suggestion := applicable(finding.suggestion, view, first, last)):
             return placed.but(line=first, end_line=last if last > first else None, suggestion=suggestion)
     if place.first != finding.line:
         return placed.noted(Stage.GROUND, f"Moved from line {finding.line} to where its quote stands.")

@@ -11,6 +11,7 @@ from bot.review.find import find
 from bot.review.ground import ground
 from bot.review.learning import apply_learning
 from bot.review.meta_review import meta_review
+from bot.review.notebook_lines import with_cell_lines, with_file_lines
 from bot.review.preprocess import preprocess
 from bot.review.recheck import recheck
 from bot.review.repeats import merge_repeats
@@ -30,6 +31,11 @@ async def review_and_track(
     subject: Subject, meter: Meter | None, progress: Callable[[str], None] = lambda _: None
 ) -> Review:
     """Like `review`, with the state of every finding for the next round."""
+    reviewed = await _run_stages(await asyncio.to_thread(with_cell_lines, subject), meter, progress)
+    return await asyncio.to_thread(with_file_lines, reviewed, subject.change)
+
+
+async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[[str], None]) -> Review:
     began = time.monotonic()
     progress("Reading the change")
     prepared = await asyncio.to_thread(preprocess, subject)

@@ -57,7 +57,7 @@ def _followed(reviewer: Reviewer) -> list[TrackedFinding]:
     subject, earlier = reviewer.subject, reviewer.subject.earlier
     known = _with_bases(earlier.tracked, reviewer)
     present = digests(subject.change.head, {address for each in known for address in each.settled.basis or ()})
-    edits = earlier.moved.files if earlier.moved else reviewer.prepared.fresh
+    edits = [it for it in earlier.moved.files if not it.outputs_only] if earlier.moved else reviewer.prepared.fresh
     steps = {file.old_path: file for file in earlier.moved.files} if earlier.moved else {}
     same_tree = earlier.moved is not None and earlier.moved.base.entries == subject.change.head.entries
     otherwise = Push.UNRELATED if edits else Push.NOTHING if same_tree else Push.INHERITED

@@ -9,6 +9,7 @@ from bot.llm.meter import Meter
 from bot.llm.model import Tier
 from bot.llm.prompts import render
 from bot.review.checking import READING_TURNS
+from bot.review.notebook_lines import in_cells
 from bot.review.preprocess import preprocess
 from bot.review.reviewer import Reviewer
 from bot.review.subject import Subject
@@ -32,10 +33,9 @@ async def answer(subject: Subject, thread: Thread, remarks: Sequence[Remark], me
         return Reviewer.brief(subject, replace(prepared, fresh=concerned), meter, lambda _: None)
 
     reviewer = await asyncio.to_thread(brief)
-    line = thread.finding.line
+    finding = await asyncio.to_thread(in_cells, thread.finding, subject.change)
+    line = finding.line
     shows_it = (n for n, b in enumerate(reviewer.batches) if any(line == x.new for f in b.files for x in f.lines))
     conversation = reviewer.conversation("reply", Tier.REVIEW, next(shows_it, 0), READING_TURNS)
-    task = render(
-        "reply", findings={"Your finding": thread.finding}, state=thread.status, remarks=remarks[-MOST_REMARKS:]
-    )
+    task = render("reply", findings={"Your finding": finding}, state=thread.status, remarks=remarks[-MOST_REMARKS:])
     return await conversation.chat(task)

@@ -1,15 +1,17 @@
 """Deciding whether a suggested replacement can be applied with one click."""
 
-from bot.changes.snapshot import split_lines
+from bot.changes.content import View
+from bot.changes.snapshot import decode, split_lines
+from bot.domain.text import UTF_8, UTF_8_BOM
 
 
-def applicable(suggestion: str, content: bytes, first: int, last: int) -> str | None:
+def applicable(suggestion: str, view: View, first: int, last: int) -> str | None:
     """The replacement for lines `first` to `last`, indented like them; None if applying it could do harm."""
-    try:
-        lines = split_lines(content.decode("utf-8"))
-    except UnicodeDecodeError:
-        return None  # GitHub would write UTF-8 into a file in another encoding
-    if not suggestion.strip() or last > len(lines):
+    text = decode(view.content)
+    lines = split_lines(text)
+    # GitHub writes a suggestion as UTF-8, and one for the first line would take the byte order mark away.
+    in_utf_8 = (view.encoding == UTF_8 or (view.encoding == UTF_8_BOM and first > 1)) and "\ufffd" not in text
+    if not in_utf_8 or not suggestion.strip() or last > len(lines):
         return None
     present = lines[first - 1 : last]
     replacement = _indented(split_lines(suggestion.rstrip()), present)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.changes.change import FileChange
+from bot.changes.notebook import is_notebook
 from bot.domain.ci import Boundary, Concern
 from bot.domain.finding import LEFT_TO_CI, Category, Finding, Side, Stage
 from bot.domain.gates import Gates
@@ -48,7 +49,8 @@ def _why_left(finding: Finding, ci: Boundary, gates: Gates) -> str | None:
     or for a house rule, which a team writes for what its tools let pass."""
     if not (concern := CONCERNS.get(finding.category)):
         return None
-    if finding.side is Side.HEAD and (check := ci.reporting(finding.file, finding.line)):
+    on_file_line = finding.side is Side.HEAD and not is_notebook(finding.file)
+    if on_file_line and (check := ci.reporting(finding.file, finding.line)):
         return f"CI reports this line: {check.name} has failed on it."
     if not (finding.is_serious(gates) or finding.exemplar) and (cover := ci.covering(concern, finding.file)):
         return f"CI covers this: {cover.tool} runs in {cover.check}."

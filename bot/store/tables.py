@@ -23,6 +23,8 @@ from sqlalchemy import (
     text,
 )
 
+from bot.domain.text import storable_text
+
 
 class Utc(TypeDecorator[datetime]):
     """SQLite would drop an offset without converting."""
@@ -44,7 +46,7 @@ class Prose(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.replace("\0", "").encode(errors="replace").decode()
+        return value and storable_text(value)
 
 
 Key = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INTEGER keys

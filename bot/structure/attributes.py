@@ -37,7 +37,7 @@ class Attributes:
         if path not in self._snapshot.entries:
             return []
         if path not in self._rules:
-            text = decode(self._snapshot.read(path) or b"").removeprefix("\ufeff")
+            text = decode(self._snapshot.read(path) or b"")
             lines = [found for line in split_lines(text) if (found := _LINE.match(line))]
             self._rules[path] = list(filter(None, map(_rule, lines[-MAX_RULES:])))
         return self._rules[path]

@@ -132,6 +132,8 @@ def _why_not_summarised(change: Change, file: FileChange) -> str | None:
 def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile | None:
     if reason:
         return SkippedFile(file=file.path, reason=reason)
+    if file.outputs_only:
+        return SkippedFile(file=file.path, reason="only its outputs or metadata changed")
     if file.binary and _should_be_text(change, file):
         return SkippedFile(file=file.path, reason="it is not readable as text", unread=True)
     if file.binary:

@@ -244,7 +244,7 @@ _HASH = ("#",)
 _DASHES = ("--",)
 
 LANGUAGES = (
-    Language("python", ".py .pyi .pyw", Grammar("tree_sitter_python", _PYTHON), _HASH),
+    Language("python", ".py .pyi .pyw .ipynb", Grammar("tree_sitter_python", _PYTHON), _HASH),
     Language("javascript", ".js .jsx .mjs .cjs", Grammar("tree_sitter_javascript", _JAVASCRIPT, divisible=True)),
     Language(
         "javascript",

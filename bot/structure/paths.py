@@ -23,7 +23,7 @@ _BUILD = re.compile(
 )
 _PROSE = re.compile(r"\.(mdx?|markdown|rst|txt|adoc|org|tex|pod|[1-9])$|(^|/)(licen[cs]e|notice|changelog|readme)$")
 _DATA = re.compile(
-    r"\.(json[lc5]?|ndjson|geojson|ya?ml|toml|xml|csv|tsv|svg|ipynb|snap|shot|golden|log|dat|out|pot?|xliff|har|ini|map)"
+    r"\.(json[lc5]?|ndjson|geojson|ya?ml|toml|xml|csv|tsv|svg|snap|shot|golden|log|dat|out|pot?|xliff|har|ini|map)"
 )
 _TEST = re.compile(
     r"(^|/)(tests?|Tests?|specs?|__tests__|__mocks__|testdata|testsuite|e2e|[\w.]+\.Tests?)/"

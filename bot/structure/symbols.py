@@ -69,15 +69,16 @@ def _likely_homes(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limi
 
     paths = [path for path in mentions.get(word, ()) if role_of(path) not in (Role.PROSE, Role.DATA)]
     paths.sort(key=lambda path: (remoteness(path), path))
-    odds = {
-        path: definition_odds(decode(content), word)
-        for path, content in read_each(snapshot, within(snapshot, paths, _BYTES_READ))
-        if content and not is_binary(content)
-    }
+    read = read_each(snapshot, within(snapshot, paths, _BYTES_READ))
+    texts = {path: content for path, content in read if content and not is_binary(content)}
+    odds = {path: definition_odds(decode(content), word) for path, content in texts.items()}
     likely = sorted((path for path in odds if odds[path]), key=lambda path: -odds[path])
-    homes = 0
-    for path, content in read_each(snapshot, within(snapshot, likely, _BYTES_PARSED)):
-        source = Source(path, content or b"")
+    homes, room = 0, _BYTES_PARSED
+    for path in likely:
+        if len(texts[path]) > room:  # by its text, since a notebook's file may be far larger
+            continue
+        room -= len(texts[path])
+        source = Source(path, texts[path])
         if word in source.by_name:
             yield source
             homes += any(_fit(path, definition, qualifiers) == 0 for definition in source.by_name[word])

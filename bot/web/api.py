@@ -15,6 +15,7 @@ from bot.domain.errors import InputError
 from bot.domain.events import Batch, problems
 from bot.domain.json_size import has_more_values
 from bot.domain.phrases import count
+from bot.domain.text import decode_text
 from bot.store import events, learning, repositories
 from bot.store.database import DATABASE_ERRORS, Database
 from bot.web.access import Caller, identify
@@ -104,7 +105,7 @@ def _openapi(request: Request) -> Response:
 
 
 def read_batch(body: bytes) -> Batch:
-    text = body.decode(json.detect_encoding(body), "surrogatepass")
+    text = decode_text(body)
     if has_more_values(text, MOST_VALUES):
         raise InputError(f"the body holds over {MOST_VALUES:,} JSON values. Send smaller batches.")
     # Pydantic's own parser would refuse a whole batch over half an emoji, which is what cutting text in UTF-16 leaves.

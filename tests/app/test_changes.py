@@ -30,7 +30,7 @@ def test_an_archive_is_skipped_and_latin_1_is_read_but_gets_no_one_click_fix(app
     threads = {thread.path: thread.body for thread in pull.threads}
     assert threads.keys() == {"b_menu.py", FILE}
     assert "```suggestion" not in threads["b_menu.py"]
-    assert "caf\ufffd" in model.shown()
+    assert "café" in model.shown()
     assert "`a.tar.gz`: binary" in pull.check.text
 
 

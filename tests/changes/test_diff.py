@@ -44,7 +44,7 @@ def test_a_moved_file_shows_only_what_was_edited(tmp_path):
 def test_an_archive_and_latin_1_do_not_hide_the_file_after_them(tmp_path):
     archive, latin, good = make_change(tmp_path, {}, {"a.gz": ARCHIVE, "b.py": b"caf\xe9\n", "c.py": "bug\n"}).files
     assert (archive.binary, archive.hunks) == (True, ())
-    assert (added(latin), added(good)) == ([(1, "caf\ufffd")], [(1, "bug")])
+    assert (added(latin), added(good)) == ([(1, "café")], [(1, "bug")])
 
 
 @pytest.mark.parametrize("source", ["x\0=1\n", "# \0\0\0\n" + TEXT, TEXT * 100 + "\0" * 9000])
@@ -180,24 +180,26 @@ def test_every_other_difference_gives_a_patch_another_id(tmp_path):
 
 
 PIECES = [b"a", b"b", b"c", b"", b"-- a/x", b"++ b/x", b"@@ -1 +1 @@", b"diff --git a/1 b/1", b"\\ No newline"]
-PIECES += [b"\f", b"x\ry", b"crlf\r", b"caf\xe9", "é\u2028".encode(), b"\tindent "]
+PIECES += [b"\f", b"x\ry", b"crlf\r", b"\tindent "]
 
 
-def random_edit(rng, content):
+def random_edit(rng, content, pieces):
     lines = content.split(b"\n")
     for _ in range(rng.randint(1, 4)):
         at = rng.randint(0, len(lines))
-        lines[at : at + rng.randint(0, 3)] = rng.choices(PIECES, k=rng.randint(0, 3))
+        lines[at : at + rng.randint(0, 3)] = rng.choices(pieces, k=rng.randint(0, 3))
     return b"\n".join(lines)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_hunks_rebuild_both_sides_and_cover_the_lines_that_git_shows(tmp_path, seed):
     rng = random.Random(seed)
-    base = {f"d {n}/é": b"\n".join(rng.choices(PIECES, k=rng.randint(0, 60))) for n in range(25)}
+    encoding, word = [("utf-8", "é\u2028"), ("cp1252", "café")][seed % 2]
+    pieces = [*PIECES, word.encode(encoding)]
+    base = {f"d {n}/é": b"\n".join(rng.choices(pieces, k=rng.randint(0, 60))) for n in range(25)}
     head = {}
     for path, content in base.items():
-        edited = random_edit(rng, content)
+        edited = random_edit(rng, content, pieces)
         head |= rng.choice([{path: edited}, {path: edited}, {path: None}, {path: None, f"{path}.moved": edited}])
     repo = BareRepo(tmp_path / "r")
     old, new = repo.commits("main", [base, head])
@@ -206,7 +208,7 @@ def test_random_hunks_rebuild_both_sides_and_cover_the_lines_that_git_shows(tmp_
     assert [f.path for f in change.files] == repo.git("diff", "-z", "--name-only", old, new).split("\0")[:-1]
     for file in change.files:
         before, after = (
-            [line.decode(errors="replace") for line in keep_ends(files.get(path) or b"")]
+            [line.decode(encoding) for line in keep_ends(files.get(path) or b"")]
             for files, path in ((base, file.old_path), (head, file.path))
         )
         for line in file.lines:

@@ -53,7 +53,7 @@ def test_a_git_diff_gives_the_same_change_as_its_commits(repo, nowhere, place, o
     base = repo.commit({"old name": moved, "gone": "-- x\n", "run": "r\n", "link": "text\n", "sub": Submodule()})
     repo.branch("topic")
     edits = {"src/a.py": "top\n" + EDITED + "++ end", "old name": None, "é b/new": moved + "x\n", "gone": None}
-    edits |= {"run": Executable("r\n"), "link": Symlink("run"), "x b/empty": "", "p.png": b"\x89PNG\0\0"}
+    edits |= {"run": Executable("r\n"), "link": Symlink("run"), "x b/empty": "", "p.png": b"\x89PNG\0\0\0"}
     head = repo.commit({**edits, "sub": Submodule("2" * 40), "dos": "a\r\n\r\n", 'q"\t': b"caf\xe9\n"})
     diff = repo.raw("diff", *options, "main", "topic")
     repo.switch("main" if place == "main" else "topic")

@@ -1,5 +1,6 @@
 """`keeneye events import` and `keeneye calibrate`."""
 
+import gzip
 import json
 import subprocess
 
@@ -128,10 +129,10 @@ def test_files_are_read_as_windows_and_jq_write_them(tmp_path, encoding):
     [
         (b'{}\n{"a": 1\n{}\n', "e:2: The JSON that starts here is cut short"),
         (b'{}\n{\n"a": oops}', "e:3: This is not JSON"),
-        (b'{}\n{"a": "\xe9"}', "e:2: This is not UTF-8"),
+        (gzip.compress(b"{}", mtime=0), "e: This is not text. If it is compressed"),
         (b"[" * 100_000, "e:1: It is nested too deeply"),
     ],
-    ids=["cut", "syntax", "latin-1", "deep"],
+    ids=["cut", "syntax", "compressed", "deep"],
 )
 def test_broken_json_is_placed(tmp_path, content, said):
     (tmp_path / "e").write_bytes(content)

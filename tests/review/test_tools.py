@@ -48,7 +48,7 @@ def ask(outside):
 
 def test_a_file_is_read_with_its_line_numbers(ask):
     assert ask("read_file", path="./long.txt", startLine=7, endLine=8).text.split("\n")[1:] == ["7|row 7", "8|row 8"]
-    assert "1|caf\ufffd" in ask("read_file", path="latin.txt", startLine=None, endLine=None).text
+    assert "1|café" in ask("read_file", path="latin.txt", startLine=None, endLine=None).text
 
 
 def test_a_read_is_bounded_and_says_where_it_stopped(ask):

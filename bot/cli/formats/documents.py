@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from bot.changes.content import is_binary
 from bot.cli.input_file import read_input
 from bot.domain.errors import InputError
 from bot.domain.json_size import has_more_values
+from bot.domain.text import decode_document
 
 MOST_BYTES = 200_000_000
 MOST_VALUES = 10_000_000
@@ -33,14 +35,12 @@ def read_documents(name: str) -> list[Document]:
         raise InputError(f"{shown}: {error.strerror}. Give a file, or - for standard input.") from None
     if len(content) > MOST_BYTES:
         raise _too_large(shown, f"{MOST_BYTES // 10**6} MB")
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{shown}:{line}: This is not UTF-8 text. Unpack it, or save it as UTF-8.") from None
+    if is_binary(content):
+        raise InputError(f"{shown}: This is not text. If it is compressed, unpack it.")
+    text = decode_document(content)
     if has_more_values(text, MOST_VALUES):
         raise _too_large(shown, f"{MOST_VALUES:,} JSON values")
-    documents = list(islice(_values(text.replace("\r\n", "\n").replace("\r", "\n"), shown), MOST_DOCUMENTS + 1))
+    documents = list(islice(_values(text, shown), MOST_DOCUMENTS + 1))
     if len(documents) > MOST_DOCUMENTS:
         raise _too_large(shown, f"{MOST_DOCUMENTS:,} events")
     return documents

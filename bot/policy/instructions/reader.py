@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.problem import PolicyProblem
 from bot.domain.redaction import may_hold_credentials, redact
-from bot.policy.encoding import decode_text
+from bot.domain.text import decode_document
 from bot.policy.instructions.places import RULES, place_of
 from bot.policy.instructions.references import is_document
 from bot.policy.instructions.scope import FrontMatter, split_front_matter
@@ -68,7 +68,7 @@ class Reader:
             raise absent
         if real not in self._contents:
             raise TooLargeError
-        whole = decode_text(self._contents[real]).rstrip()
+        whole = decode_document(self._contents[real]).rstrip()
         is_rule = any(place and place.format in RULES for place in map(place_of, (path, real)))
         front_matter, text = split_front_matter(whole) if is_rule else (FrontMatter(), whole)
         text = text.strip()

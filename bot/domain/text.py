@@ -1,0 +1,85 @@
+"""Bytes become text here, whoever saved them and in whatever encoding."""
+
+import codecs
+import re
+from itertools import islice
+
+UTF_8 = "utf-8"
+UTF_8_BOM = "utf-8-sig"
+WIDE = ("utf-16", "utf-32", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+"""The encodings that do not write ASCII as ASCII. The first two begin with a byte order mark."""
+LEGACY = (
+    *("cp1252", "cp932", "gb18030", "cp1251", "cp1250", "cp950", "cp949", "euc_jp"),
+    *("cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+)
+"""Supersets of Latin-1, Shift_JIS, GBK, Big5 and the like. Of two that fit equally well, the earlier is taken."""
+
+_SAMPLE_BYTES, _SAMPLE_LINES = 4_096, 200
+_WIDE_ASCII = re.compile(rb"[\t\n\r -~]\0")
+# A long line or two short ones. `0` does not count, since it is half of every kana in UTF-16.
+_ASCII_LINES = re.compile(rb"(?:[\t -/1-~]{12}|(?<!\0)\n[\t -/1-~]{3,11})\r?\n(?!\0)")
+_NO_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"N" * 8)
+
+
+def decode_text(content: bytes, encoding: str | None = None) -> str:
+    """The text without its byte order mark. A byte that its encoding lacks becomes U+FFFD."""
+    return content.decode(encoding or encoding_of(content), errors="replace")
+
+
+def decode_document(content: bytes) -> str:
+    """Like `decode_text`, with every line ending as `\\n`."""
+    return decode_text(content).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(content: bytes) -> str:
+    """The name of the codec that reads `content`.
+
+    Left to itself, charset-normalizer takes UTF-8 with odd symbols for a code page, and ASCII with a stray byte for
+    UTF-16, which would hide the code. So it chooses only among the encodings that the bytes allow.
+    """
+    if _is_wide(content):
+        # One broken surrogate, or a pair that the sample cuts, must not rule an encoding out.
+        return _likeliest(content[: min(len(content) // 2 * 2, _SAMPLE_BYTES)].translate(_NO_SURROGATES), WIDE)
+    if content.startswith(codecs.BOM_UTF8):
+        return UTF_8_BOM
+    if _is_utf_8(content):
+        return UTF_8
+    telling = (line for line in content.split(b"\n") if not line.isascii())
+    return _likeliest(b"\n".join(islice(telling, _SAMPLE_LINES)), LEGACY)
+
+
+def well_formed(text: str) -> str:
+    """The text as UTF-8 can hold it: JSON and YAML escapes can spell surrogates, which are joined or replaced."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def storable_text(text: str) -> str:
+    """Well formed, and without the NUL characters that PostgreSQL refuses."""
+    return well_formed(text.replace("\0", ""))
+
+
+def _likeliest(sample: bytes, encodings: tuple[str, ...]) -> str:
+    from charset_normalizer import from_bytes  # most runs meet nothing but UTF-8
+
+    matches = from_bytes(sample, cp_isolation=list(encodings), preemptive_behaviour=False, threshold=float("inf"))
+    chaos = {codecs.lookup(name).name: match.chaos for match in matches for name in match.could_be_from_charset}
+    return min(filter(chaos.__contains__, encodings), key=chaos.__getitem__, default=UTF_8)
+
+
+def _is_wide(content: bytes) -> bool:
+    """Whether it has the NUL bytes of UTF-16 or UTF-32, and no line of ASCII that reading it so would hide."""
+    sample = content[:_SAMPLE_BYTES]
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        likely = b"\0" in content or len(content) == 2
+    else:
+        likely = b"\0" in sample and len(_WIDE_ASCII.findall(sample)) >= max(2, len(sample) / 5)
+    return likely and not _ASCII_LINES.search(content)
+
+
+def _is_utf_8(content: bytes) -> bool:
+    """Whether it is valid UTF-8, but for a few stray bytes among many characters that are."""
+    if content.isascii():
+        return True
+    text = content.decode(errors="ignore")
+    valid = len(text.encode())
+    return (len(content) - valid) * 4 <= valid - len(text)
