@@ -22,7 +22,17 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from bot.domain.errors import InputError
 
-STORABLE = ("anthropic_api_key", "app_id", "private_key", "webhook_secret", "github_api_url", "public_url")
+STORABLE = (
+    "anthropic_api_key",
+    "app_id",
+    "private_key",
+    "webhook_secret",
+    "client_id",
+    "client_secret",
+    "github_api_url",
+    "public_url",
+)
+CALLBACK_PATH = "/login/github/callback"
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -66,11 +76,14 @@ class Settings(BaseSettings):
     private_key: SecretStr | None = None
     private_key_file: Path | None = None
     webhook_secret: SecretStr | None = None
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
     github_api_url: str = "https://api.github.com"
     github_token: SecretStr | None = Field(None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"))
     pace_writes: bool = True
     allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
     public_url: str | None = None
+    dashboard_url: str | None = None
     admin_token: SecretStr | None = None
 
     api_key: SecretStr | None = None
@@ -115,13 +128,18 @@ class Settings(BaseSettings):
                 '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
             ) from None
 
-    @field_validator("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "admin_token")
+    @field_validator("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "admin_token", "client_secret")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""
         if not re.fullmatch(r"[ -~]*", text):
             raise ValueError("it holds a line break or a character that no key has; copy it again")
         return SecretStr(text) if text else None
+
+    @field_validator("client_id")
+    @classmethod
+    def _stripped(cls, text: str | None) -> str | None:
+        return text and text.strip()
 
     @field_validator("anthropic_base_url", "foundry_base_url")
     @classmethod
@@ -133,7 +151,7 @@ class Settings(BaseSettings):
             raise ValueError("use an address such as https://api.anthropic.com")
         return parts.geturl()
 
-    @field_validator("public_url")
+    @field_validator("public_url", "dashboard_url")
     @classmethod
     def _is_an_origin(cls, url: str | None) -> str | None:
         if url is None:
@@ -179,6 +197,26 @@ class Settings(BaseSettings):
             "KEENEYE_WEBHOOK_SECRET": self.webhook_secret,
         }
         return [name for name, value in needed.items() if not value]
+
+    @property
+    def missing_sign_in_settings(self) -> list[str]:
+        """What signing in with GitHub still needs."""
+        needed = {
+            "KEENEYE_CLIENT_ID": self.client_id,
+            "KEENEYE_CLIENT_SECRET": self.client_secret,
+            "KEENEYE_PUBLIC_URL": self.dashboard_origin,
+        }
+        return [name for name, value in needed.items() if not value]
+
+    @property
+    def dashboard_origin(self) -> str | None:
+        """Where people open the dashboard."""
+        return self.dashboard_url or self.public_url
+
+    @property
+    def callback_url(self) -> str:
+        """Where GitHub sends people after signing in. While the address is unknown, a pattern for instructions."""
+        return (self.dashboard_origin or "https://HOST") + CALLBACK_PATH
 
     @property
     def secrets(self) -> tuple[str, ...]:

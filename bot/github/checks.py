@@ -26,8 +26,12 @@ class Outcome:
         return {"status": "completed", "conclusion": self.conclusion, "output": output}
 
 
-async def open_check(api: RepositoryApi, head: str, external_id: str, outcome: Outcome | None = None) -> int:
+async def open_check(
+    api: RepositoryApi, head: str, external_id: str, outcome: Outcome | None = None, *, details_url: str | None = None
+) -> int:
     body = {"name": NAME, "head_sha": head, "external_id": external_id, "status": "in_progress"}
+    if details_url:
+        body["details_url"] = details_url
     created = await api.client.write("POST", f"{api.path}/check-runs", body | (outcome.fields if outcome else {}))
     return int(created["id"])
 

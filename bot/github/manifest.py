@@ -28,7 +28,9 @@ class Manifest(BaseModel, frozen=True):
     def missing_events(self, subscribed: Collection[str]) -> list[str]:
         return [event for event in self.default_events if event not in (*subscribed, *_SENT_WITH_CHECKS_WRITE)]
 
-    def for_github(self, *, suffix: str, public_url: str, created_url: str, installed_url: str) -> dict[str, object]:
+    def for_github(
+        self, *, suffix: str, public_url: str, created_url: str, installed_url: str, callback_url: str
+    ) -> dict[str, object]:
         """`suffix` sets the name apart, since no two Apps may share one."""
         return self.model_dump(mode="json") | {
             "name": f"{self.name} {suffix}"[:LONGEST_NAME],
@@ -36,6 +38,7 @@ class Manifest(BaseModel, frozen=True):
             "hook_attributes": {"url": f"{public_url}/webhook"},
             "redirect_url": created_url,
             "setup_url": installed_url,
+            "callback_urls": [callback_url],
         }
 
 

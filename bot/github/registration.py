@@ -16,6 +16,8 @@ class Created(BaseModel, frozen=True):
     id: int
     pem: str = Field(repr=False)
     webhook_secret: str | None = Field(None, repr=False)
+    client_id: str = ""
+    client_secret: str = Field("", repr=False)
 
 
 class Owner(BaseModel, frozen=True):

@@ -44,6 +44,14 @@ def interpret(event: str, body: bytes) -> Order | None:
     return read(body) if read else None
 
 
+def revoking_user(event: str, body: bytes) -> int | None:
+    """The id of the person who has revoked their authorisation of the App, if that is the event."""
+    if event != "github_app_authorization":
+        return None
+    revocation = _AuthorizationEvent.model_validate_json(body)
+    return revocation.sender.id if revocation.action == "revoked" else None
+
+
 def may_need_work(event: str, action: str | None) -> bool:
     return (event, action or "") in _READERS
 
@@ -54,6 +62,10 @@ class _Envelope(BaseModel):
 
 class _Identified(BaseModel):
     id: Id
+
+
+class _AuthorizationEvent(_Envelope):
+    sender: _Identified
 
 
 class _Numbered(BaseModel):

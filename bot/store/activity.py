@@ -1,4 +1,4 @@
-"""What happened on each day, in UTC, for one repository or all."""
+"""What happened on each day, in UTC, for one repository or all that someone may see."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from sqlalchemy import Column, ColumnElement, Date, func, select, true
 from bot.domain.events import Outcome
 from bot.domain.report import Verdict
 from bot.store.database import Tx
+from bot.store.scope import Scope
 from bot.store.tables import cases, pulls, rounds, spending
 
 
@@ -41,11 +42,11 @@ class Activity:
         return self.clean + self.with_findings + self.incomplete
 
 
-async def by_day(tx: Tx, first: date, repository_id: int | None = None) -> defaultdict[date, Activity]:
+async def by_day(tx: Tx, scope: Scope, first: date, repository_id: int | None = None) -> defaultdict[date, Activity]:
     since, days = datetime.combine(first, time(), UTC), defaultdict[date, Activity](Activity)
 
     def ours(column: Column[Any]) -> ColumnElement[bool]:
-        return true() if repository_id is None else column == repository_id
+        return scope.covers(column) & (true() if repository_id is None else column == repository_id)
 
     day, r = _day(rounds.c.created_at), rounds.c
     complete = r.verdict != Verdict.INCOMPLETE

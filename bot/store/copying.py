@@ -25,9 +25,10 @@ from sqlalchemy import (
 
 from bot.domain.errors import InputError
 from bot.store.migrate import VERSION_TABLE, migrate
-from bot.store.tables import metadata
+from bot.store.tables import metadata, sessions
 
 ROWS_A_PAGE = 200
+_NEVER_COPIED = {sessions.name}  # they hold people's tokens, and a restore would undo signing out
 
 
 class Page(BaseModel, frozen=True):
@@ -70,9 +71,8 @@ def write(connection: Connection, revision: str, pages: Iterable[Page]) -> int:
 def _start_afresh(connection: Connection) -> None:
     """Any command leaves empty tables behind, so those do not count."""
     migrate(connection)
-    if filled := [
-        t.name for t in metadata.sorted_tables if connection.scalar(select(literal(1)).select_from(t).limit(1))
-    ]:
+    copied = [t for t in metadata.sorted_tables if t.name not in _NEVER_COPIED]
+    if filled := [t.name for t in copied if connection.scalar(select(literal(1)).select_from(t).limit(1))]:
         raise InputError(
             f"The target database is not empty: it has rows in {', '.join(filled)}. Nothing was changed. "
             "Use a new database or a new data folder, and start Keeneye on it only afterwards."
@@ -86,7 +86,7 @@ def _tables(connection: Connection, revision: str) -> list[Table]:
     engine = create_engine("sqlite://")
     with engine.begin() as scratch:
         migrate(scratch, revision)
-        ours = [name for name in inspect(scratch).get_table_names() if name != VERSION_TABLE]
+        ours = [name for name in inspect(scratch).get_table_names() if name not in {VERSION_TABLE, *_NEVER_COPIED}]
     engine.dispose()
     found = MetaData()
     found.reflect(connection, only=ours)

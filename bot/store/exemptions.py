@@ -1,4 +1,4 @@
-"""The lessons that an admin has undone. They are not derived from events, so a rebuild leaves them alone."""
+"""The lessons that were undone on the dashboard. They are not derived from events, so a rebuild leaves them alone."""
 
 from collections.abc import Collection
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The dashboard's lists, a page at a time. No list reads a report."""
+"""The dashboard's lists, a page at a time and within the viewer's scope. No list reads a report."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Row, Select, case, func, select
 from bot.domain.report import PolicyStatus, Verdict
 from bot.store.database import Tx
 from bot.store.jobs import JobState
+from bot.store.scope import Scope
 from bot.store.spending import today
 from bot.store.tables import jobs, profiles, pulls, repositories, rounds, spending
 
@@ -44,6 +45,7 @@ _REVIEWS = select(
 
 async def reviews(
     tx: Tx,
+    scope: Scope,
     limit: int,
     offset: int = 0,
     *,
@@ -53,49 +55,51 @@ async def reviews(
     result: Result | None = None,
 ) -> Rows:
     """Newest first."""
-    query = _REVIEWS.where(*_named(named))
+    query = _REVIEWS.where(scope.covers(repositories.c.id), *_named(named))
     for column, wanted in ((pulls.c.repository_id, repository_id), (pulls.c.number, number), (_RESULT, result)):
         if wanted is not None:
             query = query.where(column == wanted)
     return (await tx.execute(query.order_by(rounds.c.id.desc()).limit(limit).offset(offset))).all()
 
 
-async def review(tx: Tx, round_id: int) -> Row[Any] | None:
+async def review(tx: Tx, scope: Scope, round_id: int) -> Row[Any] | None:
     expired = (rounds.c.base_branch == "").label("expired")  # as retention leaves it
     more = *rounds.c["pull_id", "result_id", "base_branch", "report", "resume_at"], expired
-    return (await tx.execute(_REVIEWS.add_columns(*more).where(rounds.c.id == round_id))).first()
+    query = _REVIEWS.add_columns(*more).where(scope.covers(repositories.c.id), rounds.c.id == round_id)
+    return (await tx.execute(query)).first()
 
 
-async def repository(tx: Tx, repository_id: int) -> Row[Any] | None:
-    return (await tx.execute(select(repositories).where(repositories.c.id == repository_id))).first()
+async def repository(tx: Tx, scope: Scope, repository_id: int) -> Row[Any] | None:
+    query = select(repositories).where(scope.covers(repositories.c.id), repositories.c.id == repository_id)
+    return (await tx.execute(query)).first()
 
 
-async def policy_status(tx: Tx, repository_id: int) -> PolicyStatus:
+async def policy_status(tx: Tx, scope: Scope, repository_id: int) -> PolicyStatus:
     """As the latest review that read the policy found it."""
-    read = pulls.c.repository_id == repository_id, rounds.c.patches.is_not(None)
+    read = scope.covers(pulls.c.repository_id), pulls.c.repository_id == repository_id, rounds.c.patches.is_not(None)
     latest = select(rounds.c.id).join(pulls).where(*read).order_by(rounds.c.id.desc()).limit(1)
     report = await tx.scalar(select(rounds.c.report).where(rounds.c.id == await tx.scalar(latest)))
     return PolicyStatus.model_validate((report or {}).get("policy", {}))
 
 
-async def count_repositories(tx: Tx) -> int:
-    return await tx.scalar(select(func.count()).select_from(repositories)) or 0
+async def count_repositories(tx: Tx, scope: Scope) -> int:
+    return await tx.scalar(select(func.count()).select_from(_ids(scope).subquery())) or 0
 
 
-async def repositories_by_name(tx: Tx, limit: int, offset: int, named: str) -> Rows:
-    chosen = select(repositories.c.id).where(*_named(named)).order_by(func.lower(repositories.c.name))
+async def repositories_by_name(tx: Tx, scope: Scope, limit: int, offset: int, named: str) -> Rows:
+    chosen = _ids(scope).where(*_named(named)).order_by(func.lower(repositories.c.name))
     query = _summaries().where(repositories.c.id.in_(chosen.limit(limit).offset(offset)))
     return (await tx.execute(query.order_by(func.lower(repositories.c.name)))).all()
 
 
-async def repositories_by_use(tx: Tx, limit: int) -> Rows:
+async def repositories_by_use(tx: Tx, scope: Scope, limit: int) -> Rows:
     """The last to be reviewed come first, and then the last to be installed."""
     order = _of_rounds(func.max(rounds.c.id)).desc().nulls_last(), repositories.c.id.desc()
-    chosen = list(await tx.scalars(select(repositories.c.id).order_by(*order).limit(limit)))
+    chosen = list(await tx.scalars(_ids(scope).order_by(*order).limit(limit)))
     return (await tx.execute(_summaries().where(repositories.c.id.in_(chosen)).order_by(*order))).all()
 
 
-async def troubled_jobs(tx: Tx, limit: int, offset: int) -> Rows:
+async def troubled_jobs(tx: Tx, scope: Scope, limit: int, offset: int) -> Rows:
     """Those that have failed for good, newest first, and then those that will be tried again by themselves."""
     failed, again = jobs.c.state == JobState.FAILED, (jobs.c.state == JobState.QUEUED) & (jobs.c.failures > 0)
     query = select(
@@ -104,8 +108,14 @@ async def troubled_jobs(tx: Tx, limit: int, offset: int) -> Rows:
         repositories.c.id.label("repository_id"),
         repositories.c.name.label("repository"),
     ).outerjoin(repositories, repositories.c.github_id == jobs.c.github_id)
-    query = query.where(failed | again).order_by(failed.desc(), jobs.c.due_at.desc(), jobs.c.id)
+    query = query.where(scope.covers(repositories.c.id), failed | again).order_by(
+        failed.desc(), jobs.c.due_at.desc(), jobs.c.id
+    )
     return (await tx.execute(query.limit(limit).offset(offset))).all()
+
+
+def _ids(scope: Scope) -> Select[int]:
+    return select(repositories.c.id).where(scope.covers(repositories.c.id))
 
 
 def _summaries() -> Select[Any]:

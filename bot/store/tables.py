@@ -124,6 +124,16 @@ keys = Table(
     Column("created_at", Utc, nullable=False),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),  # of the cookie
+    Column("user_id", BigInteger),  # on GitHub; the admin has none
+    Column("contents", Text, nullable=False),  # encrypted with the cookie
+    Column("locked_until", Utc),  # while one request asks GitHub
+    Column("expires_at", Utc, nullable=False),
+)
+
 pulls = Table(
     "pulls",
     metadata,

@@ -23,7 +23,7 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
     token = admin_token(settings)
     return Starlette(
         routes=[
-            *Webhook(settings, Intake(db), wake).routes(),
+            *Webhook(settings, db, Intake(db), wake).routes(),
             *Health(settings, db).routes(),
             *Metrics(db, token).routes(),
             *Api(db, token, settings.poll_seconds).routes(),

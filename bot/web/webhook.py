@@ -11,10 +11,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from bot.domain.log_context import DELIVERY, logging_about
-from bot.github.webhooks import Order, interpret, is_signed
+from bot.github.webhooks import Order, interpret, is_signed, revoking_user
 from bot.settings import Settings
-from bot.store import jobs
-from bot.store.database import DATABASE_ERRORS
+from bot.store import jobs, sessions
+from bot.store.database import DATABASE_ERRORS, Database
 from bot.web.intake import Intake
 
 log = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ MOST_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
 @dataclass(frozen=True)
 class Webhook:
     settings: Settings
+    db: Database
     intake: Intake
     wake: Callable[[], None]
 
@@ -42,12 +43,15 @@ class Webhook:
             return _answer(400, "The body was cut off.")
         if not is_signed(body, request.headers.get("x-hub-signature-256", ""), secret.get_secret_value()):
             return _answer(401, "The signature is wrong. The App's webhook secret must equal KEENEYE_WEBHOOK_SECRET.")
+        event = request.headers.get("x-github-event", "")
         try:
-            order = interpret(request.headers.get("x-github-event", ""), body)
+            order, user_id = interpret(event, body), revoking_user(event, body)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "body"
             return _answer(400, f"This is not the JSON that a GitHub App receives ({where}: {problem['msg']}).")
+        if user_id:
+            return await self._sign_out(user_id)
         if order is None:
             return _answer(200, "Ignored: this event needs no work.")
         if order.owner and not self.settings.allows(order.owner):
@@ -56,6 +60,16 @@ class Webhook:
         delivery = request.headers.get("x-github-delivery", "")[:200] or hashlib.sha256(body).hexdigest()
         with logging_about(DELIVERY + delivery, order.task):
             return await self._record(DELIVERY + delivery, order)
+
+    async def _sign_out(self, user_id: int) -> Response:
+        """Ends a person's sessions here and not in a job, so that it waits for no worker."""
+        try:
+            async with self.db.write_singly(urgent=True) as tx:
+                await sessions.end_all_of(tx, user_id)
+        except DATABASE_ERRORS as error:
+            log.warning("A revoked authorisation could not be recorded: %s", error)
+            return _answer(503, "The database is away. These sessions end when their access is next checked.")
+        return _answer(200, "This person is signed out of the dashboard.")
 
     async def _record(self, key: str, order: Order) -> Response:
         try:

@@ -69,6 +69,7 @@ def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
         page.get_by_role("button", name="Sign out").click()
         page.wait_for_url("/login")
         page.goto(team)
+        page.get_by_text("Use the admin token").click()
         page.get_by_label("Admin token").fill(Path(app.env["KEENEYE_DATA_DIR"], "admin-token").read_text().strip())
         page.get_by_role("button", name="Sign in").click()
         page.get_by_role("button", name="Redo").click()
@@ -81,3 +82,61 @@ def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
         wait_for("The repository has 1 exemplar of its own", team)
         expect(page.get_by_text("Suggested exemplars")).to_have_count(0)
     assert errors == []
+
+
+def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(stopped_app, github, model):
+    stopped_app.env |= github.oauth.enable(browser_url(stopped_app))
+    app, model.findings = stopped_app.start(), [NIT]
+    repos = {"ana": github.create_repo(), "ben": github.create_repo(owner="globex")}
+    links, pages, teams = {}, {}, {}
+    for login, repo in repos.items():
+        repo.grant(login, "write")
+        pulls = [app.review(repo, title=f"A change for {login}") for _ in range(3)]
+        links[login] = pulls[0].check.details_url
+        for pull in pulls:
+            pull.threads[0].react("👎")
+    app.wait_for_events("feedback_received", 6)
+
+    with chromium() as browser:
+        for login, repo in repos.items():
+            page = pages[login] = browser.new_page(base_url=browser_url(app))
+            page.goto(links[login])
+            page.get_by_role("link", name="Sign in with GitHub").click()
+            page.get_by_label("Username").fill(login)
+            page.get_by_role("button", name="Authorize").click()
+            expect(page.get_by_role("heading", name=f"A change for {login}")).to_be_visible()
+            assert page.url == links[login]
+            page.get_by_role("link", name=repo.full_name).click()
+            page.wait_for_url("/repositories/*")
+            teams[login] = page.url
+
+        for login, other in (("ana", "ben"), ("ben", "ana")):
+            page, hidden = pages[login], repos[other].full_name
+            for path in ("/", "/repositories", "/reviews", "/reviews?q=%231"):
+                page.goto(path)
+                expect(page.locator("main")).to_contain_text(repos[login].full_name)
+                assert hidden not in page.content()
+            page.goto("/")
+            expect(page.locator(".headline").first).to_have_text("3 3 today")
+            for address in (links[other], teams[other]):
+                missing = page.goto(f"{address}999").text()
+                assert (page.goto(address).status, page.reload().text()) == (404, missing)
+            assert page.goto("/jobs").status == 403
+
+            page.goto(teams[login])
+            undo = page.get_by_role("button", name="Undo")
+            undo.evaluate("(button, action) => button.form.action = action", f"{teams[other]}/undo")
+            undo.click()
+            expect(page.get_by_text("There is no such repository")).to_be_visible()
+
+        ana, ben = pages.values()
+        ana.goto(teams["ana"])
+        ana.get_by_role("button", name="Undo").click()
+        expect(ana.get_by_role("button", name="Redo")).to_be_visible()
+        ben.goto(teams["ben"])
+        expect(ben.get_by_role("button", name="Undo")).to_be_visible()
+
+        github.oauth.revoke("ben")
+        ben.reload()
+        expect(ben.get_by_role("link", name="Sign in with GitHub")).to_be_visible()
+    assert not any(token.access in app.log for token in github.oauth.issued)

@@ -42,6 +42,7 @@ def said(outcome, status):
 @only_on(Backend("arq", "postgres"))
 def test_a_healthy_installation_passes_until_its_worker_stops(stopped_app, repo, github):
     github.webhooks.listed = True
+    stopped_app.env |= github.oauth.enable("https://keeneye.example.com")
     app = stopped_app.start()
     repo.installation.grant(contents="write")
     app.until(lambda: "worker is ready" in app.log, "the worker")
@@ -50,7 +51,7 @@ def test_a_healthy_installation_passes_until_its_worker_stops(stopped_app, repo,
     assert healthy.json["healthy"]
     assert set(said(healthy, "ok")) | {"disk"} == {
         *("settings", "app", "installations", "webhook", "deliveries", "review model", "meta model"),
-        *("git", "database", "redis", "workers", "disk", "clock"),
+        *("git", "database", "redis", "workers", "disk", "clock", "sign-in"),
     }
 
     app.stop()
@@ -74,6 +75,8 @@ def test_many_faults_are_each_named_with_their_fix_and_without_a_secret(doctor, 
         KEENEYE_REDIS_URL="redis://:hunter2/redis@127.0.0.1",
         KEENEYE_PUBLIC_URL="https://new.example.com",
         KEENEYE_DATA_DIR=tmp_path / "git" / "data",
+        KEENEYE_CLIENT_ID="Iv1.another",
+        KEENEYE_CLIENT_SECRET="hunter2-client",
         PATH=tmp_path,
     )
 
@@ -83,6 +86,7 @@ def test_many_faults_are_each_named_with_their_fix_and_without_a_secret(doctor, 
         "installations": "acme lacks checks: write",
         "webhook": "JSON",
         "deliveries": "KEENEYE_WEBHOOK_SECRET",
+        "sign-in": "Set it to Iv23liKeeneyeAtAcme",
         "review model": "ANTHROPIC_API_KEY",
         "meta model": "ANTHROPIC_API_KEY",
         "git": "2.32 or newer",
@@ -102,6 +106,12 @@ def test_missing_routes_and_a_first_start_are_no_failure_and_nothing_is_created(
 
     assert set(said(outcome, "unchecked")) == {"installations", "webhook", "deliveries", "workers"}
     assert "no tables yet" in said(outcome, "warning")["database"]
+    assert said(outcome, "warning")["sign-in"].endswith(
+        f"At {github.url}/organizations/acme/settings/apps/keeneye-at-acme add the callback URL "
+        "https://HOST/login/github/callback and generate a client secret. Then set KEENEYE_CLIENT_ID to "
+        "Iv23liKeeneyeAtAcme, KEENEYE_CLIENT_SECRET to that secret, KEENEYE_PUBLIC_URL to https://HOST "
+        "and restart the server. "
+    )
     assert not Path(keeneye.env["KEENEYE_DATA_DIR"]).exists()
     assert {call.method for call in github.calls} == {"GET"}
 

@@ -45,7 +45,7 @@ async def filled(db):
             if table.autoincrement_column is table.c.get("id"):
                 row.pop("id", None)
             await tx.execute(insert(table), row | ({"report": None} if table is tables.rounds else {}))
-    return await everything(db)
+    return await everything(db) | {"sessions": []}  # which are never copied
 
 
 @pytest.fixture

@@ -16,8 +16,7 @@ from bot.settings import Settings
 from bot.store import events, jobs, keys, learning, pulls, repositories, retention, rounds, spending, tables
 from bot.store.database import now, open_database
 from bot.web.app import create_app
-from bot.web.dashboard.routes import LARGEST_FORM
-from bot.web.dashboard.visit import PAGE_SIZE
+from bot.web.dashboard.request import MAX_FORM_BYTES, PAGE_SIZE
 from bot.web.guesses import MOST_ADDRESSES, MOST_GUESSES, WINDOW_SECONDS, Guesses, TooManyGuesses
 from tests.support.past import NIT, history
 
@@ -124,9 +123,13 @@ async def test_only_the_admin_gets_in_and_only_through_our_own_forms(settings, d
             for attempt in ({}, {"data": foreign}, {"headers": bearer(TOKEN)}):
                 assert (await http.post(path, **attempt)).status_code == 403
         for path in ("/login", "/logout"):
-            assert (await http.post(path, data={"csrf": "x" * LARGEST_FORM})).status_code == 413
+            assert (await http.post(path, data={"csrf": "x" * MAX_FORM_BYTES})).status_code == 413
 
-        await press(http, "/", "Sign out")
+        copied = {"Cookie": f"keeneye_session={http.cookies['keeneye_session']}"}
+        async with browser(create_app(settings, db, lambda: None)) as second_server:
+            assert (await second_server.get("/", headers=copied)).status_code == 200
+            await press(http, "/", "Sign out")
+            assert (await second_server.get("/", headers=copied)).status_code == 303
         assert (await http.get("/")).status_code == 303
         async with browser(create_app(settings.model_copy(update=rotated("new")), db, lambda: None)) as later:
             later.cookies = other.cookies
@@ -145,10 +148,9 @@ async def test_guessing_is_limited_by_address(settings, db, token, beside_a_gues
         _, key = await keys.create(tx, 1)
     paths = "/", "/metrics", "/v1/calibration/acme/shop"
     async with browser(site) as guesser, browser(site, "192.0.2.2") as elsewhere:
-        for _ in range(MOST_GUESSES // 5):
+        for _ in range(MOST_GUESSES // 4):
             assert {(await guesser.get(path, headers=bearer("wrong"))).status_code for path in paths} == {401}
             assert (await sign_in(guesser, "wrong")).status_code == 403
-            assert (await guesser.get("/", headers={"Cookie": "keeneye_session=forged"})).status_code == 303
         assert (await sign_in(guesser, "wrong")).status_code == 429
         for path in paths:
             refused = await guesser.get(path, headers=bearer("wrong"))
@@ -157,17 +159,6 @@ async def test_guessing_is_limited_by_address(settings, db, token, beside_a_gues
             assert (await guesser.get(path, headers=bearer(token))).status_code == beside_a_guesser
             assert (await elsewhere.get(path, headers=bearer(token))).status_code == 200
         assert (await guesser.get(paths[-1], headers=bearer(key))).status_code == 200
-
-
-@on_sqlite
-async def test_a_wrong_cookie_counts_on_the_install_pages_too(settings, db):
-    installed = Settings(app_id="1", private_key="unused", webhook_secret="unused")
-    ready = settings.model_copy(update=installed.model_dump(include={"app_id", "private_key", "webhook_secret"}))
-    async with browser(create_app(ready, db, lambda: None)) as http:
-        http.headers["Cookie"] = "keeneye_session=wrong"
-        for path in ("/setup/install", "/setup/installed") * (MOST_GUESSES // 2):
-            assert (await http.get(path)).status_code == 303
-        assert (await http.get("/setup/install")).status_code == 429
 
 
 def test_the_limit_ends_and_its_memory_is_bounded():

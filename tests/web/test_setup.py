@@ -1,5 +1,6 @@
 """Set-up over plain HTTP. The dashboard's test takes the same path in a real browser."""
 
+import asyncio
 import html
 import json
 import re
@@ -14,13 +15,16 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from pydantic import SecretStr
+from sqlalchemy import NullPool
+from sqlalchemy.ext.asyncio import create_async_engine
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from bot.settings import Settings
+from bot.store.database import Database, database_url, open_database
 from bot.web.setup.form import Form
 from bot.web.setup.wizard import Wizard
-from tests.support.github.records import APP_ID
+from tests.support.github.records import APP_ID, CLIENT_SECRET
 from tests.support.server import Response, Server
 from tests.support.setup import APP_VARIABLES, setup_link, unconfigured
 
@@ -106,8 +110,13 @@ def test_from_an_empty_folder_to_a_first_review(stopped_app, github, repo, model
     added.installation.announce_creation()
     app.until(lambda: added.full_name in repositories(app), "the repository that a webhook announced")
 
-    assert app.review(repo).threads
-    for secret in (code, model.api_key, github.webhooks.secret, "PRIVATE KEY"):
+    pull = app.review(repo)
+    assert pull.threads
+    client.cookies.clear()
+    assert client.get(pull.check.details_url).url.path == "/login"
+    authorize = client.get(f"{app.url}/login/github", params={"next": "/reviews/1"}).url
+    assert client.post(authorize, data={"login": "devi"}).url == pull.check.details_url
+    for secret in (code, CLIENT_SECRET, model.api_key, github.webhooks.secret, "PRIVATE KEY"):
         assert secret not in app.log
 
 
@@ -173,6 +182,10 @@ class Visit:
 
 @pytest.fixture
 def visit(github, model, monkeypatch, tmp_path):
+    async def migrate(settings):
+        async with open_database(settings):
+            pass
+
     def begin(**variables):
         for name in APP_VARIABLES:
             monkeypatch.delenv(name, raising=False)
@@ -180,7 +193,9 @@ def visit(github, model, monkeypatch, tmp_path):
         for name, value in (fakes | variables).items():
             monkeypatch.setenv(name, value)
         settings = Settings.from_environment()
-        site = Starlette(routes=Wizard(settings, SecretStr("admin")).routes())
+        asyncio.run(migrate(settings))
+        db = Database(create_async_engine(database_url(settings), poolclass=NullPool))  # each request has its own loop
+        site = Starlette(routes=Wizard(settings, db, SecretStr("admin")).routes())
         browser = TestClient(site, follow_redirects=False, headers={"Origin": "https://proxy.test"})
         return Visit(settings, browser, f"/setup?token={(tmp_path / 'setup/token').read_text()}")
 

@@ -5,7 +5,7 @@ import time
 from datetime import timedelta
 
 from bot.domain.tasks import Chore
-from bot.store import purging, retention
+from bot.store import purging, retention, sessions
 from bot.store.database import now
 from bot.store.sweeps import Sweep
 from workers.work import Defer, Work
@@ -16,7 +16,7 @@ EVERY_SECONDS = 3600
 async def run(work: Work, task: Chore) -> None:
     removed_before = now() - timedelta(days=work.settings.purge_after_days)
     cutoff = now() - timedelta(days=work.settings.retention_days)
-    for sweep in (*purging.sweeps(removed_before), *retention.sweeps(cutoff)):
+    for sweep in (sessions.sweep(), *purging.sweeps(removed_before), *retention.sweeps(cutoff)):
         await _carry_out(work, sweep)
     raise Defer(EVERY_SECONDS)
 

@@ -29,7 +29,7 @@ async def ensure_open(desk: Desk, round_: Round, may_exist: bool = True) -> Roun
     external_id = _external_id(desk, round_)
     find = partial(checks.find_check, desk.api, round_.head, external_id)
     found = await look_twice(desk.work, find) if may_exist else None
-    return await desk.amend(round_, check_run_id=found or await checks.open_check(desk.api, round_.head, external_id))
+    return await desk.amend(round_, check_run_id=found or await _open(desk, round_))
 
 
 async def skip(desk: Desk, round_: Round, why: Skip) -> Round:
@@ -67,7 +67,7 @@ async def refresh(desk: Desk, round_: Round) -> None:
     find = partial(checks.find_check, desk.api, round_.head, external_id, newer_than=hidden_by)
     if copy := await (look_twice(desk.work, find) if desk.work.job.attempt > 1 else find()):
         await checks.complete_check(desk.api, copy, outcome)
-    await desk.amend(round_, check_run_id=copy or await checks.open_check(desk.api, round_.head, external_id, outcome))
+    await desk.amend(round_, check_run_id=copy or await _open(desk, round_, outcome))
     return None
 
 
@@ -75,6 +75,12 @@ async def tell_twins(tx: Tx, desk: Desk, head: str) -> None:
     """Has the other open pull requests with this head refresh their checks."""
     for number in (await rounds.current_on(tx, desk.repository.id, head)).keys() - {desk.number}:
         await jobs.add(tx, uuid.uuid4().hex, RefreshCheck(repository=desk.repository.ref, number=number, for_twin=True))
+
+
+async def _open(desk: Desk, round_: Round, outcome: Outcome | None = None) -> int:
+    origin = desk.work.settings.dashboard_origin
+    page = origin and f"{origin}/reviews/{round_.id}"
+    return await checks.open_check(desk.api, round_.head, _external_id(desk, round_), outcome, details_url=page)
 
 
 async def _outcome(desk: Desk, round_: Round) -> Outcome:

@@ -28,6 +28,7 @@ async def examine(seconds: float) -> list[Result]:
         "installations": github.installations(),
         "webhook": github.webhook(),
         "deliveries": github.deliveries(),
+        "sign-in": github.sign_in(),
         "review model": _model(settings, Tier.REVIEW, settings.review_model),
         "meta model": _model(settings, Tier.META, settings.meta_model),
         "git": machine.git(seconds),

@@ -6,7 +6,14 @@ from datetime import UTC, datetime
 from functools import cached_property, wraps
 from itertools import count as count_from
 
-from bot.cli.doctor.github_findings import about_clock, about_deliveries, about_grants, about_hook, about_installation
+from bot.cli.doctor.github_findings import (
+    about_clock,
+    about_deliveries,
+    about_grants,
+    about_hook,
+    about_installation,
+    about_sign_in,
+)
 from bot.cli.doctor.results import Results, failed, ok, unchecked
 from bot.domain.errors import InputError
 from bot.github import deliveries
@@ -84,6 +91,10 @@ class GitHubChecks:
         async with aclosing(deliveries.pages(self._app)) as pages:
             newest = await anext(pages)
         yield about_deliveries(newest.attempts)
+
+    @_if_github_tells
+    async def sign_in(self) -> Results:
+        yield about_sign_in((await self._app.ask("/app")).json(), self._settings)
 
     @_if_github_tells
     async def clock(self) -> Results:

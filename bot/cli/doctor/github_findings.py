@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from bot.cli.doctor.results import Result, failed, ok, warning
 from bot.github.client import Json
 from bot.github.deliveries import Attempt
+from bot.github.hosts import Hosts
 from bot.github.manifest import load_manifest
 from bot.settings import Settings
 
@@ -59,6 +60,26 @@ def about_hook(hook: Json, public_url: str | None) -> list[Result]:
     if parts.scheme != "https" or str(hook.get("insecure_ssl")) == "1":
         problems.append(warning("Payloads are sent without verified TLS.", f"Use https and SSL verification {where}."))
     return problems or [ok(f"GitHub delivers to {url}.")]
+
+
+def about_sign_in(app: Json, settings: Settings) -> Result:
+    """GitHub tells an App its client id, but neither its secret nor its callback URLs."""
+    client_id, owner = app.get("client_id"), app.get("owner") or {}
+    account = f"/organizations/{owner['login']}" if owner.get("type") == "Organization" else ""
+    if "slug" in owner:
+        account = f"/enterprises/{owner['slug']}"
+    page = f"{Hosts(settings.github_api_url).web}{account}/settings/apps/{app['slug']}"
+    if missing := settings.missing_sign_in_settings:
+        values = {"KEENEYE_CLIENT_ID": client_id or "its Client ID", "KEENEYE_CLIENT_SECRET": "that secret"}
+        variables = ", ".join(f"{name} to {values.get(name, 'https://HOST')}" for name in missing)
+        return warning(
+            "Nobody can sign in with GitHub, so the dashboard opens only with the admin token.",
+            f"At {page} add the callback URL {settings.callback_url} and generate a client secret. "
+            f"Then set {variables} and restart the server.",
+        )
+    if client_id and client_id != settings.client_id:
+        return failed("KEENEYE_CLIENT_ID is not this App's.", f"Set it to {client_id}, with a secret from {page}")
+    return ok(f"It is set up. The App must list the callback URL {settings.callback_url}")
 
 
 def about_deliveries(attempts: Sequence[Attempt]) -> Result:

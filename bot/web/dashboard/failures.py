@@ -3,16 +3,16 @@
 from starlette.responses import Response
 
 from bot.store import jobs, listings
-from bot.web.dashboard.visit import Visit, go_to
+from bot.web.dashboard.request import PageRequest, go_to
 
 
-async def list_all(visit: Visit) -> Response:
-    async with visit.db.read() as tx:
-        return visit.list_page("jobs", await listings.troubled_jobs(tx, *visit.window))
+async def list_all(request: PageRequest) -> Response:
+    async with request.db.read() as tx:
+        return request.list_page("jobs", await listings.troubled_jobs(tx, request.scope, *request.window))
 
 
-async def retry(visit: Visit) -> Response:
-    async with visit.db.write() as tx:
-        retried = await jobs.retry(tx, visit.id)
-    visit.wake()
+async def retry(request: PageRequest) -> Response:
+    async with request.db.write() as tx:
+        retried = await jobs.retry(tx, request.id)
+    request.wake()
     return go_to(f"/jobs?retried={'yes' if retried else 'no'}")

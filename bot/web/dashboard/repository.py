@@ -20,32 +20,34 @@ from bot.store import exemptions, learning, listings
 from bot.store.exemptions import Kind
 from bot.web.dashboard.charts import Chart, Label, Share, shares
 from bot.web.dashboard.policy import settings_of
+from bot.web.dashboard.request import PageRequest, found, go_to
 from bot.web.dashboard.trends import trends
-from bot.web.dashboard.visit import Visit, found, go_to
 
 MOST_RULES = 50
 MOST_REVIEWS = 5
 
 
-async def list_all(visit: Visit) -> Response:
-    async with visit.db.read() as tx:
-        return visit.list_page("repositories", await listings.repositories_by_name(tx, *visit.window, visit.asked("q")))
+async def list_all(request: PageRequest) -> Response:
+    async with request.db.read() as tx:
+        return request.list_page(
+            "repositories", await listings.repositories_by_name(tx, request.scope, *request.window, request.asked("q"))
+        )
 
 
-async def show(visit: Visit) -> Response:
-    async with visit.db.read() as tx:
-        repository = found(await listings.repository(tx, visit.id), "repository")
-        profiles, recent = await learning.profiles(tx, visit.id), await learning.recent(tx, visit.id)
-        exempt = await exemptions.of_team(tx, visit.id)
-        status = await listings.policy_status(tx, visit.id)
+async def show(request: PageRequest) -> Response:
+    async with request.db.read() as tx:
+        repository = found(await listings.repository(tx, request.scope, request.id), "repository")
+        profiles, recent = await learning.profiles(tx, request.id), await learning.recent(tx, request.id)
+        exempt = await exemptions.of_team(tx, request.id)
+        status = await listings.policy_status(tx, request.scope, request.id)
         config = Config.model_validate(repository.last_good_config or {})
         stored = {
-            "undoings": await exemptions.undoings(tx, visit.id),
-            "undone_cases": await learning.cases_named(tx, visit.id, exempt.cases),
-            "trends": await trends(tx, visit.settings.max_dollars_per_day, visit.id),
-            "reviews": await listings.reviews(tx, MOST_REVIEWS, repository_id=visit.id),
+            "undoings": await exemptions.undoings(tx, request.id),
+            "undone_cases": await learning.cases_named(tx, request.id, exempt.cases),
+            "trends": await trends(tx, request.scope, request.settings.max_dollars_per_day, request.id),
+            "reviews": await listings.reviews(tx, request.scope, MOST_REVIEWS, repository_id=request.id),
         }
-    return visit.page(
+    return request.page(
         "repository",
         repository=repository,
         profiles=sorted(profiles, key=lambda each: (-each.suppress_below, -each.total_findings))[:MOST_RULES],
@@ -59,27 +61,26 @@ async def show(visit: Visit) -> Response:
     )
 
 
-async def undo(visit: Visit) -> Response:
-    kind, names = _lesson(visit)
-    async with visit.db.write() as tx:
-        found(await listings.repository(tx, visit.id), "repository")
+async def undo(request: PageRequest) -> Response:
+    kind, names = _lesson(request)
+    async with request.db.write() as tx:
         if kind is Kind.CASE:
-            known = {case.id for case in await learning.cases_named(tx, visit.id, names)}
+            known = {case.id for case in await learning.cases_named(tx, request.id, names)}
         else:
-            known = names & await learning.rules(tx, visit.id)
-        await exemptions.undo(tx, visit.id, kind, found(known or None, "lesson"))
-    return go_to(f"/repositories/{visit.id}#learned")
+            known = names & await learning.rules(tx, request.id)
+        await exemptions.undo(tx, request.id, kind, found(known or None, "lesson"))
+    return go_to(f"/repositories/{request.id}#learned")
 
 
-async def redo(visit: Visit) -> Response:
-    async with visit.db.write() as tx:
-        await exemptions.redo(tx, visit.id, *_lesson(visit))
-    return go_to(f"/repositories/{visit.id}#learned")
+async def redo(request: PageRequest) -> Response:
+    async with request.db.write() as tx:
+        await exemptions.redo(tx, request.id, *_lesson(request))
+    return go_to(f"/repositories/{request.id}#learned")
 
 
-def _lesson(visit: Visit) -> tuple[Kind, set[str]]:
+def _lesson(request: PageRequest) -> tuple[Kind, set[str]]:
     for kind in Kind:
-        if names := visit.sent(kind):
+        if names := request.sent(kind):
             return kind, set(names)
     raise HTTPException(400, "The form names no rule and no finding, so nothing was changed.")
 

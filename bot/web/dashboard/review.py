@@ -12,27 +12,29 @@ from bot.review.learning import LEARNED
 from bot.store import exemptions, listings, marks, pulls, threads
 from bot.store.listings import Result
 from bot.web.dashboard.journey import journey
-from bot.web.dashboard.visit import Visit, found, go_to, whole_number
+from bot.web.dashboard.request import PageRequest, found, go_to, whole_number
 
 MOST_ROUNDS = 10
 
 
-async def list_all(visit: Visit) -> Response:
-    named, number = _sought(visit.asked("q"))
-    result = next((each for each in Result if each == visit.asked("result")), None)
-    only = whole_number(visit.asked("repository"), digits=18)
-    async with visit.db.read() as tx:
-        repository = found(await listings.repository(tx, only), "repository") if only else None
-        rows = await listings.reviews(tx, *visit.window, repository_id=only, named=named, number=number, result=result)
-    return visit.list_page("reviews", rows, results=list(Result), repository=repository)
+async def list_all(request: PageRequest) -> Response:
+    named, number = _sought(request.asked("q"))
+    result = next((each for each in Result if each == request.asked("result")), None)
+    only = whole_number(request.asked("repository"), digits=18)
+    async with request.db.read() as tx:
+        repository = found(await listings.repository(tx, request.scope, only), "repository") if only else None
+        rows = await listings.reviews(
+            tx, request.scope, *request.window, repository_id=only, named=named, number=number, result=result
+        )
+    return request.list_page("reviews", rows, results=list(Result), repository=repository)
 
 
-async def show(visit: Visit) -> Response:
-    async with visit.db.read() as tx:
-        review = found(await listings.review(tx, visit.id), "review")
+async def show(request: PageRequest) -> Response:
+    async with request.db.read() as tx:
+        review = found(await listings.review(tx, request.scope, request.id), "review")
         report, team = _report(review), review.repository_id
         known = await threads.of_pull(tx, review.pull_id) if report else []
-        return visit.page(
+        return request.page(
             "review",
             review=review,
             report=report,
@@ -41,24 +43,24 @@ async def show(visit: Visit) -> Response:
             marked=await marks.marked(tx, team, review.number, report.suppressed if report else ()),
             exempt=await exemptions.of_team(tx, team),
             override=await pulls.override_of(tx, review.pull_id, review.head),
-            rounds=await listings.reviews(tx, MOST_ROUNDS, repository_id=team, number=review.number),
+            rounds=await listings.reviews(tx, request.scope, MOST_ROUNDS, repository_id=team, number=review.number),
             journey=journey,
             learned=LEARNED,
         )
 
 
-async def mark(visit: Visit) -> Response:
-    async with visit.db.write() as tx:
-        review = found(await listings.review(tx, visit.id), "review")
+async def mark(request: PageRequest) -> Response:
+    async with request.db.write() as tx:
+        review = found(await listings.review(tx, request.scope, request.id), "review")
         report = found(_report(review), "finding")
-        finding = found(next((f for f in report.suppressed if f.id in visit.sent("finding")), None), "finding")
-        real = visit.sent("real") != ["no"]
+        finding = found(next((f for f in report.suppressed if f.id in request.sent("finding")), None), "finding")
+        real = request.sent("real") != ["no"]
         if real and any(
             it.finding.id == finding.id and it.tracked.ratings for it in await threads.of_pull(tx, review.pull_id)
         ):
             raise HTTPException(409, "Another review of this pull request made this finding. Rate it on GitHub.")
-        await marks.mark(tx, review.repository_id, review.number, finding, real)
-    return go_to(f"/reviews/{visit.id}#suppressed-{finding.id}")
+        await marks.mark(tx, review.repository_id, review.number, finding, real, request.viewer.login)
+    return go_to(f"/reviews/{request.id}#suppressed-{finding.id}")
 
 
 def _report(review: Row[Any]) -> Report | None:

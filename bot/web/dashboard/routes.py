@@ -1,40 +1,32 @@
-"""The dashboard's addresses."""
+"""The dashboard's addresses, each with who may use it."""
 
 from collections.abc import Callable
 
 from pydantic import SecretStr
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute
 
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.web.dashboard import failures, overview, repository, review
-from bot.web.dashboard.door import Door
-
-LARGEST_FORM = 256_000
-"""Room for the ids of all the cases that one lesson can rest on."""
+from bot.web.dashboard.guard import Guard, Role
+from bot.web.dashboard.login import Login
+from bot.web.dashboard.viewer import Authenticator
 
 
 def dashboard_routes(
     settings: Settings, db: Database, admin_token: SecretStr, wake: Callable[[], None]
 ) -> list[BaseRoute]:
-    door = Door(settings, db, admin_token, wake)
-    pages = {
-        "/": overview.show,
-        "/repositories": repository.list_all,
-        "/repositories/{id}": repository.show,
-        "/reviews": review.list_all,
-        "/reviews/{id}": review.show,
-        "/jobs": failures.list_all,
-    }
-    forms = {
-        "/repositories/{id}/undo": repository.undo,
-        "/repositories/{id}/redo": repository.redo,
-        "/reviews/{id}/mark": review.mark,
-        "/jobs/{id}/retry": failures.retry,
-        "/logout": door.sign_out,
-    }
+    guard = Guard(Authenticator(settings, db, admin_token), wake)
     return [
-        Route("/login", door.login, methods=["GET", "POST"], max_body_size=LARGEST_FORM),
-        *(Route(path, door.guarded(show)) for path, show in pages.items()),
-        *(Route(path, door.guarded(act), methods=["POST"], max_body_size=LARGEST_FORM) for path, act in forms.items()),
+        *Login(settings, db, admin_token).routes(),
+        guard.page("/", Role.SIGNED_IN, overview.show),
+        guard.page("/repositories", Role.SIGNED_IN, repository.list_all),
+        guard.page("/repositories/{id}", Role.READER, repository.show),
+        guard.form("/repositories/{id}/undo", Role.WRITER, repository.undo),
+        guard.form("/repositories/{id}/redo", Role.WRITER, repository.redo),
+        guard.page("/reviews", Role.SIGNED_IN, review.list_all),
+        guard.page("/reviews/{id}", Role.READER, review.show),
+        guard.form("/reviews/{id}/mark", Role.WRITER, review.mark),
+        guard.page("/jobs", Role.ADMIN, failures.list_all),
+        guard.form("/jobs/{id}/retry", Role.ADMIN, failures.retry),
     ]

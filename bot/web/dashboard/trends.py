@@ -8,6 +8,7 @@ from bot.domain.phrases import count
 from bot.store import activity
 from bot.store.activity import Activity
 from bot.store.database import Tx, now
+from bot.store.scope import Scope
 from bot.web.dashboard.charts import Chart, Column, Share, shares, slots, stacked
 from bot.web.filters import dollars, share
 
@@ -27,10 +28,10 @@ class Trends:
     fixed: Chart
 
 
-async def trends(tx: Tx, daily_cap: float, repository_id: int | None = None) -> Trends:
+async def trends(tx: Tx, scope: Scope, daily_cap: float, repository_id: int | None = None) -> Trends:
     today = now().date()
     dates = [today - timedelta(days=back) for back in reversed(range(7 * WEEKS))]
-    on = await activity.by_day(tx, dates[0], repository_id)
+    on = await activity.by_day(tx, scope, dates[0], repository_id)
     days = {_named(day): on[day] for day in dates[-DAYS:]}
     weeks = {_named(dates[end - 1]): Activity.over(on[day] for day in dates[end - 7 : end]) for end in _WEEK_ENDS}
     return Trends(

@@ -3,7 +3,6 @@
 import secrets
 from dataclasses import dataclass
 
-from pydantic import SecretStr
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
@@ -12,8 +11,7 @@ from bot.domain.tasks import Access, AccessChanged, Repository
 from bot.settings import Settings
 from bot.store import jobs, repositories
 from bot.store.database import Database
-from bot.web.access import is_admin
-from bot.web.dashboard.session import form_key
+from bot.web.dashboard.viewer import Authenticator
 from bot.web.pages import page
 from bot.web.setup.stops import stop
 
@@ -27,13 +25,13 @@ class Installing:
 
     settings: Settings
     db: Database
-    admin_token: SecretStr
+    authenticator: Authenticator
 
     def routes(self) -> list[Route]:
         return [Route(INSTALL_PATH, self._offer), Route(FIND_PATH, self._find)]
 
     async def _offer(self, request: Request) -> Response:
-        if not self._admits(request):
+        if not await self._admits(request):
             return RedirectResponse("/", 303)
         from bot.github import registration
         from bot.github.app import App
@@ -54,7 +52,7 @@ class Installing:
 
     async def _find(self, request: Request) -> Response:
         """Anyone can forge the installation id that GitHub adds to this address, so the API is asked instead."""
-        if not self._admits(request):
+        if not await self._admits(request):
             return RedirectResponse("/", 303)
         from bot.github import registration
         from bot.github.app import App
@@ -79,5 +77,6 @@ class Installing:
                 await repositories.remember(tx, repository)
             await jobs.add(tx, f"installed:{secrets.token_hex(8)}", task)
 
-    def _admits(self, request: Request) -> bool:
-        return bool(form_key(request, self.admin_token)) or is_admin(request, self.admin_token)
+    async def _admits(self, request: Request) -> bool:
+        viewer = await self.authenticator.viewer(request)
+        return viewer is not None and viewer.is_admin

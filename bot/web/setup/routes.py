@@ -5,6 +5,7 @@ from starlette.routing import BaseRoute, Route
 
 from bot.settings import Settings
 from bot.store.database import Database
+from bot.web.dashboard.viewer import Authenticator
 from bot.web.setup.folder import SetupFolder
 from bot.web.setup.installing import Installing
 from bot.web.setup.stops import stop
@@ -19,10 +20,10 @@ def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[Bas
     if settings.missing_app_settings:
         from bot.web.setup.wizard import Wizard  # a server that has its App need not load all that this does
 
-        return [*Wizard(settings, token).routes()]
+        return [*Wizard(settings, db, token).routes()]
     SetupFolder(settings).close()  # variables may have overtaken a link that was printed earlier
     closed = [
         Route(path, lambda request: stop("closed", 403), methods=["GET", "POST"])
         for path in ("/setup", "/setup/created")
     ]
-    return [*closed, *Installing(settings, db, token).routes()]
+    return [*closed, *Installing(settings, db, Authenticator(settings, db, token)).routes()]

@@ -18,7 +18,8 @@ from bot.github.errors import GitHubError, RefusedError
 from bot.github.hosts import Hosts
 from bot.github.manifest import load_manifest
 from bot.settings import Settings
-from bot.web.dashboard.session import sign_in
+from bot.store.database import DATABASE_ERRORS, Database
+from bot.web.dashboard.session import Contents, admin_issuer, sign_in
 from bot.web.pages import page
 from bot.web.setup.checks import ECHO_PATH, check
 from bot.web.setup.folder import Pending, SetupFolder
@@ -33,7 +34,8 @@ MOST_BYTES = 64 * 1024
 
 
 class Wizard:
-    def __init__(self, settings: Settings, admin_token: SecretStr) -> None:
+    def __init__(self, settings: Settings, db: Database, admin_token: SecretStr) -> None:
+        self._db = db
         self._settings = settings
         self._folder = SetupFolder(settings)
         self._token = self._folder.token()
@@ -69,7 +71,7 @@ class Wizard:
             async with self._folder.lock():
                 if not self._folder.is_open:
                     return stop("closed", 403)
-                return self._enter(request, form) if form.existing else self._send_to_github(request, form)
+                return await self._enter(request, form) if form.existing else self._send_to_github(request, form)
         except OSError as error:
             return self._disk_failed(error)
 
@@ -82,9 +84,9 @@ class Wizard:
         port = (request.scope.get("server") or ("", 8000))[1]
         return page("setup/form.html", status, form=form, token=self._token, must_enter=self._must_enter, port=port)
 
-    def _enter(self, request: Request, form: Form) -> Response:
+    async def _enter(self, request: Request, form: Form) -> Response:
         self._folder.finish(form.to_store)
-        return self._signed_in(request, RedirectResponse(f"{FIND_PATH}?then=install", 303))
+        return await self._signed_in(request, RedirectResponse(f"{FIND_PATH}?then=install", 303))
 
     def _send_to_github(self, request: Request, form: Form) -> Response:
         settings, manifest = form.settings, load_manifest()
@@ -95,6 +97,7 @@ class Wizard:
             public_url=settings.public_url or "",
             created_url=here + CREATED_PATH,
             installed_url=here + FIND_PATH,
+            callback_url=settings.callback_url,
         )
         return page(
             "setup/create.html",
@@ -134,17 +137,21 @@ class Wizard:
         variable = self._settings.webhook_secret if "webhook_secret" in self._fixed else None
         secret = variable.get_secret_value() if variable else created.webhook_secret or secrets.token_hex(32)
         values = pending.values | {"app_id": str(created.id), "private_key": created.pem, "webhook_secret": secret}
+        values |= {"client_id": created.client_id, "client_secret": created.client_secret}
         self._folder.finish(values)
         if secret != created.webhook_secret:
             try:
                 await registration.set_webhook_secret(App(with_values(self._settings, values)), secret)
             except GitHubError as error:
                 path = self._settings.credentials_file
-                return self._signed_in(request, stop("secret-not-set", 502, cause=str(error), path=path))
-        return self._signed_in(request, RedirectResponse(INSTALL_PATH, 303))
+                return await self._signed_in(request, stop("secret-not-set", 502, cause=str(error), path=path))
+        return await self._signed_in(request, RedirectResponse(INSTALL_PATH, 303))
 
-    def _signed_in(self, request: Request, response: Response) -> Response:
-        sign_in(response, request, self._admin_token)
+    async def _signed_in(self, request: Request, response: Response) -> Response:
+        try:
+            await sign_in(response, request, self._db, Contents(issuer=admin_issuer(self._admin_token)))
+        except DATABASE_ERRORS as error:  # the App is stored, and the login page still takes the admin token
+            log.warning("Set-up could not sign you in: %s", error)
         return response
 
     def _disk_failed(self, error: OSError) -> Response:

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from tests.support.github import api
 from tests.support.github.api.access import Tokens, app_key_pem
+from tests.support.github.api.oauth import OAuth
 from tests.support.github.api.registration import Registration
 from tests.support.github.api.routing import Call
 from tests.support.github.records import APP_ID, APP_LOGIN, APP_SLUG, Installation
@@ -57,6 +58,7 @@ class FakeGitHub:
         """Each Call, in the order of arrival, git's included."""
         self.registration = Registration()
         self.tokens = Tokens()
+        self.oauth = OAuth(self)
         self.webhooks = Webhooks()
         self.lock = threading.RLock()
         self.problems = []

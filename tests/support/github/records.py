@@ -9,6 +9,8 @@ from typing import Any
 APP_ID = 4242
 APP_SLUG = "keeneye-at-acme"  # people rename the App, so nothing may assume "keeneye"
 APP_LOGIN = f"{APP_SLUG}[bot]"
+CLIENT_ID = "Iv23liKeeneyeAtAcme"
+CLIENT_SECRET = "the-client-secret-of-the-tests"
 MAINTAINER = "maria"
 AUTHOR = "devi"
 

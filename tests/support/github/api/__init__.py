@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.github.api import checks, comments, deliveries, fetch, graphql, pulls, registration, repos
+from tests.support.github.api import checks, comments, deliveries, fetch, graphql, oauth, pulls, registration, repos
 from tests.support.github.api.routing import Refusal
 from tests.support.server import Response, json_response
 
@@ -37,6 +37,7 @@ OTHER_ROUTES = [
     ("POST /graphql", graphql.answer),
     *deliveries.ROUTES,
     *registration.ROUTES,
+    *oauth.ROUTES,
 ]
 
 

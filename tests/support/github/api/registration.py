@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 from tests.support.github.api import repos
 from tests.support.github.api.access import app_key_pem, require_app
 from tests.support.github.api.routing import Refusal, invalid
-from tests.support.github.records import APP_SLUG, MAINTAINER, user_json
+from tests.support.github.records import APP_SLUG, CLIENT_SECRET, MAINTAINER, user_json
 from tests.support.server import Response, json_response
 
 WEB = r"(?:\(web\))?"
@@ -57,7 +57,7 @@ def manifest_page(call, organisation):
 def create(call):
     registration = call.github.registration
     registration.codes.add(code := secrets.token_hex(20))
-    return _redirect(registration.manifest["redirect_url"], code=code, **call.query)
+    return redirect(registration.manifest["redirect_url"], code=code, **call.query)
 
 
 def convert(call, code):
@@ -66,8 +66,9 @@ def convert(call, code):
         raise Refusal(404)
     github.registration.codes.remove(code)
     github.webhooks.config |= github.registration.manifest["hook_attributes"]
+    github.oauth.callback_urls = github.registration.manifest.get("callback_urls", [])
     secret = github.webhooks.secret if github.registration.gives_secret else None
-    credentials = {"pem": app_key_pem(), "webhook_secret": secret, "client_secret": secrets.token_hex(20)}
+    credentials = {"pem": app_key_pem(), "webhook_secret": secret, "client_secret": CLIENT_SECRET}
     return json_response(201, repos.described(github) | credentials)
 
 
@@ -88,7 +89,7 @@ def install(call):
     installation.announce_creation()
     if not registration.manifest:
         return _page("Installed", call.request.path, "Save")
-    return _redirect(registration.manifest["setup_url"], installation_id=installation.id, setup_action="install")
+    return redirect(registration.manifest["setup_url"], installation_id=installation.id, setup_action="install")
 
 
 def installations(call):
@@ -112,7 +113,7 @@ def _page(title, action, button):
     return Response(200, html.encode(), {"Content-Type": "text/html; charset=utf-8"})
 
 
-def _redirect(url, **query):
+def redirect(url, **query):
     return Response(302, headers={"Location": f"{url}?{urlencode(query)}"})
 
 

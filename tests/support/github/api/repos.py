@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.support.github.api.access import covers, require_app
 from tests.support.github.api.routing import Refusal, one
-from tests.support.github.records import APP_SLUG, app_json, timestamp, user_json
+from tests.support.github.records import APP_SLUG, CLIENT_ID, app_json, timestamp, user_json
 from tests.support.server import json_response
 
 
@@ -15,7 +15,9 @@ def app(call):
 
 def described(github):
     page = f"{github.url}/{'github-apps' if github.enterprise else 'apps'}/{APP_SLUG}"
-    return app_json() | {"html_url": page, "permissions": github.permissions, "events": github.events}
+    owner = github.registration.owner or "acme"
+    identity = {"client_id": CLIENT_ID, "owner": user_json(owner, github.registration.accounts[owner.lower()])}
+    return app_json() | identity | {"html_url": page, "permissions": github.permissions, "events": github.events}
 
 
 def access_token(call, installation_id):

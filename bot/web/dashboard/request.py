@@ -1,4 +1,4 @@
-"""One request by the admin, and what its page needs."""
+"""One request by someone who is signed in, and what its page needs."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from bot.domain.event_payloads import LONGEST_NAME, storable
@@ -16,29 +16,40 @@ from bot.github.hosts import Hosts
 from bot.settings import Settings
 from bot.store.database import Database
 from bot.store.queue_health import QueueHealth
+from bot.store.scope import Scope
+from bot.web.dashboard.viewer import Viewer
 from bot.web.pages import page
 
 PAGE_SIZE = 50
+MAX_FORM_BYTES = 256_000
+"""Room for the ids of all the cases that one lesson can rest on."""
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Visit:
-    request: Request
+class PageRequest:
+    http: Request
     settings: Settings
     db: Database
     wake: Callable[[], None]
-    queue: QueueHealth
+    viewer: Viewer
+    can_write: bool
+    """Whether the viewer may change what the path names."""
+    queue: QueueHealth | None
+    """For the admin alone."""
     form: FormData
-    form_key: str
+
+    @property
+    def scope(self) -> Scope:
+        return self.viewer.readable
 
     @property
     def id(self) -> int:
         """The one in the path."""
-        return found(whole_number(self.request.path_params["id"], digits=18), "page")
+        return path_id(self.http)
 
     def asked(self, name: str) -> str:
-        return str(storable(self.request.query_params.get(name, ""))).strip()[:LONGEST_NAME]
+        return str(storable(self.http.query_params.get(name, ""))).strip()[:LONGEST_NAME]
 
     def sent(self, name: str) -> list[str]:
         return [storable(value) for value in self.form.getlist(name) if isinstance(value, str)]
@@ -50,7 +61,7 @@ class Visit:
 
     def page(self, template: str, **values: Any) -> Response:
         github = Hosts(self.settings.github_api_url)
-        return page(f"dashboard/{template}.html", visit=self, settings=self.settings, github=github, **values)
+        return page(f"dashboard/{template}.html", request=self, settings=self.settings, github=github, **values)
 
     def list_page(self, template: str, rows: Sequence[Any], **values: Any) -> Response:
         number = self._page_number
@@ -63,7 +74,18 @@ class Visit:
         return whole_number(self.asked("page")) or 1
 
     def _link_to(self, number: int) -> str:
-        return "?" + urlencode({**self.request.query_params, "page": number})
+        return "?" + urlencode({**self.http.query_params, "page": number})
+
+
+async def read_form(request: Request) -> FormData:
+    try:
+        return await request.form(max_files=0)
+    except ClientDisconnect:
+        raise HTTPException(400, "The form was cut off, so nothing was changed.") from None
+
+
+def path_id(request: Request) -> int:
+    return found(whole_number(request.path_params["id"], digits=18), "page")
 
 
 def whole_number(text: str, digits: int = 7) -> int | None:
@@ -72,7 +94,7 @@ def whole_number(text: str, digits: int = 7) -> int | None:
 
 def found(thing: T | None, name: str) -> T:
     if thing is None:
-        raise HTTPException(404, f"There is no such {name}. It may have been deleted, or the link may be cut short.")
+        raise HTTPException(404, f"There is no such {name}, or you have no access to it. It may have been deleted.")
     return thing
 
 

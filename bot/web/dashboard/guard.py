@@ -1,0 +1,123 @@
+"""Who may use a route. It is decided here, before the route's own code runs."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import wraps
+from http import HTTPStatus
+from urllib.parse import quote, urlencode
+
+from starlette.datastructures import FormData
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from bot.store import listings
+from bot.store.database import DATABASE_ERRORS
+from bot.store.queue_health import queue_health
+from bot.web import access
+from bot.web.dashboard import session
+from bot.web.dashboard.request import MAX_FORM_BYTES, PageRequest, found, go_to, path_id, read_form
+from bot.web.dashboard.viewer import Authenticator, Viewer
+from bot.web.pages import page
+
+log = logging.getLogger(__name__)
+
+Endpoint = Callable[[Request], Awaitable[Response]]
+Handler = Callable[[PageRequest], Awaitable[Response]]
+
+_SUBJECTS = {"/repositories/{id}": ("repository", listings.repository), "/reviews/{id}": ("review", listings.review)}
+"""The paths that lie within one repository, each with what its id names and how to find that."""
+_STALE = "This form is out of date, so nothing was changed. Go back, reload the page and try again."
+
+
+class Role(Enum):
+    SIGNED_IN = auto()
+    """For a path that names nothing. What it lists, it takes from the viewer's scope."""
+    READER = auto()
+    """Of the repository that the path lies within, like WRITER."""
+    WRITER = auto()
+    ADMIN = auto()
+
+
+@dataclass(frozen=True)
+class Guard:
+    authenticator: Authenticator
+    wake: Callable[[], None]
+
+    def page(self, path: str, role: Role, show: Handler) -> Route:
+        return Route(path, self._endpoint(path, role, show))
+
+    def form(self, path: str, role: Role, act: Handler) -> Route:
+        if role not in (Role.WRITER, Role.ADMIN):
+            raise ValueError(f"{path} changes something, which takes a writer or the admin.")
+        return Route(path, self._endpoint(path, role, act), methods=["POST"], max_body_size=MAX_FORM_BYTES)
+
+    def _endpoint(self, path: str, role: Role, handle: Handler) -> Endpoint:
+        subject = "/".join(path.split("/")[:3])
+        if (role in (Role.READER, Role.WRITER) and subject not in _SUBJECTS) or (
+            role is Role.SIGNED_IN and "{" in path
+        ):
+            raise ValueError(f"{path} cannot be guarded for {role}.")
+
+        async def endpoint(request: Request) -> Response:
+            if not (viewer := await self.authenticator.viewer(request)):
+                return _to_login(request)
+            form = await read_form(request) if request.method == "POST" else FormData()
+            if request.method == "POST" and not access.same(str(form.get("csrf")), viewer.form_key):
+                raise HTTPException(403, _STALE)
+            can_write = await self._authorize(request, viewer, role, subject)
+            settings, db = self.authenticator.settings, self.authenticator.db
+            async with db.read() as tx:
+                queue = await queue_health(tx) if viewer.is_admin else None
+            return await handle(PageRequest(request, settings, db, self.wake, viewer, can_write, queue, form))
+
+        return with_error_pages(endpoint)
+
+    async def _authorize(self, request: Request, viewer: Viewer, role: Role, subject: str) -> bool:
+        """Raises unless the viewer has the role. Returns whether they may change what the path names."""
+        if role is Role.ADMIN and not viewer.is_admin:
+            raise HTTPException(403, "Only Keeneye's admin may use this. It needs the admin token.")
+        if subject not in _SUBJECTS:
+            return viewer.is_admin
+        name, find = _SUBJECTS[subject]
+        async with self.authenticator.db.read() as tx:
+            found(await find(tx, viewer.readable, path_id(request)), name)
+            can_write = await find(tx, viewer.writable, path_id(request)) is not None
+        if role is Role.WRITER and not can_write:
+            raise HTTPException(403, "This needs write access to the repository, so nothing was changed.")
+        return can_write
+
+
+def with_error_pages(endpoint: Endpoint) -> Endpoint:
+    @wraps(endpoint)
+    async def answer(request: Request) -> Response:
+        try:
+            return await endpoint(request)
+        except HTTPException as refusal:
+            return _error_page(refusal)
+        except DATABASE_ERRORS as error:
+            log.warning("%r could not be answered: %s", request.url.path, error)
+            return _error_page(HTTPException(503, "The database is not answering. `keeneye doctor` says why."))
+
+    return answer
+
+
+def _to_login(request: Request) -> Response:
+    if access.bearer(request):
+        raise HTTPException(401, "That is not the admin token.", {"WWW-Authenticate": "Bearer"})
+    wanted = f"{quote(request.url.path)}?{request.url.query}".removesuffix("?")
+    back = f"?{urlencode({'next': wanted})}" if request.method != "POST" and wanted != "/" else ""
+    response = go_to(f"/login{back}")
+    if session.COOKIE in request.cookies:
+        response.delete_cookie(session.COOKIE, httponly=True)
+    return response
+
+
+def _error_page(refusal: HTTPException) -> Response:
+    title = HTTPStatus(refusal.status_code).phrase.capitalize()
+    response = page("dashboard/problem.html", refusal.status_code, title=title, cause=refusal.detail)
+    response.headers.update(refusal.headers or {})
+    return response
