@@ -68,6 +68,11 @@ class GitSnapshot(Snapshot):
     def view(self, path: str) -> View | None:
         return dict(self._views([path])).get(path)
 
+    def stored(self, path: str) -> bytes | None:
+        entry = self.entries.get(path)
+        blobs = [entry.blob_id] if entry and entry.kind is Kind.FILE and entry.size <= max_bytes(path) else []
+        return next(iter([content for _, _, content in self._git.blobs(blobs, max_bytes(path))]), None)
+
     def search(
         self, pattern: str, limit: int, under: str = "", leave_out: Callable[[set[str]], set[str]] | None = None
     ) -> list[Match]:

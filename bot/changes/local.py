@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -45,6 +45,8 @@ class LocalChange:
     """The diff fits no tree here, so the snapshots hold only the lines that it shows."""
     notes: tuple[str, ...] = ()
     """Sentences for the user, on what was left out of the change."""
+    withheld: tuple[str, ...] = ()
+    """See `WorkingTree.withheld`."""
 
 
 @contextmanager
@@ -122,10 +124,10 @@ class _Request:
         tree = self._head.commit if self._head else self._working_tree.tree
         start = self._merge_base(base, tip) if base and tip else empty_tree(self._git)
         messages = history.commit_messages(self._git, base.commit, tip.commit) if base and tip else []
-        notes = () if self._head else self._working_tree.notes
-        return self._result(
-            load_change(self._git, start, tree), history.intent_of(messages), self._label(), notes=notes
-        )
+        local = self._result(load_change(self._git, start, tree), history.intent_of(messages), self._label())
+        if self._head:
+            return local
+        return replace(local, notes=self._working_tree.notes, withheld=self._working_tree.withheld)
 
     def diff(self, patch_file: PatchFile) -> LocalChange:
         root = self._checkout.root
@@ -136,9 +138,7 @@ class _Request:
         change = placed or change_from_hunks(self._git, patch_file.patches)
         return self._result(change, history.intent_of(patch_file.messages), "the diff", hunks_only=placed is None)
 
-    def _result(
-        self, change: Change, intent: Intent, label: str, *, hunks_only: bool = False, notes: tuple[str, ...] = ()
-    ) -> LocalChange:
+    def _result(self, change: Change, intent: Intent, label: str, *, hunks_only: bool = False) -> LocalChange:
         trusted, commit = self._trusted()
         return LocalChange(
             change=change,
@@ -150,7 +150,6 @@ class _Request:
             branch=self._branch_name(),
             earlier_versions=partial(history.earlier_versions, self._git, commit, trusted),
             hunks_only=hunks_only,
-            notes=notes,
         )
 
     @cached_property

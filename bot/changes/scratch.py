@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from bot.changes.checkout import Checkout
 from bot.changes.git import Git, decode_path
 from bot.changes.process import GitRefusal
+from bot.changes.untracked import holds_credentials
 from bot.domain.errors import InputError
 
 MAX_UNSTAGED_BYTES = 100_000_000
@@ -35,6 +36,8 @@ class WorkingTree:
     tree: str
     notes: tuple[str, ...]
     """A sentence for each file whose unstaged state is not in the tree."""
+    withheld: tuple[str, ...]
+    """The untracked files of credentials. They are not in the tree, so that nothing can read them."""
 
 
 @contextmanager
@@ -58,7 +61,9 @@ def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
     settings = checkout.settings()
     try:
         git = _attached(scratch, checkout, checkout.root, settings)
-        deleted, touched = _unstaged(git)
+        deleted, edited, untracked = _unstaged(git)
+        withheld = {path for path in untracked if holds_credentials(checkout.root, os.fsdecode(path))}
+        touched = [path for path in dict.fromkeys(edited + untracked) if path not in withheld]
         left_out = _too_large(checkout.root, touched) | _filtered(git, touched, settings)
         _update_index(git, deleted, "--force-remove")
         _update_index(git, [path for path in touched if path not in left_out], "--add", "--remove", "--replace")
@@ -68,7 +73,7 @@ def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
             f"The working tree could not be read ({error}). Fix that, or review only what is committed: --head HEAD."
         ) from error
     notes = (f"Unstaged changes to {decode_path(path)} were not read: {why}." for path, why in left_out.items())
-    return WorkingTree(tree, tuple(notes))
+    return WorkingTree(tree, tuple(notes), tuple(map(decode_path, sorted(withheld))))
 
 
 def _attached(scratch: Git, checkout: Checkout, root: Path, settings: Mapping[str, str]) -> Git:
@@ -87,14 +92,13 @@ def _attached(scratch: Git, checkout: Checkout, root: Path, settings: Mapping[st
     return Git(own, config, {"GIT_WORK_TREE": str(root), "GIT_OBJECT_DIRECTORY": str(scratch.git_dir / "objects")})
 
 
-def _unstaged(git: Git) -> tuple[list[bytes], list[bytes]]:
-    """The paths that are gone, and those that are new or may have changed."""
+def _unstaged(git: Git) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """The paths that are gone, those that may have changed, and those that git does not track."""
     rows = _DIFF_FILES_ROW.findall(git.run("diff-files", "--raw", "-z", "--ignore-submodules=dirty"))
     untracked = git.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
     deleted = [path for status, path in rows if status == b"D"]
-    touched = [path for status, path in rows if status != b"D"]
-    touched += (path for path in untracked if path and not path.endswith(b"/"))  # A slash marks a nested repository.
-    return deleted, list(dict.fromkeys(touched))
+    edited = [path for status, path in rows if status != b"D"]
+    return deleted, edited, [path for path in untracked if path and not path.endswith(b"/")]  # not a nested repository
 
 
 def _too_large(root: Path, paths: list[bytes]) -> dict[bytes, str]:

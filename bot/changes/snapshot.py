@@ -69,6 +69,10 @@ class Snapshot(ABC):
         content = self.read(path)
         return None if content is None else View(content)
 
+    def stored(self, path: str) -> bytes | None:
+        """A file as git holds it, as a notebook is with its outputs."""
+        return self.read(path)
+
     def text(self, path: str) -> str | None:
         content = self.read(path)
         return None if content is None else decode(content)

@@ -29,13 +29,15 @@ def feedback(
     from bot.cli.ledger.receipts import Receipts
     from bot.cli.notices import say
     from bot.domain.events import Event, EventType
-    from bot.domain.redaction import redact
+    from bot.domain.redaction import redact_known
     from bot.settings import Settings
+    from bot.structure.secrets import mask
 
     settings = Settings.from_environment()
     name, created, server = Receipts(settings.data_dir).find(finding_id)
     about = {field: created.payload[field] for field in ("result_id", "finding_index", "rule_id")}
-    said = {"verdict": verdict.value, "actor": _user(), "reason": redact(reason, settings.secrets) if reason else None}
+    reason = mask(redact_known(reason, settings.secrets)) if reason else None
+    said = {"verdict": verdict.value, "actor": _user(), "reason": reason}
     vote = Event(type=EventType.FEEDBACK_RECEIVED, team_id=created.team_id, payload=about | said)
     ledger = open_ledger(settings, server)
     # The finding goes along, in case it was suppressed or never arrived. It counts once.

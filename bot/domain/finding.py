@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 REPEAT = "repeat"
 """The tag of a finding that was merged into another."""
 LEFT_TO_CI = "left-to-ci"
+CREDENTIAL = "credential"
+"""The tag of a finding that the secret detector made. No model rules on it."""
 
 
 class Severity(StrEnum):

@@ -1,4 +1,7 @@
-"""Takes credentials out of text before it is posted or logged."""
+"""Takes Keeneye's own credentials out of text: those that it is given, and the shapes of those that it obtains.
+
+This is quick enough for every line of the log. Other people's credentials are for `bot/structure/secrets.py`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +10,7 @@ from urllib.parse import quote
 
 REDACTED = "[redacted]"
 
-_Span = tuple[int, int]
+Span = tuple[int, int]
 
 # Every pattern runs in linear time: a repeat is bounded, or ends the match, or cannot cross the place where the
 # next attempt would start.
@@ -26,9 +29,7 @@ _CERTAIN = (
     rf"{_START}(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{{16}}\b",
     rf"(?i:aws_?secret_?(?:access_?)?key|secret_?access_?key|(?:aws_?)?session_?token)\W{{1,8}}({_BASE64}{{40,}}=*)",
     rf"{_START}(?:AIza[\w-]{{35,}}|GOCSPX-[\w-]{{20,}}|ya29\.[\w-]{{1,4}}\.?[\w-]{{20,}})",
-    r"hooks\.slack\.com/(?:services|workflows|triggers)/([A-Z0-9]{1,20}/[A-Za-z0-9/]{20,})",
-    rf"{_START}(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{{16,}}",
-    rf"{_START}npm_[A-Za-z0-9]{{36,}}",
+    rf"{_START}(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{{16,}}",  # Stripe's, which the detector misses in prose
     rf"{_START}eyJ(?:(?![_-]eyJ)[\w-]){{8,}}+\.[\w-]{{2,}}+\.[\w-]*+(?:\.[\w-]{{8,}}+)*",
     # A private key: on its own, among the quotes of source code or the signs of a diff, and cut short.
     rf"{_PEM_BEGIN}\s*+(?:[\s\w+/=]|\\[rn])++{_PEM_END}",
@@ -40,7 +41,6 @@ _CERTAIN = (
 _IF_RANDOM = (
     rf"{_START}(?:gh[pousr]|github_pat)_(\w+(?:[.-]+\w+)*)",
     rf"{_START}sk-(ant-[\w-]{{8,}}|[\w-]{{20,}})",
-    rf"{_START}(?:xox[a-z]|xapp)-([\w-]{{10,}})",
 )
 _RANDOM = r"\d[A-Za-z]+\d|\d{6}|[a-z]{3}\d{3}|[A-Za-z0-9]{20}|[A-Z][a-z]?[A-Z][a-z]{1,2}[A-Z0-9]"
 
@@ -53,6 +53,11 @@ _UNLESS_PLACEHOLDER = (
 )
 _PLACEHOLDER = r"[$#]?\{.*\}|\$\(.*\)|\$[A-Za-z_]+|\$\d|%(?:\(\w+\))?[sv]|%\w+%|<.*>|\[.*\]|\*+|\.{3}|…"
 
+# Every shape holds one of these, and most text holds none. Looking for them is far quicker than the patterns.
+_SIGN = re.compile(
+    r"gh[pousr]_|github_pat|akia|asia|abia|acca|secret_?(?:access_?)?key|session_?token|aiza|gocspx|ya29|whsec|eyj"
+    r"|private key|sk-|k_live|k_test|@|authorization"
+)
 _SHORT_SECRET = 8
 _SECRET = r"(secret|credential|creds|password|passwd|(api|private)[_-]?key)s?"
 # A page may well be about secrets, as docs/handling-secrets.md is. A text file with such a name holds them.
@@ -69,16 +74,31 @@ def may_hold_credentials(path: str) -> bool:
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     """Replaces each of `secrets`, and whatever has the shape of a credential, with `[redacted]`."""
+    return replace_spans(text, [*_known(text, secrets), *shapes_in(text)])
+
+
+def redact_known(text: str, secrets: Iterable[str]) -> str:
+    """Replaces each of `secrets`, and nothing else."""
+    return replace_spans(text, _known(text, secrets))
+
+
+def is_template(value: str) -> bool:
+    """Whether it stands for a value, as `${TOKEN}` and `<password>` do."""
+    return re.fullmatch(_PLACEHOLDER, value) is not None
+
+
+def replace_spans(text: str, spans: Iterable[Span]) -> str:
+    """Spans that overlap become one `[redacted]`."""
     kept: list[str] = []
     position = 0
-    for start, end in sorted([*_known(text, secrets), *_recognised(text)]):
+    for start, end in sorted(spans):
         if start >= position:
             kept += text[position:start], REDACTED
         position = max(position, end)
     return "".join(kept) + text[position:]
 
 
-def _known(text: str, secrets: Iterable[str]) -> Iterator[_Span]:
+def _known(text: str, secrets: Iterable[str]) -> Iterator[Span]:
     for secret in filter(None, map(str.strip, secrets)):
         for form in filter(text.__contains__, _forms(secret)):
             # A short secret counts only as a whole word, or the password "test" would eat `test_cart.py`.
@@ -91,14 +111,17 @@ def _forms(secret: str) -> frozenset[str]:
     return frozenset({secret, quote(secret, safe="", errors="replace")})
 
 
-def _recognised(text: str) -> Iterator[_Span]:
+def shapes_in(text: str) -> Iterator[Span]:
+    """Where the text has the shape of a credential."""
+    if not _SIGN.search(text.lower()):
+        return
     for match in _matches(_CERTAIN, text):
         yield match.span(match.lastindex or 0)
     for match in _matches(_IF_RANDOM, text):
         if re.search(_RANDOM, match[1]):
             yield match.span()
     for match in _matches(_UNLESS_PLACEHOLDER, text):
-        if not re.fullmatch(_PLACEHOLDER, match[1]):
+        if not is_template(match[1]):
             yield match.span(1)
 
 

@@ -12,6 +12,7 @@ from bot.llm.prompts import render
 from bot.review.answers import Text
 from bot.review.effort import STRATEGIES
 from bot.review.listing import marked
+from bot.review.masks import Masks
 from bot.review.quotes import Quotes
 from bot.review.reading import Reader
 from bot.review.subject import Subject
@@ -51,7 +52,7 @@ async def agent_review(subject: Subject, meter: Meter) -> tuple[Claim, ...]:
         "report_review",
         Review,
         thinking=STRATEGIES[subject.policy.config.effort].thinking,
-        reader=Reader(subject.change),
+        reader=Reader(subject.change, Masks(subject.change)),
         reading_turns=AGENT_READING_TURNS,
     )
     return tuple(_claim(comment, subject.change) for comment in answer.comments)

@@ -18,6 +18,7 @@ from bot.llm.meter import Meter
 from bot.llm.prompts import render
 from bot.review.answers import Text
 from bot.review.listing import marked, numbered
+from bot.review.masks import Masks
 from bot.review.reading import Reader
 
 STAGE = "judge"
@@ -60,7 +61,9 @@ async def judge_claims(git: Git, case: Case, change: Change, claims: Sequence[Cl
     prompt = await asyncio.to_thread(
         _prompt, "judge", git, case, change, [claim.place for claim in shown], claims=shown
     )
-    answer = await ask(meter, STAGE, prompt, "report_labels", Labels, reader=Reader(change), objection=objection)
+    answer = await ask(
+        meter, STAGE, prompt, "report_labels", Labels, reader=Reader(change, Masks(change)), objection=objection
+    )
     by_name = {
         label.id: label.model_copy(update={"describes": [defects[name] for name in label.describes]})
         for label in answer.labels

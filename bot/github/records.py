@@ -8,11 +8,12 @@ from collections.abc import Iterable, Sequence
 from pydantic import TypeAdapter
 
 from bot.domain.finding import Evidence
-from bot.domain.redaction import redact
+from bot.domain.redaction import redact_known
 from bot.domain.text import well_formed
 from bot.lifecycle.findings import Due
 from bot.lifecycle.recovery import Record, record_of
 from bot.lifecycle.threads import Thread
+from bot.structure.secrets import mask
 
 MAX_TEXT_CHARS = 1000
 MAX_ADDRESSES = 100
@@ -47,10 +48,13 @@ def records_in(body: str) -> list[Record]:
 
 
 def _publishable(record: Record, secrets: Sequence[str]) -> Record:
-    """With only what a recheck needs of the finding, and redacted, since nothing could do that once it is packed."""
+    """With only what a recheck needs of the finding.
+
+    People's reasons and our own credentials are redacted here, since nothing could do that once it is packed.
+    """
 
     def safe(text: str) -> str:
-        return redact(well_formed(text), secrets)[:MAX_TEXT_CHARS]
+        return redact_known(mask(well_formed(text)), secrets)[:MAX_TEXT_CHARS]
 
     finding = record.tracked.finding
     finding = finding.but(

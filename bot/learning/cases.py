@@ -61,6 +61,8 @@ class Case(BaseModel, frozen=True):
     """The number of its pull request, if an event has named it."""
     lesson: str = ""
     """The id of the lesson that covered it, if it was rated all the same."""
+    security: bool = False
+    """Its tool or its tags say that it is about security, though its rule's id may not."""
     votes: tuple[Ballot, ...] = ()
     """Each actor's latest."""
     outcome: Outcome | None = None
@@ -124,6 +126,7 @@ def apply(case: Case | None, event: Event) -> Case:
         "file": max(case.file, _extra(event, "file")),
         "pull": max(case.pull, pull if type(pull) is int else 0),
         "lesson": max(case.lesson, _extra(event, "lesson")),
+        "security": case.security or payload.get("security") is True,
     }
     return case.model_copy(update=changes | _CHANGES[event.type](case, event))
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic import BaseModel
 
 from bot.domain.finding import Category
-from bot.domain.redaction import redact
 from bot.learning.clusters import Cluster
 from bot.policy.drafting import draft_false_positive
 from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import to_yaml
+from bot.structure.secrets import mask
 
 
 class Suggestion(BaseModel, frozen=True):
@@ -26,8 +26,8 @@ def suggestions(clusters: Sequence[Cluster], own_ids: Iterable[str]) -> Iterator
         case = cluster.representative
         if case.rule_id not in list(Category) or not (case.code_snippet.strip() and case.message.strip()):
             continue
-        code, title = redact(case.code_snippet).expandtabs(4), redact(case.message)
-        reason = redact(cluster.reasons[0]) if cluster.reasons else ""
+        code, title = mask(case.code_snippet).expandtabs(4), mask(case.message)
+        reason = mask(cluster.reasons[0]) if cluster.reasons else ""
         draft = draft_false_positive(Category(case.rule_id), title, case.file, code, reason)
         names = (draft.id, *(f"{draft.id}-{number}" for number in range(2, len(taken) + 3)))
         name = next(name for name in names if name not in taken)

@@ -40,7 +40,7 @@ def is_security(rule_id: str) -> bool:
 def suppress_below(cases: Iterable[Case]) -> float:
     """For the cases of one rule: 0 for no threshold, and 1.01 when even a certain finding is noise."""
     recent = recently_rated(cases)
-    if len(recent) < FEWEST_RATED or is_security(recent[0][0].rule_id):
+    if len(recent) < FEWEST_RATED or is_security(recent[0][0].rule_id) or any(case.security for case, _ in recent):
         return 0
     newest = recent[0][1].at
     rated = []

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from pydantic import BaseModel
 
 from bot.domain.gitignore import matches
-from bot.domain.redaction import redact
 from bot.learning.asking import ask
 from bot.learning.cases import Case, Rating, count_pulls
 from bot.learning.lessons import MIN_PULLS, MIN_SUPPORTING, Lesson, Sentence, admissible, reweigh
 from bot.llm.meter import Meter
 from bot.llm.model import Tier
 from bot.policy.patterns import Patterns
+from bot.structure.secrets import mask
 
 MAX_SHOWN_A_SIDE = 80
 MAX_LESSONS = 50
@@ -109,7 +109,7 @@ def _drafted(proposal: _Proposal, cited: set[str], rated: _Rated, lesson_id: str
         return None
     lesson_id = lesson_id or hashlib.sha256("\n".join(sorted(cited)).encode()).hexdigest()[:8]
     lesson = Lesson(id=lesson_id, sentence=proposal.sentence, paths=tuple(paths)).weigh(cited, rated)
-    return lesson.model_copy(update={"sentence": redact(lesson.sentence)}) if lesson.proven else None
+    return lesson.model_copy(update={"sentence": mask(lesson.sentence)}) if lesson.proven else None
 
 
 def _worth_keeping(lessons: Collection[Lesson]) -> tuple[Lesson, ...]:

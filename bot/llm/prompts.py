@@ -1,4 +1,7 @@
-"""Loading the templates in `prompts/`, and the filters that keep other people's text inside its place."""
+"""Loading the templates in `prompts/`, and the filters that keep other people's text inside its place.
+
+All text for the model is rendered here, so this is where credentials are masked.
+"""
 
 import json
 import re
@@ -8,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bot.assets import asset
 from bot.domain.text import well_formed
 from bot.llm.model import Json
+from bot.structure.secrets import mask
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -22,12 +26,12 @@ _HIDDEN = re.compile(
 
 
 def render(template: str, /, **values: Any) -> str:
-    return well_formed(_environment().get_template(f"{template}.md").render(values).strip())
+    return _sendable(_environment().get_template(f"{template}.md").render(values).strip())
 
 
 def say(phrase: str, /, *values: Any) -> str:
     """One of the short replies that tools give: a macro in `tool-results.md`."""
-    return well_formed(str(getattr(_environment().get_template("tool-results.md").module, phrase)(*values)).strip())
+    return _sendable(str(getattr(_environment().get_template("tool-results.md").module, phrase)(*values)).strip())
 
 
 @cache
@@ -45,13 +49,17 @@ def quoted(text: str, limit: int = 20_000) -> str:
     """Marks every line, so that none can pass for one of our headings."""
     shown = text.strip()
     if len(shown) > limit:
-        shown = shown[:limit] + " […]"
+        shown = mask(shown)[:limit] + " […]"  # what is left of a secret that is cut would not be recognised
     return "\n".join(f"> {line}".rstrip() for line in _LINE_BREAKS.split(shown))
 
 
 def visible(markdown: str) -> str:
     """Without what GitHub hides from the people who read it."""
     return _HIDDEN.sub("", markdown)
+
+
+def _sendable(text: str) -> str:
+    return mask(well_formed(text))
 
 
 @cache

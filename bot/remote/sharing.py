@@ -5,7 +5,7 @@ from bot.domain.events import Event
 # A list of what goes, so that a field added later stays behind. Titles, explanations and reasons all quote code.
 _WITHOUT_CODE = frozenset(
     {"result_id", "rule_ids", "file_types", "finding_count", "provider", "model", "persona"}
-    | {"finding_index", "rule_id", "severity", "confidence", "file_type", "start_line", "end_line"}
+    | {"finding_index", "rule_id", "severity", "confidence", "file_type", "start_line", "end_line", "security"}
     | {"verdict", "actor", "outcome_type", "time_to_resolve_ms", "lesson"}
 )
 

@@ -13,6 +13,7 @@ from bot.policy.exemplars import Exemplar, ExemplarType
 from bot.review.batches import plan_batches
 from bot.review.effort import STRATEGIES, Strategy
 from bot.review.listing import marked, numbered
+from bot.review.masks import Masks
 from bot.review.preprocess import Prepared
 from bot.review.subject import Subject
 from bot.review.widening import widen
@@ -32,7 +33,7 @@ class Batch:
     strategy: Strategy
 
 
-def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
+def prepare_batches(subject: Subject, prepared: Prepared, masks: Masks) -> list[Batch]:
     """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
     config, fresh = subject.policy.config, _with_lock_files_summarised(subject, prepared)
     efforts = [[file for file in fresh if config.effort_for(file) is effort] for effort in reversed(Effort)]
@@ -55,9 +56,9 @@ def prepare_batches(subject: Subject, prepared: Prepared) -> list[Batch]:
         uses = [use for path, changes in packages.items() for use in uses_of(subject.change, path, changes)]
         text = render(
             "batch",
-            files=shown,
+            files=list(map(masks.diff, shown)),
             excerpts=sorted(
-                {*reasons.with_definitions(excerpts, subject.change.head), *uses},
+                map(masks.excerpt, {*reasons.with_definitions(excerpts, subject.change.head), *uses}),
                 key=lambda excerpt: (excerpt.path, excerpt.start, excerpt.end, excerpt.why),
             ),
             packages=packages,
@@ -98,6 +99,7 @@ def _change(subject: Subject, prepared: Prepared) -> str:
     return render(
         "change",
         structural=prepared.structural,
+        credentials=prepared.credentials,
         ci=prepared.ci,
         instructions=subject.policy.instructions,
         pitfalls=prepared.pitfalls,

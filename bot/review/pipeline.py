@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from bot.domain.report import Report
 from bot.llm.meter import Meter
+from bot.review.credentials import merge_into_credentials, track_credentials
 from bot.review.find import find
 from bot.review.ground import ground
 from bot.review.learning import apply_learning
@@ -14,6 +15,7 @@ from bot.review.meta_review import meta_review
 from bot.review.notebook_lines import with_cell_lines, with_file_lines
 from bot.review.preprocess import preprocess
 from bot.review.recheck import recheck
+from bot.review.redaction import redacted_review
 from bot.review.repeats import merge_repeats
 from bot.review.reviewer import Reviewer
 from bot.review.second_look import second_look
@@ -32,6 +34,7 @@ async def review_and_track(
 ) -> Review:
     """Like `review`, with the state of every finding for the next round."""
     reviewed = await _run_stages(await asyncio.to_thread(with_cell_lines, subject), meter, progress)
+    reviewed = await asyncio.to_thread(redacted_review, reviewed, subject.change.head)
     return await asyncio.to_thread(with_file_lines, reviewed, subject.change)
 
 
@@ -49,12 +52,14 @@ async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[
         ground, found.findings, reviewer.quotes, earlier.findings, subject.policy.exemplars
     )
     claims = threshold(claims, subject, prepared)
-    claims = await merge_repeats(claims, earlier.findings, reviewer)
+    credentials = track_credentials(prepared.credentials, subject.earlier)
+    claims = merge_into_credentials(claims, prepared.credentials)
+    claims = await merge_repeats(claims, [*earlier.findings, *(each for each in credentials if each.is_open)], reviewer)
     claims = leave_to_ci(claims, prepared.ci, subject.gates)
     claims = await apply_learning(claims, reviewer)
     checked = await meta_review(claims, reviewer)
     checked = await second_look(checked, reviewer)
-    tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject)
+    tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject) + credentials
     suppressed = (finding for finding in checked if finding.suppressed)
     usage = meter.usage(time.monotonic() - began)
     return Review(conclude(reviewer, found, replace(earlier, findings=tracked), suppressed, usage), tracked)

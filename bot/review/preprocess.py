@@ -7,16 +7,21 @@ from bot.changes.change import FileChange
 from bot.changes.increment import Increment
 from bot.ci.boundary import derive_boundary
 from bot.domain.ci import Boundary
+from bot.domain.finding import Finding
 from bot.domain.report import Coverage, Knowledge, PolicyStatus
 from bot.domain.structure import SkippedFile, StructuralFinding
 from bot.learning.knowledge import retrieve
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.load import policy_status
+from bot.review.credentials import credential_findings
 from bot.review.reuse import Reasons, to_read
 from bot.review.subject import Subject
 from bot.structure.classify import sort_files
+from bot.structure.credentials import added_credentials
 from bot.structure.dependencies import PackageChange
 from bot.structure.flags import structural_findings
+
+WITHHELD = "untracked, and may hold credentials"
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Prepared:
     packages: Mapping[str, Sequence[PackageChange]]
     """For each lock file among `reviewed`, the summary that is shown in place of its diff."""
     structural: tuple[StructuralFinding, ...]
+    credentials: tuple[Finding, ...]
     ci: Boundary
     policy: PolicyStatus
     knowledge: Knowledge
@@ -51,9 +57,10 @@ def preprocess(subject: Subject) -> Prepared:
         reviewed=files.reviewed,
         fresh=fresh,
         reasons=reasons,
-        skipped=files.skipped,
+        skipped=(*files.skipped, *(SkippedFile(file=path, reason=WITHHELD) for path in subject.withheld)),
         packages=files.packages,
         structural=tuple(structural_findings(change, files.reviewed, config.structure)),
+        credentials=tuple(credential_findings(added_credentials(change, config.ignore), subject)),
         ci=derive_boundary(subject.trusted, change, paths, subject.checks, subject.base_branch, config.ci.covers),
         policy=policy_status(subject.policy, change),
         knowledge=knowledge,

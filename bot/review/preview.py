@@ -10,6 +10,7 @@ from bot.llm.prompts import tools
 from bot.review.batches import CHARACTERS_PER_TOKEN
 from bot.review.context import prepare_batches
 from bot.review.find import task
+from bot.review.masks import Masks
 from bot.review.preprocess import preprocess
 from bot.review.subject import Subject
 
@@ -35,7 +36,7 @@ class Preview(Value):
 
 def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
     prepared = preprocess(subject)
-    batches = prepare_batches(subject, prepared)
+    batches = prepare_batches(subject, prepared, Masks(subject.change, subject.earlier.pushed))
     shared = batches[0].prefix
     sent = [batch for batch in batches if batch.files]
     tasks = [[task(subject, batch.strategy, finder) for finder in batch.strategy.finders] for batch in sent]

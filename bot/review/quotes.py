@@ -10,6 +10,8 @@ from itertools import accumulate
 from bot.changes.change import Change, FileChange
 from bot.changes.snapshot import split_lines
 from bot.domain.finding import Finding, Proof, Side
+from bot.domain.redaction import REDACTED
+from bot.review.masks import Masks
 from bot.structure.comments import comment_lines
 from bot.structure.languages import language_of
 from bot.structure.paths import Role, role_of
@@ -52,24 +54,41 @@ class _Text:
         """Where each line begins, counting no whitespace."""
         return [0, *accumulate(len(squash(line)) for line in self.lines)]
 
-    def occurrences(self, needle: str) -> Iterator[tuple[Place, int]]:
-        at = self._squashed.find(needle) if needle else -1
+    def occurrences(self, needle: str) -> Iterator[tuple[Place, range]]:
+        """A mask in the needle stands for any text within one line."""
+        start, *rest = re.sub(rf"^(?:{re.escape(REDACTED)})+", "", needle).split(REDACTED)
+        at = self._squashed.find(start) if start else -1
         while at >= 0:
-            end = at + len(needle)
-            first, last = bisect_right(self.offsets, at) - 1, bisect_right(self.offsets, end - 1) - 1
-            whole = self.offsets[first] == at and self.offsets[last + 1] == end
-            code = "\n".join(self.lines[first : last + 1]).replace("\0", "")
-            yield Place(self.file, self.side, self.start + first, self.start + last, whole, code, False), at
-            at = self._squashed.find(needle, max(at + 1, self.offsets[first + 1]))
+            first = bisect_right(self.offsets, at) - 1
+            if end := self._end_of(rest, at + len(start)):
+                last = bisect_right(self.offsets, end - 1) - 1
+                whole = self.offsets[first] == at and self.offsets[last + 1] == end
+                code = "\n".join(self.lines[first : last + 1]).replace("\0", "")
+                place = Place(self.file, self.side, self.start + first, self.start + last, whole, code, False)
+                yield place, range(at, end)
+            at = self._squashed.find(start, max(at + 1, self.offsets[first + 1]))
+
+    def _end_of(self, parts: Sequence[str], at: int) -> int | None:
+        """Where `parts` end, if they follow `at` with something masked before each."""
+        for part in parts:
+            if at >= len(self._squashed):
+                return None
+            line_end = self.offsets[bisect_right(self.offsets, at)]
+            found = self._squashed.find(part, at + 1, line_end + len(part)) if part else line_end
+            if found < 0:
+                return None
+            at = found + len(part)
+        return at
 
 
 class Quotes:
     """Its methods read from git, and so may block."""
 
-    def __init__(self, change: Change, shown: Sequence[FileChange] = ()) -> None:
+    def __init__(self, change: Change, shown: Sequence[FileChange] = (), masks: Masks | None = None) -> None:
         """`shown` is what the model saw of a later push, which may remove lines that the base never had."""
         self.change = change
         self._shown = shown
+        self._masks = masks or Masks(change)
         self._heads: dict[str, _Text] = {}
 
     def locate(self, finding: Finding) -> Place | None:
@@ -78,7 +97,8 @@ class Quotes:
         for needle in _readings(finding.quote):
             if places := [*self._present(path, needle), *self._removed(path, needle)]:
                 named = [place for place in places if place.removed and finding.is_about_removal] or places
-                return min(named, key=lambda p: (not p.whole_lines, abs(p.first - finding.line), p.removed))
+                nearest = min(named, key=lambda p: (not p.whole_lines, abs(p.first - finding.line), p.removed))
+                return self._masked(nearest)
         return None
 
     def is_as_found(self, finding: Finding) -> bool:
@@ -94,7 +114,7 @@ class Quotes:
         path = self.resolve(path)
         for place in (place for needle in _readings(quote) for place in self._removed_by_push(path, needle)):
             code = "".join(squash(_before_comment(line, path)) for line in place.code.split("\n"))
-            proof = Proof(file=path, quote=place.code, removed=True)
+            proof = Proof(file=path, quote=self._masked(place).code, removed=True)
             if len(code) >= SHORTEST_PROOF and role_of(path) is not Role.PROSE and self._is_gone(proof):
                 return proof
         return None
@@ -104,10 +124,15 @@ class Quotes:
         write just to reassure a reviewer."""
         if proof.removed:
             return self._is_gone(proof)
+        if REDACTED in finding.quote and (own := self._present(finding.file, squash(finding.quote))):
+            finding = finding.but(quote=min(own, key=lambda place: abs(place.first - finding.line)).code)
         return any(
             len(code) >= SHORTEST_PROOF and _goes_beyond(code, finding)
             for code in self._quoted_code(proof.quote, self.resolve(proof.file))
         )
+
+    def _masked(self, place: Place) -> Place:
+        return replace(place, code="\n".join(self._masks.lines(place.file, place.code.split("\n"))))
 
     def _is_gone(self, proof: Proof) -> bool:
         paths = {proof.file, *(file.path for file in self._shown)}
@@ -117,8 +142,8 @@ class Quotes:
         head = self._head(path)
         for needle in _readings(quote):
             if len(needle) >= SHORTEST_PROOF:
-                for place, at in head.occurrences(needle):
-                    yield self._without_new_comments(head, place, range(at, at + len(needle)))
+                for place, span in head.occurrences(needle):
+                    yield self._without_new_comments(head, place, span)
 
     def _without_new_comments(self, head: _Text, place: Place, span: range) -> str:
         file = self.change.by_path.get(head.file)

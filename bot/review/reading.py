@@ -18,6 +18,7 @@ from bot.llm.model import Json
 from bot.llm.prompts import say
 from bot.review.answers import describe_invalid
 from bot.review.listing import numbered
+from bot.review.masks import Masks
 from bot.structure.classify import generated_or_vendored
 from bot.structure.origin import Origins
 from bot.structure.symbols import find_definitions
@@ -52,6 +53,7 @@ class _ListFiles(Value):
 @dataclass(frozen=True)
 class Reader:
     change: Change
+    masks: Masks
 
     def answer(self, tool: str, arguments: Json) -> ToolResult:
         try:
@@ -89,7 +91,7 @@ class Reader:
         lines = split_lines(decode(content))
         first = max(asked.start_line or 1, 1)
         last = min(max(asked.end_line or len(lines), first), first + MAX_LINES - 1)
-        code = _whole_lines(numbered(lines[first - 1 : last], first))
+        code = _whole_lines(numbered(self.masks.lines(path, lines[first - 1 : last]), first))
         return ToolResult(say("file_lines", path, first, first + code.count("\n"), len(lines), code, before))
 
     def _search(self, asked: _Search) -> ToolResult:
@@ -102,10 +104,12 @@ class Reader:
         path = _tidy(asked.path)
         everything = asked.include_generated or self._names_generated(path)
         found = self.change.head.search(asked.pattern, MAX_MATCHES + 1, path, None if everything else leave_out)
-        return ToolResult(say("matches", found[:MAX_MATCHES], len(found) > MAX_MATCHES, sorted(left_out)))
+        shown = list(map(self.masks.match, found[:MAX_MATCHES]))
+        return ToolResult(say("matches", shown, len(found) > MAX_MATCHES, sorted(left_out)))
 
     def _find_symbol(self, asked: _FindSymbol) -> ToolResult:
-        return ToolResult(_whole_lines(say("definitions", find_definitions(self.change.head, asked.name), numbered)))
+        found = list(map(self.masks.excerpt, find_definitions(self.change.head, asked.name)))
+        return ToolResult(_whole_lines(say("definitions", found, numbered)))
 
     def _list_files(self, asked: _ListFiles) -> ToolResult:
         if refusal := _behind_link(self.change.head, _tidy(asked.path)):

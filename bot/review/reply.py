@@ -11,6 +11,7 @@ from bot.llm.prompts import render
 from bot.review.checking import READING_TURNS
 from bot.review.notebook_lines import in_cells
 from bot.review.preprocess import preprocess
+from bot.review.redaction import redacted, reported_passwords
 from bot.review.reviewer import Reviewer
 from bot.review.subject import Subject
 
@@ -38,4 +39,5 @@ async def answer(subject: Subject, thread: Thread, remarks: Sequence[Remark], me
     shows_it = (n for n, b in enumerate(reviewer.batches) if any(line == x.new for f in b.files for x in f.lines))
     conversation = reviewer.conversation("reply", Tier.REVIEW, next(shows_it, 0), READING_TURNS)
     task = render("reply", findings={"Your finding": finding}, state=thread.status, remarks=remarks[-MOST_REMARKS:])
-    return await conversation.chat(task)
+    said = await conversation.chat(task)
+    return await asyncio.to_thread(lambda: redacted(said, reported_passwords([finding], subject.change.head)))

@@ -9,6 +9,7 @@ from bot.llm.conversation import Conversation
 from bot.llm.meter import Meter
 from bot.llm.model import Tier
 from bot.review.context import Batch, prepare_batches
+from bot.review.masks import Masks
 from bot.review.preprocess import Prepared
 from bot.review.quotes import Quotes
 from bot.review.reading import Reader
@@ -21,15 +22,17 @@ class Reviewer:
     prepared: Prepared
     batches: list[Batch]
     quotes: Quotes
+    masks: Masks
     meter: Meter
     progress: Callable[[str], None]
     verification: list[Verification] = field(default_factory=list)
 
     @classmethod
     def brief(cls, subject: Subject, prepared: Prepared, meter: Meter, progress: Callable[[str], None]) -> Self:
-        quotes = Quotes(subject.change, prepared.fresh if subject.earlier.patches else ())
-        return cls(subject, prepared, prepare_batches(subject, prepared), quotes, meter, progress)
+        masks = Masks(subject.change, subject.earlier.pushed)
+        quotes = Quotes(subject.change, prepared.fresh if subject.earlier.patches else (), masks)
+        return cls(subject, prepared, prepare_batches(subject, prepared, masks), quotes, masks, meter, progress)
 
     def conversation(self, stage: str, tier: Tier, batch: int, reading_turns: int) -> Conversation:
-        thinking, reader = self.batches[batch].strategy.thinking, Reader(self.subject.change)
+        thinking, reader = self.batches[batch].strategy.thinking, Reader(self.subject.change, self.masks)
         return Conversation(self.meter, stage, tier, thinking, self.batches[batch].prefix, reader.answer, reading_turns)

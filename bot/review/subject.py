@@ -57,6 +57,8 @@ class Subject:
     """What CI reported for the head; None where that cannot be seen."""
     earlier: Earlier = field(default_factory=Earlier)
     learned: Learned = field(default_factory=Learned)
+    withheld: Sequence[str] = ()
+    """Untracked files of credentials, which `change` leaves out."""
 
     @cached_property
     def gates(self) -> Gates:

@@ -2,6 +2,7 @@
 
 from bot.changes.content import View
 from bot.changes.snapshot import decode, split_lines
+from bot.domain.redaction import REDACTED
 from bot.domain.text import UTF_8, UTF_8_BOM
 
 
@@ -11,7 +12,7 @@ def applicable(suggestion: str, view: View, first: int, last: int) -> str | None
     lines = split_lines(text)
     # GitHub writes a suggestion as UTF-8, and one for the first line would take the byte order mark away.
     in_utf_8 = (view.encoding == UTF_8 or (view.encoding == UTF_8_BOM and first > 1)) and "\ufffd" not in text
-    if not in_utf_8 or not suggestion.strip() or last > len(lines):
+    if not in_utf_8 or not suggestion.strip() or REDACTED in suggestion or last > len(lines):
         return None
     present = lines[first - 1 : last]
     replacement = _indented(split_lines(suggestion.rstrip()), present)

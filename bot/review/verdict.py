@@ -75,7 +75,8 @@ def conclude(
 
 
 def preprocessed_only(subject: Subject, prepared: Prepared, seconds: float) -> Report:
-    return judged(_blank(subject, prepared).but(model_used=False, usage=Usage(seconds=round(seconds, 2))))
+    usage = Usage(seconds=round(seconds, 2))
+    return judged(_blank(subject, prepared).but(model_used=False, findings=prepared.credentials, usage=usage))
 
 
 def judged(report: Report) -> Report:

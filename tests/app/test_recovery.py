@@ -173,7 +173,8 @@ async def test_the_marker_holds_no_secret(bot, repo, model, max_comments):
     token = "ghp_" + "a1B2" * 9
     leak, code = f"{token} {model.api_key}", f'return due // months or "{token}"'
     evidence = {"codePathTraced": leak, "failureScenario": leak}
-    model.findings = [finding(quote=code, title=leak, message=leak, suggestion=f"{code}  # 2", evidence=evidence)]
+    quote = code.replace(token, "[redacted]")
+    model.findings = [finding(quote=quote, title=leak, message=leak, suggestion=f"{code}  # 2", evidence=evidence)]
     pull = await bot.review(repo, {FILE: BUGGY.replace("return due // months", code)})
     for thread in pull.threads:
         thread.reply(f"See {leak}")

@@ -13,7 +13,6 @@ from bot.domain.problem import PolicyProblem
 from bot.domain.report import Coverage, Knowledge, PolicyStatus, Report, RetrievedEntry, Tokens, Usage, Verification
 from bot.domain.structure import SkippedFile, StructuralFinding, StructuralRule
 
-TOKEN = "ghp_" + "a1B2" * 9
 BUG = Finding(
     id="f1",
     severity="major",
@@ -171,7 +170,7 @@ def test_a_terminal_gets_the_same_words_in_colour():
 
 
 def test_untrusted_text_cannot_command_a_terminal_or_a_workflow():
-    hostile = f"::error::a list[int] [/bold] :smile: \x1b[2J\x9b\u202e\r::stop\n  ::warning::b ##[error]c {TOKEN}"
+    hostile = "::error::a list[int] [/bold] :smile: \x1b[2J\x9b\u202e\r::stop\n  ::warning::b ##[error]c"
     finding = BUG.but(file=hostile, title=hostile, message=hostile, quote=hostile, suggestion=hostile)
     text = printed(
         report(
@@ -183,7 +182,7 @@ def test_untrusted_text_cannot_command_a_terminal_or_a_workflow():
         )
     )
     assert r"list[int] [/bold] :smile: \x1b[2J\x9b\u202e" in text
-    assert not re.search(rf"^\s*::|##\[|[\x1b\x9b\u202e\r]|{TOKEN}", text, re.MULTILINE)
+    assert not re.search(r"^\s*::|##\[|[\x1b\x9b\u202e\r]", text, re.MULTILINE)
 
 
 def test_an_output_that_is_not_utf8_gets_escapes_instead_of_a_crash():
@@ -251,9 +250,6 @@ def test_an_incomplete_review_is_an_unsuccessful_invocation_that_says_why():
     ]
 
 
-def test_sarif_text_holds_no_link_placeholder_or_credential():
-    finding = BUG.but(title=TOKEN, message="[a](https://example.com) {0}", quote=TOKEN, suggestion=TOKEN)
-    log = run(report(findings=(finding,), suppressed=(finding.suppress(Stage.GROUND, TOKEN),), summary=TOKEN))
-    assert TOKEN not in json.dumps(log)
+def test_sarif_text_holds_no_link_or_placeholder():
+    log = run(report(findings=(BUG.but(message="[a](https://example.com) {0}"),)))
     assert "[a] (https://example.com) {{0}}" in log["results"][0]["message"]["text"]
-    assert "fixes" not in log["results"][0]

@@ -76,6 +76,19 @@ def test_confident_critical_and_security_results_are_kept(keeneye):
     assert keeneye("calibrate", "-", *TEAM, stdin=json.dumps(sarif), exits=0).json == log(*kept, rules=rules)
 
 
+def test_votes_never_silence_a_security_scanner_that_tags_nothing(keeneye):
+    whole = log(*(result("generic-api-key", n) for n in range(1, 9)))
+    whole["runs"][0]["tool"]["driver"]["name"] = "Gitleaks"
+    for row in keeneye("events", "import", "-", *TEAM, stdin=json.dumps(whole), exits=0).stdout.splitlines()[:8]:
+        keeneye("feedback", row.split()[0], "noise", exits=0)
+    unnamed = log(result("generic-api-key"))
+    assert keeneye("calibrate", "-", *TEAM, stdin=json.dumps(unnamed), exits=0).json == unnamed  # it has no threshold
+
+    keeneye("events", "import", "-", stdin=lines(history(["noise"] * 8, rule_id="jwt", confidence=1)), exits=0)
+    whole["runs"][0]["results"] = [result("jwt")]
+    assert keeneye("calibrate", "-", *TEAM, stdin=json.dumps(whole), exits=0).json == whole
+
+
 def test_a_result_may_point_to_its_rule_message_and_file():
     rule = {"id": "r", "messageStrings": {"m": {"text": "{0} in {{x}}"}}, "defaultConfiguration": {"level": "error"}}
     place = {"physicalLocation": {"artifactLocation": {"index": 0}}}

@@ -139,12 +139,12 @@ def test_the_operator_sets_the_cap(keeneye, model):
 
 
 def test_files_that_vanish_while_the_model_reads_end_the_review_with_the_cause(keeneye, model):
-    keeneye.branch(sample.CHANGE | {"uv.lock": "version = 1\n"})
+    keeneye.branch(base={"NOTICE": "Shop\n"})
 
     def look(request):
         for path in list(keeneye.cwd.glob(".git/objects/??/*")):
             path.unlink()
-        return call("read_file", path="uv.lock")
+        return call("read_file", path="NOTICE")
 
     model.on("find", look)
     assert "damaged or removed" in keeneye("review", "--head", "HEAD", exits=2).stderr

@@ -211,9 +211,9 @@ def test_no_reference_sends_a_file_of_credentials(tmp_path, path):
     assert f"`{path}` is not followed" in notes(found)
 
 
-def test_a_token_in_an_imported_page_is_redacted(tmp_path):
-    files = {"CLAUDE.md": "@handling-secrets.md", "handling-secrets.md": f"Use ghp_{'a1' * 18} here."}
-    assert read(tmp_path, files) == [("handling-secrets.md", "", "Use [redacted] here.")]
+def test_a_page_about_secrets_is_imported(tmp_path):
+    files = {"CLAUDE.md": "@handling-secrets.md", "handling-secrets.md": "Use the vault."}
+    assert read(tmp_path, files) == [("handling-secrets.md", "", "Use the vault.")]
 
 
 def test_a_link_brings_a_page_or_one_section_and_leads_no_further(tmp_path):

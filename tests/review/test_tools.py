@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from bot.review.masks import Masks
 from bot.review.reading import Reader
 from tests.support import sample
 from tests.support.model import REAL_QUOTE, USUAL, call, finding, verdict
@@ -42,7 +43,8 @@ def ask(outside):
         "new.txt": "one\ntwo\nthree\nfive\n",
         "web/app.js": "// Generated. Do not edit.\nrequire('left-pad')\n",
     }
-    reader = Reader(make_change(outside.parent, files, edits))
+    change = make_change(outside.parent, files, edits)
+    reader = Reader(change, Masks(change))
     return lambda tool, **arguments: reader.answer(tool, arguments)
 
 

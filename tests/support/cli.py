@@ -16,12 +16,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from tests.support import sample
 from tests.support.forking import Fork
 from tests.support.repos import Checkout
 
 EXECUTABLE = Path(sys.executable).with_name("keeneye")
 TIMEOUT = 120  # seconds
+RULE_CACHE = user_cache_path("keeneye-tests")  # or each run would compile the secret detector's rules anew
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Outcome:
 class Keeneye:
     def __init__(self, home, env, cwd):
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "KEENEYE_DATA_DIR": str(home / "data")} | env
+        self.env["KF_RULE_CACHE_DIR"] = str(RULE_CACHE)
         self.cwd = cwd
 
     def __call__(self, *arguments, cwd=None, stdin="", env=None, exits=None, fresh=False):

@@ -4,11 +4,12 @@ import asyncio
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.domain.report import Interruption
 from bot.llm.meter import Call, Meter
 from bot.llm.model import ModelError
+from bot.review.redaction import holds_secret
 from bot.store import counters, journal, spending
 from bot.store.database import DATABASE_ERRORS
 from bot.store.journal import Purpose
@@ -54,6 +55,9 @@ class _DailyAllowance:
 
     async def settle(self, reservation: int, call: Call | None) -> None:
         """A reply for the journal waits for the database. Whatever is not settled stays reserved."""
+        holds = await asyncio.to_thread(holds_secret, call.reply.content if call and call.reply else None)
+        if call and holds:
+            call = replace(call, reply=None)  # the API takes back no edited reply, so it would be asked for again
         try:
             await self._settle(reservation, call)
         except DATABASE_ERRORS:

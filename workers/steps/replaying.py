@@ -1,9 +1,11 @@
 """Taking up a round whose last attempt was cut short, without paying again for the answers that it got."""
 
+import asyncio
 import math
 from dataclasses import replace
 
 from bot.llm.meter import Meter
+from bot.review.redaction import redacted
 from bot.review.subject import Subject
 from bot.store import journal
 from bot.store.journal import Inputs, Purpose
@@ -18,8 +20,9 @@ async def pin_inputs(desk: Desk, round_: Round, subject: Subject) -> Subject:
     Any difference in the prompt would make every request a new one. The policy and what people have decided are
     not pinned: those are worth paying again for.
     """
+    inputs = await asyncio.to_thread(redacted, Inputs(intent=subject.intent, checks=subject.checks))
     async with desk.work.write() as tx:
-        inputs = await journal.pin(tx, round_.id, Inputs(intent=subject.intent, checks=subject.checks))
+        inputs = await journal.pin(tx, round_.id, inputs)
     return replace(subject, intent=inputs.intent, checks=inputs.checks)
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from bot.domain.log_context import context
 from bot.domain.redaction import redact
 from bot.settings import Settings
+from bot.structure.secrets import mask
 
 
 def configure_logging(settings: Settings) -> None:
@@ -32,8 +33,9 @@ class _Text(logging.Formatter):
         return "\n  ".join([first, *rest])
 
     def _message(self, record: logging.LogRecord) -> str:
-        """With its traceback."""
-        return redact(super().format(record), self._secrets)
+        """With its traceback, which may quote reviewed code and so hold anyone's credentials."""
+        message = redact(super().format(record), self._secrets)
+        return mask(message) if record.exc_info else message
 
 
 class _Json(_Text):

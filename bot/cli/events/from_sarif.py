@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.cli.formats.sarif_input import Result, Run
 from bot.domain.events import Event, EventType
-from bot.domain.redaction import redact
+from bot.structure.secrets import mask
 
 _MOST_NAMED = 5_000
 """The rules, or the file types, that one analysis may list."""
@@ -40,12 +40,13 @@ def _analysis(run: Run) -> dict[str, Any]:
 def _finding(result: Result) -> dict[str, Any]:
     candidate = result.candidate
     return candidate._asdict() | {
-        "message": redact(candidate.message),
-        "explanation": redact(candidate.explanation) or None,
-        "code_snippet": redact(candidate.code_snippet) or None,
+        "message": mask(candidate.message),
+        "explanation": mask(candidate.explanation) or None,
+        "code_snippet": mask(candidate.code_snippet) or None,
         "start_line": result.start_line,
         "end_line": result.end_line,
         "file": result.file,
+        **({"security": True} if result.security else {}),
     }
 
 

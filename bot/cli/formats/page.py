@@ -6,8 +6,6 @@ import textwrap
 from rich.console import Console
 from rich.text import Text
 
-from bot.domain.redaction import redact
-
 _WIDTH = 100
 _NARROWEST = 50
 # Terminal escapes, line breaks, characters that reorder text, and what UTF-8 cannot hold.
@@ -50,6 +48,14 @@ class Page:
         for row in textwrap.dedent("\n".join(_rows(text))).split("\n"):
             self.line((sign, "dim"), (row, style))
 
+    def verbatim(self, text: str) -> None:
+        """Text with its tabs and spaces as they are, which rich would not keep."""
+        self._console.print(end="\n" * self._gap_due)
+        for row in text.split("\n"):
+            shown = "\t".join(map(self._shown, row.split("\t")))
+            self._console.file.write(_ACTIONS_COMMAND.sub(r"\g<0>\\", shown) + "\n")
+        self._started, self._gap_due = True, False
+
     def _wrapped(self, text: str, width: int) -> list[str]:
         wrapped: list[str] = []
         in_fence = False
@@ -61,7 +67,7 @@ class Page:
 
     def _shown(self, text: str) -> str:
         """What cannot be printed is spelt out rather than dropped, since it may be what a finding is about."""
-        safe = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], redact(text))
+        safe = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
         return safe.encode(self._console.encoding, "backslashreplace").decode(self._console.encoding)
 
     def _print(self, line: Text) -> None:
@@ -75,4 +81,4 @@ class Page:
 
 
 def _rows(text: str) -> list[str]:
-    return redact(text).replace("\r\n", "\n").strip("\n").expandtabs(4).split("\n")
+    return text.replace("\r\n", "\n").strip("\n").expandtabs(4).split("\n")

@@ -16,7 +16,7 @@ def print_preview(preview: Preview, model: str, cap: float, console: Console) ->
     for title, text in sent.items():
         page.heading(f"=== {title} ===")
         page.gap()
-        page.code(text, "", "")
+        page.verbatim(text)
     print_skipped(page, preview.coverage)
     print_policy(page, preview.policy)
     print_failures(page, preview.failures)

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.domain.finding import Category, Finding, Severity, Side
-from bot.domain.redaction import redact
 from bot.domain.report import Report
 from bot.domain.structure import StructuralFinding, StructuralRule
 
@@ -53,7 +52,7 @@ def to_sarif(report: Report, version: str) -> dict[str, Any]:
         "properties": {
             "verdict": report.verdict.value,
             "modelUsed": report.model_used,
-            "summary": redact(report.summary),
+            "summary": report.summary,
             # GitHub ignores `suppressions` and opens an alert for every result, so these cannot be results.
             "suppressed": [_suppressed(finding) for finding in report.suppressed],
             "usage": report.usage.model_dump(mode="json"),
@@ -89,12 +88,12 @@ def _finding_result(finding: Finding) -> _Json:
     result["properties"] = {
         "severity": finding.severity.value,
         "confidence": finding.confidence,
-        "quote": redact(finding.quote),
+        "quote": finding.quote,
         "tags": sorted(set(finding.tags)),
     }
     if finding.id:
         result["partialFingerprints"] = _fingerprints(finding.id)
-    if finding.suggestion and finding.side is Side.HEAD and redact(finding.suggestion) == finding.suggestion:
+    if finding.suggestion and finding.side is Side.HEAD:
         # A region of whole lines stops short of its last line ending, so the replacement does too.
         replacement = {"deletedRegion": region, "insertedContent": {"text": finding.suggestion.removesuffix("\n")}}
         change = {"artifactLocation": _artifact(finding.file), "replacements": [replacement]}
@@ -134,8 +133,7 @@ def _result(rule: Category | StructuralRule, level: str, text: str, file: str, r
 
 def _suppressed(finding: Finding) -> _Json:
     fields = {"id", "severity", "confidence", "category", "file", "line", "side", "title", "stage", "reason"}
-    values = finding.model_dump(mode="json", include=fields)
-    return {name: redact(value) if isinstance(value, str) else value for name, value in values.items()}
+    return finding.model_dump(mode="json", include=fields)
 
 
 def _notifications(report: Report) -> Iterator[_Json]:
@@ -159,7 +157,7 @@ def _notification(level: str, text: str, *locations: _Json) -> _Json:
 
 def _message(text: str) -> _Json:
     """Even in plain text SARIF reads `{0}` as a placeholder and `[a](b)` as a link."""
-    return {"text": redact(text).replace("{", "{{").replace("}", "}}").replace("](", "] (")}
+    return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
 
 
 def _fingerprints(identity: str) -> _Json:

@@ -27,6 +27,14 @@ _List = Annotated[list[_T], FailFast()]
 """A problem takes far more memory than the item that has it, so only a list's first is gathered."""
 _LONGEST_MESSAGE = 5 * LONGEST_TEXT
 _LONGEST_PATH = 4_096
+_SECURITY_TOOL = re.compile(
+    r"secret|secur|leak|vuln|sast|audit|trufflehog|kingfisher|nosey|ggshield|gitguardian|credsweeper|credscan|talisman"
+    r"|bandit|gosec|brakeman|flawfinder|njsscan|mobsf|bearer|devskim|binskim|zizmor|poutine|scorecard|horusec|slither"
+    r"|trivy|grype|snyk|osv|dependency.?check|safety|scout|anchore|clair|retire|checkov|tfsec|kics|terrascan|kubescape"
+    r"|checkmarx|fortify|veracode|\bzap|nuclei|prowler",
+    re.IGNORECASE,
+)
+"""The names of scanners that report nothing but security, and so need not tag their rules."""
 
 
 class Candidate(NamedTuple):
@@ -136,6 +144,10 @@ class _Tool(_Part):
     driver: _Component
     extensions: _List[_Component] = []
 
+    @cached_property
+    def is_for_security(self) -> bool:
+        return _SECURITY_TOOL.search(self.driver.name) is not None
+
 
 class _Artifact(_Part):
     location: _Reference = _Reference()
@@ -197,7 +209,8 @@ def _result(result: _Result, rule: _Rule, run: _Run) -> Result:
         explanation=explanation,
         code_snippet=region.snippet.text,
     )
-    security = is_security(rule_id) or rule.about_security or _about_security(result.properties)
+    security = run.tool.is_for_security or is_security(rule_id) or rule.about_security
+    security = security or _about_security(result.properties)
     return Result(candidate, file, region.start_line, max(region.start_line, region.end_line), security)
 
 
@@ -211,7 +224,8 @@ def _confidence(result: _Result) -> float:
 def _about_security(properties: dict[str, Any]) -> bool:
     # Ruff has no tags: it names the linter that a rule came from.
     ruff = properties.get("kind") == "flake8-bandit"
-    return ruff or "security-severity" in properties or is_security(str(properties.get("tags", "")))
+    tags = str(properties.get("tags", ""))
+    return ruff or "security-severity" in properties or is_security(tags) or "CWE-" in tags or "OWASP" in tags
 
 
 def _message(message: _Message, rule: _Rule) -> str:

@@ -9,7 +9,7 @@ from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import LOCAL_RESULT, Event, analysis_event, finding_events
 from bot.domain.finding import Finding
-from bot.domain.redaction import redact
+from bot.domain.redaction import redact_known
 from bot.domain.report import Report
 from bot.review.learning import LEARNED, decisions_in
 from bot.settings import Settings
@@ -52,7 +52,8 @@ def _analysis(team: str, result_id: str, report: Report, settings: Settings) -> 
 def _by_identity(event: Event, finding: Finding, settings: Settings) -> Event:
     """Its index comes from its id and not from its order, so a repeat is the same event, even from another machine."""
     index = int(_digest(finding.id), 16) % 2**31
-    words = {name: redact(event.payload[name], settings.secrets) for name in ("message", "explanation", "code_snippet")}
+    texts = "message", "explanation", "code_snippet"
+    words = {name: redact_known(event.payload[name], settings.secrets) for name in texts}
     payload = event.payload | words | {"finding_index": index}
     return Event(event_id=f"{payload['result_id']}:{index}", type=event.type, team_id=event.team_id, payload=payload)
 

@@ -67,7 +67,7 @@ def run(options: Options) -> int:
         _print_json(
             report.model_dump(mode="json") if options.format is Format.JSON else to_sarif(report, version("keeneye"))
         )
-    return 0 if options.no_model else EXIT_CODES[report.verdict]
+    return 0 if options.no_model and report.verdict is not Verdict.FAIL else EXIT_CODES[report.verdict]
 
 
 def _source(opened: Opened, options: Options) -> Source:

@@ -47,7 +47,8 @@ def _local_subject(options: Options, tell: Callable[[str], None]) -> Iterator[Op
         if local.hunks_only:
             tell("The diff fits no checkout here, so the model can read only the lines that it shows.")
         policy = load_policy(local.trusted, list(local.change.by_path), lambda: _last_good_config(local))
-        yield Opened(Subject(local.change, local.trusted, policy, local.base_branch, local.intent), local.branch)
+        subject = Subject(local.change, local.trusted, policy, local.base_branch, local.intent, withheld=local.withheld)
+        yield Opened(subject, local.branch)
 
 
 def read_diff(name: str | None) -> bytes | None:

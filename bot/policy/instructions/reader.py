@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.problem import PolicyProblem
-from bot.domain.redaction import may_hold_credentials, redact
+from bot.domain.redaction import may_hold_credentials
 from bot.domain.text import decode_document
 from bot.policy.instructions.places import RULES, place_of
 from bot.policy.instructions.references import is_document
@@ -73,7 +73,7 @@ class Reader:
         front_matter, text = split_front_matter(whole) if is_rule else (FrontMatter(), whole)
         text = text.strip()
         first_line = whole.count("\n") - text.count("\n") + 1
-        return Document(real, text if is_guidance_by_name else redact(text), first_line, front_matter)
+        return Document(real, text, first_line, front_matter)
 
     def _admit(self, path: str) -> None:
         """Raises UnreadableError unless a file that guidance merely points to is fit to send."""

@@ -7,7 +7,7 @@ from itertools import islice
 from bot.changes.change import Change
 from bot.changes.content import SAMPLE_BYTES, is_binary
 from bot.changes.snapshot import decode, split_lines
-from bot.domain.redaction import REDACTED, may_hold_credentials, redact
+from bot.domain.redaction import REDACTED, may_hold_credentials
 from bot.structure.classify import generated_or_vendored
 from bot.structure.context.leads import Batch, Lead
 from bot.structure.context.removed_names import MAX_LINE_CHARS, Form, RemovedName, removed_names
@@ -126,7 +126,7 @@ def _around(path: str, lines: Sequence[str], number: int, why: str) -> Excerpt:
     start, end = max(1, number - _MARGIN), min(len(lines), number + _MARGIN)
     if any(len(line) > MAX_LINE_CHARS for line in lines[start - 1 : end]):
         start = end = number
-    return Excerpt(path, start, end, tuple(map(redact, lines[start - 1 : end])), why)
+    return Excerpt(path, start, end, tuple(lines[start - 1 : end]), why)
 
 
 def _searched(name: RemovedName) -> str:

@@ -1,0 +1,66 @@
+"""Masks the parts of files that the model is shown.
+
+Every prompt is masked as it is rendered, but a line from the middle of a key does not look like a secret on its own.
+So a part of a file is first masked as it would be in the whole file.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from bot.changes.change import Change, FileChange, Hunk
+from bot.changes.snapshot import Match, Snapshot, split_lines
+from bot.structure.excerpt import Excerpt
+from bot.structure.secrets import mask
+
+
+class Masks:
+    """Its methods read from git, and so may block."""
+
+    def __init__(self, change: Change, pushed: Change | None = None) -> None:
+        """`pushed` leads from the last reviewed head to this one. The lines that it removes are shown too."""
+        self._head = change.head
+        self._changes = [change, pushed] if pushed else [change]
+        self._masked: dict[str, dict[str, str]] = {}
+
+    def lines(self, path: str, lines: Iterable[str]) -> list[str]:
+        """`lines` are whole lines of any version of the file."""
+        masked = self._masked_lines(path)
+        return [masked.get(line, line) for line in lines]
+
+    def excerpt(self, excerpt: Excerpt) -> Excerpt:
+        return replace(excerpt, lines=tuple(self.lines(excerpt.path, excerpt.lines)))
+
+    def match(self, match: Match) -> Match:
+        return replace(match, text=self._start_of_line(match.path, match.text))
+
+    def diff(self, file: FileChange) -> FileChange:
+        if not (masked := self._masked_lines(file.path)):
+            return file
+        hunks = (
+            Hunk(
+                tuple(replace(line, text=masked.get(line.text, line.text)) for line in hunk.lines),
+                self._start_of_line(file.path, hunk.section),
+            )
+            for hunk in file.hunks
+        )
+        return replace(file, hunks=tuple(hunks))
+
+    def _start_of_line(self, path: str, start: str) -> str:
+        """Git cuts a hunk's heading and a search hit short, perhaps in the middle of a secret."""
+        for line, masked in self._masked_lines(path).items():
+            if line.startswith(start) and not masked.startswith(start):
+                return masked[: len(start)] if line != start else masked
+        return start
+
+    def _masked_lines(self, path: str) -> dict[str, str]:
+        """The lines that hold a secret, and what is shown for each."""
+        if path not in self._masked:
+            versions: list[tuple[Snapshot, str]] = [(self._head, path)]
+            for change in self._changes:
+                if path in change.touched:
+                    file = change.by_path.get(path)
+                    versions.append((change.base, (file and file.old_path) or path))
+            texts = {snapshot.text(name) or "" for snapshot, name in versions}
+            pairs = (zip(split_lines(text), split_lines(mask(text, path)), strict=True) for text in sorted(texts))
+            self._masked[path] = {line: masked for each in pairs for line, masked in each if line != masked}
+        return self._masked[path]

@@ -1,0 +1,195 @@
+"""Finds credentials in text, and masks them.
+
+Kingfisher's rules know the providers' formats. Only its scanner is used, which never touches the network. It has no
+rule for a value that only its name gives away, so that one is here.
+"""
+
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
+
+from bot.domain.redaction import REDACTED, Span, is_template, replace_spans, shapes_in
+from bot.structure.paths import Role, role_of
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+MIN_TOKEN_CHARS = 16
+MIN_PASSWORD_CHARS = 6
+MIN_SECRET_CHARS = 4
+
+_ASSIGNMENT = re.compile(
+    r"""(?:(?P<password>pass(?:word|wd|phrase)|[_.]pass|_pwd)
+          |secret|(?<!publickey)token|credentials?|authorization
+          |(?:api|app|secret|access|private|auth|signing|encryption|master|client)[_.-]?key(?:_base)?)
+        (?:["']\]?\ ?,(?=\ ?["'])|["']?\]?\ {0,40}(?::\ ?[&\w]{1,12}\ ?=(?=\ )|:=|=>|[:>]|[!=]?==?))\ {0,40}
+        (?:[b@]?(?P<quote>["'`])(?:(?:bearer|basic|token)\ )?(?P<quoted>[^"'`\n]{4,2000}+)\\?(?P=quote)
+          |(?:(?:bearer|basic|token)\ )?(?P<bare>[^\s"'`,;<>&(){}\[\]\\]{4,2000}+)(?![(\[{]))""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+_PLACEHOLDER = re.compile(
+    r"example|placeholder|change[_-]?(?:me|this|it)|redacted|dummy|your[_ -]|xxxx|\*\*\*|\.\.\.|\$[{(]|[#{]\{|%\("
+    r"|\A(?:(?:my|test|db)[_-]?)?(?:pass(?:word|wd)?|pwd|secret|token|user|admin|root|guest|postgres|test)\d{0,4}\Z",
+    re.IGNORECASE,
+)
+_MADE_UP = re.compile(r"test|fake|mock|sample|demo|secret|passw|12345|abcde|qwert|0000000", re.IGNORECASE)
+_REFERENCE = re.compile(r"\d\.\d+\.\d|\A[/~.]|\A\$[\w]|\A[a-z_]+(?:[.:/][\w-]+)+\Z|(?i:passw|secret)")
+_LOCAL_HOST = re.compile(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,100}(?:example|\.test\b|\.local))")
+_PUBLIC_RULE = re.compile(r"-id\b|-pub-|public-key|sdk-key|browser-api|posthog-project|-name\b|-url\b(?<!hook-url)")
+_GENERIC_RULE = re.compile(r"generic|curl|jwt|mongodb-connection|kubernetes|tf-password|nuget")
+
+# What may be masked in one piece. None of these characters can end a string, call a function or start a command.
+_PIECE = re.compile(r"""\\.|(?P<piece>[^\s"'`(){}<>;|&,\\=]+(?:=++(?!\w))?)""")
+_PIECE_OF_URL = re.compile(r"(?P<piece>[\w+-]+)")
+_LONG_RUN = re.compile(rf"[\w+/-]{{{MIN_TOKEN_CHARS},}}", re.ASCII)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_SHORT_SECRET_SIGN = re.compile(r":[^\s:/@]++@|curl\s|kind: *.?Secret|ClearTextPassword")
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Secret:
+    kind: str
+    """The rule that found it, such as `github-pat`."""
+    spans: tuple[Span, ...]
+    """Its pieces. What lies between them, such as the line breaks of a key, is not secret."""
+    generic: bool
+    """Only its surroundings say what it is, as with a password. Documentation is full of those."""
+    plausible: bool
+    """It looks real. Others are masked all the same."""
+
+    def pieces(self, text: str) -> tuple[str, ...]:
+        return tuple(text[start:end] for start, end in self.spans)
+
+
+def find_secrets(text: str, path: str = "") -> list[Secret]:
+    """In the order of the text, without placeholders. No comment such as `gitleaks:allow` excuses one."""
+    taken = bytearray(len(text))
+    found = []
+    for secret in (*sorted(_detected(text, path), key=lambda each: each.generic), *_assigned(text, path)):
+        if secret.spans and not any(taken.count(1, start, end) for start, end in secret.spans):
+            found.append(secret)
+            for start, end in secret.spans:
+                taken[start:end] = b"\1" * (end - start)
+    return sorted(found, key=lambda secret: secret.spans)
+
+
+def mask(text: str, path: str = "") -> str:
+    """The text with `[redacted]` in place of each piece of a secret. Every line stays where it was."""
+    spans = [span for secret in find_secrets(text, path) for span in secret.spans]
+    for start, end in shapes_in(text):
+        spans += () if _is_placeholder(text[start:end]) else _pieces(text, start, end)
+    return replace_spans(text, spans)
+
+
+def passwords_in(code: str) -> set[str]:
+    """Whatever it gives as a password, however weak. Some will be ordinary words, so these are never masked in code."""
+    values = (match["quoted"] or match["bare"] for match in _assignments(code) if match["password"])
+    return {value for value in values if not _is_placeholder(value) and not _is_reference(value)}
+
+
+def _assignments(code: str) -> Iterator[re.Match[str]]:
+    """Of literals only: a value without quotes counts where it ends a line of configuration."""
+    for match in _ASSIGNMENT.finditer(code):
+        is_setting = not re.search(r" =|= ", match[0]) and code[match.end() : match.end() + 1] in "\r\n<"
+        if match["quoted"] or is_setting:
+            yield match
+
+
+def _detected(text: str, path: str) -> Iterator[Secret]:
+    """The rules take seconds to compile, so they wait for a text that one of them could match."""
+    if not (_SHORT_SECRET_SIGN.search(text) or any(map(_may_be_token, _LONG_RUN.findall(text)))):
+        return
+    from kingfisher_sdk import ScanInput
+
+    with _loading:
+        scanner = _scanner()
+    data = text.replace("\0", " ").encode(errors="replace")
+    # Some rules want a file's name, and all of them pass over lock files and vendored code if they are given it.
+    names = dict.fromkeys(("", path.encode(errors="replace").decode()))
+    hits = [hit for name in names for hit in scanner.scan_input(ScanInput(name, data))]
+    hits = [hit for hit in hits if not _PUBLIC_RULE.search(hit.rule_id)] if any(hit.visible for hit in hits) else []
+    places = [(hit.location["start_offset"], hit.location["end_offset"]) for hit in hits]
+    offsets = sorted({0, *(offset for place in places for offset in place)})
+    lengths = (len(data[start:end].decode(errors="ignore")) for start, end in pairwise(offsets))
+    index = dict(zip(offsets, accumulate(lengths, initial=0), strict=True))
+    for hit, (first, last) in zip(hits, places, strict=True):
+        start, end = index[first], index[last]
+        kind = re.sub(r"^betterleaks\.|^.*/|\.\d+$", "", hit.rule_id)
+        value, generic = text[start:end], bool(_GENERIC_RULE.search(kind))
+        if "\n" in value or not _is_placeholder(value):
+            spans = tuple(_pieces(text, start, end))
+            local = generic and _LOCAL_HOST.search(text, start, end + 120)
+            real = any(_looks_real(text[a:b], generic) for a, b in spans)
+            yield Secret(kind, spans, generic, plausible=hit.visible and real and not local)
+
+
+@cache
+def _scanner() -> "Scanner":
+    from kingfisher_sdk import Scanner
+
+    return Scanner()
+
+
+def _assigned(text: str, path: str) -> Iterator[Secret]:
+    """Values whose name says that they are secret. In a program, a word without quotes is a variable."""
+    is_configuration = bool(path) and role_of(path) not in (Role.SOURCE, Role.PROSE)
+    for match in _ASSIGNMENT.finditer(text):
+        group = "quoted" if match["quoted"] else "bare"
+        value = match[group].rstrip(".\\")
+        if " " in value or _is_placeholder(match[group].rstrip("\\")) or _is_reference(value):
+            continue
+        is_literal = group == "quoted" or is_configuration or re.match(r"[A-Z_]+=[^ =]", match[0])
+        is_token = len(value) >= MIN_TOKEN_CHARS and _is_random(value) and (is_literal or _is_mixed(value))
+        is_password = match["password"] and is_literal and len(value) >= MIN_PASSWORD_CHARS and _is_no_word(value)
+        if is_token or is_password:
+            spans = tuple(_pieces(text, match.start(group), match.start(group) + len(value)))
+            yield Secret("password" if match["password"] else "secret", spans, True, _looks_real(value, True))
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
+    """The parts of a match that may be masked. Code that is dressed as a secret stays, and so does a URL's host."""
+    is_url = re.search(r"://|\.com/", text[start:end])
+    for match in (_PIECE_OF_URL if is_url else _PIECE).finditer(text, start, end):
+        piece = match["piece"]
+        is_whole = match.span() == (start, end) and end - start >= MIN_SECRET_CHARS
+        if piece and REDACTED not in piece and (is_whole or _is_random(piece)):
+            yield match.span()
+
+
+def _is_placeholder(value: str) -> bool:
+    return is_template(value) or _PLACEHOLDER.search(value[:300]) is not None
+
+
+def _is_reference(value: str) -> bool:
+    """Whether it names something else: an address, a version, a file or a variable."""
+    return "://" in value or (_REFERENCE.search(value) is not None and not re.fullmatch(r"[A-Za-z0-9+/]{32,}=*", value))
+
+
+def _looks_real(value: str, generic: bool) -> bool:
+    return not _MADE_UP.search(value) and (not generic or (len(value) >= 8 and _is_no_word(value)))
+
+
+def _is_random(value: str) -> bool:
+    """Whether it changes between digits and the two cases far more often than a name does, or is plain base64."""
+    if re.search(r"[A-Za-z0-9+]{40}|[0-9a-f]{20}|\A[A-Za-z0-9+/]{60}|\A[\w+/]+==\Z", value):
+        return True
+    words = [_WORD.findall(part) for part in re.split(r"[_.-]", value)]
+    changes = sum(len(each) - 1 for each in words if each)
+    return changes >= 2 and len(value) < 4 * changes
+
+
+def _is_mixed(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+
+
+def _is_no_word(value: str) -> bool:
+    return _is_mixed(value) or _is_random(value)
+
+
+def _may_be_token(run: str) -> bool:
+    return any(map(str.isdigit, run)) or _is_random(run) or re.search(r"[A-Za-z]{20}", run) is not None
