@@ -8,6 +8,7 @@ from workers.jobs import (
     answer_merge_group,
     answer_question,
     expire_data,
+    follow_label,
     obey_command,
     poll_reactions,
     refresh_check,
@@ -31,6 +32,7 @@ class Handler:
 HANDLERS: dict[str, Handler] = {
     "review": Handler(review_pull.run, review_pull.give_up, review_pull.postpone),
     "refresh": Handler(refresh_check.run),
+    "label": Handler(follow_label.run),
     "command": Handler(obey_command.run),
     "question": Handler(answer_question.run, answer_question.give_up),
     "rerun": Handler(rerun_check.run),

@@ -56,6 +56,15 @@ def fetch(git: Git, remote: Remote, refspecs: Sequence[str], options: Sequence[s
         raise _explained(error.complaint) from None
 
 
+def remote_tip(git: Git, remote: Remote, ref: str) -> str:
+    """The commit that the host's `ref` is at, or nothing if it has no such ref."""
+    try:
+        listed = _connected(git, remote).text("ls-remote", "--end-of-options", remote.url, ref)
+    except GitRefusal as error:
+        raise _explained(error.complaint) from None
+    return next((line.split()[0] for line in listed.splitlines() if line.split()[1:] == [ref]), "")
+
+
 def _connected(git: Git, remote: Remote) -> Git:
     env = inherited(*_PROXY_VARIABLES, *_CA_VARIABLES)
     if "SSL_CERT_FILE" in env:  # Python reads this one, and many builds of git do not.

@@ -11,7 +11,9 @@ from tempfile import TemporaryDirectory
 
 from bot.changes.checkout import Checkout
 from bot.changes.git import Git, decode_path
+from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.process import GitRefusal
+from bot.changes.snapshot import Snapshot
 from bot.changes.untracked import holds_credentials
 from bot.domain.errors import InputError
 
@@ -48,6 +50,15 @@ def scratch_repository(checkout: Checkout | None) -> Iterator[Git]:
             (git.git_dir / "objects/info/alternates").write_bytes(bytes(checkout.common_dir / "objects"))
             _copy(checkout.common_dir / "shallow", git.git_dir / "shallow")
         yield git
+
+
+@contextmanager
+def folder_snapshot(folder: Path) -> Iterator[Snapshot]:
+    """A folder's files as they stand, whether or not it is a checkout."""
+    with scratch_repository(None) as git:
+        attached = git.using(env={"GIT_WORK_TREE": str(folder.resolve())})
+        attached.run("add", "--all")
+        yield GitSnapshot(git, attached.text("write-tree"))
 
 
 def empty_tree(git: Git) -> str:

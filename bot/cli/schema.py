@@ -8,6 +8,7 @@ import typer
 
 class File(StrEnum):
     CONFIG = "keeneye"
+    ORGANISATION = "keeneye-organisation"
     EXEMPLARS = "review-exemplars"
     KNOWLEDGE = "review-knowledge"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from bot.changes.checkout import Checkout, NotARepository
 from bot.changes.process import GitError
 from bot.domain.errors import InputError
+from bot.policy.places import is_organisation_repository
 
 # https://host/path, ssh://user@host:22/path and user@host:path; not a folder, which file:// and C:\ name too.
 _REMOTE = re.compile(r"(?:(?!file:)[a-z+]+://[^/]+/|[^/:]{2,}:(?!//))(?P<path>[^?#]+)", re.I)
@@ -25,6 +26,16 @@ def team_of(folder: Path, given: str | None) -> str:
         raise InputError(f"The team is unknown: {str(error).rstrip('.')}. --team names it without git.") from error
     home = checkout.common_dir.parent if checkout.common_dir.name == ".git" else checkout.common_dir
     return team_at(origin) or _named_after(home)
+
+
+def is_organisation_checkout(path: Path) -> bool:
+    """Whether `path` is in a checkout of an organisation's `.keeneye` repository, by its origin or else its folder."""
+    try:
+        checkout = Checkout.find(path if path.is_dir() else path.parent)
+        origin = team_at(checkout.settings().get("remote.origin.url", ""))
+    except (InputError, GitError):
+        return False
+    return is_organisation_repository(origin or checkout.common_dir.parent.name)
 
 
 def checked_team(name: str) -> str:

@@ -86,7 +86,38 @@ class Usage(Value):
     stages: tuple[StageUsage, ...] = ()
 
 
+class SettingSource(StrEnum):
+    """Where a setting came from."""
+
+    DEFAULT = "default"
+    ORGANISATION = "organisation"
+    REPOSITORY = "repository"
+    ENFORCED = "enforced"  # by the organisation, whatever the repository says
+    FLAG = "flag"
+
+
+class Setting(Value):
+    name: str
+    value: str | None
+    """None if it is a private policy's, and the repository is public."""
+    source: SettingSource
+
+
+class OrganisationStatus(Value):
+    name: str
+    commit: str = ""
+    stale: bool = False
+    """It could not be read, so its last good copy was followed."""
+    withheld: bool = False
+    """It is private and the repository public, so only its settings were followed."""
+
+
 class PolicyStatus(Value):
+    organisation: OrganisationStatus | None = None
+    settings: tuple[Setting, ...] = ()
+    """Those that are not defaults."""
+    warnings: tuple[PolicyProblem, ...] = ()
+    """Policy that is written and has no effect. It decides nothing."""
     problems: tuple[PolicyProblem, ...] = ()
     """In the policy files that this review followed."""
     changed: tuple[str, ...] = ()
@@ -94,7 +125,7 @@ class PolicyStatus(Value):
     broken: tuple[PolicyProblem, ...] = ()
     """What the change's edits would break."""
     exemplars: tuple[str, ...] = ()
-    """The ids of the repository's own exemplars."""
+    """The ids of the repository's and its organisation's exemplars."""
     settings_read: bool = True
     """False if the settings file exists and its text could not be had, so that it may set a gate."""
     unused_guidance: tuple[PolicyProblem, ...] = ()

@@ -13,6 +13,10 @@ class Repository(BaseModel, frozen=True):
     """`owner/name`"""
     installation_id: int
 
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
+
 
 class Comment(BaseModel, frozen=True):
     id: int
@@ -64,6 +68,12 @@ class RefreshCheck(PullTask, frozen=True):
     kind: Literal["refresh"] = "refresh"
     for_twin: bool = False
     """Only another pull request with the same head has changed."""
+
+
+class LabelChanged(PullTask, frozen=True):
+    kind: Literal["label"] = "label"
+    label: str
+    added: bool
 
 
 class ObeyCommand(PullTask, frozen=True):
@@ -154,6 +164,7 @@ class Chore(BaseModel, frozen=True):
 Task = Annotated[
     ReviewPull
     | RefreshCheck
+    | LabelChanged
     | ObeyCommand
     | AnswerQuestion
     | RerunCheck

@@ -36,6 +36,8 @@ class Scope:
     """One repository, or else all of the installation's."""
     read_only: tuple[str, ...] = ()
     """If given, the token can read these and do nothing else."""
+    name: str | None = None
+    """One repository, in place of `github_id`: its name without the owner."""
 
 
 class App:
@@ -81,8 +83,13 @@ class App:
     def forget(self, installation_id: int) -> None:
         self._grants = {scope: old for scope, old in self._grants.items() if scope.installation_id != installation_id}
 
+    def drop(self, scope: Scope) -> None:
+        self._grants.pop(scope, None)
+
     async def _mint(self, scope: Scope) -> Grant:
         body: Json = {"repository_ids": [scope.github_id]} if scope.github_id else {}
+        if scope.name:
+            body["repositories"] = [scope.name]
         if scope.read_only:
             body["permissions"] = dict.fromkeys(scope.read_only, "read")
         path = f"/app/installations/{scope.installation_id}/access_tokens"

@@ -24,6 +24,11 @@ class Repo(BaseModel, frozen=True):
     id: Id
     full_name: str = Field(pattern=r"^[\w-][\w.-]*/[\w.-]+$")
     default_branch: str = "main"
+    private: bool | None = None
+
+
+class Label(BaseModel, frozen=True):
+    name: str = ""
 
 
 class Head(BaseModel, frozen=True):
@@ -44,6 +49,7 @@ class Pull(BaseModel, frozen=True):
     draft: bool | None = False
     merged: bool | None = False
     user: User | None = None
+    labels: tuple[Label, ...] | None = None
     head: Head
     base: Base
 

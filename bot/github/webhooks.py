@@ -12,6 +12,7 @@ from bot.domain.tasks import (
     AccessChanged,
     AnswerMergeGroup,
     Comment,
+    LabelChanged,
     ObeyCommand,
     Repository,
     RepositoryMoved,
@@ -19,7 +20,7 @@ from bot.domain.tasks import (
     ReviewPull,
     Task,
 )
-from bot.github.payloads import Head, Id, Number, Repo, Sha, User
+from bot.github.payloads import Head, Id, Label, Number, Repo, Sha, User
 
 LONGEST_COMMENT = 10_000
 
@@ -127,6 +128,15 @@ class _PullEvent(_RepositoryEvent):
         return self.about(review, settles=pushed)
 
 
+class _LabelEvent(_RepositoryEvent):
+    pull_request: _Numbered
+    label: Label | None = None
+
+    def order(self) -> Order | None:
+        name, added = (self.label or Label()).name.replace("\0", ""), self.action == "labeled"
+        return self.about(LabelChanged(repository=self.ref, number=self.pull_request.number, label=name, added=added))
+
+
 class _Issue(_Numbered):
     pull_request: dict[str, object] | None = None
 
@@ -208,6 +218,7 @@ _READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
     (event, action): payload.read
     for event, actions, payload in (
         ("pull_request", "opened reopened ready_for_review synchronize edited closed", _PullEvent),
+        ("pull_request", "labeled unlabeled", _LabelEvent),
         ("issue_comment", "created", _CommentEvent),
         ("pull_request_review_comment", "created", _CommentEvent),
         ("check_run", "rerequested", _CheckEvent),

@@ -33,6 +33,8 @@ class Skip(StrEnum):
 
     DRAFT = "draft"
     AUTHOR = "author"
+    BASE_BRANCH = "base-branch"
+    LABEL = "label"
     PAUSED = "paused"
     SUPERSEDED = "superseded"
     CLOSED = "closed"
@@ -121,7 +123,7 @@ class Standing:
             return Conclusion.FAILURE
         if not self.complete:
             return Conclusion.ACTION_REQUIRED if gated else Conclusion.NEUTRAL
-        if gated and self.skipped in (Skip.DRAFT, Skip.PAUSED):  # unlike `skip_authors`, these are not policy
+        if gated and self.skipped in (Skip.DRAFT, Skip.PAUSED, Skip.LABEL):  # none needs a change to the policy
             return Conclusion.ACTION_REQUIRED
         if self.report.policy.broken:  # every folder's gate rests on those files
             at_stake = self.report.gates.anywhere and not self.overridden

@@ -1,10 +1,10 @@
 """The settings in `.github/keeneye.yaml`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
 
@@ -130,6 +130,11 @@ class Override(BaseModel):
         default=None, description="How much work goes into reviewing them."
     )
 
+    def only(self, keys: Collection[str]) -> "Override | None":
+        """The part of it that sets one of `keys`, if any does."""
+        values = {key: value for key, value in self if key in keys and key != "paths" and value}
+        return self.model_construct(paths=self.paths, **values) if values else None
+
 
 class Config(BaseModel):
     """A repository's settings for Keeneye. All are optional."""
@@ -148,6 +153,12 @@ class Config(BaseModel):
     skip_authors: Annotated[tuple[Annotated[str, AfterValidator(_login)], ...], ONE_OR_MANY] = Field(
         default=("dependabot[bot]", "renovate[bot]"),
         description="Logins whose pull requests are not reviewed. A list given here replaces the default.",
+    )
+    skip_labels: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
+        default=(), description="Labels whose pull requests are not reviewed. Under a gate, such a one cannot pass."
+    )
+    skip_base_branches: Patterns = Field(
+        default=(), description="Branches, or patterns such as `release/*`. Pull requests into them are not reviewed."
     )
     comment_on: Annotated[Severity, BeforeValidator(_comment_level)] = Field(
         default=Severity.MINOR,
@@ -173,6 +184,25 @@ class Config(BaseModel):
         description="`fail_on`, `comment_on` and `effort` for some paths. For each of the three, the last match wins.",
     )
 
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        """Every setting, with a dot for nesting."""
+        return [
+            name
+            for key, value in cls()
+            for name in ([f"{key}.{inner}" for inner, _ in value] if isinstance(value, BaseModel) else [key])
+        ]
+
+    @staticmethod
+    def of_settings(settings: Mapping[str, object]) -> "Config":
+        """From valid values by their dotted names."""
+        values: dict[str, Any] = {}
+        for name, value in settings.items():
+            key, _, inner = name.partition(".")
+            section = values.get(key, Config.model_fields[key].default)
+            values[key] = section.model_copy(update={inner: value}) if inner else value
+        return Config.model_construct(**values)
+
     def gates(self, change: Change | None = None) -> Gates:
         """The `fail_on` and `comment_on` of every file. Give the change wherever there is one."""
         overrides = tuple(
@@ -197,8 +227,19 @@ class Config(BaseModel):
         overrides = tuple(each.model_copy(update=cleared) for each in self.overrides)
         return self.model_copy(update={**settings, "overrides": overrides})
 
+    def is_written_like(self, other: "Config | None") -> bool:
+        """Whether both set the same keys to the same values. A default that is written beats an organisation's."""
+        return other is not None and self.model_dump(exclude_unset=True) == other.model_dump(exclude_unset=True)
+
     def skips_author(self, login: str) -> bool:
         return _account(login) in map(_account, self.skip_authors)
+
+    def skips_label(self, label: str) -> bool:
+        return label.casefold() in map(str.casefold, self.skip_labels)
+
+    def skips_base_branch(self, branch: str) -> bool:
+        """A pattern matches from the start of the name, so that `main` is not `someone/main`."""
+        return matches([re.sub(r"^(!?)/?", r"\1/", pattern) for pattern in self.skip_base_branches], branch)
 
     def ignores(self, path: str) -> bool:
         return matches(self.ignore, path)
@@ -206,3 +247,21 @@ class Config(BaseModel):
     def _effort_at(self, path: str) -> Effort:
         matching = (each.effort for each in reversed(self.overrides) if each.effort and matches(each.paths, path))
         return next(matching, self.effort)
+
+
+_ENFORCEABLE = {key: key for key in (*Config.model_fields, "exemplars")}
+
+
+class OrganisationConfig(Config):
+    """An organisation's defaults for its repositories' settings. All are optional."""
+
+    enforce: Annotated[
+        tuple[Annotated[str, BeforeValidator(lambda key: choose(key, _ENFORCEABLE))], ...], ONE_OR_MANY
+    ] = Field(
+        default=(),
+        description="Keys that no repository can change. With `exemplars`, none can replace one of the organisation's.",
+    )
+    share_with_public: bool = Field(
+        default=False,
+        description="Though this repository is private, use its exemplars, knowledge and guidance for public ones.",
+    )

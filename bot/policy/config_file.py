@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
 from bot.domain.problem import PolicyProblem
 from bot.domain.structure import StructureLimits
 from bot.domain.text import decode_document
-from bot.policy.config import CiConfig, Config, Override
+from bot.policy.config import CiConfig, Config, OrganisationConfig, Override
 from bot.policy.document import Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
 from bot.policy.gate import GATE_KEYS, salvage_gate
 from bot.policy.patterns import EVERY_PATH
@@ -19,6 +20,7 @@ from bot.policy.spelling import exact, likely, listed, shown
 from bot.policy.syntax import UnreadableError
 
 KEYS = tuple(Config.model_fields)
+ORGANISATION_KEYS = tuple(OrganisationConfig.model_fields)
 MAX_BYTES = 50_000
 MAX_OVERRIDES = 100
 
@@ -30,17 +32,19 @@ _KEYS_OF_OTHER_TOOLS = {
     **dict.fromkeys(("instructions", "custom_instructions", "rules", "prompt"), "Write instructions in `REVIEW.md`."),
     **dict.fromkeys(("exclude", "skip_files", "skip_paths", "path_filters"), "Did you mean `ignore`?"),
     **dict.fromkeys(("paths", "folders", "files"), "A folder's settings go in a list under `overrides:`."),
+    **dict.fromkeys(("enforce", "share_with_public"), "Only an organisation's `.keeneye` repository can set it."),
     "ignore_authors": "Did you mean `skip_authors`?",
 }
 _REJECTED = object()
 
+C = TypeVar("C", bound=Config, covariant=True)
 Place = Callable[[object], object]
 """Makes a whole config out of one value, by putting it where it was written."""
 
 
 @dataclass(frozen=True)
-class ParsedConfig:
-    config: Config
+class ParsedConfig(Generic[C]):
+    config: C
     """Every good value. What is in doubt is salvaged from the text."""
     problems: tuple[PolicyProblem, ...] = ()
     in_doubt: tuple[str, ...] = ()
@@ -53,24 +57,35 @@ class ParsedConfig:
 
     @property
     def readable(self) -> bool:
-        return self.in_doubt != KEYS
+        return self.in_doubt != tuple(type(self.config).model_fields)
 
-    def backed_by(self, last_good: Config) -> Config:
-        return self.config.model_copy(update={key: getattr(last_good, key) for key in self.in_doubt})
+    def backed_by(self, last_good: Config) -> C:
+        """A key in doubt that `last_good` does not set is not set here either, so an organisation's default holds."""
+        values = {key: getattr(self.config, key) for key in self.config.model_fields_set - {*self.in_doubt}}
+        values |= {key: getattr(last_good, key) for key in last_good.model_fields_set & {*self.in_doubt}}
+        return type(self.config)().model_copy(update=values)
 
 
-def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig:
+def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig[Config]:
+    return parse_as(Config, content, path)
+
+
+def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:
+    keys = tuple(model.model_fields)
     problems = Problems(path)
     try:
         root = _as_pairs(parse_document(content, MAX_BYTES))
     except UnreadableError as error:
         problems.add_unreadable(error)
-        return ParsedConfig(_salvaged(content), problems.in_order(), in_doubt=KEYS)
-    values = _read_section(root, "", problems)
+        parsed = ParsedConfig(model(), problems.in_order(), in_doubt=keys)
+        return replace(parsed, config=parsed.backed_by(_salvaged(content)))
+    values = _read_section(root, "", problems, keys)
     in_doubt = _gate_keys_in_doubt(root, values)
+    if "enforce" in keys and _is_enforce_in_doubt(root):
+        in_doubt += ("enforce",)
     if (overrides := _value_of(root, "overrides")) and not _read_overrides(overrides, values, problems):
         in_doubt += ("overrides",)
-    parsed = ParsedConfig(Config.model_validate(values), problems.in_order(), in_doubt)
+    parsed = ParsedConfig(model.model_validate(values), problems.in_order(), in_doubt)
     if parsed.ok:
         return parsed
     salvaged = _salvaged(content)
@@ -101,6 +116,12 @@ def _gate_keys_in_doubt(root: Pairs, values: dict[str, object]) -> tuple[str, ..
     doubted = tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
     stray_overrides = any(likely(key.text, ["overrides"]) for key in keys_within(elsewhere))
     return (*doubted, "overrides") if stray_overrides else doubted
+
+
+def _is_enforce_in_doubt(root: Pairs) -> bool:
+    """Whether it is written badly, twice, misspelt or at the wrong depth."""
+    written, value = sum(bool(likely(key.text, ["enforce"])) for key in keys_within(root)), _value_of(root, "enforce")
+    return written > 0 if value is None else written > 1 or _error({"enforce": plain(value)}) is not None
 
 
 def _value_of(node: Pairs, name: str) -> Node | None:
@@ -160,10 +181,10 @@ def _advise_override(key: Text, value: Node) -> str:
     return f"An override takes only {listed(_OVERRIDE_KEYS, 'and')}."
 
 
-def _read_section(node: Pairs, section: str, problems: Problems) -> dict[str, object]:
+def _read_section(node: Pairs, section: str, problems: Problems, keys: tuple[str, ...]) -> dict[str, object]:
     where = f"`{section}`" if section else "the config"
     values: dict[str, object] = {}
-    fields = problems.fields(node, _SECTIONS.get(section, KEYS), where, partial(_advise, section))
+    fields = problems.fields(node, keys, where, partial(_advise, section, keys))
     for name, (key, value) in fields.items():
         if is_blank(value) or name == "overrides":
             continue
@@ -171,7 +192,7 @@ def _read_section(node: Pairs, section: str, problems: Problems) -> dict[str, ob
             label = f"`{section}.{name}`" if section else f"`{name}`"
             values[name] = _good_part(value, partial(_placed, section, name), label, problems)
         elif isinstance(value, Pairs):
-            values[name] = _read_section(value, name, problems)
+            values[name] = _read_section(value, name, problems, _SECTIONS[name])
         else:
             fix = f"Indent {listed(_SECTIONS[name])} under it, each as `key: value`."
             problems.add(key.line, f"`{name}` holds {shown(plain(value))} in place of settings.", fix)
@@ -218,20 +239,22 @@ def _good_item(node: Node, place: Place, where: str, problems: Problems) -> obje
 
 def _error(config: object) -> ValidationError | None:
     try:
-        Config.model_validate(config)
+        OrganisationConfig.model_validate(config)
     except ValidationError as error:
         return error
     return None
 
 
-def _advise(section: str, key: Text, value: Node) -> str:
+def _advise(section: str, keys: tuple[str, ...], key: Text, value: Node) -> str:
+    if not section and (meant := likely(key.text, keys[len(KEYS) :])):
+        return f"Did you mean `{meant}`?"
     if other := exact(key.text, _KEYS_OF_OTHER_TOOLS):
         return _KEYS_OF_OTHER_TOOLS[other]
     meant = likely(key.text.rpartition(".")[2], _SECTION_OF)
     if meant is None:
         if inner := next((name for each in keys_within(value) if (name := exact(each.text, _SECTION_OF))), None):
             return f"Remove this level: `{inner}` belongs {_home(inner)}."
-        return f"Remove it, or use {listed(_SECTIONS.get(section, KEYS))}."
+        return f"Remove it, or use {listed(keys)}."
     if _SECTION_OF[meant] == section:
         return f"Did you mean `{meant}`?"
     return f"`{meant}` belongs {_home(meant)}."

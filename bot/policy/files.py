@@ -9,8 +9,8 @@ from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.problem import PolicyProblem
 from bot.domain.text import decode_document
 from bot.policy import config_file
-from bot.policy.config import Config
-from bot.policy.config_file import ParsedConfig, parse_config
+from bot.policy.config import Config, OrganisationConfig
+from bot.policy.config_file import C, ParsedConfig, parse_as
 from bot.policy.document import keys_within, parse_document, too_large
 from bot.policy.entry import Entry
 from bot.policy.entry_file import E, EntryFile, ParsedEntries
@@ -18,7 +18,7 @@ from bot.policy.exemplar_file import EXEMPLAR_FILE
 from bot.policy.exemplars import Exemplar
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.knowledge_file import KNOWLEDGE_FILE
-from bot.policy.places import CONFIG_PATH, Role, policy_paths, role_of
+from bot.policy.places import CONFIG_PATH, Role, is_organisation_config, policy_paths, role_of
 from bot.policy.spelling import exact
 from bot.policy.syntax import AbsentError, UnreadableError, why_absent
 
@@ -30,7 +30,9 @@ _ENTRY_FILES: dict[Role, EntryFile[Entry]] = {Role.EXEMPLARS: EXEMPLAR_FILE, Rol
 
 @dataclass(frozen=True)
 class PolicyFiles:
-    config: ParsedConfig
+    config: ParsedConfig[Config]
+    organisation_config: ParsedConfig[OrganisationConfig]
+    """The defaults, except in an organisation's repository."""
     exemplars: tuple[Exemplar, ...]
     """The repository's own, in order of precedence. Two files may use one id."""
     knowledge: tuple[KnowledgeEntry, ...]
@@ -42,10 +44,19 @@ class PolicyFiles:
     """Of `problems`, those of files whose text is kept elsewhere, and of settings whose text was not seen at all."""
 
 
-def read_policy_files(snapshot: Snapshot) -> PolicyFiles:
-    paths = policy_paths(snapshot.entries)
+def read_policy_files(snapshot: Snapshot, of_organisation: bool = False) -> PolicyFiles:
+    return parse_policy_files(_contents(snapshot, policy_paths(snapshot.entries)), of_organisation)
+
+
+def read_organisation_files(snapshot: Snapshot) -> PolicyFiles:
+    """Those at the root of an organisation's repository. Any others are for that repository alone."""
+    paths = [path for path in policy_paths(snapshot.entries) if "/" not in path]
+    return parse_policy_files(_contents(snapshot, paths), of_organisation=True)
+
+
+def _contents(snapshot: Snapshot, paths: list[str]) -> dict[str, Content]:
     contents = snapshot.read_many(paths)
-    return parse_policy_files({path: _content(snapshot.entries[path], contents.get(path)) for path in paths})
+    return {path: _content(snapshot.entries[path], contents.get(path)) for path in paths}
 
 
 def _content(entry: TreeEntry, content: bytes | None) -> Content:
@@ -58,22 +69,29 @@ def not_a_file() -> UnreadableError:
     return UnreadableError(1, "This is a link, and Keeneye never follows links.", "Put the file itself here.")
 
 
-def parse_policy_files(contents: Mapping[str, Content]) -> PolicyFiles:
+def parse_policy_files(contents: Mapping[str, Content], of_organisation: bool = False) -> PolicyFiles:
     """`contents` is keyed by paths from the repository's root."""
     paths = policy_paths(contents)
     config_path = next((path for path in paths if role_of(path) is Role.CONFIG), None)
-    config = _config(config_path, contents[config_path]) if config_path else ParsedConfig(Config())
+    config = _config(Config, config_path, contents[config_path]) if config_path else ParsedConfig(Config())
+    root = next(filter(is_organisation_config, paths), None) if of_organisation else None
+    shared = _config(OrganisationConfig, root, contents[root]) if root else ParsedConfig(OrganisationConfig())
     banks = {path: _entries(EXEMPLAR_FILE, path, contents[path]) for path in paths if role_of(path) is Role.EXEMPLARS}
     notes = {path: _entries(KNOWLEDGE_FILE, path, contents[path]) for path in paths if role_of(path) is Role.KNOWLEDGE}
-    configs = {config_path: config} if config_path else {}
-    used: dict[str, ParsedConfig | ParsedEntries[Entry]] = {**configs, **banks, **notes}
+    configs = {path: parsed for path, parsed in ((config_path, config), (root, shared)) if path}
+    used: dict[str, ParsedConfig[Config] | ParsedEntries[Entry]] = {**configs, **banks, **notes}
     return PolicyFiles(
         config=config,
+        organisation_config=shared,
         exemplars=tuple(exemplar for parsed in banks.values() for exemplar in parsed.entries),
         knowledge=tuple(entry for parsed in notes.values() for entry in parsed.entries),
         problems=(
             *(problem for parsed in used.values() for problem in parsed.problems),
-            *(_unused_config(path, config_path) for path in paths if path not in used),
+            *(
+                _unused_config(path, config_path if "/" in path else root or config_path)
+                for path in paths
+                if path not in used
+            ),
         ),
         unreadable=frozenset(path for path, parsed in used.items() if not parsed.readable),
         unseen=tuple(
@@ -84,10 +102,10 @@ def parse_policy_files(contents: Mapping[str, Content]) -> PolicyFiles:
     )
 
 
-def problems_in(path: str, content: Content, role: Role) -> tuple[PolicyProblem, ...]:
+def problems_in(path: str, content: Content, role: Role, of_organisation: bool = False) -> tuple[PolicyProblem, ...]:
     """For one file by itself, wherever it stands."""
-    kind = _ENTRY_FILES.get(role)
-    return _entries(kind, path, content).problems if kind else _config(path, content).problems
+    kind, model = _ENTRY_FILES.get(role), OrganisationConfig if of_organisation else Config
+    return _entries(kind, path, content).problems if kind else _config(model, path, content).problems
 
 
 def role_by_content(content: bytes) -> Role:
@@ -100,10 +118,10 @@ def role_by_content(content: bytes) -> Role:
     return max(known, key=lambda role: sum(bool(exact(key, known[role])) for key in keys))
 
 
-def _config(path: str, content: Content) -> ParsedConfig:
+def _config(model: type[C], path: str, content: Content) -> ParsedConfig[C]:
     if isinstance(content, UnreadableError):
-        return ParsedConfig(Config(), (_problem(path, content),), in_doubt=config_file.KEYS)
-    return parse_config(content, path)
+        return ParsedConfig(model(), (_problem(path, content),), in_doubt=tuple(model.model_fields))
+    return parse_as(model, content, path)
 
 
 def _entries(kind: EntryFile[E], path: str, content: Content) -> ParsedEntries[E]:

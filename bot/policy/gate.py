@@ -23,7 +23,8 @@ def salvage_gate(text: str) -> Config:
         own_value = re.split(r"""[\w"'-]+\s*:""", value)[0]  # on a one-line file, up to the next key
         said.setdefault(likely(key, GATE_KEYS), []).append(re.findall(r"[^\W_]+", own_value))
     strict = any(means_yes(word) for words in said.get("strict", []) for word in words)
-    return Config(fail_on=strictest(map(_level_in, said.get("fail_on", []))), strict=strict)
+    found = {"fail_on": strictest(map(_level_in, said.get("fail_on", []))), "strict": strict}
+    return Config.model_validate({key: value for key, value in found.items() if value})
 
 
 def _level_in(words: list[str]) -> Severity | None:

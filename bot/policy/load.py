@@ -1,14 +1,16 @@
 """The policy that a review follows, and what a change does to it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.changes.change import Change
 from bot.changes.snapshot import Snapshot
+from bot.domain.gates import strictest
 from bot.domain.problem import PolicyProblem
-from bot.domain.report import PolicyStatus
+from bot.domain.report import OrganisationStatus, PolicyStatus, SettingSource
 from bot.policy.config import Config
+from bot.policy.config_file import ParsedConfig
 from bot.policy.entry_file import E
 from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import Exemplar
@@ -18,14 +20,17 @@ from bot.policy.instructions.places import place_of
 from bot.policy.instructions.selection import Instruction
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.knowledge_file import builtin_knowledge
-from bot.policy.places import Role, role_of
+from bot.policy.misplaced import idle_overrides, misplaced_files
+from bot.policy.organisation import Organisation, combine
+from bot.policy.places import Role, is_organisation_config, role_of
+from bot.policy.provenance import settings_of
 
 
 @dataclass(frozen=True)
 class Policy:
     config: Config = field(default_factory=Config)
     exemplars: tuple[Exemplar, ...] = ()
-    """The repository's own, then the built-in ones that they do not replace."""
+    """The repository's own, then the organisation's and the built-in ones that they do not replace."""
     knowledge: tuple[KnowledgeEntry, ...] = ()
     """Likewise, but empty unless `config.knowledge` is on."""
     instructions: tuple[Instruction, ...] = ()
@@ -35,8 +40,16 @@ class Policy:
     problems: tuple[PolicyProblem, ...] = ()
     unseen: tuple[PolicyProblem, ...] = ()
     """The files whose text could not be had. Without them, no review is complete."""
-    config_ok: bool = True
-    """Whether `config` is worth keeping as the last good one. False if any of it had to come from elsewhere."""
+    warnings: tuple[PolicyProblem, ...] = ()
+    settings_read: bool = True
+    """False if a settings file could not be had, so that it may set a gate."""
+    own_config: Config | None = None
+    """The repository's own settings, to keep as its last good ones. None if any had to come from elsewhere."""
+    sources: Mapping[str, SettingSource] = field(default_factory=dict)
+    """Where each setting that is not a default came from."""
+    organisation: OrganisationStatus | None = None
+    of_organisation: bool = False
+    """Whether this is the organisation's own repository, whose root holds the policy for all the others."""
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -45,33 +58,80 @@ class Policy:
 
 
 def load_policy(
-    trusted: Snapshot, changed_paths: Sequence[str], last_good: Callable[[], Config | None] = lambda: None
+    trusted: Snapshot,
+    changed_paths: Sequence[str],
+    last_good: Callable[[], Config | None] = lambda: None,
+    organisation: Organisation | None = None,
+    *,
+    public: bool = False,
+    of_organisation: bool = False,
 ) -> Policy:
     """`trusted` is the default branch, never the change. `last_good` is called only if its config is broken."""
-    files = read_policy_files(trusted)
+    files = read_policy_files(trusted, of_organisation)
     fallback = None if files.config.ok else last_good()
-    config = files.config.backed_by(fallback) if fallback else files.config.config
+    own = files.config.backed_by(fallback) if fallback else _not_below(files.config, organisation)
+    config, sources = combine(own, organisation)
+    shared, status = _usable_part(organisation, public, of_organisation)
+    exemplars = (
+        (shared.exemplars, files.exemplars) if "exemplars" in shared.enforced else (files.exemplars, shared.exemplars)
+    )
+    knowledge = files.knowledge + shared.knowledge + builtin_knowledge() if config.knowledge else ()
     guidance = load_guidance(trusted, changed_paths)
     return Policy(
         config=config,
-        exemplars=_first_of_each_id(files.exemplars + builtin_exemplars()),
-        knowledge=_first_of_each_id(files.knowledge + builtin_knowledge()) if config.knowledge else (),
-        instructions=guidance.instructions,
+        exemplars=_first_of_each_id(exemplars[0] + exemplars[1] + builtin_exemplars()),
+        knowledge=_first_of_each_id(knowledge),
+        instructions=(
+            *(it for it in shared.instructions if it.scope.includes_any(changed_paths)),
+            *guidance.instructions,
+        ),
         guidance_paths=guidance.obeyed,
         unused_guidance=guidance.unused,
-        problems=files.problems,
-        unseen=files.unseen + guidance.absent,
-        config_ok=files.config.ok,
+        problems=files.problems + shared.problems,
+        unseen=files.unseen + guidance.absent + shared.unseen,
+        warnings=(*misplaced_files(trusted, trusted.entries, config), *idle_overrides(trusted, own)),
+        settings_read=shared.settings_read and all(role_of(each.file) is not Role.CONFIG for each in files.unseen),
+        own_config=own if files.config.ok else None,
+        sources=sources,
+        organisation=status,
+        of_organisation=of_organisation,
     )
+
+
+def _not_below(parsed: ParsedConfig[Config], organisation: Organisation | None) -> Config:
+    """The file's settings. A gate that had to be guessed from a broken file does not lower the organisation's."""
+    if not (organisation and "fail_on" in parsed.in_doubt and parsed.config.fail_on):
+        return parsed.config
+    return parsed.config.model_copy(update={"fail_on": strictest([parsed.config.fail_on, organisation.config.fail_on])})
+
+
+def _usable_part(
+    organisation: Organisation | None, public: bool, of_organisation: bool
+) -> tuple[Organisation, OrganisationStatus | None]:
+    """What a review takes from the organisation besides its settings, and what the report says of that."""
+    if organisation is None:
+        return Organisation(name=""), None
+    withheld = organisation.is_withheld_from(public)
+    name, commit = organisation.name, organisation.commit
+    status = OrganisationStatus(name=name, commit=commit, stale=organisation.stale, withheld=withheld)
+    if of_organisation:  # it reads those files as its own, and a pull request that mends them must be able to pass
+        return Organisation(name=name), status
+    return organisation.without_text() if withheld else organisation, status
 
 
 def policy_status(policy: Policy, change: Change) -> PolicyStatus:
     touched = sorted(change.touched)
+    settings = settings_of(policy.config, policy.sources, bool(policy.organisation and policy.organisation.withheld))
     return PolicyStatus(
+        organisation=policy.organisation,
+        settings=tuple(setting for setting in settings if setting.source is not SettingSource.DEFAULT),
+        warnings=(*(it for it in policy.warnings if it.file not in touched), *_introduced_warnings(policy, change)),
         problems=tuple(problem for problem in policy.problems if problem not in policy.unseen),
-        settings_read=all(role_of(problem.file) is not Role.CONFIG for problem in policy.unseen),
-        changed=tuple(path for path in touched if _is_policy_file(path) or path in policy.guidance_paths),
-        broken=_introduced_problems(change) if any(map(role_of, touched)) else (),
+        settings_read=policy.settings_read,
+        changed=tuple(
+            path for path in touched if _is_policy_file(path, policy.of_organisation) or path in policy.guidance_paths
+        ),
+        broken=_introduced_problems(change, policy.of_organisation) if any(map(role_of, touched)) else (),
         unused_guidance=tuple(note for note in policy.unused_guidance if note not in policy.unseen),
     )
 
@@ -83,13 +143,23 @@ def _first_of_each_id(entries: Sequence[E]) -> tuple[E, ...]:
     return tuple(by_id.values())
 
 
-def _is_policy_file(path: str) -> bool:
+def _is_policy_file(path: str, of_organisation: bool) -> bool:
+    if of_organisation and is_organisation_config(path):
+        return True
     return role_of(path) in (Role.CONFIG, Role.EXEMPLARS, Role.KNOWLEDGE) or place_of(path) is not None
 
 
-def _introduced_problems(change: Change) -> tuple[PolicyProblem, ...]:
+def _introduced_warnings(policy: Policy, change: Change) -> list[PolicyProblem]:
+    """Those about the files that the change touches, as it leaves them."""
+    warnings = list(misplaced_files(change.head, change.by_path, policy.config))
+    if any(role_of(path) is Role.CONFIG for path in change.by_path):
+        warnings += idle_overrides(change.head, read_policy_files(change.head).config.config)
+    return warnings
+
+
+def _introduced_problems(change: Change, of_organisation: bool) -> tuple[PolicyProblem, ...]:
     """A problem is known by its file and cause, since an edit above it moves its line."""
-    before, after = read_policy_files(change.base), read_policy_files(change.head)
+    before, after = (read_policy_files(side, of_organisation) for side in (change.base, change.head))
     old_paths = {file.path: file.old_path for file in change.files}
     added = {(file.path, line.new) for file in change.files if role_of(file.path) for line in file.added}
     old: Counter[tuple[str | None, str]] = Counter((problem.file, problem.cause) for problem in before.problems)

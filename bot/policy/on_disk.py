@@ -1,17 +1,18 @@
 """Checks policy files as they stand on disk, committed or not, inside git or outside it."""
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.changes.local import worktree_snapshot
+from bot.changes.snapshot import Snapshot
 from bot.domain.errors import InputError
 from bot.domain.problem import PolicyProblem
 from bot.policy.document import MAX_BYTES
 from bot.policy.files import Content, not_a_file, parse_policy_files, problems_in, role_by_content
-from bot.policy.instructions import unused_guidance
 from bot.policy.instructions.places import place_of
-from bot.policy.places import FOLDERS, policy_paths, role_of_name
+from bot.policy.places import FOLDERS, is_organisation_repository, policy_paths, role_of_name
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,10 @@ class CheckedFile:
     problems: tuple[PolicyProblem, ...]
 
 
-def check_paths(paths: list[Path]) -> list[CheckedFile]:
+def check_paths(paths: list[Path], of_organisation: bool = False) -> list[CheckedFile]:
     """Each path is a file, or a folder laid out like a repository's root."""
     try:
-        checked = [file for path in paths or [_nearest_root(Path.cwd())] for file in _check(path)]
+        checked = [file for path in paths or [_nearest_root(Path.cwd())] for file in _check(path, of_organisation)]
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename}: {error.strerror}. Check the path and who may read it."
@@ -32,8 +33,8 @@ def check_paths(paths: list[Path]) -> list[CheckedFile]:
     return list({file.path: file for file in checked}.values())
 
 
-def check_guidance(paths: list[Path]) -> list[PolicyProblem]:
-    """What reviews would leave out of the guidance at or below `paths`. It is read as git sees it, so in checkouts."""
+def check_checkout(paths: list[Path], find: Callable[[Snapshot], Iterable[PolicyProblem]]) -> list[PolicyProblem]:
+    """What `find` notes at or below `paths`. The files are read as git sees them, so only in checkouts."""
     wanted = [_absolute(path) for path in paths if path.is_dir() or _is_instruction_file(path)]
     if not paths:
         wanted = [_nearest_root(Path.cwd())]
@@ -42,7 +43,7 @@ def check_guidance(paths: list[Path]) -> list[PolicyProblem]:
         with worktree_snapshot(root) as snapshot:
             notes += [
                 note.but(file=_shown(root / note.file))
-                for note in unused_guidance(snapshot)
+                for note in find(snapshot)
                 if any((root / note.file).is_relative_to(path) for path in wanted)
             ]
     return notes
@@ -62,27 +63,28 @@ def _nearest_root(start: Path) -> Path:
     return next((_root_for(folder) for folder in folders if os.access(folder, os.R_OK) and _found_in(folder)), start)
 
 
-def _check(path: Path) -> list[CheckedFile]:
+def _check(path: Path, of_organisation: bool) -> list[CheckedFile]:
     file = _absolute(path)
     if path.is_dir():
-        return _check_repository(_root_for(file), only=file)
+        return _check_repository(_root_for(file), file, of_organisation)
     if _is_instruction_file(path):
         path.lstat()  # prose has no mistakes, but it must be there
         return [CheckedFile(_shown(file), ())]
     if role := role_of_name(file.name):
         content = _read(path)
         root = _root_for(file.parent)
-        if _is_checkout(root) and (checked := _check_repository(root, only=file)):
+        if _is_checkout(root) and (checked := _check_repository(root, file, of_organisation)):
             return checked  # in a checkout, its place can be wrong too
     else:
         content = _read_bytes(path)
         role = role_by_content(content)
-    return [CheckedFile(_shown(file), problems_in(_shown(file), content, role))]
+    of_organisation = of_organisation or is_organisation_repository(file.parent.name)
+    return [CheckedFile(_shown(file), problems_in(_shown(file), content, role, of_organisation))]
 
 
-def _check_repository(root: Path, only: Path) -> list[CheckedFile]:
+def _check_repository(root: Path, only: Path, of_organisation: bool) -> list[CheckedFile]:
     contents = {name: _read(root / name) for name in _found_in(root)}
-    problems = parse_policy_files(contents).problems
+    problems = parse_policy_files(contents, of_organisation or is_organisation_repository(root.name)).problems
     shown = {name: _shown(root / name) for name in contents if (root / name).is_relative_to(only)}
     return [
         CheckedFile(path, tuple(problem.but(file=path) for problem in problems if problem.file == name))

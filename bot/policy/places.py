@@ -6,6 +6,8 @@ from enum import Enum, auto
 CONFIG_PATH = ".github/keeneye.yaml"
 EXEMPLARS_PATH = "review-exemplars.yaml"
 KNOWLEDGE_PATH = "review-knowledge.yaml"
+ORGANISATION_REPOSITORY = ".keeneye"
+ORGANISATION_CONFIG_PATH = "keeneye.yaml"
 FOLDERS = ("", ".github", ".ai-sdlc")
 """In order of precedence."""
 
@@ -38,6 +40,15 @@ def role_of(path: str) -> Role | None:
 def role_of_name(name: str) -> Role | None:
     stem, _, extension = name.lower().rpartition(".")
     return _ROLE_OF_STEM.get(stem.replace("_", "-")) if extension in ("yaml", "yml") else None
+
+
+def is_organisation_repository(name: str) -> bool:
+    return name.rpartition("/")[2].lower() == ORGANISATION_REPOSITORY
+
+
+def is_organisation_config(path: str) -> bool:
+    """Whether it is where an organisation's repository keeps the settings for all the others."""
+    return path.lower() in (ORGANISATION_CONFIG_PATH, "keeneye.yml")
 
 
 def policy_paths(paths: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from bot.policy.config import Config
+from bot.policy.config import Config, OrganisationConfig
 from bot.policy.entry import Entry
 from bot.policy.entry_file import EntryFile
 from bot.policy.exemplar_file import EXEMPLAR_FILE
@@ -19,7 +19,8 @@ DIALECT = "http://json-schema.org/draft-07/schema#"  # the one that every editor
 def schema_of(name: str) -> str:
     """`name` is the file's, without `.yaml`."""
     entry_files = {"review-exemplars": EXEMPLAR_FILE, "review-knowledge": KNOWLEDGE_FILE}
-    schema = _generated(Config) if name == "keeneye" else _list_of(entry_files[name])
+    configs = {"keeneye": Config, "keeneye-organisation": OrganisationConfig}
+    schema = _generated(configs[name]) if name in configs else _list_of(entry_files[name])
     heading = {"$schema": DIALECT, "title": f"{name}.yaml"}
     return json.dumps(heading | schema | {"type": ["object", "null"]}, indent=2, ensure_ascii=False) + "\n"
 

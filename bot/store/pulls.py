@@ -40,6 +40,12 @@ async def remember(tx: Tx, repository_id: int, number: int) -> KnownPull:
     return await _one(tx, (pulls.c.repository_id == repository_id) & (pulls.c.number == number))
 
 
+async def find(tx: Tx, repository_id: int, number: int) -> int | None:
+    """Its id, if Keeneye has heard of it."""
+    query = select(pulls.c.id).where(pulls.c.repository_id == repository_id, pulls.c.number == number)
+    return (await tx.execute(query)).scalar_one_or_none()
+
+
 async def get(tx: Tx, pull_id: int) -> KnownPull:
     return await _one(tx, pulls.c.id == pull_id)
 

@@ -15,6 +15,7 @@ from bot.store.tables import (
     jobs,
     keys,
     names,
+    organisations,
     profiles,
     pulls,
     rate_limits,
@@ -34,8 +35,9 @@ def sweeps(removed_before: datetime) -> Iterator[Sweep]:
     staying = select(r.installation_id).where(r.installation_id.is_not(None), r.removed_at.is_(None) | ~due)
     ended = select(r.installation_id).where(due, r.installation_id.not_in(staying))
     yield from emptied_jobs(jobs.c.installation_id.in_(ended))
-    for table in (write_buckets, rate_limits, refusals):
+    for table in (write_buckets, rate_limits, refusals, organisations):
         yield deleting(table, table.c.installation_id.in_(ended))
+    yield deleting(organisations, organisations.c.github_id.in_(select(r.github_id).where(due)))
 
     async def detach(tx: Tx, rows: Rows) -> None:
         """In one step, so that a reinstall finds either all of its past or none."""

@@ -10,6 +10,8 @@ from bot.domain.errors import InputError
 from bot.domain.event_payloads import LONGEST_NAME
 from bot.domain.tasks import Access, Repository
 from bot.policy.config import Config
+from bot.policy.organisation import Organisation, combine
+from bot.store import organisations
 from bot.store.database import Tx, insert, now
 from bot.store.tables import names, repositories
 
@@ -19,7 +21,14 @@ class KnownRepository:
     id: int
     ref: Repository
     last_good_config: Config | None
+    """Its own settings alone."""
     active: bool
+    organisation: Organisation | None
+
+    @property
+    def config(self) -> Config:
+        """The settings in force when they were last read."""
+        return combine(self.last_good_config or Config(), self.organisation)[0]
 
 
 async def remember(tx: Tx, ref: Repository) -> KnownRepository:
@@ -29,7 +38,25 @@ async def remember(tx: Tx, ref: Repository) -> KnownRepository:
         await describe(tx, ref, Access.GRANTED)
         row = (await tx.execute(ours)).one()
     config = None if row.last_good_config is None else Config.model_validate(row.last_good_config)
-    return KnownRepository(row.id, _ref(row), config, row.active)
+    return KnownRepository(row.id, _ref(row), config, row.active, await organisation_of(tx, row.id))
+
+
+async def organisation_of(tx: Tx, repository_id: int) -> Organisation | None:
+    """The last good policy of the repository's owner."""
+    known = await _owner(tx, repository_id)
+    return known.policy if known else None
+
+
+async def knows_organisation(tx: Tx, repository_id: int) -> bool:
+    """False if its owner's settings have been asked for and never read, so that they may set a gate."""
+    owner = await _owner(tx, repository_id)
+    return not (owner and (owner.unread or (owner.policy and not owner.policy.settings_read)))
+
+
+async def _owner(tx: Tx, repository_id: int) -> organisations.KnownOrganisation | None:
+    query = select(repositories).where(repositories.c.id == repository_id, repositories.c.github_id.is_not(None))
+    row = (await tx.execute(query)).first()
+    return await organisations.of(tx, _ref(row)) if row else None
 
 
 async def describe(tx: Tx, ref: Repository, access: Access) -> None:
@@ -116,13 +143,14 @@ async def keep_config(tx: Tx, repository_id: int, config: Config) -> None:
     await tx.execute(
         update(repositories)
         .where(repositories.c.id == repository_id)
-        .values(last_good_config=config.model_dump(mode="json"))
+        .values(last_good_config=config.model_dump(mode="json", exclude_unset=True))
     )
 
 
 async def has_config(tx: Tx, repository_id: int) -> bool:
     known = repositories.c.last_good_config.is_not(None)
-    return bool(await tx.scalar(select(known).where(repositories.c.id == repository_id)))
+    own = await tx.scalar(select(known).where(repositories.c.id == repository_id))
+    return bool(own) and await knows_organisation(tx, repository_id)
 
 
 async def _vacate(tx: Tx, ref: Repository, keep_unclaimed: bool) -> None:

@@ -107,6 +107,16 @@ repositories = Table(
     Column("decisions", BigInteger, nullable=False, default=0),  # how often learning has objected to a finding
 )
 
+organisations = Table(
+    "organisations",
+    metadata,
+    Column("installation_id", BigInteger, primary_key=True),
+    Column("owner", Text, primary_key=True),  # in lower case
+    Column("github_id", BigInteger),  # of its `.keeneye` repository
+    Column("policy", Document),  # the last good copy
+    Column("unread", Boolean, nullable=False),  # GitHub has never said whether it has one
+)
+
 names = Table(
     "names",
     metadata,

@@ -39,3 +39,12 @@ def test_an_address_on_another_host_is_refused_before_any_request(keeneye, repo,
     assert "KEENEYE_GITHUB_API_URL" in keeneye("review", elsewhere, exits=2).stderr
     assert "not the address of a pull request" in keeneye("review", repo.url, exits=2).stderr
     assert github.calls == model.requests == []
+
+
+def test_its_owners_policy_is_fetched_and_the_review_is_incomplete_without_it(keeneye, repo, github):
+    github.create_repo({"keeneye.yaml": "fail_on: major\n"}, name=".keeneye")
+    url = repo.open_pull().url
+    assert keeneye.report(url, exits=1)["policy"]["organisation"]["name"] == "acme/.keeneye"
+
+    github.fail(r"GET /repos/acme/\.keeneye", 403)
+    assert "--org-policy" in keeneye.report(url, exits=3)["failures"][0]

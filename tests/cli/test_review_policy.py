@@ -163,3 +163,27 @@ def test_unused_guidance_is_reported_and_changes_no_exit_code(keeneye):
     [note] = keeneye.report()["policy"]["unusedGuidance"]
     assert (note["file"], note["line"], "alwaysApply" in note["fix"]) == (".cursor/rules/a.mdc", 1, True)
     assert "Guidance that was left out\n  .cursor/rules/a.mdc:1\n" in keeneye("review", exits=0).stdout
+
+
+def test_a_folder_has_its_own_gate_and_the_flag_holds_for_every_file(keeneye):
+    keeneye.branch(config="overrides: [{paths: [billing/], fail_on: major}]")
+    assert f"The gate fails at major or above for {sample.FILE}." in " ".join(keeneye("review", exits=1).stdout.split())
+    assert keeneye.report(exits=1)["failOn"] is None
+    assert keeneye.report("--fail-on", "critical")["verdict"] == "pass"
+
+
+def test_an_organisations_policy_can_be_given_as_a_folder(keeneye, model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("policy")
+    keeneye.branch(config="fail_on: never\nmax_comments: 3")
+    assert "has no keeneye.yaml" in keeneye("review", "--org-policy", folder, exits=2).stderr
+
+    (folder / "keeneye.yaml").write_text("fail_on: major\nenforce: fail_on\n")
+    (folder / "REVIEW.md").write_text("Amounts are whole cents.")
+    (event := tmp_path_factory.mktemp("actions") / "event.json").write_text('{"repository": {"private": false}}')
+    keeneye("review", env={"KEENEYE_ORG_POLICY": folder, "GITHUB_EVENT_PATH": event}, exits=1)
+    assert "whole cents" not in model.shown()
+
+    settings = keeneye.report("--org-policy", folder, "--strict", exits=1)["policy"]["settings"]
+    sources = {setting["name"]: setting["source"] for setting in settings}
+    assert [sources[name] for name in ("fail_on", "max_comments", "strict")] == ["enforced", "repository", "flag"]
+    assert "whole cents" in model.shown()

@@ -51,7 +51,8 @@ def test_a_problem_is_found_from_a_subfolder(repo, monkeypatch, in_git):
 
 def test_only_the_given_files_and_folders_are_checked_each_once(repo):
     repo.write({CONFIG: "", "review-exemplars.yaml": "broken", "samples/review-exemplars.yaml": ""})
-    assert run(".github", CONFIG, "samples") == (0, f"No problems in {CONFIG}, samples/review-exemplars.yaml.\n")
+    status, said = run(".github", CONFIG, "samples")
+    assert (status, said.splitlines()[0]) == (0, f"No problems in {CONFIG}, samples/review-exemplars.yaml.")
     assert run(".")[0] == 2
 
 
@@ -107,3 +108,19 @@ def test_unused_guidance_is_listed_and_changes_no_exit_code(repo):
     assert run("REVIEW.md") == (0, "No problems in REVIEW.md.\n")
     with pytest.raises(InputError, match="Cannot read AGENTS"):
         run("AGENTS.md")
+
+
+def test_an_organisations_settings_are_checked_at_its_root(repo):
+    repo.write({"keeneye.yaml": "fail_on: major\nenforce: [fail_on]\n"})
+    assert run()[0] == 2
+    assert run("--org") == (0, "No problems in keeneye.yaml.\n")
+
+    repo.git("remote", "add", "origin", "git@github.com:acme/.keeneye.git")
+    assert run() == run("keeneye.yaml") == (0, "No problems in keeneye.yaml.\n")
+
+
+def test_a_file_where_none_is_read_is_a_warning(repo):
+    repo.write({CONFIG: "fail_on: major\n", "api/review-exemplars.yaml": "exemplars:\n"})
+    status, said = run()
+    assert status == 0
+    assert "api/review-exemplars.yaml:1: Keeneye reads no policy file in this folder." in said

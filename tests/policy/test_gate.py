@@ -16,7 +16,7 @@ def load(tmp_path, config, last_good=lambda: LAST_GOOD):
 @pytest.mark.parametrize("config", ["fail_on: never\nignore: [*.lock]\n", b"\x1f\x8b\x08\x00", Symlink("../real.yaml")])
 def test_the_last_good_config_holds_while_the_file_is_unreadable(tmp_path, config):
     policy = load(tmp_path, config)
-    assert (policy.config, policy.config_ok, len(policy.problems)) == (LAST_GOOD, False, 1)
+    assert (policy.config, bool(policy.own_config), len(policy.problems)) == (LAST_GOOD, False, 1)
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_the_last_good_config_holds_while_the_file_is_unreadable(tmp_path, confi
 )
 def test_a_doubtful_gate_keeps_its_last_good_level_and_the_other_values_apply(tmp_path, gate):
     policy = load(tmp_path, f"effort: deep\n{gate}\n")
-    assert (policy.config, policy.config_ok) == (Config(fail_on=Severity.MINOR, effort=Effort.DEEP), False)
+    assert (policy.config, bool(policy.own_config)) == (Config(fail_on=Severity.MINOR, effort=Effort.DEEP), False)
 
 
 def test_a_bad_value_does_not_switch_strict_off(tmp_path):
@@ -35,12 +35,12 @@ def test_a_bad_value_does_not_switch_strict_off(tmp_path):
 @pytest.mark.parametrize("config", ["", "fail_on:\n", "fail_on: off\n", "# fail_on: major\nefort: deep\n"])
 def test_a_gate_can_be_removed_on_purpose(tmp_path, config):
     policy = load(tmp_path, config, lambda: pytest.fail("a readable gate needs no history"))
-    assert (policy.config.fail_on, policy.config_ok) == (None, True)
+    assert (policy.config.fail_on, bool(policy.own_config)) == (None, True)
 
 
 def test_with_no_good_config_known_the_gate_is_salvaged(tmp_path):
     policy = load(tmp_path, "ignore: [*.lock]\nfail_on: major\nstrict: yes\neffort: deep\n", lambda: None)
-    assert (policy.config, policy.config_ok) == (Config(fail_on=Severity.MAJOR, strict=True), False)
+    assert (policy.config, bool(policy.own_config)) == (Config(fail_on=Severity.MAJOR, strict=True), False)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_one_repositorys_policy_never_reaches_the_next(tmp_path):
     replaced = builtin_exemplars()[0].id
     load(tmp_path, {CONFIG: "fail_on: major", "review-exemplars.yaml": bank("own", replaced), "REVIEW.md": "Be brief."})
     policy = load(tmp_path, {"app.py": ""})
-    assert (policy.config, policy.config_ok, policy.instructions, policy.problems) == (Config(), True, (), ())
+    assert (policy.config, bool(policy.own_config), policy.instructions, policy.problems) == (Config(), True, (), ())
     assert [each.builtin for each in policy.exemplars] == [True] * len(builtin_exemplars())
 
 

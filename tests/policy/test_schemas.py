@@ -47,6 +47,7 @@ def test_the_command_prints_it(keeneye):
 
 def test_the_documented_examples_and_the_built_in_entries_are_accepted():
     pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    pages = pages.replace("# acme/.keeneye/keeneye.yaml", "# keeneye-organisation.yaml")
     examples = re.findall(rf"```yaml\n# (?:\.github/)?({'|'.join(File)})\.yaml\n(.*?)```", pages, re.S)
     assert {name for name, _ in examples} == set(File)
     examples.append(("review-exemplars", (ROOT / "exemplars/review-exemplars.yaml").read_text()))

@@ -12,8 +12,22 @@ from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.report import Coverage, Report, Usage
 from bot.domain.tasks import Repository, ReviewPull
+from bot.policy.config import Config, OrganisationConfig
+from bot.policy.organisation import Organisation
 from bot.settings import Settings
-from bot.store import events, jobs, keys, learning, pulls, repositories, retention, rounds, spending, tables
+from bot.store import (
+    events,
+    jobs,
+    keys,
+    learning,
+    organisations,
+    pulls,
+    repositories,
+    retention,
+    rounds,
+    spending,
+    tables,
+)
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 from bot.web.dashboard.request import MAX_FORM_BYTES, PAGE_SIZE
@@ -306,3 +320,14 @@ async def test_folded_findings_are_shown_apart_and_left_out_of_the_lists(admin, 
     page = await words(admin, alone)
     assert all(part in page for part in ("Silent, with 1 finding folded", "Name it shop/cart.py:3 · f2", nit.message))
     assert re.findall(r"(\d+) findings?", await words(admin, "/reviews")) == ["1"]
+
+
+async def test_a_repositorys_page_says_where_each_setting_came_from(admin, db):
+    shared = OrganisationConfig(fail_on="major", effort="deep", enforce=["fail_on"])
+    async with db.write() as tx:
+        await repositories.keep_config(tx, 1, Config(fail_on="never", drafts=True))
+        await organisations.keep(tx, SHOP, Organisation(name="acme/.keeneye", config=shared))
+    page = re.sub(r"<[^>]+>", " ", (await admin.get("/repositories/1")).text)
+
+    for row in ("fail_on major enforced by the organisation", "effort deep the organisation", "drafts true this repo"):
+        assert row in " ".join(page.split())

@@ -11,7 +11,7 @@ from bot.lifecycle import decisions
 from bot.lifecycle.decisions import Commanded, Replied
 from bot.lifecycle.threads import Status, Thread
 from bot.lifecycle.verdict import Override
-from bot.store import jobs, opinions, pulls, rounds, threads
+from bot.store import jobs, opinions, pulls, repositories, rounds, threads
 from bot.store.database import Tx
 from workers.steps.desk import Desk, open_desk
 from workers.steps.publishing import threads_as_posted
@@ -98,8 +98,9 @@ class _Order:
         """It holds for the commit that its author had seen a check on, never for one that was pushed meanwhile."""
         if not self.command.text:
             return say.OVERRIDE_NEEDS_REASON
-        config = self.desk.repository.last_good_config
-        if config and not config.gates().anywhere:
+        async with self.desk.work.read() as tx:
+            known = await repositories.has_config(tx, self.desk.repository.id)
+        if known and not self.desk.repository.config.gates().anywhere:
             return say.OVERRIDE_NEEDS_GATE
         head = (await self.desk.pull()).head.sha
         async with self.desk.work.write() as tx:

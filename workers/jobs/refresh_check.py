@@ -2,7 +2,6 @@
 
 from bot.domain.tasks import RefreshCheck
 from bot.lifecycle.posting import plan
-from bot.policy.config import Config
 from bot.store import pulls
 from workers.steps import check_run, publishing
 from workers.steps.desk import open_desk
@@ -23,8 +22,7 @@ async def run(work: Work, task: RefreshCheck) -> None:
                 await pulls.amend(tx, desk.known.id, author_id=author.node_id)
         if not task.for_twin:
             # First, since a restored database learns of a decision only from its comment.
-            comment_on = (desk.repository.last_good_config or Config()).comment_on
-            planned = plan(await desk.threads(), desk.known.gates(comment_on))
+            planned = plan(await desk.threads(), desk.known.gates(desk.repository.config.comment_on))
             await publishing.update_comments(desk, planned, desk.links(round_.head))
             async with work.write() as tx:
                 await check_run.tell_twins(tx, desk, round_.head)

@@ -96,8 +96,7 @@ async def _end_incomplete(work: Work, task: ReviewPull, reason: str, for_good: b
             return await desk.latest_round()
         async with work.read() as tx:
             resume_at = None if for_good else await resuming.after_outage(tx, desk)
-        config = desk.repository.last_good_config or Config()
-        report = round_.report or Report(verdict=Verdict.INCOMPLETE).under(config.gates())
+        report = round_.report or Report(verdict=Verdict.INCOMPLETE).under(desk.repository.config.gates())
         failures = tuple(dict.fromkeys([*report.failures, reason]))
         # Stored only once it is shown: until then, another attempt may yet finish the review.
         failed = replace(round_, report=judged(report.but(failures=failures)), resume_at=resume_at)
@@ -160,8 +159,12 @@ async def _carry_out(desk: Desk, task: ReviewPull, pull: Pull, round_: Round) ->
 async def _reason_to_skip(desk: Desk, task: ReviewPull, pull: Pull, config: Config) -> Skip | None:
     if config.skips_author(pull.author.login) and all(map(config.skips_author, await _pushers(desk, task, pull))):
         return Skip.AUTHOR
+    if config.skips_base_branch(pull.base.ref):
+        return Skip.BASE_BRANCH
     if desk.known.paused_by:
         return Skip.PAUSED
+    if any(config.skips_label(label.name) for label in pull.labels or ()):
+        return Skip.LABEL
     return Skip.DRAFT if pull.draft and not config.drafts else None
 
 

@@ -12,7 +12,6 @@ from bot.github import checks
 from bot.github.checks import Outcome
 from bot.github.messages import check as check_messages
 from bot.lifecycle.verdict import Skip, Standing, Twin
-from bot.policy.config import Config
 from bot.store import counters, jobs, pulls, repositories, rounds, threads
 from bot.store.counters import Counter
 from bot.store.database import Tx, now
@@ -108,9 +107,11 @@ async def _look_again_soon(desk: Desk) -> None:
 
 
 async def _standing(tx: Tx, desk: Desk, round_: Round) -> Standing:
-    known, config = await pulls.get(tx, round_.pull_id), desk.repository.last_good_config or Config()
+    known, config = await pulls.get(tx, round_.pull_id), desk.repository.config
     blank = Report(verdict=Verdict.INCOMPLETE).under(known.gates(config.comment_on))
-    read_policy = round_.skipped or round_.patches is not None
+    read_policy = round_.patches is not None or (
+        round_.skipped and await repositories.knows_organisation(tx, desk.repository.id)
+    )
     return Standing(
         report=round_.report or blank,
         threads=await threads.of_pull(tx, known.id),

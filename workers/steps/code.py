@@ -13,8 +13,10 @@ from bot.changes.snapshot import Snapshot
 from bot.github.errors import RefusedError, missing_permission
 from bot.github.payloads import Pull
 from bot.policy.load import Policy, load_policy
+from bot.policy.places import is_organisation_repository
 from bot.store import repositories
 from workers.steps.desk import Desk
+from workers.steps.organisation import organisation_of
 
 
 @dataclass(frozen=True)
@@ -37,17 +39,26 @@ async def fetch_code(desk: Desk, pull: Pull) -> Code:
                 raise
             fetched = await _fetch(desk, remote, pull)
 
+    name, public = pull.base.repo.full_name, not pull.base.repo.private
+    organisation = await organisation_of(desk.work, known.ref.model_copy(update={"name": name}), public)
+
     def read() -> Code:
         change = load_change(fetched.git, fetched.merge_base, fetched.head)
         trusted = GitSnapshot(fetched.git, fetched.trusted)
-        return Code(
-            fetched, change, trusted, load_policy(trusted, list(change.by_path), lambda: known.last_good_config)
+        policy = load_policy(
+            trusted,
+            list(change.by_path),
+            lambda: known.last_good_config,
+            organisation,
+            public=public,
+            of_organisation=is_organisation_repository(name),
         )
+        return Code(fetched, change, trusted, policy)
 
     code = await asyncio.to_thread(read)
-    if code.policy.config_ok and code.policy.config != known.last_good_config:
+    if (own := code.policy.own_config) and not own.is_written_like(known.last_good_config):
         async with desk.work.write() as tx:
-            await repositories.keep_config(tx, known.id, code.policy.config)
+            await repositories.keep_config(tx, known.id, own)
     return code
 
 

@@ -18,13 +18,17 @@ def check(
         bool,
         typer.Option("--backtest", help="Also show what the changed exemplars would have done in the past."),
     ] = False,
+    org: Annotated[
+        bool, typer.Option("--org", help="Check them as an organisation's policy, as in a checkout of .keeneye.")
+    ] = False,
     team: Team = None,
     server: ServerUrl = None,
 ) -> None:
     """Check keeneye.yaml, review-exemplars.yaml and review-knowledge.yaml, and say where and how to fix them.
 
-    Also lists the guidance that reviews would leave out, which does not change the exit code.
+    Also lists the files and the guidance that reviews would leave out, which does not change the exit code.
     """
+    from bot.cli.teams import is_organisation_checkout
     from bot.policy.on_disk import check_paths
     from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 
@@ -32,7 +36,7 @@ def check(
         raise InputError("--backtest compares this working tree with the default branch. Leave out the paths.")
     if not backtest and (team, server) != (None, None):
         raise InputError("--team and --server say whose findings to replay. Add --backtest, or leave them out.")
-    files = check_paths(paths or [])
+    files = check_paths(paths or [], org or is_organisation_checkout((paths or [Path()])[0]))
     problems = [problem for file in files for problem in file.problems]
     for problem in problems:
         typer.echo(str(problem))
@@ -40,7 +44,7 @@ def check(
         typer.echo(f"Found no {CONFIG_PATH} or {EXEMPLARS_PATH}, so the defaults apply.")
     elif not problems:
         typer.echo(f"No problems in {', '.join(file.path for file in files)}.")
-    _list_unused_guidance(paths or [])
+    _list_unused(paths or [])
     if problems:
         raise typer.Exit(2)
     if backtest:
@@ -49,17 +53,23 @@ def check(
         raise typer.Exit(run(team, server))
 
 
-def _list_unused_guidance(paths: list[Path]) -> None:
+def _list_unused(paths: list[Path]) -> None:
     from bot.changes.process import GitError
     from bot.cli.notices import say, warn
-    from bot.policy.on_disk import check_guidance
+    from bot.policy.instructions import unused_guidance
+    from bot.policy.misplaced import warnings_in
+    from bot.policy.on_disk import check_checkout
 
     try:
-        notes = check_guidance(paths)
+        sections = {
+            "Policy that has no effect": check_checkout(paths, warnings_in),
+            "Guidance that reviews leave out": check_checkout(paths, unused_guidance),
+        }
     except (InputError, GitError) as error:
         warn(f"The guidance was not checked. {error}")
         return
-    if notes:
-        typer.echo("\nGuidance that reviews leave out:")
-    for note in notes:
-        say(f"  {note}")
+    for title, notes in sections.items():
+        if notes:
+            typer.echo(f"\n{title}:")
+        for note in notes:
+            say(f"  {note}")

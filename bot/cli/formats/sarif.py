@@ -146,7 +146,7 @@ def _notifications(report: Report) -> Iterator[_Json]:
     for check in report.verification:
         if check.problem or check.unchecked:
             yield _notification("warning", f"The {check.stage} stage did not finish. {check.problem or ''}".strip())
-    for problem in (*report.policy.problems, *report.policy.broken):
+    for problem in (*report.policy.problems, *report.policy.broken, *report.policy.warnings):
         line = max(problem.line, 1)
         yield _notification("warning", str(problem), _location(problem.file, _lines(line, line)))
 

@@ -164,7 +164,15 @@ def print_policy(page: Page, policy: PolicyStatus) -> None:
         page.heading("Policy that takes effect after the merge")
     for path in _capped(page, policy.changed):
         page.line("  ", (path, _PATH))
+    _problems(page, "Policy that has no effect", policy.warnings)
     _problems(page, "Guidance that was left out", policy.unused_guidance, style="bold")
+    if organisation := policy.organisation:
+        page.heading(f"Settings, with the organisation's from {organisation.name}")
+        for setting in policy.settings:
+            value = "(private)" if setting.value is None else setting.value
+            page.prose(f"{setting.name}: {value} ({setting.source})", indent=2)
+        if organisation.withheld:
+            page.prose("Its text was left out of this public review. `share_with_public: true` allows it.", indent=2)
 
 
 def _problems(page: Page, title: str, problems: Sequence[PolicyProblem], style: str = _WARNING) -> None:

@@ -38,6 +38,7 @@ class Options:
     head: str | None
     diff: str | None
     policy: str | None
+    org_policy: Path | None
     format: Format
     fail_on: Gate | None
     comment_on: CommentOn | None
@@ -83,6 +84,10 @@ def review(
         str | None,
         typer.Option(metavar="REF|worktree", help="Where to read the policy files. By default, the tip of --base."),
     ] = None,
+    org_policy: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", envvar="KEENEYE_ORG_POLICY", help="A copy of your organisation's .keeneye."),
+    ] = None,
     team: Team = None,
     server: ServerUrl = None,
     share_code: ShareCode = False,
@@ -100,6 +105,7 @@ def review(
         head,
         diff,
         policy,
+        org_policy,
         output_format,
         fail_on,
         comment_on,

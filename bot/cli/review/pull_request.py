@@ -10,6 +10,7 @@ from bot.changes.diff import load_change
 from bot.changes.fetch import Remote
 from bot.changes.git_snapshot import GitSnapshot
 from bot.changes.mirror import Mirror
+from bot.changes.process import GitError
 from bot.cli.data_folder import make_data_folder
 from bot.domain.ci import CheckResult
 from bot.domain.errors import InputError
@@ -18,9 +19,12 @@ from bot.github.ci import ci_results
 from bot.github.client import Client, connect
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
 from bot.github.hosts import Hosts
+from bot.github.organisation import fetch_organisation, find_policy_repository
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
 from bot.policy.load import load_policy
+from bot.policy.organisation import Organisation
+from bot.policy.places import ORGANISATION_REPOSITORY, is_organisation_repository
 from bot.review.subject import Subject
 from bot.settings import Settings
 
@@ -38,8 +42,10 @@ class _PersonalToken:
         return False
 
 
-def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], None]) -> tuple[Subject, str, int]:
-    """With its repository's present name, and its number."""
+def pull_request_subject(
+    url: str, settings: Settings, organisation: Organisation | None, tell: Callable[[str], None]
+) -> tuple[Subject, str, int]:
+    """With its repository's present name, and its number. Without an `organisation`, the owner's is fetched."""
     hosts = Hosts(settings.github_api_url)
     name, number = _parse(url, hosts)
     token = settings.github_token.get_secret_value().strip() if settings.github_token else None
@@ -65,7 +71,14 @@ def pull_request_subject(url: str, settings: Settings, tell: Callable[[str], Non
         load_change(fetched.git, fetched.merge_base, fetched.head),
         GitSnapshot(fetched.git, fetched.trusted),
     )
-    subject = Subject(change, trusted, load_policy(trusted, list(change.by_path)), pull.base.ref, intent, checks)
+    policy = load_policy(
+        trusted,
+        list(change.by_path),
+        organisation=organisation or asyncio.run(_organisation(hosts, token, repository.full_name.partition("/")[0])),
+        public=not repository.private,
+        of_organisation=is_organisation_repository(repository.full_name),
+    )
+    subject = Subject(change, trusted, policy, pull.base.ref, intent, checks)
     return subject, repository.full_name, number
 
 
@@ -89,6 +102,18 @@ async def _read(hosts: Hosts, token: str | None, name: str, number: int) -> tupl
         api = RepositoryApi(Client(github, hosts, _PersonalToken(token) if token else None), name)
         pull = await api.pull(number)
         return pull, await api.intent(pull), await ci_results(api, pull.head.sha)
+
+
+async def _organisation(hosts: Hosts, token: str | None, owner: str) -> Organisation | None:
+    """None if the token sees no `.keeneye` repository."""
+    async with connect(hosts) as github:
+        client = Client(github, hosts, _PersonalToken(token) if token else None)
+        try:
+            repository = await find_policy_repository(client, owner)
+            return await fetch_organisation(client, repository) if repository else None
+        except (GitHubError, GitError) as error:
+            fix = "Try again, or give a checkout of it with --org-policy."
+            return Organisation.unread(f"{owner}/{ORGANISATION_REPOSITORY}", str(error), fix)
 
 
 def _advice(error: GitHubError, token: str | None) -> str:

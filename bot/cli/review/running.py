@@ -21,7 +21,7 @@ from bot.cli.review.subjects import Opened, open_subject
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError, first_of
 from bot.domain.finding import Severity
-from bot.domain.report import Report, Verdict
+from bot.domain.report import Report, SettingSource, Verdict
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.prices import dollars
@@ -97,14 +97,15 @@ async def _review(subject: Subject, settings: Settings, no_model: bool, progress
 
 
 def _with_flags(subject: Subject, options: Options) -> Subject:
-    config = subject.policy.config
+    """A flag holds for every file, whatever any policy says."""
+    flags: dict[str, object] = {"strict": True} if options.strict else {}
     if options.fail_on:
-        config = config.everywhere(fail_on=GATE_LEVELS[options.fail_on])
+        flags["fail_on"] = GATE_LEVELS[options.fail_on]
     if options.comment_on:
-        config = config.everywhere(comment_on=Severity(options.comment_on))
-    if options.strict:
-        config = config.everywhere(strict=True)
-    return replace(subject, policy=replace(subject.policy, config=config))
+        flags["comment_on"] = Severity(options.comment_on)
+    policy = subject.policy
+    sources = {**policy.sources, **dict.fromkeys(flags, SettingSource.FLAG)}
+    return replace(subject, policy=replace(policy, config=policy.config.everywhere(**flags), sources=sources))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from bot.domain.phrases import count
 from bot.domain.problem import PolicyProblem
 from bot.github import markdown
 from bot.github.checks import Outcome
-from bot.github.messages.details import details
+from bot.github.messages.details import details, stale_organisation
 from bot.github.messages.finding import BADGES, one_line, who_dismissed
 from bot.github.messages.folded import folded_headcount, folded_in_check
 from bot.github.messages.links import Links
@@ -21,7 +21,9 @@ from bot.lifecycle.verdict import Conclusion, Skip, Standing, Twin, conclude_com
 MOST_BYTES = 65_000
 _SKIPS = {
     Skip.DRAFT: ("Not reviewed: draft", "The review starts when this is marked ready. `drafts: true` reviews drafts."),
-    Skip.AUTHOR: ("Not reviewed: skipped author", "The author is among the `skip_authors` of `.github/keeneye.yaml`."),
+    Skip.AUTHOR: ("Not reviewed: skipped author", "The author is among the policy's `skip_authors`."),
+    Skip.BASE_BRANCH: ("Not reviewed: skipped base branch", "Its base is among the policy's `skip_base_branches`."),
+    Skip.LABEL: ("Not reviewed: skipped label", "It has one of the policy's `skip_labels`. Remove that for a review."),
     Skip.PAUSED: (
         "Not reviewed: paused",
         "{who} paused the reviews of this pull request. `/keeneye resume` starts them.",
@@ -51,11 +53,13 @@ def outcome(standing: Standing, twins: Sequence[Twin], paused_by: str | None, li
         _gate(standing, links),
         _twin(blocker, links) if blocker else "",
         _policy_notice(report.policy.changed),
+        stale_organisation(report.policy),
         _incomplete(standing, links),
         _problems("This pull request breaks a policy file", report.policy.broken, links),
         _backtest(report.backtest, links) if report.backtest else "",
         *(_findings(standing, status, links) for status in (Status.OPEN, Status.FIXED, Status.DISMISSED)),
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
+        _problems("Policy that has no effect", report.policy.warnings, links, linked=False),
     )
     summary = paragraphs(summary, folded_in_check(standing.posting.folded, links, MOST_BYTES - size(summary)))
     text = "" if standing.skipped else details(report, links)
@@ -81,7 +85,7 @@ def _title(standing: Standing, blocker: Twin | None) -> str:
 
 def _skipped(standing: Standing, why: Skip, paused_by: str | None) -> str:
     reason = _SKIPS[why][1].format(who=markdown.code(paused_by) if paused_by else "Someone")
-    if standing.conclusion is not Conclusion.ACTION_REQUIRED or why is Skip.AUTHOR:
+    if standing.conclusion is not Conclusion.ACTION_REQUIRED or why in (Skip.AUTHOR, Skip.BASE_BRANCH):
         return reason
     return f"{reason} Under a gate, a commit that was not reviewed cannot pass. `/keeneye review` reviews this one now."
 

@@ -2,7 +2,7 @@
 
 from bot.domain.ci import Boundary
 from bot.domain.phrases import count
-from bot.domain.report import Knowledge, Report, Usage
+from bot.domain.report import Knowledge, PolicyStatus, Report, SettingSource, Usage
 from bot.github.markdown import code
 from bot.github.messages.links import Links
 from bot.github.messages.phrases import bullets, paragraphs
@@ -34,8 +34,39 @@ def details(report: Report, links: Links) -> str:
         _section("Guidance that was left out", unused, budget=4000),
         _boundary(report.ci, len(report.coverage.reviewed)),
         _knowledge(report.knowledge),
+        _settings(report.policy),
         _cost(report.usage),
     )
+
+
+def stale_organisation(policy: PolicyStatus) -> str:
+    if not (policy.organisation and policy.organisation.stale):
+        return ""
+    return f"I could not read {code(policy.organisation.name)}, so its last good policy holds."
+
+
+def _settings(policy: PolicyStatus) -> str:
+    organisation = policy.organisation
+    if not (organisation or policy.settings):
+        return ""
+    name = code(organisation.name) if organisation else ""
+    origins = {SettingSource.ORGANISATION: f"from {name}", SettingSource.ENFORCED: f"enforced by {name}"}
+    lines = [
+        f"{code(each.name if each.value is None else f'{each.name}: {each.value}'[:500])}, "
+        + origins.get(each.source, "from this repository")
+        for each in policy.settings
+    ]
+    followed = withheld = ""
+    if organisation:
+        followed = f"This review followed the organisation's policy in {name}"
+        followed += f" at {code(organisation.commit[:7])}." if organisation.commit else "."
+    if organisation and organisation.withheld:
+        withheld = (
+            "That is private and this repository is public, so its exemplars, knowledge and guidance were left out. "
+            "`share_with_public: true` there allows them."
+        )
+    rest = "Every other setting has its default." if lines else "Every setting has its default."
+    return paragraphs("### Settings", f"{followed} {withheld}".strip(), bullets(lines, 6000) if lines else "", rest)
 
 
 def _section(title: str, items: list[str], budget: int = 8000) -> str:

@@ -1,7 +1,7 @@
 """The team's own guidance for reviewers: `REVIEW.md`, the files written for coding assistants, and what they cite."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from pathlib import PurePosixPath
 
@@ -12,6 +12,7 @@ from bot.policy.instructions.reader import Reader
 from bot.policy.instructions.selection import Instruction, Selection
 
 MAX_NOTES_PER_FILE = 20
+FROM_ORGANISATION = "the organisation's defaults, kept in another repository"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,19 @@ def load_guidance(trusted: Snapshot, changed_paths: Sequence[str]) -> Guidance:
     selection = Selection(reader, [source for source in sources if source.scope.includes_any(changed_paths)])
     unused = _unused(unusable, [selection])
     return Guidance(tuple(selection.instructions), frozenset(selection.obeyed), unused, (*reader.absent.values(),))
+
+
+def load_review_file(snapshot: Snapshot, repository: str) -> Guidance:
+    """The root's `REVIEW.md` with what it cites, as guidance for other repositories than this one."""
+    reader = Reader(snapshot)
+    sources, unusable = discover(reader, "".__eq__)
+    selection = Selection(reader, [source for source in sources if source.path.lower() == "review.md"])
+    instructions = tuple(
+        replace(each, path=f"{repository}/{each.path}", origin=each.origin or FROM_ORGANISATION)
+        for each in selection.instructions
+    )
+    unused = _unused([note for note in unusable if note.file.lower() == "review.md"], [selection])
+    return Guidance(instructions, frozenset(), unused, tuple(note for note in unused if note in reader.absent.values()))
 
 
 def load_instructions(trusted: Snapshot, changed_paths: Sequence[str]) -> tuple[Instruction, ...]:

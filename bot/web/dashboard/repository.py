@@ -16,10 +16,12 @@ from bot.learning.profiles import RuleProfile
 from bot.learning.suggestions import suggestions
 from bot.learning.suppressions import suppressions
 from bot.policy.config import Config
+from bot.policy.organisation import combine
+from bot.policy.provenance import settings_of
 from bot.store import exemptions, learning, listings
 from bot.store.exemptions import Kind
+from bot.store.repositories import organisation_of
 from bot.web.dashboard.charts import Chart, Label, Share, shares
-from bot.web.dashboard.policy import settings_of
 from bot.web.dashboard.request import PageRequest, found, go_to
 from bot.web.dashboard.trends import trends
 
@@ -40,7 +42,8 @@ async def show(request: PageRequest) -> Response:
         profiles, recent = await learning.profiles(tx, request.id), await learning.recent(tx, request.id)
         exempt = await exemptions.of_team(tx, request.id)
         status = await listings.policy_status(tx, request.scope, request.id)
-        config = Config.model_validate(repository.last_good_config or {})
+        organisation = await organisation_of(tx, repository.id)
+        config, sources = combine(Config.model_validate(repository.last_good_config or {}), organisation)
         stored = {
             "undoings": await exemptions.undoings(tx, request.id),
             "undone_cases": await learning.cases_named(tx, request.id, exempt.cases),
@@ -55,7 +58,8 @@ async def show(request: PageRequest) -> Response:
         exempt=exempt,
         last_read=status,
         config=config,
-        policy=settings_of(config),
+        organisation=organisation,
+        policy=settings_of(config, sources),
         **stored,
         **await asyncio.to_thread(_learned, profiles, recent, exempt, status),
     )

@@ -81,9 +81,9 @@ class FakeGitHub:
             "KEENEYE_WEBHOOK_SECRET": self.webhooks.secret,
         }
 
-    def create_repo(self, files=BASE, *, owner="acme", private=True, default_branch="main"):
+    def create_repo(self, files=BASE, *, owner="acme", private=True, default_branch="main", name=None):
         """A Repo with one commit, and the App installed on it."""
-        repo = Repo(self, owner, private, default_branch)
+        repo = Repo(self, owner, private, default_branch, name)
         repo.commit(files)
         self.repos.append(repo)
         return repo

@@ -16,6 +16,7 @@ class Pull(Issue):
     branch: str
     draft: bool
     fork: bool | str
+    labels: list[str]
     extra: dict
     heads: list[str] = field(default_factory=list)
     """Every commit that has been its head, oldest first."""
@@ -106,6 +107,14 @@ class Pull(Issue):
         changes = {key: {"from": getattr(self, key)} for key in text}
         vars(self).update(text)
         return self.announce("edited", changes=changes)
+
+    def label(self, name):
+        self.labels.append(name)
+        return self.announce("labeled", label={"name": name})
+
+    def unlabel(self, name):
+        self.labels.remove(name)
+        return self.announce("unlabeled", label={"name": name})
 
     def mark_ready(self):
         self.draft = False
@@ -218,7 +227,7 @@ class Pull(Issue):
             "head": {"ref": self.branch, "sha": self.head_sha, "repo": None if self.fork == "deleted" else source},
             "base": {"ref": self.base, "sha": self.base_sha, "repo": home},
             "author_association": "CONTRIBUTOR",
-            "labels": [],
+            "labels": [{"name": name} for name in self.labels],
             "auto_merge": None,
             "merged": bool(self.merge_commit),
             "merged_at": self.merge_commit and self.closed_at,

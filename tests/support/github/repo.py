@@ -14,11 +14,11 @@ _serial = itertools.count(1).__next__
 class Repo:
     """Its name is unique to the test, because the app may be shared: use `repo.full_name`."""
 
-    def __init__(self, github, owner, private, default_branch):
+    def __init__(self, github, owner, private, default_branch, name=None):
         self.github = github
         self.id = new_id()
         self.owner = owner
-        self.name = f"billing-{_serial()}"
+        self.name = name or f"billing-{_serial()}"
         self.former_names = []
         self.private = private
         self.default_branch = default_branch
@@ -64,6 +64,7 @@ class Repo:
         start=None,
         branch=None,
         fork=False,
+        labels=(),
         extra=None,
     ):
         """Opens a Pull with one commit of `files` on `start`, by default the tip of `base`.
@@ -73,7 +74,7 @@ class Repo:
         """
         number, base = len(self.issues) + 1, base or self.default_branch
         place = {"base": base, "base_sha": self.git.tip(base), "branch": branch or f"topic-{number}", "fork": fork}
-        pull = Pull(self, number, title, body, by, draft=draft, extra=extra or {}, **place)
+        pull = Pull(self, number, title, body, by, draft=draft, labels=list(labels), extra=extra or {}, **place)
         pull.move_head(self.git.commit_to(pull.ref, start or pull.base_sha, files))
         self.issues[number] = pull
         pull.announce("opened")

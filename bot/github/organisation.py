@@ -1,0 +1,66 @@
+"""Getting an owner's policy from its `.keeneye` repository."""
+
+import asyncio
+from contextlib import suppress
+
+from bot.changes.fetch import Remote, fetch, remote_tip
+from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.process import GitError
+from bot.changes.scratch import empty_tree, scratch_repository
+from bot.github.client import Client
+from bot.github.errors import RefusedError
+from bot.github.payloads import Repo
+from bot.github.repository import RepositoryApi
+from bot.policy.organisation import Organisation, read_organisation
+from bot.policy.places import ORGANISATION_REPOSITORY
+
+
+async def find_policy_repository(client: Client, owner: str) -> Repo | None:
+    """None if the client's token sees no such repository. Raises GitHubError if GitHub does not say."""
+    api = RepositoryApi(client, f"{owner}/{ORGANISATION_REPOSITORY}")
+    try:
+        repository = Repo.model_validate(await client.get(api.path))
+    except RefusedError as error:
+        if error.status == 404:
+            return None
+        raise
+    return repository if repository.full_name.lower() == api.name.lower() else None  # a former name still leads to it
+
+
+async def fetch_organisation(client: Client, repository: Repo, last_good: Organisation | None = None) -> Organisation:
+    """The policy at the tip of its default branch, which is fetched only if `last_good` is of another commit."""
+    return await asyncio.to_thread(_read, await _remote(client, repository.full_name), repository, last_good)
+
+
+async def is_current(client: Client, organisation: Organisation) -> bool:
+    """Whether git says that its repository is still at that commit, which costs no API call."""
+
+    def ask(remote: Remote) -> bool:
+        with suppress(GitError), scratch_repository(None) as git:
+            return remote_tip(git, remote, "HEAD") == organisation.commit
+        return False
+
+    return await asyncio.to_thread(ask, await _remote(client, organisation.name))
+
+
+async def _remote(client: Client, name: str) -> Remote:
+    token = await client.credentials.token() if client.credentials else None
+    return Remote(f"{client.hosts.repository(name)}.git", token)
+
+
+def _read(remote: Remote, repository: Repo, last_good: Organisation | None) -> Organisation:
+    branch = f"refs/heads/{repository.default_branch}"
+    with scratch_repository(None) as git:
+        commit = remote_tip(git, remote, branch)
+        if last_good and commit == last_good.commit:
+            organisation = last_good
+        else:
+            if commit:  # a new repository has none
+                fetch(git, remote, [f"+{branch}:refs/policy"], ["--depth=1"])
+                commit = git.text("rev-parse", "--verify", "refs/policy")
+            organisation = read_organisation(
+                GitSnapshot(git, commit or empty_tree(git)), repository.full_name, last_good
+            )
+    return organisation.model_copy(
+        update={"commit": commit, "github_id": repository.id, "private": repository.private is not False}
+    )
