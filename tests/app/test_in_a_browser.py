@@ -86,16 +86,12 @@ def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
 
 def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(stopped_app, github, model):
     stopped_app.env |= github.oauth.enable(browser_url(stopped_app))
-    app, model.findings = stopped_app.start(), [NIT]
+    app, model.findings = stopped_app.start(), [finding(confidence=0.3)]
     repos = {"ana": github.create_repo(), "ben": github.create_repo(owner="globex")}
     links, pages, teams = {}, {}, {}
     for login, repo in repos.items():
         repo.grant(login, "write")
-        pulls = [app.review(repo, title=f"A change for {login}") for _ in range(3)]
-        links[login] = pulls[0].check.details_url
-        for pull in pulls:
-            pull.threads[0].react("👎")
-    app.wait_for_events("feedback_received", 6)
+        links[login] = app.review(repo, title=f"A change for {login}").check.details_url
 
     with chromium() as browser:
         for login, repo in repos.items():
@@ -117,24 +113,25 @@ def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(s
                 expect(page.locator("main")).to_contain_text(repos[login].full_name)
                 assert hidden not in page.content()
             page.goto("/")
-            expect(page.locator(".headline").first).to_have_text("3 3 today")
+            expect(page.locator(".headline").first).to_have_text("1 1 today")
             for address in (links[other], teams[other]):
                 missing = page.goto(f"{address}999").text()
                 assert (page.goto(address).status, page.reload().text()) == (404, missing)
             assert page.goto("/jobs").status == 403
 
-            page.goto(teams[login])
-            undo = page.get_by_role("button", name="Undo")
-            undo.evaluate("(button, action) => button.form.action = action", f"{teams[other]}/undo")
-            undo.click()
-            expect(page.get_by_text("There is no such repository")).to_be_visible()
+            for action in (f"{links[other]}/mark", f"{teams[other]}/undo"):
+                page.goto(links[login])
+                mark = page.get_by_role("button", name="Mark as real")
+                mark.evaluate("(button, action) => button.form.action = action", action)
+                mark.click()
+                expect(page.get_by_text("There is no such")).to_be_visible()
 
         ana, ben = pages.values()
-        ana.goto(teams["ana"])
-        ana.get_by_role("button", name="Undo").click()
-        expect(ana.get_by_role("button", name="Redo")).to_be_visible()
-        ben.goto(teams["ben"])
-        expect(ben.get_by_role("button", name="Undo")).to_be_visible()
+        ana.goto(links["ana"])
+        ana.get_by_role("button", name="Mark as real").click()
+        expect(ana.get_by_role("button", name="Take back")).to_be_visible()
+        ben.goto(links["ben"])
+        expect(ben.get_by_role("button", name="Mark as real")).to_be_visible()
 
         github.oauth.revoke("ben")
         ben.reload()

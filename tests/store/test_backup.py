@@ -45,7 +45,7 @@ async def filled(db):
             if table.autoincrement_column is table.c.get("id"):
                 row.pop("id", None)
             await tx.execute(insert(table), row | ({"report": None} if table is tables.rounds else {}))
-    return await everything(db) | {"sessions": []}  # which are never copied
+    return await everything(db)
 
 
 @pytest.fixture
@@ -89,7 +89,8 @@ async def test_a_later_release_restores_a_backup_into_the_other_database(
     assert (await has_new_column(settings), await has_new_column(other)) == (False, True)
     assert [(row["report"], row["patches"]) for row in filled["rounds"]] == [(None, "null")]
     async with open_database(other) as restored:
-        assert await everything(restored) == filled | {"pulls": [row | {"recovered": False} for row in filled["pulls"]]}
+        pulls = [row | {"recovered": False} for row in filled["pulls"]]
+        assert await everything(restored) == filled | {"pulls": pulls, "sessions": []}
     assert (other.credentials_file.read_text(), other.admin_token_file.read_text()) == ('{"app_id": "1"}', "token")
     assert {stat.S_IMODE(p.stat().st_mode) for p in (file, other.credentials_file, other.admin_token_file)} == {0o600}
     with pytest.raises(InputError, match="not empty"):
@@ -117,7 +118,8 @@ async def test_a_move_keeps_every_row_and_gives_out_no_id_twice(db, filled, sett
     with pytest.raises(InputError, match="not empty"):
         await move(settings, to)
     async with open_database(other) as moved:
-        assert await everything(moved) == await everything(db) == filled
+        assert await everything(moved) == filled | {"sessions": []}
+        assert await everything(db) == filled
         async with moved.write() as tx:
             await jobs.add(tx, "new", Chore(kind="expire"))
             assert await tx.scalar(select(j.id).where(j.key == "new")) == last + 1
@@ -136,7 +138,7 @@ async def test_what_is_written_during_a_backup_is_not_held_up_and_not_half_in_it
             await tx.execute(delete(tables.repositories))
         rest = await snapshot.run_sync(lambda _: list(pages))
 
-    assert {page.table for page in [first, *rest] if page.rows} == set(filled)
+    assert {page.table for page in [first, *rest] if page.rows} == set(filled) - {"sessions"}
 
 
 async def test_an_upgrade_keeps_every_row_and_one_that_fails_changes_nothing(db, filled, settings, release):

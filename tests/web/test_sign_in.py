@@ -159,10 +159,9 @@ async def test_a_reader_is_offered_no_form_and_can_send_none(site):
 
 
 @on_sqlite
-async def test_a_writer_corrects_lessons_in_their_own_name_and_jobs_and_settings_stay_with_the_admin(site):
+async def test_a_writer_marks_in_their_own_name_and_jobs_and_settings_stay_with_the_admin(site):
     maria, admin = await site.signed_in("maria"), await site.browser()
     await sign_in(admin)
-    await press(maria, "/repositories/1", "Undo")
     await press(maria, "/reviews/1", "Mark as real")
     assert await places_of("dashboard user maria", site.db) >= {"events.payload"}
     await press(admin, "/reviews/1", "Take back")
@@ -236,14 +235,14 @@ async def test_lost_access_ends_at_the_next_check(site, github, repo):
     dormant = github.create_repo(owner="globex")
     await site.fill(dormant)
     devi = await site.signed_in("devi")
-    undo, asked = await form_of(devi, "/repositories/1", "Undo"), len(github.calls)
+    mark, asked = await form_of(devi, "/reviews/1", "Mark as real"), len(github.calls)
     assert (await devi.get("/reviews/2")).status_code == 200
     assert len(github.calls) == asked
 
     repo.grant("devi", "triage")
     dormant.installation.suspend()
     await site.age(devi, RECHECK_AFTER)
-    assert (await devi.post(**undo)).status_code == 403
+    assert (await devi.post(**mark)).status_code == 403
     assert [(await devi.get(f"/reviews/{number}")).status_code for number in (1, 2)] == [200, 404]
 
     repo.grant("devi", "none")
