@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import IO
 
 from bot.changes.git import Git, decode_path
@@ -13,8 +13,7 @@ from bot.domain.errors import InputError
 
 MAX_MATCH_CHARS = 1_000
 _MAX_RECORD_BYTES = 16_384
-_WORDS_PER_PASS = 400  # A pattern for thousands of words is more than PCRE can compile.
-_NULS = r"\x00++"
+_BYTES_PER_PASS = 10_000  # A pattern for thousands of words is more than PCRE can compile.
 _PLAIN_OUTPUT = ("--text", "-z", "-n", "--full-name", "--no-column", "--no-color", "--no-textconv")
 
 
@@ -47,8 +46,7 @@ def unusual_files(git: Git, treeish: str, beyond_ascii: bool) -> set[str]:
 def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set[str]]:
     wanted = sorted({word for word in words if word and not re.search("[\0\n]", word)})
     found: defaultdict[str, set[str]] = defaultdict(set)
-    for start in range(0, len(wanted), _WORDS_PER_PASS):
-        batch = wanted[start : start + _WORDS_PER_PASS]
+    for batch in _passes(wanted):
         plain = ("--fixed-strings", "--word-regexp"), "\n".join(batch)
         for match in _grep(git, treeish, _any_whole_word(batch), plain, "--only-matching", timeout=60):
             found[match.text.replace("\0", "")].add(match.path)
@@ -60,22 +58,26 @@ def files_by_word(git: Git, treeish: str, words: Sequence[str]) -> dict[str, set
     return {word: found[word] for word in wanted if word in found}
 
 
+def _passes(words: Sequence[str]) -> Iterator[list[str]]:
+    """The words in groups that are each small enough for one pattern."""
+    totals = accumulate(len(word.encode()) + 2 for word in words)
+    for _, group in groupby(zip(words, totals, strict=True), key=lambda pair: pair[1] // _BYTES_PER_PASS):
+        yield [word for word, _ in group]
+
+
 def _any_whole_word(ordered: Sequence[str]) -> str:
-    """Also as UTF-16 spells it, with NUL bytes between its letters, and after a line break in a notebook's JSON."""
-    start = r"(?:(?<!\w)|(?<=\\[nt]))"
-    wide = rf"(?<!\w\x00|\w\x00\x00\x00){_any_word(ordered, _NULS)}(?!{_NULS}\w)"
-    return rf"{start}(?:{_any_word(ordered, '')}(?!\w)|{wide})"
+    """Also as UTF-16 spells it, with NUL bytes between its letters, and after a line break in a notebook's JSON.
 
-
-def _any_word(ordered: Sequence[str], between: str) -> str:
-    """Grouped by first letter, which is several times faster than one flat list, and then longest first."""
+    Grouped by first letter, which is several times faster than one flat list, and then longest first.
+    """
 
     def rests(words: Iterable[str]) -> str:
         longest_first = sorted(words, key=len, reverse=True)
-        return "|".join("".join(between + re.escape(letter) for letter in word[1:]) for word in longest_first)
+        return "|".join("".join(rf"{re.escape(letter)}\x00*+" for letter in word[1:]) for word in longest_first)
 
-    groups = (f"{re.escape(first)}(?:{rests(group)})" for first, group in groupby(ordered, key=lambda word: word[0]))
-    return f"(?:{'|'.join(groups)})"
+    by_first = groupby(ordered, key=lambda word: word[0])
+    groups = "|".join(rf"{re.escape(first)}\x00*+(?:{rests(group)})" for first, group in by_first)
+    return rf"(?<!(?<!\\)\w)(?<!\w\x00)(?<!\w\x00\x00\x00)(?:{groups})(?!\w)"
 
 
 def _grep(

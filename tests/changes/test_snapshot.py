@@ -82,3 +82,8 @@ def test_a_git_without_perl_patterns_still_searches(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     assert snapshot.search("^(re)+load", 5) == [Match("b", 1, "reload")]
     assert snapshot.files_mentioning(["load"]) == {"load": {"a"}}
+
+
+def test_hundreds_of_long_words_are_looked_for_at_once(tmp_path):
+    words = [f"w{number}_{'long' * 12}" for number in range(600)]
+    assert make_snapshot(tmp_path, {"a.py": words[-1]}).files_mentioning(words) == {words[-1]: {"a.py"}}
