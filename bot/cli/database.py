@@ -1,7 +1,8 @@
 """One transaction on this machine's database, for a command."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from sqlalchemy.exc import DBAPIError
@@ -19,8 +20,14 @@ def transact(settings: Settings, work: Callable[[Tx], Awaitable[_Result]], *, wr
         async with open_database(settings) as db, db.write() if writes else db.read() as tx:
             return await work(tx)
 
-    try:
+    with explaining_database_errors(settings):
         return asyncio.run(run())
+
+
+@contextmanager
+def explaining_database_errors(settings: Settings) -> Iterator[None]:
+    try:
+        yield
     except DATABASE_ERRORS as error:
         cause = redact(str(error.orig if isinstance(error, DBAPIError) else error), settings.secrets)
         raise InputError(f"The database failed: {cause}. Check it, and try again.") from error

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import data, events, keys
+from bot.cli import data, events, keys, lessons
 from bot.cli.calibrate import calibrate
 from bot.cli.check import check
 from bot.cli.collector import spare_what_is_imported
@@ -24,6 +24,7 @@ BAD_INPUT = 2
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (review, check, schema, feedback, stats, calibrate, serve, worker, doctor):
     app.command()(command)
+app.add_typer(lessons.app, name="lessons")
 app.add_typer(events.app, name="events")
 app.add_typer(evaluation, name="eval")
 app.add_typer(keys.app, name="keys")

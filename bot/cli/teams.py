@@ -38,6 +38,13 @@ def is_organisation_checkout(path: Path) -> bool:
     return is_organisation_repository(origin or checkout.common_dir.parent.name)
 
 
+def checkout_at(folder: Path) -> Checkout | None:
+    try:
+        return Checkout.find(folder)
+    except (NotARepository, GitError):  # with --team, no git is needed
+        return None
+
+
 def checked_team(name: str) -> str:
     if not (_NAME.fullmatch(name) and name.isprintable()):
         raise InputError(f"{name!r} is not a team's name. Give a repository, such as acme/shop.")

@@ -13,6 +13,7 @@ PERSONA = "code-reviewer"
 LONGEST_NAME = 300
 LONGEST_TEXT = 4_000
 LARGEST_EXTRAS = 16_000
+MAX_SILENCED = 500
 _DEEPEST = 16
 
 
@@ -76,6 +77,14 @@ class Payload(BaseModel):
         return {name: value for name, value in fields.items() if value is not None or name in extras}
 
 
+class SilencedByLesson(BaseModel, frozen=True, defer_build=True):
+    lesson: Name
+    finding_id: Name
+    title: Label = ""
+    file: Label = ""
+    pull: Count | None = Field(None, exclude_if=lambda pull: pull is None)
+
+
 class AnalysisCompleted(Payload):
     rule_ids: list[Name] = Field(max_length=5_000, fail_fast=True)
     file_types: list[Label] = Field(max_length=5_000, fail_fast=True)
@@ -83,6 +92,7 @@ class AnalysisCompleted(Payload):
     provider: Label
     model: Label
     persona: Annotated[Name, BeforeValidator(lambda persona: persona or PERSONA)] = PERSONA
+    silenced_by_lessons: list[SilencedByLesson] | None = Field(None, max_length=MAX_SILENCED, fail_fast=True)
 
 
 class FindingCreated(Payload):

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from bot.domain.event_payloads import (
+    MAX_SILENCED,
     AnalysisCompleted,
     FeedbackReceived,
     FindingCreated,
@@ -22,7 +23,7 @@ from bot.domain.event_payloads import (
 )
 from bot.domain.event_payloads import Outcome as Outcome
 from bot.domain.event_payloads import Vote as Vote
-from bot.domain.finding import Finding
+from bot.domain.finding import Finding, Stage
 from bot.domain.report import Report
 
 LARGEST_BATCH = 1_000
@@ -91,6 +92,11 @@ class Event(BaseModel, frozen=True):
     @property
     def unnumbered(self) -> bool:
         return self.type is EventType.FINDING_CREATED and "finding_index" not in self.payload
+
+    @property
+    def silenced(self) -> list[dict[str, Any]]:
+        """The findings that lessons silenced in its review, each a stored SilencedByLesson."""
+        return self.payload.get("silenced_by_lessons", []) if self.type is EventType.ANALYSIS_COMPLETED else []
 
 
 class SentEvent(Event, frozen=True):
@@ -164,9 +170,20 @@ def numbered(events: Iterable[Event], earlier: Counter[tuple[str, str]]) -> Iter
 
 
 def analysis_event(
-    team: str, result_id: str, report: Report, new: Sequence[Finding], model: str, provider: str
+    team: str,
+    result_id: str,
+    report: Report,
+    new: Sequence[Finding],
+    model: str,
+    provider: str,
+    pull: int | None = None,
 ) -> Event:
     """`new` are the findings that this review was the first to make."""
+    silenced = [
+        {"lesson": it.lesson, "finding_id": it.id, "title": it.title, "file": it.file, "pull": pull}
+        for it in report.suppressed
+        if it.stage is Stage.LEARNING
+    ]
     payload = {
         "result_id": result_id,
         "rule_ids": sorted({finding.category.value for finding in new}),
@@ -174,6 +191,7 @@ def analysis_event(
         "finding_count": len(new),
         "provider": provider,
         "model": model,
+        "silenced_by_lessons": silenced[:MAX_SILENCED] or None,
     }
     return Event(event_id=result_id, type=EventType.ANALYSIS_COMPLETED, team_id=team, payload=payload)
 

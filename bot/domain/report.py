@@ -126,6 +126,7 @@ class PolicyStatus(Value):
     """What the change's edits would break."""
     exemplars: tuple[str, ...] = ()
     """The ids of the repository's and its organisation's exemplars."""
+    exemplars_file: str | None = None
     settings_read: bool = True
     """False if the settings file exists and its text could not be had, so that it may set a gate."""
     unused_guidance: tuple[PolicyProblem, ...] = ()

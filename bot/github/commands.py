@@ -25,6 +25,7 @@ class Verb(StrEnum):
     DISMISS = "dismiss"
     REOPEN = "reopen"
     REMEMBER = "remember"
+    LESSONS = "lessons"
     HELP = "help"
 
 

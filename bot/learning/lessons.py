@@ -129,10 +129,14 @@ class Lesson(BaseModel, frozen=True):
         """
         ours = [(case, rating) for case, rating in rated if case.id in case_ids or case.lesson == self.id]
         # In doubt about a file, a 👍 counts and a 👎 does not. Paths that a person chose need no evidence.
-        down = [pair for pair in ours if not pair[1].useful and (self.edited or self.applies_to(pair[0].file))]
+        down = [pair for pair in ours if not pair[1].useful and (self.edited or self._was_in_paths(pair[0]))]
         up = [pair for pair in ours if pair[1].useful and (not pair[0].file or self.applies_to(pair[0].file))]
         supporting, opposing = (tuple(RatedFinding.of(*pair) for pair in side) for side in (down, up))
         return self.model_copy(update={"supporting": supporting, "opposing": opposing})
+
+    def _was_in_paths(self, case: Case) -> bool:
+        """A case whose text has expired has lost its file too. It was checked when it became evidence."""
+        return self.applies_to(case.file) or not (case.file or case.message)
 
     @property
     def _deciding_votes(self) -> list[bool]:

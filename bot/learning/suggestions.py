@@ -1,36 +1,46 @@
-"""Exemplars that a team could adopt, drafted from what it keeps voting down."""
+"""Exemplars that a team could commit, drafted from its lessons."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bot.domain.finding import Category
-from bot.learning.clusters import Cluster
+from bot.learning.cases import Case
+from bot.learning.lessons import Lesson
 from bot.policy.drafting import draft_false_positive
-from bot.policy.exemplar_file import builtin_exemplars
 from bot.policy.exemplars import to_yaml
 from bot.structure.secrets import mask
 
+_NO_CODE = "# Put a few changed lines here that show it.\n"
+
 
 class Suggestion(BaseModel, frozen=True):
+    lesson: str = Field(description="The id of the lesson that it was drafted from.")
     voted_down: int
-    yaml: str
-    """An entry to paste under `exemplars:`."""
+    yaml: str = Field(description="An entry to paste under `exemplars:`.")
 
 
-def suggestions(clusters: Sequence[Cluster], own_ids: Iterable[str]) -> Iterator[Suggestion]:
-    """An exemplar needs code and one of our categories. One that has been pasted is not suggested again."""
-    pasted = {name.casefold() for name in own_ids}
-    taken = {exemplar.id for exemplar in builtin_exemplars()}
-    for cluster in clusters:
-        case = cluster.representative
-        if case.rule_id not in list(Category) or not (case.code_snippet.strip() and case.message.strip()):
-            continue
-        code, title = mask(case.code_snippet).expandtabs(4), mask(case.message)
-        reason = mask(cluster.reasons[0]) if cluster.reasons else ""
-        draft = draft_false_positive(Category(case.rule_id), title, case.file, code, reason)
-        names = (draft.id, *(f"{draft.id}-{number}" for number in range(2, len(taken) + 3)))
-        name = next(name for name in names if name not in taken)
-        taken.add(name)
-        if name not in pasted:
-            yield Suggestion(voted_down=cluster.count, yaml=to_yaml(draft.model_copy(update={"id": name})))
+def suggestions(lessons: Iterable[Lesson], cases: Iterable[Case], own_ids: Iterable[str] = ()) -> Iterator[Suggestion]:
+    """Drafts one for each lesson that is in force, is about one of our categories, and is not committed yet."""
+    by_id, own = {case.id: case for case in cases}, list(own_ids)
+    for lesson in lessons:
+        cited = [by_id[each.case_id] for each in lesson.supporting if each.case_id in by_id]
+        evidence = [case for case in cited if case.rule_id in list(Category)]
+        if lesson.in_force and evidence and not is_committed(lesson.id, own):
+            yield Suggestion(lesson=lesson.id, voted_down=len(lesson.supporting), yaml=_entry(lesson, evidence))
+
+
+def is_committed(lesson_id: str, own_ids: Iterable[str]) -> bool:
+    """Whether an exemplar's id ends in the lesson's, which holds however either is reworded."""
+    return any(name.casefold().endswith(lesson_id) for name in own_ids)
+
+
+def _entry(lesson: Lesson, evidence: list[Case]) -> str:
+    [(category, _)] = Counter(case.rule_id for case in evidence).most_common(1)
+    shown = max(evidence, key=lambda case: (bool(case.code_snippet.strip()), case.rule_id == category))
+    sentence, code = mask(lesson.sentence), mask(shown.code_snippet).expandtabs(4)
+    draft = draft_false_positive(Category(category), sentence.replace("'", ""), shown.file, code, reason="")
+    reason = "".join(f' A maintainer said: "{" ".join(mask(each).split())}"' for each in lesson.reasons[:1])
+    changes = {"id": f"{draft.id}-{lesson.id}", "verdict": sentence + reason, "paths": lesson.paths}
+    return to_yaml(draft.model_copy(update=changes if code.strip() else changes | {"diff": _NO_CODE}))

@@ -35,6 +35,8 @@ class PolicyFiles:
     """The defaults, except in an organisation's repository."""
     exemplars: tuple[Exemplar, ...]
     """The repository's own, in order of precedence. Two files may use one id."""
+    exemplars_file: str | None
+    """The first file that holds exemplars."""
     knowledge: tuple[KnowledgeEntry, ...]
     """Likewise."""
     problems: tuple[PolicyProblem, ...]
@@ -84,6 +86,7 @@ def parse_policy_files(contents: Mapping[str, Content], of_organisation: bool = 
         config=config,
         organisation_config=shared,
         exemplars=tuple(exemplar for parsed in banks.values() for exemplar in parsed.entries),
+        exemplars_file=next(iter(banks), None),
         knowledge=tuple(entry for parsed in notes.values() for entry in parsed.entries),
         problems=(
             *(problem for parsed in used.values() for problem in parsed.problems),

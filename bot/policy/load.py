@@ -50,6 +50,8 @@ class Policy:
     organisation: OrganisationStatus | None = None
     of_organisation: bool = False
     """Whether this is the organisation's own repository, whose root holds the policy for all the others."""
+    exemplars_file: str | None = None
+    """Where a new exemplar belongs, if the repository has such a file."""
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -95,6 +97,7 @@ def load_policy(
         sources=sources,
         organisation=status,
         of_organisation=of_organisation,
+        exemplars_file=files.exemplars_file,
     )
 
 
@@ -132,6 +135,7 @@ def policy_status(policy: Policy, change: Change) -> PolicyStatus:
             path for path in touched if _is_policy_file(path, policy.of_organisation) or path in policy.guidance_paths
         ),
         broken=_introduced_problems(change, policy.of_organisation) if any(map(role_of, touched)) else (),
+        exemplars_file=policy.exemplars_file,
         unused_guidance=tuple(note for note in policy.unused_guidance if note not in policy.unseen),
     )
 

@@ -1,24 +1,28 @@
-"""The two routes of a Keeneye server."""
+"""The routes of a Keeneye server."""
 
 import re
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bot.domain.errors import InputError
+from bot.domain.event_payloads import storable
 from bot.domain.events import Event
 from bot.domain.redaction import redact
 from bot.learning.answer import MOST_EXAMPLES, Calibration
+from bot.learning.stats import Stats
+from bot.learning.summaries import LessonList, LessonSummary
 from bot.settings import is_loopback
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _LONGEST_COMPLAINT = 300
 LONGEST_WAIT_SECONDS = 5
 MOST_WAITS = 3
+_Answer = TypeVar("_Answer", bound=BaseModel)
 
 
 class ServerError(Exception):
@@ -64,12 +68,25 @@ class Server:
     def calibration(self, team: str) -> Calibration:
         path = f"/v1/calibration/{quote(team)}"
         response = self._request("GET", path, team, params={"limit": MOST_EXAMPLES})
-        if response.status_code != 200:
-            raise self._unexpected(response)
-        try:
-            return Calibration.model_validate_json(response.content)
-        except ValidationError:
-            raise ServerError(f"{self.url} answered, but not as a Keeneye server does. Check --server.") from None
+        return self._read(response, Calibration)
+
+    def lessons(self, team: str) -> LessonList:
+        """A server from before there were lessons has none."""
+        response = self._request("GET", f"/v1/lessons/{quote(team)}", team)
+        return LessonList() if response.status_code == 404 else self._read(response, LessonList)
+
+    def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
+        """None if the team has no such lesson."""
+        response = self._request(
+            "PATCH", f"/v1/lessons/{quote(team)}", team, json={"id": storable(lesson_id), "off": off}
+        )
+        return None if response.status_code in (404, 422) else self._read(response, LessonSummary)
+
+    def stats(self, team: str) -> Stats:
+        response = self._request("GET", f"/v1/stats/{quote(team)}", team)
+        if response.status_code == 404:
+            raise ServerError(f"{self.url} gives no statistics. Check --server, or upgrade Keeneye there.")
+        return self._read(response, Stats)
 
     def upload(self, team: str, events: Sequence[Event]) -> None:
         batch = {"team_id": team, "events": [event.model_dump(mode="json") for event in events]}
@@ -79,6 +96,14 @@ class Server:
             raise BatchRefused(f"{self.url} refused it with {response.status_code}: {complaint}")
         if response.status_code != 202:  # a proxy's sign-in page is a 200
             raise self._unexpected(response)
+
+    def _read(self, response: httpx.Response, form: type[_Answer]) -> _Answer:
+        if response.status_code != 200:
+            raise self._unexpected(response)
+        try:
+            return form.model_validate_json(response.content)
+        except ValidationError:
+            raise ServerError(f"{self.url} answered, but not as a Keeneye server does. Check --server.") from None
 
     def _request(self, method: str, path: str, team: str, **content: Any) -> httpx.Response:
         """Sits out a short Retry-After, so that a large import keeps to the server's pace."""

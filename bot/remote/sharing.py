@@ -13,4 +13,6 @@ _WITHOUT_CODE = frozenset(
 def without_code(event: Event) -> Event:
     """It keeps its id. A finding must have a message, so that is emptied."""
     payload = {name: value for name, value in event.payload.items() if name in _WITHOUT_CODE}
+    if event.silenced:
+        payload["silenced_by_lessons"] = [each | {"title": "", "file": ""} for each in event.silenced]
     return event.model_copy(update={"payload": payload | ({"message": ""} if "message" in event.payload else {})})

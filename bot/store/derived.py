@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Row, Table, delete, func, select
 
-from bot.domain.events import Event, EventType
+from bot.domain.events import Event, EventType, Vote
 from bot.learning.cases import RECENT, Case, apply, case_key
 from bot.learning.profiles import Tally
 from bot.learning.thresholds import suppress_below
@@ -26,11 +26,14 @@ async def arrivals(tx: Tx, repository_id: int, team: str, results: Collection[st
     return Counter({(team, result): total for result, total in rows})
 
 
-async def absorb(tx: Tx, repository_id: int, new: Sequence[Event]) -> None:
-    """Takes in up to a page of numbered events that were not taken in before, all under the team's present name."""
+async def absorb(tx: Tx, repository_id: int, new: Sequence[Event]) -> int:
+    """Takes in up to a page of numbered events that were not taken in before, all under the team's present name.
+
+    Returns the number of cases whose votes say something new.
+    """
     about = [(key, event) for event in new if (key := case_key(event))]
     if not about:
-        return
+        return 0
     before, claims = await _stored(tx, repository_id, {key for key, _ in about})
     after = dict(before)
     for key, event in about:
@@ -38,6 +41,7 @@ async def absorb(tx: Tx, repository_id: int, new: Sequence[Event]) -> None:
         claims[key] += event.type is EventType.FINDING_CREATED
     await _upsert(tx, cases, [case_row(repository_id, case, claims[key]) for key, case in after.items()])
     await _update_profiles(tx, repository_id, [(before.get(key), case) for key, case in after.items()])
+    return sum(_vote(before.get(key)) != _vote(case) for key, case in after.items())
 
 
 async def clear(tx: Tx, repository_id: int) -> None:
@@ -67,6 +71,10 @@ def case_of(document: dict[str, Any], team: str) -> Case:
 
 def tally_of(row: Row[Any]) -> Tally:
     return Tally(*(getattr(row, field.name) for field in fields(Tally)))
+
+
+def _vote(case: Case | None) -> tuple[Vote, str] | None:
+    return (rating.verdict, rating.reason) if case and (rating := case.rating) and rating.voted else None
 
 
 def _identity(repository_id: int, case: Case) -> dict[str, Any]:

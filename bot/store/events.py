@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from sqlalchemy import select
 
 from bot.domain.events import Event, numbered
-from bot.store import derived
+from bot.store import derived, lesson_backlog, lessons
 from bot.store.database import Tx
 from bot.store.repositories import find_team, lock
 from bot.store.tables import events, repositories
@@ -28,7 +28,8 @@ async def append(tx: Tx, repository_id: int, arrived: Sequence[Event]) -> int:
         new = list(numbered(new, await derived.arrivals(tx, repository_id, team, results)))
         rows = [event.model_dump(exclude={"team_id"}) | {"repository_id": repository_id} for event in new]
         await tx.execute(events.insert(), rows)
-        await derived.absorb(tx, repository_id, new)
+        await lesson_backlog.add_votes(tx, repository_id, await derived.absorb(tx, repository_id, new))
+        await lessons.record_silenced(tx, repository_id, new)
         added += len(new)
     return added
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 
 from sqlalchemy import ColumnElement, Table, Text, cast, select, tuple_, update
 
@@ -13,7 +13,8 @@ from bot.learning.examples import offered
 from bot.learning.learned import Exempt, Learned
 from bot.learning.profiles import RuleProfile
 from bot.learning.signals import priors
-from bot.store import derived, events, exemptions, tables
+from bot.learning.summaries import LessonList, LessonSummary, summarise
+from bot.store import derived, events, exemptions, lessons, tables
 from bot.store.database import Tx
 from bot.store.repositories import find_team, lock, team_name
 from bot.store.signals import Survey, survey
@@ -33,7 +34,27 @@ async def learned(tx: Tx, repository_id: int) -> Learned:
         priors((await survey(tx)).public.values()),
         team.decisions,
         await exemptions.of_team(tx, repository_id),
+        await lessons.stored(tx, repository_id),
     )
+
+
+async def lesson_list(tx: Tx, repository_id: int) -> LessonList:
+    """Returns the repository's lessons in every state, with their evidence as it is now."""
+    rated, exempt = await recent(tx, repository_id), await exemptions.of_team(tx, repository_id)
+    stored = await lessons.stored(tx, repository_id)
+    weighed = await asyncio.to_thread(Learned.of, {}, rated, exempt=exempt, lessons=stored)
+    return LessonList(
+        lessons=summarise(weighed.lessons, await lessons.silenced_by(tx, repository_id)),
+        review_thresholds=dict(weighed.review_thresholds),
+    )
+
+
+async def switch_lesson(tx: Tx, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
+    """Returns the lesson as it now is, or None if the team has no such lesson."""
+    known = await find_team(tx, team)
+    if known is None or not await lessons.change(tx, known, lesson_id, lambda lesson: lesson.switch(off)):
+        return None
+    return next(each for each in (await lesson_list(tx, known)).lessons if each.id == storable(lesson_id))
 
 
 async def add_decisions(tx: Tx, repository_id: int, count: int) -> None:
@@ -159,8 +180,10 @@ async def _recent(tx: Tx, repository_id: int, team: str, limit: int, *wanted: Co
         .order_by(r.rated_at.desc(), r.result_id.desc(), r.finding_index.desc())
         .limit(limit)
     )
-    documents = (await tx.scalars(query)).all()
+    return await parse_cases((await tx.scalars(query)).all(), team)
 
+
+async def parse_cases(documents: Sequence[str], team: str) -> list[Case]:
     def parse() -> list[Case]:
         return [derived.case_of(json.loads(each), team) for each in documents]
 

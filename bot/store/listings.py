@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from statistics import mode
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, case, func, select
@@ -80,6 +81,14 @@ async def policy_status(tx: Tx, scope: Scope, repository_id: int) -> PolicyStatu
     latest = select(rounds.c.id).join(pulls).where(*read).order_by(rounds.c.id.desc()).limit(1)
     report = await tx.scalar(select(rounds.c.report).where(rounds.c.id == await tx.scalar(latest)))
     return PolicyStatus.model_validate((report or {}).get("policy", {}))
+
+
+async def usual_base_branch(tx: Tx, scope: Scope, repository_id: int) -> str | None:
+    """Returns the branch that most recent reviews were against, which stands in for the default branch."""
+    ours = scope.covers(pulls.c.repository_id), pulls.c.repository_id == repository_id, rounds.c.base_branch != ""
+    recent = select(rounds.c.base_branch).join(pulls).where(*ours).order_by(rounds.c.id.desc()).limit(100)
+    branches = (await tx.scalars(recent)).all()
+    return mode(branches) if branches else None
 
 
 async def count_repositories(tx: Tx, scope: Scope) -> int:

@@ -14,6 +14,8 @@ from bot.store.tables import (
     events,
     jobs,
     keys,
+    lesson_backlog,
+    lessons,
     names,
     organisations,
     profiles,
@@ -22,6 +24,7 @@ from bot.store.tables import (
     recent_cases,
     refusals,
     repositories,
+    silenced,
     spending,
     write_buckets,
 )
@@ -45,14 +48,14 @@ def sweeps(removed_before: datetime) -> Iterator[Sweep]:
         if gone := await tx.scalar(
             update(repositories).where(r.id == rows[0].id, due).values(nameless).returning(r.id)
         ):
-            for table in (names, keys, profiles):
+            for table in (names, keys, profiles, lessons, lesson_backlog):
                 await tx.execute(delete(table).where(table.c.repository_id == gone))
 
     yield Sweep(select(r.id).where(due).limit(1), detach)
     is_detached = r.removed_at.is_not(None) & r.github_id.is_(None)
     detached = select(r.id).where(is_detached)
     yield deleting(pulls, pulls.c.repository_id.in_(detached), PULLS_A_BATCH)
-    for table in (events, recent_cases, cases, spending):
+    for table in (events, recent_cases, cases, silenced, spending):
         yield deleting(table, table.c.repository_id.in_(detached))
     yield deleting(repositories, is_detached, batch=1)
 

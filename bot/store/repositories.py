@@ -41,6 +41,12 @@ async def remember(tx: Tx, ref: Repository) -> KnownRepository:
     return KnownRepository(row.id, _ref(row), config, row.active, await organisation_of(tx, row.id))
 
 
+async def config_of(tx: Tx, repository_id: int) -> Config:
+    """The last good settings of any team, over its organisation's."""
+    own = await tx.scalar(select(repositories.c.last_good_config).where(repositories.c.id == repository_id))
+    return combine(Config.model_validate(own or {}), await organisation_of(tx, repository_id))[0]
+
+
 async def organisation_of(tx: Tx, repository_id: int) -> Organisation | None:
     """The last good policy of the repository's owner."""
     known = await _owner(tx, repository_id)

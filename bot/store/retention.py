@@ -14,14 +14,26 @@ from bot.store import derived, journal, repositories
 from bot.store.database import Tx, now
 from bot.store.jobs import JobState
 from bot.store.sweeps import PULLS_A_BATCH, Rows, Sweep, blanking, deleting
-from bot.store.tables import cases, events, jobs, overrides, pulls, recent_cases, replies, rounds, spending, threads
+from bot.store.tables import (
+    cases,
+    events,
+    jobs,
+    overrides,
+    pulls,
+    recent_cases,
+    replies,
+    rounds,
+    silenced,
+    spending,
+    threads,
+)
 
 # A job's key is what makes a redelivery count once. GitHub redelivers for 3 days, and Enterprise Server for 7.
 ENDED_JOBS_KEPT = timedelta(days=8)
 FAILED_JOBS_KEPT = timedelta(days=30)
 SPENDING_KEPT = timedelta(days=400)
 _EVENTS_A_BATCH = 50  # each has a case to rewrite
-_TEXT = {"message", "explanation", "code_snippet", "reason"}
+_TEXT = {"message", "explanation", "code_snippet", "reason", "silenced_by_lessons"}
 _ENDED = jobs.c.state.in_([JobState.DONE, JobState.FAILED, JobState.RETRIED, JobState.CANCELLED])
 
 
@@ -32,6 +44,8 @@ def sweeps(cutoff: datetime) -> Iterator[Sweep]:
     for table in journal.TABLES:  # of rounds that nobody took up again
         yield deleting(table, exists().where(rounds.c.id == table.c.round_id, rounds.c.created_at < cutoff))
     yield _events(cutoff)
+    worded = (silenced.c.title != "") | (silenced.c.file != "")
+    yield blanking(silenced, worded & (silenced.c.silenced_at < cutoff), title="", file="")
     yield deleting(jobs, _ENDED & (jobs.c.state != JobState.FAILED) & (jobs.c.due_at < now() - ENDED_JOBS_KEPT))
     yield deleting(jobs, (jobs.c.state == JobState.FAILED) & (jobs.c.due_at < now() - FAILED_JOBS_KEPT))
     yield from emptied_jobs(jobs.c.due_at < cutoff)

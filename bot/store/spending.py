@@ -1,13 +1,28 @@
 """What each repository has spent on the model today, across all workers."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 
 from sqlalchemy import func, insert, select, true, update
 
+from bot.domain.report import Interruption
+from bot.llm.model import ModelError
+from bot.settings import Settings
 from bot.store import repositories
 from bot.store.database import Tx, now
 from bot.store.tables import spending
+
+OUTSIDERS_SHARE = 0.1
+FULL_REVIEWS_A_PULL_REQUEST = 4
+NO_PULL = 0
+"""In place of a pull request's id, for writing lessons."""
+_PULL_IS_SPENT = "This would pass the ${:.2f} a day that one pull request may cost."
+_DAY_IS_SPENT = "This would pass the repository's daily cap of ${:.2f} (KEENEYE_MAX_DOLLARS_PER_DAY)."
+_SHARE_IS_SPENT = (
+    "This would pass the ${:.2f} a day that is set aside for authors without write access. "
+    "A maintainer can lift that for this pull request by commenting `/keeneye review`."
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,27 @@ async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) 
     todays = (spending.c.repository_id == repository_id) & (spending.c.created_at >= today())
     row = (await tx.execute(select(*sums).where(todays))).one()
     return list(map(Total, row[::2], row[1::2]))
+
+
+async def reserve_within_caps(
+    tx: Tx, settings: Settings, repository_id: int, pull_id: int, dollars: float, outsider: bool
+) -> int | None:
+    """Returns the reservation, or None if there may be room once the running calls have ended.
+
+    Raises ModelError if a cap is spent. Neither one pull request nor outsiders can use all of the day's.
+    """
+    limits = [
+        (settings.max_dollars_per_day, _DAY_IS_SPENT),
+        (settings.max_dollars_per_review * FULL_REVIEWS_A_PULL_REQUEST, _PULL_IS_SPENT),
+        (settings.max_dollars_per_day * OUTSIDERS_SHARE if outsider else math.inf, _SHARE_IS_SPENT),
+    ]
+    found = await totals(tx, repository_id, pull_id, settings.model_timeout_seconds)
+    for total, (limit, message) in zip(found, limits, strict=True):
+        if total.spent + dollars > limit:
+            raise ModelError(message.format(limit), interruption=Interruption.DAILY_CAP)
+        if total.spent + total.reserved + dollars > limit:
+            return None
+    return await reserve(tx, repository_id, pull_id, dollars, outsider)
 
 
 async def reserve(tx: Tx, repository_id: int, pull_id: int, dollars: float, outsider: bool) -> int:

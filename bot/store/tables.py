@@ -272,6 +272,38 @@ exemptions = Table(
     Column("created_at", Utc, nullable=False),
 )
 
+lessons = Table(
+    "lessons",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("document", Document, nullable=False),
+)
+
+lesson_backlog = Table(
+    "lesson_backlog",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("votes", BigInteger, nullable=False),  # ratings that have changed since the lessons were written
+    Column("first_vote_at", Utc, nullable=False),
+    Column("last_vote_at", Utc, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("retry_at", Utc),
+)
+
+silenced = Table(
+    "silenced",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("origin", Text, primary_key=True),  # the pull request as "#12", or else the review's result_id
+    Column("finding_id", Text, primary_key=True),
+    Column("title", Prose, nullable=False),
+    Column("file", Prose, nullable=False),
+    Column("pull", Integer),
+    Column("silenced_at", Utc, nullable=False),
+)
+
 # The next three are derived from the events.
 
 cases = Table(

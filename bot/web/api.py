@@ -16,11 +16,23 @@ from bot.domain.events import Batch, problems
 from bot.domain.json_size import has_more_values
 from bot.domain.phrases import count
 from bot.domain.text import decode_text
-from bot.store import events, learning, repositories
+from bot.learning.summaries import LessonList
+from bot.store import events, learning, repositories, stats
 from bot.store.database import DATABASE_ERRORS, Database
 from bot.web.access import Caller, identify
 from bot.web.guesses import TooManyGuesses
-from bot.web.models import MOST_BYTES, MOST_PROBLEMS, MOST_VALUES, Question, Receipt, Refusal
+from bot.web.models import (
+    MAX_STATS_FINDINGS,
+    MAX_SWITCH_BYTES,
+    MOST_BYTES,
+    MOST_PROBLEMS,
+    MOST_VALUES,
+    AboutTeam,
+    Question,
+    Receipt,
+    Refusal,
+    Switch,
+)
 from bot.web.openapi import description
 from bot.web.rate import PER_SECOND, Rate
 from bot.web.surveyor import Surveyor
@@ -28,6 +40,7 @@ from bot.web.surveyor import Surveyor
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 30
+_Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class Api:
@@ -41,6 +54,14 @@ class Api:
         return [
             Route("/v1/events/batch", self._guarded(self._upload), methods=["POST"], max_body_size=MOST_BYTES),
             Route("/v1/calibration/{team_id:path}", self._guarded(self._calibration)),
+            Route("/v1/lessons/{team_id:path}", self._for_team(self._lessons)),
+            Route(
+                "/v1/lessons/{team_id:path}",
+                self._for_team(self._switch_lesson),
+                methods=["PATCH"],
+                max_body_size=MAX_SWITCH_BYTES,
+            ),
+            Route("/v1/stats/{team_id:path}", self._for_team(self._stats)),
             Route("/v1/openapi.json", _openapi),
         ]
 
@@ -79,9 +100,41 @@ class Api:
         response.background = BackgroundTask(self._surveyor.renew)
         return response
 
-    def _guarded(
-        self, handle: Callable[[Request, Caller], Awaitable[Response]]
-    ) -> Callable[[Request], Awaitable[Response]]:
+    async def _lessons(self, request: Request, team: str) -> Response:
+        async with self._db.read() as tx:
+            known = await repositories.find_team(tx, team)
+            return _answer(200, await learning.lesson_list(tx, known) if known else LessonList())
+
+    async def _switch_lesson(self, request: Request, team: str) -> Response:
+        try:
+            asked = Switch.model_validate_json(await request.body())
+        except ClientDisconnect:
+            return _answer(400, Refusal(error="The body was cut off."))
+        except ValidationError as error:
+            return _invalid("No lesson was changed", error)
+        async with self._db.write() as tx:
+            lesson = await learning.switch_lesson(tx, team, asked.id, asked.off)
+        return _answer(200, lesson) if lesson else _answer(404, Refusal(error="This team has no such lesson."))
+
+    async def _stats(self, request: Request, team: str) -> Response:
+        async with self._db.read() as tx:
+            return _answer(200, await stats.of_team(tx, team, MAX_STATS_FINDINGS))
+
+    def _for_team(self, handle: Callable[[Request, str], Awaitable[Response]]) -> _Endpoint:
+        """Guards a route whose path names a team, which the caller's key must open."""
+
+        async def checked(request: Request, caller: Caller) -> Response:
+            try:
+                team = AboutTeam.model_validate(request.path_params).team_id
+            except ValidationError as error:
+                return _invalid("This cannot be answered", error)
+            async with self._db.read() as tx:
+                allowed = await caller.opens(tx, team)
+            return await handle(request, team) if allowed else _unauthorized()
+
+        return self._guarded(checked)
+
+    def _guarded(self, handle: Callable[[Request, Caller], Awaitable[Response]]) -> _Endpoint:
         """A stranger, or a team that asks too fast, is turned away before the body is read."""
 
         async def endpoint(request: Request) -> Response:

@@ -9,7 +9,18 @@ from pydantic.json_schema import models_json_schema
 
 from bot.domain.events import PAYLOADS, Batch, SentEvent
 from bot.learning.answer import Calibration
-from bot.web.models import MOST_BYTES, Question, Receipt, Refusal
+from bot.learning.stats import Stats
+from bot.learning.summaries import LessonList, LessonSummary
+from bot.web.models import (
+    MAX_STATS_FINDINGS,
+    MAX_SWITCH_BYTES,
+    MOST_BYTES,
+    AboutTeam,
+    Question,
+    Receipt,
+    Refusal,
+    Switch,
+)
 
 _Json = dict[str, Any]
 _SCHEMAS = "#/components/schemas/{model}"
@@ -21,7 +32,12 @@ def description() -> _Json:
         "openapi": "3.1.0",
         "info": {"title": "Keeneye calibration service", "version": version("keeneye")},
         "security": [{"key": []}],
-        "paths": {"/v1/events/batch": {"post": _upload()}, "/v1/calibration/{team_id}": {"get": _calibration()}},
+        "paths": {
+            "/v1/events/batch": {"post": _upload()},
+            "/v1/calibration/{team_id}": {"get": _calibration()},
+            "/v1/lessons/{team_id}": {"get": _lessons(), "patch": _switch_lesson()},
+            "/v1/stats/{team_id}": {"get": _stats()},
+        },
         "components": {
             "securitySchemes": {
                 "key": {"type": "http", "scheme": "bearer", "description": "The team's key, or the admin token."}
@@ -46,16 +62,53 @@ def _upload() -> _Json:
 
 
 def _calibration() -> _Json:
-    parameters = []
-    for name, schema in Question.model_json_schema()["properties"].items():
-        place = {"in": "path", "required": True} if name == "team_id" else {"in": "query", "explode": False}
-        parameters.append({"name": name, "description": schema.pop("description"), "schema": schema} | place)
     return {
         "operationId": "getCalibration",
         "summary": "Get a team's thresholds and examples, and the signals from all teams",
-        "parameters": parameters,
+        "parameters": _parameters(Question),
         "responses": {"200": _response("A team without events gets the signals alone.", Calibration), **_refusals()},
     }
+
+
+def _lessons() -> _Json:
+    return {
+        "operationId": "getLessons",
+        "summary": "Get a team's lessons, with their evidence and what they have silenced",
+        "parameters": _parameters(AboutTeam),
+        "responses": {"200": _response("A team without events has none.", LessonList), **_refusals()},
+    }
+
+
+def _switch_lesson() -> _Json:
+    return {
+        "operationId": "switchLesson",
+        "summary": "Switch one of a team's lessons off or on",
+        "parameters": _parameters(AboutTeam),
+        "requestBody": {"required": True, "content": _content(Switch)},
+        "responses": {
+            "200": _response("The lesson as it now is.", LessonSummary),
+            "404": _response("The team has no such lesson.", Refusal),
+            "413": {"description": f"The body has more than {MAX_SWITCH_BYTES:,} bytes."},
+            **_refusals(),
+        },
+    }
+
+
+def _stats() -> _Json:
+    return {
+        "operationId": "getStats",
+        "summary": "Get what `keeneye stats` shows",
+        "parameters": _parameters(AboutTeam),
+        "responses": {"200": _response(f"Of the newest {MAX_STATS_FINDINGS:,} findings.", Stats), **_refusals()},
+    }
+
+
+def _parameters(model: type[BaseModel]) -> list[_Json]:
+    parameters = []
+    for name, schema in model.model_json_schema()["properties"].items():
+        place = {"in": "path", "required": True} if name == "team_id" else {"in": "query", "explode": False}
+        parameters.append({"name": name, "description": schema.pop("description"), "schema": schema} | place)
+    return parameters
 
 
 def _refusals() -> _Json:
@@ -68,9 +121,11 @@ def _refusals() -> _Json:
 
 
 def _schemas() -> _Json:
-    models: list[type[BaseModel]] = [Batch, Receipt, Calibration, Refusal, *PAYLOADS.values()]
+    models: list[type[BaseModel]] = [Batch, Receipt, Calibration, Switch, Refusal, *PAYLOADS.values()]
     _, found = models_json_schema([(model, "validation") for model in models], ref_template=_SCHEMAS)
-    schemas: _Json = found["$defs"]
+    # Only as they are written out do these have their computed fields.
+    _, written = models_json_schema([(LessonList, "serialization"), (Stats, "serialization")], ref_template=_SCHEMAS)
+    schemas: _Json = written["$defs"] | found["$defs"]
     # The model picks the payload's shape in code, where its schema cannot see it.
     schemas[SentEvent.__name__]["oneOf"] = [
         {"properties": {"type": {"const": kind.value}, "payload": _reference(payload)}}

@@ -1,7 +1,8 @@
-"""The whole way in Chromium: from an empty data folder to undoing what the votes taught."""
+"""The whole way in Chromium: from an empty data folder to changing what the votes taught."""
 
 from pathlib import Path
 
+import httpx
 from playwright.sync_api import expect
 
 from tests.support.model import finding
@@ -18,7 +19,7 @@ NIT = finding(
 )
 
 
-def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
+def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
     app, errors = unconfigured(stopped_app).start(), []
     model.findings = [NIT]
     with chromium() as browser:
@@ -46,22 +47,30 @@ def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
 
         for pull in pulls:
             pull.threads[0].react("👎")
-        wait_for("Evidence: 3 findings", team)
-        page.get_by_role("button", name="Copy").click()
-        expect(page.get_by_role("button", name="Copied")).to_be_visible()
-        assert "type: false-positive" in page.evaluate("navigator.clipboard.readText()")
+        wait_for("Evidence: 3 voted down", team)
         assert app.review(repo).threads == []
         open_newest_review()
         expect(page.get_by_role("heading", name="Silent, because its only finding was suppressed")).to_be_visible()
-        expect(page.locator(".decisive")).to_contain_text("It resembles 3 findings that this team voted down")
+        review = page.url
+        page.get_by_role("link", name="See this lesson").click()
+        expect(page.locator("#lessons h3")).to_contain_text(HTML)
+        expect(page.locator("main img, main script")).to_have_count(0)
+        expect(page.get_by_text("Silenced: 1 finding")).to_be_visible()
+
+        page.get_by_text("Edit", exact=True).click()
+        page.get_by_label("What the team does not want").fill("Leave short arithmetic inline.")
+        page.get_by_label("Paths").fill("billing/\n*.py")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#lessons h3")).to_have_text("Active Leave short arithmetic inline.")
 
         page.set_viewport_size({"width": 360, "height": 700})
-        for path in (page.url, "/", team):
+        for path in (review, "/", team):
             page.goto(path)
+            page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") == 360, f"{path} is wider than a phone"
 
-        page.get_by_role("button", name="Undo").press("Enter")
-        expect(page.get_by_role("button", name="Redo")).to_be_visible()
+        page.get_by_role("button", name="Switch off").press("Enter")
+        expect(page.get_by_role("button", name="Switch on")).to_be_visible()
         assert len(app.review(repo).threads) == 1
         stats = app.keeneye("stats", "--team", repo.full_name, "--format", "json", exits=0).json
         assert (stats["precision"]["dismissed"], stats["suggested_exemplars"]) == (3, [])
@@ -72,15 +81,21 @@ def test_from_set_up_to_undoing_a_lesson(stopped_app, repo, model):
         page.get_by_text("Use the admin token").click()
         page.get_by_label("Admin token").fill(Path(app.env["KEENEYE_DATA_DIR"], "admin-token").read_text().strip())
         page.get_by_role("button", name="Sign in").click()
-        page.get_by_role("button", name="Redo").click()
-        expect(page.get_by_role("button", name="Undo")).to_be_visible()
+        page.get_by_role("button", name="Switch on").click()
+        expect(page.get_by_role("button", name="Switch off")).to_be_visible()
         assert app.review(repo).threads == []
 
-        exemplar = page.locator("pre").text_content()
-        repo.commit({"review-exemplars.yaml": f"exemplars:\n{exemplar}"})
+        page.get_by_text("Turn it into an exemplar").click()
+        page.context.route("**/new/main?*", lambda route: route.fulfill(body="GitHub's editor"))
+        page.get_by_role("link", name="Create review-exemplars.yaml").click()
+        page.wait_for_url("**/new/main?*")
+        filled = httpx.URL(page.url).params
+        page.goto(team)
+        assert page.evaluate("navigator.clipboard.readText()") == filled["value"]
+        repo.commit({filled["filename"]: filled["value"]})
         app.review(repo)
         wait_for("The repository has 1 exemplar of its own", team)
-        expect(page.get_by_text("Suggested exemplars")).to_have_count(0)
+        expect(page.get_by_text("Turn it into an exemplar")).to_have_count(0)
     assert errors == []
 
 

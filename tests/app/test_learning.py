@@ -33,6 +33,13 @@ def rate(app, repo, *thumbs):
     return pulls
 
 
+def wait_for_lesson(app, repo):
+    def written():
+        return app.keeneye("stats", "--team", repo.full_name, "--format", "json", exits=0).json["lessons"]
+
+    return app.until(written, "a lesson")[0]
+
+
 def outcomes(app, count):
     return [event["outcome_type"] for event in app.wait_for_events("outcome_observed", count)]
 
@@ -45,11 +52,12 @@ def test_thumbs_down_after_the_merge_silence_the_same_remark_here_but_not_elsewh
         pull.threads[0].react("👎")
     app.wait_for_events("feedback_received", 3)
     repo.commit(BASE)
+    wait_for_lesson(app, repo)
 
     pull = app.review(repo)
 
     assert (pull.threads, pull.check.conclusion) == ([], "success")
-    assert "resembles 3 findings that this team voted down" in pull.check.text
+    assert f"say: {NIT['title']}" in pull.check.text
     assert all(earlier.threads[0].url in pull.check.text for earlier in rated)
     assert len(app.review(github.create_repo()).threads) == 1
 
@@ -57,6 +65,7 @@ def test_thumbs_down_after_the_merge_silence_the_same_remark_here_but_not_elsewh
 def test_a_lesson_ends_when_a_vote_is_taken_back_or_learning_is_switched_off(app, repo, model):
     model.findings = [NIT]
     first, *_ = rate(app, repo, "👎", "👎", "👎")
+    wait_for_lesson(app, repo)
     repo.commit({CONFIG: "learning: false"})
     assert len(app.review(repo).threads) == 1
     assert "NOISE PATTERN" not in model.requests[-1].text

@@ -8,6 +8,7 @@ from bot.cli.teams import team_at, team_of
 from tests.review.test_house_rules import breach, rule
 from tests.support import sample
 from tests.support.model import finding, http_error, verdict
+from tests.support.model.lessons import is_writing
 from tests.support.past import NIT, exported, history, lines
 from tests.support.repos import Checkout
 
@@ -86,13 +87,47 @@ def test_a_finding_counts_once_for_each_branch(keeneye, shop, model):
 def test_votes_silence_a_finding_for_their_team_alone_and_it_can_still_be_rated(keeneye, shop, model):
     teach(keeneye, ["noise"] * 3)
     model.findings = [finding(**NIT)]
+    for flag in ("--no-model", "--dry-run"):
+        keeneye("review", flag, exits=0)
+    assert model.requests == []
     report = keeneye.report()
     [silenced] = report["suppressed"]
     assert (report["findings"], len(silenced["precedents"])) == ([], 3)
+    assert report["usage"]["calls"] == len(model.requests)
     assert len(exported(keeneye, "finding_created")) == 3
+    keeneye.report()
+    assert sum(map(is_writing, model.asked("lessons"))) == 1
+
     keeneye("feedback", silenced["id"], "useful", exits=0)
-    assert keeneye.report()["findings"]
+    [lesson] = keeneye("stats", "--format", "json").json["lessons"]
+    assert (lesson["id"], lesson["state"], lesson["silenced"]["total"]) == (silenced["lesson"], "weakening", 1)
     assert keeneye.report("--team", "other/shop")["findings"]
+
+
+def test_a_lesson_is_read_and_switched_off_in_a_terminal(keeneye, shop, model):
+    teach(keeneye, ["noise"] * 3, reason="We keep it [red]inline.\x1b[2J")
+    model.findings = [finding(**NIT)]
+    name = keeneye.report()["suppressed"][0]["lesson"]
+    shown = " ".join(keeneye("stats", exits=0).stdout.split())
+    assert f"{name} Don't say: Extract a function active; all files Voted down: 3 findings" in shown
+    assert 'https://github.com/acme/shop/pull/2 "We keep it [red]inline.\\x1b[2J"' in shown
+    assert f"Silenced: 1 finding Extract a function {sample.FILE}" in shown
+
+    assert "`keeneye stats`" in keeneye("lessons", "off", "nothing", exits=2).stderr
+    keeneye("lessons", "off", name, "--team", "other/shop", exits=2)
+    assert "is off: Don't say" in keeneye("lessons", "off", name.upper(), exits=0).stdout
+    assert keeneye.report()["findings"]
+    keeneye("lessons", "on", name, exits=0)
+    assert keeneye.report()["findings"] == []
+
+
+def test_a_review_goes_on_when_its_lessons_cannot_be_written_and_the_next_does_not_pay_again(keeneye, shop, model):
+    teach(keeneye, ["noise"] * 3)
+    model.findings = [finding(**NIT)]
+    model.on("lessons", "I see no pattern.")
+    assert "stay as they were" in keeneye("review", exits=0).stderr
+    assert keeneye.report()["findings"]
+    assert len(model.asked("lessons")) == 1
 
 
 def test_the_setting_of_an_embedding_model_is_ignored(keeneye, shop):
@@ -104,6 +139,7 @@ def test_no_lesson_applies_when_learning_is_off(keeneye, model):
     teach(keeneye, ["noise"] * 6)
     model.findings = [finding(**NIT)]
     assert keeneye.report("--team", "acme/shop")["findings"]
+    assert "lessons" not in model.stages
 
 
 def test_a_broken_database_is_a_warning_and_the_quick_modes_never_open_it(keeneye, shop, tmp_path_factory):
@@ -126,8 +162,9 @@ def test_stats_say_what_to_do_when_there_is_nothing(keeneye, shop):
 
 def test_stats_suggest_an_exemplar_that_can_be_pasted_once(keeneye, shop):
     teach(keeneye, ["noise"] * 6, code_snippet='if a:\n\treturn "[red]: #\x1b[2J"', reason="we: like it #so")
-    teach(keeneye, ["useful"] * 18, rule_id="logic-error", severity="critical")
-    teach(keeneye, ["noise"] * 3, rule_id="E501")
+    teach(keeneye, ["useful"] * 18, rule_id="logic-error", severity="critical", message="It crashes")
+    teach(keeneye, ["noise"] * 3, rule_id="E501", message="Line too long")
+    keeneye("review", exits=0)
     shown = keeneye("stats", exits=0).stdout
     assert all(part in shown for part in ("18 of 27", "6 of 6 dismissed", "below 0.86", "Justified"))
     assert "\x1b" not in shown

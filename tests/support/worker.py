@@ -17,7 +17,7 @@ from workers.services import open_services
 
 class Worker:
     def __init__(self, services, github):
-        self.db = services.db
+        self.db, self.settings = services.db, services.settings
         self._services = services
         self._github = github
 

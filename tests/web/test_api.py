@@ -1,7 +1,9 @@
 import json
+import os
 import stat
 import subprocess
 import sys
+from unittest.mock import patch
 
 import httpx
 import jsonschema
@@ -15,16 +17,19 @@ from bot.web.access import admin_token
 from bot.web.app import create_app
 from bot.web.models import MOST_BYTES
 from bot.web.surveyor import FEW_PROFILES
+from tests.support.lessons import write_lessons
 
 TEAM = "acme/shop"
 BATCH = "/v1/events/batch"
 CALIBRATION = f"/v1/calibration/{TEAM}"
+LESSONS = f"/v1/lessons/{TEAM}"
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
-def settings(database_url, tmp_path):
-    return Settings(database_url=database_url, data_dir=tmp_path, admin_token="the-admin-token")
+def settings(database_url, tmp_path, model):
+    with patch.dict(os.environ, model.env, clear=True):
+        return Settings(database_url=database_url, data_dir=tmp_path, admin_token="the-admin-token")
 
 
 @pytest.fixture
@@ -186,7 +191,31 @@ async def test_a_database_server_that_refuses_the_connection_counts_as_away(post
 
 
 @on_sqlite
-async def test_the_openapi_description_fits_what_the_routes_take_and_answer(http):
+async def test_a_key_reads_and_switches_only_its_own_teams_lessons(http, db, settings):
+    await upload(http, history(3, message="Rename it"))
+    await write_lessons(settings, db)
+    async with db.write() as tx:
+        own, other = [bearer((await keys.create(tx, await repositories.team(tx, it)))[1]) for it in (TEAM, "x/y")]
+    [lesson] = (await http.get(LESSONS, headers=own)).json()["lessons"]
+    assert (lesson["sentence"], lesson["state"], len(lesson["supporting"])) == ("Don't say: Rename it", "active", 3)
+    assert (await http.get(f"/v1/stats/{TEAM}", headers=own)).json()["lessons"] == [lesson]
+    off = {"id": lesson["id"], "off": True}
+
+    for method, path in (("GET", LESSONS), ("PATCH", LESSONS), ("GET", f"/v1/stats/{TEAM}")):
+        assert (await http.request(method, path, json=off, headers=other)).status_code == 401
+    assert (await http.get("/v1/lessons/x/y", headers=other)).json()["lessons"] == []
+    assert (await http.patch("/v1/lessons/x/y", json=off, headers=other)).status_code == 404
+    for body in ("{", "{}", json.dumps(off | {"off": "no"}), json.dumps(off | {"sentence": "Say nothing."})):
+        assert (await http.patch(LESSONS, content=body, headers=own)).status_code == 422
+    assert (await ask(http, LESSONS))["lessons"] == [lesson]
+    assert (await http.patch(LESSONS, json=off, headers=own)).json() == lesson | {"off": True, "state": "off"}
+    assert ((await ask(http, "/v1/lessons/no/one"))["lessons"], (await ask(http, "/v1/stats/no/one"))["findings"]) == (
+        [],
+        0,
+    )
+
+
+async def test_the_openapi_description_fits_what_the_routes_take_and_answer(http, db, settings):
     described = (await http.get("/v1/openapi.json", headers={"Authorization": ""})).json()
 
     def fits(value, part):
@@ -199,6 +228,17 @@ async def test_the_openapi_description_fits_what_the_routes_take_and_answer(http
     assert fits(await upload(http, history(2)), post["responses"]["202"])
     assert fits(await ask(http), get["responses"]["200"])
     assert [each["name"] for each in get["parameters"]] == ["team_id", "rules", "file_type", "limit"]
+
+    await upload(http, history(3, rule="testing", message="Add a test"))
+    await write_lessons(settings, db)
+    lessons, stats = (described["paths"][f"/v1/{name}/{{team_id}}"] for name in ("lessons", "stats"))
+    listed = await ask(http, LESSONS)
+    off = {"id": listed["lessons"][0]["id"], "off": True}
+    assert fits(listed, lessons["get"]["responses"]["200"])
+    assert fits(off, lessons["patch"]["requestBody"])
+    assert fits((await http.patch(LESSONS, json=off)).json(), lessons["patch"]["responses"]["200"])
+    assert not fits(listed["lessons"][0] | {"state": "asleep"}, lessons["patch"]["responses"]["200"])
+    assert fits(await ask(http, f"/v1/stats/{TEAM}"), stats["get"]["responses"]["200"])
 
 
 def test_an_admin_token_is_generated_once_and_readable_by_its_owner_alone(tmp_path):

@@ -1,8 +1,10 @@
 """The dashboard over HTTP. tests/app/test_in_a_browser.py drives it in Chromium."""
 
 import html
+import os
 import re
 from datetime import timedelta
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -10,16 +12,19 @@ from sqlalchemy import select, update
 
 from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
-from bot.domain.report import Coverage, Report, Usage
+from bot.domain.report import Coverage, PolicyStatus, Report, Usage
 from bot.domain.tasks import Repository, ReviewPull
 from bot.policy.config import Config, OrganisationConfig
+from bot.policy.files import parse_policy_files
 from bot.policy.organisation import Organisation
 from bot.settings import Settings
 from bot.store import (
     events,
+    exemptions,
     jobs,
     keys,
     learning,
+    lessons,
     organisations,
     pulls,
     repositories,
@@ -32,6 +37,7 @@ from bot.store.database import now, open_database
 from bot.web.app import create_app
 from bot.web.dashboard.request import MAX_FORM_BYTES, PAGE_SIZE
 from bot.web.guesses import MOST_ADDRESSES, MOST_GUESSES, WINDOW_SECONDS, Guesses, TooManyGuesses
+from tests.support.lessons import lessons_of, silencing, write_lessons
 from tests.support.past import NIT, history
 
 TOKEN = "0123456789abcdef" * 2
@@ -42,8 +48,9 @@ on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
-def settings(database_url, tmp_path):
-    return Settings(database_url=database_url, data_dir=tmp_path, admin_token=TOKEN)
+def settings(database_url, tmp_path, model):
+    with patch.dict(os.environ, model.env, clear=True):
+        return Settings(database_url=database_url, data_dir=tmp_path, admin_token=TOKEN)
 
 
 @pytest.fixture
@@ -133,7 +140,8 @@ async def test_only_the_admin_gets_in_and_only_through_our_own_forms(settings, d
 
         await sign_in(other)
         foreign = (await form_of(other, "/", "Sign out"))["data"]
-        for path in ("/logout", "/repositories/1/undo", "/repositories/1/redo", "/reviews/1/mark", "/jobs/1/retry"):
+        changes = [f"/repositories/1/{form}" for form in ("undo", "redo", "lessons/edit", "lessons/switch")]
+        for path in ("/logout", *changes, "/reviews/1/mark", "/jobs/1/retry"):
             for attempt in ({}, {"data": foreign}, {"headers": bearer(TOKEN)}):
                 assert (await http.post(path, **attempt)).status_code == 403
         for path in ("/login", "/logout"):
@@ -194,32 +202,102 @@ def test_the_limit_ends_and_its_memory_is_bounded():
     exhaust()
 
 
-async def test_an_undone_lesson_is_gone_for_reviews_the_api_and_stats_until_it_is_redone(admin, db):
-    await teach(db, history(["noise"] * 6, reason="We keep it <b>inline</b>."))
+async def test_an_undone_threshold_is_gone_for_reviews_and_the_api_until_it_is_redone(admin, db):
+    await teach(db, history(["noise"] * 12, reason="We keep it <b>inline</b>."))
 
-    async def state():
+    async def thresholds():
         async with db.write() as tx:
             await learning.rebuild(tx)
-            lessons, [profile] = await learning.learned(tx, 1), await learning.profiles(tx, 1)
-            remote = (await learning.calibration(tx, SHOP.name)).to_learned()
-        assert remote.thresholds == lessons.thresholds == {"design": profile.suppress_below}
-        return profile.suppress_below
+            learned, remote = await learning.learned(tx, 1), await learning.calibration(tx, SHOP.name)
+            assert (await learning.lesson_list(tx, 1)).review_thresholds == learned.review_thresholds
+        return remote.team_thresholds["design"].suppress_below
 
     page = "/repositories/1"
-    assert await state() == 0.86
+    assert await thresholds() == 0.86
     said = await words(admin, page)
-    assert "6 of the 6 rated findings under it were noise" in said
+    assert "12 of the 12 rated findings under it were noise" in said
     assert "We keep it <b>inline</b>." in said
 
     undo = await form_of(admin, page, "Undo")
     assert [(await admin.post(**undo)).status_code for _ in range(2)] == [303, 303]
-    assert await state() == 0
-    assert "Learning suppresses nothing here" in await words(admin, page)
+    assert await thresholds() == 0
     await press(admin, page, "Redo")
-    assert await state() == 0.86
+    assert await thresholds() == 0.86
 
-    for wrong, status in (({"case": "no\0such:0"}, 404), ({"rule": "nothing"}, 404), ({}, 400)):
+    for wrong, status in (({"rule": "no\0thing"}, 404), ({}, 400)):
         assert (await admin.post(undo["url"], data={"csrf": undo["data"]["csrf"]} | wrong)).status_code == status
+
+
+@on_sqlite
+async def test_ratings_that_were_undone_teach_a_lesson_only_once_they_are_redone(admin, db, settings):
+    await teach(db, history(["noise"] * 3))
+    async with db.write() as tx:
+        await exemptions.undo(tx, 1, exemptions.Kind.CASE, [f"design-{number}:0" for number in range(3)])
+    await write_lessons(settings, db)
+    assert "No lessons yet" in await words(admin, "/repositories/1")
+    await press(admin, "/repositories/1", "Redo")
+    await write_lessons(settings, db)
+    assert "Active Don't say: Extract a function" in await words(admin, "/repositories/1")
+
+
+async def test_a_lesson_is_shown_with_its_evidence_and_can_be_switched_and_edited(admin, db, settings):
+    await teach(db, history(["noise"] * 3, reason="We keep it <b>inline</b>.", file="shop/<i>.py"))
+    page = "/repositories/1"
+    assert "3 new votes will be read" in await words(admin, page)
+    await write_lessons(settings, db)
+    [lesson] = await lessons_of(db)
+    await teach(db, [silencing(lesson.id, "Make it a <u>helper</u>", number=12)])
+    said = await words(admin, page)
+    assert f"Active Don't say: Extract a function All files · {lesson.id} Switch off Evidence: 3 voted down" in said
+    assert "shop/<i>.py · 2 Mar 2025 · “We keep it <b>inline</b>.”" in said
+    assert "Silenced: 1 finding Make it a <u>helper</u> shop/cart.py · #12" in said
+    assert 'href="https://github.com/acme/shop/pull/2"' in (await admin.get(page)).text
+
+    off = await form_of(admin, page, "Switch off")
+    assert [(await admin.post(**off)).status_code for _ in range(2)] == [303, 303]
+    assert (await lessons_of(db))[0].state == "off"
+    await press(admin, page, "Switch on")
+
+    form = await form_of(admin, page, "Save")
+
+    async def save(url=form["url"], **typed):
+        return await admin.post(url, data=form["data"] | {"sentence": "Leave <b>helpers</b> be.", "paths": ""} | typed)
+
+    for typed, cause in (({"paths": "*.{js,ts}"}, "has braces"), ({"sentence": "x" * 301}, "1 to 300 characters")):
+        refused = await save(**typed)
+        assert refused.status_code == 422
+        assert all(part in refused.text for part in (cause, *typed.values()))
+    assert [(await save(lesson="no\0ne")).status_code, (await save("/repositories/2/lessons/edit")).status_code] == [
+        404
+    ] * 2
+    assert (await save(paths=" ./shop/ \r\n\r\n*.py\r\n")).status_code == 303
+    assert f"Active Leave <b>helpers</b> be. /shop/ *.py · {lesson.id} · edited" in await words(admin, page)
+
+
+@on_sqlite
+@pytest.mark.parametrize("code", ['if a:\n\treturn "#\x1b"', ""], ids=["with code", "without"])
+async def test_one_link_turns_a_lesson_into_an_exemplar_which_is_then_not_suggested_again(admin, db, settings, code):
+    await teach(db, history(["noise"] * 3, reason="we: like it #so", code_snippet=code))
+    await write_lessons(settings, db)
+    async with db.write() as tx:
+        await lessons.change(tx, 1, (await lessons_of(db))[0].id, lambda it: it.edit("No: helpers.", ["*.py"]))
+
+    async def link():
+        found = re.findall(r'href="([^"]*)" data-also-copies', (await admin.get("/repositories/1")).text)
+        return found and httpx.URL(html.unescape(found[0]))
+
+    new = await link()
+    files = parse_policy_files({new.params["filename"]: new.params["value"].encode()})
+    [exemplar] = files.exemplars
+    assert (new.path, files.problems, exemplar.paths) == ("/acme/shop/new/main", (), ("*.py",))
+    assert exemplar.verdict == 'No: helpers. A maintainer said: "we: like it #so"'
+
+    policy = PolicyStatus(exemplars=("another",), exemplars_file=".github/review-exemplars.yml")
+    await add_round(db, 1, report=READ.but(policy=policy), patches={})
+    assert (await link()).path == "/acme/shop/edit/main/.github/review-exemplars.yml"
+    await add_round(db, 2, report=READ.but(policy=policy.but(exemplars=(exemplar.id,))), patches={})
+    assert not await link()
+    assert "committed as an exemplar" in await words(admin, "/repositories/1")
 
 
 async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admin, db):

@@ -7,11 +7,12 @@ from typing import assert_never, cast
 from bot.domain.tasks import AnswerQuestion, Comment, ObeyCommand, RefreshCheck, ReviewPull, Task
 from bot.github.commands import Command, Verb, find_command, own_words
 from bot.github.messages import replies as say
+from bot.github.messages.lessons import lessons_reply
 from bot.lifecycle import decisions
 from bot.lifecycle.decisions import Commanded, Replied
 from bot.lifecycle.threads import Status, Thread
 from bot.lifecycle.verdict import Override
-from bot.store import jobs, opinions, pulls, repositories, rounds, threads
+from bot.store import jobs, learning, opinions, pulls, repositories, rounds, threads
 from bot.store.database import Tx
 from workers.steps.desk import Desk, open_desk
 from workers.steps.publishing import threads_as_posted
@@ -61,6 +62,8 @@ class _Order:
         match verb := self.command.verb:
             case Verb.HELP:
                 return say.HELP
+            case Verb.LESSONS:
+                return await self._lessons()
             case Verb.REVIEW:
                 return await self._review()
             case Verb.PAUSE | Verb.RESUME:
@@ -73,6 +76,11 @@ class _Order:
                 return await self._about_finding(verb)
             case _:
                 assert_never(verb)
+
+    async def _lessons(self) -> str:
+        async with self.desk.work.read() as tx:
+            listed = await learning.lesson_list(tx, self.desk.repository.id)
+        return lessons_reply(listed.lessons, self.desk.repository.config.learning, self.desk.links(""))
 
     async def _review(self) -> str | None:
         if not (await self.desk.pull()).is_open:

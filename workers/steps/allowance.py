@@ -1,4 +1,4 @@
-"""A repository's daily cap on model spending. Neither one pull request nor outsiders can use all of it."""
+"""Holding a pull request's model calls to its repository's daily caps."""
 
 import asyncio
 import math
@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bot.domain.report import Interruption
 from bot.llm.meter import Call, Meter
-from bot.llm.model import ModelError
 from bot.review.redaction import holds_secret
 from bot.store import counters, journal, spending
 from bot.store.database import DATABASE_ERRORS
@@ -16,8 +14,6 @@ from bot.store.journal import Purpose
 from workers.steps.desk import Desk
 from workers.work import LeaseLostError
 
-OUTSIDERS_SHARE = 0.1
-FULL_REVIEWS_A_PULL_REQUEST = 4
 LOOK_AGAIN_SECONDS = 0.5
 
 
@@ -77,29 +73,11 @@ class _DailyAllowance:
 
     async def _try_to_reserve(self, call: Call) -> int | None:
         """None if there may be room once the running calls have ended. Only the job's holder can begin a call."""
-        most = call.usage.dollars
         settings, repository, pull = self.desk.work.settings, self.desk.repository.id, self.desk.known.id
-        limits = [
-            (settings.max_dollars_per_day, _DAY_IS_SPENT),
-            (settings.max_dollars_per_review * FULL_REVIEWS_A_PULL_REQUEST, _PULL_IS_SPENT),
-            (settings.max_dollars_per_day * OUTSIDERS_SHARE if self.outsider else math.inf, _SHARE_IS_SPENT),
-        ]
         async with self.desk.work.write() as tx:
-            totals = await spending.totals(tx, repository, pull, settings.model_timeout_seconds)
-            for total, (limit, message) in zip(totals, limits, strict=True):
-                if total.spent + most > limit:
-                    raise ModelError(message.format(limit), interruption=Interruption.DAILY_CAP)
-                if total.spent + total.reserved + most > limit:
-                    return None
-            reservation = await spending.reserve(tx, repository, pull, most, self.outsider)
-            if self.journal:
+            reservation = await spending.reserve_within_caps(
+                tx, settings, repository, pull, call.usage.dollars, self.outsider
+            )
+            if reservation and self.journal:
                 await journal.begin_call(tx, self.journal.round_id, self.journal.purpose, reservation, call)
             return reservation
-
-
-_PULL_IS_SPENT = "This would pass the ${:.2f} a day that one pull request may cost."
-_DAY_IS_SPENT = "This would pass the repository's daily cap of ${:.2f} (KEENEYE_MAX_DOLLARS_PER_DAY)."
-_SHARE_IS_SPENT = (
-    "This would pass the ${:.2f} a day that is set aside for authors without write access. "
-    "A maintainer can lift that for this pull request by commenting `/keeneye review`."
-)

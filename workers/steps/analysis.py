@@ -61,7 +61,9 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         await pulls.amend(tx, desk.known.id, findings_at=round_.head)
         if report.usage.calls:
             team, result_id = desk.api.name, round_.result_id
-            analysed = analysis_event(team, result_id, report, new, settings.review_model, settings.provider)
+            analysed = analysis_event(
+                team, result_id, report, new, settings.review_model, settings.provider, desk.number
+            )
             await events.append(tx, desk.repository.id, [analysed, *finding_events(team, result_id, new)])
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
         resume_at = await resuming.after(tx, desk, report.interruption)

@@ -13,7 +13,7 @@ from typing import Any
 import uvicorn
 
 from bot.cli.daemon.configuration import Configuration
-from bot.domain.errors import InputError
+from bot.domain.errors import InputError, first_of
 from bot.settings import Settings
 from bot.store.database import Database, DatabaseAwayError, open_database
 from bot.web.app import Site
@@ -50,7 +50,7 @@ def _run(main: Coroutine[Any, Any, None]) -> None:
     try:
         asyncio.run(main)
     except* InputError as errors:
-        raise errors.exceptions[0] from None
+        raise first_of(errors) from None
 
 
 async def _serve(configuration: Configuration, listener: socket.socket, with_worker: bool) -> None:
@@ -110,6 +110,17 @@ async def _background(
     configuration: Configuration, db: Database, dispatcher: Dispatcher, with_worker: bool, ready: asyncio.Event
 ) -> None:
     """Each role imports only its own part, which keeps a server that runs no jobs small."""
+    async with asyncio.TaskGroup() as group:
+        if with_worker:
+            from workers.write_lessons import keep_writing_lessons
+
+            group.create_task(keep_writing_lessons(configuration.current, db))
+        await _run_jobs(configuration, db, dispatcher, with_worker, ready)
+
+
+async def _run_jobs(
+    configuration: Configuration, db: Database, dispatcher: Dispatcher, with_worker: bool, ready: asyncio.Event
+) -> None:
     settings, redis = await configuration.complete(), None
     async with AsyncExitStack() as stack:
         if settings.redis_url:

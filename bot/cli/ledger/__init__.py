@@ -1,12 +1,17 @@
 """Where a terminal's events are kept and its lessons come from: the local database, or a server."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from bot.cli.notices import warn
+from bot.cli.teams import checkout_at, team_of
 from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.learning.learned import Learned
+from bot.learning.stats import Stats
+from bot.learning.summaries import LessonSummary
+from bot.llm.meter import Meter
 from bot.settings import Settings
 
 
@@ -26,6 +31,17 @@ class Ledger(Protocol):
     def server(self) -> str | None: ...
 
     def learned(self, team: str) -> Learned: ...
+
+    async def write_lessons(self, team: str, meter: Meter) -> None:
+        """Has the model take in the team's new votes, unless that is a server's job."""
+
+    def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
+        """None if the team has no such lesson."""
+
+    def stats(self, team: str) -> Stats: ...
+
+    def teams(self) -> list[str]:
+        """The names of the teams that it can list. A server lists none."""
 
     def shareable(self, event: Event) -> Event:
         """As much of the event as may be recorded here."""
@@ -54,6 +70,12 @@ def learned_by(ledger: Ledger, team: str) -> Learned:
     except InputError as error:
         warn(f"Going on without this team's lessons. {error}")
         return Learned()
+
+
+def team_in(ledger: Ledger, given: str | None) -> str:
+    """Finds the team as a review does. Outside a checkout, a database's only team is taken."""
+    teams = ledger.teams() if given is None and checkout_at(Path()) is None else []
+    return teams[0] if len(teams) == 1 else team_of(Path(), given)
 
 
 def place_of(ledger: Ledger) -> str:

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from bot.cli.database import transact
+from bot.cli.database import explaining_database_errors, transact
 from bot.cli.ledger import Recorded
 from bot.domain.events import Event
 from bot.learning.learned import Learned
+from bot.learning.stats import Stats
+from bot.learning.summaries import LessonSummary
+from bot.llm.meter import Meter
 from bot.settings import Settings
 from bot.store import events as log
-from bot.store import learning, repositories
-from bot.store.database import Tx
+from bot.store import learning, repositories, stats
+from bot.store.database import Tx, open_database
+from workers.write_lessons import rewrite_lessons
 
 
 class LocalLedger:
@@ -25,6 +29,23 @@ class LocalLedger:
             return Learned() if known is None else await learning.learned(tx, known)
 
         return transact(self._settings, read)
+
+    async def write_lessons(self, team: str, meter: Meter) -> None:
+        with explaining_database_errors(self._settings):
+            async with open_database(self._settings) as db:
+                async with db.read() as tx:
+                    known = await repositories.find_team(tx, team)
+                if known is not None:
+                    await rewrite_lessons(self._settings, db, known, meter)
+
+    def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
+        return transact(self._settings, lambda tx: learning.switch_lesson(tx, team, lesson_id, off), writes=True)
+
+    def stats(self, team: str) -> Stats:
+        return transact(self._settings, lambda tx: stats.of_team(tx, team))
+
+    def teams(self) -> list[str]:
+        return transact(self._settings, repositories.team_names)
 
     def shareable(self, event: Event) -> Event:
         return event

@@ -1,7 +1,9 @@
 """Learning on a Keeneye server. Events go by way of the outbox, so none is lost while the server is down."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,6 +16,9 @@ from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.domain.phrases import count
 from bot.learning.learned import Learned
+from bot.learning.stats import Stats
+from bot.learning.summaries import LessonSummary
+from bot.llm.meter import Meter
 from bot.remote.client import Server, ServerError
 from bot.remote.outbox import Delivery, Outbox
 from bot.remote.sharing import without_code
@@ -36,10 +41,24 @@ class ServerLedger:
         return self._server.url
 
     def learned(self, team: str) -> Learned:
-        try:
-            return self._server.calibration(team).to_learned(_number_in(self._counter(team)))
-        except ServerError as error:
-            raise InputError(str(error)) from error
+        with _as_input_error():
+            calibration, listed = self._server.calibration(team), self._server.lessons(team)
+        learned = calibration.to_learned(_number_in(self._counter(team)))
+        return replace(learned, lessons=listed.lessons, review_thresholds=listed.review_thresholds)
+
+    async def write_lessons(self, team: str, meter: Meter) -> None:
+        """The server writes them, with its own model."""
+
+    def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
+        with _as_input_error():
+            return self._server.switch_lesson(team, lesson_id, off)
+
+    def stats(self, team: str) -> Stats:
+        with _as_input_error():
+            return self._server.stats(team)
+
+    def teams(self) -> list[str]:
+        return []
 
     def shareable(self, event: Event) -> Event:
         return event if self._share_code else without_code(event)
@@ -69,6 +88,14 @@ class ServerLedger:
 
     def _counter(self, team: str) -> Path:
         return self._folder / "decisions" / hashlib.sha256(f"{self.server}\n{team}".encode()).hexdigest()[:16]
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ServerError as error:
+        raise InputError(str(error)) from error
 
 
 def _number_in(path: Path) -> int:

@@ -31,7 +31,7 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
         finding.id: ledger.shareable(_by_identity(event, finding, settings))
         for finding, event in zip(ratable, events, strict=True)
     }
-    analysis = [_analysis(source.team, result_id, report, settings)] if report.usage.calls else []
+    analysis = [ledger.shareable(_analysis(source.team, result_id, report, settings))] if report.usage.calls else []
     try:
         Receipts(settings.data_dir).keep(ledger.server, created)
         ledger.record([*analysis, *(created[finding.id] for finding in report.findings)])
@@ -44,9 +44,12 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
 
 
 def _analysis(team: str, result_id: str, report: Report, settings: Settings) -> Event:
-    """Reviews of one branch that made the same findings are one analysis."""
+    """Reviews of one branch that made the same findings, and silenced the same, are one analysis."""
+    suppressed = tuple(it.but(title=redact_known(it.title, settings.secrets)) for it in report.suppressed)
+    report = report.but(suppressed=suppressed)
     event = analysis_event(team, result_id, report, report.findings, settings.review_model, settings.provider)
-    return event.model_copy(update={"event_id": f"{result_id}-{_digest(*sorted(f.id for f in report.findings))}"})
+    ids = [finding.id for finding in report.findings] + [f"{it['lesson']} {it['finding_id']}" for it in event.silenced]
+    return event.model_copy(update={"event_id": f"{result_id}-{_digest(*sorted(ids))}"})
 
 
 def _by_identity(event: Event, finding: Finding, settings: Settings) -> Event:

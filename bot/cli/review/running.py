@@ -3,9 +3,10 @@
 import asyncio
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 from rich.console import Console
@@ -14,7 +15,8 @@ from rich.text import Text
 from bot.changes.process import GitError
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
-from bot.cli.ledger import learned_by, open_ledger
+from bot.cli.ledger import Ledger, learned_by, open_ledger
+from bot.cli.notices import warn
 from bot.cli.review import Format, Options
 from bot.cli.review.recording import Source, record_review
 from bot.cli.review.subjects import Opened, open_subject
@@ -33,6 +35,7 @@ from bot.review.verdict import judged
 from bot.settings import Settings
 
 EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCOMPLETE: 3}
+_Teach = Callable[[Subject, Meter], Awaitable[Subject]]
 
 
 def run(options: Options) -> int:
@@ -50,12 +53,12 @@ def run(options: Options) -> int:
             if options.dry_run:
                 _dry_run(subject, settings, options.format)
                 return 0
+            teach = None
             if ledger:
                 source = _source(opened, options)
-                if subject.policy.config.learning:
-                    subject = replace(subject, learned=learned_by(ledger, source.team))
+                teach = partial(_with_lessons, ledger, source.team) if subject.policy.config.learning else None
             with _progress(messages) as progress:
-                report = asyncio.run(_review(subject, settings, options.no_model, progress))
+                report = asyncio.run(_review(subject, settings, options.no_model, teach, progress))
     except (GitError, ExceptionGroup) as error:
         if isinstance(cause := first_of(error), GitError):
             raise InputError(str(cause)) from error
@@ -86,14 +89,26 @@ def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> Non
         _print_json(planned.model_dump(mode="json"))
 
 
-async def _review(subject: Subject, settings: Settings, no_model: bool, progress: Callable[[str], None]) -> Report:
+async def _review(
+    subject: Subject, settings: Settings, no_model: bool, teach: _Teach | None, progress: Callable[[str], None]
+) -> Report:
     if no_model:
         return await review(subject, None, progress)
     if reason := why_no_model(settings):
         report = await review(subject, None, progress)
         return judged(report.but(failures=(*report.failures, reason)))
     async with Claude(settings) as model:
-        return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices), progress)
+        meter = Meter(model, settings.max_dollars_per_review, settings.model_prices)
+        return await review(await teach(subject, meter) if teach else subject, meter, progress)
+
+
+async def _with_lessons(ledger: Ledger, team: str, subject: Subject, meter: Meter) -> Subject:
+    """Has new votes written into lessons first. That shares the review's meter, so its cap and cost cover both."""
+    try:
+        await ledger.write_lessons(team, meter)
+    except InputError as error:
+        warn(f"This team's lessons were not brought up to date. {error}")
+    return replace(subject, learned=await asyncio.to_thread(learned_by, ledger, team))
 
 
 def _with_flags(subject: Subject, options: Options) -> Subject:

@@ -2,18 +2,21 @@
 
 import typer
 
-from bot.cli.options import Format, OutputFormat, Team
+from bot.cli.options import Format, OutputFormat, ServerUrl, Team
 
 
-def stats(team: Team = None, output_format: OutputFormat = Format.TEXT) -> None:
-    """Show a team's precision, its rule profiles, the exemplars worth adding, and whether a gate is justified."""
+def stats(team: Team = None, server: ServerUrl = None, output_format: OutputFormat = Format.TEXT) -> None:
+    """Show a team's precision, its lessons and rule profiles, and whether a gate is justified."""
     from rich.console import Console
 
+    from bot.cli.ledger import open_ledger
     from bot.cli.stats.gathering import gather
     from bot.cli.stats.printing import print_stats
+    from bot.settings import Settings
 
-    found = gather(team)
+    ledger = open_ledger(Settings.from_environment(), server)
+    found = gather(ledger, team)
     if output_format is Format.JSON:
-        typer.echo(found.stats.model_dump_json(indent=2, ensure_ascii=True))
+        typer.echo(found.model_dump_json(indent=2, ensure_ascii=True))
     else:
-        print_stats(found.stats, found.teams, Console())
+        print_stats(found, ledger, Console())

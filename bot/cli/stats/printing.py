@@ -6,10 +6,12 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from bot.cli.formats.page import Page
-from bot.cli.stats.gathering import Stats
+from bot.cli.ledger import Ledger
+from bot.cli.stats.lessons import print_lessons
 from bot.domain.phrases import count
 from bot.learning.insights import Gate, Precision, Resolution
 from bot.learning.profiles import RuleProfile
+from bot.learning.stats import Stats
 from bot.learning.thresholds import FEWEST_RATED
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 
@@ -20,28 +22,31 @@ _MOST_TEAMS = 20
 _HOW_TO_RATE = "React to a finding on a pull request with a thumb, or run `keeneye feedback FINDING-ID useful|noise`."
 
 
-def print_stats(stats: Stats, teams: Sequence[str], console: Console) -> None:
+def print_stats(stats: Stats, ledger: Ledger, console: Console) -> None:
     page = Page(console)
     if not stats.findings:
-        _nothing_yet(page, stats.team_id, teams)
+        _nothing_yet(page, stats.team_id, ledger)
         return
     page.line(
         (stats.team_id, "bold"), (f"  {count(stats.findings, 'finding')}, {_rated(stats.precision):,} rated", "dim")
     )
     _precision(page, stats, "█░" if console.encoding.startswith("utf") else "#.")
+    print_lessons(page, stats.lessons)
     _profiles(page, stats.profiles)
     _noisy(page, stats)
     _gate(page, stats.gate)
     _suggestions(page, stats)
 
 
-def _nothing_yet(page: Page, team: str, teams: Sequence[str]) -> None:
-    page.line(f"No findings have been recorded for {team} on this machine yet.")
+def _nothing_yet(page: Page, team: str, ledger: Ledger) -> None:
+    place = f"at {ledger.server}" if ledger.server else "on this machine"
+    page.line(f"No findings have been recorded for {team} {place} yet.")
     page.heading("To get some")
     page.prose("Run `keeneye review`, or bring another tool's results with `keeneye events import FILE.sarif`.")
     page.prose("Then rate them with `keeneye feedback FINDING-ID useful|noise|wrong`.")
-    page.prose("For the App's reviews, or those sent with `--server`, run `keeneye stats` where the server runs.")
-    if others := [other for other in teams if other != team]:
+    if not ledger.server:
+        page.prose("For the App's reviews, or those sent with `--server`, add `--server`.")
+    if others := [other for other in ledger.teams() if other != team]:
         page.heading("Other teams, for --team")
         for other in others[:_MOST_TEAMS]:
             page.line("  ", (other, "cyan"))
@@ -123,7 +128,7 @@ def _suggestions(page: Page, stats: Stats) -> None:
     page.gap()
     page.line("exemplars:")
     for suggestion in stats.suggested_exemplars:
-        page.line((f"  # {count(suggestion.voted_down, 'finding')} like this were voted down", "dim"))
+        page.line((f"  # From lesson {suggestion.lesson}: {count(suggestion.voted_down, 'finding')} voted down", "dim"))
         for row in suggestion.yaml.removesuffix("\n").split("\n"):
             page.line(row)
 

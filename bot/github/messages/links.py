@@ -7,6 +7,35 @@ from urllib.parse import quote
 
 from bot.domain.finding import Finding, Side
 from bot.github import markdown
+from bot.policy.places import EXEMPLARS_PATH
+
+MAX_URL_CHARACTERS = 6000
+
+
+@dataclass(frozen=True)
+class ExemplarFile:
+    """Where a repository's next exemplar goes."""
+
+    branch: str
+    existing: str | None
+    """The file's path, if there is one already."""
+
+    @property
+    def path(self) -> str:
+        return self.existing or EXEMPLARS_PATH
+
+    def text(self, entry: str) -> str:
+        """What to paste there."""
+        return entry if self.existing else f"exemplars:\n{entry}"
+
+    def editor(self, repository_url: str, entry: str) -> str:
+        """Returns the address of GitHub's editor, which can be filled in only for a new file."""
+        if self.existing:
+            return f"{repository_url}/edit/{quote(self.branch)}/{quote(self.path)}"
+        new, text = f"{repository_url}/new/{quote(self.branch)}?filename={quote(self.path)}", self.text(entry)
+        filled = f"{new}&value={quote(text, safe='')}"
+        # In an address, nothing is redacted.
+        return filled if len(filled) < MAX_URL_CHARACTERS and markdown.survives_posting(text) else new
 
 
 @dataclass(frozen=True)

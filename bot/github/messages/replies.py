@@ -1,13 +1,9 @@
 """What Keeneye says when it is spoken to."""
 
-from urllib.parse import quote
-
 from bot.github import markdown
 from bot.github.commands import Verb
-from bot.github.messages.links import Links
+from bot.github.messages.links import ExemplarFile, Links
 from bot.github.messages.phrases import paragraphs
-
-LONGEST_URL = 6000
 
 HELP = """\
 | Anywhere on the pull request | |
@@ -15,6 +11,7 @@ HELP = """\
 | `/keeneye review` | Review what has not been reviewed yet, even in a draft. Add `full` to start afresh. |
 | `/keeneye pause`, `resume` | Stop and restart the reviews of this pull request. |
 | `/keeneye override <reason>` | Open the gate for the present commit. |
+| `/keeneye lessons` | Show what your votes have taught me, and what that has silenced. |
 
 | In a finding's thread | |
 |---|---|
@@ -59,19 +56,12 @@ def no_answer(cause: str, links: Links) -> str:
     return f"I could not answer that. {links.inline(cause, 600)}"
 
 
-def exemplar(entry: str, silences: bool, links: Links, branch: str, path: str, exists: bool) -> str:
-    whole = f"exemplars:\n{entry}"
-    if exists:
-        step = f"[Add it to {markdown.code(path)}]({links.repository}/edit/{quote(branch)}/{quote(path)})"
-    else:
-        new = f"{links.repository}/new/{quote(branch)}?filename={quote(path)}"
-        filled = f"{new}&value={quote(whole, safe='')}"
-        usable = len(filled) < LONGEST_URL and markdown.survives_posting(whole)  # in an address, nothing is redacted
-        step = f"[Create {markdown.code(path)} with it]({filled if usable else new})"
+def exemplar(entry: str, silences: bool, links: Links, file: ExemplarFile) -> str:
+    step = f"Add it to {markdown.code(file.path)}" if file.existing else f"Create {markdown.code(file.path)} with it"
     effect = "leave code like this alone" if silences else "keep looking for this"
     return paragraphs(
-        f"{step} and I will {effect}:",
-        markdown.fenced(entry if exists else whole, "yaml"),
+        f"[{step}]({file.editor(links.repository, entry)}) and I will {effect}:",
+        markdown.fenced(file.text(entry), "yaml"),
         "" if silences else "<sub>For the opposite, give the finding a 👎 first.</sub>",
     )
 

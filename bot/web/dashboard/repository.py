@@ -1,24 +1,22 @@
 """The repositories, what each has taught, and undoing that."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from bot.domain.report import PolicyStatus
+from bot.github.messages.links import ExemplarFile
 from bot.learning.cases import Case, recently_rated
-from bot.learning.clusters import noise_clusters
 from bot.learning.insights import confidence_bands
-from bot.learning.learned import Exempt, Learned
 from bot.learning.profiles import RuleProfile
-from bot.learning.suggestions import suggestions
-from bot.learning.suppressions import suppressions
+from bot.learning.suggestions import is_committed, suggestions
 from bot.policy.config import Config
 from bot.policy.organisation import combine
+from bot.policy.places import EXEMPLARS_PATH
 from bot.policy.provenance import settings_of
-from bot.store import exemptions, learning, listings
+from bot.store import exemptions, learning, lesson_backlog, listings
 from bot.store.exemptions import Kind
 from bot.store.repositories import organisation_of
 from bot.web.dashboard.charts import Chart, Label, Share, shares
@@ -27,6 +25,13 @@ from bot.web.dashboard.trends import trends
 
 MOST_RULES = 50
 MOST_REVIEWS = 5
+
+
+class Threshold(NamedTuple):
+    rule: str
+    in_reviews: float
+    for_other_tools: float
+    evidence: Sequence[Case]
 
 
 async def list_all(request: PageRequest) -> Response:
@@ -44,12 +49,19 @@ async def show(request: PageRequest) -> Response:
         status = await listings.policy_status(tx, request.scope, request.id)
         organisation = await organisation_of(tx, repository.id)
         config, sources = combine(Config.model_validate(repository.last_good_config or {}), organisation)
+        listed = await learning.lesson_list(tx, request.id)
+        branch = await listings.usual_base_branch(tx, request.scope, request.id)
         stored = {
+            "backlog": await lesson_backlog.of_repository(tx, request.id),
             "undoings": await exemptions.undoings(tx, request.id),
             "undone_cases": await learning.cases_named(tx, request.id, exempt.cases),
             "trends": await trends(tx, request.scope, request.settings.max_dollars_per_day, request.id),
             "reviews": await listings.reviews(tx, request.scope, MOST_REVIEWS, repository_id=request.id),
         }
+    drafted = await asyncio.to_thread(list, suggestions(listed.lessons, recent, status.exemplars))
+    # An earlier release's report names no file.
+    file = status.exemplars_file or (EXEMPLARS_PATH if status.exemplars else None)
+    heeded = [case for case in recent if case.id not in exempt.cases]
     return request.page(
         "repository",
         repository=repository,
@@ -60,45 +72,46 @@ async def show(request: PageRequest) -> Response:
         config=config,
         organisation=organisation,
         policy=settings_of(config, sources),
+        lessons=listed.lessons,
+        is_committed=is_committed,
+        suggestions={each.lesson: each for each in drafted},
+        exemplar_file=ExemplarFile(branch or "main", file),
+        thresholds=list(_thresholds(profiles, listed.review_thresholds, heeded)),
+        confidence=await asyncio.to_thread(_confidence, recent),
         **stored,
-        **await asyncio.to_thread(_learned, profiles, recent, exempt, status),
     )
 
 
 async def undo(request: PageRequest) -> Response:
-    kind, names = _lesson(request)
     async with request.db.write() as tx:
-        if kind is Kind.CASE:
-            known = {case.id for case in await learning.cases_named(tx, request.id, names)}
-        else:
-            known = names & await learning.rules(tx, request.id)
-        await exemptions.undo(tx, request.id, kind, found(known or None, "lesson"))
-    return go_to(f"/repositories/{request.id}#learned")
+        known = _named(request, Kind.RULE)[1] & await learning.rules(tx, request.id)
+        await exemptions.undo(tx, request.id, Kind.RULE, found(known or None, "threshold"))
+    return go_to(f"/repositories/{request.id}#thresholds")
 
 
 async def redo(request: PageRequest) -> Response:
+    kind, names = _named(request, *Kind)
     async with request.db.write() as tx:
-        await exemptions.redo(tx, request.id, *_lesson(request))
-    return go_to(f"/repositories/{request.id}#learned")
+        await exemptions.redo(tx, request.id, kind, names)
+        await lesson_backlog.add_votes(tx, request.id, len(names) if kind is Kind.CASE else 0)
+    return go_to(f"/repositories/{request.id}#{'lessons' if kind is Kind.CASE else 'thresholds'}")
 
 
-def _lesson(request: PageRequest) -> tuple[Kind, set[str]]:
-    for kind in Kind:
+def _named(request: PageRequest, *kinds: Kind) -> tuple[Kind, set[str]]:
+    for kind in kinds:
         if names := request.sent(kind):
             return kind, set(names)
-    raise HTTPException(400, "The form names no rule and no finding, so nothing was changed.")
+    raise HTTPException(400, "The form names nothing to undo or redo, so nothing was changed.")
 
 
-def _learned(
-    profiles: Sequence[RuleProfile], recent: Sequence[Case], exempt: Exempt, status: PolicyStatus
-) -> dict[str, Any]:
-    lessons = Learned.of({each.rule_id: each.suppress_below for each in profiles}, recent, exempt=exempt)
-    clusters = noise_clusters(case for case in recent if case.id not in exempt.cases)
-    return {
-        "suppressions": suppressions(lessons, recent),
-        "suggestions": list(suggestions(clusters, status.exemplars)),
-        "confidence": _confidence(recent),
-    }
+def _thresholds(
+    profiles: Sequence[RuleProfile], in_reviews: Mapping[str, float], heeded: Sequence[Case]
+) -> Iterator[Threshold]:
+    for profile in profiles:
+        rule, ours = profile.rule_id, in_reviews.get(profile.rule_id, 0)
+        if highest := max(profile.suppress_below, ours):
+            evidence = [case for case in heeded if case.rule_id == rule and case.confidence < highest]
+            yield Threshold(rule, ours, profile.suppress_below, evidence)
 
 
 def _confidence(recent: Sequence[Case]) -> Chart:

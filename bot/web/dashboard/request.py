@@ -22,7 +22,7 @@ from bot.web.pages import page
 
 PAGE_SIZE = 50
 MAX_FORM_BYTES = 256_000
-"""Room for the ids of all the cases that one lesson can rest on."""
+"""Room for the ids of all the cases that were undone together."""
 T = TypeVar("T")
 
 

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from bot.domain.report import Report
 from bot.lifecycle.posting import posting_of
 from bot.review.learning import LEARNED
-from bot.store import exemptions, listings, marks, pulls, threads
+from bot.store import listings, marks, pulls, threads
 from bot.store.listings import Result
 from bot.web.dashboard.journey import journey
 from bot.web.dashboard.request import PageRequest, found, go_to, whole_number
@@ -41,7 +41,6 @@ async def show(request: PageRequest) -> Response:
             posting=posting_of(report) if report else None,
             threads={thread.finding.id: thread for thread in known if thread.tracked.ratings},
             marked=await marks.marked(tx, team, review.number, report.suppressed if report else ()),
-            exempt=await exemptions.of_team(tx, team),
             override=await pulls.override_of(tx, review.pull_id, review.head),
             rounds=await listings.reviews(tx, request.scope, MOST_ROUNDS, repository_id=team, number=review.number),
             journey=journey,

@@ -7,7 +7,7 @@ from starlette.routing import BaseRoute
 
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web.dashboard import failures, overview, repository, review
+from bot.web.dashboard import failures, lessons, overview, repository, review
 from bot.web.dashboard.guard import Guard, Role
 from bot.web.dashboard.login import Login
 from bot.web.dashboard.viewer import Authenticator
@@ -24,6 +24,8 @@ def dashboard_routes(
         guard.page("/repositories/{id}", Role.READER, repository.show),
         guard.form("/repositories/{id}/undo", Role.WRITER, repository.undo),
         guard.form("/repositories/{id}/redo", Role.WRITER, repository.redo),
+        guard.form("/repositories/{id}/lessons/edit", Role.WRITER, lessons.edit),
+        guard.form("/repositories/{id}/lessons/switch", Role.WRITER, lessons.switch),
         guard.page("/reviews", Role.SIGNED_IN, review.list_all),
         guard.page("/reviews/{id}", Role.READER, review.show),
         guard.form("/reviews/{id}/mark", Role.WRITER, review.mark),

@@ -13,3 +13,9 @@ for (const button of document.querySelectorAll("[data-copies]")) {
     setTimeout(() => (button.textContent = "Copy"), 2000);
   });
 }
+
+// A link to an editor, in which the text is to be pasted.
+for (const link of document.querySelectorAll("[data-also-copies]")) {
+  const source = document.getElementById(link.dataset.alsoCopies);
+  link.addEventListener("click", () => navigator.clipboard?.writeText(source.textContent));
+}

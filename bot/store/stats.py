@@ -1,0 +1,25 @@
+"""Gathering a team's statistics."""
+
+import asyncio
+
+from sqlalchemy import Text, cast, select
+
+from bot.learning.stats import Stats, stats_of
+from bot.store import exemptions, learning, listings, repositories
+from bot.store.database import Tx
+from bot.store.scope import EVERYTHING
+from bot.store.tables import cases
+
+
+async def of_team(tx: Tx, team: str, max_findings: int | None = None) -> Stats:
+    """With `max_findings`, the figures rest on so many of the newest findings. The profiles always count all."""
+    if (known := await repositories.find_team(tx, team)) is None:
+        return stats_of(team)
+    c = cases.c
+    query = select(cast(c.document, Text)).where(c.repository_id == known, c.found_at.is_not(None))
+    newest = query.order_by(c.found_at.desc(), c.result_id, c.finding_index).limit(max_findings)
+    found = await learning.parse_cases((await tx.scalars(newest)).all(), team)
+    profiles, exempt = await learning.profiles(tx, known), await exemptions.of_team(tx, known)
+    lessons = (await learning.lesson_list(tx, known)).lessons
+    stats = await asyncio.to_thread(stats_of, team, found, profiles, lessons, exempt)
+    return stats.without_committed((await listings.policy_status(tx, EVERYTHING, known)).exemplars)
