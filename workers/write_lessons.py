@@ -1,4 +1,7 @@
-"""Writing lessons after new votes. It is outside the job inbox, which runs only once there is a GitHub App."""
+"""Writing lessons after new votes, and proposing house rules after maintainers' comments.
+
+It is outside the job inbox, which runs only once there is a GitHub App.
+"""
 
 import asyncio
 import logging
@@ -6,14 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bot.domain.report import Interruption
+from bot.learning.proposals import propose_rules
 from bot.learning.writing import keep_edits, write_lessons
 from bot.llm.claude import Claude
 from bot.llm.meter import Call, Meter
 from bot.llm.model import ModelError
 from bot.llm.providers import why_no_model
 from bot.settings import Settings
-from bot.store import counters, exemptions, learning, lesson_backlog, lessons, repositories, spending
+from bot.store import counters, exemptions, learning, lesson_backlog, lessons, proposals, repositories, spending
 from bot.store.database import DATABASE_ERRORS, Database
+from bot.store.lesson_backlog import LESSONS, RULES
 from workers.cancellation import raise_if_cancelled
 
 log = logging.getLogger(__name__)
@@ -35,14 +40,18 @@ async def keep_writing_lessons(settings: Callable[[], Settings], db: Database) -
 async def write_ready_lessons(settings: Settings, db: Database) -> None:
     """Rewrites the lessons of each repository whose batch of votes is complete, under its spending caps."""
     async with db.read() as tx:
-        ready = await lesson_backlog.ready(tx, settings.poll_seconds)
+        ready = [
+            (rewrite, repository_id)
+            for topic, rewrite in ((LESSONS, rewrite_lessons), (RULES, rewrite_proposals))
+            for repository_id in await lesson_backlog.ready(tx, settings.poll_seconds, topic)
+        ]
     if not ready or why_no_model(settings):
         return
     async with Claude(settings) as model:
-        for repository_id in ready:
+        for rewrite, repository_id in ready:
             allowance = _Allowance(settings, db, repository_id)
             meter = Meter(model, settings.max_dollars_per_review, settings.model_prices, allowance)
-            await rewrite_lessons(settings, db, repository_id, meter)
+            await rewrite(settings, db, repository_id, meter)
 
 
 async def rewrite_lessons(settings: Settings, db: Database, repository_id: int, meter: Meter) -> None:
@@ -64,6 +73,21 @@ async def rewrite_lessons(settings: Settings, db: Database, repository_id: int, 
         await repositories.lock(tx, repository_id)
         if await lesson_backlog.finish(tx, claim):
             await lessons.replace(tx, repository_id, keep_edits(written, await lessons.stored(tx, repository_id)))
+
+
+async def rewrite_proposals(settings: Settings, db: Database, repository_id: int, meter: Meter) -> None:
+    """Has the model take in maintainers' new comments, if that is due. Without a decision, the proposals stay."""
+    async with db.write() as tx:
+        claim = await lesson_backlog.claim(tx, repository_id, settings.poll_seconds, RULES)
+    if claim is None:
+        return
+    async with db.read() as tx:
+        comments, known = await proposals.comments(tx, repository_id), await proposals.rules(tx, repository_id)
+    if (written := await propose_rules(comments, known, meter)) is not None:
+        async with db.write() as tx:
+            await repositories.lock(tx, repository_id)
+            if await lesson_backlog.finish(tx, claim):
+                await proposals.save(tx, repository_id, written)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from bot.domain.finding import Side
+
 
 class Repository(BaseModel, frozen=True):
     github_id: int
@@ -27,6 +29,24 @@ class Comment(BaseModel, frozen=True):
     body: str
     at: datetime | None = None
     """By GitHub's clock."""
+
+
+class InlineComment(BaseModel, frozen=True):
+    """The first comment of a thread, by someone other than the pull request's author."""
+
+    id: int
+    login: str
+    body: str
+    commit: str
+    """The head that it was written on, in which its lines count."""
+    path: str
+    side: Side
+    start_line: int | None
+    line: int | None
+    """None if it is about the whole file."""
+    diff_hunk: str
+    written_at: datetime
+    """Or last edited."""
 
 
 class RepositoryTask(BaseModel, frozen=True):
@@ -76,10 +96,22 @@ class LabelChanged(PullTask, frozen=True):
     added: bool
 
 
+class RecordComment(PullTask, frozen=True):
+    kind: Literal["record"] = "record"
+    comment: InlineComment
+    deleted: bool = False
+
+    @property
+    def lane(self) -> str:
+        return f"comments:{self.repository.github_id}:{self.number}"
+
+
 class ObeyCommand(PullTask, frozen=True):
     kind: Literal["command"] = "command"
     comment: Comment
     received_at: datetime
+    otherwise: RecordComment | None = None
+    """What to do if it turns out to be no command."""
 
     @property
     def given_by(self) -> datetime:
@@ -166,6 +198,7 @@ Task = Annotated[
     | RefreshCheck
     | LabelChanged
     | ObeyCommand
+    | RecordComment
     | AnswerQuestion
     | RerunCheck
     | AnswerMergeGroup

@@ -26,6 +26,7 @@ class Verb(StrEnum):
     REOPEN = "reopen"
     REMEMBER = "remember"
     LESSONS = "lessons"
+    DECLINE = "decline"
     HELP = "help"
 
 
@@ -63,7 +64,7 @@ def _read(text: str) -> Command:
     verb = next((verb for verb in Verb if verb == word.lower()), None)
     if not text:
         return Command(Verb.HELP, "")
-    if verb in (Verb.OVERRIDE, Verb.WRONG, Verb.DISMISS, Verb.REOPEN, Verb.REMEMBER):
+    if verb in (Verb.OVERRIDE, Verb.WRONG, Verb.DISMISS, Verb.REOPEN, Verb.REMEMBER, Verb.DECLINE):
         reason = text[len(word) :].lstrip(":,.!-\N{EN DASH}\N{EM DASH} \t\n").partition("\n\n")[0]
         return Command(verb, " ".join(reason.split()))
     option = _POLITE.sub("", rest).strip().lower()

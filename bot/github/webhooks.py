@@ -7,13 +7,16 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
+from bot.domain.finding import Side
 from bot.domain.tasks import (
     Access,
     AccessChanged,
     AnswerMergeGroup,
     Comment,
+    InlineComment,
     LabelChanged,
     ObeyCommand,
+    RecordComment,
     Repository,
     RepositoryMoved,
     RerunCheck,
@@ -146,12 +149,19 @@ class _Comment(_Identified):
     user: User | None = None
     in_reply_to_id: Id | None = None
     created_at: AwareDatetime | None = None
+    updated_at: AwareDatetime | None = None
+    original_commit_id: str | None = None
+    path: str | None = None
+    side: str | None = None
+    original_start_line: int | None = None
+    original_line: int | None = None
+    diff_hunk: str | None = None
 
 
 class _CommentEvent(_RepositoryEvent):
     comment: _Comment
     issue: _Issue | None = None
-    pull_request: _Numbered | None = None
+    pull_request: _Pull | None = None
 
     def order(self) -> Order | None:
         pull = self.issue if self.issue and self.issue.pull_request is not None else self.pull_request
@@ -159,8 +169,11 @@ class _CommentEvent(_RepositoryEvent):
         # The App's own name is not known here, so any line that opens with a mention may be for it.
         addressed = any(line.lstrip().lower().startswith(("/keeneye", "@")) for line in body.splitlines())
         # A plain reply in a thread may be the reason for a vote.
-        if pull is None or user is None or user.is_bot or not (addressed or self.comment.in_reply_to_id):
+        if pull is None or user is None or user.is_bot:
             return None
+        record = self._record(user, body)
+        if self.action != "created" or not (addressed or self.comment.in_reply_to_id):
+            return self.about(record) if record else None
         thread = None if self.issue else self.comment.in_reply_to_id or self.comment.id
         comment = Comment(
             id=self.comment.id,
@@ -171,8 +184,36 @@ class _CommentEvent(_RepositoryEvent):
             at=self.comment.created_at,
         )
         return self.about(
-            ObeyCommand(repository=self.ref, number=pull.number, comment=comment, received_at=datetime.now(UTC))
+            ObeyCommand(
+                repository=self.ref,
+                number=pull.number,
+                comment=comment,
+                received_at=datetime.now(UTC),
+                otherwise=record,
+            )
         )
+
+    def _record(self, user: User, body: str) -> RecordComment | None:
+        """For a reviewer's own inline comment: no reply, and not the author explaining their change."""
+        pull, comment, deleted = self.pull_request, self.comment, self.action == "deleted"
+        if not (pull and comment.path and comment.original_commit_id) or comment.in_reply_to_id:
+            return None
+        if pull.user and pull.user.login == user.login:
+            return None
+        inline = InlineComment(
+            id=comment.id,
+            login=user.login,
+            body="" if deleted else body,
+            commit=comment.original_commit_id,
+            path=comment.path,
+            side=Side.BASE if comment.side == "LEFT" else Side.HEAD,
+            start_line=comment.original_start_line,
+            line=comment.original_line,
+            # A hunk ends at the comment's line.
+            diff_hunk="" if deleted else (comment.diff_hunk or "")[-LONGEST_COMMENT:].replace("\0", ""),
+            written_at=comment.updated_at or comment.created_at or datetime.now(UTC),
+        )
+        return RecordComment(repository=self.ref, number=pull.number, comment=inline, deleted=deleted)
 
 
 class _Checked(BaseModel):
@@ -220,7 +261,7 @@ _READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
         ("pull_request", "opened reopened ready_for_review synchronize edited closed", _PullEvent),
         ("pull_request", "labeled unlabeled", _LabelEvent),
         ("issue_comment", "created", _CommentEvent),
-        ("pull_request_review_comment", "created", _CommentEvent),
+        ("pull_request_review_comment", "created edited deleted", _CommentEvent),
         ("check_run", "rerequested", _CheckEvent),
         ("check_suite", "rerequested", _CheckEvent),
         ("merge_group", "checks_requested", _CheckEvent),

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import Self
 
+from pydantic import Field
+
 from bot.learning.cases import Case
 from bot.learning.insights import Insights, Period, insights
 from bot.learning.learned import Exempt
 from bot.learning.profiles import RuleProfile
+from bot.learning.proposals import Proposal
 from bot.learning.suggestions import Suggestion, is_committed, suggestions
 from bot.learning.summaries import LessonSummary
 
@@ -19,12 +22,14 @@ class Stats(Insights, frozen=True):
     profiles: list[RuleProfile]
     lessons: list[LessonSummary]
     suggested_exemplars: list[Suggestion]
+    proposed_rules: list[Proposal] = Field(default_factory=list, description="What maintainers keep asking for.")
 
     def without_committed(self, own_ids: Iterable[str]) -> Self:
-        """Leaves out the suggestions that have become one of these exemplars."""
+        """Leaves out the suggestions and proposals that have become one of these exemplars."""
         own = list(own_ids)
         left = [each for each in self.suggested_exemplars if not is_committed(each.lesson, own)]
-        return self.model_copy(update={"suggested_exemplars": left})
+        proposed = [each for each in self.proposed_rules if each.id not in own]
+        return self.model_copy(update={"suggested_exemplars": left, "proposed_rules": proposed})
 
 
 def stats_of(

@@ -11,6 +11,7 @@ from bot.store.retention import emptied_jobs
 from bot.store.sweeps import PULLS_A_BATCH, Rows, Sweep, deleting
 from bot.store.tables import (
     cases,
+    comment_backlog,
     events,
     jobs,
     keys,
@@ -48,7 +49,7 @@ def sweeps(removed_before: datetime) -> Iterator[Sweep]:
         if gone := await tx.scalar(
             update(repositories).where(r.id == rows[0].id, due).values(nameless).returning(r.id)
         ):
-            for table in (names, keys, profiles, lessons, lesson_backlog):
+            for table in (names, keys, profiles, lessons, lesson_backlog, comment_backlog):
                 await tx.execute(delete(table).where(table.c.repository_id == gone))
 
     yield Sweep(select(r.id).where(due).limit(1), detach)

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, case, delete, exists, se
 
 from bot.domain.events import PAYLOADS, EventType
 from bot.learning.cases import Case
-from bot.store import derived, journal, repositories
+from bot.store import derived, journal, proposals, repositories
 from bot.store.database import Tx, now
 from bot.store.jobs import JobState
 from bot.store.sweeps import PULLS_A_BATCH, Rows, Sweep, blanking, deleting
@@ -46,6 +46,7 @@ def sweeps(cutoff: datetime) -> Iterator[Sweep]:
     yield _events(cutoff)
     worded = (silenced.c.title != "") | (silenced.c.file != "")
     yield blanking(silenced, worded & (silenced.c.silenced_at < cutoff), title="", file="")
+    yield from proposals.expiry(cutoff)
     yield deleting(jobs, _ENDED & (jobs.c.state != JobState.FAILED) & (jobs.c.due_at < now() - ENDED_JOBS_KEPT))
     yield deleting(jobs, (jobs.c.state == JobState.FAILED) & (jobs.c.due_at < now() - FAILED_JOBS_KEPT))
     yield from emptied_jobs(jobs.c.due_at < cutoff)

@@ -80,6 +80,12 @@ async def as_of(tx: Tx, pull_id: int, head: str, moment: datetime) -> Round | No
     return await _newest(tx, (rounds.c.pull_id == pull_id) & (rounds.c.head == head) & (rounds.c.created_at <= moment))
 
 
+async def report_on(tx: Tx, pull_id: int, head: str) -> Report | None:
+    """The newest report on this head."""
+    found = await _newest(tx, (rounds.c.pull_id == pull_id) & (rounds.c.head == head) & rounds.c.report.is_not(None))
+    return found.report if found else None
+
+
 async def was_skipped(tx: Tx, pull_id: int, head: str, why: Skip) -> bool:
     ours = (rounds.c.pull_id == pull_id) & (rounds.c.head == head)
     return await _newest(tx, ours & (rounds.c.skipped == why)) is not None

@@ -5,7 +5,7 @@ import asyncio
 from sqlalchemy import Text, cast, select
 
 from bot.learning.stats import Stats, stats_of
-from bot.store import exemptions, learning, listings, repositories
+from bot.store import exemptions, learning, listings, proposals, repositories
 from bot.store.database import Tx
 from bot.store.scope import EVERYTHING
 from bot.store.tables import cases
@@ -22,4 +22,5 @@ async def of_team(tx: Tx, team: str, max_findings: int | None = None) -> Stats:
     profiles, exempt = await learning.profiles(tx, known), await exemptions.of_team(tx, known)
     lessons = (await learning.lesson_list(tx, known)).lessons
     stats = await asyncio.to_thread(stats_of, team, found, profiles, lessons, exempt)
+    stats = stats.model_copy(update={"proposed_rules": await proposals.of_team(tx, known)})
     return stats.without_committed((await listings.policy_status(tx, EVERYTHING, known)).exemplars)

@@ -280,16 +280,22 @@ lessons = Table(
     Column("document", Document, nullable=False),
 )
 
-lesson_backlog = Table(
-    "lesson_backlog",
-    metadata,
-    _belongs_to("repository_id", "repositories", primary_key=True),
-    Column("votes", BigInteger, nullable=False),  # ratings that have changed since the lessons were written
-    Column("first_vote_at", Utc, nullable=False),
-    Column("last_vote_at", Utc, nullable=False),
-    Column("attempts", Integer, nullable=False, default=0),
-    Column("retry_at", Utc),
-)
+
+def _backlog(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        _belongs_to("repository_id", "repositories", primary_key=True),
+        Column("votes", BigInteger, nullable=False),  # how many the model has yet to read
+        Column("first_vote_at", Utc, nullable=False),
+        Column("last_vote_at", Utc, nullable=False),
+        Column("attempts", Integer, nullable=False, default=0),
+        Column("retry_at", Utc),
+    )
+
+
+lesson_backlog = _backlog("lesson_backlog")  # ratings that have changed since the lessons were written
+comment_backlog = _backlog("comment_backlog")  # maintainers' comments, each a vote for a house rule
 
 silenced = Table(
     "silenced",
@@ -350,6 +356,25 @@ profiles = Table(
     Column("noise_confidence", BigInteger, nullable=False),
     Column("suppress_below", Double, nullable=False),
     Column("last_updated", Utc, nullable=False),
+)
+
+maintainer_comments = Table(
+    "maintainer_comments",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # GitHub's
+    Column("document", Document),  # null once it is deleted
+    Column("written_at", Utc, nullable=False),  # or last edited
+)
+
+house_rules = Table(
+    "house_rules",
+    metadata,
+    _belongs_to("repository_id", "repositories", primary_key=True),
+    Column("id", Prose, primary_key=True),  # the exemplar's
+    Column("state", Text, nullable=False),
+    Column("document", Document, nullable=False),
+    Column("updated_at", Utc, nullable=False),
 )
 
 write_buckets = Table(

@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import select, update
 
 from bot.store import learning
-from bot.store.tables import lesson_backlog
+from bot.store.tables import comment_backlog, lesson_backlog
 from workers.write_lessons import write_ready_lessons
 
 
@@ -13,11 +13,10 @@ async def write_lessons(settings, db, after_polls=5):
     """Runs it as if so many polls had passed. Five are enough for a batch of votes to be complete."""
     passed = timedelta(seconds=after_polls * settings.poll_seconds)
     async with db.write() as tx:
-        for row in (await tx.execute(select(lesson_backlog))).all():
-            times = {name: at - passed for name, at in row._asdict().items() if name.endswith("_at") and at}
-            await tx.execute(
-                update(lesson_backlog).where(lesson_backlog.c.repository_id == row.repository_id).values(times)
-            )
+        for backlog in (lesson_backlog, comment_backlog):
+            for row in (await tx.execute(select(backlog))).all():
+                times = {name: at - passed for name, at in row._asdict().items() if name.endswith("_at") and at}
+                await tx.execute(update(backlog).where(backlog.c.repository_id == row.repository_id).values(times))
     await write_ready_lessons(settings, db)
 
 

@@ -8,6 +8,7 @@ from bot.domain.tasks import AnswerQuestion, Comment, ObeyCommand, RefreshCheck,
 from bot.github.commands import Command, Verb, find_command, own_words
 from bot.github.messages import replies as say
 from bot.github.messages.lessons import lessons_reply
+from bot.github.messages.phrases import paragraphs
 from bot.lifecycle import decisions
 from bot.lifecycle.decisions import Commanded, Replied
 from bot.lifecycle.threads import Status, Thread
@@ -17,7 +18,7 @@ from bot.store.database import Tx
 from workers.steps.desk import Desk, open_desk
 from workers.steps.publishing import threads_as_posted
 from workers.steps.recovery import recover
-from workers.steps.remembering import offer_exemplar
+from workers.steps.remembering import decline_proposal, list_proposals, offer_exemplar
 from workers.steps.replying import reply
 from workers.work import Work
 
@@ -26,6 +27,10 @@ LONGEST_REASON = 1000
 
 async def run(work: Work, task: ObeyCommand) -> None:
     command = find_command(task.comment.body, await work.services.app.slug())
+    if command is None and task.otherwise:
+        async with work.write() as tx:
+            await jobs.add(tx, f"{work.job.key}:{task.otherwise.kind}", task.otherwise)
+        return
     async with open_desk(work, task.repository, task.number) as desk:
         comment = task.comment
         await recover(desk)
@@ -63,7 +68,9 @@ class _Order:
             case Verb.HELP:
                 return say.HELP
             case Verb.LESSONS:
-                return await self._lessons()
+                return paragraphs(await self._lessons(), await list_proposals(self.desk))
+            case Verb.DECLINE:
+                return await decline_proposal(self.desk, self.command.text)
             case Verb.REVIEW:
                 return await self._review()
             case Verb.PAUSE | Verb.RESUME:

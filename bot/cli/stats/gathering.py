@@ -13,7 +13,7 @@ from bot.policy.load import load_policy
 
 def gather(ledger: Ledger, team: str | None) -> Stats:
     stats = ledger.stats(team_in(ledger, team))
-    return stats.without_committed(_own_exemplars()) if stats.suggested_exemplars else stats
+    return stats.without_committed(_own_exemplars()) if stats.suggested_exemplars or stats.proposed_rules else stats
 
 
 def _own_exemplars() -> list[str]:

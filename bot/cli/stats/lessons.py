@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.cli.formats.page import Page
 from bot.domain.phrases import count
 from bot.learning.lessons import MIN_PULLS, MIN_SUPPORTING, LessonState, RatedFinding
+from bot.learning.proposals import Proposal
 from bot.learning.summaries import LessonSummary, Silenced
 
 MAX_ROWS = 3
@@ -28,6 +29,19 @@ def print_lessons(page: Page, lessons: Sequence[LessonSummary]) -> None:
         _silenced(page, lesson.silenced)
         page.gap()
     page.prose("`keeneye lessons off LESSON-ID` switches one off. `--format json` lists all the evidence.", style="dim")
+
+
+def print_proposals(page: Page, proposals: Sequence[Proposal]) -> None:
+    if proposals:
+        page.heading("Proposed house rules")
+    for proposal in proposals:
+        page.line("  ", (proposal.id, "cyan"), f"  {', '.join(proposal.paths) or 'all files'}")
+        page.prose(proposal.verdict, indent=4, style="bold")
+        page.line(f"    Asked for in {count(len(proposal.comments), 'comment')}")
+        for each in proposal.comments[:MAX_ROWS]:
+            page.prose(f'{each.login}: "{each.body[:300]}"', indent=6)
+            page.line((f"        {each.url}", "dim"))
+        page.gap()
 
 
 def _evidence(page: Page, label: str, findings: Sequence[RatedFinding]) -> None:

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bot.cli.formats.page import Page
 from bot.cli.ledger import Ledger
-from bot.cli.stats.lessons import print_lessons
+from bot.cli.stats.lessons import print_lessons, print_proposals
 from bot.domain.phrases import count
 from bot.learning.insights import Gate, Precision, Resolution
 from bot.learning.profiles import RuleProfile
@@ -26,6 +26,7 @@ def print_stats(stats: Stats, ledger: Ledger, console: Console) -> None:
     page = Page(console)
     if not stats.findings:
         _nothing_yet(page, stats.team_id, ledger)
+        _suggestions(page, stats)
         return
     page.line(
         (stats.team_id, "bold"), (f"  {count(stats.findings, 'finding')}, {_rated(stats.precision):,} rated", "dim")
@@ -121,15 +122,23 @@ def _gate(page: Page, gate: Gate) -> None:
 
 
 def _suggestions(page: Page, stats: Stats) -> None:
-    if not stats.suggested_exemplars:
+    print_proposals(page, stats.proposed_rules)
+    entries = [
+        *(
+            (f"From lesson {it.lesson}: {count(it.voted_down, 'finding')} voted down", it.yaml)
+            for it in stats.suggested_exemplars
+        ),
+        *((f"Asked for in {count(len(it.comments), 'comment')}", it.yaml) for it in stats.proposed_rules),
+    ]
+    if not entries:
         return
     page.heading("Suggested exemplars")
     page.prose(f"Paste these into `{EXEMPLARS_PATH}`, polish each verdict, and run `keeneye check --backtest`.")
     page.gap()
     page.line("exemplars:")
-    for suggestion in stats.suggested_exemplars:
-        page.line((f"  # From lesson {suggestion.lesson}: {count(suggestion.voted_down, 'finding')} voted down", "dim"))
-        for row in suggestion.yaml.removesuffix("\n").split("\n"):
+    for origin, yaml in entries:
+        page.line((f"  # {origin}", "dim"))
+        for row in yaml.removesuffix("\n").split("\n"):
             page.line(row)
 
 

@@ -9,7 +9,7 @@ from bot.github.messages.phrases import bullets, fitting, folded, paragraphs
 from bot.learning.lessons import MIN_PULLS, MIN_SUPPORTING, LessonState, RatedFinding
 from bot.learning.summaries import LessonSummary, SilencedFinding
 
-MAX_BYTES = 50_000
+MAX_BYTES = 45_000
 MAX_LIST_BYTES = 2_500
 MAX_PATHS = 10
 

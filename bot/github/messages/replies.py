@@ -11,7 +11,8 @@ HELP = """\
 | `/keeneye review` | Review what has not been reviewed yet, even in a draft. Add `full` to start afresh. |
 | `/keeneye pause`, `resume` | Stop and restart the reviews of this pull request. |
 | `/keeneye override <reason>` | Open the gate for the present commit. |
-| `/keeneye lessons` | Show what your votes have taught me, and what that has silenced. |
+| `/keeneye lessons` | Show what your votes have taught me and silenced, and the house rules that I propose. |
+| `/keeneye decline <id>` | Turn a proposed house rule down for good. |
 
 | In a finding's thread | |
 |---|---|

@@ -1,4 +1,4 @@
-"""Editing a lesson, and switching it off or on."""
+"""Editing a lesson, switching it off or on, and declining a proposed house rule."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from bot.learning.lessons import MAX_SENTENCE_CHARACTERS, Lesson
 from bot.policy.values import BadValueError
-from bot.store import lessons
+from bot.store import lessons, proposals
 from bot.web.dashboard.request import PageRequest, found, go_to
 
 
@@ -26,6 +26,12 @@ async def edit(request: PageRequest) -> Response:
         response = request.page("edit-lesson", problems=_problems(error), **typed)
         response.status_code = 422
         return response
+
+
+async def decline(request: PageRequest) -> Response:
+    async with request.db.write() as tx:
+        found(await proposals.decline(tx, request.id, _field(request, "rule")) or None, "proposed rule")
+    return go_to(f"/repositories/{request.id}#proposals")
 
 
 async def _change(request: PageRequest, how: Callable[[Lesson], Lesson]) -> Response:

@@ -16,7 +16,7 @@ from bot.policy.config import Config
 from bot.policy.organisation import combine
 from bot.policy.places import EXEMPLARS_PATH
 from bot.policy.provenance import settings_of
-from bot.store import exemptions, learning, lesson_backlog, listings
+from bot.store import exemptions, learning, lesson_backlog, listings, proposals
 from bot.store.exemptions import Kind
 from bot.store.repositories import organisation_of
 from bot.web.dashboard.charts import Chart, Label, Share, shares
@@ -53,6 +53,7 @@ async def show(request: PageRequest) -> Response:
         branch = await listings.usual_base_branch(tx, request.scope, request.id)
         stored = {
             "backlog": await lesson_backlog.of_repository(tx, request.id),
+            "proposals": await proposals.of_team(tx, request.id),
             "undoings": await exemptions.undoings(tx, request.id),
             "undone_cases": await learning.cases_named(tx, request.id, exempt.cases),
             "trends": await trends(tx, request.scope, request.settings.max_dollars_per_day, request.id),

@@ -26,6 +26,7 @@ def dashboard_routes(
         guard.form("/repositories/{id}/redo", Role.WRITER, repository.redo),
         guard.form("/repositories/{id}/lessons/edit", Role.WRITER, lessons.edit),
         guard.form("/repositories/{id}/lessons/switch", Role.WRITER, lessons.switch),
+        guard.form("/repositories/{id}/proposals/decline", Role.WRITER, lessons.decline),
         guard.page("/reviews", Role.SIGNED_IN, review.list_all),
         guard.page("/reviews/{id}", Role.READER, review.show),
         guard.form("/reviews/{id}/mark", Role.WRITER, review.mark),

@@ -22,6 +22,7 @@ class Comment:
     side: str = "RIGHT"
     start_line: int | None = None
     commit_id: str | None = None
+    diff_hunk: str = field(default="", repr=False)
     review: Review | None = field(default=None, repr=False)
     parent: "Comment | None" = field(default=None, repr=False)
     resolved: bool = False
@@ -30,6 +31,7 @@ class Comment:
     reacted_at: dict[tuple[str | None, str], str] = field(default_factory=dict, repr=False)
     id: int = field(default_factory=new_id)
     created_at: str = field(default_factory=timestamp, repr=False)
+    updated_at: str | None = field(default=None, repr=False)
     read: bool = field(default=False, repr=False)
 
     def __post_init__(self):
@@ -75,6 +77,7 @@ class Comment:
 
     def edit(self, body):
         before, self.body = self.body, body
+        self.updated_at = timestamp()
         return self.announce("edited", changes={"body": {"from": before}})
 
     def delete(self, by=MAINTAINER):
@@ -107,9 +110,12 @@ class Comment:
         fields = {key: getattr(self, key) for key in ("id", "node_id", "body", "created_at")}
         # The association is what GitHub shows for private members too: it says nothing of access.
         fields |= {"user": user_json(self.author), "author_association": "NONE", "html_url": self.url}
+        fields["updated_at"] = self.updated_at or self.created_at
         if not self.path:
             return fields
-        fields |= {key: getattr(self, key) for key in ("path", "line", "original_line", "side", "start_line")}
+        fields |= {
+            key: getattr(self, key) for key in ("path", "line", "original_line", "side", "start_line", "diff_hunk")
+        }
         fields |= {"commit_id": self.issue.head_sha, "original_commit_id": self.commit_id}
         fields |= {"pull_request_review_id": self.review.id}
         return fields | ({"in_reply_to_id": self.parent.id} if self.parent else {})

@@ -3,7 +3,7 @@
 import difflib
 from dataclasses import dataclass, field
 
-from tests.support.github.comments import Issue
+from tests.support.github.comments import Comment, Issue
 from tests.support.github.records import APP_LOGIN, APP_SLUG, MAINTAINER, Check, Review, new_id, timestamp, user_json
 from tests.support.waiting import until
 
@@ -171,6 +171,17 @@ class Pull(Issue):
         """CI that reports through a commit status."""
         status = {"id": new_id(), "context": context, "state": state, "description": description, "target_url": None}
         self.repo.statuses.setdefault(self.head_sha, {})[context] = status
+
+    def comment_on(self, path, line, body, by=MAINTAINER):
+        """A person starts an inline thread. Returns the Comment."""
+        review = Review(self, by, "", self.head_sha)
+        comment = Comment(self, by, body, path, line, commit_id=self.head_sha, review=review)
+        shown = self.repo.git.text("show", f"{self.head_sha}:{path}").split("\n")[:line]
+        comment.diff_hunk = "\n".join([f"@@ -0,0 +1,{line} @@", *(f"+{text}" for text in shown)])
+        self.all_reviews.append(review)
+        self.all_comments.append(comment)
+        comment.announce("created")
+        return comment
 
     def leave_pending_review(self):
         """As if an earlier attempt of the App's had left one."""
