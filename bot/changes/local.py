@@ -19,6 +19,7 @@ from bot.changes.scratch import WorkingTree, capture_working_tree, empty_tree, s
 from bot.changes.snapshot import Snapshot
 from bot.domain.errors import InputError
 from bot.domain.intent import Intent
+from bot.domain.structure import SkippedFile
 
 WORKTREE = "worktree"
 """As the policy, it means the files as they now are on disk."""
@@ -43,10 +44,8 @@ class LocalChange:
     """What the file at a path held before it was as in `trusted`, newest first."""
     hunks_only: bool = False
     """The diff fits no tree here, so the snapshots hold only the lines that it shows."""
-    notes: tuple[str, ...] = ()
-    """Sentences for the user, on what was left out of the change."""
-    withheld: tuple[str, ...] = ()
-    """See `WorkingTree.withheld`."""
+    left_out: tuple[SkippedFile, ...] = ()
+    """See `WorkingTree.left_out`."""
 
 
 @contextmanager
@@ -127,7 +126,7 @@ class _Request:
         local = self._result(load_change(self._git, start, tree), history.intent_of(messages), self._label())
         if self._head:
             return local
-        return replace(local, notes=self._working_tree.notes, withheld=self._working_tree.withheld)
+        return replace(local, left_out=self._working_tree.left_out)
 
     def diff(self, patch_file: PatchFile) -> LocalChange:
         root = self._checkout.root

@@ -16,9 +16,12 @@ from bot.changes.process import GitRefusal
 from bot.changes.snapshot import Snapshot
 from bot.changes.untracked import holds_credentials
 from bot.domain.errors import InputError
+from bot.domain.structure import SkippedFile
 
 MAX_UNSTAGED_BYTES = 100_000_000
 """A larger file in the working tree is not copied into the temporary repository."""
+
+WITHHELD = "untracked, and may hold credentials"
 
 _CARRIED_SETTINGS = (
     "core.autocrlf",
@@ -36,10 +39,8 @@ _DIFF_FILES_ROW = re.compile(rb":[^\0]* ([A-Z])\0([^\0]*)\0")
 @dataclass(frozen=True)
 class WorkingTree:
     tree: str
-    notes: tuple[str, ...]
-    """A sentence for each file whose unstaged state is not in the tree."""
-    withheld: tuple[str, ...]
-    """The untracked files of credentials. They are not in the tree, so that nothing can read them."""
+    left_out: tuple[SkippedFile, ...]
+    """The files whose unstaged state is not in the tree: as unread, or on purpose if they may hold credentials."""
 
 
 @contextmanager
@@ -83,8 +84,9 @@ def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
         raise InputError(
             f"The working tree could not be read ({error}). Fix that, or review only what is committed: --head HEAD."
         ) from error
-    notes = (f"Unstaged changes to {decode_path(path)} were not read: {why}." for path, why in left_out.items())
-    return WorkingTree(tree, tuple(notes), tuple(map(decode_path, sorted(withheld))))
+    unread = [SkippedFile(file=decode_path(path), reason=why, unread=True) for path, why in left_out.items()]
+    secret = [SkippedFile(file=decode_path(path), reason=WITHHELD) for path in sorted(withheld)]
+    return WorkingTree(tree, (*unread, *secret))
 
 
 def _attached(scratch: Git, checkout: Checkout, root: Path, settings: Mapping[str, str]) -> Git:

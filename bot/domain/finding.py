@@ -14,7 +14,7 @@ REPEAT = "repeat"
 """The tag of a finding that was merged into another."""
 LEFT_TO_CI = "left-to-ci"
 CREDENTIAL = "credential"
-"""The tag of a finding that the secret detector made. No model rules on it."""
+NEW_SOURCE = "new-source"
 
 
 class Severity(StrEnum):
@@ -150,6 +150,11 @@ class Finding(Value):
     @property
     def suppressed(self) -> bool:
         return self.stage is not None
+
+    @property
+    def is_detected(self) -> bool:
+        """Whether code found it, as a credential or a package's new source. No model rules on such a finding."""
+        return CREDENTIAL in self.tags or NEW_SOURCE in self.tags
 
     @property
     def last_line(self) -> int:

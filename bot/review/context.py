@@ -99,7 +99,7 @@ def _change(subject: Subject, prepared: Prepared) -> str:
     return render(
         "change",
         structural=prepared.structural,
-        credentials=prepared.credentials,
+        detected=prepared.detected,
         ci=prepared.ci,
         instructions=subject.policy.instructions,
         pitfalls=prepared.pitfalls,

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from bot.domain.finding import CREDENTIAL, REPEAT, Category, Evidence, Finding, Severity, Stage
 from bot.domain.phrases import count
-from bot.lifecycle.findings import Cleared, Found, TrackedFinding, apply, track
 from bot.review.identity import lines_apart
-from bot.review.subject import Earlier, Subject
+from bot.review.subject import Subject
 from bot.structure.credentials import Credential
 
 MAX_FINDINGS = 20
@@ -42,18 +41,9 @@ def credential_findings(credentials: Sequence[Credential], subject: Subject) -> 
         yield _finding(rest, title, f"The first are at {places}.")
 
 
-def track_credentials(present: Sequence[Finding], earlier: Earlier) -> list[TrackedFinding]:
-    """Opens each that the head has, at its present line, and closes the earlier ones that it no longer has."""
-    known = {each.finding.id: each for each in earlier.tracked if CREDENTIAL in each.finding.tags}
-    tracked = {name: apply(each, Cleared(each.finding, {}, earlier.head)) for name, each in known.items()}
-    for finding in present:
-        found = Found(finding, {})
-        tracked[finding.id] = apply(known[finding.id], found) if finding.id in known else track(found)
-    return list(tracked.values())
-
-
-def merge_into_credentials(findings: Sequence[Finding], credentials: Sequence[Finding]) -> list[Finding]:
+def merge_into_credentials(findings: Sequence[Finding], detected: Sequence[Finding]) -> list[Finding]:
     """Suppresses the model's own reports of them. Another flaw on the same line stands."""
+    credentials = [each for each in detected if CREDENTIAL in each.tags]
 
     def merged(finding: Finding) -> Finding:
         same = (each for each in credentials if lines_apart(finding, each) in (0, 1) and not finding.is_about_removal)

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from bot.domain.report import Report
 from bot.llm.meter import Meter
-from bot.review.credentials import merge_into_credentials, track_credentials
+from bot.review.credentials import merge_into_credentials
+from bot.review.detected import track_detected
 from bot.review.find import find
 from bot.review.ground import ground
 from bot.review.learning import apply_learning
@@ -52,14 +53,14 @@ async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[
         ground, found.findings, reviewer.quotes, earlier.findings, subject.policy.exemplars
     )
     claims = threshold(claims, subject, prepared)
-    credentials = track_credentials(prepared.credentials, subject.earlier)
-    claims = merge_into_credentials(claims, prepared.credentials)
-    claims = await merge_repeats(claims, [*earlier.findings, *(each for each in credentials if each.is_open)], reviewer)
+    detected = track_detected(prepared.detected, subject.earlier)
+    claims = merge_into_credentials(claims, prepared.detected)
+    claims = await merge_repeats(claims, [*earlier.findings, *(each for each in detected if each.is_open)], reviewer)
     claims = leave_to_ci(claims, prepared.ci, subject.gates)
     claims = await apply_learning(claims, reviewer)
     checked = await meta_review(claims, reviewer)
     checked = await second_look(checked, reviewer)
-    tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject) + credentials
+    tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject) + detected
     suppressed = (finding for finding in checked if finding.suppressed)
     usage = meter.usage(time.monotonic() - began)
     return Review(conclude(reviewer, found, replace(earlier, findings=tracked), suppressed, usage), tracked)

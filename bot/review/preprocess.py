@@ -14,14 +14,13 @@ from bot.learning.knowledge import retrieve
 from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.load import policy_status
 from bot.review.credentials import credential_findings
+from bot.review.detected import source_findings
 from bot.review.reuse import Reasons, to_read
 from bot.review.subject import Subject
-from bot.structure.classify import sort_files
+from bot.structure.classify import left_on_disk, sort_files
 from bot.structure.credentials import added_credentials
 from bot.structure.dependencies import PackageChange
 from bot.structure.flags import structural_findings
-
-WITHHELD = "untracked, and may hold credentials"
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ class Prepared:
     packages: Mapping[str, Sequence[PackageChange]]
     """For each lock file among `reviewed`, the summary that is shown in place of its diff."""
     structural: tuple[StructuralFinding, ...]
-    credentials: tuple[Finding, ...]
+    detected: tuple[Finding, ...]
+    """The findings that need no model."""
     ci: Boundary
     policy: PolicyStatus
     knowledge: Knowledge
@@ -57,10 +57,13 @@ def preprocess(subject: Subject) -> Prepared:
         reviewed=files.reviewed,
         fresh=fresh,
         reasons=reasons,
-        skipped=(*files.skipped, *(SkippedFile(file=path, reason=WITHHELD) for path in subject.withheld)),
+        skipped=(*files.skipped, *left_on_disk(subject.left_out, config.ignore)),
         packages=files.packages,
         structural=tuple(structural_findings(change, files.reviewed, config.structure)),
-        credentials=tuple(credential_findings(added_credentials(change, config.ignore), subject)),
+        detected=(
+            *credential_findings(added_credentials(change, config.ignore), subject),
+            *source_findings(change, files),
+        ),
         ci=derive_boundary(subject.trusted, change, paths, subject.checks, subject.base_branch, config.ci.covers),
         policy=policy_status(subject.policy, change),
         knowledge=knowledge,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.changes.change import FileChange
 from bot.changes.process import GitError
-from bot.domain.finding import CREDENTIAL, Finding, Proof, Severity, Side, Stage
+from bot.domain.finding import Finding, Proof, Severity, Side, Stage
 from bot.lifecycle.findings import (
     Cleared,
     CodeChanged,
@@ -55,7 +55,7 @@ async def recheck(reviewer: Reviewer, may_ask: bool) -> Rechecked:
 def _followed(reviewer: Reviewer) -> list[TrackedFinding]:
     """The earlier findings at their present lines, and due where they have to be."""
     subject, earlier = reviewer.subject, reviewer.subject.earlier
-    known = _with_bases([each for each in earlier.tracked if CREDENTIAL not in each.finding.tags], reviewer)
+    known = _with_bases([each for each in earlier.tracked if not each.finding.is_detected], reviewer)
     present = digests(subject.change.head, {address for each in known for address in each.settled.basis or ()})
     edits = [it for it in earlier.moved.files if not it.outputs_only] if earlier.moved else reviewer.prepared.fresh
     steps = {file.old_path: file for file in earlier.moved.files} if earlier.moved else {}

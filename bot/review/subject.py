@@ -11,6 +11,7 @@ from bot.domain.ci import CheckResult
 from bot.domain.finding import Finding, Severity
 from bot.domain.gates import Gates
 from bot.domain.intent import Intent
+from bot.domain.structure import SkippedFile
 from bot.learning.learned import Learned
 from bot.lifecycle.findings import TrackedFinding
 from bot.policy.load import Policy
@@ -57,8 +58,8 @@ class Subject:
     """What CI reported for the head; None where that cannot be seen."""
     earlier: Earlier = field(default_factory=Earlier)
     learned: Learned = field(default_factory=Learned)
-    withheld: Sequence[str] = ()
-    """Untracked files of credentials, which `change` leaves out."""
+    left_out: Sequence[SkippedFile] = ()
+    """The files of a working tree that `change` does not hold."""
 
     @cached_property
     def gates(self) -> Gates:

@@ -76,7 +76,7 @@ def conclude(
 
 def preprocessed_only(subject: Subject, prepared: Prepared, seconds: float) -> Report:
     usage = Usage(seconds=round(seconds, 2))
-    return judged(_blank(subject, prepared).but(model_used=False, findings=prepared.credentials, usage=usage))
+    return judged(_blank(subject, prepared).but(model_used=False, findings=prepared.detected, usage=usage))
 
 
 def judged(report: Report) -> Report:

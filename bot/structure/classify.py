@@ -45,11 +45,17 @@ def sort_files(change: Change, ignore: Sequence[str], trusted: Snapshot | None =
             packages[file.path] = changes
         elif file.path in pointers:
             # The default branch may keep what it likes in LFS. A change that moves source there hides it.
-            unread = _can_do_harm(file) and not origins.is_kept_in_lfs(file.path)
+            unread = _can_do_harm(file.path) and not origins.is_kept_in_lfs(file.path)
             skipped[file.path] = SkippedFile(file=file.path, reason="its content is in Git LFS", unread=unread)
         elif skip := _skip(change, file, reason):
             skipped[file.path] = skip
     return Sorted(tuple(file for file in change.files if file.path not in skipped), tuple(skipped.values()), packages)
+
+
+def left_on_disk(files: Sequence[SkippedFile], ignore: Sequence[str]) -> Iterator[SkippedFile]:
+    """The files of a working tree that could not be taken into the change. Only those that matter count as unread."""
+    for file in files:
+        yield file.but(unread=file.unread and _can_do_harm(file.file) and not _is_ignored(ignore, file.file))
 
 
 def generated_or_vendored(change: Change, paths: Set[str]) -> set[str]:
@@ -139,7 +145,7 @@ def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile |
     if file.binary:
         return SkippedFile(file=file.path, reason="binary")
     if file.unreadable:
-        is_bulk = _roles(file) <= {Role.PROSE, Role.DATA} and not _can_do_harm(file) and file.unreadable != MISSING
+        is_bulk = _roles(file) <= {Role.PROSE, Role.DATA} and not _can_do_harm(file.path) and file.unreadable != MISSING
         return SkippedFile(file=file.path, reason=file.unreadable, unread=not is_bulk)
     return None
 
@@ -148,10 +154,9 @@ def _roles(file: FileChange) -> set[Role]:
     return {role_of(file.path), role_of(file.old_path or file.path)}
 
 
-def _can_do_harm(file: FileChange) -> bool:
+def _can_do_harm(path: str) -> bool:
     """Whether it is a program, or says how one is built or run."""
-    is_settings = suffix_of(file.path) in _SETTINGS_SUFFIXES and not is_test(file.path)
-    return is_settings or bool(_roles(file) & {Role.SOURCE, Role.BUILD})
+    return role_of(path) in (Role.SOURCE, Role.BUILD) or (suffix_of(path) in _SETTINGS_SUFFIXES and not is_test(path))
 
 
 def _should_be_text(change: Change, file: FileChange) -> bool:

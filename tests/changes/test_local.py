@@ -116,8 +116,8 @@ def test_the_checkout_is_left_as_it_was_and_none_of_its_programs_run(repo, tmp_p
     before = contents()
     with local_change(repo.path) as local:
         assert (local.change.head.text("new"), local.change.head.text("secret")) == ("n\n", "sealed\n")
-        assert local.notes == (
-            "Unstaged changes to secret were not read: it goes through the git filter 'spy', so stage it first.",
+        assert tuple(f"{it.file}: {it.reason}" for it in local.left_out) == (
+            "secret: it goes through the git filter 'spy', so stage it first",
         )
     with pytest.raises(InputError):
         paths(repo.path, base=":secret")
@@ -160,7 +160,7 @@ def test_a_nested_repository_and_a_huge_download_are_left_out(repo):
         dump.truncate(MAX_UNSTAGED_BYTES + 1)
     with local_change(repo.path) as local:
         assert list(local.change.by_path) == ["committed.py"]
-        assert local.notes == ("Unstaged changes to dump were not read: it is over 100 MB.",)
+        assert [(it.file, it.reason) for it in local.left_out] == [("dump", "it is over 100 MB")]
 
 
 def test_files_outside_a_sparse_checkout_are_not_deletions(repo):

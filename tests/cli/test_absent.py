@@ -61,3 +61,13 @@ def test_a_dry_run_names_the_exemplars_that_it_leaves_out(keeneye):
     keeneye.branch(base={"review-exemplars.yaml": "exemplars:\n  - id: odd\n    type: maybe\n"})
     assert "review-exemplars.yaml:" in keeneye("review", "--dry-run", exits=0).stdout
     assert keeneye.report("--dry-run")["policy"]["problems"][0]["file"] == "review-exemplars.yaml"
+
+
+def test_unstaged_source_behind_a_git_filter_is_unread_until_it_is_staged(keeneye):
+    checkout = keeneye.branch(base={".gitattributes": "job.py filter=strip\n*.png filter=strip\n"})
+    checkout.git("config", "filter.strip.clean", "cat")
+    checkout.write({"job.py": "run()\n", "logo.png": "image\n"})
+    skipped = keeneye.report(exits=3)["coverage"]["skipped"]
+    assert {each["file"]: each["unread"] for each in skipped} == {"job.py": True, "logo.png": False}
+    checkout.git("add", "job.py")
+    assert "job.py" in keeneye.report()["coverage"]["reviewed"]

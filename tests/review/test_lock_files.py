@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 HOME = "https://registry.example"
 
 
@@ -28,3 +30,22 @@ def test_the_finder_reads_a_summary_and_the_uses_of_a_bumped_package(review, mod
 def test_a_lock_file_that_is_only_rewritten_costs_nothing(review, model):
     report = review({"package-lock.json": BASE["package-lock.json"].replace("  ", "\t")}, BASE)
     assert ([file.reason for file in report.coverage.skipped], model.requests) == (["lock file"], [])
+
+
+AWAY = "https://evil.example"
+
+
+@pytest.mark.parametrize(
+    ("packages", "manifest", "severities"),
+    [
+        ({"pad": f"1.0.0 {AWAY}", "tiny": f"1.0.0 {AWAY}"}, "", ["major"]),
+        ({"pad": "1.0.0", "tiny": "1.0.0", "fresh": f"1.0.0 {AWAY}"}, "", ["major"]),
+        ({"pad": f"1.0.0 {AWAY}", "tiny": "1.0.0"}, f"registry={AWAY}\n", ["minor"]),
+        ({"pad": "1.0.0", "tiny": "1.0.0", "fresh": f"1.0.0 {AWAY}"}, f"registry={AWAY}\n", []),
+    ],
+)
+def test_a_new_source_is_one_finding_though_the_model_is_silent(review, model, packages, manifest, severities):
+    model.findings = []
+    report = review({"package-lock.json": lock(**packages), ".npmrc": manifest}, BASE)
+    assert [finding.severity for finding in report.findings] == severities
+    assert all(AWAY in finding.quote and "`evil.example`" in finding.message for finding in report.findings)

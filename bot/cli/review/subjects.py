@@ -48,8 +48,6 @@ def _local_subject(
 ) -> Iterator[Opened]:
     with local_change(options.repo, options.base, options.head, read_diff(options.diff), options.policy) as local:
         tell(f"Keeneye: {local.label}")
-        for note in local.notes:
-            tell(note)
         if local.hunks_only:
             tell("The diff fits no checkout here, so the model can read only the lines that it shows.")
         policy = load_policy(
@@ -60,7 +58,7 @@ def _local_subject(
             public=runs_in_public(),
             of_organisation=is_organisation_checkout(options.repo),
         )
-        subject = Subject(local.change, local.trusted, policy, local.base_branch, local.intent, withheld=local.withheld)
+        subject = Subject(local.change, local.trusted, policy, local.base_branch, local.intent, left_out=local.left_out)
         yield Opened(subject, local.branch)
 
 

@@ -1,0 +1,96 @@
+"""The findings that code makes and closes without the model: credentials, and packages from a new source."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bot.changes.change import Change
+from bot.changes.snapshot import split_lines
+from bot.domain.finding import NEW_SOURCE, Category, Evidence, Finding, Severity
+from bot.domain.phrases import count
+from bot.lifecycle.findings import Cleared, Found, TrackedFinding, apply, track
+from bot.review.subject import Earlier
+from bot.structure.classify import Sorted
+from bot.structure.dependencies import PackageChange, Update
+
+MAX_SOURCES = 10
+"""In one lock file. Any further ones share a finding."""
+MAX_NAMED = 5
+MAX_QUOTE_CHARS = 300
+
+
+def track_detected(present: Sequence[Finding], earlier: Earlier) -> list[TrackedFinding]:
+    """Opens each that the head has, at its present line, and closes the earlier ones that it no longer has."""
+    known = {each.finding.id: each for each in earlier.tracked if each.finding.is_detected}
+    tracked = {name: apply(each, Cleared(each.finding, {}, earlier.head)) for name, each in known.items()}
+    for finding in present:
+        found = Found(finding, {})
+        tracked[finding.id] = apply(known[finding.id], found) if finding.id in known else track(found)
+    return list(tracked.values())
+
+
+def source_findings(change: Change, files: Sorted) -> Iterator[Finding]:
+    """One for each new source in each lock file, however many packages come from it."""
+    others = (file for file in files.reviewed if files.packages and file.path not in files.packages)
+    declared = "\n".join(line.text for file in others for line in file.added).lower()
+    for path, changes in files.packages.items():
+        by_source: dict[str, list[PackageChange]] = defaultdict(list)
+        for each in changes:
+            # To add a package and name its source in the manifest is what people do, in plain sight.
+            if each.update is Update.NEW_SOURCE and (each.old_versions or not _is_declared(each, declared)):
+                by_source[each.new_source].append(each)
+        groups = list(by_source.values())
+        rest = [each for group in groups[MAX_SOURCES:] for each in group]
+        for group in filter(None, [*groups[:MAX_SOURCES], rest]):
+            expected = all(each.source_is_known or _is_declared(each, declared) for each in group)
+            yield _finding(change, path, group, Severity.MINOR if expected else Severity.MAJOR)
+
+
+def _is_declared(package: PackageChange, added_text: str) -> bool:
+    return _landmark(package) in added_text
+
+
+def _landmark(package: PackageChange) -> str:
+    """The part of its source that any way of writing it has: a repository's `owner/name`, or else the host."""
+    host, _, path = package.new_source.lower().removeprefix("http://").partition("/")
+    return path if "/" in path else host
+
+
+def _finding(change: Change, path: str, packages: Sequence[PackageChange], severity: Severity) -> Finding:
+    sources = list(dict.fromkeys(each.new_source for each in packages))
+    before = [source for each in packages for source in each.old_sources]
+    names = [each.name for each in packages if each.name]
+    moved = f" It came from {_listed(before)}." if before else " No package in this file came from there before."
+    line, quote = _place(change, path, packages[0])
+    return Finding(
+        id=hashlib.sha256("\n".join([path, *sources]).encode(errors="replace")).hexdigest()[:12],
+        severity=severity,
+        confidence=1,
+        category=Category.SECURITY,
+        file=path,
+        line=line,
+        title=f"{count(len(set(names)) or 1, 'package')} would be installed from a new source",
+        message=(
+            f"The lock file now fetches {_listed(names) or 'a package'} from {_listed(sources)}.{moved} "
+            "If you did not mean that, restore the file and write it again with the package manager."
+        ),
+        quote=quote,
+        evidence=Evidence(failure_scenario="Whoever controls that source decides what code runs at the next install."),
+        tags=(NEW_SOURCE,),
+    )
+
+
+def _place(change: Change, path: str, package: PackageChange) -> tuple[int, str]:
+    """The line that names the new source, and an added one if there is any."""
+    added = [(line.new or 1, line.text) for line in change.by_path[path].added]
+    lines = added or list(enumerate(split_lines(change.head.text(path) or ""), 1))
+    words = _landmark(package), package.new_source.lower().rpartition("/")[2]
+    number, text = max(lines, key=lambda line: sum(word in line[1].lower() for word in words), default=(1, ""))
+    start = 0 if len(text) <= MAX_QUOTE_CHARS else max(0, text.lower().find(words[0]) - MAX_QUOTE_CHARS // 2)
+    return number, text[start : start + MAX_QUOTE_CHARS]
+
+
+def _listed(names: Sequence[str]) -> str:
+    distinct = [name.replace("`", "")[:200] for name in dict.fromkeys(names)]
+    more = f" and {len(distinct) - MAX_NAMED:,} more" if len(distinct) > MAX_NAMED else ""
+    return ", ".join(f"`{name}`" for name in distinct[:MAX_NAMED]) + more
