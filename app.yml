@@ -25,4 +25,5 @@ default_events:
   - merge_group
   - pull_request
   - pull_request_review_comment
+  - pull_request_review_thread # only to hear of it sooner: resolved threads are also polled
   - repository

@@ -30,6 +30,11 @@ class Comment(BaseModel, frozen=True):
     at: datetime | None = None
     """By GitHub's clock."""
 
+    def job_key(self, kind: str) -> str:
+        """The key of the one job of this kind that the comment may cause."""
+        sort = "review-comment" if self.thread else "comment"  # GitHub numbers the two separately
+        return f"{sort}:{self.id}:{kind}"
+
 
 class InlineComment(BaseModel, frozen=True):
     """The first comment of a thread, by someone other than the pull request's author."""
@@ -124,14 +129,45 @@ class ObeyCommand(PullTask, frozen=True):
         return f"commands:{self.repository.github_id}:{self.number}"
 
 
-class AnswerQuestion(PullTask, frozen=True):
-    kind: Literal["question"] = "question"
+class ReadReply(PullTask, frozen=True):
+    kind: Literal["listen"] = "listen"
     comment: Comment
+    thread: int
+    """The key of the finding that it is about."""
     text: str
+    at: datetime
+    dismisses: bool = False
+    """The text is the reason of a `dismiss`."""
 
     @property
     def lane(self) -> str:
-        return f"thread:{self.comment.thread}"
+        """Neither commands nor reviews wait for the model to read a reply."""
+        return f"replies:{self.repository.github_id}:{self.number}"
+
+
+class AnswerQuestion(PullTask, frozen=True):
+    """An answer may withdraw the finding, so it shares the reviews' lane."""
+
+    kind: Literal["question"] = "question"
+    comment: Comment
+    text: str
+    asked: bool = True
+    """False for a plain reply, which does not name Keeneye."""
+
+
+class ExplainResolving(PullTask, frozen=True):
+    kind: Literal["resolved"] = "resolved"
+    thread: int
+    """The key of the finding."""
+
+
+class PollPull(PullTask, frozen=True):
+    kind: Literal["poll-pull"] = "poll-pull"
+
+    @property
+    def lane(self) -> str:
+        """The same as the installation's polls, so that an older reading is never stored over a newer one."""
+        return PollReactions(installation_id=self.installation_id).lane
 
 
 class RerunCheck(RepositoryTask, frozen=True):
@@ -199,7 +235,10 @@ Task = Annotated[
     | LabelChanged
     | ObeyCommand
     | RecordComment
+    | ReadReply
     | AnswerQuestion
+    | ExplainResolving
+    | PollPull
     | RerunCheck
     | AnswerMergeGroup
     | RepositoryMoved

@@ -1,6 +1,7 @@
 """Comments on a pull request: in its conversation, and in the threads of a review."""
 
 import logging
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from bot.github.client import Json
@@ -23,6 +24,7 @@ class Said:
     id: int
     login: str
     body: str
+    thread: int | None
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,11 @@ class Comments:
 
     async def read(self, thread: int | None) -> list[Said]:
         """Oldest first. For a thread, the replies."""
-        listed = self.api.client.pages(f"{self.api.path}/{'pulls' if thread else 'issues'}/{self.number}/comments")
-        return [
-            Said(comment["id"], (comment["user"] or {}).get("login", "ghost"), comment["body"])
-            async for comment in listed
-            if comment.get("in_reply_to_id") == thread
-        ]
+        return [said for said in await self._list("pulls" if thread else "issues") if said.thread == thread]
+
+    async def replies(self) -> list[Said]:
+        """Those of all threads, oldest first."""
+        return [said for said in await self._list("pulls") if said.thread]
 
     async def has_said(self, login: str, words: str, thread: int | None) -> bool:
         return any(said.login == login and words in said.body for said in await self.read(thread))
@@ -66,15 +67,30 @@ class Comments:
 
     async def set_resolved(self, wanted: dict[str, bool]) -> None:
         """By the node id of each thread's first comment. It needs `contents: write`."""
+        async for first, thread in self._threads():
+            if (resolved := wanted.get(first)) not in (None, thread["isResolved"]):
+                await self._graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread["id"])
+
+    async def thread_ids(self) -> dict[str, str]:
+        """The node id of each thread, by that of its first comment."""
+        return {first: thread["id"] async for first, thread in self._threads()}
+
+    async def _list(self, kind: str) -> list[Said]:
+        return [
+            Said(it["id"], (it["user"] or {}).get("login", "ghost"), it["body"], it.get("in_reply_to_id"))
+            async for it in self.api.client.pages(f"{self.api.path}/{kind}/{self.number}/comments")
+        ]
+
+    async def _threads(self) -> AsyncIterator[tuple[str, Json]]:
+        """Each after the node id of its first comment."""
         owner, name = self.api.name.split("/")
         after = None
-        while wanted:
+        while True:
             data = await self._graphql(_THREADS, owner=owner, name=name, number=self.number, after=after)
             page = ((data.get("repository") or {}).get("pullRequest") or {}).get("reviewThreads")
             for thread in _nodes(page):
-                resolved = next((wanted.get(first["id"]) for first in _nodes(thread["comments"])), None)
-                if resolved not in (None, thread["isResolved"]):
-                    await self._graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread["id"])
+                for first in _nodes(thread["comments"]):
+                    yield first["id"], thread
             if not (page and page["pageInfo"]["hasNextPage"]):
                 return
             after = page["pageInfo"]["endCursor"]
@@ -82,7 +98,7 @@ class Comments:
     async def _graphql(self, query: str, **variables: object) -> Json:
         data, errors = await self.api.client.graphql(query, **variables)
         if errors:
-            log.warning("A thread may have been left as it was: %s", errors[0].get("message"))
+            log.warning("A thread could not be read or changed: %s", errors[0].get("message"))
         return data
 
 

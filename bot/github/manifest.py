@@ -11,6 +11,7 @@ from bot.assets import asset
 LONGEST_NAME = 34
 _RANKS = {"read": 1, "write": 2, "admin": 3}
 _SENT_WITH_CHECKS_WRITE = ("check_run", "check_suite")  # whether or not GitHub lists them as subscribed
+_ALSO_POLLED = ("pull_request_review_thread",)
 
 
 class Manifest(BaseModel, frozen=True):
@@ -26,7 +27,8 @@ class Manifest(BaseModel, frozen=True):
         return {name: level for name, level in needed if _RANKS.get(granted.get(name, ""), 0) < _RANKS[level]}
 
     def missing_events(self, subscribed: Collection[str]) -> list[str]:
-        return [event for event in self.default_events if event not in (*subscribed, *_SENT_WITH_CHECKS_WRITE)]
+        heard = *subscribed, *_SENT_WITH_CHECKS_WRITE, *_ALSO_POLLED
+        return [event for event in self.default_events if event not in heard]
 
     def for_github(
         self, *, suffix: str, public_url: str, created_url: str, installed_url: str, callback_url: str

@@ -10,12 +10,14 @@ from pydantic import TypeAdapter
 from bot.domain.finding import Evidence
 from bot.domain.redaction import redact_known
 from bot.domain.text import well_formed
-from bot.lifecycle.findings import Due
+from bot.lifecycle.decisions import Opinion
+from bot.lifecycle.findings import Due, Withdrawn
 from bot.lifecycle.recovery import Record, record_of
 from bot.lifecycle.threads import Thread
 from bot.structure.secrets import mask
 
 MAX_TEXT_CHARS = 1000
+MAX_STATEMENT_CHARS = 300
 MAX_ADDRESSES = 100
 MAX_MARKER_CHARS = 12_000
 MAX_UNPACKED_BYTES = 1_000_000
@@ -56,19 +58,24 @@ def _publishable(record: Record, secrets: Sequence[str]) -> Record:
     def safe(text: str) -> str:
         return redact_known(mask(well_formed(text)), secrets)[:MAX_TEXT_CHARS]
 
+    def safe_opinion(opinion: Opinion) -> Opinion:
+        statements = tuple(each.but(text=safe(each.text)[:MAX_STATEMENT_CHARS]) for each in opinion.statements)
+        return opinion.but(reason=safe(opinion.reason), last_reply="", statements=statements)
+
     finding = record.tracked.finding
+    proof = finding.proof if isinstance(record.tracked.settled, Withdrawn) else None
     finding = finding.but(
         **{name: safe(getattr(finding, name)) for name in ("title", "message", "quote")},
         evidence=Evidence(failure_scenario=safe(finding.evidence.failure_scenario)),
         suggestion=None,
         history=(),
-        proof=None,
+        proof=proof and proof.but(quote=safe(proof.quote)),
     )
     tracked = record.tracked.but(finding=finding)
     if len(tracked.settled.basis or ()) > MAX_ADDRESSES:
         tracked = tracked.but(state=Due(was=tracked.settled.but(basis=None)))
-    return Record(
+    return record.but(
         tracked=tracked,
-        opinions={user: each.but(reason=safe(each.reason), last_reply="") for user, each in record.opinions.items()},
+        opinions={user: safe_opinion(each) for user, each in record.opinions.items()},
         heading=record.heading.but(detail=safe(record.heading.detail)),
     )

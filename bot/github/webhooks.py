@@ -16,6 +16,7 @@ from bot.domain.tasks import (
     InlineComment,
     LabelChanged,
     ObeyCommand,
+    PollPull,
     RecordComment,
     Repository,
     RepositoryMoved,
@@ -168,7 +169,7 @@ class _CommentEvent(_RepositoryEvent):
         user, body = self.comment.user, (self.comment.body or "")[:LONGEST_COMMENT].replace("\0", "")
         # The App's own name is not known here, so any line that opens with a mention may be for it.
         addressed = any(line.lstrip().lower().startswith(("/keeneye", "@")) for line in body.splitlines())
-        # A plain reply in a thread may be the reason for a vote.
+        # A plain reply in a thread may be a vote, its reason or a question.
         if pull is None or user is None or user.is_bot:
             return None
         record = self._record(user, body)
@@ -214,6 +215,13 @@ class _CommentEvent(_RepositoryEvent):
             written_at=comment.updated_at or comment.created_at or datetime.now(UTC),
         )
         return RecordComment(repository=self.ref, number=pull.number, comment=inline, deleted=deleted)
+
+
+class _ThreadEvent(_RepositoryEvent):
+    pull_request: _Numbered
+
+    def order(self) -> Order | None:
+        return self.about(PollPull(repository=self.ref, number=self.pull_request.number))
 
 
 class _Checked(BaseModel):
@@ -262,6 +270,7 @@ _READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
         ("pull_request", "labeled unlabeled", _LabelEvent),
         ("issue_comment", "created", _CommentEvent),
         ("pull_request_review_comment", "created edited deleted", _CommentEvent),
+        ("pull_request_review_thread", "resolved unresolved", _ThreadEvent),
         ("check_run", "rerequested", _CheckEvent),
         ("check_suite", "rerequested", _CheckEvent),
         ("merge_group", "checks_requested", _CheckEvent),

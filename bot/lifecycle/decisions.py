@@ -1,20 +1,81 @@
 """What people say about a finding, and whether that dismisses it.
 
-Commands are sent and reactions are polled, so they arrive in any order. Only the times at which they were made count.
+Commands and replies are sent, and reactions and resolved threads are polled, so they arrive in any order. Only the
+times at which they were made count.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 from typing import Literal, assert_never
 
 from bot.domain.events import Vote
 from bot.domain.gates import Gates
 from bot.domain.value import Value
-from bot.lifecycle.findings import TrackedFinding
+from bot.lifecycle.findings import CodeChanged, Found, Shown, TrackedFinding, Withdrawn, apply
 
 Verb = Literal["wrong", "dismiss", "reopen"]
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
+_GITHUB_TICK = timedelta(seconds=1)
+
+
+class Stance(StrEnum):
+    """What a reply makes of a finding. Of two from the same second, the one that is listed later holds."""
+
+    ASIDE = "aside"
+    ASKS = "asks"
+    DISAGREES = "disagrees"
+    UNWANTED = "unwanted"
+    DEFERS = "defers"
+    AGREES = "agrees"
+
+
+_VOTES = {Stance.DISAGREES: Vote.WRONG, Stance.UNWANTED: Vote.NOISE, Stance.AGREES: Vote.USEFUL}
+_EXCUSES = (Stance.DISAGREES, Stance.UNWANTED, Stance.DEFERS)
+
+
+class Statement(Value):
+    """A reply or a dismissal's reason, as the model read it. It may be a vote, and alone dismisses nothing."""
+
+    stance: Stance
+    text: str
+    at: datetime
+
+    @property
+    def vote(self) -> Vote | None:
+        return _VOTES.get(self.stance)
+
+
+class Resolver(Value):
+    user_id: str
+    login: str
+
+
+class Resolution(Value):
+    """Whether a finding's thread is resolved.
+
+    GitHub says by whom, but not when. So it counts as resolved right after it was last seen unresolved: however late
+    that is noticed, it covers nothing that may have happened since.
+    """
+
+    by: Resolver | None = None
+    """Only ever a person with write access."""
+    unresolved_at: datetime | None = None
+
+    def is_ahead_of(self, known: "Resolution") -> bool:
+        """Whether it was observed later."""
+        return (self._since, bool(self.by)) > (known._since, bool(known.by))
+
+    def is_current(self, tracked: TrackedFinding, opinions: "Mapping[str, Opinion]") -> bool:
+        """Whether it was resolved since the finding last rose, came back or was reopened."""
+        reopened = last_reopened(opinions)
+        is_later = not reopened or self._since >= reopened + _GITHUB_TICK
+        return self.by is not None and is_later and tracked.is_unchanged_since(self._since)
+
+    @property
+    def _since(self) -> datetime:
+        return self.unresolved_at or _LONG_AGO
 
 
 class Opinion(Value):
@@ -36,10 +97,36 @@ class Opinion(Value):
     last_reply: str = ""
     replied_at: datetime | None = None
     """With `last_reply`, kept in case it explains a change of vote that has not been polled yet."""
+    statements: tuple[Statement, ...] = ()
+    """Their latest of each stance, oldest first."""
 
     @property
     def vote(self) -> Vote | None:
-        return Vote.WRONG if self.command == "wrong" else self.reaction
+        return self.ballot[0]
+
+    @property
+    def ballot(self) -> tuple[Vote | None, str]:
+        """Their one vote and its reason: the latest of their thumb, their `wrong` and their words.
+
+        Words say more than a thumb, so a later thumb replaces them only if it points the other way.
+        """
+        commanded = self.command == "wrong"
+        given, at = (Vote.WRONG, self.decided_at) if commanded else (self.reaction, self.reacted_at)
+        said = next((each for each in reversed(self.statements) if each.vote), None)
+        if said and (said.vote is Vote.USEFUL or said.at > (self.reopened_at or _LONG_AGO)):
+            same_way = (given is Vote.USEFUL) == (said.vote is Vote.USEFUL)
+            if not given or said.at > (at or _LONG_AGO) or (same_way and not commanded):
+                return said.vote, said.text
+            if not same_way and self.reason == said.text:
+                return given, ""
+        return given, self.reason if given else ""
+
+    @property
+    def excuse(self) -> Statement | None:
+        """Their reason to leave the code as it is, unless they have since agreed, or said what could not be read."""
+        views = [each for each in self.statements if each.stance not in (Stance.ASKS, Stance.ASIDE)]
+        all_read = views and self.statements[-1].at >= (self.replied_at or _LONG_AGO)
+        return views[-1] if all_read and views[-1].stance in _EXCUSES else None
 
     @property
     def objects(self) -> bool:
@@ -49,6 +136,10 @@ class Opinion(Value):
         """A thumb that was taken away and given again between two polls is new too."""
         last = self.reacted_at or self.decided_at
         return reaction != self.reaction or bool(last and at > last)
+
+    def has_stated(self, said: Statement) -> bool:
+        """Whether that statement is known, or a later one of the same stance."""
+        return any(each.stance is said.stance and each.at >= said.at for each in self.statements)
 
     def is_newer_than(self, moment: datetime | None) -> bool:
         return bool(moment and self.decided_at and self.decided_at > moment)
@@ -75,13 +166,13 @@ class Replied:
     at: datetime | None
 
 
-Decision = Reacted | Commanded | Replied
+Decision = Reacted | Commanded | Replied | Statement
 
 
 @dataclass(frozen=True)
 class Dismissal:
     login: str
-    how: Literal["wrong", "dismiss", "noise"]
+    how: Literal["wrong", "dismiss", "noise", "resolve"]
     reason: str = ""
 
 
@@ -92,13 +183,23 @@ def decide(opinion: Opinion, decision: Decision) -> Opinion:
         case Commanded():
             return _commanded(opinion, decision)
         case Replied(text, at):  # the first is the reason for their vote, whether that comes before or after
-            return opinion.but(reason=opinion.reason or text, last_reply=text, replied_at=at)
+            is_late = at and opinion.replied_at and at < opinion.replied_at
+            opinion = opinion.but(reason=opinion.reason or text)
+            return opinion if is_late else opinion.but(last_reply=text, replied_at=at)
+        case Statement():
+            ordered = sorted((*opinion.statements, decision), key=_lateness)
+            latest = {each.stance: each for each in ordered}
+            return opinion.but(statements=tuple(sorted(latest.values(), key=_lateness)))
         case _:
             assert_never(decision)
 
 
 def dismissal_of(
-    tracked: TrackedFinding, opinions: Mapping[str, Opinion], author: str | None, gates: Gates
+    tracked: TrackedFinding,
+    opinions: Mapping[str, Opinion],
+    resolution: Resolution,
+    author: str | None,
+    gates: Gates,
 ) -> Dismissal | None:
     """The dismissal that stands, if any. `opinions` are by user id, and `author` is the pull request's.
 
@@ -114,7 +215,36 @@ def dismissal_of(
             user != author or not tracked.finding.is_serious(gates) or (dismissal.how != "noise" and opinion.explained)
         )
     ]
+    if (by := resolution.by) and resolution.is_current(tracked, opinions):
+        excuse = _standing_excuse(tracked, by.user_id, opinions)
+        if excuse or by.user_id != author or not tracked.finding.is_serious(gates):
+            standing.append(Dismissal(by.login, "resolve", excuse))
     return max(standing, key=lambda dismissal: bool(dismissal.reason), default=None)
+
+
+def reinstated(tracked: TrackedFinding, opinions: Mapping[str, Opinion]) -> TrackedFinding:
+    """The finding, open again and due for a recheck if someone has said `reopen` since it was withdrawn."""
+    was, reopened = tracked.settled, last_reopened(opinions)
+    if isinstance(was, Withdrawn) and reopened and reopened >= was.at:
+        for event in (Found(tracked.finding.but(proof=None), was.basis), Shown(reopened), CodeChanged()):
+            tracked = apply(tracked, event)
+    return tracked
+
+
+def last_reopened(opinions: Mapping[str, Opinion]) -> datetime | None:
+    return max(filter(None, (each.reopened_at for each in opinions.values())), default=None)
+
+
+def _standing_excuse(tracked: TrackedFinding, user: str, opinions: Mapping[str, Opinion]) -> str:
+    """The user's reason to leave the finding, if it is about the finding as it is now and nobody has overruled it."""
+    said = opinions[user].excuse if user in opinions else None
+    if said and tracked.is_unchanged_since(said.at) and all(said.at > at for at in _retractions(user, opinions)):
+        return said.text
+    return ""
+
+
+def _lateness(said: Statement) -> tuple[datetime, int, str]:
+    return said.at, list(Stance).index(said.stance), said.text
 
 
 def _objections(opinion: Opinion) -> list[tuple[Dismissal, datetime]]:

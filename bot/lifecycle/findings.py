@@ -49,7 +49,17 @@ class Fixed(_Settled):
     commit: str
 
 
-Settled = Open | Lowered | Refuted | Fixed
+class Withdrawn(_Settled):
+    """Keeneye conceded in its thread that it was wrong."""
+
+    kind: Literal["withdrawn"] = "withdrawn"
+    at: datetime
+    """Of the reply that it gave way to."""
+    proven: bool
+    """Whether a checked quote showed it, which a serious finding needs."""
+
+
+Settled = Open | Lowered | Refuted | Fixed | Withdrawn
 
 
 class Due(Value):
@@ -91,6 +101,10 @@ class TrackedFinding(Value):
         """The finding at the severity that it would have if nothing excused it."""
         return self.finding.but(severity=self.claimed)
 
+    def is_withdrawn_on_trust(self, gates: Gates) -> bool:
+        """Whether it was withdrawn without a quote, and still needs none."""
+        return isinstance(was := self.settled, Withdrawn) and not (was.proven or self.claim.is_serious(gates))
+
     def is_in_doubt(self, gates: Gates, dismissed: bool) -> bool:
         """Whether it is serious, and held back by a ruling on code that has changed since.
 
@@ -100,8 +114,15 @@ class TrackedFinding(Value):
         return held_back and self.claim.is_serious(gates) and not (dismissed and self.claimed is self.finding.severity)
 
     def is_contradicted_by(self, repeat: Finding) -> bool:
-        """Whether a repeat says more than is known: it is more severe, or a ruling has closed this one."""
-        return not (self.is_open and self.finding.severity.at_least(repeat.severity))
+        """Whether a repeat says more than is known: it is more severe, or a review's ruling has closed this one."""
+        discussed = self.is_open or isinstance(self.state, Withdrawn)
+        return not (discussed and self.finding.severity.at_least(repeat.severity))
+
+    def is_unchanged_since(self, moment: datetime) -> bool:
+        """Whether it is shown as open, and has neither risen nor come back after that moment."""
+        return self.open_since is not None and (
+            self.open_since == self.ratings[0].shown_at or self.open_since <= moment
+        )
 
     def was_shown(self, moment: datetime) -> bool:
         """Whether the pull request showed it at its present severity by then."""
@@ -144,6 +165,15 @@ class Cleared:
 
 
 @dataclass(frozen=True)
+class Conceded:
+    """Keeneye gave way to a reply that was written `at`. `finding` has the checked quote, if there is one."""
+
+    finding: Finding
+    basis: Basis | None
+    at: datetime
+
+
+@dataclass(frozen=True)
 class CodeChanged:
     pass
 
@@ -153,7 +183,7 @@ class Shown:
     at: datetime
 
 
-Event = Found | Excused | Rejected | Cleared | CodeChanged | Shown
+Event = Found | Excused | Rejected | Cleared | Conceded | CodeChanged | Shown
 
 
 class Push(Enum):
@@ -176,6 +206,12 @@ def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused 
     return Excused(checked, None, claim.severity) if checked.proof else Found(checked, None)
 
 
+def concede(tracked: TrackedFinding, event: Conceded, gates: Gates) -> TrackedFinding:
+    """Withdraws an open finding. One that is serious, or was claimed to be, stays as it is without a checked quote."""
+    excused = event.finding.proof is not None or not tracked.claim.is_serious(gates)
+    return apply(tracked, event) if tracked.is_open and excused else tracked
+
+
 def track(event: Found | Excused | Rejected) -> TrackedFinding:
     """The first state of a new finding."""
     unborn = TrackedFinding(finding=event.finding, state=Refuted(basis=event.basis), claimed=event.finding.severity)
@@ -192,8 +228,11 @@ def apply(tracked: TrackedFinding, event: Event) -> TrackedFinding:
         case Rejected():
             return _rejected(tracked, event)
         case Cleared(finding, basis, commit):
-            closed = was if isinstance(was, Refuted | Fixed) else Fixed(basis=basis, commit=commit)
+            closed = was if isinstance(was, Refuted | Fixed | Withdrawn) else Fixed(basis=basis, commit=commit)
             return tracked.but(finding=finding, state=closed.but(basis=basis, provisional=False), open_since=None)
+        case Conceded(finding, basis, at):
+            withdrawn = Withdrawn(basis=basis, at=at, proven=finding.proof is not None)
+            return tracked.but(finding=finding, state=withdrawn, open_since=None)
         case CodeChanged():
             return tracked.but(state=Due(was=was))
         case Shown(at):
@@ -208,6 +247,8 @@ def is_due(tracked: TrackedFinding, present: Basis, push: Push, gates: Gates) ->
     was, finding = tracked.settled, tracked.finding
     if isinstance(tracked.state, Due) or was.basis is None:
         return True
+    if isinstance(was, Withdrawn) and not (was.proven or tracked.is_withdrawn_on_trust(gates)):
+        return True  # the gate has come down to it
     if any(present[address] != digest for address, digest in was.basis.items()):
         return True
     gating = tracked.is_open and finding.gates(gates)  # a fix can be anywhere, and a closed gate must not outlast it

@@ -31,6 +31,10 @@ class Plan:
     """Those whose comment is out of date. An edit notifies nobody."""
     note: tuple[Thread, ...]
     """Those in a review's body that were dismissed or reopened. With no comment of their own, they get a note."""
+    resolve: tuple[Thread, ...]
+    """Those that were just fixed."""
+    unresolve: tuple[Thread, ...]
+    """Those that a resolved thread would hide, though nobody has seen them as they are now."""
 
 
 def plan(threads: Sequence[Thread], gates: Gates) -> Plan:
@@ -46,6 +50,8 @@ def plan(threads: Sequence[Thread], gates: Gates) -> Plan:
         announce=tuple(thread for thread in outdated if thread.status is Status.OPEN and _has_risen(thread)),
         edit=outdated,
         note=tuple(thread for thread in threads if thread.url and not thread.comment_id and _was_decided(thread)),
+        resolve=tuple(it for it in outdated if it.fixed_in and not (it.shown and it.shown.status is Status.FIXED)),
+        unresolve=tuple(filter(_is_wrongly_resolved, outdated)),
     )
 
 
@@ -72,6 +78,12 @@ def is_folded(finding: Finding, gates: Gates) -> bool:
 
 def _has_risen(thread: Thread) -> bool:
     return thread.shown is not None and not thread.shown.severity.at_least(thread.finding.severity)
+
+
+def _is_wrongly_resolved(thread: Thread) -> bool:
+    if thread.resolution.by:
+        return thread.has_outlived_resolving
+    return not thread.fixed_in and (thread.shown is None or thread.shown.status is Status.FIXED)
 
 
 def _was_decided(thread: Thread) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from bot.domain.finding import Finding, Severity
 from bot.domain.value import Value
-from bot.lifecycle.decisions import Dismissal, Opinion
-from bot.lifecycle.findings import Fixed, Refuted, TrackedFinding
+from bot.lifecycle.decisions import Dismissal, Opinion, Resolution, last_reopened
+from bot.lifecycle.findings import Fixed, Refuted, TrackedFinding, Withdrawn
 
 
 class Status(StrEnum):
@@ -17,6 +18,7 @@ class Status(StrEnum):
     FIXED = "fixed"
     DISMISSED = "dismissed"
     REFUTED = "refuted"
+    WITHDRAWN = "withdrawn"
 
 
 class Heading(Value):
@@ -25,6 +27,8 @@ class Heading(Value):
     status: Status
     severity: Severity
     detail: str = ""
+    reopened_at: datetime | None = None
+    """Not shown. A `reopen` has to reach the comment's record even if it changes nothing yet."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class Thread:
     node_id: str | None = None
     shown: Heading | None = None
     """What its comment says now. None from before an edit until GitHub has confirmed it."""
+    resolution: Resolution = field(default_factory=Resolution)
 
     @property
     def finding(self) -> Finding:
@@ -65,10 +70,23 @@ class Thread:
     def status(self) -> Status:
         if isinstance(self.tracked.settled, Refuted):
             return Status.REFUTED
+        if isinstance(self.tracked.settled, Withdrawn):
+            return Status.WITHDRAWN
         return Status.FIXED if self.fixed_in else Status.DISMISSED if self.dismissal else Status.OPEN
 
     @property
     def heading(self) -> Heading:
         """What its comment should say."""
         dismissed = self.dismissal and f"{self.dismissal.login} {self.dismissal.how} {self.dismissal.reason}"
-        return Heading(status=self.status, severity=self.finding.severity, detail=self.fixed_in or dismissed or "")
+        return Heading(
+            status=self.status,
+            severity=self.finding.severity,
+            detail=self.fixed_in or dismissed or "",
+            reopened_at=last_reopened(self.opinions),
+        )
+
+    @property
+    def has_outlived_resolving(self) -> bool:
+        """Whether it is open in a thread that was resolved before it rose, came back or was reopened."""
+        resolved = self.resolution.by is not None
+        return self.status is Status.OPEN and resolved and not self.resolution.is_current(self.tracked, self.opinions)

@@ -57,17 +57,17 @@ class Conversation:
         """Runs until the model calls `report_tool`, and returns the input of each such call."""
         return await self._until_reported(self._opening(task), report_tool)
 
-    async def chat(self, task: str) -> str:
-        """Runs until the model answers in plain text."""
+    async def chat(self, task: str, report_tool: str) -> tuple[str, list[Json]]:
+        """Runs until the model answers in plain text or calls `report_tool`. Returns the text and each call's input."""
         content = self._opening(task)
         for _ in range(self.reading_turns + REMINDERS):
             said = (await self._turn(content)).content
-            if calls := _calls(said):
-                content = await self._results(calls, report_tool="")
-            elif text := "".join(block["text"] for block in said if block["type"] == "text").strip():
-                return text
-            else:
+            calls, text = _calls(said), "".join(block["text"] for block in said if block["type"] == "text").strip()
+            if (reports := [call["input"] for call in calls if call["name"] == report_tool]) or (text and not calls):
+                return text, reports
+            if not calls:
                 break
+            content = await self._results(calls, report_tool="")
         raise ModelError("The model gave no answer.")
 
     async def follow_up(self, response: ToolResult, report_tool: str) -> list[Json]:

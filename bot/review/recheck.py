@@ -45,7 +45,8 @@ async def recheck(reviewer: Reviewer, may_ask: bool) -> Rechecked:
     if not (due and may_ask):
         return Rechecked(known)
     asked = [each.claim.but(batch=_batch_for(each.finding, reviewer)) for each in due.values()]
-    rulings, error = await ask_and_record(asked, reviewer, STAGE, Tier.REVIEW, earlier=due)
+    replies = reviewer.subject.earlier.replies
+    rulings, error = await ask_and_record(asked, reviewer, STAGE, Tier.REVIEW, earlier=due, replies=replies)
     ruled = await asyncio.to_thread(_ruled, [(due[name], ruling) for name, ruling in rulings.items()], reviewer)
     unruled = {name: each.but(finding=each.finding.noted(STAGE, f"Not checked. {error}")) for name, each in due.items()}
     updated = unruled | ruled
@@ -111,7 +112,8 @@ def _event(tracked: TrackedFinding, ruling: Ruling, reviewer: Reviewer) -> Found
     claim, quotes, why = tracked.claim, reviewer.quotes, reason(ruling)
     proof = None if ruling.decision is Decision.CONFIRM else _proof(ruling, claim, quotes)
     if ruling.decision is Decision.REJECT:
-        if proof or not quotes.is_as_found(claim):
+        on_trust = tracked.is_withdrawn_on_trust(reviewer.subject.gates)
+        if proof or on_trust or not quotes.is_as_found(claim):
             fixed = tracked.finding.but(proof=proof).noted(STAGE, f"Fixed. {why}")
             return Cleared(fixed, None, reviewer.subject.earlier.head)
         return Found(

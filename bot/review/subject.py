@@ -13,8 +13,17 @@ from bot.domain.gates import Gates
 from bot.domain.intent import Intent
 from bot.domain.structure import SkippedFile
 from bot.learning.learned import Learned
-from bot.lifecycle.findings import TrackedFinding
+from bot.lifecycle.findings import TrackedFinding, Withdrawn
 from bot.policy.load import Policy
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A reply in a finding's thread."""
+
+    login: str
+    text: str
+    ours: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Earlier:
     """From the last reviewed head to this one, if that head can still be read."""
     moved: Change | None = None
     """The same from the head in which the findings' lines count, which is a later one after a stalled review."""
+    replies: Mapping[str, Sequence[Remark]] = field(default_factory=dict)
+    """By id, what maintainers have lately said in a finding's thread."""
 
     @property
     def open(self) -> list[Finding]:
@@ -40,6 +51,10 @@ class Earlier:
     @property
     def dismissed(self) -> list[Finding]:
         return [each.finding for each in self.tracked if each.is_open and self.is_dismissed(each)]
+
+    @property
+    def withdrawn(self) -> list[Finding]:
+        return [each.finding for each in self.tracked if isinstance(each.settled, Withdrawn)]
 
     def is_dismissed(self, tracked: TrackedFinding) -> bool:
         """No longer, once it has risen."""

@@ -1,6 +1,6 @@
 """The job inbox. The database is the truth: a queue only carries ids, and may lose them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -8,7 +8,7 @@ from enum import StrEnum
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, case, exists, func, select, update
 
-from bot.domain.tasks import TASK, Repository, RepositoryTask, ReviewPull, Task
+from bot.domain.tasks import TASK, PullTask, Repository, RepositoryTask, ReviewPull, Task
 from bot.store.database import Tx, insert, now
 from bot.store.tables import jobs
 
@@ -198,6 +198,13 @@ async def awaiting_review(tx: Tx, repository: Repository, head: str) -> set[int]
     live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING]), jobs.c.github_id == repository.github_id
     query = select(jobs.c.task["number"].as_integer()).where(*live, jobs.c.task["head"].as_string() == head)
     return set(await tx.scalars(query.where(jobs.c.kind == "review")))
+
+
+async def is_pending(tx: Tx, pull: PullTask, kinds: Collection[str]) -> bool:
+    """Whether a job of one of these kinds is waiting or running for the same pull request."""
+    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING]), jobs.c.kind.in_(kinds)
+    ours = jobs.c.github_id == pull.repository.github_id, jobs.c.task["number"].as_integer() == pull.number
+    return bool(await tx.scalar(select(exists().where(*live, *ours))))
 
 
 async def pushes(tx: Tx, task: ReviewPull) -> list[ReviewPull]:

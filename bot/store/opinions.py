@@ -24,11 +24,12 @@ async def record(tx: Tx, thread: int, user_id: str, login: str, decision: Decisi
     await tx.execute(select(threads.c.id).where(threads.c.id == thread).with_for_update())
     before = (await on_threads(tx, [thread]))[thread].get(user_id, Opinion(login=login))
     after = decide(before, decision)
+    values = dict(after) | {"statements": [each.model_dump(mode="json") for each in after.statements]}
     revision = await tx.scalar(
         insert(tx, opinions)
-        .values(thread_id=thread, user_id=user_id, revision=1, **dict(after))
+        .values(thread_id=thread, user_id=user_id, revision=1, **values)
         .on_conflict_do_update(
-            index_elements=["thread_id", "user_id"], set_=dict(after) | {"revision": opinions.c.revision + 1}
+            index_elements=["thread_id", "user_id"], set_=values | {"revision": opinions.c.revision + 1}
         )
         .returning(opinions.c.revision)
     )
@@ -36,8 +37,8 @@ async def record(tx: Tx, thread: int, user_id: str, login: str, decision: Decisi
     name = f"{user_id}:{revision}"
     if after.objects and not before.objects:
         await thread_events.observe(tx, row, f"{name}:dismissed", Outcome.DISMISSED, now())
-    if after.vote != before.vote or (after.vote and after.reason != before.reason):
-        verdict, reason = after.vote or Vote.WITHDRAWN, after.reason if after.vote else ""
+    if after.ballot != before.ballot:
+        verdict, reason = after.vote or Vote.WITHDRAWN, after.ballot[1]
         await thread_events.append(
             tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
         )

@@ -1,13 +1,14 @@
-"""Which comments are due to have their reactions read."""
+"""Which comments are due to have their reactions read, and whether their threads are resolved."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, select, update
 
 from bot.domain.tasks import Repository
+from bot.lifecycle.decisions import Resolution
 from bot.store.database import Tx, now
 from bot.store.tables import pulls, repositories, threads
 
@@ -24,14 +25,26 @@ class Watched:
     number: int
     created_at: datetime
     closed_at: datetime | None
+    thread_node_id: str | None
+    resolution: Resolution
 
 
 async def due(tx: Tx, installation_id: int, until: datetime, limit: int) -> list[Watched]:
+    return await _watched(tx, installation_id, threads.c.poll_at <= until, limit)
+
+
+async def of_pull(tx: Tx, repository: Repository, number: int) -> list[Watched]:
+    """Whether they are due or not."""
+    ours = (repositories.c.github_id == repository.github_id) & (pulls.c.number == number)
+    return await _watched(tx, repository.installation_id, ours & threads.c.poll_at.is_not(None), None)
+
+
+async def _watched(tx: Tx, installation_id: int, condition: ColumnElement[bool], limit: int | None) -> list[Watched]:
     rows = await tx.execute(
-        select(threads.c.id, threads.c.node_id, threads.c.created_at, pulls.c.number, pulls.c.closed_at)
-        .add_columns(repositories.c.github_id, repositories.c.name)
+        select(*threads.c["id", "node_id", "created_at", "thread_node_id", "resolver", "unresolved_at"])
+        .add_columns(pulls.c.number, pulls.c.closed_at, repositories.c.github_id, repositories.c.name)
         .select_from(threads.join(pulls).join(repositories))
-        .where(repositories.c.installation_id == installation_id, repositories.c.active, threads.c.poll_at <= until)
+        .where(repositories.c.installation_id == installation_id, repositories.c.active, condition)
         .order_by(threads.c.poll_at)
         .limit(limit)
     )
@@ -43,6 +56,8 @@ async def due(tx: Tx, installation_id: int, until: datetime, limit: int) -> list
             row.number,
             row.created_at,
             row.closed_at,
+            row.thread_node_id,
+            Resolution(by=row.resolver, unresolved_at=row.unresolved_at),
         )
         for row in rows
     ]

@@ -215,6 +215,9 @@ threads = Table(
     Column("node_id", Text),
     Column("created_at", Utc, nullable=False),
     Column("poll_at", Utc, index=True),
+    Column("thread_node_id", Text),  # of GitHub's thread, where `node_id` is of its first comment
+    Column("resolver", Document),  # with the next, its Resolution
+    Column("unresolved_at", Utc),
     UniqueConstraint("pull_id", "finding_id"),
 )
 
@@ -234,6 +237,7 @@ opinions = Table(
     Column("liked_at", Utc),
     Column("last_reply", Prose, nullable=False, default=""),
     Column("replied_at", Utc),
+    Column("statements", Document, nullable=False, server_default="[]"),
     Column("revision", Integer, nullable=False),
 )
 

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Row, insert, select, update
 
 from bot.domain.events import Outcome
 from bot.domain.finding import Finding
-from bot.lifecycle.decisions import dismissal_of
+from bot.lifecycle.decisions import Resolution, dismissal_of, reinstated
 from bot.lifecycle.findings import Fixed, Shown, TrackedFinding, apply
 from bot.lifecycle.threads import Heading, Posted, Status, Thread
 from bot.store import opinions, thread_events
@@ -49,12 +49,13 @@ async def record(tx: Tx, pull_id: int, result_id: str, findings: Iterable[Tracke
 
 
 async def record_merge(tx: Tx, pull_id: int) -> None:
-    """Gives each finding that was posted its outcome. A dismissed one had its own then."""
-    statuses = {thread.key: thread.status for thread in await of_pull(tx, pull_id) if thread.url}
-    for row in await thread_events.described(tx, threads.c.pull_id == pull_id):
-        if statuses.get(row.id) is Status.FIXED:
+    """Gives each finding that was posted its outcome. One that was dismissed had its own then, unless by resolving."""
+    posted = {thread.key: thread for thread in await of_pull(tx, pull_id) if thread.url}
+    for row in await thread_events.described(tx, threads.c.id.in_(posted)):
+        thread = posted[row.id]
+        if thread.status is Status.FIXED:
             await thread_events.observe(tx, row, "merged", Outcome.MERGED_AFTER_FIX, row.fixed_at)
-        elif statuses.get(row.id) is Status.OPEN:
+        elif thread.tracked.is_open and (not thread.dismissal or thread.dismissal.how == "resolve"):
             await thread_events.observe(tx, row, "merged", Outcome.MERGED_UNCHANGED, None)
 
 
@@ -73,6 +74,15 @@ async def mark_heading(tx: Tx, keys: Collection[int], heading: Heading | None) -
     await _set(tx, keys, shown=heading and heading.model_dump(mode="json"))
 
 
+async def mark_resolution(tx: Tx, keys: Collection[int], resolution: Resolution) -> None:
+    resolver = resolution.by and resolution.by.model_dump(mode="json")
+    await _set(tx, keys, resolver=resolver, unresolved_at=resolution.unresolved_at)
+
+
+async def mark_thread_node(tx: Tx, key: int, node_id: str) -> None:
+    await _set(tx, [key], thread_node_id=node_id)
+
+
 async def mark_shown(tx: Tx, pull_id: int, at: datetime) -> None:
     """Notes that the pull request shows every finding at its present severity."""
     for thread in await of_pull(tx, pull_id):
@@ -88,18 +98,20 @@ async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[Thread]:
     said = await opinions.on_threads(tx, [row.id for row in rows]) if rows else {}
 
     def thread(row: Row[Any]) -> Thread:
-        tracked = TrackedFinding.model_validate({"finding": row.finding, **row.lifecycle})
+        tracked = reinstated(TrackedFinding.model_validate({"finding": row.finding, **row.lifecycle}), said[row.id])
+        resolution = Resolution(by=row.resolver, unresolved_at=row.unresolved_at)
         return Thread(
             key=row.id,
             tracked=tracked,
             result_id=row.result_id,
             opinions=said[row.id],
-            dismissal=dismissal_of(tracked, said[row.id], row.author_id, gates_in(row)),
+            dismissal=dismissal_of(tracked, said[row.id], resolution, row.author_id, gates_in(row)),
             post_id=row.post_id,
             url=row.url,
             comment_id=row.comment_id,
             node_id=row.node_id,
             shown=row.shown and Heading.model_validate(row.shown),
+            resolution=resolution,
         )
 
     return list(map(thread, rows))

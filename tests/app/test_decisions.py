@@ -25,6 +25,7 @@ async def test_the_authors_thumb_and_resolving_open_nothing_and_the_check_says_w
     assert (pull.check.conclusion, "Dismissed" in thread.body) == ("failure", False)
     assert "`/keeneye wrong <reason>`" in pull.check.summary
     assert "not the author's own" in pull.check.summary
+    assert "only once you say why" in pull.next_reply().body
 
 
 @pytest.mark.parametrize("verb", ["wrong", "dismiss"])

@@ -90,7 +90,7 @@ def test_old_code_gets_a_new_comment_only_for_a_serious_finding(app, repo, model
 
 
 def test_a_repeat_in_like_words_is_dropped_without_asking_even_if_its_thread_is_resolved(app, pull, model):
-    pull.threads[0].resolve()
+    pull.threads[0].resolve(by="guest")
     model.findings = [finding(line=15, title="Zero months in a plan raises ZeroDivisionError")]
     pull.push(TOUCHED)
 

@@ -9,7 +9,7 @@ import random
 import pytest
 
 from tests.support.deployment import next_second, open_twin
-from tests.support.model import finding, report, verdict
+from tests.support.model import finding, report, stance, verdict
 from tests.support.sample import BEFORE, BUGGY, CALLER, CALLER_FILE, CONFIG, FILE, FIXED, GUARD, GUARDED_CALLER
 
 STEPS = 12
@@ -63,6 +63,7 @@ class Life:
     async def play(self):
         edits = [self.push, self.push, self.push, self.revert, self.conflict, self.rename, self.change_base]
         others = [self.twin, self.pause, self.draft, self.vote, self.command, self.override, self.reopen, self.restore]
+        others += [self.resolve, self.argue]
         for _ in range(STEPS):
             for act in self.random.choices([*edits, *others], k=self.random.randint(1, 3)):
                 self.story.append(act.__name__)
@@ -173,6 +174,18 @@ class Life:
             if by == "maria" and not text.startswith("review"):
                 self.objections = set() if text == "reopen" else self.objections | {text}
 
+    async def resolve(self):
+        by = self.random.choice(["maria", "devi", "guest"])
+        for thread in self.pull.threads:
+            (thread.unresolve if thread.resolved else thread.resolve)(by=by)
+            self.objections -= {"resolved"}
+            self.objections |= {"resolved"} if thread.resolved_by == "maria" else set()
+
+    async def argue(self):
+        """The model gives way at once, and has no quote to show for it."""
+        for thread in self.pull.threads:
+            thread.reply("That cannot happen.", by="maria")
+
     async def override(self):
         await self.deliver()
         self.pull.comment("/keeneye override it is urgent")
@@ -203,4 +216,6 @@ async def test_the_check_passes_only_once_the_bug_is_gone_or_overruled(bot, repo
     oracle = Oracle(repo)
     model.always("find", oracle.find)
     model.always("recheck", oracle.recheck)
+    model.always("listen", stance("disagrees"))
+    model.always("reply", verdict("reject"))
     await Life(seed, bot, repo, oracle).play()

@@ -69,7 +69,7 @@ def test_overruling_a_finding_opens_the_gate_until_a_thumbs_up_takes_it_back(app
 
     thread.react("👍")
     assert "### Dismissed" not in app.wait_for_check(pull, "failure").summary
-    assert model.stages == ["find"]
+    assert set(model.stages) <= {"find", "listen"}
 
 
 def test_a_thumbs_down_holds_across_pushes_until_it_is_taken_back(app, pull, model):

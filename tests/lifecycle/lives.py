@@ -1,7 +1,8 @@
 """Random lives of two pull requests on the state machine alone, beside an oracle that knows the truth.
 
 There is one planted bug, which a guard in another file can lessen or prevent. The model reports it the first time that
-it is shown it and never again, and rules truthfully on a recheck, unless it is down.
+it is shown it and never again, and rules truthfully on a recheck, unless it is down. In a thread it gives way to
+whoever disagrees, but finds a quote only if there is one.
 """
 
 import random
@@ -9,16 +10,41 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from bot.domain.events import Vote
-from bot.domain.finding import Finding, Severity
+from bot.domain.finding import Finding, Proof, Severity
 from bot.domain.report import Coverage, Report
-from bot.lifecycle.decisions import Commanded, Opinion, Reacted, decide, dismissal_of
-from bot.lifecycle.findings import Cleared, CodeChanged, Excused, Found, Push, Rejected, Shown, apply, is_due, track
+from bot.lifecycle.decisions import (
+    Commanded,
+    Opinion,
+    Reacted,
+    Replied,
+    Resolution,
+    Resolver,
+    Stance,
+    Statement,
+    decide,
+    dismissal_of,
+    reinstated,
+)
+from bot.lifecycle.findings import (
+    Cleared,
+    CodeChanged,
+    Conceded,
+    Excused,
+    Found,
+    Push,
+    Rejected,
+    Shown,
+    apply,
+    concede,
+    is_due,
+    track,
+)
 from bot.lifecycle.posting import plan
 from bot.lifecycle.recovery import record_of
 from bot.lifecycle.threads import Thread
 from bot.lifecycle.verdict import Override, Skip, Standing, Twin, conclude_commit
 
-GATE, AUTHOR = Severity.MAJOR, "author"
+GATE, AUTHOR, OUTSIDER = Severity.MAJOR, "author", "guest"
 BUG = Finding(
     id="bug", severity=GATE, confidence=0.9, category="logic-error", file="a.py", line=1, title="", message="", quote=""
 )
@@ -50,11 +76,18 @@ class Round:
 
 
 @dataclass(frozen=True)
+class Reply:
+    stance: Stance | None
+    at: datetime
+
+
+@dataclass(frozen=True)
 class Stored:
     """What the database holds of a pull request."""
 
     tracked: object = None
     opinions: dict = field(default_factory=dict)
+    resolution: Resolution = field(default_factory=Resolution)
     overrides: dict = field(default_factory=dict)
     round: Round | None = None
     reviewed: Commit | None = None
@@ -70,9 +103,12 @@ class Pull:
     stored: Stored = field(default_factory=Stored)
     comment: object = None
     thumbs: dict = field(default_factory=dict)
+    resolved: tuple[str, datetime] | None = None
     # What the oracle knows
     reported: bool = False
     serious_since: datetime | None = None
+    open_since: datetime | None = None
+    restored_at: datetime | None = None
     polled: set = field(default_factory=set)
     history: list = field(default_factory=list)
     overridden: list = field(default_factory=list)
@@ -83,9 +119,11 @@ class Pull:
         return self.head.buggy and self.base != "stack"
 
     def thread(self):
-        tracked, opinions = self.stored.tracked, self.stored.opinions
+        opinions, resolution = self.stored.opinions, self.stored.resolution
+        tracked = reinstated(self.stored.tracked, opinions)
+        dismissal = dismissal_of(tracked, opinions, resolution, AUTHOR, REVIEWED.gates)
         posted = {"url": "url", "comment_id": 1, "shown": self.comment.heading} if self.comment else {}
-        return Thread(1, tracked, "", opinions, dismissal_of(tracked, opinions, AUTHOR, REVIEWED.gates), **posted)
+        return Thread(1, tracked, "", opinions, dismissal, resolution=resolution, **posted)
 
     def standing(self):
         round_ = self.stored.round
@@ -108,6 +146,7 @@ class Life:
     def play(self, steps):
         acts = [self.push] * 4 + [self.revert, self.retarget, self.twin, self.pause, self.outage]
         acts += [self.command, self.react, self.override, self.back_up, self.restore]
+        acts += [self.reply, self.reply, self.resolve, self.resolve]
         self.settle()
         for _ in range(steps):
             act, pull = self.dice.choice(acts), self.dice.choice([p for p in self.pulls if p.is_open] or self.pulls)
@@ -130,6 +169,7 @@ class Life:
             elif all(map(must_pass, sharing)):
                 assert self.checks[head].passes, self.story
                 self.verdicts.append("passed" if any(pull.reported for pull in sharing) else "clean")
+            self.verdicts += [it.dismissal.how if it.dismissal else it.status for it in sharing[0].standing().threads]
 
     def now(self):
         self.clock += timedelta(seconds=1)
@@ -182,6 +222,22 @@ class Life:
     def react(self, pull):
         return self.say(pull, Reacted(self.dice.choice([Vote.NOISE, Vote.USEFUL]), self.now()))
 
+    def reply(self, pull):
+        """Without a stance, the model has failed to read it."""
+        if not pull.comment:
+            return None
+        user, stance, at = self.dice.choice([AUTHOR, AUTHOR, "maria"]), self.dice.choice([*Stance, None]), self.now()
+        pull.history.append((user, Reply(stance, at)))
+        self.events.append((self.listen, pull, user, Reply(stance, at)))
+        return user, stance
+
+    def resolve(self, pull):
+        if pull.comment:
+            user = self.dice.choice([AUTHOR, "maria", OUTSIDER])
+            pull.resolved = None if pull.resolved else (user, self.now())
+            self.events.append((self.poll, pull))
+        return pull.resolved
+
     def say(self, pull, decision):
         if not pull.comment:
             return None
@@ -205,10 +261,12 @@ class Life:
     def restore(self, _):
         self.settle()
         for pull, stored in zip(self.pulls, self.backup or [Stored(), Stored()], strict=True):
-            pull.stored = stored
+            pull.stored, pull.restored_at = stored, self.now()
             if record := pull.comment:
                 if record.is_ahead_of(stored.tracked):
                     pull.store(tracked=record.tracked, round=None)
+                if record.resolution.is_ahead_of(stored.resolution):
+                    pull.store(resolution=record.resolution)
                 for user, _login, decision in record.decisions_missing_from(stored.opinions):
                     self.record(pull, user, decision)
             # What was never posted is lost with the record of having read its code, which is then read anew.
@@ -226,7 +284,7 @@ class Life:
         self.events += [(self.refresh, each) for each in self.pulls]
 
     def analyse(self, pull):
-        head, before, tracked = pull.head, pull.stored.reviewed, pull.stored.tracked
+        head, before, tracked = pull.head, pull.stored.reviewed, pull.stored.tracked and pull.thread().tracked
         if tracked:
             present = {address: head.digest(address) for address in tracked.settled.basis}
             if is_due(tracked, present, push_between(before, head), REVIEWED.gates):
@@ -239,6 +297,7 @@ class Life:
             began = self.now()
             self.publish(pull)
             pull.store(tracked=apply(tracked, Shown(began)))
+            pull.open_since = (pull.open_since or began) if tracked.is_open else None
             if tracked.is_open and tracked.finding.gates(REVIEWED.gates):
                 pull.serious_since = pull.serious_since or began
         return REVIEWED if self.model_is_up or (tracked and self.dice.random() < 0.5) else FAILED
@@ -252,7 +311,28 @@ class Life:
         self.record(pull, user, decision)
         self.events += [(self.refresh, each) for each in self.pulls]
 
+    def listen(self, pull, user, reply):
+        self.obey(pull, user, Replied("words", reply.at))
+        if reply.stance:
+            self.events.append((self.obey, pull, user, Statement(stance=reply.stance, text="words", at=reply.at)))
+        if reply.stance is Stance.DISAGREES:
+            self.events.append((self.answer, pull, reply.at))
+
+    def answer(self, pull, at):
+        head, round_ = pull.head, pull.stored.round
+        if round_ and (round_.head, round_.base) == (head, pull.base):
+            tracked = pull.thread().tracked
+            proof = Proof(file="guard.py", quote="") if head.guard == "full" else None
+            basis = {address: head.digest(address) for address in {head.path, "guard.py", *tracked.settled.basis}}
+            pull.store(tracked=concede(tracked, Conceded(tracked.finding.but(proof=proof), basis, at), REVIEWED.gates))
+            self.events += [(self.refresh, each) for each in self.pulls]
+
     def poll(self, pull):
+        if pull.comment:
+            user = pull.resolved and pull.resolved[0]
+            by = Resolver(user_id=user, login=user) if user not in (None, OUTSIDER) else None
+            pull.store(resolution=pull.stored.resolution.but(by=by) if user else Resolution(unresolved_at=self.now()))
+            self.events += [(self.refresh, each) for each in self.pulls]
         for user, thumb in pull.thumbs.items():
             if pull.stored.opinions.get(user, Opinion(login=user)).is_changed_by(thumb.reaction, thumb.at):
                 pull.polled.add((user, thumb))
@@ -304,7 +384,7 @@ def must_pass(pull):
 
 
 def is_waiting_for_model(pull):
-    return pull.stored.tracked is not None and pull.stored.tracked.state.kind == "due"
+    return pull.stored.tracked is not None and pull.thread().tracked.state.kind == "due"
 
 
 def is_overruled(pull):
@@ -314,7 +394,11 @@ def is_overruled(pull):
         saw_it = since is not None and since <= given.at
         if head == pull.head and (saw_it or (given.base_branch == pull.base and not is_known_to_gate(pull))):
             return True
+    if is_resolved(pull):
+        return True
     for index, (user, said) in enumerate(pull.history):
+        if isinstance(said, Reply):
+            continue
         objects = said.verb != "reopen" if isinstance(said, Commanded) else said.reaction is Vote.NOISE
         in_words = isinstance(said, Commanded) and said.reason
         counts = objects and since is not None and since <= said.at and (user != AUTHOR or in_words)
@@ -323,8 +407,33 @@ def is_overruled(pull):
     return False
 
 
+def is_resolved(pull):
+    """Whether someone with write access resolved the thread over the bug as it is now, and the author said why."""
+    if not (pull.resolved and pull.serious_since):
+        return False
+    user, at = pull.resolved
+    reopened = [said.at for _, said in pull.history if isinstance(said, Commanded) and said.verb == "reopen"]
+    if user == OUTSIDER or at < max(pull.serious_since, pull.open_since or at, *reopened):
+        return False
+    return user != AUTHOR or has_excuse(pull)
+
+
+def has_excuse(pull):
+    """Whether the author's last word is a reason to leave the bug. A restore may lose a reply that changed nothing."""
+    replies = [said for user, said in pull.history if user == AUTHOR and isinstance(said, Reply)]
+    for said in reversed(replies):
+        if said.stance in (Stance.DISAGREES, Stance.UNWANTED, Stance.DEFERS):
+            later = [(user, each) for user, each in pull.history if each.at > said.at]
+            overruled = any(takes_back(pull, *it) for it in later if it[0] != AUTHOR or isinstance(it[1], Commanded))
+            return said.at > pull.serious_since and not overruled
+        is_last_word = said.stance is Stance.AGREES or (said.stance is None and said is replies[-1])
+        if is_last_word and not (pull.restored_at and said.at < pull.restored_at):
+            return False
+    return False
+
+
 def is_known_to_gate(pull):
-    tracked = pull.stored.tracked
+    tracked = pull.stored.tracked and pull.thread().tracked
     return tracked is not None and tracked.is_open and tracked.finding.gates(REVIEWED.gates)
 
 
@@ -332,4 +441,4 @@ def takes_back(pull, user, said):
     """A 👍 that was gone again before the next poll was never seen."""
     if isinstance(said, Commanded):
         return said.verb == "reopen"
-    return said.reaction is Vote.USEFUL and (user, said) in pull.polled
+    return isinstance(said, Reacted) and said.reaction is Vote.USEFUL and (user, said) in pull.polled

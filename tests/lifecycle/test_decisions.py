@@ -3,22 +3,43 @@ from itertools import permutations
 import pytest
 
 from bot.domain.events import Vote
+from bot.domain.finding import Proof
 from bot.domain.gates import Gates
-from bot.lifecycle.decisions import Commanded, Opinion, Reacted, Replied, decide, dismissal_of
-from bot.lifecycle.findings import Found, Shown
+from bot.lifecycle.decisions import (
+    Commanded,
+    Opinion,
+    Reacted,
+    Replied,
+    Resolution,
+    Resolver,
+    Stance,
+    Statement,
+    decide,
+    dismissal_of,
+    reinstated,
+)
+from bot.lifecycle.findings import Cleared, Conceded, Found, Push, Shown, concede, is_due
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, at, bug, shown
 
 
 def says(user, minute, verb, reason=""):
     thumbs = {"👍": Vote.USEFUL, "👎": Vote.NOISE}
+    if verb in list(Stance):
+        return user, Statement(stance=verb, text=f"{verb} at {minute}", at=at(minute))
     return user, Reacted(thumbs[verb], at(minute)) if verb in thumbs else Commanded(verb, reason, at(minute))
 
 
-def dismisser(tracked, decisions, fail_on=MAJOR):
+def opinions_after(decisions):
     opinions = {}
     for user, decision in decisions:
         opinions[user] = decide(opinions.get(user, Opinion(login=user)), decision)
-    dismissal = dismissal_of(tracked, opinions, "author", Gates(fail_on))
+    return opinions
+
+
+def dismisser(tracked, decisions, fail_on=MAJOR, resolved_by=None, unresolved_at=None):
+    by = resolved_by and Resolver(user_id=resolved_by, login=resolved_by)
+    resolution = Resolution(by=by, unresolved_at=unresolved_at)
+    dismissal = dismissal_of(tracked, opinions_after(decisions), resolution, "author", Gates(fail_on))
     return dismissal and dismissal.login
 
 
@@ -27,6 +48,7 @@ CASES = {
     "a maintainer's bare command": ([says("maria", 2, "dismiss")], "maria"),
     "the author's thumb": ([says("author", 2, "👎")], None),
     "the author's thumb and a reply": ([says("author", 2, "👎"), ("author", Replied("No.", at(3)))], None),
+    "words alone": ([says("maria", 2, "disagrees"), says("author", 2, "unwanted")], None),
     "the author's bare command": ([says("author", 2, "wrong")], None),
     "the author's bare command and a reply": ([says("author", 2, "wrong"), ("author", Replied("True.", at(1)))], None),
     "reopened for good": ([says("maria", 2, "wrong"), says("author", 3, "reopen"), says("author", 4, "wrong")], None),
@@ -59,3 +81,82 @@ def test_a_dismissal_covers_only_the_severity_that_was_shown(minute, by):
 
 def test_no_dismissal_covers_a_rise_that_is_not_shown_yet():
     assert dismisser(shown(MINOR, Found(bug(MAJOR), BASIS)), [says("maria", 9, "dismiss")]) is None
+
+
+BALLOTS = {
+    "disagreeing": ([(2, "disagrees")], Vote.WRONG, "disagrees at 2"),
+    "not caring": ([(2, "unwanted")], Vote.NOISE, "unwanted at 2"),
+    "no view": ([(2, "defers"), (3, "asks"), (4, "aside")], None, ""),
+    "a change of mind": ([(2, "disagrees"), (3, "agrees")], Vote.USEFUL, "agrees at 3"),
+    "putting off what they agreed with": ([(2, "agrees"), (3, "defers")], Vote.USEFUL, "agrees at 2"),
+    "words after a thumb": ([(2, "👍"), (3, "disagrees")], Vote.WRONG, "disagrees at 3"),
+    "a thumb against their words": ([(2, "disagrees"), (3, "👍")], Vote.USEFUL, ""),
+    "a thumb with their words": ([(2, "disagrees"), (3, "👎")], Vote.WRONG, "disagrees at 2"),
+    "a command after words": ([(2, "unwanted"), (3, "wrong", "never 0")], Vote.WRONG, "never 0"),
+    "their own reopen": ([(2, "dismiss", "a nit"), (2, "unwanted"), (3, "reopen")], None, ""),
+}
+
+
+@pytest.mark.parametrize(("said", "vote", "reason"), BALLOTS.values(), ids=BALLOTS)
+def test_a_person_has_one_vote_in_whatever_order_they_are_heard(said, vote, reason):
+    orders = permutations(says("maria", *each) for each in said)
+    assert {opinions_after(order)["maria"].ballot for order in orders} == {(vote, reason)}
+
+
+def test_taking_a_thumb_away_leaves_what_they_said():
+    said = [says("maria", 2, "disagrees"), says("maria", 3, "👍"), ("maria", Reacted(None, None))]
+    assert opinions_after(said)["maria"].vote is Vote.WRONG
+
+
+RESOLVINGS = {
+    "a maintainer's": ("maria", [], "maria"),
+    "a maintainer's, with a thumb up": ("maria", [says("omar", 9, "👍")], "maria"),
+    "reopened since": ("maria", [says("omar", 9, "reopen")], None),
+    "reopened in the second in which it was seen unresolved": ("maria", [says("omar", 5, "reopen")], None),
+    "reopened before": ("maria", [says("omar", 3, "reopen")], "maria"),
+    "the author's, bare": ("author", [], None),
+    "the author's, who disagrees": ("author", [says("author", 2, "disagrees"), says("author", 3, "asks")], "author"),
+    "the author's, who puts it off": ("author", [says("author", 9, "defers")], "author"),
+    "the author's, who came round": ("author", [says("author", 2, "disagrees"), says("author", 3, "agrees")], None),
+    "the author's, with another's words": ("author", [says("maria", 2, "disagrees")], None),
+    "the author's, last word unread": ("author", [says("author", 2, "defers"), ("author", Replied("x", at(3)))], None),
+    "the author's, overruled": ("author", [says("author", 2, "disagrees"), says("maria", 3, "👍")], None),
+}
+
+
+@pytest.mark.parametrize(("user", "decisions", "by"), RESOLVINGS.values(), ids=RESOLVINGS)
+def test_whose_resolving_closes_a_serious_finding(user, decisions, by):
+    assert {dismisser(shown(), order, MAJOR, user, at(5)) for order in permutations(decisions)} == {by}
+
+
+@pytest.mark.parametrize(("unresolved_at", "by"), [(None, None), (at(4), None), (at(6), "maria")])
+@pytest.mark.parametrize(
+    "events", [[Found(bug(CRITICAL), BASIS)], [Cleared(bug(), BASIS, "c"), Found(bug(), BASIS)]], ids=["risen", "back"]
+)
+def test_a_resolving_covers_a_change_only_if_it_is_known_to_be_later(events, unresolved_at, by):
+    assert dismisser(shown(MAJOR, *events, Shown(at(5))), [], MAJOR, "maria", unresolved_at) == by
+
+
+PROOF = Proof(file="guard.py", quote="if not months: raise")
+
+
+@pytest.mark.parametrize(
+    ("severity", "fail_on", "proof", "stays_open"),
+    [(MAJOR, None, None, True), (MINOR, MINOR, None, True), (MINOR, MAJOR, None, False), (MAJOR, MAJOR, PROOF, False)],
+)
+def test_conceding_a_serious_finding_takes_a_checked_quote(severity, fail_on, proof, stays_open):
+    assert (
+        concede(shown(severity), Conceded(bug(severity, proof=proof), BASIS, at(2)), Gates(fail_on)).is_open
+        is stays_open
+    )
+
+
+def test_a_finding_that_was_withdrawn_without_a_quote_is_ruled_on_once_it_would_gate():
+    withdrawn = concede(shown(MINOR), Conceded(bug(MINOR), BASIS, at(2)), Gates(MAJOR))
+    assert [is_due(withdrawn, BASIS, Push.NOTHING, Gates(gate)) for gate in (MAJOR, MINOR)] == [False, True]
+
+
+@pytest.mark.parametrize(("minute", "is_open"), [(2, False), (3, True), (4, True)])
+def test_only_a_later_reopen_takes_a_withdrawal_back(minute, is_open):
+    withdrawn = concede(shown(), Conceded(bug(proof=PROOF), BASIS, at(3)), Gates(MAJOR))
+    assert reinstated(withdrawn, opinions_after([says("maria", minute, "reopen")])).is_open is is_open

@@ -6,7 +6,7 @@ import pytest
 
 from tests.lifecycle.lives import Life
 
-LIVES, PARTS, STEPS = 10_000, 10, 20
+LIVES, PARTS, STEPS = 10_000, 10, 24
 
 
 @pytest.mark.parametrize("part", range(PARTS))
@@ -18,3 +18,4 @@ def test_the_check_follows_the_head_and_what_people_decided(part):
         verdicts.update(life.verdicts)
 
     assert min(verdicts["blocked"], verdicts["passed"]) > LIVES // PARTS, "the oracle had too little to say"
+    assert min(verdicts["resolve"], verdicts["withdrawn"]) > 0, "a way of closing a finding was never tried"

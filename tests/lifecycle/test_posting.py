@@ -4,7 +4,7 @@ import pytest
 
 from bot.domain.finding import Severity
 from bot.domain.gates import Gates
-from bot.lifecycle.decisions import Dismissal
+from bot.lifecycle.decisions import Dismissal, Resolution, Resolver
 from bot.lifecycle.findings import Cleared, CodeChanged, Found, Rejected
 from bot.lifecycle.posting import is_folded, plan
 from bot.lifecycle.threads import Thread
@@ -31,17 +31,23 @@ def test_what_is_folded(comment_on, fail_on, in_reviewed_code, folded):
 
 NEW = Thread(1, shown(), "round")
 POSTED = replace(NEW, url="url", comment_id=7, shown=NEW.heading)
+RESOLVED = replace(
+    POSTED, resolution=Resolution(by=Resolver(user_id="1", login="maria")), dismissal=Dismissal("maria", "resolve")
+)
+RISEN = shown(MAJOR, Found(bug(CRITICAL), BASIS))
 PLANS = {
     "new": (NEW, ["post"]),
     "new and folded": (replace(NEW, tracked=shown(SUGGESTION)), ["mention"]),
     "refuted": (replace(NEW, tracked=after(Rejected(bug(), BASIS))), []),
     "posted": (POSTED, []),
     "due": (replace(POSTED, tracked=shown(MAJOR, CodeChanged())), []),
-    "fixed": (replace(POSTED, tracked=shown(MAJOR, CodeChanged(), Cleared(bug(), BASIS, "abc"))), ["edit"]),
+    "fixed": (replace(POSTED, tracked=shown(MAJOR, CodeChanged(), Cleared(bug(), BASIS, "abc"))), ["edit", "resolve"]),
     "dismissed": (replace(POSTED, dismissal=Dismissal("maria", "wrong")), ["edit"]),
-    "risen": (replace(POSTED, tracked=shown(MAJOR, Found(bug(CRITICAL), BASIS))), ["announce", "edit"]),
+    "risen": (replace(POSTED, tracked=RISEN), ["announce", "edit"]),
     "dismissed in a review's body": (replace(POSTED, comment_id=None, dismissal=Dismissal("maria", "wrong")), ["note"]),
-    "an edit went unanswered": (replace(POSTED, shown=None), ["edit"]),
+    "an edit went unanswered": (replace(POSTED, shown=None), ["edit", "unresolve"]),
+    "the same, in a thread that a person resolved": (replace(RESOLVED, shown=None), ["edit"]),
+    "risen in such a thread": (replace(RESOLVED, tracked=RISEN, dismissal=None), ["announce", "edit", "unresolve"]),
 }
 
 

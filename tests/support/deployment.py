@@ -9,7 +9,7 @@ from bot.cli.data.transfer import back_up, restore
 from bot.settings import Settings
 from tests.support.worker import open_worker
 
-KINDS = ("label", "command", "review", "refresh", "record")
+KINDS = ("label", "command", "listen", "review", "question", "poll-pull", "refresh", "resolved", "record")
 MAX_PASSES = 10
 
 

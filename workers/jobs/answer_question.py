@@ -1,19 +1,26 @@
-"""The job that answers a question in a finding's thread."""
+"""The job that answers a question or a disagreement in a finding's thread, and withdraws a finding that was wrong."""
 
-from bot.domain.tasks import AnswerQuestion
+from functools import partial
+
+from bot.domain.tasks import AnswerQuestion, RefreshCheck
 from bot.github.messages import replies as say
-from bot.lifecycle.threads import Thread
+from bot.github.payloads import Pull
+from bot.lifecycle.decisions import reinstated
+from bot.lifecycle.findings import Conceded, TrackedFinding, concede
+from bot.lifecycle.threads import Status, Thread
 from bot.llm.model import ModelError
-from bot.review.reply import Remark, answer
-from bot.review.subject import Subject
-from bot.store import replies
+from bot.review.reply import answer
+from bot.review.subject import Remark, Subject
+from bot.store import jobs, replies, threads
+from bot.store.database import Tx, now
 from workers.steps.allowance import open_meter
 from workers.steps.code import fetch_code
 from workers.steps.desk import Desk, open_desk
+from workers.steps.remarks import remarks_before
 from workers.steps.replying import Composed, reply, reply_with
-from workers.work import Work
+from workers.work import Defer, Work
 
-MOST_ANSWERS_IN_A_THREAD = 3
+MAX_ANSWERS_IN_A_THREAD = 3
 
 
 async def run(work: Work, task: AnswerQuestion) -> None:
@@ -23,7 +30,9 @@ async def run(work: Work, task: AnswerQuestion) -> None:
         async with work.read() as tx:
             begun = await replies.get(tx, desk.known.id, key)
             answered = await replies.count_answers(tx, desk.known.id, thread.key)
-        if begun or answered < MOST_ANSWERS_IN_A_THREAD:
+        if desk.known.paused_by and not (task.asked or begun):
+            return
+        if begun or answered < MAX_ANSWERS_IN_A_THREAD:
             await reply_with(desk, key, root, lambda: _compose(desk, task, thread))
         else:
             await reply(desk, f"enough-{root}", root, say.ENOUGH_ANSWERS)
@@ -35,14 +44,35 @@ async def give_up(work: Work, task: AnswerQuestion, reason: str) -> None:
 
 
 async def _compose(desk: Desk, task: AnswerQuestion, thread: Thread) -> Composed:
-    pull, login = await desk.pull(), await desk.work.services.app.login()
+    pull = await desk.pull()
+    if await desk.awaits_review(task, pull):  # which may find it fixed, or at other lines
+        raise Defer(desk.work.settings.settle_seconds)
     code, links = await fetch_code(desk, pull), desk.links(pull.head.sha)
-    said = await desk.comments.read(task.comment.thread)
-    remarks = [Remark(it.login, it.body, ours=it.login == login) for it in said if it.id < task.comment.id]
-    remarks.append(Remark(task.comment.login, task.text))
+    remarks = [*await remarks_before(desk, task.comment), Remark(task.comment.login, task.text)]
     subject = Subject(code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks=[])
     try:
-        text = await answer(subject, thread, remarks, open_meter(desk, outsider=False))
+        answered = await answer(subject, thread, remarks, open_meter(desk, outsider=False))
     except ModelError as error:
-        return say.no_answer(str(error), links), None
-    return say.answer(text, links), thread.key
+        return Composed(say.no_answer(str(error), links))
+    outcome, effect = say.STAYS_OPEN, None
+    if answered.conceded:
+        conceded = Conceded(answered.conceded, answered.basis, task.comment.at or now())
+        tracked = concede(thread.tracked, conceded, subject.gates)
+        if tracked.is_open:
+            outcome = say.NOT_PROVEN
+        elif not await _may_withdraw(desk, pull, tracked, thread):
+            outcome = say.NOT_WITHDRAWN
+        else:
+            outcome, effect = say.withdrawn(tracked.finding.proof, links), partial(_store, desk, task, tracked, thread)
+    is_news = effect or thread.status is Status.OPEN
+    return Composed(say.answer(answered.text, outcome if is_news else "", links), thread.key, effect)
+
+
+async def _may_withdraw(desk: Desk, pull: Pull, withdrawn: TrackedFinding, thread: Thread) -> bool:
+    """The code of one commit must not open the gate of another, and a later `reopen` outranks the reply."""
+    return await desk.has_checked(pull) and not reinstated(withdrawn, thread.opinions).is_open
+
+
+async def _store(desk: Desk, task: AnswerQuestion, withdrawn: TrackedFinding, thread: Thread, tx: Tx) -> None:
+    await threads.record(tx, desk.known.id, thread.result_id, [withdrawn])
+    await jobs.add(tx, task.comment.job_key("withdrawn"), RefreshCheck(repository=task.repository, number=task.number))

@@ -2,9 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import assert_never, cast
+from typing import assert_never
 
-from bot.domain.tasks import AnswerQuestion, Comment, ObeyCommand, RefreshCheck, ReviewPull, Task
+from bot.domain.tasks import AnswerQuestion, ObeyCommand, ReadReply, RefreshCheck, ReviewPull, Task
 from bot.github.commands import Command, Verb, find_command, own_words
 from bot.github.messages import replies as say
 from bot.github.messages.lessons import lessons_reply
@@ -23,6 +23,7 @@ from workers.steps.replying import reply
 from workers.work import Work
 
 LONGEST_REASON = 1000
+_DECISIONS: dict[Verb, decisions.Verb] = {Verb.WRONG: "wrong", Verb.DISMISS: "dismiss", Verb.REOPEN: "reopen"}
 
 
 async def run(work: Work, task: ObeyCommand) -> None:
@@ -37,7 +38,7 @@ async def run(work: Work, task: ObeyCommand) -> None:
         if comment.thread and not await desk.thread_of(comment):
             await threads_as_posted(desk)  # people can answer a comment before the job that posted it has heard back
         if command is None:
-            await _keep_as_reason(desk, comment)
+            await _hear_reply(desk, task)
             return
         if not await desk.api.can_write(comment.login):  # never from the cache: access may just have been taken away
             person = hashlib.sha256(comment.user_id.encode()).hexdigest()[:12]
@@ -48,11 +49,28 @@ async def run(work: Work, task: ObeyCommand) -> None:
             await reply(desk, f"to-{comment.id}", comment.thread, text)
 
 
-async def _keep_as_reason(desk: Desk, comment: Comment) -> None:
+async def _hear_reply(desk: Desk, task: ObeyCommand) -> None:
+    """Keeps a maintainer's plain reply as the reason for their vote, and has it read."""
+    comment = task.comment
     thread, reason = await desk.thread_of(comment), own_words(comment.body)[:LONGEST_REASON]
-    if thread and reason and await desk.work.services.can_write(desk.api, comment.login):
+    if thread and reason and await desk.api.can_write(comment.login):
         async with desk.work.write() as tx:
             await opinions.record(tx, thread.key, comment.user_id, comment.login, Replied(reason, comment.at))
+            await _have_read(tx, desk, task, thread, reason, dismisses=False)
+
+
+async def _have_read(tx: Tx, desk: Desk, task: ObeyCommand, thread: Thread, text: str, dismisses: bool) -> None:
+    if not desk.known.paused_by:
+        reading = ReadReply(
+            repository=task.repository,
+            number=task.number,
+            comment=task.comment,
+            thread=thread.key,
+            text=text,
+            at=task.comment.at or task.received_at,
+            dismisses=dismisses,
+        )
+        await jobs.add(tx, task.comment.job_key(reading.kind), reading)
 
 
 @dataclass(frozen=True)
@@ -154,10 +172,12 @@ class _Order:
 
     async def _decide(self, thread: Thread, verb: Verb, reason: str) -> str | None:
         comment = self.task.comment
-        decision = Commanded(cast(decisions.Verb, verb.value), reason, comment.at or self.task.received_at)
+        decision = Commanded(_DECISIONS[verb], reason, comment.at or self.task.received_at)
         async with self.desk.work.write() as tx:
             if await self._refresh_check(tx):  # a second attempt must not undo a 👍 that came in between
                 await opinions.record(tx, thread.key, comment.user_id, comment.login, decision)
+                if verb is Verb.DISMISS and reason:
+                    await _have_read(tx, self.desk, self.task, thread, reason, dismisses=True)
             decided = await threads.get(tx, thread.key)
         in_vain = verb is not Verb.REOPEN and decided and decided.status is Status.OPEN
         return (
@@ -169,6 +189,4 @@ class _Order:
 
     async def _then(self, tx: Tx, task: Task) -> bool:
         """False if an earlier attempt came this far."""
-        comment = self.task.comment
-        sort = "review-comment" if comment.thread else "comment"  # GitHub numbers the two separately
-        return await jobs.add(tx, f"{sort}:{comment.id}:{task.kind}", task)
+        return await jobs.add(tx, self.task.comment.job_key(task.kind), task)

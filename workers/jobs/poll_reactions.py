@@ -1,31 +1,35 @@
-"""The job that reads one installation's reactions, for as long as the App is installed."""
+"""The job that reads one installation's reactions and resolved threads, for as long as the App is installed."""
 
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 
-from bot.domain.tasks import PollReactions, RefreshCheck
+from bot.domain.tasks import ExplainResolving, PollPull, PollReactions, RefreshCheck
 from bot.github.app import NoAccessError, Scope
 from bot.github.client import Client
+from bot.github.comments import Comments
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.payloads import User
-from bot.github.reactions import BATCH, Thumb, read_reactions
+from bot.github.reactions import BATCH, Poll, Thumb, read_reactions
 from bot.github.repository import RepositoryApi
-from bot.lifecycle.decisions import Opinion, Reacted
+from bot.lifecycle.decisions import Opinion, Reacted, Resolution, Resolver
 from bot.store import jobs, opinions, polling, threads
-from bot.store.database import now
+from bot.store.database import Tx, now
 from bot.store.polling import Watched
 from workers.work import Defer, Work
 
 log = logging.getLogger(__name__)
 
 POLLS_BETWEEN_TRIES_WITHOUT_ACCESS = 60
+_PERMISSIONS = ("metadata", "pull_requests")
 
 
 async def run(work: Work, task: PollReactions) -> None:
     began, pause = now(), work.settings.poll_seconds
     try:
-        async with work.github(Scope(task.installation_id, read_only=("metadata", "pull_requests"))) as client:
+        async with work.github(Scope(task.installation_id, read_only=_PERMISSIONS)) as client:
             while True:
                 async with work.read() as tx:
                     batch = await polling.due(tx, task.installation_id, began, BATCH)
@@ -38,8 +42,20 @@ async def run(work: Work, task: PollReactions) -> None:
     raise Defer(pause)
 
 
+async def poll_pull(work: Work, task: PollPull) -> None:
+    """Reads one pull request's threads out of turn."""
+    async with work.read() as tx:
+        watched = await polling.of_pull(tx, task.repository, task.number)
+    if watched:
+        async with work.github(Scope(task.installation_id, read_only=_PERMISSIONS)) as client:
+            for start in range(0, len(watched), BATCH):
+                await _poll(work, client, watched[start : start + BATCH])
+
+
 async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
-    poll = await read_reactions(client, [watched.node_id for watched in batch])
+    batch, began = await _with_thread_ids(work, client, batch), now()
+    thread_ids = [it.thread_node_id for it in batch if it.thread_node_id and not it.closed_at]
+    poll = await read_reactions(client, [watched.node_id for watched in batch], thread_ids)
     async with work.read() as tx:
         known = await opinions.on_threads(tx, [watched.thread for watched in batch])
     gone = set()
@@ -51,10 +67,60 @@ async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
             elif watched.node_id in poll.deleted:
                 await api.pull(watched.number)  # losing sight of a repository looks just like a deleted comment
                 gone.add(watched.node_id)
+            if watched.thread_node_id in poll.resolved:
+                await _take_resolver(work, api, watched, poll.resolved[watched.thread_node_id])
         except RefusedError as error:
             log.warning("The reactions in %s were left as they were: %s", api.name, error)
     async with work.write() as tx:
         await polling.reschedule(tx, batch, gone, work.settings.poll_seconds)
+        await _take_unresolved(tx, batch, poll, began)
+    work.services.wake()
+
+
+async def _with_thread_ids(work: Work, client: Client, batch: Sequence[Watched]) -> Sequence[Watched]:
+    """Looks up the threads of new comments, in one request for each pull request. A comment does not name its own."""
+    lacking = [watched for watched in batch if not (watched.thread_node_id or watched.closed_at)]
+    found: dict[str, str] = {}
+    for name, number in {(watched.repository.name, watched.number) for watched in lacking}:
+        try:
+            found |= await Comments(RepositoryApi(client, name), number).thread_ids()
+        except RefusedError as error:
+            log.warning("The threads in %s could not be read: %s", name, error)
+    if new := [watched for watched in lacking if watched.node_id in found]:
+        async with work.write() as tx:
+            for watched in new:
+                await threads.mark_thread_node(tx, watched.thread, found[watched.node_id])
+    return [replace(it, thread_node_id=found.get(it.node_id, it.thread_node_id)) for it in batch]
+
+
+async def _take_resolver(work: Work, api: RepositoryApi, watched: Watched, user: User | None) -> None:
+    """A thread that Keeneye or an outsider resolved is no decision."""
+    known = watched.resolution.by
+    if user and known and user.node_id == known.user_id:
+        return
+    decides = user is not None and await work.services.can_write(api, user.login)
+    resolver = Resolver(user_id=user.node_id, login=user.login) if user and decides else None
+    if resolver != known:
+        async with work.write() as tx:
+            await threads.mark_resolution(tx, [watched.thread], watched.resolution.but(by=resolver))
+            await _refresh(tx, watched)
+            if resolver:
+                explaining = ExplainResolving(
+                    repository=watched.repository, number=watched.number, thread=watched.thread
+                )
+                await jobs.add(tx, uuid.uuid4().hex, explaining, work.settings.settle_seconds)
+
+
+async def _take_unresolved(tx: Tx, batch: Sequence[Watched], poll: Poll, at: datetime) -> None:
+    unresolved = [watched for watched in batch if watched.thread_node_id in poll.unresolved]
+    await threads.mark_resolution(tx, [watched.thread for watched in unresolved], Resolution(unresolved_at=at))
+    for watched in unresolved:
+        if watched.resolution.by:
+            await _refresh(tx, watched)
+
+
+async def _refresh(tx: Tx, watched: Watched) -> None:
+    await jobs.add(tx, uuid.uuid4().hex, RefreshCheck(repository=watched.repository, number=watched.number))
 
 
 async def _take_votes(
@@ -77,5 +143,4 @@ async def _take_votes(
                 await opinions.record(tx, watched.thread, *change)
             after = await threads.get(tx, watched.thread)
             if before and after and before.dismissal != after.dismissal:
-                await jobs.add(tx, uuid.uuid4().hex, RefreshCheck(repository=watched.repository, number=watched.number))
-        work.services.wake()
+                await _refresh(tx, watched)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 
 from bot.changes.change import Change
@@ -26,6 +27,7 @@ from workers.steps import resuming
 from workers.steps.backtesting import backtest_of
 from workers.steps.code import Code
 from workers.steps.desk import Desk
+from workers.steps.remarks import maintainers_replies
 from workers.steps.replaying import open_replaying_meter, pin_inputs
 from workers.steps.supersession import while_current
 from workers.work import Defer
@@ -42,6 +44,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         learned = await learning.learned(tx, desk.repository.id)
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, desk.known.findings_at, afresh)
+    earlier = replace(earlier, replies=await maintainers_replies(desk, known))
     subject = Subject(
         code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier, learned
     )

@@ -5,7 +5,7 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from bot.domain.tasks import Access, Comment, Repository
+from bot.domain.tasks import Access, Comment, PullTask, Repository
 from bot.github.app import Installation, Scope
 from bot.github.comments import Comments
 from bot.github.errors import RefusedError
@@ -13,7 +13,7 @@ from bot.github.messages.links import Links
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
 from bot.lifecycle.threads import Thread
-from bot.store import pulls, repositories, rounds, threads
+from bot.store import jobs, pulls, repositories, rounds, threads
 from bot.store.pulls import KnownPull
 from bot.store.repositories import KnownRepository
 from bot.store.rounds import Round
@@ -67,6 +67,17 @@ class Desk:
     async def latest_round(self) -> Round | None:
         async with self.work.read() as tx:
             return await rounds.latest(tx, self.known.id)
+
+    async def has_checked(self, pull: Pull) -> bool:
+        """Whether the latest round is finished, and is of this head against this base branch."""
+        last = await self.latest_round()
+        return bool(last and last.finished_at and (last.head, last.base_branch) == (pull.head.sha, pull.base.ref))
+
+    async def awaits_review(self, task: PullTask, pull: Pull) -> bool:
+        """Whether a job is still to come that will give this head its check."""
+        async with self.work.read() as tx:
+            is_pending = await jobs.is_pending(tx, task, ["review"])
+        return is_pending and pull.is_open and not await self.has_checked(pull)
 
     async def amend(self, round_: Round, **changes: Any) -> Round:
         async with self.work.write() as tx:

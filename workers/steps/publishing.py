@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.changes.change import Change
 from bot.domain.report import Report
-from bot.domain.tasks import PollReactions
+from bot.domain.tasks import PollPull, PollReactions
 from bot.github.client import Json
 from bot.github.errors import RefusedError
 from bot.github.messages.finding import comment, decision_note, raised
@@ -76,12 +76,15 @@ async def update_comments(desk: Desk, planned: Plan, links: Links) -> None:
         return
     async with desk.work.write() as tx:  # an edit may be made but not answered, and the next push may undo its cause
         await threads.mark_heading(tx, [thread.key for thread in planned.edit], None)
-    flipped = [it for it in planned.edit if not it.shown or (it.shown.status is Status.FIXED) != bool(it.fixed_in)]
-    if flipped and (await desk.installation.permissions()).get("contents") == "write":
-        await desk.comments.set_resolved({thread.node_id or "": bool(thread.fixed_in) for thread in flipped})
+    wanted = {thread.node_id or "": thread in planned.resolve for thread in (*planned.resolve, *planned.unresolve)}
+    if wanted and (await desk.installation.permissions()).get("contents") == "write":
+        await desk.comments.set_resolved(wanted)
     for thread in planned.edit:
         if await desk.comments.edit(thread.comment_id or 0, comment(thread, links)):
             await _mark_current(desk, thread)
+    if any(thread.status is Status.OPEN for thread in planned.edit):
+        async with desk.work.write() as tx:  # resolving it counts again once its thread has been seen unresolved
+            await jobs.add(tx, uuid.uuid4().hex, PollPull(repository=desk.repository.ref, number=desk.number), delay=1)
 
 
 async def _mark_current(desk: Desk, thread: Thread) -> None:

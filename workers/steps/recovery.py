@@ -37,5 +37,7 @@ async def _adopt(tx: Tx, desk: Desk, posted: dict[str, tuple[Record, Posted]]) -
             record, place = posted[thread.finding.id]
             await threads.mark_posted(tx, {thread.key: place})
             await threads.mark_heading(tx, [thread.key], record.heading)
+            if record.resolution.is_ahead_of(thread.resolution):
+                await threads.mark_resolution(tx, [thread.key], record.resolution)
             for user_id, login, decision in record.decisions_missing_from(thread.opinions):
                 await opinions.record(tx, thread.key, user_id, login, decision)

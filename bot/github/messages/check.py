@@ -19,6 +19,7 @@ from bot.lifecycle.threads import Status, Thread
 from bot.lifecycle.verdict import Conclusion, Skip, Standing, Twin, conclude_commit
 
 MOST_BYTES = 65_000
+_LISTED = (Status.OPEN, Status.FIXED, Status.DISMISSED, Status.WITHDRAWN)
 _SKIPS = {
     Skip.DRAFT: ("Not reviewed: draft", "The review starts when this is marked ready. `drafts: true` reviews drafts."),
     Skip.AUTHOR: ("Not reviewed: skipped author", "The author is among the policy's `skip_authors`."),
@@ -57,7 +58,7 @@ def outcome(standing: Standing, twins: Sequence[Twin], paused_by: str | None, li
         _incomplete(standing, links),
         _problems("This pull request breaks a policy file", report.policy.broken, links),
         _backtest(report.backtest, links) if report.backtest else "",
-        *(_findings(standing, status, links) for status in (Status.OPEN, Status.FIXED, Status.DISMISSED)),
+        *(_findings(standing, status, links) for status in _LISTED),
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
         _problems("Policy that has no effect", report.policy.warnings, links, linked=False),
     )
@@ -114,8 +115,8 @@ def _gate(standing: Standing, links: Links) -> str:
             f"{_levels(standing.gating, gates)}. "
             f"{'The override was given before I reported that. ' if override else ''}"
             "Push a fix to open it. If I am wrong, reply to the finding with `/keeneye wrong <reason>`, or comment "
-            "`/keeneye override <reason>`; both need write access. A 👎 does it too, but not the author's own, and "
-            "resolving a thread does not."
+            "`/keeneye override <reason>`; both need write access. A 👎 does it too, but not the author's own. So does "
+            "resolving the thread, if the author has replied why or someone else resolves it."
         )
     if gates.anywhere and override and standing.overridden:
         return f"{markdown.code(override.login)} opened the gate for this commit: {links.inline(override.reason)}"
@@ -172,6 +173,8 @@ def _finding(thread: Thread, links: Links) -> str:
     if thread.fixed_in:
         return f"{line} · fixed in {links.commit(thread.fixed_in)}"
     line += f" · `{finding.id}`"
+    if thread.status is Status.WITHDRAWN:
+        return line
     if thread.dismissal:
         return f"{line} · {who_dismissed(thread.dismissal, links)}"
     if finding.history and finding.history[-1].stage is Stage.RECHECK:

@@ -6,11 +6,16 @@ from bot.github.messages.links import Links
 from bot.github.messages.phrases import folded, paragraphs
 from bot.github.records import marker
 from bot.lifecycle.decisions import Dismissal
-from bot.lifecycle.threads import Thread
+from bot.lifecycle.threads import Status, Thread
 
 LONGEST_SUGGESTION = 8000
 CHECKS = {Stage.META_REVIEW: "Cross-check", Stage.SECOND_LOOK: "Second look"}
-_DISMISSALS = {"noise": "gave it a 👎", "wrong": "marked it wrong", "dismiss": "dismissed it"}
+_DISMISSALS = {
+    "noise": "gave it a 👎",
+    "wrong": "marked it wrong",
+    "dismiss": "dismissed it",
+    "resolve": "resolved its thread",
+}
 BADGES = {
     Severity.CRITICAL: "🔴 Critical",
     Severity.MAJOR: "🟠 Major",
@@ -24,18 +29,26 @@ def comment(thread: Thread, links: Links, one_click: bool = False) -> str:
     what_it_was = folded("What it was", links.prose(finding.message), _scenario(finding, links))
     if thread.fixed_in:
         parts = [f"✅ **Fixed in {links.commit(thread.fixed_in)}:** {title}", what_it_was]
+    elif thread.status is Status.WITHDRAWN:
+        parts = [
+            f"⚪ **Withdrawn, {finding.severity}:** {title}",
+            "I was wrong, for the reason in my reply below.",
+            what_it_was,
+            "<sub>If it is real after all, reply with `/keeneye reopen`.</sub>",
+        ]
     elif thread.dismissal:
+        unresolve = "unresolve the thread, or " if thread.dismissal.how == "resolve" else ""
         parts = [
             f"⚪ **Dismissed, {finding.severity}:** {title}",
             who_dismissed(thread.dismissal, links),
             what_it_was,
-            "<sub>To take that back, reply with `/keeneye reopen`.</sub>",
+            f"<sub>To take that back, {unresolve}reply with `/keeneye reopen`.</sub>",
         ]
     else:
         parts = [
             headline(finding, links),
             explanation(finding, links, one_click),
-            "<sub>Useful? React with 👍 or 👎. To ask about it, reply with `/keeneye` and your question.</sub>",
+            "<sub>Useful? React with 👍 or 👎. To ask about it or to disagree, just reply.</sub>",
         ]
     return paragraphs(*parts, marker("finding", finding.id, [thread], links.secrets))
 

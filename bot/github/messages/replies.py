@@ -1,9 +1,13 @@
 """What Keeneye says when it is spoken to."""
 
+from bot.domain.finding import Proof
+from bot.domain.redaction import redact_known
 from bot.github import markdown
 from bot.github.commands import Verb
 from bot.github.messages.links import ExemplarFile, Links
 from bot.github.messages.phrases import paragraphs
+
+MAX_QUOTE_CHARS = 2000
 
 HELP = """\
 | Anywhere on the pull request | |
@@ -17,13 +21,14 @@ HELP = """\
 | In a finding's thread | |
 |---|---|
 | `/keeneye wrong [reason]` | It is mistaken. This closes it, and counts as a vote. |
-| `/keeneye dismiss [reason]` | Close it without a vote, as when it is true but will not be fixed here. |
-| `/keeneye reopen` | Take a dismissal back. |
+| `/keeneye dismiss [reason]` | Close it, as when it is true but will not be fixed here. It is a vote only if \
+the reason says that it is wrong or unwanted. |
+| `/keeneye reopen` | Take a dismissal or a withdrawal back. |
 | `/keeneye remember [reason]` | Get it as an exemplar for `review-exemplars.yaml`. |
-| `/keeneye <question>` | Ask about it. |
+| Any other reply | Ask about it, agree or disagree. If you show me that I was wrong, I withdraw it. |
 
-A 👎 also closes a finding, until it is taken back. To close a serious one, the pull request's author has to give a \
-reason. All of this needs write access."""
+A 👎 or resolving its thread also closes a finding, until that is taken back. To close a serious one, the pull \
+request's author has to give a reason. All of this needs write access."""
 
 REFUSAL = "Only people with write access to this repository can give me commands or ask me questions."
 PAUSED = "Paused. New commits are not reviewed until someone comments `/keeneye resume`."
@@ -32,6 +37,23 @@ OVERRIDE_NEEDS_CHECK = "I have not started on the newest commit. Override it onc
 OVERRIDE_NEEDS_GATE = "There is no gate to open: `fail_on` is not set, so my check blocks nothing."
 CLOSED = "This pull request is closed, so there is nothing for me to review."
 ENOUGH_ANSWERS = "I have said what I can in this thread, and leave the call to you."
+RESOLVING_NEEDS_REASON = (
+    "This is your own pull request, so resolving the thread closes a serious finding only once you say why the code "
+    "can stay as it is. Reply with your reason, or with `/keeneye dismiss <reason>`. A fix closes it by itself."
+)
+RESOLVED_TOO_EARLY = (
+    "This stays open, since the thread may have been resolved before the finding got worse, came back or was "
+    "reopened. To close it as it is now, reply with `/keeneye dismiss <reason>`."
+)
+STAYS_OPEN = "<sub>The finding stays open. To overrule me, reply with `/keeneye wrong <reason>`.</sub>"
+NOT_PROVEN = (
+    "**The finding stays open:** I withdraw a serious one only for code that disproves it, and could not quote any. "
+    "To close it, reply with `/keeneye wrong <reason>`."
+)
+NOT_WITHDRAWN = (
+    "**The finding stays open:** it was reopened or the branch has moved, so I cannot withdraw it now. "
+    "To close it, reply with `/keeneye wrong <reason>`."
+)
 
 
 def unknown(text: str) -> str:
@@ -49,8 +71,16 @@ def needs_reason(verb: Verb) -> str:
     return f"This is your own pull request, so the finding stays open until you say why: `/keeneye {verb} <reason>`."
 
 
-def answer(text: str, links: Links) -> str:
-    return links.prose(text, 6000)
+def answer(text: str, outcome: str, links: Links) -> str:
+    """`outcome` says what became of the finding, since the model's own words may suggest otherwise."""
+    return paragraphs(links.prose(text, 6000), outcome)
+
+
+def withdrawn(proof: Proof | None, links: Links) -> str:
+    if proof is None:
+        return "**I have withdrawn this finding.**"
+    quote = markdown.fenced(redact_known(proof.quote, links.secrets)[:MAX_QUOTE_CHARS])
+    return paragraphs(f"**I have withdrawn this finding**, because of this in {markdown.code(proof.file)}:", quote)
 
 
 def no_answer(cause: str, links: Links) -> str:

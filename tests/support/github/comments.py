@@ -25,7 +25,7 @@ class Comment:
     diff_hunk: str = field(default="", repr=False)
     review: Review | None = field(default=None, repr=False)
     parent: "Comment | None" = field(default=None, repr=False)
-    resolved: bool = False
+    resolved_by: str | None = None
     reactions: list[tuple[str | None, str]] = field(default_factory=list)
     """(login, content), such as ("maria", "-1")."""
     reacted_at: dict[tuple[str | None, str], str] = field(default_factory=dict, repr=False)
@@ -44,6 +44,10 @@ class Comment:
         for reply in replies:
             reply.read = True
         return replies
+
+    @property
+    def resolved(self):
+        return self.resolved_by is not None
 
     @property
     def acknowledged(self):
@@ -85,10 +89,17 @@ class Comment:
         return self.announce("deleted", by)
 
     def resolve(self, by=MAINTAINER):
-        self.resolved = True
+        self.resolved_by = by
+        return self._announce_thread("resolved", by)
+
+    def unresolve(self, by=MAINTAINER):
+        self.resolved_by = None
+        return self._announce_thread("unresolved", by)
+
+    def _announce_thread(self, action, by):
         thread = {"node_id": f"PRRT_{self.id}", "comments": [self.json()]}
         fields = {"thread": thread, "pull_request": self.issue.json()}
-        return self.issue.repo.emit("pull_request_review_thread", "resolved", by, **fields)
+        return self.issue.repo.emit("pull_request_review_thread", action, by, **fields)
 
     def add_reply(self, body, author):
         first = self.parent or self

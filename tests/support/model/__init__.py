@@ -1,7 +1,8 @@
 """The scripted model (fixture `model`): a Messages API on loopback, for the real anthropic client.
 
 Left alone, it reports those of `model.findings` whose file and quote it was shown, confirms every finding that it is
-asked to check, and answers a question with `model.reply_text`. A test scripts only what should go otherwise:
+asked to check, makes nothing of a plain reply, and answers a question with `model.reply_text`. A test scripts only what
+should go otherwise:
 
     model.findings = [finding(severity="critical")]
     model.on("find", call("read_file", path="billing/plans.py"))    # first this, then as usual
@@ -26,6 +27,7 @@ from tests.support.model.replies import (
     http_error,
     report,
     say,
+    stance,
     stopped,
     stream_error,
     verdict,
@@ -49,6 +51,7 @@ __all__ = [
     "http_error",
     "report",
     "say",
+    "stance",
     "stopped",
     "stream_error",
     "verdict",

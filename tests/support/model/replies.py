@@ -88,6 +88,11 @@ def verdicts(**by_id):
     return call("report_verdicts", verdicts=entries)
 
 
+def stance(name):
+    """The reading of a reply: `stance("disagrees")`."""
+    return call("report_stance", gist="What they make of it.", stance=name)
+
+
 def stopped(reason, partial=None):
     """Stops for this reason (`max_tokens`, `refusal`, `pause_turn`...) halfway through `partial`, or after thinking."""
     return replace(partial or Reply(), stop_reason=reason, cut=True)

@@ -4,7 +4,7 @@ import hashlib
 
 from tests.support.model.request import blocks, prefix_parts, spelled
 
-STAGES = ("find", "sweep", "meta-review", "second-look", "recheck", "reply", "judge", "lessons")
+STAGES = ("find", "sweep", "meta-review", "second-look", "recheck", "listen", "reply", "judge", "lessons")
 MAX_OUTPUT_TOKENS = 128_000
 MAX_CACHE_MARKS = 4
 NOT_IN_STRICT_SCHEMAS = {

@@ -114,6 +114,8 @@ class ScriptedModel:
             return by_title(request)
         if request.stage == "sweep":
             return report(summary="")
+        if request.stage == "listen":
+            return say("I cannot tell.")
         return say(self.reply_text) if request.stage == "reply" else verdict("confirm")
 
     def _send(self, reply, request):

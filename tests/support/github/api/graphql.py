@@ -2,9 +2,10 @@
 
 import json
 import re
+from functools import partial
 
 from tests.support.github.api.routing import Refusal
-from tests.support.github.records import user_json
+from tests.support.github.records import APP_LOGIN, user_json
 
 LIMIT = 100
 THUMBS = {"+1": "THUMBS_UP", "-1": "THUMBS_DOWN"}
@@ -21,19 +22,28 @@ def answer(call):
     if call.operation not in OPERATIONS:
         call.github.problems.append(f"it has no GraphQL operation {call.operation} (see {__name__})")
         raise Refusal(404)
-    field, resolve = OPERATIONS[call.operation]
     errors = []
-    data = {field: _or_null(lambda: resolve(call, errors), errors, [field])}
+    data = {
+        field: _or_null(partial(resolve, call, errors), errors, [field])
+        for field, resolve in OPERATIONS[call.operation].items()
+    }
     return {"data": _only(data, set(re.findall(r"\w+", call.json["query"])))} | ({"errors": errors} if errors else {})
 
 
 def _reactions(call, errors):
-    ids = _argument(call, "nodes", "ids")
+    return _nodes(call, errors, "nodes", _comments(call), partial(_comment_json, call))
+
+
+def _resolutions(call, errors):
+    return _nodes(call, errors, "threads", _comments(call, _thread_id), _thread_json)
+
+
+def _nodes(call, errors, alias, known, as_json):
+    ids = _argument(call, "nodes" if alias == "nodes" else f"{alias}: nodes", "ids")
     if len(ids) > LIMIT:
         raise QueryError("ARGUMENT_LIMIT", f"You may not provide more than {LIMIT} node ids; you provided {len(ids)}.")
-    comments = _comments(call)
     return [
-        _or_null(lambda node_id=node_id: _comment_json(call, _find(comments, node_id)), errors, ["nodes", index])
+        _or_null(lambda node_id=node_id: as_json(_find(known, node_id)), errors, [alias, index])
         for index, node_id in enumerate(ids)
     ]
 
@@ -54,21 +64,21 @@ def _threads(call, errors):
 
 
 def _set_resolved(call, errors):
-    mutation, _ = OPERATIONS[call.operation]
+    [mutation] = OPERATIONS[call.operation]
     thread_id = _argument(call, mutation, "threadId")
-    thread = _find(_comments(call, lambda comment: f"PRRT_{comment.id}"), thread_id)
+    thread = _find(_comments(call, _thread_id), thread_id)
     if not all(call.token.may(thread.issue.repo, needed, "write") for needed in ("contents", "pull_requests")):
         raise QueryError("FORBIDDEN", "Resource not accessible by integration")
-    thread.resolved = mutation == "resolveReviewThread"
+    thread.resolved_by = APP_LOGIN if mutation == "resolveReviewThread" else None
     return {"thread": _thread_json(thread), "clientMutationId": None}
 
 
 OPERATIONS = {
-    "Reactions": ("nodes", _reactions),
-    "MoreReactions": ("node", _more_reactions),
-    "Threads": ("repository", _threads),
-    "ResolveThread": ("resolveReviewThread", _set_resolved),
-    "UnresolveThread": ("unresolveReviewThread", _set_resolved),
+    "Reactions": {"nodes": _reactions, "threads": _resolutions},
+    "MoreReactions": {"node": _more_reactions},
+    "Threads": {"repository": _threads},
+    "ResolveThread": {"resolveReviewThread": _set_resolved},
+    "UnresolveThread": {"unresolveReviewThread": _set_resolved},
 }
 
 
@@ -102,8 +112,13 @@ def _user_json(login):
     return login and {"id": user_json(login)["node_id"], "login": login}
 
 
+def _thread_id(first):
+    return f"PRRT_{first.id}"
+
+
 def _thread_json(first):
-    return {"id": f"PRRT_{first.id}", "isResolved": first.resolved, "comments": {"nodes": [_identity(first)]}}
+    resolution = {"isResolved": first.resolved, "resolvedBy": _user_json(first.resolved_by)}
+    return {"id": _thread_id(first), "comments": {"nodes": [_identity(first)]}} | resolution
 
 
 def _identity(comment):
