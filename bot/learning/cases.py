@@ -177,6 +177,8 @@ def _by_outcome(case: Case) -> Rating | None:
         return None
     if case.outcome is Outcome.MERGED_AFTER_FIX:
         return Rating(Vote.USEFUL, OUTCOME_WEIGHT, case.outcome_at)
+    if case.pull:  # there a dismissal comes with a vote if it is meant as one
+        return None
     # A thumb down dismisses its finding, so taking it back takes back the dismissal too.
     if any(withdrawal.at >= case.outcome_at for withdrawal in case.votes):
         return None
