@@ -15,6 +15,8 @@ REPEAT = "repeat"
 LEFT_TO_CI = "left-to-ci"
 CREDENTIAL = "credential"
 NEW_SOURCE = "new-source"
+DISMISSED = "dismissed"
+"""The tag of a finding that was rated down in a terminal, on the same branch."""
 
 
 class Severity(StrEnum):

@@ -97,6 +97,11 @@ class TrackedFinding(Value):
         return isinstance(self.settled, Open | Lowered)
 
     @property
+    def can_be_withdrawn(self) -> bool:
+        """Whether it is open, and a model may rule on it. What code has detected, only code closes."""
+        return self.is_open and not self.finding.is_detected
+
+    @property
     def claim(self) -> Finding:
         """The finding at the severity that it would have if nothing excused it."""
         return self.finding.but(severity=self.claimed)
@@ -209,7 +214,7 @@ def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused 
 def concede(tracked: TrackedFinding, event: Conceded, gates: Gates) -> TrackedFinding:
     """Withdraws an open finding. One that is serious, or was claimed to be, stays as it is without a checked quote."""
     excused = event.finding.proof is not None or not tracked.claim.is_serious(gates)
-    return apply(tracked, event) if tracked.is_open and excused else tracked
+    return apply(tracked, event) if tracked.can_be_withdrawn and excused else tracked
 
 
 def track(event: Found | Excused | Rejected) -> TrackedFinding:

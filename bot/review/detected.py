@@ -9,7 +9,7 @@ from bot.changes.snapshot import split_lines
 from bot.domain.finding import NEW_SOURCE, Category, Evidence, Finding, Severity
 from bot.domain.phrases import count
 from bot.lifecycle.findings import Cleared, Found, TrackedFinding, apply, track
-from bot.review.subject import Earlier
+from bot.review.subject import Earlier, Subject
 from bot.structure.classify import Sorted
 from bot.structure.dependencies import PackageChange, Update
 
@@ -27,6 +27,17 @@ def track_detected(present: Sequence[Finding], earlier: Earlier) -> list[Tracked
         found = Found(finding, {})
         tracked[finding.id] = apply(known[finding.id], found) if finding.id in known else track(found)
     return list(tracked.values())
+
+
+def split_dismissed(present: Sequence[Finding], subject: Subject) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Those that stand, and those that were rated down in a terminal. Their ids say exactly what they are about."""
+    rated = {each.finding.id: each for each in subject.rated_down}
+    dismissed = {
+        finding.id: rating.applied_to(finding)
+        for finding in present
+        if (rating := rated.get(finding.id)) and rating.finding.severity.at_least(finding.severity)
+    }
+    return tuple(finding for finding in present if finding.id not in dismissed), tuple(dismissed.values())
 
 
 def source_findings(change: Change, files: Sorted) -> Iterator[Finding]:

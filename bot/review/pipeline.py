@@ -8,7 +8,7 @@ from dataclasses import replace
 from bot.domain.report import Report
 from bot.llm.meter import Meter
 from bot.review.credentials import merge_into_credentials
-from bot.review.detected import track_detected
+from bot.review.detected import split_dismissed, track_detected
 from bot.review.find import find
 from bot.review.ground import ground
 from bot.review.learning import apply_learning
@@ -17,7 +17,7 @@ from bot.review.notebook_lines import with_cell_lines, with_file_lines
 from bot.review.preprocess import preprocess
 from bot.review.recheck import recheck
 from bot.review.redaction import redacted_review
-from bot.review.repeats import merge_repeats
+from bot.review.repeats import apply_dismissals, merge_repeats
 from bot.review.reviewer import Reviewer
 from bot.review.second_look import second_look
 from bot.review.subject import Subject
@@ -53,14 +53,16 @@ async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[
         ground, found.findings, reviewer.quotes, earlier.findings, subject.policy.exemplars
     )
     claims = threshold(claims, subject, prepared)
-    detected = track_detected(prepared.detected, subject.earlier)
+    standing, dismissed = split_dismissed(prepared.detected, subject)
+    detected = track_detected(standing, subject.earlier)
     claims = merge_into_credentials(claims, prepared.detected)
     claims = await merge_repeats(claims, [*earlier.findings, *(each for each in detected if each.is_open)], reviewer)
     claims = leave_to_ci(claims, prepared.ci, subject.gates)
     claims = await apply_learning(claims, reviewer)
     checked = await meta_review(claims, reviewer)
     checked = await second_look(checked, reviewer)
+    checked = await apply_dismissals(checked, reviewer)
     tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject) + detected
-    suppressed = (finding for finding in checked if finding.suppressed)
+    suppressed = (finding for finding in (*checked, *dismissed) if finding.suppressed)
     usage = meter.usage(time.monotonic() - began)
     return Review(conclude(reviewer, found, replace(earlier, findings=tracked), suppressed, usage), tracked)

@@ -1,5 +1,6 @@
 """Making sure that one problem is one finding, within a review and across the reviews of a pull request."""
 
+import asyncio
 from collections.abc import Sequence
 
 from bot.domain.finding import REPEAT, Finding, Severity, Stage
@@ -7,8 +8,9 @@ from bot.lifecycle.findings import TrackedFinding
 from bot.llm.model import Tier
 from bot.review.answers import Decision
 from bot.review.checking import ask
-from bot.review.identity import lines_apart, name_different_code, resemblance
-from bot.review.quotes import squash
+from bot.review.ground import at
+from bot.review.identity import lines_apart, name_different_code, new_id, resemblance
+from bot.review.quotes import Quotes, squash
 from bot.review.reviewer import Reviewer
 
 # Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
@@ -35,8 +37,7 @@ async def merge_repeats(
             originals[finding.id] = original
             continue
         elsewhere = [other for other in distinct if not _listed_together(finding, other)]
-        if near := [other for other in (*before, *elsewhere) if _may_be_same(finding, other)]:
-            suspects[finding.id] = sorted(near, key=lambda other: -resemblance(finding, other))[:MOST_SUSPECTS]
+        suspects[finding.id] = _suspects(finding, [*before, *elsewhere])
         distinct.append(finding)
     originals |= await _ruled_same(distinct, suspects, reviewer)
 
@@ -51,6 +52,47 @@ async def merge_repeats(
         return finding.tagged(REPEAT).suppress(Stage.GROUND, f'{why} "{original.title}".')
 
     return list(map(merged, findings))
+
+
+async def apply_dismissals(findings: Sequence[Finding], reviewer: Reviewer) -> list[Finding]:
+    """Suppresses each finding that repeats one that was rated down in a terminal, unless it is more severe now.
+
+    It follows the checks, since the severity that was rated is the one that they left. A repeat takes the rated
+    finding's id, and any other finding gives that id up, so that an id means one problem on its branch.
+    """
+    rated = {each.finding.id: each for each in reviewer.subject.rated_down if not each.finding.is_detected}
+    if not rated:
+        return list(findings)
+    before = await asyncio.to_thread(lambda: [_relocated(each.finding, reviewer.quotes) for each in rated.values()])
+    standing = [finding for finding in findings if not finding.suppressed]
+    originals = {f.id: other for f in standing for other in before if _plainly_same(f, other)}
+    unclaimed = [other for other in before if other not in originals.values()]
+    unsure = [finding for finding in standing if finding.id not in originals]
+    originals |= await _ruled_same(unsure, {f.id: _suspects(f, unclaimed) for f in unsure}, reviewer)
+    taken = {*rated, *(finding.id for finding in findings)}
+    unmatched = dict(rated)
+
+    def settled(finding: Finding) -> Finding:
+        if (original := originals.get(finding.id)) and (dismissal := unmatched.pop(original.id, None)):
+            finding = finding.but(id=original.id)
+            is_covered = original.severity.at_least(finding.severity)
+            return dismissal.applied_to(finding) if is_covered else finding
+        if finding.id in rated and not finding.suppressed:
+            finding = finding.but(id=new_id(finding, finding.quote, taken))
+            taken.add(finding.id)
+        return finding
+
+    return list(map(settled, findings))
+
+
+def _relocated(finding: Finding, quotes: Quotes) -> Finding:
+    place = quotes.locate(finding)
+    return at(finding, place) if place else finding
+
+
+def _suspects(finding: Finding, others: Sequence[Finding]) -> list[Finding]:
+    near = [other for other in others if _may_be_same(finding, other)]
+    return sorted(near, key=lambda other: -resemblance(finding, other))[:MOST_SUSPECTS]
 
 
 async def _ruled_same(

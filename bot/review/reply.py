@@ -47,7 +47,7 @@ async def answer(subject: Subject, thread: Thread, remarks: Sequence[Remark], me
         "reply",
         findings={"F1": finding},
         state=thread.status,
-        may_withdraw=thread.tracked.is_open,
+        may_withdraw=thread.tracked.can_be_withdrawn,
         needs_quote=thread.tracked.claim.is_serious(subject.gates),
         remarks=remarks[-MAX_REMARKS:],
     )
@@ -57,7 +57,7 @@ async def answer(subject: Subject, thread: Thread, remarks: Sequence[Remark], me
         raise ModelError("The model gave no answer.")
     passwords = await asyncio.to_thread(reported_passwords, [finding], subject.change.head)
     text = redacted(text, passwords)
-    if ruling and ruling.decision is Decision.REJECT and thread.tracked.is_open:
+    if ruling and ruling.decision is Decision.REJECT and thread.tracked.can_be_withdrawn:
         proof = redacted(await asyncio.to_thread(proof_in, ruling, finding, reviewer.quotes), passwords)
         conceded, watched = thread.finding.but(proof=proof), {finding.id: thread.tracked.settled.basis or ()}
         bases = await asyncio.to_thread(bases_of, [conceded], subject.change.head, watched)

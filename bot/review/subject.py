@@ -8,7 +8,7 @@ from bot.changes.change import Change
 from bot.changes.increment import Patch
 from bot.changes.snapshot import Snapshot
 from bot.domain.ci import CheckResult
-from bot.domain.finding import Finding, Severity
+from bot.domain.finding import DISMISSED, Finding, Severity, Stage
 from bot.domain.gates import Gates
 from bot.domain.intent import Intent
 from bot.domain.structure import SkippedFile
@@ -24,6 +24,17 @@ class Remark:
     login: str
     text: str
     ours: bool = False
+
+
+@dataclass(frozen=True)
+class RatedDown:
+    """A finding of an earlier review in a terminal, as it was when someone dismissed it there."""
+
+    finding: Finding
+    reason: str
+
+    def applied_to(self, repeat: Finding) -> Finding:
+        return repeat.tagged(DISMISSED).suppress(Stage.THRESHOLD, self.reason)
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,7 @@ class Subject:
     learned: Learned = field(default_factory=Learned)
     left_out: Sequence[SkippedFile] = ()
     """The files of a working tree that `change` does not hold."""
+    rated_down: Sequence[RatedDown] = ()
 
     @cached_property
     def gates(self) -> Gates:

@@ -10,6 +10,7 @@ from bot.domain.report import Coverage, Report, Usage, Verdict
 from bot.domain.structure import SkippedFile
 from bot.lifecycle.findings import Basis, Fixed, TrackedFinding, apply, event_of, track
 from bot.review.basis import bases_of
+from bot.review.detected import split_dismissed
 from bot.review.find import Findings
 from bot.review.preprocess import Prepared
 from bot.review.recheck import Rechecked
@@ -76,7 +77,8 @@ def conclude(
 
 def preprocessed_only(subject: Subject, prepared: Prepared, seconds: float) -> Report:
     usage = Usage(seconds=round(seconds, 2))
-    return judged(_blank(subject, prepared).but(model_used=False, findings=prepared.detected, usage=usage))
+    standing, dismissed = split_dismissed(prepared.detected, subject)
+    return judged(_blank(subject, prepared).but(model_used=False, findings=standing, suppressed=dismissed, usage=usage))
 
 
 def judged(report: Report) -> Report:

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from bot.domain.events import Vote
-from bot.domain.finding import Proof
+from bot.domain.finding import CREDENTIAL, Proof
 from bot.domain.gates import Gates
 from bot.lifecycle.decisions import (
     Commanded,
@@ -149,6 +149,10 @@ def test_conceding_a_serious_finding_takes_a_checked_quote(severity, fail_on, pr
         concede(shown(severity), Conceded(bug(severity, proof=proof), BASIS, at(2)), Gates(fail_on)).is_open
         is stays_open
     )
+
+
+def test_a_credential_is_never_conceded():
+    assert concede(shown(tags=[CREDENTIAL]), Conceded(bug(proof=PROOF), BASIS, at(2)), Gates(None)).is_open
 
 
 def test_a_finding_that_was_withdrawn_without_a_quote_is_ruled_on_once_it_would_gate():

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from bot.cli.formats.page import Page
 from bot.domain.ci import CheckState
-from bot.domain.finding import Finding, Severity, Side
+from bot.domain.finding import DISMISSED, Finding, Severity, Side
 from bot.domain.phrases import count, tally
 from bot.domain.problem import PolicyProblem
 from bot.domain.report import Coverage, Knowledge, PolicyStatus, Report, Usage, Verdict
@@ -38,7 +38,8 @@ def print_report(report: Report, console: Console, ratable: Container[str] = ())
     _folded(page, posting.folded, ratable)
     _summary(page, report)
     _structure(page, report)
-    _suppressed(page, report, ratable)
+    _suppressed(page, "Dismissed", _dismissed(report), ratable)
+    _suppressed(page, "Suppressed", [each for each in report.suppressed if DISMISSED not in each.tags], ratable)
     print_skipped(page, report.coverage)
     _ci(page, report)
     _unfinished_checks(page, report)
@@ -111,14 +112,19 @@ def _structure(page: Page, report: Report) -> None:
         page.prose(flag.message, indent=4)
 
 
-def _suppressed(page: Page, report: Report, ratable: Container[str]) -> None:
-    if report.suppressed:
-        page.heading(f"Suppressed ({len(report.suppressed)})")
-    for finding in _capped(page, report.suppressed):
+def _dismissed(report: Report) -> list[Finding]:
+    return [finding for finding in report.suppressed if DISMISSED in finding.tags]
+
+
+def _suppressed(page: Page, title: str, findings: Sequence[Finding], ratable: Container[str]) -> None:
+    if findings:
+        page.heading(f"{title} ({len(findings)})")
+    for finding in _capped(page, findings):
         facts = f"  {finding.severity}, {finding.category}{_id(finding, ratable)}"
         page.line("  ", (_place(finding), _PATH), (facts, "dim"))
         page.prose(" ".join(finding.title.split()), indent=4)
-        page.prose(f"{finding.stage}: {finding.reason}", indent=4, style="dim")
+        stage = "" if DISMISSED in finding.tags else f"{finding.stage}: "
+        page.prose(f"{stage}{finding.reason}", indent=4, style="dim")
         for url in [precedent.url for precedent in finding.precedents if precedent.url][:_MOST_LINKS]:
             page.line("      ", (url, "dim"))
 
@@ -247,7 +253,9 @@ def _outcome(report: Report) -> Iterator[str]:
     elif not report.model_used:
         yield f"Only the preprocessor ran, on {files}: no model read the code."
     elif report.complete:
-        yield f"No findings in {files} reviewed."
+        yield f"No {'open ' if _dismissed(report) else ''}findings in {files} reviewed."
+    if dismissed := _dismissed(report):
+        yield f"You dismissed {count(len(dismissed), 'finding')} on this branch."
     if coverage.unread:
         yield f"{count(len(coverage.unread), 'file')} went unread and may hold problems."
     elif report.model_used and not report.complete:

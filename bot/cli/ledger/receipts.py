@@ -12,10 +12,18 @@ from bot.atomic import write_atomically
 from bot.cli.data_folder import make_data_folder, using_data_folder
 from bot.domain.errors import InputError
 from bot.domain.events import Event
+from bot.domain.finding import Finding
 
 KEPT = 200
 """Reviews and imports."""
 SHORTEST_PREFIX = 4
+
+
+class Reviewed(BaseModel, frozen=True):
+    """A review's findings as it showed them, to recognise them by if they are dismissed. They stay on this machine."""
+
+    branch: str
+    findings: dict[str, Finding]
 
 
 class Receipt(NamedTuple):
@@ -23,11 +31,14 @@ class Receipt(NamedTuple):
     created: Event
     """Holds no more than its server may be sent."""
     server: str | None
+    reviewed: Reviewed | None
+    """None for an import."""
 
 
 class _Sheet(BaseModel, frozen=True):
     server: str | None
     findings: dict[str, Event]
+    reviewed: Reviewed | None = None
 
 
 class Receipts:
@@ -35,7 +46,7 @@ class Receipts:
         self._data_dir = data_dir
         self._folder = data_dir / "receipts"
 
-    def keep(self, server: str | None, findings: Mapping[str, Event]) -> None:
+    def keep(self, server: str | None, findings: Mapping[str, Event], reviewed: Reviewed | None = None) -> None:
         """A repeat of the same findings takes the place of their earlier sheet."""
         if not findings:
             return
@@ -43,7 +54,7 @@ class Receipts:
         path = self._folder / f"{hashlib.sha256(about.encode()).hexdigest()[:24]}.json"
         make_data_folder(self._data_dir)
         with using_data_folder():
-            write_atomically(path, _Sheet(server=server, findings=dict(findings)).model_dump_json())
+            write_atomically(path, _Sheet(server=server, findings=dict(findings), reviewed=reviewed).model_dump_json())
             for old in self._newest_first()[KEPT:]:
                 old.unlink(missing_ok=True)
 
@@ -55,10 +66,10 @@ class Receipts:
         matches: dict[str, Receipt] = {}
         for sheet in self._sheets():
             if wanted in sheet.findings:
-                return Receipt(wanted, sheet.findings[wanted], sheet.server)
+                return Receipt(wanted, sheet.findings[wanted], sheet.server, sheet.reviewed)
             for name, event in sheet.findings.items():
                 if name.startswith(wanted):
-                    matches.setdefault(name, Receipt(name, event, sheet.server))
+                    matches.setdefault(name, Receipt(name, event, sheet.server, sheet.reviewed))
         if len(matches) > 1:
             raise InputError(
                 f"{prefix!r} starts the ids {', '.join(sorted(matches)[:5])}. Give more of the one you mean."

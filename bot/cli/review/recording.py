@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 from bot.cli.ledger import Ledger
-from bot.cli.ledger.receipts import Receipts
+from bot.cli.ledger.receipts import Receipts, Reviewed
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import LOCAL_RESULT, Event, analysis_event, finding_events
-from bot.domain.finding import Finding
+from bot.domain.finding import DISMISSED, Evidence, Finding
 from bot.domain.redaction import redact_known
 from bot.domain.report import Report
 from bot.review.learning import LEARNED, decisions_in
@@ -25,15 +25,16 @@ class Source:
 def record_review(ledger: Ledger, source: Source, report: Report, settings: Settings) -> frozenset[str]:
     """Returns the ids that can now be rated. A finding that learning suppressed is recorded only once it is rated."""
     result_id = f"{LOCAL_RESULT}{_digest(source.branch)}"
-    ratable = [*report.findings, *(finding for finding in report.suppressed if LEARNED in finding.tags)]
+    ratable = [*report.findings, *(finding for finding in report.suppressed if {LEARNED, DISMISSED} & {*finding.tags})]
     events = finding_events(source.team, result_id, ratable)
     created = {
         finding.id: ledger.shareable(_by_identity(event, finding, settings))
         for finding, event in zip(ratable, events, strict=True)
     }
+    reviewed = Reviewed(branch=source.branch, findings={each.id: _recognisable(each, settings) for each in ratable})
     analysis = [ledger.shareable(_analysis(source.team, result_id, report, settings))] if report.usage.calls else []
     try:
-        Receipts(settings.data_dir).keep(ledger.server, created)
+        Receipts(settings.data_dir).keep(ledger.server, created, reviewed)
         ledger.record([*analysis, *(created[finding.id] for finding in report.findings)])
         if decisions := decisions_in([*report.findings, *report.suppressed]):
             ledger.add_decisions(source.team, decisions)
@@ -59,6 +60,13 @@ def _by_identity(event: Event, finding: Finding, settings: Settings) -> Event:
     words = {name: redact_known(event.payload[name], settings.secrets) for name in texts}
     payload = event.payload | words | {"finding_index": index}
     return Event(event_id=f"{payload['result_id']}:{index}", type=event.type, team_id=event.team_id, payload=payload)
+
+
+def _recognisable(finding: Finding, settings: Settings) -> Finding:
+    """The finding, redacted, with only the text that tells it from another."""
+    words = {name: redact_known(getattr(finding, name), settings.secrets) for name in ("title", "message", "quote")}
+    evidence = Evidence(failure_scenario=redact_known(finding.evidence.failure_scenario, settings.secrets))
+    return finding.but(**words, evidence=evidence, suggestion=None, history=(), proof=None, reason=None, precedents=())
 
 
 def _digest(*parts: str) -> str:

@@ -16,6 +16,7 @@ from bot.changes.process import GitError
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
 from bot.cli.ledger import Ledger, learned_by, open_ledger
+from bot.cli.ledger.dismissals import Dismissals
 from bot.cli.notices import warn
 from bot.cli.review import Format, Options
 from bot.cli.review.recording import Source, record_review
@@ -30,7 +31,7 @@ from bot.llm.prices import dollars
 from bot.llm.providers import why_no_model
 from bot.policy.config import GATE_LEVELS
 from bot.review.pipeline import review
-from bot.review.subject import Subject
+from bot.review.subject import RatedDown, Subject
 from bot.review.verdict import judged
 from bot.settings import Settings
 
@@ -53,7 +54,7 @@ def run(options: Options) -> int:
             if options.dry_run:
                 _dry_run(subject, settings, options.format)
                 return 0
-            teach = None
+            subject, teach = replace(subject, rated_down=_rated_down(opened, options, settings)), None
             if ledger:
                 source = _source(opened, options)
                 teach = partial(_with_lessons, ledger, source.team) if subject.policy.config.learning else None
@@ -76,6 +77,13 @@ def run(options: Options) -> int:
 def _source(opened: Opened, options: Options) -> Source:
     team = opened.repository if opened.repository and options.team is None else team_of(options.repo, options.team)
     return Source(team, opened.branch)
+
+
+def _rated_down(opened: Opened, options: Options, settings: Settings) -> list[RatedDown]:
+    if not opened.branch:
+        return []
+    dismissals = Dismissals(settings.data_dir, _source(opened, options).team).on(opened.branch)
+    return [RatedDown(each.finding, each.explanation) for each in dismissals]
 
 
 def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> None:
