@@ -18,8 +18,9 @@ from starlette.routing import Route
 from bot.domain.events import Event
 from bot.domain.finding import Stage
 from bot.domain.tasks import Repository, ReviewPull
+from bot.learning.lessons import Lesson
 from bot.settings import Settings
-from bot.store import activity, events, jobs, listings, pulls, repositories, rounds, sessions, spending, tables
+from bot.store import activity, events, jobs, lessons, listings, pulls, repositories, rounds, sessions, spending, tables
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 from bot.web.dashboard import overview
@@ -73,6 +74,7 @@ class Site:
             await rounds.amend(tx, begun, finished_at=None, report=report)
             past = [Event.model_validate(each | {"timestamp": now()}) for each in history(["noise"] * 6)]
             await events.append(tx, team, past)
+            await lessons.replace(tx, team, [Lesson(id=f"lesson-{team}", sentence="No helpers.")])
             await spending.reserve(tx, team, 1, 7.0 * team, outsider=False)
             await jobs.add(tx, repo.full_name, ReviewPull(repository=ref, number=1))
             [ticket] = await jobs.due(tx, 1)
@@ -174,6 +176,24 @@ async def test_a_writer_marks_in_their_own_name_and_jobs_and_settings_stay_with_
     assert (await maria.post(retry["url"], data=await csrf(maria))).status_code == 403
     paths = "/jobs", "/metrics", "/v1/calibration/acme/shop", "/setup/install", "/setup/installed"
     assert [(await maria.get(path)).status_code for path in paths] == [403, 401, 401, 303, 303]
+
+
+@on_sqlite
+async def test_a_writers_own_form_does_not_reach_the_lesson_of_a_repository_that_they_only_read(site, github):
+    other = github.create_repo()
+    other.grant("devi", "read")
+    await site.fill(other)
+    devi = await site.signed_in("devi")
+    assert "No helpers." in await words(devi, "/repositories/2")
+    for button in ("Switch off", "Save"):
+        form = await form_of(devi, "/repositories/1", button)
+        own = form["data"] | {"sentence": "Changed."}
+        theirs = own | {"lesson": "lesson-2"}
+        attempts = (form["url"], own), (form["url"], theirs), (form["url"].replace("/1/", "/2/"), theirs)
+        assert [(await devi.post(url, data=data)).status_code for url, data in attempts] == [303, 404, 403]
+    async with site.db.read() as tx:
+        left = [(each.sentence, each.off) for team in (1, 2) for each in await lessons.stored(tx, team)]
+    assert left == [("Changed.", True), ("No helpers.", False)]
 
 
 def test_a_route_or_a_listing_cannot_be_written_without_its_guard():
