@@ -1,7 +1,7 @@
 """What a team's cases say about how well it is being reviewed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from statistics import fmean, median
 from typing import Literal, TypeVar
 
@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from bot.domain.events import Outcome
 from bot.domain.finding import Severity
 from bot.learning.cases import Case, Rating
-from bot.learning.clusters import Cluster, noise_clusters
 from bot.learning.intervals import wilson
 from bot.learning.thresholds import FEWEST_RATED
 
@@ -63,11 +62,10 @@ class Insights(BaseModel, frozen=True):
     resolution: Resolution
     confidence: list[ConfidenceBand]
     gate: Gate
-    clusters: list[Cluster]
 
 
-def insights(cases: Iterable[Case], period: Period = "month", undone: Container[str] = ()) -> Insights:
-    """Of one team. The votes on `undone` cases count in the figures, but form no cluster."""
+def insights(cases: Iterable[Case], period: Period = "month") -> Insights:
+    """Of one team."""
     found = [case for case in cases if case.found_at]
     rated = [(case, rating) for case in found if (rating := case.rating)]
     by_period = _grouped(rated, lambda case: format(case.found_at, "%Y-%m" if period == "month" else "%G-W%V"))
@@ -79,7 +77,6 @@ def insights(cases: Iterable[Case], period: Period = "month", undone: Container[
         resolution=_resolution(found),
         confidence=confidence_bands(rated),
         gate=_gate(rated),
-        clusters=noise_clusters(case for case, _ in rated if case.id not in undone),
     )
 
 

@@ -1,14 +1,13 @@
 """All that `keeneye stats` says about a team."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Self
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from bot.learning.cases import Case
 from bot.learning.insights import Insights, Period, insights
-from bot.learning.learned import Exempt
 from bot.learning.profiles import RuleProfile
 from bot.learning.proposals import Proposal
 from bot.learning.suggestions import Suggestion, is_committed, suggestions
@@ -17,11 +16,22 @@ from bot.learning.summaries import LessonSummary
 _BY_WEEK_UP_TO = timedelta(weeks=12)
 
 
+class Cluster(BaseModel, frozen=True):
+    """The findings that a lesson in force rests on."""
+
+    representative: Case
+    """The one that was voted down last."""
+    count: int
+    reasons: tuple[str, ...]
+    case_ids: tuple[str, ...]
+
+
 class Stats(Insights, frozen=True):
     team_id: str
     profiles: list[RuleProfile]
     lessons: list[LessonSummary]
     suggested_exemplars: list[Suggestion]
+    clusters: list[Cluster]
     proposed_rules: list[Proposal] = Field(default_factory=list, description="What maintainers keep asking for.")
 
     def without_committed(self, own_ids: Iterable[str]) -> Self:
@@ -37,15 +47,23 @@ def stats_of(
     cases: Sequence[Case] = (),
     profiles: Sequence[RuleProfile] = (),
     lessons: Sequence[LessonSummary] = (),
-    exempt: Exempt | None = None,
 ) -> Stats:
     return Stats(
-        **dict(insights(cases, _period(cases), exempt.cases if exempt else ())),
+        **dict(insights(cases, _period(cases))),
         team_id=team,
         profiles=list(profiles),
         lessons=list(lessons),
         suggested_exemplars=list(suggestions(lessons, cases)),
+        clusters=sorted(_clusters(lessons, cases), key=lambda cluster: -cluster.count),
     )
+
+
+def _clusters(lessons: Iterable[LessonSummary], cases: Iterable[Case]) -> Iterator[Cluster]:
+    by_id = {case.id: case for case in cases}
+    for lesson in lessons:
+        ids = tuple(each.case_id for each in lesson.supporting if each.case_id in by_id)
+        if lesson.in_force and ids:
+            yield Cluster(representative=by_id[ids[0]], count=len(ids), reasons=tuple(lesson.reasons), case_ids=ids)
 
 
 def _period(cases: Sequence[Case]) -> Period:

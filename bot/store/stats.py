@@ -5,7 +5,7 @@ import asyncio
 from sqlalchemy import Text, cast, select
 
 from bot.learning.stats import Stats, stats_of
-from bot.store import exemptions, learning, listings, proposals, repositories
+from bot.store import learning, listings, proposals, repositories
 from bot.store.database import Tx
 from bot.store.scope import EVERYTHING
 from bot.store.tables import cases
@@ -19,8 +19,8 @@ async def of_team(tx: Tx, team: str, max_findings: int | None = None) -> Stats:
     query = select(cast(c.document, Text)).where(c.repository_id == known, c.found_at.is_not(None))
     newest = query.order_by(c.found_at.desc(), c.result_id, c.finding_index).limit(max_findings)
     found = await learning.parse_cases((await tx.scalars(newest)).all(), team)
-    profiles, exempt = await learning.profiles(tx, known), await exemptions.of_team(tx, known)
+    profiles = await learning.profiles(tx, known)
     lessons = (await learning.lesson_list(tx, known)).lessons
-    stats = await asyncio.to_thread(stats_of, team, found, profiles, lessons, exempt)
+    stats = await asyncio.to_thread(stats_of, team, found, profiles, lessons)
     stats = stats.model_copy(update={"proposed_rules": await proposals.of_team(tx, known)})
     return stats.without_committed((await listings.policy_status(tx, EVERYTHING, known)).exemplars)

@@ -1,7 +1,9 @@
 import pytest
 
-from bot.learning.insights import Insights, insights
-from tests.learning.history import BUG, NIT, case, found, outcome, rated
+from bot.learning.insights import insights
+from bot.learning.stats import Stats, stats_of
+from bot.learning.summaries import LessonSummary
+from tests.learning.history import case, found, lesson_from, outcome, rated
 
 
 def test_a_team_without_ratings_has_no_figures():
@@ -46,10 +48,10 @@ def test_a_gate_is_justified_by_the_low_end_of_the_interval(right, wrong, justif
     assert insights(cases).gate.justified == justified
 
 
-def test_a_kind_that_is_always_voted_down_is_suggested_as_an_exemplar():
+def test_the_evidence_of_a_lesson_in_force_is_a_cluster():
     cases = rated("noise", 3, reason="We inline") + rated("wrong", message="Extract a function", day=1, reason="No")
-    cases += rated("noise", 3, message=BUG) + rated("useful", message=BUG) + rated("noise", 2, message="Rename it")
-    seen = insights(cases)
+    lessons = [LessonSummary(**dict(lesson_from(cases, off=off))) for off in (False, True)]
+    seen = stats_of("acme/shop", cases, lessons=lessons)
     [cluster] = seen.clusters
-    assert (cluster.count, cluster.representative.message, cluster.reasons) == (4, NIT, ("No", "We inline"))
-    assert Insights.model_validate_json(seen.model_dump_json()) == seen
+    assert (cluster.count, cluster.representative, cluster.reasons) == (4, cases[3], ("No", "We inline"))
+    assert Stats.model_validate_json(seen.model_dump_json()) == seen
