@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.domain.redaction import REDACTED, Span, is_template, replace_spans, shapes_in
 from bot.structure.paths import Role, role_of
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MIN_TOKEN_CHARS = 16
 MIN_PASSWORD_CHARS = 6
 MIN_SECRET_CHARS = 4
+WINDOW_CHARS, NAMED_WINDOW_CHARS = 128_000, 8_000
 
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>pass(?:word|wd|phrase)|[_.]pass|_pwd)
@@ -40,7 +41,9 @@ _MADE_UP = re.compile(r"test|fake|mock|sample|demo|secret|passw|12345|abcde|qwer
 _REFERENCE = re.compile(r"\d\.\d+\.\d|\A[/~.]|\A\$[\w]|\A[a-z_]+(?:[.:/][\w-]+)+\Z|(?i:passw|secret)")
 _LOCAL_HOST = re.compile(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,100}(?:example|\.test\b|\.local))")
 _PUBLIC_RULE = re.compile(r"-id\b|-pub-|public-key|sdk-key|browser-api|posthog-project|-name\b|-url\b(?<!hook-url)")
-_GENERIC_RULE = re.compile(r"generic|curl|jwt|mongodb-connection|kubernetes|tf-password|nuget")
+_GENERIC_RULE = re.compile(r"generic|curl|jwt|mongodb-connection")
+_FILE_RULE = re.compile(r"kubernetes-secret|tf-password|nuget-config")
+_FILE_WITH_RULES = re.compile(r"(?:\.(?:ya?ml|tf|hcl)|nuget\.config)\Z", re.IGNORECASE)
 
 # What may be masked in one piece. None of these characters can end a string, call a function or start a command.
 _PIECE = re.compile(r"""\\.|(?P<piece>[^\s"'`(){}<>;|&,\\=]+(?:=++(?!\w))?)""")
@@ -64,6 +67,14 @@ class Secret:
 
     def pieces(self, text: str) -> tuple[str, ...]:
         return tuple(text[start:end] for start, end in self.spans)
+
+
+class _Hit(NamedTuple):
+    rule: str
+    start: int
+    end: int
+    alone: bool
+    """Otherwise it counts only beside another, as AWS's secret key does beside its id."""
 
 
 def find_secrets(text: str, path: str = "") -> list[Secret]:
@@ -104,28 +115,38 @@ def _detected(text: str, path: str) -> Iterator[Secret]:
     """The rules take seconds to compile, so they wait for a text that one of them could match."""
     if not (_SHORT_SECRET_SIGN.search(text) or any(map(_may_be_token, _LONG_RUN.findall(text)))):
         return
+    # Given a file's name, Kingfisher passes over lock files and vendored code. But a few rules want to know its kind.
+    hits = list(_scan(text, "", WINDOW_CHARS))
+    if kind_of_file := _FILE_WITH_RULES.search(path):
+        named = _scan(text, f"file{kind_of_file[0]}", NAMED_WINDOW_CHARS)
+        hits += (hit for hit in named if _FILE_RULE.search(hit.rule))
+    for rule, start, end, alone in hits if any(hit.alone for hit in hits) else ():
+        value, generic = text[start:end], bool(_GENERIC_RULE.search(rule) or _FILE_RULE.search(rule))
+        if not _PUBLIC_RULE.search(rule) and ("\n" in value or not _is_placeholder(value)):
+            spans = tuple(_pieces(text, start, end))
+            local = generic and _LOCAL_HOST.search(text, start, end + 120)
+            real = any(_looks_real(text[a:b], generic) for a, b in spans)
+            yield Secret(rule, spans, generic, plausible=alone and real and not local)
+
+
+def _scan(text: str, name: str, window: int) -> Iterator[_Hit]:
+    """Scans in windows that overlap by a quarter, since some rules take more than linear time on repeated text."""
     from kingfisher_sdk import ScanInput
 
     with _loading:
         scanner = _scanner()
-    data = text.replace("\0", " ").encode(errors="replace")
-    # Some rules want a file's name, and all of them pass over lock files and vendored code if they are given it.
-    names = dict.fromkeys(("", path.encode(errors="replace").decode()))
-    hits = [hit for name in names for hit in scanner.scan_input(ScanInput(name, data))]
-    hits = [hit for hit in hits if not _PUBLIC_RULE.search(hit.rule_id)] if any(hit.visible for hit in hits) else []
-    places = [(hit.location["start_offset"], hit.location["end_offset"]) for hit in hits]
-    offsets = sorted({0, *(offset for place in places for offset in place)})
-    lengths = (len(data[start:end].decode(errors="ignore")) for start, end in pairwise(offsets))
-    index = dict(zip(offsets, accumulate(lengths, initial=0), strict=True))
-    for hit, (first, last) in zip(hits, places, strict=True):
-        start, end = index[first], index[last]
-        kind = re.sub(r"^betterleaks\.|^.*/|\.\d+$", "", hit.rule_id)
-        value, generic = text[start:end], bool(_GENERIC_RULE.search(kind))
-        if "\n" in value or not _is_placeholder(value):
-            spans = tuple(_pieces(text, start, end))
-            local = generic and _LOCAL_HOST.search(text, start, end + 120)
-            real = any(_looks_real(text[a:b], generic) for a, b in spans)
-            yield Secret(kind, spans, generic, plausible=hit.visible and real and not local)
+    for begin in range(0, max(1, len(text) - window // 4), window - window // 4):
+        # With either character, the scanner would guess at an encoding, and count its offsets in that.
+        data = text[begin : begin + window].replace("\0", " ").replace("\ufeff", " ").encode(errors="replace")
+        found = scanner.scan_input(ScanInput(name, data))
+        places = [(each.location["start_offset"], each.location["end_offset"]) for each in found]
+        offsets = sorted({0, *(offset for place in places for offset in place)})
+        lengths = (len(data[start:end].decode(errors="ignore")) for start, end in pairwise(offsets))
+        index = dict(zip(offsets, accumulate(lengths, initial=begin), strict=True))
+        for each, (start, end) in zip(found, places, strict=True):
+            if end < len(data) or begin + window >= len(text):  # otherwise the next window holds the whole of it
+                rule = re.sub(r"^betterleaks\.|^.*/|\.\d+$", "", each.rule_id)
+                yield _Hit(rule, index[start], index[end], each.visible)
 
 
 @cache

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.structure.credentials import added_credentials, credentials_in
-from bot.structure.secrets import mask
+from bot.structure.secrets import WINDOW_CHARS, mask
 from tests.domain.test_redaction import CREDENTIALS, ORDINARY, PLACES
 from tests.support.credentials import BEGIN, END, KINDS, made_up
 from tests.support.repos import make_change
@@ -71,6 +71,18 @@ def test_placeholders_and_ordinary_code_stay_as_they_are(code):
 )
 def test_code_that_is_dressed_as_a_secret_stays_in_view(text, code):
     assert code in mask(text, "app.py")
+
+
+@pytest.mark.parametrize("sample", [made_up("gitlab"), KEY], ids=["token", "key"])
+@pytest.mark.parametrize("before", [WINDOW_CHARS * 3 // 4 - 30, WINDOW_CHARS - 30, WINDOW_CHARS * 2])
+def test_a_long_text_hides_nothing_at_any_offset(sample, before):
+    padding = "\ufeff" + "é" * before + "\n"
+    assert mask(padding + sample.text + padding) == padding + mask(sample.text) + padding
+
+
+def test_the_data_of_a_kubernetes_secret_counts():
+    manifest = f"kind: Secret\nmetadata:\n  name: db\ndata:\n  url: {NOISE}\n"
+    assert [each.quote for each in credentials_in("deploy/db.yaml", manifest)] == ["  url: [redacted]"]
 
 
 def added(tmp_path, head, base=None, ignore=()):
