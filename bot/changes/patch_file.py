@@ -71,11 +71,14 @@ def _normalised(content: bytes) -> bytes:
         content = decode_text(content, encoding).encode()
     if content.startswith(b"\x1b["):
         content = re.sub(rb"\x1b\[[\d;]*m", b"", content)
-    # A carriage return after a header came from saving the diff. Anywhere else it may belong to the file.
+    # A carriage return or spaces after a header came from saving the diff. Anywhere else they may belong to the file.
     first = content.partition(b"\n")[0]
     _refuse_cr_endings(first)
-    if returns := first[len(first.rstrip(b"\r")) :]:
-        content = content.replace(returns + b"\n", b"\n")
+    padding = first[len(first.rstrip(b"\r ")) :]
+    if not content.split(b"\n", 2)[:2][-1].endswith(padding):  # spaces on the first line alone may end a file's name
+        padding = padding.lstrip(b" ")
+    if padding:
+        content = content.replace(padding + b"\n", b"\n")
     return content if content.endswith(b"\n") else content + b"\n"
 
 

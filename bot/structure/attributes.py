@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from bot.changes.snapshot import Snapshot, decode, split_lines
+from bot.changes.snapshot import Snapshot, split_lines
 from bot.domain.gitignore import Pattern, compile_pattern
+from bot.domain.text import decode_document
 
 MAX_RULES = 2_000
 """In one file. Only the last count, since those are the ones that win."""
@@ -37,7 +38,7 @@ class Attributes:
         if path not in self._snapshot.entries:
             return []
         if path not in self._rules:
-            text = decode(self._snapshot.read(path) or b"")
+            text = decode_document(self._snapshot.read(path) or b"")
             lines = [found for line in split_lines(text) if (found := _LINE.match(line))]
             self._rules[path] = list(filter(None, map(_rule, lines[-MAX_RULES:])))
         return self._rules[path]

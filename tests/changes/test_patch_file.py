@@ -90,8 +90,10 @@ def test_a_diff_made_in_a_subfolder_is_found_from_there(repo):
         lambda text: text.replace("\r", "").replace("\n", "\r\n").encode(),
         lambda text: text.replace("\r", "").replace("\n", "\r\n").encode("utf-16"),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace("\n", " \n").encode(),
+        lambda text: text.replace("\n", "\r\r\n").encode("utf-16-le"),
     ],
-    ids=["bom", "crlf", "utf-16", "trimmed"],
+    ids=["bom", "crlf", "utf-16", "trimmed", "padded", "converted twice"],
 )
 def test_a_diff_is_read_however_it_was_saved(repo, save, ending):
     repo.commit({"src/a.py": TEXT.replace("\n", ending)})

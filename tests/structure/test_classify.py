@@ -132,7 +132,7 @@ def test_attributes_count_only_from_the_base(skipped):
 
 def test_attributes_follow_gits_rules_and_can_bring_a_file_back(skipped):
     attributes = (
-        "\ufeff*.gen linguist-generated\r\nkeep.gen -linguist-generated\r\nbad\\ linguist-generated\r\n"
+        "\ufeff*.gen linguist-generated\r\nkeep.gen -linguist-generated\rbad\\ linguist-generated\r\n"
         'vendor/ours/** linguist-vendored=false\r\n"my api/*" linguist-generated\r\n# * linguist-generated\r\n'
     )
     head = dict.fromkeys(["a.gen", "keep.gen", "b.gen/real.js", "vendor/ours/a.js", "my api/a.js"], CODE)
