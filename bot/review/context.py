@@ -11,7 +11,7 @@ from bot.llm.prompts import render
 from bot.policy.config import Effort
 from bot.policy.exemplars import Exemplar, ExemplarType
 from bot.review.batches import plan_batches
-from bot.review.effort import STRATEGIES, Strategy
+from bot.review.effort import BACKTEST, STRATEGIES, Strategy
 from bot.review.listing import marked, numbered
 from bot.review.masks import Masks
 from bot.review.preprocess import Prepared
@@ -70,7 +70,8 @@ def prepare_batches(subject: Subject, prepared: Prepared, masks: Masks) -> list[
             marked=marked,
         )
         effort = config.effort_for(files[0]) if files else _effort_to_recheck(subject, prepared)
-        batches.append(Batch(tuple(files), Prefix(system, change, text), STRATEGIES[effort]))
+        strategy = BACKTEST if subject.rules_on_trial else STRATEGIES[effort]
+        batches.append(Batch(tuple(files), Prefix(system, change, text), strategy))
     return batches
 
 

@@ -1,10 +1,10 @@
 """What each `effort` spends on finding."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.domain.finding import Stage
-from bot.llm.model import Thinking
+from bot.llm.model import Thinking, Tier
 from bot.policy.config import Effort
 
 EVERY_LENS: Mapping[str, tuple[int, ...]] = {"": ()}
@@ -19,6 +19,7 @@ class Strategy:
     passes: tuple[Stage, ...]
     thinking: Thinking
     """The same in every stage of a batch, because changing it would lose the cached prefix."""
+    tier: Tier = Tier.REVIEW
 
 
 STRATEGIES = {
@@ -26,3 +27,4 @@ STRATEGIES = {
     Effort.STANDARD: Strategy(EVERY_LENS, reading_turns=3, passes=(Stage.FIND, Stage.SWEEP), thinking="medium"),
     Effort.DEEP: Strategy(SPLIT_LENSES, reading_turns=10, passes=(Stage.FIND, Stage.SWEEP), thinking="high"),
 }
+BACKTEST = replace(STRATEGIES[Effort.QUICK], tier=Tier.META)

@@ -7,7 +7,7 @@ from bot.changes.process import GitError
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.phrases import count
 from bot.llm.conversation import Conversation, ToolResult
-from bot.llm.model import Json, ModelError, Tier
+from bot.llm.model import Json, ModelError
 from bot.llm.prompts import render, say
 from bot.review.answers import Answer, read_findings
 from bot.review.effort import Strategy
@@ -33,6 +33,8 @@ class Findings:
 
 
 def task(subject: Subject, strategy: Strategy, finder: str) -> str:
+    if subject.rules_on_trial:
+        return render("backtest-rules", rules=subject.rules_on_trial)
     later = bool(subject.earlier.patches)
     return render("find", lenses=strategy.finders[finder], reading_turns=strategy.reading_turns, later=later)
 
@@ -71,7 +73,7 @@ class _Search:
             self._tell_progress()
             runs, strategy = [], self._reviewer.batches[batch].strategy
             for finder in strategy.finders:
-                conversation = self._reviewer.conversation(Stage.FIND, Tier.REVIEW, batch, strategy.reading_turns)
+                conversation = self._reviewer.conversation(Stage.FIND, strategy.tier, batch, strategy.reading_turns)
                 conversation.shares = SHARES_OF_CAP
                 runs.append(group.create_task(self._run_finder(conversation, batch, finder)))
                 await conversation.started.wait()

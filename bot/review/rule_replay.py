@@ -10,22 +10,16 @@ from bot.changes.history import Branch, Merge, recent_merges, touched_paths
 from bot.changes.process import GitError
 from bot.domain.backtest import ReplayedPull, RuleReplay
 from bot.domain.errors import InputError
-from bot.domain.finding import Finding, Stage
 from bot.llm.meter import Meter
-from bot.llm.model import ModelError, Tier
-from bot.llm.prompts import render
+from bot.llm.model import ModelError
 from bot.policy.exemplars import Exemplar
 from bot.policy.load import Policy
 from bot.policy.places import role_of
-from bot.review.answers import read_findings
 from bot.review.batches import plan_batches
-from bot.review.find import REPORT
-from bot.review.ground import ground
-from bot.review.meta_review import meta_review
-from bot.review.preprocess import Prepared, preprocess
-from bot.review.reviewer import Reviewer
+from bot.review.pipeline import review
+from bot.review.preprocess import preprocess
 from bot.review.subject import Subject
-from bot.review.threshold import threshold
+from bot.structure.secrets import mask
 
 MAX_SEARCHED = 30
 MAX_REPLAYED = 5
@@ -49,41 +43,30 @@ async def replay_rules(rules: Sequence[Exemplar], policy: Policy, branch: Branch
         for merge in merges:
             if len(pulls) == MAX_REPLAYED:
                 break
-            if change := await asyncio.to_thread(_covered_part, merge, rules, policy, branch):
-                pulls.append(await _replay(merge, *change, rules, meter))
+            if pull := await _replay(merge, rules, policy, branch, meter):
+                pulls.append(pull)
     except (ModelError, GitError, InputError) as error:
         return RuleReplay(searched=len(merges), pulls=tuple(pulls), problem=f"The replay stopped early. {error}")
     return RuleReplay(searched=len(merges), pulls=tuple(pulls))
 
 
-def _covered_part(
-    merge: Merge, rules: Sequence[Exemplar], policy: Policy, branch: Branch
-) -> tuple[Subject, Prepared] | None:
-    touched = touched_paths(branch.git, merge)
+async def _replay(
+    merge: Merge, rules: Sequence[Exemplar], policy: Policy, branch: Branch, meter: Meter
+) -> ReplayedPull | None:
+    """Reviews the files that the rules apply to, with the small model as the finder. None if there are none."""
+    touched = await asyncio.to_thread(touched_paths, branch.git, merge)
     paths = {path for path in touched if not role_of(path) and any(rule.applies_to(path) for rule in rules)}
     if not paths:
         return None
-    change = load_change(branch.git, merge.parent, merge.commit, only=paths)
-    subject = Subject(change, GitSnapshot(branch.git, branch.tip), policy, base_branch="")
-    prepared = preprocess(subject)
-    return (subject, prepared) if prepared.fresh else None
-
-
-async def _replay(
-    merge: Merge, subject: Subject, prepared: Prepared, rules: Sequence[Exemplar], meter: Meter
-) -> ReplayedPull:
-    """The small model finds, and a review's own stages check what it found."""
-    pull = ReplayedPull(commit=merge.commit, title=merge.title)
-    if len(await asyncio.to_thread(plan_batches, prepared.fresh)) > MAX_BATCHES:
+    change = await asyncio.to_thread(load_change, branch.git, merge.parent, merge.commit, paths)
+    subject = Subject(change, GitSnapshot(branch.git, branch.tip), policy, base_branch="", rules_on_trial=rules)
+    batches = await asyncio.to_thread(lambda: plan_batches(preprocess(subject).fresh))
+    if not batches:
+        return None
+    pull = ReplayedPull(commit=merge.commit, title=mask(merge.title))
+    if len(batches) > MAX_BATCHES:
         return pull.but(problem="It is too large for a back-test.")
-    reviewer = await asyncio.to_thread(Reviewer.brief, subject, prepared, meter, lambda _: None)
-    found: list[Finding] = []
-    for batch in range(len(reviewer.batches)):
-        conversation = reviewer.conversation(Stage.FIND, Tier.META, batch, reading_turns=0)
-        answer = read_findings(await conversation.ask(render("backtest-rules", rules=rules), REPORT))
-        if answer.malformed:
-            return pull.but(problem="Part of the model's answer was malformed.")
-        found += (finding.but(batch=batch) for finding in answer.findings)
-    grounded = await asyncio.to_thread(ground, found, reviewer.quotes, (), subject.policy.exemplars)
-    breaches = threshold([finding for finding in grounded if finding.exemplar], subject, prepared)
-    return pull.but(raised=tuple(each for each in await meta_review(breaches, reviewer) if not each.suppressed))
+    report = await review(subject, meter)
+    if report.failures:
+        raise ModelError(" ".join(report.failures))
+    return pull.but(raised=tuple(finding for finding in report.findings if finding.exemplar))

@@ -14,6 +14,7 @@ from bot.domain.intent import Intent
 from bot.domain.structure import SkippedFile
 from bot.learning.learned import Learned
 from bot.lifecycle.findings import TrackedFinding, Withdrawn
+from bot.policy.exemplars import Exemplar
 from bot.policy.load import Policy
 
 
@@ -87,6 +88,8 @@ class Subject:
     left_out: Sequence[SkippedFile] = ()
     """The files of a working tree that `change` does not hold."""
     rated_down: Sequence[RatedDown] = ()
+    rules_on_trial: Sequence[Exemplar] = ()
+    """In a back-test, the house rules whose breaches are all that is looked for."""
 
     @cached_property
     def gates(self) -> Gates:

@@ -21,4 +21,5 @@ async def test_a_new_rule_is_tried_on_merged_pull_requests_and_gates_nothing(bot
 
     assert (check.conclusion, "would have raised 1 finding" in check.summary) == ("success", True)
     assert f"/blob/{merged.merge_commit}/{sample.FILE}#L10" in check.summary
+    assert "haiku" in model.asked("find")[-1].model
     assert "not replayed. It is too large" in check.summary
