@@ -94,7 +94,7 @@ def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
         assert page.evaluate("navigator.clipboard.readText()") == filled["value"]
         repo.commit({filled["filename"]: filled["value"]})
         app.review(repo)
-        wait_for("The repository has 1 exemplar of its own", team)
+        wait_for("Its reviews follow 1 exemplar besides", team)
         expect(page.get_by_text("Turn it into an exemplar")).to_have_count(0)
     assert errors == []
 
