@@ -73,6 +73,7 @@ async def store(comments: list[Comment], settings: Settings) -> None:
         for key, comment in enumerate(comments, real["id"] + 1):
             [(login, _)] = comment.reactions
             place = {"pull_id": known[comment.issue.number], "comment_id": comment.id, "node_id": comment.node_id}
+            place["thread_node_id"] = f"PRRT_{comment.id}"
             names = {"id": key, "finding_id": str(key), "finding_index": key}
             threads.append(real | place | names | {"created_at": moment, "poll_at": moment})
             opinions.append({"thread_id": key, "user_id": user_json(login)["node_id"], "login": login})

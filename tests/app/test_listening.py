@@ -196,6 +196,13 @@ async def test_a_lesser_finding_is_withdrawn_without_a_quote_and_stays_so(bot, r
     assert (pull.check.conclusion, "Withdrawn, minor" in pull.threads[0].body) == ("success", True)
 
 
+async def test_a_withdrawn_finding_is_remembered_as_a_false_positive(bot, pull, thread, withdrawn):
+    thread.reply("/keeneye remember")
+    await bot.settle()
+
+    assert "type: false-positive" in pull.next_reply().body
+
+
 async def test_a_maintainer_can_reopen_what_was_withdrawn(bot, pull, thread, withdrawn):
     thread.reply("/keeneye reopen")
     await bot.settle()

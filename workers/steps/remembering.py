@@ -3,7 +3,7 @@
 from bot.github.messages import replies as say
 from bot.github.messages.links import ExemplarFile
 from bot.github.messages.proposals import NO_SUCH_PROPOSAL, declined, proposed_rules
-from bot.lifecycle.threads import Thread
+from bot.lifecycle.threads import Status, Thread
 from bot.policy.drafting import draft_exemplar
 from bot.policy.exemplars import to_yaml
 from bot.store import listings, proposals
@@ -13,13 +13,16 @@ from workers.steps.desk import Desk
 
 
 async def offer_exemplar(desk: Desk, thread: Thread, reason: str) -> str:
-    """A finding that was voted down becomes a false positive, and any other a true one."""
+    """A finding that was dismissed or withdrawn becomes a false positive, and any other a true one."""
     pull = await desk.pull()
     code = await fetch_code(desk, pull)
     objection = thread.dismissal
-    exemplar = draft_exemplar(thread.finding, objection is None, reason or (objection.reason if objection else ""))
+    if objection and objection.how == "resolve" and not objection.reason:  # people also resolve what they agree with
+        objection = None
+    silences = objection is not None or thread.status is Status.WITHDRAWN
+    exemplar = draft_exemplar(thread.finding, not silences, reason or (objection.reason if objection else ""))
     links, file = desk.links(pull.head.sha), ExemplarFile(pull.base.repo.default_branch, code.policy.exemplars_file)
-    return say.exemplar(to_yaml(exemplar), objection is not None, links, file)
+    return say.exemplar(to_yaml(exemplar), silences, links, file)
 
 
 async def list_proposals(desk: Desk) -> str | None:
