@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from bot.changes.gitignore import matches
 from bot.domain.finding import Category, Principle, Severity, Side
+from bot.domain.gitignore import matches
 from bot.domain.redaction import redact
 from bot.domain.report import Report
 from bot.domain.tasks import InlineComment

@@ -76,7 +76,7 @@ def read_organisation(snapshot: Snapshot, name: str, last_good: Organisation | N
     """The policy files at the snapshot's root. Where one cannot be read, `last_good` stands in for it."""
     files, guidance = read_organisation_files(snapshot), load_review_file(snapshot, name)
     parsed = files.organisation_config
-    fallback = last_good if last_good and last_good.settings_read else None
+    fallback = last_good if last_good and not last_good.unseen else None
     lost = {role_of(path) for path in files.unreadable} if fallback else set()
     settings_read = parsed.ok or fallback is not None
     unseen = () if fallback else (*files.unseen, *(() if parsed.ok else parsed.problems), *guidance.absent)

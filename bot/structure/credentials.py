@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from bot.changes.change import Change
-from bot.changes.gitignore import matches
 from bot.changes.notebook import is_notebook
 from bot.changes.snapshot import Snapshot, decode, split_lines
+from bot.domain.gitignore import matches
 from bot.domain.text import decode_text
 from bot.structure.paths import Role, is_test, role_of
 from bot.structure.reading import read_each

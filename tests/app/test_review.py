@@ -139,7 +139,10 @@ def test_a_review_takes_at_most_twelve_api_calls_whatever_its_size(app, github, 
         assert len(pull.threads) == min(size, 15)
         calls.append([c for c in github.api_calls if repo.full_name in c.path or str(repo.installation.id) in c.path])
 
-    assert all(0 < len(made) <= 12 for made in calls)
+    def is_the_polls_token(call):
+        return call.matches("POST .*/access_tokens") and not call.json.keys() & {"repositories", "repository_ids"}
+
+    assert all(0 < sum(not is_the_polls_token(call) for call in made) <= 12 for made in calls)
 
 
 def test_text_that_postgresql_would_refuse_is_stored_and_exported(app, repo, model):

@@ -6,7 +6,20 @@ from sqlalchemy import func, select, update
 
 from bot.domain.events import SentEvent
 from bot.domain.tasks import Access, Repository, ReviewPull
-from bot.store import events, jobs, keys, learning, pulls, purging, repositories, retention, spending, tables
+from bot.policy.organisation import Organisation
+from bot.store import (
+    events,
+    jobs,
+    keys,
+    learning,
+    organisations,
+    pulls,
+    purging,
+    repositories,
+    retention,
+    spending,
+    tables,
+)
 from bot.store.database import now
 from tests.learning.history import START, found, outcome, vote
 from tests.support.stored import everything, places_of
@@ -89,3 +102,19 @@ async def test_only_what_was_uninstalled_long_enough_ago_is_purged(db):
         return [row for row in rows if row["id" if table == "repositories" else "repository_id"] != teams[0]]
 
     assert await everything(db) == {table: of_others(table, rows) for table, rows in before.items()}
+
+
+async def test_an_organisations_policy_is_purged_with_its_repository_or_its_installation(db):
+    refs = [Repository(github_id=n, name=f"owner-{n}/shop", installation_id=n) for n in (1, 2, 3)]
+    async with db.write() as tx:
+        for ref in refs:
+            source = ref.model_copy(update={"github_id": ref.github_id + 10, "name": f"{ref.owner}/.keeneye"})
+            for each in (ref, source):
+                await repositories.remember(tx, each)
+            await organisations.keep(tx, ref, Organisation(name=source.name, github_id=source.github_id))
+        await repositories.set_access(tx, 1, None, Access.REMOVED)
+        await repositories.set_access(tx, 2, [12], Access.REMOVED)
+    await carry_out(db, purging.sweeps(now()))
+
+    async with db.read() as tx:
+        assert [bool(await organisations.of(tx, ref)) for ref in refs] == [False, False, True]

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 import pytest
-from sqlalchemy import MetaData
+from sqlalchemy import MetaData, select
 
 from bot.domain.finding import Severity
 from bot.domain.gates import Gates
@@ -13,7 +13,7 @@ from bot.lifecycle.findings import Due, Fixed, Lowered, Open
 from bot.lifecycle.posting import plan
 from bot.lifecycle.threads import Status
 from bot.lifecycle.verdict import Conclusion, Standing
-from bot.store import pulls, threads
+from bot.store import pulls, tables, threads
 from bot.store.database import open_database, open_for_schema_change
 from bot.store.migrate import migrate
 from tests.support.sample import CALLER_FILE, GUARD, finding
@@ -30,6 +30,7 @@ STORED = {
     "wrong": ({}, {}),
     "thumbed down": ({}, {}),
 }
+CONFIG = {"fail_on": None, "effort": "deep", "max_comments": 15, "ci": {"covers": None, "wait_seconds": 0}}
 KEYS = {name: key for key, name in enumerate(STORED, 1)}
 
 
@@ -40,7 +41,7 @@ def fill(connection):
     def add(table, **row):
         connection.execute(schema.tables[table].insert(), row)
 
-    add("repositories", id=1, name="acme/shop", active=True, decisions=0)
+    add("repositories", id=1, name="acme/shop", active=True, decisions=0, last_good_config=CONFIG)
     add("pulls", id=1, repository_id=1, number=7, title="Plans", sponsored=False, expired=False)
     for key, base in enumerate(("develop", "main"), 1):
         add("rounds", id=key, pull_id=1, result_id=f"r{key}", job_id=key, head=HEAD, base_branch=base, created_at=THEN)
@@ -96,3 +97,8 @@ async def test_an_override_goes_on_covering_the_findings_against_its_heads_lates
     assert (override.login, override.reason, override.base_branch) == ("maria", "it is urgent", "main")
     assert Standing(report, list(found.values()), "main").conclusion is Conclusion.FAILURE
     assert Standing(report, list(found.values()), "main", override=override).conclusion.passes
+
+
+async def test_a_stored_config_keeps_only_what_was_set_so_that_an_organisations_defaults_apply(upgraded, settings):
+    async with open_database(settings) as db, db.read() as tx:
+        assert await tx.scalar(select(tables.repositories.c.last_good_config)) == {"effort": "deep"}

@@ -57,7 +57,8 @@ async def _read(work: Work, ref: Repository, last_good: Organisation | None, pub
                 return last_good
             repository = await find_policy_repository(client, ref.owner)
         except NoAccessError as error:
-            if error.status != 422:  # which says that the App is not installed on such a repository
+            # A 422 says that the App is not installed on such a repository, or else that it lacks the permission.
+            if error.status != 422 or "permissions" in str(error):
                 raise
             repository = None
         if repository is None:
