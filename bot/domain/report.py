@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from bot.domain.backtest import Backtest
+from bot.domain.brief import Brief, KeyFile
 from bot.domain.ci import Boundary
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.gates import Folders, Gates
@@ -144,6 +145,10 @@ class Report(Value):
     model_used: bool = True
     """False if only the preprocessor ran."""
     summary: str = ""
+    departures: tuple[str, ...] = ()
+    read_first: tuple[KeyFile, ...] = ()
+    focus: str | None = None
+    """What a maintainer asked this review to look at."""
     failures: tuple[str, ...] = ()
     """Why the review is incomplete, as sentences. A report can fail its gate and be incomplete too."""
     interruption: Interruption | None = None
@@ -163,6 +168,10 @@ class Report(Value):
     backtest: Backtest | None = None
     """Of the exemplars, if a maintainer's pull request changes them."""
     usage: Usage = Usage()
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(summary=self.summary, departures=self.departures, read_first=self.read_first)
 
     @property
     def gates(self) -> Gates:

@@ -36,6 +36,18 @@ class Comment(BaseModel, frozen=True):
         return f"{sort}:{self.id}:{kind}"
 
 
+class ThreadPlace(BaseModel, frozen=True):
+    """The code that a thread is on."""
+
+    path: str
+    side: Side
+    start_line: int | None
+    line: int | None
+    """None once that code has changed, and for a whole file."""
+    hunk: str
+    """The diff as it was when the thread was begun, up to its line."""
+
+
 class InlineComment(BaseModel, frozen=True):
     """The first comment of a thread, by someone other than the pull request's author."""
 
@@ -81,6 +93,8 @@ class ReviewPull(PullTask, frozen=True):
     asked: bool = False
     """A maintainer asked for it, so it runs even on a draft, or for a head that has its check."""
     full: bool = False
+    focus: str | None = None
+    """What they asked it to look at."""
     head: str | None = None
     """The head that its event named."""
     pusher: str | None = None
@@ -146,13 +160,18 @@ class ReadReply(PullTask, frozen=True):
 
 
 class AnswerQuestion(PullTask, frozen=True):
-    """An answer may withdraw the finding, so it shares the reviews' lane."""
-
     kind: Literal["question"] = "question"
     comment: Comment
     text: str
     asked: bool = True
     """False for a plain reply, which does not name Keeneye."""
+    about_finding: bool = True
+    """False in the conversation, and in a thread that a person began."""
+
+    @property
+    def lane(self) -> str:
+        """An answer about a finding may withdraw it, so it shares the reviews' lane. No other waits for a review."""
+        return super().lane if self.about_finding else f"questions:{self.repository.github_id}:{self.number}"
 
 
 class ExplainResolving(PullTask, frozen=True):

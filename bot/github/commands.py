@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from enum import StrEnum
 from itertools import accumulate
 
@@ -13,7 +14,14 @@ from markdown_it.token import Token
 from bot.llm.prompts import visible
 
 _QUOTING_TAG = re.compile(r"<(/?)(?:blockquote|pre|code|q|samp|tt)\b", re.I)
-_POLITE = re.compile(r"\b(?:please|again|thanks)\b|[.,!]", re.I)
+_DASHES = "\N{EN DASH}\N{EM DASH}-"
+_OPENING = re.compile(r"(\w+)[:,.!]?(?:\s|$)")
+_SET_OFF = re.compile(rf":|\s+[:{_DASHES}]+\s")
+_FILLER = re.compile(r"\b(?:please|again|thanks|now|it|this|(?:the )?(?:pr|pull request))\b|[.,!:]", re.I)
+_PREDICATE = re.compile(r"(?:is|isn.t|seems)\b", re.I)
+_QUESTION_MARK = re.compile(r"\?(?![\w.])|[\N{FULLWIDTH QUESTION MARK}\N{ARABIC QUESTION MARK}]")
+# How like a verb a mistyped one is. A sentence's first word must be closer, or "overview" would pass for "override".
+MIN_LIKENESS_ALONE, MIN_LIKENESS_IN_SENTENCE = 0.7, 0.8
 
 
 class Verb(StrEnum):
@@ -29,6 +37,10 @@ class Verb(StrEnum):
     DECLINE = "decline"
     HELP = "help"
 
+    @property
+    def takes_reason(self) -> bool:
+        return self in (Verb.OVERRIDE, Verb.WRONG, Verb.DISMISS, Verb.REOPEN, Verb.REMEMBER, Verb.DECLINE)
+
 
 @dataclass(frozen=True)
 class Command:
@@ -38,8 +50,20 @@ class Command:
     """What follows the verb, or without one, what follows Keeneye's name."""
 
     @property
+    def likely_verb(self) -> Verb | None:
+        """The verb that the first word of a text without one is, or misspells."""
+        word, *others = self.text.lower().split() or [""]
+        cutoff = MIN_LIKENESS_IN_SENTENCE if others else MIN_LIKENESS_ALONE
+        return next(map(Verb, get_close_matches(word.rstrip(":,.!?"), list(Verb), n=1, cutoff=cutoff)), None)
+
+    @property
     def is_question(self) -> bool:
-        return self.verb is None and (len(self.text.split()) > 1 or self.text.endswith("?"))
+        """Whether it is for the model. A lone word, or what looks like a command and asks nothing, is a slip."""
+        if self.verb:
+            return False
+        if re.fullmatch(r"[!-~]+", self.text):
+            return _asks(self.text) and not self.likely_verb
+        return _asks(self.text) or self.likely_verb in (None, Verb.HELP)
 
 
 def find_command(body: str, slug: str) -> Command | None:
@@ -59,18 +83,24 @@ def own_words(body: str) -> str:
 
 
 def _read(text: str) -> Command:
-    first_line = text.partition("\n")[0].strip()
-    word, _, rest = re.sub(r"^(\w+)[:,.!]?(?:\s+|$)", r"\1 ", first_line).partition(" ")
-    verb = next((verb for verb in Verb if verb == word.lower()), None)
+    """A sentence that merely begins with a verb is no command, unless a colon or a dash sets the verb off."""
     if not text:
         return Command(Verb.HELP, "")
-    if verb in (Verb.OVERRIDE, Verb.WRONG, Verb.DISMISS, Verb.REOPEN, Verb.REMEMBER, Verb.DECLINE):
-        reason = text[len(word) :].lstrip(":,.!-\N{EN DASH}\N{EM DASH} \t\n").partition("\n\n")[0]
-        return Command(verb, " ".join(reason.split()))
-    option = _POLITE.sub("", rest).strip().lower()
-    if verb and (not option or (verb, option) == (Verb.REVIEW, "full")):
+    if not (opening := _OPENING.match(text)) or (word := opening[1].lower()) not in tuple(Verb):
+        return Command(None, text)
+    verb, rest = Verb(word), text[opening.end(1) :]
+    option = _FILLER.sub("", rest.partition("\n")[0]).strip().lower()
+    if not verb.takes_reason and (not option or (verb, option) == (Verb.REVIEW, "full")):
         return Command(verb, option)
-    return Command(None, text)
+    words = " ".join(rest.lstrip(f":,.!{_DASHES} \t\r\n").replace("\r\n", "\n").partition("\n\n")[0].split())
+    is_sentence = not _SET_OFF.match(rest) and (_asks(words) or _PREDICATE.match(words))
+    takes_words = verb.takes_reason or verb is Verb.REVIEW
+    return Command(verb, words) if takes_words and not is_sentence else Command(None, text)
+
+
+def _asks(text: str) -> bool:
+    """Whether it has a question mark of its own, outside code and addresses."""
+    return bool(_QUESTION_MARK.search(re.sub(r"`[^`]*`", "code", text)))
 
 
 def _own_lines(body: str) -> Iterator[tuple[int, str]]:

@@ -4,6 +4,8 @@ import logging
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
+from bot.domain.finding import Side
+from bot.domain.tasks import ThreadPlace
 from bot.github.client import Json
 from bot.github.errors import GitHubError, RefusedError
 from bot.github.repository import RepositoryApi
@@ -25,6 +27,8 @@ class Said:
     login: str
     body: str
     thread: int | None
+    place: ThreadPlace | None
+    """None in the conversation."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class Comments:
     async def read(self, thread: int | None) -> list[Said]:
         """Oldest first. For a thread, the replies."""
         return [said for said in await self._list("pulls" if thread else "issues") if said.thread == thread]
+
+    async def read_whole(self, thread: int | None) -> list[Said]:
+        """Like `read`, with a thread's first comment."""
+        listed = await self._list("pulls" if thread else "issues")
+        return [said for said in listed if thread in (said.id, said.thread)]
 
     async def replies(self) -> list[Said]:
         """Those of all threads, oldest first."""
@@ -77,7 +86,7 @@ class Comments:
 
     async def _list(self, kind: str) -> list[Said]:
         return [
-            Said(it["id"], (it["user"] or {}).get("login", "ghost"), it["body"], it.get("in_reply_to_id"))
+            Said(it["id"], (it["user"] or {}).get("login", "ghost"), it["body"], it.get("in_reply_to_id"), _place(it))
             async for it in self.api.client.pages(f"{self.api.path}/{kind}/{self.number}/comments")
         ]
 
@@ -100,6 +109,19 @@ class Comments:
         if errors:
             log.warning("A thread could not be read or changed: %s", errors[0].get("message"))
         return data
+
+
+def _place(comment: Json) -> ThreadPlace | None:
+    if not comment.get("path"):
+        return None
+    on_file = comment.get("subject_type") == "file"
+    return ThreadPlace(
+        path=comment["path"],
+        side=Side.BASE if comment.get("side") == "LEFT" else Side.HEAD,
+        start_line=comment.get("start_line"),
+        line=None if on_file else comment.get("line"),
+        hunk="" if on_file else comment.get("diff_hunk") or "",
+    )
 
 
 def _nodes(connection: Json | None) -> list[Json]:

@@ -32,6 +32,7 @@ class Reviews:
     async def post(
         self,
         post_id: str,
+        brief: str,
         threads: Sequence[Thread],
         folded: Sequence[Finding],
         change: Change,
@@ -47,7 +48,7 @@ class Reviews:
             body = {
                 "commit_id": links.head,
                 "event": "COMMENT",
-                "body": review_body(post_id, threads, overflow, folded, links),
+                "body": review_body(post_id, brief, threads, overflow, folded, links),
                 "comments": [
                     spot.fields | {"body": comment(thread, links, one_click=spot.holds_all_of(thread.finding))}
                     for thread, spot in inline

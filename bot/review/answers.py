@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
+from bot.domain.brief import Brief, KeyFile
 from bot.domain.finding import Category, Evidence, Finding, Severity, Side
 from bot.domain.text import storable_text
 from bot.domain.value import Value
@@ -84,7 +85,7 @@ class _Suggestion(_Claim):
 
 @dataclass
 class Answer:
-    summary: str = ""
+    brief: Brief = field(default_factory=Brief)
     findings: list[Finding] = field(default_factory=list)
     malformed: list[str] = field(default_factory=list)
     meant: int = 0
@@ -96,13 +97,27 @@ class Answer:
 def read_findings(reports: Iterable[Json]) -> Answer:
     answer = Answer()
     for report in reports:
-        if isinstance(summary := report.get("summary"), str):
-            answer.summary = answer.summary or storable_text(summary).strip()
+        answer.brief = answer.brief if answer.brief.summary else _read_brief(report)
         before = len(answer.malformed)
         _read_claims(answer, "findings", report.get("findings"), _Claim)
         answer.unreadable += len(answer.malformed) - before if report.get("findings") else 0
         _read_claims(answer, "suggestions", report.get("suggestions") or [], _Suggestion)
     return answer
+
+
+def _read_brief(report: Json) -> Brief:
+    """What is malformed is left out, since a brief is not worth another request."""
+    named = [item for item in _items(report.get("readFirst")) or [] if isinstance(item, dict)]
+    files = [KeyFile(file=_text(item.get("file")), reason=_text(item.get("reason"))) for item in named]
+    return Brief(
+        summary=_text(report.get("summary")),
+        departures=tuple(filter(None, map(_text, _items(report.get("departures")) or []))),
+        read_first=tuple(each for each in files if each.reason),
+    )
+
+
+def _text(value: object) -> str:
+    return storable_text(value).strip() if isinstance(value, str) else ""
 
 
 def _read_claims(answer: Answer, name: str, value: object, form: type[_Claim]) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from bot.changes.process import GitError
+from bot.domain.brief import Brief
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.phrases import count
 from bot.llm.conversation import Conversation, ToolResult
@@ -24,7 +25,8 @@ REPORT = "report_findings"
 
 @dataclass
 class Findings:
-    summary: str = ""
+    briefs: list[Brief] = field(default_factory=list)
+    """One for each batch."""
     findings: list[Finding] = field(default_factory=list)
     unread: dict[str, ModelError] = field(default_factory=dict)
     """Why, by path."""
@@ -35,8 +37,14 @@ class Findings:
 def task(subject: Subject, strategy: Strategy, finder: str) -> str:
     if subject.rules_on_trial:
         return render("backtest-rules", rules=subject.rules_on_trial)
-    later = bool(subject.earlier.patches)
-    return render("find", lenses=strategy.finders[finder], reading_turns=strategy.reading_turns, later=later)
+    return render(
+        "find",
+        lenses=strategy.finders[finder],
+        reading_turns=strategy.reading_turns,
+        later=bool(subject.earlier.patches),
+        brief=subject.earlier.brief,
+        focus=subject.focus,
+    )
 
 
 async def find(reviewer: Reviewer) -> Findings:
@@ -46,8 +54,9 @@ async def find(reviewer: Reviewer) -> Findings:
         runs = [group.create_task(search.read_batch(number)) for number in batches]
     found = Findings()
     for batch, run in zip(batches, runs, strict=True):
+        briefs = [answer.brief for answer, _ in reversed(run.result())]  # the last finder has the lens of intent
+        found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
         for answer, error in run.result():
-            found.summary = found.summary or answer.summary
             found.findings += answer.findings
             if error:
                 found.unread |= dict.fromkeys((file.path for file in reviewer.batches[batch].files), error)
@@ -104,7 +113,7 @@ class _Search:
             for stage, answer in passes.items()
             for finding in answer.findings
         ]
-        return Answer(passes[Stage.FIND].summary if passes else "", findings), failure
+        return Answer(passes[Stage.FIND].brief if passes else Brief(), findings), failure
 
     async def _ask(self, conversation: Conversation, strategy: Strategy, finder: str) -> list[Json]:
         """The sweep goes on in the same conversation, where all that was read is in the cache."""
@@ -138,7 +147,7 @@ def _combined(first: Answer, misses: list[Finding], second: Answer) -> Answer:
     findings = [finding for finding in first.findings if finding not in misses or not _corrected(finding, new)] + new
     made_good = _above_suggestions(findings) - _above_suggestions(first.findings) >= first.unreadable
     lost = [] if made_good and len(findings) >= first.meant else first.malformed
-    return Answer(first.summary or second.summary, findings, second.malformed or lost)
+    return Answer(first.brief if first.brief.summary else second.brief, findings, second.malformed or lost)
 
 
 def _above_suggestions(findings: list[Finding]) -> int:

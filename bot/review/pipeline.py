@@ -46,7 +46,7 @@ async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[
     if meter is None:
         return Review(preprocessed_only(subject, prepared, time.monotonic() - began))
 
-    reviewer = await asyncio.to_thread(Reviewer.brief, subject, prepared, meter, progress)
+    reviewer = await asyncio.to_thread(Reviewer.prepare, subject, prepared, meter, progress)
     found = await find(reviewer)
     earlier = await recheck(reviewer, may_ask=not found.stalled)
     claims = await asyncio.to_thread(

@@ -62,7 +62,7 @@ def _followed(reviewer: Reviewer) -> list[TrackedFinding]:
     steps = {file.old_path: file for file in earlier.moved.files} if earlier.moved else {}
     same_tree = earlier.moved is not None and earlier.moved.base.entries == subject.change.head.entries
     otherwise = Push.UNRELATED if edits else Push.NOTHING if same_tree else Push.INHERITED
-    afresh = not earlier.patches and bool(reviewer.prepared.fresh)
+    afresh = not earlier.patches and bool(reviewer.prepared.fresh) and not subject.focus  # a focus only adds findings
 
     def marked(each: TrackedFinding) -> TrackedFinding:
         related = (afresh and each.is_open) or any(bears_on(each.finding, file) for file in edits)

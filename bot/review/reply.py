@@ -1,10 +1,14 @@
-"""Answering a question or a disagreement about one finding, from the code."""
+"""Answering from the code: a question about the change, or a question or a disagreement about one finding."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from posixpath import basename
 
-from bot.domain.finding import Finding
+from bot.changes.change import FileChange
+from bot.changes.notebook import is_notebook
+from bot.domain.finding import Finding, Side
+from bot.domain.tasks import ThreadPlace
 from bot.lifecycle.findings import Basis
 from bot.lifecycle.threads import Thread
 from bot.llm.meter import Meter
@@ -12,14 +16,27 @@ from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render
 from bot.review.answers import Decision, read_rulings
 from bot.review.basis import bases_of
+from bot.review.batches import plan_batches
 from bot.review.checking import READING_TURNS, proof_in
+from bot.review.masks import Masks
 from bot.review.notebook_lines import in_cells
 from bot.review.preprocess import preprocess
 from bot.review.redaction import redacted, reported_passwords
 from bot.review.reviewer import Reviewer
 from bot.review.subject import Remark, Subject
+from bot.structure.secrets import mask
 
 MAX_REMARKS = 12
+MAX_HUNK_LINES = 20
+MAX_HUNK_LINE_CHARS = 250
+
+
+@dataclass(frozen=True)
+class Question:
+    remarks: Sequence[Remark]
+    """The last is the one to answer."""
+    place: ThreadPlace | None = None
+    """None in the conversation."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +50,15 @@ class Answer:
 async def answer(subject: Subject, thread: Thread, remarks: Sequence[Remark], meter: Meter) -> Answer:
     """Answers the last remark. Raises ModelError if there is no answer."""
 
-    def brief() -> Reviewer:
+    def prepare() -> Reviewer:
         prepared = preprocess(subject)
         concerned = tuple(file for file in prepared.reviewed if file.path == thread.finding.file)
-        return Reviewer.brief(subject, replace(prepared, fresh=concerned), meter, lambda _: None)
+        return Reviewer.prepare(subject, replace(prepared, fresh=concerned), meter, lambda _: None)
 
-    reviewer = await asyncio.to_thread(brief)
+    reviewer = await asyncio.to_thread(prepare)
     finding = await asyncio.to_thread(in_cells, thread.finding, subject.change)
-    line = finding.line
-    shows_it = (n for n, b in enumerate(reviewer.batches) if any(line == x.new for f in b.files for x in f.lines))
-    conversation = reviewer.conversation("reply", Tier.REVIEW, next(shows_it, 0), READING_TURNS)
+    batch = _batch_showing(reviewer, finding.file, finding.side, finding.line)
+    conversation = reviewer.conversation("reply", Tier.REVIEW, batch, READING_TURNS)
     task = render(
         "reply",
         findings={"F1": finding},
@@ -63,3 +79,55 @@ async def answer(subject: Subject, thread: Thread, remarks: Sequence[Remark], me
         bases = await asyncio.to_thread(bases_of, [conceded], subject.change.head, watched)
         return Answer(text, conceded, bases[finding.id])
     return Answer(text)
+
+
+async def answer_about_change(subject: Subject, question: Question, meter: Meter) -> str:
+    """Answers a question outside a finding's thread, and decides nothing. Raises ModelError if there is no answer."""
+
+    def prepare() -> Reviewer:
+        prepared = preprocess(subject)
+        shown = _files_to_show(prepared.reviewed, question)
+        return Reviewer.prepare(subject, replace(prepared, fresh=shown), meter, lambda _: None)
+
+    reviewer = await asyncio.to_thread(prepare)
+    place = question.place and await asyncio.to_thread(_as_shown, question.place, reviewer.masks)
+    batch = _batch_showing(reviewer, place.path, place.side, place.line) if place else 0
+    first, *latest = question.remarks
+    task = render(
+        "question",
+        remarks=[first, *latest[1 - MAX_REMARKS :]] if place else question.remarks[-MAX_REMARKS:],
+        place=place,
+        brief=subject.earlier.brief,
+        partial=len(reviewer.batches) > 1 or reviewer.prepared.fresh != reviewer.prepared.reviewed,
+    )
+    text, _ = await reviewer.conversation("reply", Tier.REVIEW, batch, READING_TURNS).chat(task, report_tool="")
+    findings = [each.finding for each in subject.earlier.tracked]
+    return redacted(text, await asyncio.to_thread(reported_passwords, findings, subject.change.head))
+
+
+def _files_to_show(files: tuple[FileChange, ...], question: Question) -> tuple[FileChange, ...]:
+    """All, if they fit in one batch. Otherwise the thread's file, those that the question names, or the riskiest."""
+    if len(batches := plan_batches(files)) <= 1:
+        return files
+    on_thread = [file for file in files if question.place and file.path == question.place.path]
+    asked = question.remarks[-1].text
+    named = [file for file in files if file.path in asked] or [file for file in files if basename(file.path) in asked]
+    return tuple(on_thread or (plan_batches(named) or batches)[0])
+
+
+def _as_shown(place: ThreadPlace, masks: Masks) -> ThreadPlace:
+    """The place with the end of its hunk, masked as its file is. A notebook is shown with other line numbers."""
+    rows = [row.removesuffix("\r") for row in place.hunk.split("\n") if not row.startswith("@@")]
+    code = mask("\n".join(masks.lines(place.path, (row[1:] for row in rows))), place.path).split("\n")
+    hunk = [row[:1] + line[:MAX_HUNK_LINE_CHARS] for row, line in zip(rows, code, strict=False)]
+    line = None if is_notebook(place.path) else place.line
+    return place.model_copy(update={"hunk": "\n".join(hunk[-MAX_HUNK_LINES:]), "line": line})
+
+
+def _batch_showing(reviewer: Reviewer, path: str, side: Side, number: int | None) -> int:
+    """The batch that holds this line, or else the first."""
+    for index, batch in enumerate(reviewer.batches):
+        lines = (line for file in batch.files if file.path == path for line in file.lines)
+        if number and any(number == (line.new if side is Side.HEAD else line.old) for line in lines):
+            return index
+    return 0

@@ -28,7 +28,7 @@ class Reviewer:
     verification: list[Verification] = field(default_factory=list)
 
     @classmethod
-    def brief(cls, subject: Subject, prepared: Prepared, meter: Meter, progress: Callable[[str], None]) -> Self:
+    def prepare(cls, subject: Subject, prepared: Prepared, meter: Meter, progress: Callable[[str], None]) -> Self:
         masks = Masks(subject.change, subject.earlier.pushed)
         quotes = Quotes(subject.change, prepared.fresh if subject.earlier.patches else (), masks)
         return cls(subject, prepared, prepare_batches(subject, prepared, masks), quotes, masks, meter, progress)

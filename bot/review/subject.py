@@ -3,24 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 from bot.changes.change import Change
 from bot.changes.increment import Patch
 from bot.changes.snapshot import Snapshot
+from bot.domain.brief import Brief
 from bot.domain.ci import CheckResult
 from bot.domain.finding import DISMISSED, Finding, Severity, Stage
 from bot.domain.gates import Gates
 from bot.domain.intent import Intent
+from bot.domain.report import Report
 from bot.domain.structure import SkippedFile
 from bot.learning.learned import Learned
 from bot.lifecycle.findings import TrackedFinding, Withdrawn
+from bot.lifecycle.threads import Thread
 from bot.policy.exemplars import Exemplar
 from bot.policy.load import Policy
 
 
 @dataclass(frozen=True)
 class Remark:
-    """A reply in a finding's thread."""
+    """A comment in a thread or in the conversation."""
 
     login: str
     text: str
@@ -55,6 +59,16 @@ class Earlier:
     """The same from the head in which the findings' lines count, which is a later one after a stalled review."""
     replies: Mapping[str, Sequence[Remark]] = field(default_factory=dict)
     """By id, what maintainers have lately said in a finding's thread."""
+    brief: Brief = field(default_factory=Brief)
+
+    @classmethod
+    def of(cls, threads: Sequence[Thread], last: Report | None) -> Self:
+        """The findings and the brief alone, with nothing counted as read."""
+        return cls(
+            tracked=[thread.tracked for thread in threads],
+            dismissals={thread.finding.id: thread.finding.severity for thread in threads if thread.dismissal},
+            brief=last.brief if last else Brief(),
+        )
 
     @property
     def open(self) -> list[Finding]:
@@ -88,6 +102,8 @@ class Subject:
     left_out: Sequence[SkippedFile] = ()
     """The files of a working tree that `change` does not hold."""
     rated_down: Sequence[RatedDown] = ()
+    focus: str | None = None
+    """What a maintainer asked the review to look at. Only the finder sees it, so it can close or lower nothing."""
     rules_on_trial: Sequence[Exemplar] = ()
     """In a back-test, the house rules whose breaches are all that is looked for."""
 

@@ -10,6 +10,7 @@ from bot.domain.report import Coverage, Report, Usage, Verdict
 from bot.domain.structure import SkippedFile
 from bot.lifecycle.findings import Basis, Fixed, TrackedFinding, apply, event_of, track
 from bot.review.basis import bases_of
+from bot.review.brief import whole_brief
 from bot.review.detected import split_dismissed
 from bot.review.find import Findings
 from bot.review.preprocess import Prepared
@@ -55,8 +56,10 @@ def conclude(
         failures.append(f"A finding that may be back could not be checked again. {rechecked.error}")
     fixed_before = {each.finding.id for each in earlier.tracked if isinstance(each.settled, Fixed)}
     unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
+    brief = whole_brief(found.briefs, earlier.brief, prepared.reviewed, subject.intent)
     report = _blank(subject, prepared).but(
-        summary=found.summary,
+        **dict(brief),
+        focus=subject.focus,
         failures=(*subject.policy.failures, *failures),
         interruption=next((error.interruption for error in errors if error.interruption), None),
         stalled=found.stalled,

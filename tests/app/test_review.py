@@ -63,7 +63,7 @@ def test_the_check_shows_findings_structure_what_was_held_back_and_the_cost(app,
     [thread], check = pull.threads, pull.check
     assert (check.name, check.title) == ("Keeneye", "1 major finding; 1 serious finding suppressed")
     assert f"ZeroDivisionError · [`{FILE}:10`]({thread.url})" in check.summary
-    assert "Adds instalment plans." not in check.page
+    assert check.summary.startswith("**What it does:** Adds instalment plans.")
     sections = dict(section.strip().split("\n\n", 1) for section in check.text.split("### ")[1:])
     assert "`billing/rates.py`" in sections["Structural analysis"]
     assert "Rounding drops cents" in sections["Suppressed"]

@@ -39,6 +39,16 @@ def test_the_report_as_json(keeneye, model):
     assert usage["dollars"] > 0
 
 
+def test_the_brief_is_printed_and_in_the_json(keeneye, model):
+    brief = {"departures": ["It charges no fee."], "readFirst": [{"file": "rates.py", "reason": "Check the rounding."}]}
+    model.always("find", call("report_findings", summary="Adds plans.", findings=[], **brief))
+    keeneye.branch(sample.CHANGE | {"rates.py": "".join(f"RATE_{n} = {n}\n" for n in range(50)), "tax.py": "VAT = 1\n"})
+    assert {name: value for name, value in keeneye.report().items() if name in brief} == brief
+    printed = keeneye("review", exits=0).stdout
+    assert "Differs from its description\n  -  It charges no fee." in printed
+    assert "Read first\n  rates.py\n    Check the rounding." in printed
+
+
 def test_sarif_is_printed_also_when_the_gate_fails(keeneye):
     keeneye.branch()
     sarif = keeneye("review", "--format", "sarif", "--fail-on", "major", exits=1).json

@@ -31,10 +31,57 @@ def test_every_command_works_in_every_spelling(address, case, verb):
         ("/keeneye reviw", None, "reviw"),
         ("/keeneye wrong? I am not sure", None, "wrong? I am not sure"),
         ("/keeneye review the caller, is it safe?", None, "review the caller, is it safe?"),
+        ("/keeneye review the Refund logic\r\n\r\nThanks", Verb.REVIEW, "the Refund logic"),
+        ("/keeneye review: can a refund run twice?", Verb.REVIEW, "can a refund run twice?"),
+        ("/keeneye review this PR please", Verb.REVIEW, ""),
+        ("/keeneye override: it is urgent, right?", Verb.OVERRIDE, "it is urgent, right?"),
+        ("/keeneye wrong - did you see the guard?", Verb.WRONG, "did you see the guard?"),
+        ("/keeneye wrong `a ? b : c` covers it", Verb.WRONG, "`a ? b : c` covers it"),
+        ("/keeneye override see https://example.com/?id=1", Verb.OVERRIDE, "see https://example.com/?id=1"),
     ],
 )
 def test_a_command_is_read_as_it_was_meant(body, verb, text):
     assert find_command(body, SLUG) == Command(verb, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "why is the limit 3",
+        "why?",
+        "explain the retry loop",
+        "overview of the changes",
+        "help me understand the retry loop",
+        "resume is called twice?",
+        "pause and resume share a lock, don't they? It looks so.",
+        "override is never read?",
+        "override of `save` skips validation, no? I see no call.",
+        "wrong branch?",
+        "dismiss button\nworks on a phone?",
+        "review comments are stored where?",
+        "これは安全ですか",
+    ],
+)
+def test_a_question_runs_no_command_whatever_word_it_begins_with(text):
+    assert find_command(f"/keeneye {text}", SLUG).is_question
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("reveiw", Verb.REVIEW),
+        ("reveiw the refund logic", Verb.REVIEW),
+        ("overide because the site is down", Verb.OVERRIDE),
+        ("override is never read", Verb.OVERRIDE),
+        ("pause until Monday", Verb.PAUSE),
+        ("pause?", Verb.PAUSE),
+        ("hlep", Verb.HELP),
+        ("aprove", None),
+    ],
+)
+def test_a_slip_is_neither_obeyed_nor_sent_to_the_model(text, meant):
+    command = find_command(f"/keeneye {text}", SLUG)
+    assert (command.verb, command.is_question, command.likely_verb) == (None, False, meant)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_a_malformed_finding_costs_no_other(bad):
 
 def test_findings_may_come_as_a_json_string_and_in_several_calls():
     answer = read_findings([{"summary": None, "findings": json.dumps([GOOD])}, {"summary": "b", "findings": [GOOD]}])
-    assert (len(answer.findings), answer.summary, answer.malformed) == (2, "b", [])
+    assert (len(answer.findings), answer.brief.summary, answer.malformed) == (2, "b", [])
 
 
 @pytest.mark.parametrize("findings", [None, 3, {"title": "x"}, "[{", pytest.param("[" * 100_000, id="deep")])

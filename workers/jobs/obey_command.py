@@ -110,8 +110,13 @@ class _Order:
     async def _review(self) -> str | None:
         if not (await self.desk.pull()).is_open:
             return say.CLOSED
+        text = self.command.text[:LONGEST_REASON]
         review = ReviewPull(
-            repository=self.task.repository, number=self.task.number, asked=True, full=self.command.text == "full"
+            repository=self.task.repository,
+            number=self.task.number,
+            asked=True,
+            full=bool(text),
+            focus=None if text in ("", "full") else text,
         )
         async with self.desk.work.write() as tx:
             await pulls.amend(tx, self.desk.known.id, sponsored=True)
@@ -147,11 +152,14 @@ class _Order:
         return None
 
     async def _question(self) -> str | None:
-        thread = await self.desk.thread_of(self.task.comment)
-        if not (thread and self.command.is_question):
-            return say.unknown(self.command.text)
+        if not self.command.is_question:
+            return say.unknown(self.command)
         question = AnswerQuestion(
-            repository=self.task.repository, number=self.task.number, comment=self.task.comment, text=self.command.text
+            repository=self.task.repository,
+            number=self.task.number,
+            comment=self.task.comment,
+            text=self.command.text,
+            about_finding=await self.desk.thread_of(self.task.comment) is not None,
         )
         async with self.desk.work.write() as tx:
             await self._then(tx, question)

@@ -45,8 +45,9 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
     afresh = task.full and not (baseline and baseline.job_id == work.job.id)
     earlier = await asyncio.to_thread(_earlier, code, baseline, known, desk.known.findings_at, afresh)
     earlier = replace(earlier, replies=await maintainers_replies(desk, known))
+    intent = await desk.api.intent(pull)
     subject = Subject(
-        code.change, code.trusted, code.policy, pull.base.ref, await desk.api.intent(pull), checks, earlier, learned
+        code.change, code.trusted, code.policy, pull.base.ref, intent, checks, earlier, learned, focus=task.focus
     )
 
     outsider = not (desk.known.sponsored or await work.services.can_write(desk.api, pull.author.login))
@@ -94,9 +95,8 @@ def _earlier(
     patches = (baseline and baseline.patches) or {}
     ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
     ours |= {proof.file for thread in known if (proof := thread.finding.proof)}
-    return Earlier(
-        tracked=[thread.tracked for thread in known],
-        dismissals={thread.finding.id: thread.finding.severity for thread in known if thread.dismissal},
+    return replace(
+        Earlier.of(known, baseline.report if baseline else None),
         head=code.fetched.head,
         patches={} if afresh else patches,
         pushed=since(baseline.head if baseline else None),

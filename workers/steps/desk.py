@@ -41,7 +41,7 @@ class Desk:
         return Comments(self.api, self.number)
 
     def links(self, head: str, merge_base: str | None = None) -> Links:
-        return Links(self.api.url, head, merge_base, self.work.settings.secrets)
+        return Links(self.api.url, head, merge_base, self.work.settings.secrets, self.number)
 
     async def pull(self) -> Pull:
         """As it is on GitHub now."""

@@ -11,6 +11,7 @@ from bot.domain.report import Report
 from bot.domain.tasks import PollPull, PollReactions
 from bot.github.client import Json
 from bot.github.errors import RefusedError
+from bot.github.messages.brief import brief
 from bot.github.messages.finding import comment, decision_note, raised
 from bot.github.messages.links import Links
 from bot.github.messages.review import first_review_of
@@ -36,14 +37,15 @@ async def publish(desk: Desk, pull: Pull, report: Report, change: Change, links:
     # A comment's record has to say when it was shown, or a dismissal would not count after a restore.
     as_shown = [replace(thread, tracked=apply(thread.tracked, Shown(began))) for thread in known]
     planned = plan(as_shown, report.gates)
-    waiting, mention = planned.post, planned.mention
+    waiting, mention, opening = planned.post, planned.mention, brief(report, links)
     while waiting:
         await ensure_current(desk, pull)
         part = first_review_of(waiting, report.gates, links)
         post_id = await _mark_sent(desk, part, known)
         reviews = Reviews(desk.api, desk.number)
-        await _record(desk, reviews, await reviews.post(post_id, part, mention, change, links, max_comments), part)
-        waiting, mention, max_comments = waiting[len(part) :], (), max(0, max_comments - len(part))
+        posted = await reviews.post(post_id, opening, part, mention, change, links, max_comments)
+        await _record(desk, reviews, posted, part)
+        waiting, mention, opening, max_comments = waiting[len(part) :], (), "", max(0, max_comments - len(part))
         known = await desk.threads()
     await update_comments(desk, planned, links)
     async with desk.work.write() as tx:

@@ -1,10 +1,11 @@
-"""What was said in the findings' threads, for the model to read."""
+"""What was said on a pull request, for the model to read."""
 
 from collections.abc import Sequence
 
 from bot.domain.tasks import Comment
 from bot.github.commands import own_words
 from bot.lifecycle.threads import Thread
+from bot.review.reply import Question
 from bot.review.subject import Remark
 from workers.steps.desk import Desk
 
@@ -17,6 +18,15 @@ async def remarks_before(desk: Desk, comment: Comment) -> list[Remark]:
     login = await desk.work.services.app.login()
     said = await desk.comments.read(comment.thread)
     return [Remark(it.login, it.body, ours=it.login == login) for it in said if it.id < comment.id]
+
+
+async def question_of(desk: Desk, comment: Comment) -> Question:
+    """The comment, after what people and Keeneye said before it in its thread or in the conversation."""
+    login = await desk.work.services.app.login()
+    said = await desk.comments.read_whole(comment.thread)
+    before = [it for it in said if it.id < comment.id and (it.login == login or not it.login.endswith("[bot]"))]
+    remarks = [Remark(it.login, it.body, ours=it.login == login) for it in before]
+    return Question([*remarks, Remark(comment.login, comment.body)], said[0].place if said else None)
 
 
 async def maintainers_replies(desk: Desk, known: Sequence[Thread]) -> dict[str, list[Remark]]:

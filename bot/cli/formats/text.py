@@ -36,7 +36,7 @@ def print_report(report: Report, console: Console, ratable: Container[str] = ())
     for finding in posting.in_full:
         _finding(page, finding, ratable)
     _folded(page, posting.folded, ratable)
-    _summary(page, report)
+    _brief(page, report)
     _structure(page, report)
     _suppressed(page, "Dismissed", _dismissed(report), ratable)
     _suppressed(page, "Suppressed", [each for each in report.suppressed if DISMISSED not in each.tags], ratable)
@@ -98,10 +98,19 @@ def _id(finding: Finding, ratable: Container[str]) -> str:
     return f", id {finding.id}" if finding.id in ratable else ""
 
 
-def _summary(page: Page, report: Report) -> None:
+def _brief(page: Page, report: Report) -> None:
     if report.summary.strip():
         page.heading("Summary" if report.complete else "Summary of the part that was read")
         page.prose(report.summary)
+    if report.departures:
+        page.heading("Differs from its description")
+    for departure in report.departures:
+        page.prose(departure, label=("-", "dim"))
+    if report.read_first:
+        page.heading("Read first")
+    for each in report.read_first:
+        page.line("  ", (each.file, _PATH))
+        page.prose(each.reason, indent=4)
 
 
 def _structure(page: Page, report: Report) -> None:

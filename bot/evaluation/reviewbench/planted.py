@@ -26,7 +26,7 @@ async def meta_reviewed(case: PullRequestCase, subject: Subject, meter: Meter) -
     """The golden findings in their order, as the meta-review leaves them. Raises ModelError if it misses any."""
 
     def plant() -> tuple[list[Finding], Reviewer]:
-        reviewer = Reviewer.brief(subject, preprocess(subject), meter, lambda _: None)
+        reviewer = Reviewer.prepare(subject, preprocess(subject), meter, lambda _: None)
         return [_as_finding(golden, reviewer) for golden in case.defects], reviewer
 
     findings, reviewer = await asyncio.to_thread(plant)

@@ -10,6 +10,7 @@ from bot.domain.phrases import count
 from bot.domain.problem import PolicyProblem
 from bot.github import markdown
 from bot.github.checks import Outcome
+from bot.github.messages.brief import brief
 from bot.github.messages.details import details, stale_organisation
 from bot.github.messages.finding import BADGES, one_line, who_dismissed
 from bot.github.messages.folded import folded_headcount, folded_in_check
@@ -50,7 +51,9 @@ def outcome(standing: Standing, twins: Sequence[Twin], paused_by: str | None, li
     report, (conclusion, twin) = standing.report, conclude_commit(standing, twins)
     blocker = twin if not conclusion.passes else None
     summary = paragraphs(
+        brief(report, links),
         _skipped(standing, standing.skipped, paused_by) if standing.skipped else _verdict(standing, links),
+        f"I was asked to look hardest at this: {links.inline(report.focus, 500)}" if report.focus else "",
         _gate(standing, links),
         _twin(blocker, links) if blocker else "",
         _policy_notice(report.policy.changed),

@@ -26,9 +26,10 @@ def details(report: Report, links: Links) -> str:
         f"{code(f'{note.file}:{note.line}')}: {links.inline(f'{note.cause} {note.fix}', 600)}"
         for note in report.policy.unused_guidance
     ]
+    crossed = [f"{code(flag.file)}: {links.inline(flag.message)}" for flag in report.structural if flag.introduced]
     return paragraphs(
         _section("Checks that did not finish", unfinished),
-        _section("Structural analysis", [f"{code(f.file)}: {links.inline(f.message)}" for f in report.structural]),
+        _section("Structural analysis", crossed),
         _section("Suppressed", suppressed, budget=20_000),
         _section("Skipped files", skipped),
         _section("Guidance that was left out", unused, budget=4000),

@@ -1,5 +1,6 @@
 """Links into one repository, and other people's text made safe to post there."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -44,12 +45,18 @@ class Links:
     head: str
     merge_base: str | None = None
     secrets: Sequence[str] = field(default=(), repr=False)
+    pull: int | None = None
 
     def prose(self, text: str, limit: int = 4000) -> str:
         return markdown.clip(markdown.prose(text, self.repository), limit)
 
     def inline(self, text: str, limit: int = 300) -> str:
         return markdown.inline(text if len(text) <= limit else f"{text[:limit]}…", self.repository)
+
+    def diff(self, path: str) -> str:
+        """A file's place among the pull request's changed files, which a deleted one has too."""
+        anchor = hashlib.sha256(path.encode(errors="replace")).hexdigest()
+        return f"[{markdown.code(path)}]({self.repository}/pull/{self.pull}/files#diff-{anchor})"
 
     def line(self, path: str, number: int, commit: str | None = None) -> str:
         address = f"{self.repository}/blob/{commit or self.head}/{quote(path, errors='surrogateescape')}#L{number}"

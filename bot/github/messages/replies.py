@@ -2,8 +2,9 @@
 
 from bot.domain.finding import Proof
 from bot.domain.redaction import redact_known
+from bot.domain.tasks import Comment
 from bot.github import markdown
-from bot.github.commands import Verb
+from bot.github.commands import Command, Verb
 from bot.github.messages.links import ExemplarFile, Links
 from bot.github.messages.phrases import paragraphs
 
@@ -12,7 +13,9 @@ MAX_QUOTE_CHARS = 2000
 HELP = """\
 | Anywhere on the pull request | |
 |---|---|
+| `/keeneye <question>` | Get an answer from the code, in the conversation or in any thread. |
 | `/keeneye review` | Review what has not been reviewed yet, even in a draft. Add `full` to start afresh. |
+| `/keeneye review <focus>` | Review the whole change again, and look hardest at what you name. |
 | `/keeneye pause`, `resume` | Stop and restart the reviews of this pull request. |
 | `/keeneye override <reason>` | Open the gate for the present commit. |
 | `/keeneye lessons` | Show what your votes have taught me and silenced, and the house rules that I propose. |
@@ -56,8 +59,19 @@ NOT_WITHDRAWN = (
 )
 
 
-def unknown(text: str) -> str:
-    return paragraphs(f"I do not know {markdown.code(text.partition(chr(10))[0][:60])}. These are my commands:", HELP)
+def unknown(command: Command) -> str:
+    opening = f"I do not know {markdown.code(command.text.partition(chr(10))[0][:60])}, and did nothing."
+    if not (verb := command.likely_verb):
+        return paragraphs(f"{opening} These are my commands:", HELP)
+    return (
+        f"{opening} Did you mean {_usage(verb)}? To ask me something, end it with a question mark. "
+        "`/keeneye help` lists my commands."
+    )
+
+
+def _usage(verb: Verb) -> str:
+    argument = ": <id>" if verb is Verb.DECLINE else ": <reason>" if verb.takes_reason else ""
+    return f"`/keeneye {verb}{argument}`"
 
 
 def needs_finding(verb: Verb) -> str:
@@ -71,9 +85,17 @@ def needs_reason(verb: Verb) -> str:
     return f"This is your own pull request, so the finding stays open until you say why: `/keeneye {verb} <reason>`."
 
 
-def answer(text: str, outcome: str, links: Links) -> str:
-    """`outcome` says what became of the finding, since the model's own words may suggest otherwise."""
-    return paragraphs(links.prose(text, 6000), outcome)
+def answer(text: str, outcome: str, links: Links, question: str) -> str:
+    """Adds in our own words what was done and what was not, since the model's may suggest otherwise."""
+    verb = Command(None, question).likely_verb
+    not_run = f"<sub>I took this as a question. The command is {_usage(verb)}.</sub>" if verb else ""
+    return paragraphs(links.prose(text, 6000), outcome, "" if verb is Verb.HELP else not_run)
+
+
+def answered_for(comment: Comment, links: Links) -> str:
+    """In the conversation it links to the question, since other comments may have come between."""
+    question = f"[{markdown.code(comment.login)}]({links.repository}/pull/{links.pull}#issuecomment-{comment.id})"
+    return f"<sub>{'From' if comment.thread else f'For {question}, from'} the code at {links.commit(links.head)}.</sub>"
 
 
 def withdrawn(proof: Proof | None, links: Links) -> str:

@@ -25,9 +25,17 @@ def first_review_of(threads: Sequence[Thread], gates: Gates, links: Links) -> Se
 
 
 def review_body(
-    post_id: str, threads: Sequence[Thread], overflow: Sequence[Thread], folded: Sequence[Finding], links: Links
+    post_id: str,
+    brief: str,
+    threads: Sequence[Thread],
+    overflow: Sequence[Thread],
+    folded: Sequence[Finding],
+    links: Links,
 ) -> str:
-    """`overflow` are those of `threads` that have no inline comment. The folded findings get the room that is left."""
+    """`overflow` are those of `threads` that have no inline comment.
+
+    The brief gets the room that they leave, and then the folded findings.
+    """
     in_full = _fitting_in_full(overflow, links)
     listed = [one_line(thread.finding, links) for thread in overflow[len(in_full) :]]
     body = paragraphs(
@@ -37,6 +45,8 @@ def review_body(
         paragraphs("---", bullets(listed, BYTES_AS_LIST)) if listed else "",
     )
     last_line = marker("review", post_id, in_full, links.secrets)
+    if size(brief) + size(body) + size(last_line) <= MAX_BYTES:
+        body = paragraphs(brief, body)
     return paragraphs(body, folded_in_review(folded, links, MAX_BYTES - size(body) - size(last_line)), last_line)
 
 
