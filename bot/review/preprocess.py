@@ -8,7 +8,7 @@ from bot.changes.increment import Increment
 from bot.ci.boundary import derive_boundary
 from bot.domain.ci import Boundary
 from bot.domain.finding import Finding
-from bot.domain.report import Coverage, Knowledge, PolicyStatus
+from bot.domain.report import Coverage, Knowledge, PolicyStatus, SettingSource
 from bot.domain.structure import SkippedFile, StructuralFinding
 from bot.learning.knowledge import retrieve
 from bot.policy.knowledge import KnowledgeEntry
@@ -49,7 +49,9 @@ class Prepared:
 
 def preprocess(subject: Subject) -> Prepared:
     change, config, earlier = subject.change, subject.policy.config, subject.earlier
-    files = sort_files(change, config.ignore, subject.trusted)
+    # A repository that may not set `ignore` may not do the same in `.gitattributes`.
+    may_ignore = subject.policy.sources.get("ignore") is not SettingSource.ENFORCED
+    files = sort_files(change, config.ignore, subject.trusted, marks_count=may_ignore)
     fresh, reasons = to_read(files.reviewed, Increment(change, earlier.patches, earlier.pushed))
     knowledge, pitfalls = retrieve(subject.policy.knowledge, fresh) if config.knowledge else (Knowledge(), ())
     paths = [file.path for file in files.reviewed]

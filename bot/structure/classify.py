@@ -30,9 +30,11 @@ class Sorted:
     """For each lock file among `reviewed`, the summary that stands in for its diff."""
 
 
-def sort_files(change: Change, ignore: Sequence[str], trusted: Snapshot | None = None) -> Sorted:
+def sort_files(
+    change: Change, ignore: Sequence[str], trusted: Snapshot | None = None, *, marks_count: bool = True
+) -> Sorted:
     """`trusted` is the default branch, which says what is generated or vendored. Without it, the base does."""
-    origins = Origins(trusted or change.base)
+    origins = Origins(trusted or change.base, marks_count)
     reasons = _reasons(change, change.files, ignore, origins)
     pointers = _lfs_pointers(change, [file for file in change.files if not reasons[file.path]])
     skipped: dict[str, SkippedFile] = {}

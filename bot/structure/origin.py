@@ -58,17 +58,19 @@ _SAYS_HANDS_OFF = re.compile(
 class Origins:
     """Each answer is a reason to skip the file, or None. Attributes and records come from `trusted` alone."""
 
-    def __init__(self, trusted: Snapshot) -> None:
+    def __init__(self, trusted: Snapshot, marks_count: bool = True) -> None:
+        """Without `marks_count`, an attribute can bring a file back, but cannot excuse one."""
+        self._marks_count = marks_count
         self._trusted = trusted
         self._attributes = Attributes(trusted)
 
     def by_path(self, path: str) -> str | None:
-        vendored = self._attributes.get(path, "linguist-vendored")
+        vendored = self._mark(path, "linguist-vendored")
         if vendored or (vendored is None and self._is_installed(path)):
             return VENDORED
         if is_lock_file(path):  # teams mark these as generated to fold them on GitHub, not to have them go unchecked
             return LOCK
-        return GENERATED if self._attributes.get(path, "linguist-generated") else None
+        return GENERATED if self._mark(path, "linguist-generated") else None
 
     def by_content(self, path: str, content: bytes | None) -> str | None:
         """`content` is None for a file too large to hold."""
@@ -82,6 +84,10 @@ class Origins:
 
     def is_kept_in_lfs(self, path: str) -> bool:
         return bool(self._attributes.get(path, "filter"))
+
+    def _mark(self, path: str, attribute: str) -> bool | None:
+        mark = self._attributes.get(path, attribute)
+        return None if mark and not self._marks_count else mark
 
     def _is_installed(self, path: str) -> bool:
         """Whether it lies in a folder that a package manager fills."""
