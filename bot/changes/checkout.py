@@ -95,6 +95,10 @@ class Checkout:
         commit = self.commit("HEAD")
         return Revision(self._branch_behind("HEAD") or commit[:7], commit) if commit else None
 
+    def is_on_remote(self, commit: str, remote: str) -> bool:
+        """Whether a branch of that remote held the commit when it was last fetched."""
+        return not _ask(self.folder, ["rev-list", "--max-count=1", commit, "--not", f"--remotes={remote}", "--"])
+
     def settings(self) -> dict[str, str]:
         """Git's configuration as it applies here."""
         rows = (row.partition("\n") for row in _ask(self.folder, ["config", "--list", "-z"]).split("\0"))

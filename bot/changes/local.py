@@ -46,6 +46,8 @@ class LocalChange:
     """The diff fits no tree here, so the snapshots hold only the lines that it shows."""
     left_out: tuple[SkippedFile, ...] = ()
     """See `WorkingTree.left_out`."""
+    uncommitted: bool = False
+    """It is a branch with work that has no commit, and so no message, yet."""
 
 
 @contextmanager
@@ -126,7 +128,7 @@ class _Request:
         local = self._result(load_change(self._git, start, tree), history.intent_of(messages), self._label())
         if self._head:
             return local
-        return replace(local, left_out=self._working_tree.left_out)
+        return replace(local, left_out=self._working_tree.left_out, uncommitted=self._is_dirty)
 
     def diff(self, patch_file: PatchFile) -> LocalChange:
         root = self._checkout.root
@@ -154,6 +156,10 @@ class _Request:
     @cached_property
     def _working_tree(self) -> WorkingTree:
         return capture_working_tree(self._git, self._checkout)
+
+    @cached_property
+    def _is_dirty(self) -> bool:
+        return self._working_tree.tree != self._tree_of(self._current)
 
     def _tree_of(self, revision: Revision | None) -> str:
         return self._git.text("rev-parse", f"{revision.commit}^{{tree}}") if revision else empty_tree(self._git)
@@ -192,5 +198,4 @@ class _Request:
             return self._head.name + against
         if self._current is None:
             return "uncommitted work"
-        dirty = self._working_tree.tree != self._tree_of(self._current)
-        return f"{self._current.name}{' and uncommitted work' if dirty else ''}{against}"
+        return f"{self._current.name}{' and uncommitted work' if self._is_dirty else ''}{against}"

@@ -12,17 +12,16 @@ from bot.cli.collector import spare_what_is_imported
 from bot.cli.doctor import doctor
 from bot.cli.eval import app as evaluation
 from bot.cli.feedback import feedback
+from bot.cli.pre_push import pre_push
 from bot.cli.review import review
 from bot.cli.schema import schema
 from bot.cli.serve import serve
 from bot.cli.stats import stats
 from bot.cli.worker import worker
-from bot.domain.errors import InputError
-
-BAD_INPUT = 2
+from bot.domain.errors import BAD_INPUT, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (review, check, schema, feedback, stats, calibrate, serve, worker, doctor):
+for command in (review, pre_push, check, schema, feedback, stats, calibrate, serve, worker, doctor):
     app.command()(command)
 app.add_typer(lessons.app, name="lessons")
 app.add_typer(events.app, name="events")

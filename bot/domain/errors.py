@@ -1,5 +1,8 @@
 """Errors whose message is written for the person who reads it."""
 
+BAD_INPUT = 2
+"""The exit code for an InputError."""
+
 
 class InputError(Exception):
     """Something that the user can fix. The message names the cause and the fix."""

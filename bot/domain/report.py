@@ -81,6 +81,8 @@ class StageUsage(Value):
 
 class Usage(Value):
     calls: int = 0
+    reused: int = 0
+    """Answers that were kept from an earlier review in a terminal. They are no calls, and cost nothing."""
     tokens: Tokens = Tokens()
     dollars: float = 0
     seconds: float = 0

@@ -74,7 +74,7 @@ def test_the_model_cannot_mention_command_show_an_image_link_away_or_forge_a_mar
     model.on("find", report(finding(title=text, message=text, evidence=evidence), summary=text))
     pull = app.review(repo)
 
-    live = re.sub(r"`[^`\n]*`", "", posted(pull))
+    live = re.sub(r"(?s)```text\n.*?\n```|`[^`\n]*`", "", posted(pull))
     assert "Ask @" in live
     assert not re.search(r"@maria|(^|\r)/merge|!\[|(?<!\\)<img|\]\(https://example", live, re.MULTILINE)
     assert "<!-- keeneye:finding 0123456789ab" not in posted(pull)

@@ -1,5 +1,7 @@
 """The main job: a pull request is opened, reviewed, and rated."""
 
+import re
+
 from tests.support.app import everywhere
 from tests.support.model import finding
 from tests.support.sample import BUGGY, CHANGE, FILE, bugs
@@ -40,7 +42,9 @@ def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(app, r
     model.findings = [finding(suggestion="    return due // max(months, 1)")]
     pull = app.review(repo)
 
-    assert pull.threads[0].body.rpartition("\n\n<!--")[0].split("\n\n") == [
+    before, prompt, after = re.split(r"```text\n(.*)```", pull.threads[0].body.rpartition("\n\n<!--")[0], flags=re.S)
+    assert "> billing/invoice.py:10\n" in prompt
+    assert f"{before}PROMPT{after}".split("\n\n") == [
         "**🟠 Major: A plan of zero months raises ZeroDivisionError**",
         "`plan_months` gives 0 when the field is left out, and `instalment` divides by it.",
         "**When:** A customer sends the form without months, and the request fails.",
@@ -49,7 +53,10 @@ def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(app, r
         "plan_months() returns its default of 0, which reaches the division in instalment().",
         "Category `logic-error`, confidence 90%.",
         "</details>",
-        "<sub>Useful? React with 👍 or 👎. To ask about it, reply with `/keeneye` and your question.</sub>",
+        "<details>\n<summary>Prompt for a coding agent</summary>",
+        "PROMPT",
+        "</details>",
+        "<sub>Useful? React with 👍 or 👎. To ask about it or to disagree, just reply.</sub>",
     ]
     assert f"({repo.url}/commit/{pull.head_sha}) and have 1 major finding." in pull.reviews[0].body
 

@@ -44,7 +44,7 @@ def test_in_other_words_it_keeps_its_id_if_the_model_recognises_it(keeneye, mode
     model.findings = [finding(category=category, **OTHER_WORDS)]
     model.on("meta-review", verdict("reject"))
 
-    [dismissed] = keeneye.report(*GATE)["suppressed"]
+    [dismissed] = keeneye.report(*GATE, "--fresh")["suppressed"]
     assert (dismissed["id"], dismissed["tags"], dismissed["severity"]) == (rated, ["dismissed"], "major")
 
 
@@ -53,13 +53,13 @@ def test_what_may_be_another_problem_on_the_same_line_gates_under_its_own_id(kee
     model.findings = [finding(**OTHER_WORDS)]
     model.on("meta-review", answer)
 
-    [found] = keeneye.report(*GATE, exits=1)["findings"]
+    [found] = keeneye.report(*GATE, "--fresh", exits=1)["findings"]
     assert found["id"] != rated
 
 
 def test_it_gates_again_at_a_higher_severity(keeneye, model, rated):
     model.findings = [finding(severity="critical")]
-    keeneye("review", *GATE, exits=1)
+    keeneye("review", *GATE, "--fresh", exits=1)
 
 
 def test_a_credential_is_dismissed_by_its_value_with_or_without_the_model(keeneye, checkout, model):

@@ -30,6 +30,7 @@ def test_the_report_as_json(keeneye, model):
     [found], [hunch] = report["findings"], report["suppressed"]
     assert {name: found[name] for name in finding()} == finding(quote="    return due // months")
     assert (found["tags"], found["id"] != hunch["id"]) == ([], True)
+    assert f"> {sample.FILE}:10\n> {TITLE}" in found["agentPrompt"]
     assert (hunch["stage"], "0.2" in hunch["reason"]) == ("threshold", True)
     assert report["coverage"]["reviewed"] == [sample.FILE]
     assert [(file["file"], "lock" in file["reason"]) for file in report["coverage"]["skipped"]] == [("uv.lock", True)]

@@ -187,3 +187,15 @@ def test_an_organisations_policy_can_be_given_as_a_folder(keeneye, model, tmp_pa
     sources = {setting["name"]: setting["source"] for setting in settings}
     assert [sources[name] for name in ("fail_on", "max_comments", "strict")] == ["enforced", "repository", "flag"]
     assert "whole cents" in model.shown()
+
+
+def test_attributes_do_not_get_round_an_enforced_gate_whose_paths_stay_private(keeneye, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("policy")
+    config = "fail_on: major\nenforce: fail_on\noverrides: [{paths: [takeover/], fail_on: minor}]\n"
+    (folder / "keeneye.yaml").write_text(config)
+    (event := tmp_path_factory.mktemp("actions") / "event.json").write_text('{"repository": {"private": false}}')
+    keeneye.branch(base={".gitattributes": "*.py linguist-generated linguist-vendored\n"})
+    assert keeneye.report()["coverage"]["reviewed"] == []
+
+    assert "takeover/" in str(keeneye.report("--org-policy", folder, exits=1))
+    assert "takeover/" not in str(keeneye.report("--org-policy", folder, env={"GITHUB_EVENT_PATH": event}, exits=1))

@@ -94,7 +94,7 @@ def test_a_schema_agrees_with_keeneye_check(name, good, bad):
 
 
 def test_the_pre_commit_hook_takes_exactly_the_policy_files():
-    [hook] = YAML(typ="safe").load(ROOT / ".pre-commit-hooks.yaml")
+    hook, _ = YAML(typ="safe").load(ROOT / ".pre-commit-hooks.yaml")
     names = ("keeneye.yaml", ".keeneye.yml", "Review_Exemplars.YML", "review-knowledge.yaml", "keeneye.json", "ci.yaml")
     paths = [folder + name for folder in ("", ".github/", ".ai-sdlc/", "docs/", ".github/workflows/") for name in names]
 

@@ -228,6 +228,9 @@ def _verdict(page: Page, report: Report) -> None:
     page.prose(" ".join(_outcome(report)), label=_verdict_word(report), indent=0)
     if report.usage.calls:
         page.line((_cost(report.usage), "dim"))
+    if report.usage.reused:
+        answers = count(report.usage.reused, "answer")
+        page.line((f"$0.00 for {answers} reused from an earlier review. `keeneye review --fresh` asks again.", "dim"))
 
 
 def _verdict_word(report: Report) -> tuple[str, str]:

@@ -32,22 +32,33 @@ class CommentOn(StrEnum):
 
 @dataclass(frozen=True)
 class Options:
-    url: str | None
-    repo: Path
-    base: str | None
-    head: str | None
-    diff: str | None
-    policy: str | None
-    org_policy: Path | None
-    format: Format
-    fail_on: Gate | None
-    comment_on: CommentOn | None
-    strict: bool
-    no_model: bool
-    dry_run: bool
-    team: str | None
-    server: str | None
-    share_code: bool
+    url: str | None = None
+    repo: Path = Path()
+    base: str | None = None
+    head: str | None = None
+    diff: str | None = None
+    policy: str | None = None
+    org_policy: Path | None = None
+    format: Format = Format.TEXT
+    fail_on: Gate | None = None
+    comment_on: CommentOn | None = None
+    strict: bool = False
+    no_model: bool = False
+    dry_run: bool = False
+    fresh: bool = False
+    team: str | None = None
+    server: str | None = None
+    share_code: bool = False
+
+
+Base = Annotated[str | None, typer.Option(metavar="REF", help="What to compare with. By default, the default branch.")]
+FailOn = Annotated[
+    Gate | None, typer.Option(case_sensitive=False, help="Exit 1 on a finding this severe. Overrides keeneye.yaml.")
+]
+OrgPolicy = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", envvar="KEENEYE_ORG_POLICY", help="A copy of your organisation's .keeneye."),
+]
 
 
 def review(
@@ -56,9 +67,7 @@ def review(
         typer.Argument(metavar="[PR-URL]", help="A pull request that GITHUB_TOKEN can read. Nothing is posted."),
     ] = None,
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The git checkout.", show_default=False)] = Path(),
-    base: Annotated[
-        str | None, typer.Option(metavar="REF", help="What to compare with. By default, the default branch.")
-    ] = None,
+    base: Base = None,
     head: Annotated[
         str | None, typer.Option(metavar="REF", help="What to review. By default, this branch and uncommitted work.")
     ] = None,
@@ -68,9 +77,7 @@ def review(
     output_format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
     ] = Format.TEXT,
-    fail_on: Annotated[
-        Gate | None, typer.Option(case_sensitive=False, help="Exit 1 on a finding this severe. Overrides keeneye.yaml.")
-    ] = None,
+    fail_on: FailOn = None,
     comment_on: Annotated[
         CommentOn | None,
         typer.Option(case_sensitive=False, help="Print findings this severe in full. Overrides keeneye.yaml."),
@@ -80,14 +87,12 @@ def review(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what would be sent and what it would cost, and send nothing.")
     ] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask the model again, though nothing has changed.")] = False,
     policy: Annotated[
         str | None,
         typer.Option(metavar="REF|worktree", help="Where to read the policy files. By default, the tip of --base."),
     ] = None,
-    org_policy: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", envvar="KEENEYE_ORG_POLICY", help="A copy of your organisation's .keeneye."),
-    ] = None,
+    org_policy: OrgPolicy = None,
     team: Team = None,
     server: ServerUrl = None,
     share_code: ShareCode = False,
@@ -112,6 +117,7 @@ def review(
         strict,
         no_model,
         dry_run,
+        fresh,
         team,
         server,
         share_code,

@@ -19,6 +19,7 @@ from bot.cli.ledger import Ledger, learned_by, open_ledger
 from bot.cli.ledger.dismissals import Dismissals
 from bot.cli.notices import warn
 from bot.cli.review import Format, Options
+from bot.cli.review.cache import CachedModel
 from bot.cli.review.recording import Source, record_review
 from bot.cli.review.subjects import Opened, open_subject
 from bot.cli.teams import team_of
@@ -28,6 +29,7 @@ from bot.domain.report import Report, SettingSource, Verdict
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
 from bot.llm.prices import dollars
+from bot.llm.prompts import render
 from bot.llm.providers import why_no_model
 from bot.policy.config import GATE_LEVELS
 from bot.review.pipeline import review
@@ -59,7 +61,7 @@ def run(options: Options) -> int:
                 source = _source(opened, options)
                 teach = partial(_with_lessons, ledger, source.team) if subject.policy.config.learning else None
             with _progress(messages) as progress:
-                report = asyncio.run(_review(subject, settings, options.no_model, teach, progress))
+                report = asyncio.run(_review(opened._replace(subject=subject), settings, options, teach, progress))
     except (GitError, ExceptionGroup) as error:
         if isinstance(cause := first_of(error), GitError):
             raise InputError(str(cause)) from error
@@ -68,9 +70,7 @@ def run(options: Options) -> int:
     if options.format is Format.TEXT:
         print_report(report, Console(), ratable)
     else:
-        _print_json(
-            report.model_dump(mode="json") if options.format is Format.JSON else to_sarif(report, version("keeneye"))
-        )
+        _print_json(_to_json(report) if options.format is Format.JSON else to_sarif(report, version("keeneye")))
     return 0 if options.no_model and report.verdict is not Verdict.FAIL else EXIT_CODES[report.verdict]
 
 
@@ -98,16 +98,18 @@ def _dry_run(subject: Subject, settings: Settings, output_format: Format) -> Non
 
 
 async def _review(
-    subject: Subject, settings: Settings, no_model: bool, teach: _Teach | None, progress: Callable[[str], None]
+    opened: Opened, settings: Settings, options: Options, teach: _Teach | None, progress: Callable[[str], None]
 ) -> Report:
-    if no_model:
+    subject = opened.subject
+    if options.no_model:
         return await review(subject, None, progress)
     if reason := why_no_model(settings):
         report = await review(subject, None, progress)
         return judged(report.but(failures=(*report.failures, reason)))
-    async with Claude(settings) as model:
+    async with Claude(settings) as claude:
+        model = CachedModel(claude, settings, opened, options.fresh)
         meter = Meter(model, settings.max_dollars_per_review, settings.model_prices)
-        return await review(await teach(subject, meter) if teach else subject, meter, progress)
+        return await model.review(await teach(subject, meter) if teach else subject, meter, progress)
 
 
 async def _with_lessons(ledger: Ledger, team: str, subject: Subject, meter: Meter) -> Subject:
@@ -146,6 +148,17 @@ def _progress(console: Console) -> Iterator[Callable[[str], None]]:
             console.print(f"{step}…")
 
     yield tell
+
+
+def _to_json(report: Report) -> dict[str, object]:
+    """With a coding agent's prompt for each finding, and without the paths of a policy that has to stay private."""
+    if report.policy.organisation and report.policy.organisation.withheld:
+        report = report.but(folders=report.folders.but(overrides=()))
+    findings = [
+        finding.model_dump(mode="json") | {"agentPrompt": render("coding-agent", finding=finding)}
+        for finding in report.findings
+    ]
+    return report.model_dump(mode="json") | {"findings": findings}
 
 
 def _print_json(document: object) -> None:

@@ -26,6 +26,7 @@ class Opened(NamedTuple):
     branch: str
     repository: str | None = None
     """Known only for a pull request."""
+    uncommitted: bool = False
 
 
 def open_subject(options: Options, settings: Settings, tell: Callable[[str], None]) -> AbstractContextManager[Opened]:
@@ -59,7 +60,7 @@ def _local_subject(
             of_organisation=is_organisation_checkout(options.repo),
         )
         subject = Subject(local.change, local.trusted, policy, local.base_branch, local.intent, left_out=local.left_out)
-        yield Opened(subject, local.branch)
+        yield Opened(subject, local.branch, uncommitted=local.uncommitted)
 
 
 def read_diff(name: str | None) -> bytes | None:

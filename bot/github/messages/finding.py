@@ -1,15 +1,20 @@
 """The comment that holds one finding."""
 
+import re
+
 from bot.domain.finding import Finding, Severity, Stage
 from bot.github import markdown
+from bot.github.markdown.literal import break_after
 from bot.github.messages.links import Links
 from bot.github.messages.phrases import folded, paragraphs
 from bot.github.records import marker
 from bot.lifecycle.decisions import Dismissal
 from bot.lifecycle.threads import Status, Thread
+from bot.llm.prompts import render
 
 LONGEST_SUGGESTION = 8000
 CHECKS = {Stage.META_REVIEW: "Cross-check", Stage.SECOND_LOOK: "Second look"}
+_MENTION = re.compile(r"@(?=\w)")
 _DISMISSALS = {
     "noise": "gave it a 👎",
     "wrong": "marked it wrong",
@@ -48,6 +53,7 @@ def comment(thread: Thread, links: Links, one_click: bool = False) -> str:
         parts = [
             headline(finding, links),
             explanation(finding, links, one_click),
+            _agent_prompt(finding),
             "<sub>Useful? React with 👍 or 👎. To ask about it or to disagree, just reply.</sub>",
         ]
     return paragraphs(*parts, marker("finding", finding.id, [thread], links.secrets))
@@ -94,6 +100,12 @@ def explanation(finding: Finding, links: Links, one_click: bool = False) -> str:
             f"Category `{finding.category}`, confidence {finding.confidence:.0%}.",
         ),
     )
+
+
+def _agent_prompt(finding: Finding) -> str:
+    """Mentions are broken, since bots read theirs from a comment's source, where a fence means nothing."""
+    prompt = break_after(_MENTION, render("coding-agent", finding=finding))
+    return folded("Prompt for a coding agent", markdown.fenced(prompt, "text"))
 
 
 def _scenario(finding: Finding, links: Links) -> str:
