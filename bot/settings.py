@@ -24,6 +24,7 @@ from bot.domain.errors import InputError
 
 STORABLE = (
     "anthropic_api_key",
+    "anthropic_workspace_id",
     "app_id",
     "private_key",
     "webhook_secret",
@@ -51,6 +52,7 @@ class Settings(BaseSettings):
     )
 
     anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
+    anthropic_workspace_id: str | None = Field(None, validation_alias="ANTHROPIC_WORKSPACE_ID")
     # Given no address, the SDK would read the variable again, and take an empty one at its word.
     anthropic_base_url: str = Field("https://api.anthropic.com", validation_alias="ANTHROPIC_BASE_URL")
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
@@ -135,6 +137,14 @@ class Settings(BaseSettings):
         if not re.fullmatch(r"[ -~]*", text):
             raise ValueError("it holds a line break or a character that no key has; copy it again")
         return SecretStr(text) if text else None
+
+    @field_validator("anthropic_workspace_id")
+    @classmethod
+    def _is_a_workspace_id(cls, text: str | None) -> str | None:
+        text = (text or "").strip()
+        if text and not re.fullmatch(r"wrkspc_\w+", text, re.ASCII):
+            raise ValueError("use the ID that begins with wrkspc_, from Settings → Workspaces in the Claude Console")
+        return text or None
 
     @field_validator("client_id")
     @classmethod

@@ -52,6 +52,7 @@ def test_github_may_be_plain_http_on_loopback(url):
     [
         ("ANTHROPIC_API_KEY", "“hunter2”"),
         ("ANTHROPIC_API_KEY", "hunter2\nhunter2"),
+        ("ANTHROPIC_WORKSPACE_ID", "My workspace"),
         ("ANTHROPIC_BASE_URL", "gateway.example.com"),
         ("ANTHROPIC_BASE_URL", "https://gateway.example.com:port"),
         ("KEENEYE_GITHUB_API_URL", "http://git.example.com"),

@@ -11,7 +11,7 @@ from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
 from bot.domain.text import well_formed
 from bot.llm.model import MALFORMED, Json, ModelError, PassingFault, Reply, Request, Tier
-from bot.llm.providers import Client, Provider, provider_of, why_no_model
+from bot.llm.providers import WORKSPACE_HEADER, Client, Provider, provider_of, why_no_model
 from bot.settings import Settings
 
 if TYPE_CHECKING:
@@ -127,6 +127,12 @@ class Claude:
         if private or status == 401:
             return ModelError(
                 f"{provider.title} rejected {provider.credentials}. Check {provider.check}.", general=True
+            )
+        if WORKSPACE_HEADER in said or (self.settings.anthropic_workspace_id and "workspace" in said.lower()):
+            return ModelError(
+                f"{provider.title} needs to know the key's workspace: {said}. Set ANTHROPIC_WORKSPACE_ID to the ID "
+                "of one that the key may use, from Settings → Workspaces in the Claude Console.",
+                general=True,
             )
         if status == 404:
             model = provider.model_id(self.name(tier))

@@ -18,6 +18,7 @@ Client: TypeAlias = "AsyncAnthropic | AsyncAnthropicBedrock | AsyncAnthropicVert
 
 # Retries are the caller's: each must be paid for, and the SDK would obey a wait of any length.
 NO_RETRIES = 0
+WORKSPACE_HEADER = "anthropic-workspace-id"
 
 
 class NoCredentialsError(Exception):
@@ -45,8 +46,13 @@ class Provider:
         """It blocks, for the imports and to look for credentials."""
         from anthropic import AsyncAnthropic
 
-        key = _text(self.settings.anthropic_api_key)
-        return AsyncAnthropic(api_key=key, base_url=self.settings.anthropic_base_url, max_retries=NO_RETRIES)
+        workspace = self.settings.anthropic_workspace_id
+        return AsyncAnthropic(
+            api_key=_text(self.settings.anthropic_api_key),
+            base_url=self.settings.anthropic_base_url,
+            default_headers={WORKSPACE_HEADER: workspace} if workspace else None,
+            max_retries=NO_RETRIES,
+        )
 
     def credential_errors(self) -> tuple[type[Exception], ...]:
         return ()

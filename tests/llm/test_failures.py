@@ -91,3 +91,12 @@ async def test_a_model_that_never_answers_is_an_outage(model, meter, meter_with,
         await ask(impatient)
     assert raised.value.interruption == "outage"
     model.wait_for("find", 2)
+
+
+async def test_a_key_that_spans_workspaces_works_once_one_of_them_is_named(model, meter_with, ask):
+    model.workspaces = ("wrkspc_shop", "wrkspc_lab")
+    for named in (None, " ", "wrkspc_other"):
+        with pytest.raises(ModelError, match="Set ANTHROPIC_WORKSPACE_ID") as raised:
+            await ask(await meter_with(anthropic_workspace_id=named))
+        assert raised.value.general
+    assert await ask(await meter_with(anthropic_workspace_id="wrkspc_shop\n"))

@@ -12,6 +12,11 @@ from tests.support.sample import finding
 from tests.support.server import Response, json_response
 from tests.support.waiting import Hold, until
 
+NO_WORKSPACE = (
+    "anthropic-workspace-id is required when authenticating with an identity-linked API key; "
+    "send the id of the workspace this request acts in."
+)
+
 
 class ScriptedModel:
     api_key = "sk-ant-scripted-model-key-for-tests"
@@ -20,6 +25,8 @@ class ScriptedModel:
         self.url = server.url
         self.findings = [finding()]
         self.reply_text = "`plan_months` defaults to 0, and nothing checks it before the division."
+        self.workspaces = ()
+        """The ids of the workspaces that the key spans. With any, each request has to name one."""
         self.requests = []
         """Each ModelRequest, in the order of arrival, whatever its answer."""
         self._queued = defaultdict(deque)
@@ -92,11 +99,20 @@ class ScriptedModel:
         self.requests.append(request)
         if http.headers["X-Api-Key"] != self.api_key and http.headers["Authorization"] != f"Bearer {self.api_key}":
             return _refuse(http_error(401, "invalid API key"))
+        if error := self._workspace_error(http.headers["Anthropic-Workspace-Id"]):
+            return _refuse(error)
         if broken := list(rules.violations(request.stage, request.body)):
             self._violations += broken
             return _refuse(http_error(400, broken[0]))
         reply = self._next_reply(request)
         return _refuse(reply) if isinstance(reply, HttpError) else self._send(reply, request)
+
+    def _workspace_error(self, named):
+        if named is None and self.workspaces:
+            return http_error(400, NO_WORKSPACE)
+        if named is not None and named not in self.workspaces:
+            return http_error(404, f"Workspace `{named}` not found.")
+        return None
 
     def _next_reply(self, request):
         with self._lock:
