@@ -26,7 +26,16 @@ from bot.store import events, tables
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 
-PAGES = "/", "/repositories", "/repositories/1", "/reviews", "/reviews?result=incomplete&page=3", "/reviews/1", "/jobs"
+PAGES = (
+    "/",
+    "/repositories",
+    "/repositories/1",
+    "/reviews",
+    "/reviews?result=incomplete&page=3",
+    "/reviews/1",
+    "/pulls/1",
+    "/jobs",
+)
 KINDS = [  # the rule, the title, and how often it is voted useful
     ("logic-error", "The last page of {} is never fetched", 0.92),
     ("logic-error", "An empty list of {} divides by zero", 0.9),
@@ -99,7 +108,9 @@ async def fill(db, names, reviews):
         title = f"{chance.choice(['Paginate', 'Cache', 'Validate', 'Export', 'Retry failed'])} {chance.choice(THINGS)}"
         shared = {"pull_id": number, "dollars": report.usage.dollars, "created_at": at}
         rows["pulls"].append({"repository_id": team, "number": number, "title": title})
-        rows["spending"].append(shared | {"repository_id": team, "outsider": False, "settled": True})
+        rows["spending"].append(
+            shared | {"repository_id": team, "round_id": number, "outsider": False, "settled": True}
+        )
         rows["rounds"].append(
             shared
             | {"result_id": f"r{number}", "job_id": number, "head": f"{chance.getrandbits(160):040x}"}

@@ -18,3 +18,7 @@ def tally(findings: Iterable[Finding]) -> str:
         for level in Severity
         if counts[level]
     )
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

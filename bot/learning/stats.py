@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from bot.domain.spend import Spend
 from bot.learning.cases import Case
 from bot.learning.insights import Insights, Period, insights
 from bot.learning.profiles import RuleProfile
@@ -26,6 +27,11 @@ class Cluster(BaseModel, frozen=True):
     case_ids: tuple[str, ...]
 
 
+class Cost(BaseModel, frozen=True):
+    total: Spend
+    by_month: dict[str, Spend] = Field(description="Of the last 13 calendar months, those with any, as `2026-03`.")
+
+
 class Stats(Insights, frozen=True):
     team_id: str
     profiles: list[RuleProfile]
@@ -33,11 +39,13 @@ class Stats(Insights, frozen=True):
     suggested_exemplars: list[Suggestion]
     clusters: list[Cluster]
     proposed_rules: list[Proposal] = Field(default_factory=list, description="What maintainers keep asking for.")
+    cost: Cost | None = Field(default=None, description="What the model cost. Null if nothing is recorded.")
 
     def without_committed(self, own_ids: Iterable[str]) -> Self:
         """Leaves out the suggestions and proposals that have become one of these exemplars."""
         own = list(own_ids)
-        left = [each for each in self.suggested_exemplars if not is_committed(each.lesson, own)]
+        committed = {lesson.id for lesson in self.lessons if is_committed(lesson, own)}
+        left = [each for each in self.suggested_exemplars if each.lesson not in committed]
         proposed = [each for each in self.proposed_rules if each.id not in own]
         return self.model_copy(update={"suggested_exemplars": left, "proposed_rules": proposed})
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from bot.domain.finding import Category
 from bot.learning.cases import Case
 from bot.learning.lessons import Lesson
-from bot.policy.drafting import draft_false_positive
+from bot.policy.drafting import draft_false_positive, exemplar_id
 from bot.policy.exemplars import to_yaml
 from bot.structure.secrets import mask
 
@@ -27,13 +27,17 @@ def suggestions(lessons: Iterable[Lesson], cases: Iterable[Case], own_ids: Itera
     for lesson in lessons:
         cited = [by_id[each.case_id] for each in lesson.supporting if each.case_id in by_id]
         evidence = [case for case in cited if case.rule_id in list(Category)]
-        if lesson.in_force and evidence and not is_committed(lesson.id, own):
+        if lesson.in_force and evidence and not is_committed(lesson, own):
             yield Suggestion(lesson=lesson.id, voted_down=len(lesson.supporting), yaml=_entry(lesson, evidence))
 
 
-def is_committed(lesson_id: str, own_ids: Iterable[str]) -> bool:
-    """Whether an exemplar's id ends in the lesson's, which holds however either is reworded."""
-    return any(name.casefold().endswith(lesson_id) for name in own_ids)
+def is_committed(lesson: Lesson, own_ids: Iterable[str]) -> bool:
+    """Whether an exemplar's id ends in the lesson's, which holds however either is reworded.
+
+    An exemplar that was drafted from one of the lesson's findings counts too. Its id comes from that finding's title.
+    """
+    drafted = {exemplar_id(each.title) for each in lesson.supporting}
+    return any(name.endswith(lesson.id) or name in drafted for name in map(str.casefold, own_ids))
 
 
 def _entry(lesson: Lesson, evidence: list[Case]) -> str:

@@ -57,6 +57,8 @@ class Thread:
     shown: Heading | None = None
     """What its comment says now. None from before an edit until GitHub has confirmed it."""
     resolution: Resolution = field(default_factory=Resolution)
+    finding_index: int = 0
+    """With `result_id`, how events name it."""
 
     @property
     def finding(self) -> Finding:

@@ -21,6 +21,10 @@ def draft_exemplar(finding: Finding, is_real: bool, reason: str) -> Exemplar:
     )
 
 
+def exemplar_id(title: str) -> str:
+    return "-".join(words(title)[:WORDS_IN_ID])
+
+
 def draft_false_positive(
     category: Category, title: str, file: str, code: str, reason: str, side: Side = Side.HEAD
 ) -> Exemplar:
@@ -29,7 +33,7 @@ def draft_false_positive(
     lines = [marker + line.rstrip() for line in textwrap.dedent(code).split("\n")[:MOST_LINES]]
     verdict = f'Do not report "{title.rstrip(".")}" for code like this. {reason[:1].upper()}{reason[1:]}'
     return Exemplar(
-        id="-".join(words(title)[:WORDS_IN_ID]) or category,
+        id=exemplar_id(title) or category,
         type=ExemplarType.FALSE_POSITIVE,
         category=category,
         diff="\n".join([*([f"# {file}"] if file else []), *lines, ""]),

@@ -8,12 +8,28 @@ from bot.domain.finding import Finding
 from bot.domain.words import overlap, stems
 from bot.review.quotes import squash
 
+SAME_FROM = 0.7
+
 
 def new_id(finding: Finding, code: str, taken: Container[str]) -> str:
     """Made from the code that it is about, not from its line or its words, so that it survives a change of either."""
     seeds = (f"{finding.file}\n{finding.category}\n{squash(code)}\n{number}" for number in count())
     names = (hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:12] for seed in seeds)
     return next(name for name in names if name not in taken)
+
+
+def is_plainly_same(finding: Finding, other: Finding) -> bool:
+    """Whether they say the same of the same lines, so that no model has to be asked."""
+    return (
+        lines_apart(finding, other) == 0
+        and resemblance(finding, other) >= SAME_FROM
+        and not name_different_code(finding, other)
+    )
+
+
+def is_same_problem(finding: Finding, other: Finding) -> bool:
+    """Whether two findings of one pull request, from any of its rounds, are one."""
+    return finding.id == other.id or is_plainly_same(finding, other)
 
 
 def resemblance(first: Finding, second: Finding) -> float:

@@ -9,12 +9,11 @@ from bot.llm.model import Tier
 from bot.review.answers import Decision
 from bot.review.checking import ask
 from bot.review.ground import at
-from bot.review.identity import lines_apart, name_different_code, new_id, resemblance
+from bot.review.identity import is_plainly_same, lines_apart, new_id, resemblance
 from bot.review.quotes import Quotes, squash
 from bot.review.reviewer import Reviewer
 
 # Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
-SAME_FROM = 0.7
 SUSPECT_FROM = 0.4
 NEARBY_LINES = 5
 MOST_SUSPECTS = 3
@@ -33,7 +32,7 @@ async def merge_repeats(
     suspects: dict[str, list[Finding]] = {}
     distinct: list[Finding] = []
     for finding in (finding for finding in findings if not finding.suppressed):
-        if original := next((other for other in (*before, *distinct) if _plainly_same(finding, other)), None):
+        if original := next((other for other in (*before, *distinct) if is_plainly_same(finding, other)), None):
             originals[finding.id] = original
             continue
         elsewhere = [other for other in distinct if not _listed_together(finding, other)]
@@ -65,7 +64,7 @@ async def apply_dismissals(findings: Sequence[Finding], reviewer: Reviewer) -> l
         return list(findings)
     before = await asyncio.to_thread(lambda: [_relocated(each.finding, reviewer.quotes) for each in rated.values()])
     standing = [finding for finding in findings if not finding.suppressed]
-    originals = {f.id: other for f in standing for other in before if _plainly_same(f, other)}
+    originals = {f.id: other for f in standing for other in before if is_plainly_same(f, other)}
     unclaimed = [other for other in before if other not in originals.values()]
     unsure = [finding for finding in standing if finding.id not in originals]
     originals |= await _ruled_same(unsure, {f.id: _suspects(f, unclaimed) for f in unsure}, reviewer)
@@ -111,14 +110,6 @@ def _listed_together(finding: Finding, other: Finding) -> bool:
     """One answer that lists two findings means them as two. A sweep's suggestions are trusted to be new as well."""
     same_pass = finding.found_in is other.found_in or finding.severity is Severity.SUGGESTION
     return same_pass and (finding.batch, finding.finder) == (other.batch, other.finder)
-
-
-def _plainly_same(finding: Finding, other: Finding) -> bool:
-    return (
-        lines_apart(finding, other) == 0
-        and resemblance(finding, other) >= SAME_FROM
-        and not name_different_code(finding, other)
-    )
 
 
 def _may_be_same(finding: Finding, other: Finding) -> bool:

@@ -8,7 +8,8 @@ from enum import StrEnum
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, case, exists, func, select, update
 
-from bot.domain.tasks import TASK, PullTask, Repository, RepositoryTask, ReviewPull, Task
+from bot.domain.tasks import TASK, PullTask, RepositoryTask, ReviewPull, Task
+from bot.store import rounds
 from bot.store.database import Tx, insert, now
 from bot.store.tables import jobs
 
@@ -148,9 +149,16 @@ async def retry(tx: Tx, job_id: int) -> bool:
     task = _readable(row.task)
     if task is None or row.error == UNREADABLE or row.key == task.lane:  # it never began, or repeats under one key
         await tx.execute(update(jobs).where(jobs.c.id == job_id).values(_afresh()))
-    else:  # a review's check was completed with the failure, so only an explicit request looks again
-        await add(tx, f"retry:{row.id}", task.model_copy(update={"asked": True}) if task.kind == "review" else task)
+    else:
+        await add(tx, f"retry:{row.id}", task)
+        await rounds.reopen_for_job(tx, job_id)
     return True
+
+
+async def dismiss(tx: Tx, job_id: int) -> bool:
+    """Gives a failed job up. False if there is no such failure."""
+    failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == JobState.FAILED)
+    return (await tx.execute(failed.values(state=JobState.CANCELLED))).rowcount == 1
 
 
 async def put_back(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:
@@ -193,9 +201,9 @@ async def newest_successor(tx: Tx, job: Job, within: float) -> int | None:
     return newest
 
 
-async def awaiting_review(tx: Tx, repository: Repository, head: str) -> set[int]:
+async def awaiting_review(tx: Tx, github_id: int, head: str) -> set[int]:
     """The numbers of the pull requests that have a review waiting or running for this head."""
-    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING]), jobs.c.github_id == repository.github_id
+    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING]), jobs.c.github_id == github_id
     query = select(jobs.c.task["number"].as_integer()).where(*live, jobs.c.task["head"].as_string() == head)
     return set(await tx.scalars(query.where(jobs.c.kind == "review")))
 

@@ -1,46 +1,120 @@
-"""A maintainer's word that a suppressed finding was real. It teaches as one 👍 does, and lives in the events alone."""
+"""A maintainer's word that a suppressed finding was real. It teaches as one 👍 does, and lives in the events alone.
+
+One problem is one case, however many rounds of its pull request suppress it, and also once one of them posts it.
+"""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import exists, select
 
 from bot.domain.events import Event, EventType, Vote, finding_events
-from bot.domain.finding import Finding
+from bot.domain.finding import REPEAT, Finding
 from bot.learning.cases import Case
-from bot.store import events, learning, repositories
+from bot.lifecycle.threads import Thread
+from bot.review.identity import is_same_problem
+from bot.store import events, learning, repositories, rounds, threads
 from bot.store.database import Tx
+from bot.store.rounds import Suppression
+from bot.store.tables import cases
 
 _ACTOR_PREFIX = "dashboard "  # no GitHub login has a space
 
 
-async def marked(tx: Tx, repository_id: int, pull: int, findings: Iterable[Finding]) -> set[str]:
-    """The ids of those that are marked as real."""
-    ids = {f"{_result_id(pull, finding)}:0": finding.id for finding in findings}
-    return {ids[case.id] for case in await learning.cases_named(tx, repository_id, ids) if _markers(case)}
+class _CaseKey(NamedTuple):
+    result_id: str
+    finding_index: int = 0
 
 
-async def mark(tx: Tx, repository_id: int, pull: int, finding: Finding, real: bool, login: str | None) -> None:
-    """Marks it in the name of that person or the admin, or takes anyone's mark back. A repeat changes nothing."""
-    team, result_id = await repositories.lock(tx, repository_id), _result_id(pull, finding)
-    cases = await learning.cases_named(tx, repository_id, [f"{result_id}:0"])
-    markers = [actor for case in cases for actor in _markers(case)]
-    if bool(markers) == real:
-        return
-    [found] = finding_events(team, result_id, [finding])
-    vote = {
-        "result_id": result_id,
-        "finding_index": 0,
-        "rule_id": finding.category.value,
-        "verdict": Vote.USEFUL if real else Vote.WITHDRAWN,
-        "actor": _ACTOR_PREFIX + (f"user {login}" if login else "admin") if real else markers[0],
-        "file": finding.file,
+@dataclass(frozen=True)
+class Marks:
+    """Those of one pull request."""
+
+    repository_id: int
+    number: int
+    suppressions: Sequence[Suppression]
+    reported: Sequence[Thread]
+    cases: Mapping[_CaseKey, Case]
+
+    def has(self, finding: Finding) -> bool:
+        return any(map(_markers, self.cases_of(finding)))
+
+    def allows(self, finding: Finding) -> bool:
+        """Whether it may be marked. A repeat, or one that another round reported, is rated where it was reported."""
+        return REPEAT not in finding.tags and not self.thread_of(finding)
+
+    def thread_of(self, finding: Finding) -> Thread | None:
+        return next((thread for thread in self.reported if is_same_problem(finding, thread.finding)), None)
+
+    def cases_of(self, finding: Finding) -> list[Case]:
+        same = [finding, *(it.finding for it in self.suppressions if is_same_problem(finding, it.finding))]
+        keys = [_own_key(self.number, each) for each in same]
+        keys += [_thread_key(thread)] if (thread := self.thread_of(finding)) else []
+        return [self.cases[key] for key in dict.fromkeys(keys) if key in self.cases]
+
+
+async def of_pull(tx: Tx, repository_id: int, pull_id: int, number: int) -> Marks:
+    suppressions = await rounds.suppressions(tx, pull_id)
+    reported = [thread for thread in await threads.of_pull(tx, pull_id) if thread.tracked.ratings]
+    keys = {_own_key(number, each.finding) for each in suppressions} | {
+        _own_key(number, each.finding) for each in reported
     }
-    voted = Event(event_id=uuid.uuid4().hex, type=EventType.FEEDBACK_RECEIVED, team_id=team, payload=vote)
-    await events.append(tx, repository_id, [found, voted])
+    ids = [f"{result_id}:{index}" for result_id, index in {*keys, *map(_thread_key, reported)}]
+    found = await learning.cases_named(tx, repository_id, ids)
+    return Marks(repository_id, number, suppressions, reported, {_key(case): case for case in found})
 
 
-def _result_id(pull: int, finding: Finding) -> str:
-    """The same in every round of a pull request, so that a finding that was suppressed twice counts once."""
-    return f"suppressed-{pull}-{finding.id}"
+async def mark(tx: Tx, marks: Marks, finding: Finding, login: str | None) -> None:
+    """Marks it in the name of that person or the admin. A repeat changes nothing."""
+    if marks.has(finding):
+        return
+    team = await repositories.lock(tx, marks.repository_id)
+    key = next(map(_key, marks.cases_of(finding)), _own_key(marks.number, finding))
+    vote = _vote(team, key, finding, Vote.USEFUL, _ACTOR_PREFIX + (f"user {login}" if login else "admin"))
+    await events.append(tx, marks.repository_id, [*finding_events(team, key.result_id, [finding]), vote])
+
+
+async def take_back(tx: Tx, marks: Marks, finding: Finding) -> list[str]:
+    """Withdraws anyone's mark, and returns whose it was."""
+    team = await repositories.lock(tx, marks.repository_id)
+    given = [(_key(case), actor) for case in marks.cases_of(finding) for actor in _markers(case)]
+    await events.append(tx, marks.repository_id, [_vote(team, key, finding, Vote.WITHDRAWN, by) for key, by in given])
+    return [actor for _, actor in given]
+
+
+async def carry_over(tx: Tx, repository_id: int, pull_id: int, number: int, new: Sequence[Finding]) -> None:
+    """Moves the marks of findings that have just been reported to the cases in which GitHub's votes will count."""
+    marked_here = cases.c.result_id.between(_prefix(number), f"{_prefix(number)}~")
+    if not new or not await tx.scalar(select(exists().where(cases.c.repository_id == repository_id, marked_here))):
+        return
+    team = await repositories.lock(tx, repository_id)
+    for finding in new:
+        marks = await of_pull(tx, repository_id, pull_id, number)
+        if (thread := marks.thread_of(finding)) and (actors := await take_back(tx, marks, finding)):
+            await events.append(tx, repository_id, [_vote(team, _thread_key(thread), finding, Vote.USEFUL, actors[0])])
+
+
+def _vote(team: str, key: _CaseKey, finding: Finding, verdict: Vote, actor: str) -> Event:
+    vote = key._asdict() | {"rule_id": finding.category.value, "verdict": verdict, "actor": actor, "file": finding.file}
+    return Event(event_id=uuid.uuid4().hex, type=EventType.FEEDBACK_RECEIVED, team_id=team, payload=vote)
+
+
+def _prefix(number: int) -> str:
+    return f"suppressed-{number}-"
+
+
+def _own_key(number: int, finding: Finding) -> _CaseKey:
+    return _CaseKey(_prefix(number) + finding.id)
+
+
+def _thread_key(thread: Thread) -> _CaseKey:
+    return _CaseKey(thread.result_id, thread.finding_index)
+
+
+def _key(case: Case) -> _CaseKey:
+    return _CaseKey(case.result_id, case.finding_index)
 
 
 def _markers(case: Case) -> list[str]:

@@ -4,17 +4,18 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, exists, func, insert, select, update
 
 from bot.changes.increment import Patch
+from bot.domain.finding import Finding
 from bot.domain.report import Report
 from bot.lifecycle.posting import posting_of
 from bot.lifecycle.verdict import Skip
 from bot.store import journal
 from bot.store.database import Tx, now
-from bot.store.tables import pulls, rounds
+from bot.store.tables import pulls, rounds, spending
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,29 @@ class Round:
         return not self.skipped.cancels if self.skipped else bool(self.report or not self.finished_at)
 
 
+class Suppression(NamedTuple):
+    finding: Finding
+    round_id: int
+    head: str
+
+
 async def begin(tx: Tx, pull_id: int, job_id: int, head: str, base_branch: str) -> Round:
     values = {"result_id": uuid.uuid4().hex, "job_id": job_id, "head": head, "base_branch": base_branch}
     rows = await tx.execute(insert(rounds).values(pull_id=pull_id, created_at=now(), **values).returning(rounds))
     return _round(rows.one())
+
+
+async def mark_resumed(tx: Tx, earlier: Round, later: Round) -> None:
+    """Makes `later` a further try at the same review. It takes over what the tries before it cost."""
+    tries = (rounds.c.id == earlier.id) | (rounds.c.resumed_in == earlier.id)
+    await tx.execute(update(rounds).where(rounds.c.pull_id == earlier.pull_id, tries).values(resumed_in=later.id))
+    await tx.execute(update(spending).where(spending.c.round_id == earlier.id).values(round_id=later.id))
+
+
+async def reopen_for_job(tx: Tx, job_id: int) -> None:
+    """Has the review that a failed job ended go on at once, as one does after an outage."""
+    ended = rounds.c.job_id == job_id, rounds.c.finished_at.is_not(None), rounds.c.skipped.is_(None)
+    await tx.execute(update(rounds).where(*ended).values(resume_at=now()))
 
 
 async def amend(tx: Tx, round_: Round, **changes: Any) -> Round:
@@ -69,6 +89,13 @@ async def latest(tx: Tx, pull_id: int) -> Round | None:
 async def baseline(tx: Tx, pull_id: int) -> Round | None:
     """The round that the next one builds on."""
     return await _newest(tx, (rounds.c.pull_id == pull_id) & rounds.c.patches.is_not(None))
+
+
+async def suppressions(tx: Tx, pull_id: int) -> list[Suppression]:
+    """Returns what any round of the pull request suppressed, the latest round's first."""
+    query = select(rounds.c.report["suppressed"], rounds.c.id, rounds.c.head).where(rounds.c.pull_id == pull_id)
+    rows = await tx.execute(query.order_by(rounds.c.id.desc()))
+    return [Suppression(Finding.model_validate(each), *place) for found, *place in rows for each in found or ()]
 
 
 async def count_for_job(tx: Tx, pull_id: int, job_id: int) -> int:

@@ -17,6 +17,8 @@ OUTSIDERS_SHARE = 0.1
 FULL_REVIEWS_A_PULL_REQUEST = 4
 NO_PULL = 0
 """In place of a pull request's id, for writing lessons."""
+TERMINAL = -1
+"""Likewise, for a review on the command line. The daily caps do not cover those."""
 _PULL_IS_SPENT = "This would pass the ${:.2f} a day that one pull request may cost."
 _DAY_IS_SPENT = "This would pass the repository's daily cap of ${:.2f} (KEENEYE_MAX_DOLLARS_PER_DAY)."
 _SHARE_IS_SPENT = (
@@ -51,12 +53,18 @@ async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) 
         for state in (~running, running)
     ]
     todays = (spending.c.repository_id == repository_id) & (spending.c.created_at >= today())
-    row = (await tx.execute(select(*sums).where(todays))).one()
+    row = (await tx.execute(select(*sums).where(todays, spending.c.pull_id != TERMINAL))).one()
     return list(map(Total, row[::2], row[1::2]))
 
 
 async def reserve_within_caps(
-    tx: Tx, settings: Settings, repository_id: int, pull_id: int, dollars: float, outsider: bool
+    tx: Tx,
+    settings: Settings,
+    repository_id: int,
+    pull_id: int,
+    dollars: float,
+    outsider: bool,
+    round_id: int | None = None,
 ) -> int | None:
     """Returns the reservation, or None if there may be room once the running calls have ended.
 
@@ -73,13 +81,19 @@ async def reserve_within_caps(
             raise ModelError(message.format(limit), interruption=Interruption.DAILY_CAP)
         if total.spent + total.reserved + dollars > limit:
             return None
-    return await reserve(tx, repository_id, pull_id, dollars, outsider)
+    return await reserve(tx, repository_id, pull_id, dollars, outsider, round_id)
 
 
-async def reserve(tx: Tx, repository_id: int, pull_id: int, dollars: float, outsider: bool) -> int:
+async def reserve(
+    tx: Tx, repository_id: int, pull_id: int, dollars: float, outsider: bool, round_id: int | None = None
+) -> int:
     values = {"repository_id": repository_id, "pull_id": pull_id, "dollars": dollars, "outsider": outsider}
-    rows = await tx.execute(insert(spending).values(settled=False, created_at=now(), **values).returning(spending.c.id))
-    return int(rows.scalar_one())
+    new = insert(spending).values(round_id=round_id, settled=False, created_at=now(), **values)
+    return int((await tx.execute(new.returning(spending.c.id))).scalar_one())
+
+
+async def add_terminal_review(tx: Tx, repository_id: int, dollars: float) -> None:
+    await settle(tx, await reserve(tx, repository_id, TERMINAL, dollars, outsider=False), dollars)
 
 
 async def settle(tx: Tx, reservation: int, dollars: float) -> bool:

@@ -4,9 +4,11 @@ import asyncio
 
 from sqlalchemy import Text, cast, select
 
-from bot.learning.stats import Stats, stats_of
-from bot.store import learning, listings, proposals, repositories
-from bot.store.database import Tx
+from bot.domain.period import calendar_months
+from bot.domain.spend import Spend
+from bot.learning.stats import Cost, Stats, stats_of
+from bot.store import activity, learning, listings, proposals, repositories
+from bot.store.database import Tx, now
 from bot.store.scope import EVERYTHING
 from bot.store.tables import cases
 
@@ -22,5 +24,14 @@ async def of_team(tx: Tx, team: str, max_findings: int | None = None) -> Stats:
     profiles = await learning.profiles(tx, known)
     lessons = (await learning.lesson_list(tx, known)).lessons
     stats = await asyncio.to_thread(stats_of, team, found, profiles, lessons)
-    stats = stats.model_copy(update={"proposed_rules": await proposals.of_team(tx, known)})
+    stats = stats.model_copy(
+        update={"proposed_rules": await proposals.of_team(tx, known), "cost": await _cost(tx, known)}
+    )
     return stats.without_committed((await listings.policy_status(tx, EVERYTHING, known)).exemplars)
+
+
+async def _cost(tx: Tx, repository_id: int) -> Cost | None:
+    months = reversed(calendar_months(now().date()))
+    spent = {month.key: await activity.spend(tx, EVERYTHING, month, repository_id) for month in months}
+    by_month = {month: each for month, each in spent.items() if each.dollars}
+    return Cost(total=Spend.total(by_month.values()), by_month=by_month) if by_month else None

@@ -182,6 +182,7 @@ rounds = Table(
     Column("patches", Document),
     Column("skipped", Text),
     Column("resume_at", Utc),
+    Column("resumed_in", BigInteger),  # the latest try at the same review, which stands for all in lists and figures
     Column("created_at", Utc, nullable=False, index=True),
     Column("finished_at", Utc),
 )
@@ -395,6 +396,7 @@ spending = Table(
     Column("id", Key, primary_key=True),
     _belongs_to("repository_id", "repositories"),
     Column("pull_id", BigInteger, nullable=False),
+    Column("round_id", BigInteger, index=True),  # of a review's latest try; null for any other call
     Column("dollars", Double, nullable=False),
     Column("outsider", Boolean, nullable=False),
     Column("settled", Boolean, nullable=False),  # until then, `dollars` is the most that the call can cost

@@ -1,5 +1,6 @@
 """The findings of a pull request, from round to round."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -20,6 +21,16 @@ from bot.store.tables import pulls, threads
 async def of_pull(tx: Tx, pull_id: int) -> list[Thread]:
     """What matters most comes first."""
     return sorted(await _matching(tx, threads.c.pull_id == pull_id), key=lambda thread: thread.finding.priority)
+
+
+async def statuses(tx: Tx, pull_ids: Collection[int]) -> dict[int, Counter[Status]]:
+    """Counts each pull request's reported findings by where they stand now."""
+    counts = {pull_id: Counter[Status]() for pull_id in pull_ids}
+    owners = await tx.execute(select(threads.c.id, threads.c.pull_id).where(threads.c.pull_id.in_(pull_ids)))
+    pull_of = {row.id: row.pull_id for row in owners}
+    for thread in await _matching(tx, threads.c.id.in_(pull_of)):
+        counts[pull_of[thread.key]][thread.status] += bool(thread.tracked.ratings)
+    return counts
 
 
 async def get(tx: Tx, key: int) -> Thread | None:
@@ -112,6 +123,7 @@ async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[Thread]:
             node_id=row.node_id,
             shown=row.shown and Heading.model_validate(row.shown),
             resolution=resolution,
+            finding_index=row.finding_index,
         )
 
     return list(map(thread, rows))

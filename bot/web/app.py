@@ -9,6 +9,7 @@ from bot.settings import Settings
 from bot.store.database import Database
 from bot.web.access import admin_token
 from bot.web.api import Api
+from bot.web.dashboard.guard import not_found
 from bot.web.dashboard.routes import dashboard_routes
 from bot.web.health import Health
 from bot.web.intake import Intake
@@ -30,7 +31,8 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
             *setup_routes(settings, db, token),
             static_files(),
             *dashboard_routes(settings, db, token, wake),
-        ]
+        ],
+        exception_handlers={404: not_found},
     )
 
 

@@ -7,12 +7,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from bot.domain.phrases import count
+from bot.domain.phrases import count, dollars
 from bot.store.database import now
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
 
 
 def share(part: float, whole: float) -> str:

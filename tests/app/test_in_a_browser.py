@@ -68,6 +68,11 @@ def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
             page.goto(path)
             page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
             assert page.evaluate("document.documentElement.scrollWidth") == 360, f"{path} is wider than a phone"
+            expect(page.get_by_role("columnheader", name="Cost")).to_be_visible()
+        expect(page.get_by_role("columnheader", name="Precision")).to_be_visible()
+        page.reload()
+        page.get_by_text("Values").first.press("Enter")
+        expect(page.get_by_role("listitem").filter(has_text="4 reviews, 3 with findings")).to_be_visible()
 
         page.get_by_role("button", name="Switch off").press("Enter")
         expect(page.get_by_role("button", name="Switch on")).to_be_visible()
@@ -128,7 +133,7 @@ def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(s
                 expect(page.locator("main")).to_contain_text(repos[login].full_name)
                 assert hidden not in page.content()
             page.goto("/")
-            expect(page.locator(".headline").first).to_have_text("1 1 today")
+            expect(page.locator(".headline").first).to_have_text("1 0 with findings")
             for address in (links[other], teams[other]):
                 missing = page.goto(f"{address}999").text()
                 assert (page.goto(address).status, page.reload().text()) == (404, missing)

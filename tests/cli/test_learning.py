@@ -61,6 +61,13 @@ def test_without_a_remote_a_checkout_and_its_worktrees_are_one_team(tmp_path):
     assert one == below == linked != other
 
 
+def test_stats_give_what_the_reviews_cost(keeneye, shop):
+    paid = sum(keeneye("review", "--format", "json", exits=0).json["usage"]["dollars"] for _ in range(2))
+    total = keeneye("stats", "--format", "json").json["cost"]["total"]
+    assert total["dollars"] == total["terminal"] == pytest.approx(paid, abs=1e-6)
+    assert re.search(r"Cost\s+\d{4}-\d\d +(\$[\d.]+)  reviews in a terminal \1", keeneye("stats", exits=0).stdout)
+
+
 def test_a_finding_is_rated_by_the_command_that_the_review_prints(keeneye, shop):
     [name] = re.findall(r"keeneye feedback (\w+) useful", keeneye("review", exits=0).stdout)
     keeneye("feedback", name[:4], "wrong", "--reason", "months is never 0", exits=0)

@@ -1,6 +1,6 @@
 """Findings, decisions and overrides that the first release stored."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from sqlalchemy import MetaData, select
@@ -102,3 +102,21 @@ async def test_an_override_goes_on_covering_the_findings_against_its_heads_lates
 async def test_a_stored_config_keeps_only_what_was_set_so_that_an_organisations_defaults_apply(upgraded, settings):
     async with open_database(settings) as db, db.read() as tx:
         assert await tx.scalar(select(tables.repositories.c.last_good_config)) == {"effort": "deep"}
+
+
+async def test_earlier_calls_are_put_down_to_their_review_and_resumptions_are_one(settings):
+    def fill_with_calls(connection):
+        fill(connection)
+        (schema := MetaData()).reflect(connection)
+        hours = [THEN + timedelta(hours=number) for number in range(6)]
+        rounds = schema.tables["rounds"]
+        connection.execute(rounds.update().values(job_id=1, finished_at=hours[1]))
+        connection.execute(rounds.update().where(rounds.c.id == 2).values(created_at=hours[2], finished_at=hours[4]))
+        call = {"repository_id": 1, "pull_id": 1, "dollars": 1, "outsider": False, "settled": True}
+        connection.execute(schema.tables["spending"].insert(), [call | {"created_at": hours[n]} for n in (0, 3, 5)])
+
+    async with open_for_schema_change(settings) as tx:
+        await tx.run_sync(fill_with_calls)
+    async with open_database(settings) as db, db.read() as tx:
+        assert list(await tx.scalars(select(tables.rounds.c.resumed_in).order_by("id"))) == [2, None]
+        assert list(await tx.scalars(select(tables.spending.c.round_id).order_by("id"))) == [2, 2, None]

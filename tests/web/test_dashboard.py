@@ -12,9 +12,11 @@ from sqlalchemy import select, update
 
 from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.period import calendar_months
 from bot.domain.report import Coverage, PolicyStatus, Report, Usage
 from bot.domain.tasks import Repository, ReviewPull
 from bot.policy.config import Config, OrganisationConfig
+from bot.policy.drafting import draft_exemplar
 from bot.policy.files import parse_policy_files
 from bot.policy.organisation import Organisation
 from bot.settings import Settings
@@ -124,7 +126,7 @@ async def teach(db, past):
 async def test_only_the_admin_gets_in_and_only_through_our_own_forms(settings, db):
     site = create_app(settings, db, lambda: None)
     async with browser(site) as http, browser(site) as other:
-        for path in ("/", "/repositories", "/repositories/1", "/reviews", "/reviews/1", "/jobs"):
+        for path in ("/", "/repositories", "/repositories/1", "/reviews", "/reviews/1", "/pulls/1", "/jobs"):
             assert (await http.get(path)).headers["location"].startswith("/login")
             assert (await http.get(path, headers=bearer("wrong"))).status_code == 401
         assert "acme/shop" in (await http.get("/", headers=bearer(TOKEN))).text
@@ -141,7 +143,7 @@ async def test_only_the_admin_gets_in_and_only_through_our_own_forms(settings, d
         await sign_in(other)
         foreign = (await form_of(other, "/", "Sign out"))["data"]
         changes = [f"/repositories/1/{form}" for form in ("undo", "redo", "lessons/edit", "lessons/switch")]
-        for path in ("/logout", *changes, "/reviews/1/mark", "/jobs/1/retry"):
+        for path in ("/logout", *changes, "/reviews/1/mark", "/jobs/1/retry", "/jobs/1/dismiss"):
             for attempt in ({}, {"data": foreign}, {"headers": bearer(TOKEN)}):
                 assert (await http.post(path, **attempt)).status_code == 403
         for path in ("/login", "/logout"):
@@ -298,6 +300,9 @@ async def test_one_link_turns_a_lesson_into_an_exemplar_which_is_then_not_sugges
     await add_round(db, 2, report=READ.but(policy=policy.but(exemplars=(exemplar.id,))), patches={})
     assert not await link()
     assert "committed as an exemplar" in await words(admin, "/repositories/1")
+    from_a_finding = draft_exemplar(FOUND, is_real=False, reason="")
+    await add_round(db, 3, report=READ.but(policy=policy.but(exemplars=(from_a_finding.id,))), patches={})
+    assert not await link()
 
 
 async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admin, db):
@@ -352,15 +357,15 @@ async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
     overview = await words(admin, "/")
     for figure in ("6 reviews, 1 with findings, 1 incomplete", "$26.50, $25.00 in one repository", "1 of 2 fixed"):
         assert figure in overview
-    assert "acme/shop 75% of 4 $25.00 of $50.00" in overview
-    assert "Spend 30 days $25.00" in await words(admin, "/repositories/1")
+    assert "acme/shop 75% of 4 $25.00" in overview
+    assert "Spend Last 30 days $25.00" in await words(admin, "/repositories/1")
     assert "acme/shop" not in await words(admin, "/repositories?q=%25")
 
     async def listed(**query):
         return re.findall(r"acme/shop#(\d+)", (await admin.get("/reviews", params=query)).text)
 
     assert await listed(result="skipped") == ["1"]
-    assert await listed(q="SHOP#3") == await listed(q="https://github.com/acme/shop/pull/3/files") == ["3"]
+    assert await listed(q="SHOP#3") == ["3"]
     assert await listed(q="\0" + "9" * 30, page="9" * 30) == await listed(repository=2) == []
     for _ in range(PAGE_SIZE - 6):
         await add_round(db, 99)
@@ -375,7 +380,9 @@ async def test_a_failed_job_shows_its_cause_and_is_retried_once(admin, db, woken
         await jobs.add(tx, "delivery", ReviewPull(repository=SHOP, number=12))
         [ticket] = await jobs.due(tx, 1)
         await jobs.finish(tx, await jobs.claim(tx, ticket, 60), "GitHub said <no>.")
-    assert "Review · acme/shop #12 Job 1 · failed just now Retry GitHub said <no>." in await words(admin, "/jobs")
+    assert "Review · acme/shop #12 Job 1 · failed just now Retry Dismiss GitHub said <no>." in await words(
+        admin, "/jobs"
+    )
 
     retry = await form_of(admin, "/jobs", "Retry")
     first, second = [(await admin.post(**retry)).headers["location"] for _ in range(2)]
@@ -409,3 +416,75 @@ async def test_a_repositorys_page_says_where_each_setting_came_from(admin, db):
 
     for row in ("fail_on major enforced by the organisation", "effort deep the organisation", "drafts true this repo"):
         assert row in " ".join(page.split())
+
+
+async def test_a_pull_requests_address_finds_that_one_only(admin, db):
+    await add_round(db, 1, report=READ)
+    async with db.write() as tx:
+        await repositories.remember(tx, Repository(github_id=8, name="acme/shop-api", installation_id=1))
+        for number in (1, 2):
+            await pulls.remember(tx, 2, number)
+
+    url = "https://github.com/acme/shop/pull/1"
+    for typed in (url, f"{url}/files?w=1", f"{url}#discussion_r2", "github.com/ACME/Shop/pull/1/", " acme/shop #1"):
+        assert (await admin.get("/reviews", params={"q": typed})).headers["location"] == "/pulls/1"
+    for typed in ("acme/shop#2", "cme/shop#1", f"{url}1"):
+        assert "No review matches" in (await admin.get("/reviews", params={"q": typed})).text
+    assert "It has had no review" in await words(admin, "/pulls/2")
+
+
+async def test_all_of_a_pages_figures_are_about_the_chosen_period(admin, db):
+    last_month = calendar_months(now().date())[1]
+    moments = {last_month.start: "useful", last_month.end - timedelta(seconds=1): "useful", last_month.end: "noise"}
+    past = history(list(moments.values()))
+    for number, at in enumerate(moments):
+        await add_round(db, number + 1, report=READ, created_at=at)
+        await teach(db, [event | {"timestamp": at} for event in past[2 * number : 2 * number + 2]])
+    async with db.write() as tx:
+        paid = [(1, 1, 1, last_month.start), (spending.NO_PULL, None, 2, last_month.start), (3, 3, 4, last_month.end)]
+        for pull, round_id, dollars, at in paid:
+            row = await spending.reserve(tx, 1, pull, dollars, False, round_id)
+            await tx.execute(update(tables.spending).where(tables.spending.c.id == row).values(created_at=at))
+
+    asked, name = f"?period={last_month.key}", last_month.name
+    for path, row in (("/", "acme/shop 100% of 2 $3.00"), ("/repositories/1", "design 2 useful, 0 not")):
+        page = await words(admin, path + asked)
+        for figure in (f"Reviews {name} 2", f"Spend {name} $3.00", f"Precision {name} 100% of 2", row):
+            assert figure in page
+        assert f"Values 1 {last_month.first:%b}: $3.00 Reviews $1.00 Lessons and house rules $2.00" in page
+        assert "acme/shop#3" not in page
+    assert "acme/shop 100% of 2 $3.00" in await words(admin, f"/repositories{asked}")
+    assert "Lessons and house rules $2.00 In all $3.00" in await words(admin, f"/reviews{asked}")
+    refused = await admin.get("/?period=1999-13")
+    assert (refused.status_code, "one of the last 13 months" in refused.text) == (400, True)
+
+    cost = (await admin.get("/v1/stats/acme/shop", headers=bearer(TOKEN))).json()["cost"]
+    assert [month["dollars"] for month in cost["by_month"].values()] == [3, 4]
+    assert cost["total"] == {"dollars": 7, "reviews": 5, "superseded": 0, "replies": 0, "lessons": 2, "terminal": 0}
+
+
+async def test_a_job_that_cannot_succeed_gives_its_cause_on_its_pages_and_can_be_dismissed(admin, db):
+    review = await add_round(db, 12)
+    async with db.write() as tx:
+        await pulls.remember(tx, 1, 13)
+        for number in (12, 13):
+            await jobs.add(tx, f"delivery-{number}", ReviewPull(repository=SHOP, number=number))
+            [ticket] = await jobs.due(tx, 1)
+            await jobs.finish(tx, await jobs.claim(tx, ticket, 60), "GitHub said <no>.")
+
+    for _ in range(2):
+        await press(admin, "/jobs", "Dismiss")
+        for path in (review, "/pulls/1"):
+            assert "review failed GitHub said <no>." in await words(admin, path)
+        assert "could not begin. GitHub said <no>." in await words(admin, "/pulls/2")
+    assert "No failed jobs" in await words(admin, "/jobs")
+    assert "acme/shop#12" in await words(admin, "/reviews?result=failed")
+
+
+@on_sqlite
+async def test_an_unknown_address_gets_a_page_and_under_the_api_json(admin):
+    for path in ("/nowhere", "/reviews/1/nothing", "/static/none.css"):
+        missing = await admin.get(path)
+        assert (missing.status_code, "Go to the overview" in missing.text) == (404, True)
+    missing = await admin.get("/v1/nowhere")
+    assert (missing.status_code, "no such route" in missing.json()["error"]) == (404, True)

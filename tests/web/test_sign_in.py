@@ -17,10 +17,26 @@ from starlette.routing import Route
 
 from bot.domain.events import Event
 from bot.domain.finding import Stage
+from bot.domain.report import OrganisationStatus, PolicyStatus
 from bot.domain.tasks import Repository, ReviewPull
 from bot.learning.lessons import Lesson
+from bot.policy.config import OrganisationConfig
+from bot.policy.organisation import Organisation
 from bot.settings import Settings
-from bot.store import activity, events, jobs, lessons, listings, pulls, repositories, rounds, sessions, spending, tables
+from bot.store import (
+    activity,
+    events,
+    jobs,
+    lessons,
+    listings,
+    organisations,
+    pulls,
+    repositories,
+    rounds,
+    sessions,
+    spending,
+    tables,
+)
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 from bot.web.dashboard import overview
@@ -124,7 +140,12 @@ async def test_no_route_tells_that_another_repository_exists_or_changes_it(site,
     async def answers():
         asked = [(method, path) for number in (1, 2) for _, method, path in site.requests(number) if method == "GET"]
         asked += [(method, path) for _, method, path in site.requests(2) if method == "POST"]
-        asked += [("GET", f"{path}?q={q}") for path in ("/reviews", "/repositories") for q in ("globex", "1")]
+        asked += [
+            ("GET", f"{path}?q={q}")
+            for path in ("/reviews", "/repositories")
+            for q in ("globex", "1", "globex/shop%231")
+        ]
+        asked += [("GET", "/reviews?period=7d")]
         seen = {}
         for method, path in [*asked, ("GET", "/reviews?repository=2")]:
             if path not in OPEN_TO_ALL:
@@ -139,13 +160,13 @@ async def test_no_route_tells_that_another_repository_exists_or_changes_it(site,
     async with site.db.write() as tx:
         await repositories.team(tx, "events/only")
     await site.age(devi, RECHECK_AFTER)
-    assert "Spend 30 days $7.00" in await words(devi, "/")
+    assert "Spend Last 30 days $7.00" in await words(devi, "/")
     stored = await everything(site.db)
 
     assert await answers() == before
     assert await everything(site.db) == stored
     assert before["GET", "/reviews/1"][0] == 200
-    assert "Spend 30 days $21.00" in await words(await site.signed_in("maria"), "/")
+    assert "Spend Last 30 days $21.00" in await words(await site.signed_in("maria"), "/")
 
 
 @on_sqlite
@@ -169,7 +190,7 @@ async def test_a_writer_marks_in_their_own_name_and_jobs_and_settings_stay_with_
     await press(admin, "/reviews/1", "Take back")
     assert "Marked as real" not in await words(maria, "/reviews/1")
 
-    for path, part in (("/", "Workers"), ("/", "Jobs"), ("/repositories/1", "Policy in force")):
+    for path, part in (("/", "Workers"), ("/", "Jobs")):
         assert part in await words(admin, path)
         assert part not in await words(maria, path)
     retry = await form_of(admin, "/jobs", "Retry")
@@ -194,6 +215,25 @@ async def test_a_writers_own_form_does_not_reach_the_lesson_of_a_repository_that
     async with site.db.read() as tx:
         left = [(each.sentence, each.off) for team in (1, 2) for each in await lessons.stored(tx, team)]
     assert left == [("Changed.", True), ("No helpers.", False)]
+
+
+@on_sqlite
+@pytest.mark.parametrize("withheld", [True, False, None])
+async def test_a_reader_sees_the_policy_but_no_word_that_the_organisation_keeps_private(site, repo, withheld):
+    ref = Repository(github_id=repo.id, name=repo.full_name, installation_id=repo.installation.id)
+    config = OrganisationConfig(fail_on="major", ignore=["unannounced/"])
+    async with site.db.write() as tx:
+        await organisations.keep(tx, ref, Organisation(name="acme/.keeneye", config=config))
+        if withheld is not None:
+            policy = PolicyStatus(organisation=OrganisationStatus(name="acme/.keeneye", withheld=withheld))
+            await rounds.amend(tx, await rounds.latest(tx, 1), report=READ.but(policy=policy), patches={})
+    rita, admin = await site.signed_in("rita"), await site.browser()
+    await sign_in(admin)
+
+    page = await words(rita, "/repositories/1")
+    assert "fail_on major the organisation" in page
+    assert ("unannounced" in page) == (withheld is False)
+    assert "unannounced" in await words(admin, "/repositories/1")
 
 
 def test_a_route_or_a_listing_cannot_be_written_without_its_guard():

@@ -37,7 +37,7 @@ async def _counts(desk: Desk, task: RecordComment) -> bool:
     async with desk.work.read() as tx:
         if not (await repositories.config_of(tx, desk.repository.id)).learning:
             return False
-        if task.number in await jobs.awaiting_review(tx, task.repository, comment.commit):
+        if task.number in await jobs.awaiting_review(tx, task.repository.github_id, comment.commit):
             raise Defer(desk.work.settings.poll_seconds)
         report = await rounds.report_on(tx, desk.known.id, comment.commit)
     if report is None or not was_silent(report, comment):

@@ -82,10 +82,11 @@ async def _record_state(desk: Desk, pull: Pull) -> None:
                 await threads.record_merge(tx, desk.known.id)
             if last:
                 await check_run.tell_twins(tx, desk, last.head)
-            if last and pull.is_open:  # its twins have gone on without it
+            # Its twins have gone on without it, or its check promises to go on.
+            if last and (pull.is_open or last.resume_at):
                 await jobs.add(
                     tx,
-                    f"{desk.work.job.key}:reopened",
+                    f"{desk.work.job.key}:state",
                     RefreshCheck(repository=desk.repository.ref, number=desk.number),
                 )
 
@@ -120,7 +121,7 @@ async def _round_to_end(desk: Desk, task: ReviewPull) -> Round | None:
 
 async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round | None:
     """An unfinished round is taken up again, or closed if it is out of date."""
-    last, job_id = await desk.latest_round(), desk.work.job.id
+    last, job_id, resumed = await desk.latest_round(), desk.work.job.id, None
     if last:
         ours = last.job_id == job_id
         current = (last.head, last.base_branch) == (pull.head.sha, pull.base.ref) and (ours or not task.asked)
@@ -128,12 +129,16 @@ async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round |
             if current and pull.is_open:
                 return last if ours else await desk.amend(last, job_id=job_id)
             await check_run.skip(desk, last, Skip.SUPERSEDED if pull.is_open else Skip.CLOSED)
-        elif current and not last.skipped and not (last.resume_at and last.resume_at <= now()):
-            return None
+        elif current and not last.skipped:
+            if not (last.resume_at and last.resume_at <= now()):
+                return None
+            resumed = last
     if not pull.is_open:
         return None
     async with desk.work.write() as tx:
         begun = await rounds.begin(tx, desk.known.id, job_id, pull.head.sha, pull.base.ref)
+        if resumed:
+            await rounds.mark_resumed(tx, resumed, begun)
         if last and last.head != begun.head:
             await check_run.tell_twins(tx, desk, last.head)
     return await check_run.ensure_open(desk, begun, may_exist=False)

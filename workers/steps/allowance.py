@@ -76,7 +76,13 @@ class _DailyAllowance:
         settings, repository, pull = self.desk.work.settings, self.desk.repository.id, self.desk.known.id
         async with self.desk.work.write() as tx:
             reservation = await spending.reserve_within_caps(
-                tx, settings, repository, pull, call.usage.dollars, self.outsider
+                tx,
+                settings,
+                repository,
+                pull,
+                call.usage.dollars,
+                self.outsider,
+                self.journal.round_id if self.journal else None,
             )
             if reservation and self.journal:
                 await journal.begin_call(tx, self.journal.round_id, self.journal.purpose, reservation, call)

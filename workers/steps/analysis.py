@@ -20,7 +20,7 @@ from bot.review.learning import decisions_in
 from bot.review.pipeline import review_and_track
 from bot.review.reuse import patches_of
 from bot.review.subject import Earlier, Subject
-from bot.store import counters, events, learning, proposals, pulls, rounds, threads
+from bot.store import counters, events, learning, marks, proposals, pulls, rounds, threads
 from bot.store.database import now
 from bot.store.rounds import Round
 from workers.steps import resuming
@@ -69,6 +69,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
                 team, result_id, report, new, settings.review_model, settings.provider, desk.number
             )
             await events.append(tx, desk.repository.id, [analysed, *finding_events(team, result_id, new)])
+            await marks.carry_over(tx, desk.repository.id, desk.known.id, desk.number, new)
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
         await proposals.note_committed(tx, desk.repository.id, code.policy.exemplars)
         resume_at = await resuming.after(tx, desk, report.interruption)

@@ -6,13 +6,12 @@ import uuid
 from dataclasses import replace
 from functools import partial
 
-from bot.domain.report import Report, Verdict
 from bot.domain.tasks import RefreshCheck
 from bot.github import checks
 from bot.github.checks import Outcome
 from bot.github.messages import check as check_messages
-from bot.lifecycle.verdict import Skip, Standing, Twin
-from bot.store import counters, jobs, pulls, repositories, rounds, threads
+from bot.lifecycle.verdict import Skip
+from bot.store import counters, jobs, pulls, rounds, standings, threads
 from bot.store.counters import Counter
 from bot.store.database import Tx, now
 from bot.store.rounds import Round
@@ -83,19 +82,16 @@ async def _open(desk: Desk, round_: Round, outcome: Outcome | None = None) -> in
 
 
 async def _outcome(desk: Desk, round_: Round) -> Outcome:
+    repository, comment_on = desk.repository, desk.repository.config.comment_on
     async with desk.work.read() as tx:
-        standing = await _standing(tx, desk, round_)
-        current = await rounds.current_on(tx, desk.repository.id, round_.head)
-        waiting = await jobs.awaiting_review(tx, desk.repository.ref, round_.head) - {*current, desk.number}
-        twins = [Twin(number, None) for number in sorted(waiting)] + [
-            Twin(number, (await _standing(tx, desk, theirs)).conclusion if theirs.finished_at else None)
-            for number, theirs in current.items()
-            if number != desk.number
-        ]
+        standing = await standings.of_round(tx, repository.id, round_, comment_on)
+        waiting, begun = await standings.twins(
+            tx, repository.id, repository.ref.github_id, desk.number, round_.head, comment_on
+        )
         paused_by = (await pulls.get(tx, round_.pull_id)).paused_by
     if waiting:
         await _look_again_soon(desk)
-    return check_messages.outcome(standing, twins, paused_by, desk.links(round_.head))
+    return check_messages.outcome(standing, waiting + begun, paused_by, desk.links(round_.head))
 
 
 async def _look_again_soon(desk: Desk) -> None:
@@ -104,23 +100,6 @@ async def _look_again_soon(desk: Desk) -> None:
     refreshing = RefreshCheck(repository=desk.repository.ref, number=desk.number, for_twin=True)
     async with desk.work.write() as tx:
         await jobs.add(tx, f"twin:{desk.known.id}:{time.time() // pause}", refreshing, pause)
-
-
-async def _standing(tx: Tx, desk: Desk, round_: Round) -> Standing:
-    known, config = await pulls.get(tx, round_.pull_id), desk.repository.config
-    blank = Report(verdict=Verdict.INCOMPLETE).under(known.gates(config.comment_on))
-    read_policy = round_.patches is not None or (
-        round_.skipped and await repositories.knows_organisation(tx, desk.repository.id)
-    )
-    return Standing(
-        report=round_.report or blank,
-        threads=await threads.of_pull(tx, known.id),
-        base_branch=round_.base_branch,
-        skipped=round_.skipped,
-        override=await pulls.override_of(tx, known.id, round_.head),
-        resume_at=round_.resume_at,
-        policy_known=bool(read_policy) or await repositories.has_config(tx, desk.repository.id),
-    )
 
 
 def _external_id(desk: Desk, round_: Round) -> str:

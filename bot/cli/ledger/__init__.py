@@ -50,6 +50,8 @@ class Ledger(Protocol):
 
     def add_decisions(self, team: str, count: int) -> None: ...
 
+    def add_cost(self, team: str, dollars: float) -> None: ...
+
 
 def open_ledger(settings: Settings, server: str | None, share_code: bool = False) -> Ledger:
     """Each kind imports a large library that the other does not need."""

@@ -12,7 +12,7 @@ from bot.learning.summaries import LessonSummary
 from bot.llm.meter import Meter
 from bot.settings import Settings
 from bot.store import events as log
-from bot.store import learning, repositories, stats
+from bot.store import learning, repositories, spending, stats
 from bot.store.database import Tx, open_database
 from workers.write_lessons import rewrite_lessons
 
@@ -62,6 +62,12 @@ class LocalLedger:
     def add_decisions(self, team: str, count: int) -> None:
         async def add(tx: Tx) -> None:
             await learning.add_decisions(tx, await repositories.team(tx, team), count)
+
+        transact(self._settings, add, writes=True)
+
+    def add_cost(self, team: str, dollars: float) -> None:
+        async def add(tx: Tx) -> None:
+            await spending.add_terminal_review(tx, await repositories.team(tx, team), dollars)
 
         transact(self._settings, add, writes=True)
 

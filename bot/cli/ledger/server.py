@@ -86,6 +86,9 @@ class ServerLedger:
         with using_data_folder(), FileLock(self._folder / "decisions.lock", timeout=10):
             write_atomically(counter, str(_number_in(counter) + count))
 
+    def add_cost(self, team: str, dollars: float) -> None:
+        """A server counts only what it has paid for itself."""
+
     def _counter(self, team: str) -> Path:
         return self._folder / "decisions" / hashlib.sha256(f"{self.server}\n{team}".encode()).hexdigest()[:16]
 

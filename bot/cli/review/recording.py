@@ -36,6 +36,8 @@ def record_review(ledger: Ledger, source: Source, report: Report, settings: Sett
     try:
         Receipts(settings.data_dir).keep(ledger.server, created, reviewed)
         ledger.record([*analysis, *(created[finding.id] for finding in report.findings)])
+        if report.usage.dollars:
+            ledger.add_cost(source.team, report.usage.dollars)
         if not report.usage.reused and (decisions := decisions_in([*report.findings, *report.suppressed])):
             ledger.add_decisions(source.team, decisions)
     except InputError as error:

@@ -6,7 +6,7 @@ from bot.cli.options import Format, OutputFormat, ServerUrl, Team
 
 
 def stats(team: Team = None, server: ServerUrl = None, output_format: OutputFormat = Format.TEXT) -> None:
-    """Show a team's precision, its lessons and rule profiles, and whether a gate is justified."""
+    """Show a team's precision and cost, its lessons and rule profiles, and whether a gate is justified."""
     from rich.console import Console
 
     from bot.cli.ledger import open_ledger

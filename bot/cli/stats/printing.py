@@ -8,10 +8,10 @@ from rich.console import Console
 from bot.cli.formats.page import Page
 from bot.cli.ledger import Ledger
 from bot.cli.stats.lessons import print_lessons, print_proposals
-from bot.domain.phrases import count
+from bot.domain.phrases import count, dollars
 from bot.learning.insights import Gate, Precision, Resolution
 from bot.learning.profiles import RuleProfile
-from bot.learning.stats import Stats
+from bot.learning.stats import Cost, Stats
 from bot.learning.thresholds import FEWEST_RATED
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 
@@ -26,12 +26,14 @@ def print_stats(stats: Stats, ledger: Ledger, console: Console) -> None:
     page = Page(console)
     if not stats.findings:
         _nothing_yet(page, stats.team_id, ledger)
+        _cost(page, stats.cost)
         _suggestions(page, stats)
         return
     page.line(
         (stats.team_id, "bold"), (f"  {count(stats.findings, 'finding')}, {_rated(stats.precision):,} rated", "dim")
     )
     _precision(page, stats, "█░" if console.encoding.startswith("utf") else "#.")
+    _cost(page, stats.cost)
     print_lessons(page, stats.lessons)
     _profiles(page, stats.profiles)
     _noisy(page, stats)
@@ -74,6 +76,15 @@ def _precision(page: Page, stats: Stats, blocks: str) -> None:
 def _resolution(page: Page, resolution: Resolution) -> None:
     if resolution.merged:
         page.prose(f"Fixed before the merge: {resolution.fixed:,} of {count(resolution.merged, 'finding')}.")
+
+
+def _cost(page: Page, cost: Cost | None) -> None:
+    if cost is None:
+        return
+    page.heading("Cost")
+    for name, spend in (cost.by_month | ({"in all": cost.total} if len(cost.by_month) > 1 else {})).items():
+        parts = ", ".join(f"{title.lower()} {dollars(amount)}" for title, amount in spend.parts.items())
+        page.line(f"  {name:7}", (f"{dollars(spend.dollars):>11}", "bold"), (f"  {parts}", "dim"))
 
 
 def _profiles(page: Page, profiles: Sequence[RuleProfile]) -> None:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from bot.learning.intervals import wilson
 
+MAX_LABELS = 5
+
 
 class Label(NamedTuple):
     at: float
@@ -71,7 +73,7 @@ def stacked(
                 top -= amount * scale
                 bars.append(Bar((number + 0.15) * slot, top, 0.7 * slot, amount * scale, series, column.title))
     return Chart(
-        across=slots([column.name for column in columns], every=7),
+        across=slots([column.name for column in columns]),
         up=[Label(100 - 100 * number / steps, write(step * number)) for number in range(steps + 1)],
         bars=bars,
         limit=limit and 100 - limit * scale,
@@ -88,8 +90,9 @@ def shares(measured: Sequence[Share], across: Sequence[Label]) -> Chart:
     return Chart(across, [Label(100 - percent, f"{percent}%") for percent in range(0, 101, 25)], points=points)
 
 
-def slots(names: Sequence[str], every: int) -> list[Label]:
+def slots(names: Sequence[str]) -> list[Label]:
     """Labels for equal slots. The last always has one."""
+    every = math.ceil(len(names) / MAX_LABELS)
     return [Label(100 * (number + 0.5) / len(names), names[number]) for number in range(len(names))[::-every]]
 
 

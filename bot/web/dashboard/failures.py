@@ -1,4 +1,4 @@
-"""Failed jobs, and having them done again."""
+"""Failed jobs, and having them done again or given up."""
 
 from starlette.responses import Response
 
@@ -16,3 +16,9 @@ async def retry(request: PageRequest) -> Response:
         retried = await jobs.retry(tx, request.id)
     request.wake()
     return go_to(f"/jobs?retried={'yes' if retried else 'no'}")
+
+
+async def dismiss(request: PageRequest) -> Response:
+    async with request.db.write() as tx:
+        dismissed = await jobs.dismiss(tx, request.id)
+    return go_to(f"/jobs?dismissed={'yes' if dismissed else 'no'}")

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlencode
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from bot.store import listings
@@ -21,6 +21,7 @@ from bot.web import access
 from bot.web.dashboard import session
 from bot.web.dashboard.request import MAX_FORM_BYTES, PageRequest, found, go_to, path_id, read_form
 from bot.web.dashboard.viewer import Authenticator, Viewer
+from bot.web.models import Refusal
 from bot.web.pages import page
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,11 @@ log = logging.getLogger(__name__)
 Endpoint = Callable[[Request], Awaitable[Response]]
 Handler = Callable[[PageRequest], Awaitable[Response]]
 
-_SUBJECTS = {"/repositories/{id}": ("repository", listings.repository), "/reviews/{id}": ("review", listings.review)}
+_SUBJECTS = {
+    "/repositories/{id}": ("repository", listings.repository),
+    "/pulls/{id}": ("pull request", listings.pull),
+    "/reviews/{id}": ("review", listings.review),
+}
 """The paths that lie within one repository, each with what its id names and how to find that."""
 _STALE = "This form is out of date, so nothing was changed. Go back, reload the page and try again."
 
@@ -103,6 +108,15 @@ def with_error_pages(endpoint: Endpoint) -> Endpoint:
             return _error_page(HTTPException(503, "The database is not answering. `keeneye doctor` says why."))
 
     return answer
+
+
+def not_found(request: Request, error: Exception) -> Response:
+    """Answers for an address that no route has: as JSON under the API's, and otherwise with a page."""
+    if request.url.path.split("/")[1] == "v1":
+        return JSONResponse(
+            Refusal(error="There is no such route. `GET /v1/openapi.json` lists them.").model_dump(), 404
+        )
+    return _error_page(HTTPException(404, "There is no page at this address. Check it for a typing mistake."))
 
 
 def _to_login(request: Request) -> Response:

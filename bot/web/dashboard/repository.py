@@ -7,16 +7,17 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from bot.domain.report import PolicyStatus
 from bot.github.messages.links import ExemplarFile
-from bot.learning.cases import Case, recently_rated
+from bot.learning.cases import Case
 from bot.learning.insights import confidence_bands
 from bot.learning.profiles import RuleProfile
 from bot.learning.suggestions import is_committed, suggestions
 from bot.policy.config import Config
-from bot.policy.organisation import combine
+from bot.policy.organisation import Organisation, combine
 from bot.policy.places import EXEMPLARS_PATH
 from bot.policy.provenance import settings_of
-from bot.store import exemptions, learning, lesson_backlog, listings, proposals
+from bot.store import activity, exemptions, learning, lesson_backlog, listings, proposals, threads
 from bot.store.exemptions import Kind
 from bot.store.repositories import organisation_of
 from bot.web.dashboard.charts import Chart, Label, Share, shares
@@ -37,11 +38,13 @@ class Threshold(NamedTuple):
 async def list_all(request: PageRequest) -> Response:
     async with request.db.read() as tx:
         return request.list_page(
-            "repositories", await listings.repositories_by_name(tx, request.scope, *request.window, request.asked("q"))
+            "repositories",
+            await listings.repositories_by_name(tx, request.scope, request.period, *request.window, request.asked("q")),
         )
 
 
 async def show(request: PageRequest) -> Response:
+    scope, period = request.scope, request.period
     async with request.db.read() as tx:
         repository = found(await listings.repository(tx, request.scope, request.id), "repository")
         profiles, recent = await learning.profiles(tx, request.id), await learning.recent(tx, request.id)
@@ -51,13 +54,17 @@ async def show(request: PageRequest) -> Response:
         config, sources = combine(Config.model_validate(repository.last_good_config or {}), organisation)
         listed = await learning.lesson_list(tx, request.id)
         branch = await listings.usual_base_branch(tx, request.scope, request.id)
+        reviews = await listings.reviews(tx, scope, MOST_REVIEWS, repository_id=request.id, period=period)
+        rules = await activity.by_rule(tx, scope, period, request.id)
+        rated = await activity.rated_cases(tx, scope, period, request.id)
         stored = {
             "backlog": await lesson_backlog.of_repository(tx, request.id),
             "proposals": await proposals.of_team(tx, request.id),
             "undoings": await exemptions.undoings(tx, request.id),
             "undone_cases": await learning.cases_named(tx, request.id, exempt.cases),
-            "trends": await trends(tx, request.scope, request.settings.max_dollars_per_day, request.id),
-            "reviews": await listings.reviews(tx, request.scope, MOST_REVIEWS, repository_id=request.id),
+            "trends": await trends(tx, scope, period, request.settings.max_dollars_per_day, request.id),
+            "ever_reviewed": bool(reviews or await listings.reviews(tx, scope, 1, repository_id=request.id)),
+            "statuses": await threads.statuses(tx, {review.pull_id for review in reviews}),
         }
     drafted = await asyncio.to_thread(list, suggestions(listed.lessons, recent, status.exemplars))
     # An earlier release's report names no file.
@@ -66,19 +73,23 @@ async def show(request: PageRequest) -> Response:
     return request.page(
         "repository",
         repository=repository,
-        profiles=sorted(profiles, key=lambda each: (-each.suppress_below, -each.total_findings))[:MOST_RULES],
-        rules=len(profiles),
+        reviews=reviews,
+        rules=rules[:MOST_RULES],
+        rule_count=len(rules),
+        suppress_below={each.rule_id: each.suppress_below for each in profiles},
         exempt=exempt,
         last_read=status,
         config=config,
         organisation=organisation,
-        policy=settings_of(config, sources),
+        policy=settings_of(
+            config, sources, withheld=not request.viewer.is_admin and _is_withheld(organisation, status)
+        ),
         lessons=listed.lessons,
         is_committed=is_committed,
         suggestions={each.lesson: each for each in drafted},
         exemplar_file=ExemplarFile(branch or "main", file),
         thresholds=list(_thresholds(profiles, listed.review_thresholds, heeded)),
-        confidence=await asyncio.to_thread(_confidence, recent),
+        confidence=await asyncio.to_thread(_confidence, rated),
         **stored,
     )
 
@@ -105,6 +116,14 @@ def _named(request: PageRequest, *kinds: Kind) -> tuple[Kind, set[str]]:
     raise HTTPException(400, "The form names nothing to undo or redo, so nothing was changed.")
 
 
+def _is_withheld(organisation: Organisation | None, status: PolicyStatus) -> bool:
+    """Whether to hide a private policy's own words. They are shown once a review here was free to show this version."""
+    if organisation is None or not organisation.is_withheld_from(public=True):
+        return False
+    followed = status.organisation
+    return not followed or followed.withheld or followed.commit != organisation.commit
+
+
 def _thresholds(
     profiles: Sequence[RuleProfile], in_reviews: Mapping[str, float], heeded: Sequence[Case]
 ) -> Iterator[Threshold]:
@@ -115,9 +134,9 @@ def _thresholds(
             yield Threshold(rule, ours, profile.suppress_below, evidence)
 
 
-def _confidence(recent: Sequence[Case]) -> Chart:
+def _confidence(rated: Sequence[Case]) -> Chart:
     measured = []
-    for band in confidence_bands(recently_rated(recent)):
+    for band in confidence_bands([(case, rating) for case in rated if (rating := case.rating)]):
         useful, voted = band.voted_useful.accepted, band.voted_useful.accepted + band.voted_useful.dismissed
         measured.append(Share(band.stated, useful, voted, f"Confidence {band.stated:.2f}: {useful} of {voted} useful"))
     return shares(measured, [Label(percent, f"{percent / 100:g}") for percent in range(0, 101, 25)])

@@ -12,9 +12,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from bot.domain.event_payloads import LONGEST_NAME, storable
+from bot.domain.period import DEFAULT_PERIOD, MAX_MONTHS, Period, periods
 from bot.github.hosts import Hosts
 from bot.settings import Settings
-from bot.store.database import Database
+from bot.store.database import Database, now
 from bot.store.queue_health import QueueHealth
 from bot.store.scope import Scope
 from bot.web.dashboard.viewer import Viewer
@@ -47,6 +48,18 @@ class PageRequest:
     def id(self) -> int:
         """The one in the path."""
         return path_id(self.http)
+
+    @property
+    def periods(self) -> dict[str, Period]:
+        return periods(now().date())
+
+    @property
+    def period(self) -> Period:
+        """The one that all of the page's figures are about."""
+        if period := self.periods.get(self.asked("period") or DEFAULT_PERIOD):
+            return period
+        choices = f"`7d`, `30d`, `90d` or one of the last {MAX_MONTHS} months, such as `{now():%Y-%m}`"
+        raise HTTPException(400, f"There are no figures for that period. Choose {choices}.")
 
     def asked(self, name: str) -> str:
         return str(storable(self.http.query_params.get(name, ""))).strip()[:LONGEST_NAME]

@@ -7,7 +7,7 @@ from starlette.routing import BaseRoute
 
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web.dashboard import failures, lessons, overview, repository, review
+from bot.web.dashboard import failures, lessons, overview, pull, repository, review
 from bot.web.dashboard.guard import Guard, Role
 from bot.web.dashboard.login import Login
 from bot.web.dashboard.viewer import Authenticator
@@ -27,9 +27,11 @@ def dashboard_routes(
         guard.form("/repositories/{id}/lessons/edit", Role.WRITER, lessons.edit),
         guard.form("/repositories/{id}/lessons/switch", Role.WRITER, lessons.switch),
         guard.form("/repositories/{id}/proposals/decline", Role.WRITER, lessons.decline),
+        guard.page("/pulls/{id}", Role.READER, pull.show),
         guard.page("/reviews", Role.SIGNED_IN, review.list_all),
         guard.page("/reviews/{id}", Role.READER, review.show),
         guard.form("/reviews/{id}/mark", Role.WRITER, review.mark),
         guard.page("/jobs", Role.ADMIN, failures.list_all),
         guard.form("/jobs/{id}/retry", Role.ADMIN, failures.retry),
+        guard.form("/jobs/{id}/dismiss", Role.ADMIN, failures.dismiss),
     ]

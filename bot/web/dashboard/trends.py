@@ -1,48 +1,49 @@
-"""The four figures that the overview and a repository's page follow over time."""
+"""The four figures that the overview and a repository's page follow over a period."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
-from bot.domain.phrases import count
+from bot.domain.period import Period
+from bot.domain.phrases import count, dollars
+from bot.domain.spend import Spend
 from bot.store import activity
 from bot.store.activity import Activity
-from bot.store.database import Tx, now
+from bot.store.database import Tx
 from bot.store.scope import Scope
 from bot.web.dashboard.charts import Chart, Column, Share, shares, slots, stacked
-from bot.web.filters import dollars, share
-
-DAYS = 30
-WEEKS = 12
-_WEEK_ENDS = range(7, 7 * WEEKS + 1, 7)
+from bot.web.filters import share
 
 
 @dataclass(frozen=True)
 class Trends:
-    today: Activity
-    month: Activity
-    quarter: Activity
+    period: Period
+    total: Activity
+    spent: Spend
     reviews: Chart
     spend: Chart
     precision: Chart
     fixed: Chart
 
 
-async def trends(tx: Tx, scope: Scope, daily_cap: float, repository_id: int | None = None) -> Trends:
-    today = now().date()
-    dates = [today - timedelta(days=back) for back in reversed(range(7 * WEEKS))]
-    on = await activity.by_day(tx, scope, dates[0], repository_id)
-    days = {_named(day): on[day] for day in dates[-DAYS:]}
-    weeks = {_named(dates[end - 1]): Activity.over(on[day] for day in dates[end - 7 : end]) for end in _WEEK_ENDS}
+async def trends(tx: Tx, scope: Scope, period: Period, daily_cap: float, repository_id: int | None = None) -> Trends:
+    on, dates = await activity.by_day(tx, scope, period, repository_id), period.days
+    days = {_named(day): on[day] for day in dates}
+    weeks = [(week, Activity.over(on[day] for day in week)) for week in _weeks(dates)]
     return Trends(
-        today=on[today],
-        month=Activity.over(days.values()),
-        quarter=Activity.over(weeks.values()),
+        period=period,
+        total=Activity.over(days.values()),
+        spent=await activity.spend(tx, scope, period, repository_id),
         reviews=stacked([_reviews(*day) for day in days.items()], "{:,.0f}".format, least=1),
         spend=stacked([_spend(*day) for day in days.items()], _price, least=0.01, limit=daily_cap),
-        precision=_weekly([(name, week.useful, week.rated) for name, week in weeks.items()], "useful"),
-        fixed=_weekly([(name, week.fixed, week.merged) for name, week in weeks.items()], "fixed"),
+        precision=_weekly([(week, sums.useful, sums.rated) for week, sums in weeks], "useful"),
+        fixed=_weekly([(week, sums.fixed, sums.merged) for week, sums in weeks], "fixed"),
     )
+
+
+def _weeks(dates: Sequence[date]) -> list[Sequence[date]]:
+    """The first may be short."""
+    return [dates[max(0, end - 7) : end] for end in reversed(range(len(dates), 0, -7))]
 
 
 def _reviews(name: str, day: Activity) -> Column:
@@ -56,12 +57,12 @@ def _spend(name: str, day: Activity) -> Column:
     return Column(name, {"strong": day.most_dollars, "light": rest}, title)
 
 
-def _weekly(weeks: Sequence[tuple[str, int, int]], what: str) -> Chart:
-    measured = [
-        Share((number + 0.5) / WEEKS, part, whole, f"Week to {name}: {part} of {whole} {what}, {share(part, whole)}")
-        for number, (name, part, whole) in enumerate(weeks)
-    ]
-    return shares(measured, slots([name for name, _, _ in weeks], every=3))
+def _weekly(weeks: Sequence[tuple[Sequence[date], int, int]], what: str) -> Chart:
+    measured = []
+    for number, (days, part, whole) in enumerate(weeks):
+        title = f"{_named(days[0])} to {_named(days[-1])}: {part} of {whole} {what}, {share(part, whole)}"
+        measured.append(Share((number + 0.5) / len(weeks), part, whole, title))
+    return shares(measured, slots([_named(days[-1]) for days, _, _ in weeks]))
 
 
 def _price(amount: float) -> str:
