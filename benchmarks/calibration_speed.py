@@ -25,7 +25,7 @@ from sqlalchemy import Table, func, select, text, update
 
 from bot.domain.events import Event
 from bot.domain.finding import Category
-from bot.learning.answer import MOST_EXAMPLES
+from bot.learning.answer import MAX_EXAMPLES
 from bot.learning.profiles import Tally
 from bot.settings import Settings
 from bot.store import events, keys, repositories, tables
@@ -41,7 +41,7 @@ LAST_SEEDS = 5
 REQUESTS = 50
 TEAM = "acme/shop"
 MARK = "seed:"
-QUERIES = ("", "?rules=design,logic-error&file_type=.py", "?file_type=.none", f"?limit={MOST_EXAMPLES}")
+QUERIES = ("", "?rules=design,logic-error&file_type=.py", "?file_type=.none", f"?limit={MAX_EXAMPLES}")
 
 
 def main() -> int:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from bot.domain.report import Interruption
 from bot.learning.proposals import propose_rules
-from bot.learning.writing import keep_edits, write_lessons
+from bot.learning.writing import has_enough_votes, keep_edits, write_lessons
 from bot.llm.claude import Claude
 from bot.llm.meter import Call, Meter
 from bot.llm.model import ModelError
@@ -73,6 +73,8 @@ async def rewrite_lessons(settings: Settings, db: Database, repository_id: int, 
         await repositories.lock(tx, repository_id)
         if await lesson_backlog.finish(tx, claim):
             await lessons.replace(tx, repository_id, keep_edits(written, await lessons.stored(tx, repository_id)))
+            if has_enough_votes(cases, exempt.cases):
+                await lessons.mark_written(tx, repository_id)
 
 
 async def rewrite_proposals(settings: Settings, db: Database, repository_id: int, meter: Meter) -> None:

@@ -7,7 +7,7 @@ from bot.learning.learned import Learned
 from bot.learning.signals import Signal, priors
 
 DEFAULT_EXAMPLES = 10
-MOST_EXAMPLES = 2_000
+MAX_EXAMPLES = 2_000
 
 
 class Threshold(BaseModel, frozen=True):
@@ -26,7 +26,7 @@ class Calibration(BaseModel, frozen=True):
     )
 
     def to_learned(self, earlier_decisions: int = 0) -> Learned:
-        """Choosing the closest examples needs more than a few, so ask with a `limit` of MOST_EXAMPLES."""
+        """Converts it for a review. To choose the closest examples, ask with a `limit` of MAX_EXAMPLES."""
         return Learned(
             thresholds={rule: threshold.suppress_below for rule, threshold in self.team_thresholds.items()},
             rated=tuple(self.few_shot_examples),

@@ -12,7 +12,7 @@ from bot.domain.events import LOCAL_RESULT, Event, EventType, Outcome, Vote
 RECENT = 200
 """How many of a rule's rated cases a team learns from."""
 OUTCOME_WEIGHT = 0.5
-HEAVIEST = 2
+MAX_WEIGHT = 2
 """However many people pile on, it is still one finding."""
 _PULL_IN_URL = re.compile(r"/pull/(\d+)(?:[#?]|$)")
 
@@ -93,7 +93,7 @@ class Case(BaseModel, frozen=True):
 
     @property
     def rating(self) -> Rating | None:
-        """Votes decide, by majority. Without any, a fix or a dismissal says something, and silence nothing."""
+        """The majority's verdict, or without votes what a fix or a dismissal implies. None if there is neither."""
         if self.found_at is None:
             return None
         votes = self.standing_votes
@@ -108,7 +108,7 @@ def case_key(event: Event) -> tuple[str, str, int] | None:
 
 
 def apply(case: Case | None, event: Event) -> Case:
-    """Gives the same case in any order of arrival, and however often an event arrives."""
+    """Returns the case with the event taken in. Neither the order of events nor a repeat changes the result."""
     payload = event.payload
     case = case or Case(
         team_id=event.team_id,
@@ -132,7 +132,7 @@ def apply(case: Case | None, event: Event) -> Case:
 
 
 def recently_rated(cases: Iterable[Case]) -> list[tuple[Case, Rating]]:
-    """The RECENT newest of each rule, newest first: by `rating.at`, then `result_id`, then `finding_index`."""
+    """Returns each rule's RECENT newest rated cases, newest first: by `rating.at`, `result_id` and `finding_index`."""
     rated = [(case, rating) for case in cases if (rating := case.rating)]
     rated.sort(key=lambda pair: (pair[1].at, pair[0].result_id, pair[0].finding_index), reverse=True)
     kept, taken = [], dict[str, int]()
@@ -169,7 +169,7 @@ def _by_votes(votes: list[Ballot]) -> Rating | None:
     wrong = 2 * sum(vote.verdict is Vote.WRONG for vote in winners) >= len(winners)
     verdict = Vote.USEFUL if len(ups) > len(downs) else Vote.WRONG if wrong else Vote.NOISE
     reason = next((vote.reason for vote in winners if vote.reason), "")
-    return Rating(verdict, min(abs(len(ups) - len(downs)), HEAVIEST), winners[0].at, reason)
+    return Rating(verdict, min(abs(len(ups) - len(downs)), MAX_WEIGHT), winners[0].at, reason)
 
 
 def _by_outcome(case: Case) -> Rating | None:

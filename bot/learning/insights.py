@@ -11,7 +11,7 @@ from bot.domain.events import Outcome
 from bot.domain.finding import Severity
 from bot.learning.cases import Case, Rating
 from bot.learning.intervals import wilson
-from bot.learning.thresholds import FEWEST_RATED
+from bot.learning.thresholds import MIN_RATED
 
 GATE_PRECISION = 0.8
 """A gate that is wrong more than once in five gets overridden by habit."""
@@ -91,7 +91,7 @@ def _precision(rated: _Rated) -> Precision:
 
 def _noisy_categories(rated: _Rated) -> dict[str, Precision]:
     by_rule = _grouped(rated, lambda case: case.rule_id)
-    counted = {rule: _precision(group) for rule, group in by_rule.items() if len(group) >= FEWEST_RATED}
+    counted = {rule: _precision(group) for rule, group in by_rule.items() if len(group) >= MIN_RATED}
     worst_first = sorted(counted.items(), key=lambda item: item[1].value or 0)
     return {rule: precision for rule, precision in worst_first if precision.dismissed > precision.accepted}
 
@@ -121,7 +121,7 @@ def _gate(rated: _Rated) -> Gate:
     criticals = _precision([pair for pair in rated if pair[0].severity.casefold() == Severity.CRITICAL])
     if criticals.low >= GATE_PRECISION:
         return Gate(justified="yes", criticals=criticals)
-    too_few = criticals.high >= GATE_PRECISION or criticals.accepted + criticals.dismissed < FEWEST_RATED
+    too_few = criticals.high >= GATE_PRECISION or criticals.accepted + criticals.dismissed < MIN_RATED
     return Gate(justified="too few" if too_few else "no", criticals=criticals)
 
 

@@ -14,7 +14,7 @@ from bot.structure.paths import Role, is_test, role_of
 
 log = logging.getLogger(__name__)
 
-MOST_ENTRIES = 5
+MAX_ENTRIES = 5
 _KEYWORD_WEIGHT = 3
 _TEST_WEIGHT = 0.5
 
@@ -28,7 +28,7 @@ def retrieve(
     except Exception:  # a review is worth having without these notes, whatever went wrong
         log.exception("Knowledge retrieval failed")
         return Knowledge(status="failed"), ()
-    best = sorted(scores, key=lambda number: (-scores[number], number))[:MOST_ENTRIES]
+    best = sorted(scores, key=lambda number: (-scores[number], number))[:MAX_ENTRIES]
     listed = tuple(RetrievedEntry(id=entries[number].id, score=round(scores[number], 2)) for number in best)
     return Knowledge(status="retrieved" if best else "empty", entries=listed), tuple(entries[number] for number in best)
 

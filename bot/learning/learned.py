@@ -11,7 +11,7 @@ from bot.domain.finding import Finding
 from bot.learning.cases import Case, recently_rated
 from bot.learning.examples import Example, closest
 from bot.learning.lessons import Lesson, reweigh
-from bot.learning.thresholds import FEWEST_RATED, review_thresholds, suppress_below
+from bot.learning.thresholds import MIN_RATED, review_thresholds, suppress_below
 
 RELATED = 0.1
 """The similarity to a noise example from which a finding gets a second opinion."""
@@ -28,7 +28,7 @@ class Exempt(BaseModel, frozen=True):
     """Their votes and outcomes are ignored. By `Case.id`."""
 
     def in_force(self, thresholds: Mapping[str, float], recent: Sequence[Case]) -> dict[str, float]:
-        """A threshold that rests on an exempt case is worked out again without it."""
+        """Returns the thresholds without exempt rules, and worked out again where they rest on an exempt case."""
         revised = {
             rule: suppress_below(case for case in recent if case.rule_id == rule and case.id not in self.cases)
             for rule in {case.rule_id for case in recent if case.id in self.cases}
@@ -62,12 +62,17 @@ class Learned:
         earlier_decisions: int = 0,
         exempt: Exempt | None = None,
         lessons: Iterable[Lesson] = (),
+        lessons_written: bool = False,
     ) -> "Learned":
-        """From one team's rated cases. The evidence of its stored lessons is brought up to date with them."""
+        """Builds it from one team's rated cases, and brings the evidence of its stored lessons up to date with them.
+
+        `lessons_written` says whether a model has ever decided on the team's lessons, even that there are none.
+        """
         exempt, rated = exempt or Exempt(), recently_rated(cases)
         recent = [case for case, _ in rated]
         lessons = reweigh(lessons, recent, exempt.cases)
-        set_aside = _spoken_for(lessons, exempt)
+        set_aside = _set_aside(lessons, exempt)
+        heeded = (case for case in recent if case.id not in set_aside and case.rule_id not in exempt.rules)
         return cls(
             thresholds=exempt.in_force(thresholds, recent),
             rated=tuple(Example.of(case, rating) for case, rating in rated),
@@ -75,9 +80,7 @@ class Learned:
             earlier_decisions=earlier_decisions,
             exempt=exempt,
             lessons=lessons,
-            review_thresholds=review_thresholds(
-                case for case in recent if case.id not in set_aside and case.rule_id not in exempt.rules
-            ),
+            review_thresholds=review_thresholds(heeded, lessons_written),
         )
 
     def examples(self, finding: Finding, with_noise: bool) -> list[Example]:
@@ -96,7 +99,7 @@ class Learned:
 
     def _noisy_elsewhere(self, rule: str) -> bool:
         own = [each for each in self.rated if each.rule_id == rule]
-        if rule not in self.priors or rule in self.exempt.rules or len(own) >= FEWEST_RATED:
+        if rule not in self.priors or rule in self.exempt.rules or len(own) >= MIN_RATED:
             return False
         noise = sum(not each.useful for each in own) + PRIOR_RATINGS * self.priors[rule]
         return self.priors[rule] > 0.5 and noise / (len(own) + PRIOR_RATINGS) > 0.5
@@ -104,14 +107,14 @@ class Learned:
     @cached_property
     def _by_rule(self) -> dict[str, list[Example]]:
         """The ratings that may serve as examples."""
-        set_aside, by_rule = _spoken_for(self.lessons, self.exempt), dict[str, list[Example]]()
+        set_aside, by_rule = _set_aside(self.lessons, self.exempt), dict[str, list[Example]]()
         for example in self.rated:
             if example.case_id not in set_aside and example.firm:
                 by_rule.setdefault(example.rule_id, []).append(example)
         return by_rule
 
 
-def _spoken_for(lessons: Iterable[Lesson], exempt: Exempt) -> frozenset[str]:
+def _set_aside(lessons: Iterable[Lesson], exempt: Exempt) -> frozenset[str]:
     """Returns the cases that feed no threshold and no example.
 
     A 👎 that a lesson explains acts through that lesson alone, so it keeps to its kind and paths, and stops with it.

@@ -146,8 +146,12 @@ class Lesson(BaseModel, frozen=True):
 
 
 def admissible(cases: Iterable[Case], undone: Collection[str] = ()) -> list[tuple[Case, Rating]]:
-    """Returns the ratings that can be a lesson's evidence, newest first."""
-    return [pair for pair in firmly_rated(cases) if pair[0].id not in undone and not is_security(pair[0].rule_id)]
+    """Returns the ratings that can be a lesson's evidence, newest first. One about security never can."""
+    return [
+        (case, rating)
+        for case, rating in firmly_rated(cases)
+        if not (case.id in undone or case.security or is_security(case.rule_id))
+    ]
 
 
 def reweigh(lessons: Iterable[Lesson], cases: Iterable[Case], undone: Collection[str] = ()) -> tuple[Lesson, ...]:

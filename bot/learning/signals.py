@@ -11,7 +11,7 @@ from bot.domain.finding import Category
 from bot.domain.phrases import count
 from bot.learning.profiles import Tally
 
-FEWEST_OWNERS = 5
+MIN_OWNERS = 5
 FULL_SAY = 5
 """From this many rated findings on, every owner weighs the same."""
 
@@ -51,7 +51,7 @@ def signals(contributions: Iterable[Contribution], now: datetime, known: Collect
     return {
         rule: _signal(rule, list(owners.values()), teams[rule], now)
         for rule, owners in sorted(by_rule.items())
-        if len(owners) >= FEWEST_OWNERS or rule in public
+        if len(owners) >= MIN_OWNERS or rule in public
     }
 
 
@@ -63,12 +63,12 @@ def priors(signals: Iterable[Signal]) -> dict[str, float]:
 def _signal(rule: str, owners: list[Tally], teams: int, now: datetime) -> Signal:
     says = [min(owner.rated, FULL_SAY) for owner in owners]
     noise = sum(say * owner.dismissed / owner.rated for say, owner in zip(says, owners, strict=True))
-    warning = f"From only {count(len(owners), 'owner')}; it counts from {FEWEST_OWNERS}."
+    warning = f"From only {count(len(owners), 'owner')}; it counts from {MIN_OWNERS}."
     return Signal(
         rule_id=rule,
         global_noise_rate=round(noise / sum(says), 4),
         total_teams=teams,
         total_feedback_events=sum(owner.votes for owner in owners),
-        warning=warning if len(owners) < FEWEST_OWNERS else None,
+        warning=warning if len(owners) < MIN_OWNERS else None,
         computed_at=now,
     )

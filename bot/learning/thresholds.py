@@ -10,7 +10,7 @@ from bot.domain.words import words
 from bot.learning.cases import Case, count_pulls, firmly_rated, recently_rated
 from bot.learning.intervals import wilson
 
-FEWEST_RATED = 5
+MIN_RATED = 5
 MIN_VOTED_DOWN_IN_REVIEWS = 8
 """Fewer say more about a few kinds of finding than about their whole category."""
 MIN_PULLS_IN_REVIEWS = 3
@@ -33,14 +33,14 @@ class _Rated(NamedTuple):
 
 
 def is_security(rule_id: str) -> bool:
-    """Ours, or another tool's, such as `security/detect-eval`."""
+    """Whether a rule is about security: ours, or another tool's such as `security/detect-eval`."""
     return Category.SECURITY in words(rule_id)
 
 
 def suppress_below(cases: Iterable[Case]) -> float:
-    """For the cases of one rule: 0 for no threshold, and 1.01 when even a certain finding is noise."""
+    """Returns the threshold that one rule's cases set: 0 for none, and 1.01 when even a certain finding is noise."""
     recent = recently_rated(cases)
-    if len(recent) < FEWEST_RATED or is_security(recent[0][0].rule_id) or any(case.security for case, _ in recent):
+    if len(recent) < MIN_RATED or is_security(recent[0][0].rule_id) or any(case.security for case, _ in recent):
         return 0
     newest = recent[0][1].at
     rated = []
@@ -52,11 +52,15 @@ def suppress_below(cases: Iterable[Case]) -> float:
     below, z = (_noisiest_low_end(rated), _Z_CHOSEN) if _separates(rated) else (rated, _Z)
     noise = [each for each in below if not each.useful]
     share, _ = wilson(sum(each.weight for each in noise), sum(each.weight for each in below), z)
-    return round(max(noise).confidence + _STEP, 2) if len(below) >= FEWEST_RATED and share >= NOISY else 0
+    return round(max(noise).confidence + _STEP, 2) if len(below) >= MIN_RATED and share >= NOISY else 0
 
 
-def review_thresholds(cases: Iterable[Case]) -> dict[str, float]:
-    """Returns the thresholds of Keeneye's own reviews, by rule. They take more evidence, and only votes and fixes."""
+def review_thresholds(cases: Iterable[Case], lessons_written: bool) -> dict[str, float]:
+    """Returns the thresholds of Keeneye's own reviews, by rule. They take more evidence, and only votes and fixes.
+
+    Once a model writes the team's lessons, votes that make no lesson are about unrelated things. A threshold then
+    needs useful findings above it, which show that confidence is what parts them from the noise.
+    """
     by_rule: dict[str, list[tuple[Case, bool]]] = {}
     for case, rating in firmly_rated(cases):
         by_rule.setdefault(case.rule_id, []).append((case, rating.useful))
@@ -64,7 +68,9 @@ def review_thresholds(cases: Iterable[Case]) -> dict[str, float]:
     for rule, rated in by_rule.items():
         threshold = suppress_below(case for case, _ in rated)
         down = [(case.id, case.origin) for case, useful in rated if not useful and case.confidence < threshold]
-        if len(down) >= MIN_VOTED_DOWN_IN_REVIEWS and count_pulls(down) >= MIN_PULLS_IN_REVIEWS:
+        is_proven = len(down) >= MIN_VOTED_DOWN_IN_REVIEWS and count_pulls(down) >= MIN_PULLS_IN_REVIEWS
+        useful_above = sum(useful and case.confidence >= threshold for case, useful in rated)
+        if is_proven and (useful_above >= MIN_RATED or not lessons_written):
             thresholds[rule] = threshold
     return thresholds
 
@@ -80,7 +86,7 @@ def why_below(thresholds: Mapping[str, float], rule_id: str, confidence: float) 
 
 
 def _noisiest_low_end(rated: list[_Rated]) -> list[_Rated]:
-    """The findings up to the confidence at which silencing more would cost more than it saves."""
+    """Returns the findings up to the confidence at which silencing more would cost more than it saves."""
     gain, best, cut = 0.0, 0.0, -1.0
     for confidence, group in groupby(sorted(rated), key=lambda each: each.confidence):
         gain += sum(each.weight * (-NOISY if each.useful else 1 - NOISY) for each in group)

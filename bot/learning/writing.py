@@ -8,7 +8,15 @@ from pydantic import BaseModel
 from bot.domain.gitignore import matches
 from bot.learning.asking import ask
 from bot.learning.cases import Case, Rating, count_pulls
-from bot.learning.lessons import MIN_PULLS, MIN_SUPPORTING, Lesson, Sentence, admissible, reweigh
+from bot.learning.lessons import (
+    MAX_SENTENCE_CHARACTERS,
+    MIN_PULLS,
+    MIN_SUPPORTING,
+    Lesson,
+    Sentence,
+    admissible,
+    reweigh,
+)
 from bot.llm.meter import Meter
 from bot.llm.model import Tier
 from bot.policy.patterns import Patterns
@@ -33,6 +41,12 @@ def is_due(new_votes: int, rated: int) -> bool:
     return new_votes >= min(1 + rated // 10, MAX_VOTES_WAITED_FOR)
 
 
+def has_enough_votes(cases: Iterable[Case], undone: Collection[str]) -> bool:
+    """Whether the votes could prove a lesson, so that the model is asked."""
+    down = [case for case, rating in admissible(cases, undone) if not rating.useful and case.message]
+    return len(down) >= MIN_SUPPORTING and count_pulls((case.id, case.origin) for case in down) >= MIN_PULLS
+
+
 async def write_lessons(
     cases: Sequence[Case], present: Sequence[Lesson], undone: Collection[str], meter: Meter
 ) -> tuple[Lesson, ...] | None:
@@ -41,8 +55,7 @@ async def write_lessons(
     `undone` has the ids of the cases whose votes an admin has set aside. Too few votes for a lesson cost no request.
     """
     present, rated = reweigh(present, cases, undone), admissible(cases, undone)
-    down = [case for case, rating in rated if not rating.useful and case.message]
-    if len(down) < MIN_SUPPORTING or count_pulls((case.id, case.origin) for case in down) < MIN_PULLS:
+    if not has_enough_votes(cases, undone):
         return present
     # Undone cases are shown too, so that a lesson which rests on their kind can be recognised.
     shown = {f"V{number}": pair for number, pair in enumerate(_worth_showing(admissible(cases)), 1)}
@@ -93,7 +106,7 @@ def _same_lesson(proposal: _Proposal, cited: set[str], lessons: Collection[Lesso
 
 
 def _revised(old: Lesson, proposal: _Proposal, cited: set[str], shown: set[str], rated: _Rated) -> Lesson:
-    """New words are taken only if their evidence holds up. A lesson that has ended cannot leave its 👍 behind."""
+    """Returns the lesson in the proposal's words, if their evidence holds up. One that has ended keeps its 👍."""
     confirmed = old.weigh(old.case_ids | cited, rated)
     if old.edited or old.off or (proposal.sentence, proposal.paths) == (old.sentence, old.paths):
         return confirmed
@@ -108,8 +121,9 @@ def _drafted(proposal: _Proposal, cited: set[str], rated: _Rated, lesson_id: str
     if proposal.paths and not paths:
         return None
     lesson_id = lesson_id or hashlib.sha256("\n".join(sorted(cited)).encode()).hexdigest()[:8]
-    lesson = Lesson(id=lesson_id, sentence=proposal.sentence, paths=tuple(paths)).weigh(cited, rated)
-    return lesson.model_copy(update={"sentence": mask(lesson.sentence)}) if lesson.proven else None
+    sentence = mask(proposal.sentence)[:MAX_SENTENCE_CHARACTERS]  # a mask may be longer than its secret
+    lesson = Lesson(id=lesson_id, sentence=sentence, paths=tuple(paths)).weigh(cited, rated)
+    return lesson if lesson.proven else None
 
 
 def _worth_keeping(lessons: Collection[Lesson]) -> tuple[Lesson, ...]:

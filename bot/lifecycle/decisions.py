@@ -32,7 +32,7 @@ class Stance(StrEnum):
 
 
 _VOTES = {Stance.DISAGREES: Vote.WRONG, Stance.UNWANTED: Vote.NOISE, Stance.AGREES: Vote.USEFUL}
-_EXCUSES = (Stance.DISAGREES, Stance.UNWANTED, Stance.DEFERS)
+EXCUSES = (Stance.DISAGREES, Stance.UNWANTED, Stance.DEFERS)
 
 
 class Statement(Value):
@@ -113,7 +113,7 @@ class Opinion(Value):
         commanded = self.command == "wrong"
         given, at = (Vote.WRONG, self.decided_at) if commanded else (self.reaction, self.reacted_at)
         said = next((each for each in reversed(self.statements) if each.vote), None)
-        if said and (said.vote is Vote.USEFUL or said.at > (self.reopened_at or _LONG_AGO)):
+        if said and (said.vote is Vote.USEFUL or said.at > self._relented_at):
             same_way = (given is Vote.USEFUL) == (said.vote is Vote.USEFUL)
             if not given or said.at > (at or _LONG_AGO) or (same_way and not commanded):
                 return said.vote, said.text
@@ -126,7 +126,13 @@ class Opinion(Value):
         """Their reason to leave the code as it is, unless they have since agreed, or said what could not be read."""
         views = [each for each in self.statements if each.stance not in (Stance.ASKS, Stance.ASIDE)]
         all_read = views and self.statements[-1].at >= (self.replied_at or _LONG_AGO)
-        return views[-1] if all_read and views[-1].stance in _EXCUSES else None
+        return views[-1] if all_read and views[-1].stance in EXCUSES else None
+
+    @property
+    def _relented_at(self) -> datetime:
+        """When they last reopened the finding or put it off. Either takes back what they had said against it."""
+        deferred = next((each.at for each in self.statements if each.stance is Stance.DEFERS), None)
+        return _later(self.reopened_at, deferred) or _LONG_AGO
 
     @property
     def objects(self) -> bool:

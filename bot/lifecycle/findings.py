@@ -123,6 +123,11 @@ class TrackedFinding(Value):
         discussed = self.is_open or isinstance(self.state, Withdrawn)
         return not (discussed and self.finding.severity.at_least(repeat.severity))
 
+    def repeated_as(self, repeat: Finding) -> Finding:
+        """Returns the repeat under this finding's id, and at the severity that it would be opened with."""
+        severity = _worse(repeat.severity, self.ratings[-1].severity) if self.ratings else repeat.severity
+        return repeat.but(id=self.finding.id, severity=severity, in_reviewed_code=False)
+
     def is_unchanged_since(self, moment: datetime) -> bool:
         """Whether it is shown as open, and has neither risen nor come back after that moment."""
         return self.open_since is not None and (

@@ -13,7 +13,7 @@ from bot.domain.errors import InputError
 from bot.domain.event_payloads import storable
 from bot.domain.events import Event
 from bot.domain.redaction import redact
-from bot.learning.answer import MOST_EXAMPLES, Calibration
+from bot.learning.answer import MAX_EXAMPLES, Calibration
 from bot.learning.stats import Stats
 from bot.learning.summaries import LessonList, LessonSummary
 from bot.settings import is_loopback
@@ -67,7 +67,7 @@ class Server:
 
     def calibration(self, team: str) -> Calibration:
         path = f"/v1/calibration/{quote(team)}"
-        response = self._request("GET", path, team, params={"limit": MOST_EXAMPLES})
+        response = self._request("GET", path, team, params={"limit": MAX_EXAMPLES})
         return self._read(response, Calibration)
 
     def lessons(self, team: str) -> LessonList:

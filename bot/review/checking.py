@@ -95,11 +95,11 @@ def may_overrule(
     ruling: Ruling, category: str, path: str, exemplars: Sequence[Exemplar], *, protected: bool, proven: bool
 ) -> bool:
     """Whether an objection to a finding counts. Against a `protected` one it needs a checked quote (`proven`) or a
-    false-positive exemplar of its category. An exemplar never speaks for a file outside its `paths`."""
+    committed false-positive exemplar of its category. An exemplar never speaks for a file outside its `paths`."""
     cited = exemplar_named(ruling.exemplar, exemplars)
     if proven or not cited:
         return proven or not protected
-    covers = cited.type is ExemplarType.FALSE_POSITIVE and cited.category == category
+    covers = cited.type is ExemplarType.FALSE_POSITIVE and cited.category == category and not cited.builtin
     return cited.applies_to(path) and (covers or not protected)
 
 

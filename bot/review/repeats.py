@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from bot.domain.finding import REPEAT, Finding, Severity, Stage
+from bot.domain.gates import Gates
 from bot.lifecycle.findings import TrackedFinding
 from bot.llm.model import Tier
 from bot.review.answers import Decision
@@ -36,7 +37,7 @@ async def merge_repeats(
             originals[finding.id] = original
             continue
         elsewhere = [other for other in distinct if not _listed_together(finding, other)]
-        suspects[finding.id] = _suspects(finding, [*before, *elsewhere])
+        suspects[finding.id] = _suspects(finding, [*before, *elsewhere], reviewer.subject.gates)
         distinct.append(finding)
     originals |= await _ruled_same(distinct, suspects, reviewer)
 
@@ -44,8 +45,7 @@ async def merge_repeats(
         if not (original := originals.get(finding.id)):
             return finding
         if original.id in known and known[original.id].is_contradicted_by(finding):
-            del known[original.id]  # the weightiest repeat comes first, and speaks for the others
-            return finding.but(id=original.id, in_reviewed_code=False)
+            return known.pop(original.id).repeated_as(finding)  # the weightiest comes first, and speaks for the others
         dismissed = original.id in reviewer.subject.earlier.dismissals
         why = "A maintainer dismissed the same problem:" if dismissed else "It is the same problem as"
         return finding.tagged(REPEAT).suppress(Stage.GROUND, f'{why} "{original.title}".')
@@ -67,7 +67,8 @@ async def apply_dismissals(findings: Sequence[Finding], reviewer: Reviewer) -> l
     originals = {f.id: other for f in standing for other in before if is_plainly_same(f, other)}
     unclaimed = [other for other in before if other not in originals.values()]
     unsure = [finding for finding in standing if finding.id not in originals]
-    originals |= await _ruled_same(unsure, {f.id: _suspects(f, unclaimed) for f in unsure}, reviewer)
+    suspects = {f.id: _suspects(f, unclaimed, reviewer.subject.gates) for f in unsure}
+    originals |= await _ruled_same(unsure, suspects, reviewer)
     taken = {*rated, *(finding.id for finding in findings)}
     unmatched = dict(rated)
 
@@ -89,8 +90,10 @@ def _relocated(finding: Finding, quotes: Quotes) -> Finding:
     return at(finding, place) if place else finding
 
 
-def _suspects(finding: Finding, others: Sequence[Finding]) -> list[Finding]:
-    near = [other for other in others if _may_be_same(finding, other)]
+def _suspects(finding: Finding, others: Sequence[Finding], gates: Gates) -> list[Finding]:
+    """Returns those that it may repeat. None is under another gate, since a merged finding has only one file."""
+    gate = gates.fail_on(finding.file)
+    near = [other for other in others if gates.fail_on(other.file) is gate and _may_be_same(finding, other)]
     return sorted(near, key=lambda other: -resemblance(finding, other))[:MOST_SUSPECTS]
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from bot.changes.change import Change, FileChange
 from bot.changes.increment import Increment, Patch, patch_of
 from bot.changes.snapshot import Snapshot
+from bot.domain.finding import Severity
+from bot.domain.gates import Gates
 from bot.structure.digests import definitions_named, digests, excerpts_at, path_of, title_of
 from bot.structure.excerpt import Excerpt
 from bot.structure.used_names import names_used
@@ -57,6 +59,19 @@ def patches_of(change: Change, files: Sequence[FileChange]) -> dict[str, Patch]:
     return {
         file.path: patch_of(file, change.base, {address: now[address] for address in sorted(used.get(file.path, ()))})
         for file in files
+    }
+
+
+def still_valid(patches: Mapping[str, Patch], then: Gates, now: Gates, pushed: Change | None) -> dict[str, Patch]:
+    """Leaves out the patches of files in which more findings are serious than when they were reviewed.
+
+    What votes, CI or a check silenced there as a lesser finding may now close the gate.
+    """
+    renamed = {file.old_path: file.path for file in pushed.files} if pushed else {}
+    return {
+        path: patch
+        for path, patch in patches.items()
+        if all(then.is_serious(level, path) or not now.is_serious(level, renamed.get(path, path)) for level in Severity)
     }
 
 

@@ -104,7 +104,7 @@ async def rated_cases(tx: Tx, scope: Scope, period: Period, repository_id: int) 
     query = select(cast(cases.c.document, Text)).where(
         _found(scope, period, repository_id), cases.c.useful.is_not(None)
     )
-    documents = await tx.scalars(query.order_by(cases.c.found_at.desc()).limit(learning.MOST_CASES))
+    documents = await tx.scalars(query.order_by(cases.c.found_at.desc()).limit(learning.MAX_CASES))
     return await learning.parse_cases(documents.all(), team="")
 
 

@@ -1,4 +1,4 @@
-"""The lessons that were undone on the dashboard. They are not derived from events, so a rebuild leaves them alone."""
+"""The thresholds and votes that were undone on the dashboard. No event records that, so a rebuild leaves them alone."""
 
 from collections.abc import Collection
 from datetime import datetime

@@ -20,7 +20,7 @@ from bot.store.repositories import find_team, lock, team_name
 from bot.store.signals import Survey, survey
 from bot.store.tables import recent_cases, repositories
 
-MOST_CASES = 5_000
+MAX_CASES = 5_000
 """Of all rules together. Only a team that uploads another tool's many rules can reach it."""
 FEW_CASES = 100
 """More are parsed in a thread, since this event loop may also have webhooks to acknowledge."""
@@ -30,19 +30,20 @@ async def learned(tx: Tx, repository_id: int) -> Learned:
     team = (await tx.execute(select(repositories).where(repositories.c.id == repository_id))).one()
     return Learned.of(
         await _thresholds(tx, repository_id),
-        await _recent(tx, repository_id, team.name, MOST_CASES),
+        await _recent(tx, repository_id, team.name, MAX_CASES),
         priors((await survey(tx)).public.values()),
         team.decisions,
         await exemptions.of_team(tx, repository_id),
         await lessons.stored(tx, repository_id),
+        await lessons.were_written(tx, repository_id),
     )
 
 
 async def lesson_list(tx: Tx, repository_id: int) -> LessonList:
     """Returns the repository's lessons in every state, with their evidence as it is now."""
     rated, exempt = await recent(tx, repository_id), await exemptions.of_team(tx, repository_id)
-    stored = await lessons.stored(tx, repository_id)
-    weighed = await asyncio.to_thread(Learned.of, {}, rated, exempt=exempt, lessons=stored)
+    stored, written = await lessons.stored(tx, repository_id), await lessons.were_written(tx, repository_id)
+    weighed = await asyncio.to_thread(Learned.of, {}, rated, exempt=exempt, lessons=stored, lessons_written=written)
     return LessonList(
         lessons=summarise(weighed.lessons, await lessons.silenced_by(tx, repository_id)),
         review_thresholds=dict(weighed.review_thresholds),
@@ -81,7 +82,7 @@ async def rules(tx: Tx, repository_id: int) -> set[str]:
 
 async def recent(tx: Tx, repository_id: int) -> list[Case]:
     """The rated cases that the team learns from, newest first."""
-    return await _recent(tx, repository_id, await team_name(tx, repository_id), MOST_CASES)
+    return await _recent(tx, repository_id, await team_name(tx, repository_id), MAX_CASES)
 
 
 async def cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:

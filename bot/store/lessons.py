@@ -9,8 +9,8 @@ from bot.domain.event_payloads import storable
 from bot.domain.events import Event
 from bot.learning.lessons import Lesson
 from bot.learning.summaries import MAX_SILENCED_SHOWN, Silenced, SilencedFinding
-from bot.store import repositories
-from bot.store.database import Tx, insert
+from bot.store import repositories, tables
+from bot.store.database import Tx, insert, now
 from bot.store.tables import lessons, silenced
 
 # The words of the evidence stay in the cases alone, where they expire. `reweigh` puts them back.
@@ -28,6 +28,17 @@ async def replace(tx: Tx, repository_id: int, new: Iterable[Lesson]) -> None:
     await tx.execute(delete(lessons).where(lessons.c.repository_id == repository_id))
     if rows := [{"repository_id": repository_id, "lesson_id": it.id, "document": _document(it)} for it in new]:
         await tx.execute(lessons.insert(), rows)
+
+
+async def mark_written(tx: Tx, repository_id: int) -> None:
+    """Notes that the model has decided on the repository's lessons, even if it wrote none."""
+    ours = tables.repositories.c.id == repository_id
+    await tx.execute(tables.repositories.update().where(ours).values(lessons_written_at=now()))
+
+
+async def were_written(tx: Tx, repository_id: int) -> bool:
+    c = tables.repositories.c
+    return await tx.scalar(select(c.lessons_written_at).where(c.id == repository_id)) is not None
 
 
 async def change(tx: Tx, repository_id: int, lesson_id: str, how: Callable[[Lesson], Lesson]) -> bool:

@@ -105,6 +105,7 @@ repositories = Table(
     Column("removed_at", Utc),  # when the App was uninstalled from it, which a suspension is not
     Column("last_good_config", Document),
     Column("decisions", BigInteger, nullable=False, default=0),  # how often learning has objected to a finding
+    Column("lessons_written_at", Utc),  # when the model last decided on its lessons
 )
 
 organisations = Table(

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.domain.event_payloads import LONGEST_NAME, Name
-from bot.learning.answer import DEFAULT_EXAMPLES, MOST_EXAMPLES
+from bot.learning.answer import DEFAULT_EXAMPLES, MAX_EXAMPLES
 
 MOST_BYTES = 25 * 1024 * 1024
 MOST_VALUES = 500_000
@@ -24,7 +24,7 @@ class Switch(BaseModel, frozen=True, extra="forbid"):
 class Question(AboutTeam, frozen=True):
     rules: list[Name] = Field([], max_length=1_000, description="Separated by commas. None means all.")
     file_type: str = Field("", max_length=LONGEST_NAME, description="Only examples from such files, as in `.py`.")
-    limit: int = Field(DEFAULT_EXAMPLES, ge=0, le=MOST_EXAMPLES, description="The most examples to answer with.")
+    limit: int = Field(DEFAULT_EXAMPLES, ge=0, le=MAX_EXAMPLES, description="The most examples to answer with.")
 
 
 class Receipt(BaseModel, frozen=True):

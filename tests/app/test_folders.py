@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.model import verdict
 from tests.support.sample import BASE, BEFORE, BUGGY, CHANGE, CONFIG, FILE, bugs, finding
 
 BILLING_GATED = "overrides:\n  - paths: [billing/]\n    fail_on: major\n"
@@ -21,6 +22,20 @@ async def test_a_finding_meets_the_gate_and_the_comment_line_of_its_own_folder(b
     model.findings = major
     pull = await bot.review(repo, docs)
     assert (pull.check.conclusion, pull.threads) == ("success", [])
+
+
+@pytest.mark.parametrize("gated_first", [True, False])
+async def test_a_finding_in_a_gated_folder_is_not_merged_with_one_outside_it(bot, repo, model, gated_first):
+    repo.commit({CONFIG: "overrides: [{paths: [rates/], fail_on: minor}]\n"})
+    inside, outside = bugs(1, "rates", severity="minor"), bugs(1, "docs")
+    (files, model.findings), (more, later) = (inside, outside) if gated_first else (outside, inside)
+    pull = await bot.review(repo, files)
+
+    model.findings = later
+    model.always("meta-review", verdict("reject"))
+    pull.push(more)
+    await bot.settle()
+    assert (pull.check.conclusion, len(pull.threads)) == ("failure", 2)
 
 
 async def test_a_file_that_is_moved_out_of_a_gated_folder_takes_the_gate_along(bot, github, model):

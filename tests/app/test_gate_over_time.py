@@ -5,7 +5,7 @@ import math
 import pytest
 
 from tests.support.model import finding, report, verdict
-from tests.support.sample import CALLER_FILE, CHANGE, CONFIG, FILE, GUARD, GUARDED_CALLER
+from tests.support.sample import BUGGY, CALLER_FILE, CHANGE, CONFIG, FILE, GUARD, GUARDED_CALLER, bugs
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +58,43 @@ async def test_a_push_to_a_skipped_authors_closed_pull_request_is_reviewed_when_
     pull.close()
     pull.move_head(repo.git.commit_to(pull.ref, pull.head_sha, CHANGE))  # GitHub sends no event for it
     pull.reopen()
+    await worker.attempt("review")
+
+    assert pull.check.conclusion == "failure"
+
+
+@pytest.mark.parametrize("moved", [False, True], ids=["a new policy", "a move to a gated folder"])
+async def test_what_was_silenced_as_a_lesser_finding_gates_once_the_gate_comes_down_to_it(worker, repo, model, moved):
+    repo.commit({CONFIG: "overrides: [{paths: [rates/], fail_on: minor}]"})
+    files, model.findings = bugs(1, "tools", severity="minor", confidence=0.6)
+    model.always("meta-review", verdict("reject"))
+    pull = repo.open_pull(files)
+    await worker.attempt("review")
+    assert (pull.check.conclusion, pull.threads) == ("success", [])
+
+    if moved:
+        there, model.findings = bugs(1, "rates", severity="minor", confidence=0.6)
+        pull.push(dict.fromkeys(files) | there)
+    else:
+        repo.commit({CONFIG: "fail_on: minor"})
+        pull.push({"README.md": "# Rates\n"})
+    await worker.attempt("review")
+
+    assert pull.check.conclusion == "failure"
+
+
+async def test_a_fixed_major_that_is_found_again_as_minor_is_still_serious_to_every_stage(worker, repo, model):
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    model.findings = []
+    model.always("recheck", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
+    pull.push({CALLER_FILE: GUARDED_CALLER})
+    await worker.attempt("review")
+    assert pull.check.conclusion == "success"
+
+    model.findings = [finding(severity="minor", confidence=0.6)]
+    model.always("meta-review", verdict("reject"))
+    pull.push({FILE: BUGGY + "\n\nFIRST = instalment(None, 0)\n"})
     await worker.attempt("review")
 
     assert pull.check.conclusion == "failure"

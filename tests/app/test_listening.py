@@ -247,6 +247,14 @@ async def test_a_concession_whose_posting_is_not_confirmed_is_paid_for_and_poste
     assert (len(pull.replies), len(model.asked("reply")), pull.check.conclusion) == (1, 1, "success")
 
 
+async def test_dismissing_a_finding_as_real_takes_back_an_earlier_disagreement(bot, pull, says):
+    await says("Not an issue.", "disagrees")
+    await says("/keeneye dismiss real after all, tracked elsewhere", "defers")
+
+    assert [verdict for _, verdict, _ in await votes(bot)] == ["wrong", "withdrawn"]
+    assert (pull.check.conclusion, len(pull.replies)) == ("success", 1)
+
+
 # Resolving
 
 

@@ -42,6 +42,12 @@ def test_thin_evidence_sets_no_threshold_for_reviews(cases):
     assert taught(cases).review_thresholds == {}
 
 
+@pytest.mark.parametrize(("useful", "expected"), [(0, {}), (1, {}), (5, {"design": 0.61})])
+def test_once_lessons_are_written_a_threshold_needs_useful_findings_above_it(useful, expected):
+    learned = taught(rated("noise", 20), rated("useful", useful, confidence=0.9), lessons_written=True)
+    assert learned.review_thresholds == expected
+
+
 def test_what_was_undone_sets_no_threshold():
     cases = rated("noise", 9)
     assert taught(cases, exempt=Exempt(rules={"design"})).review_thresholds == {}

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from bot.learning.lessons import reweigh
+from bot.learning.lessons import Lesson, reweigh
 from bot.learning.writing import is_due, keep_edits, write_lessons
 from tests.learning.history import BUG, case, found, lesson_from, outcome, rated, vote
 from tests.support.model import call, http_error
@@ -60,6 +60,7 @@ async def test_a_lesson_that_the_votes_do_not_bear_out_is_dropped(write, model, 
         pytest.param([case(found(), *(vote("noise", actor=actor) for actor in "abcde"))], id="one finding, many votes"),
         pytest.param([case(found(n), outcome("dismissed", n)) for n in range(9)], id="dismissals"),
         pytest.param(rated("noise", 5, rule_id="security"), id="security"),
+        pytest.param(rated("noise", 5, rule_id="B602", security=True), id="security by its tool's tags"),
         pytest.param(rated("noise", 5, message=""), id="text blanked by retention"),
         pytest.param(
             [case(found(n), vote("noise", n, url=f"https://x/a/b/pull/7#discussion_r{n}")) for n in range(5)],
@@ -93,6 +94,12 @@ async def test_prose_or_a_failure_is_no_decision(model, answer):
     model.on("lessons", answer)
     async with metered(model) as meter:
         assert await write_lessons(rated("noise", 3), (), (), meter) is None
+
+
+async def test_a_lesson_that_masking_makes_too_long_can_still_be_read_back(write):
+    sentence = "Don't flag postgres://shop:x7Kq2Zp9@db.shop.net/shop ".ljust(300, "a")
+    [written] = await write(rated("noise", 3), lesson(sentence, ALL))
+    assert "x7Kq2Zp9" not in Lesson.model_validate(written.model_dump()).sentence
 
 
 async def test_one_malformed_lesson_does_not_cost_the_others(write):

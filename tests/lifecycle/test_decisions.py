@@ -89,6 +89,8 @@ BALLOTS = {
     "no view": ([(2, "defers"), (3, "asks"), (4, "aside")], None, ""),
     "a change of mind": ([(2, "disagrees"), (3, "agrees")], Vote.USEFUL, "agrees at 3"),
     "putting off what they agreed with": ([(2, "agrees"), (3, "defers")], Vote.USEFUL, "agrees at 2"),
+    "putting off what they had disputed": ([(2, "disagrees"), (3, "defers")], None, ""),
+    "disputing what they had put off": ([(2, "defers"), (3, "disagrees")], Vote.WRONG, "disagrees at 3"),
     "words after a thumb": ([(2, "👍"), (3, "disagrees")], Vote.WRONG, "disagrees at 3"),
     "a thumb against their words": ([(2, "disagrees"), (3, "👍")], Vote.USEFUL, ""),
     "a thumb with their words": ([(2, "disagrees"), (3, "👎")], Vote.WRONG, "disagrees at 2"),

@@ -67,6 +67,13 @@ def test_an_exemplar_drops_a_major_only_as_a_false_positive_of_its_kind(review, 
     assert outcome(review(base=base)) == expected
 
 
+@pytest.mark.parametrize(("severity", "expected"), [("major", "major"), ("minor", "meta-review")])
+def test_a_built_in_exemplar_drops_only_a_lesser_finding(review, model, severity, expected):
+    model.findings = [finding(severity=severity, category="security", confidence=0.6)]
+    model.on("meta-review", verdict("reject", exemplar="sql-built-from-literals"))
+    assert outcome(review()) == expected
+
+
 def test_an_exemplar_that_the_change_brings_along_proves_nothing(review, model):
     model.findings = [finding(confidence=0.6)]
     model.on("meta-review", verdict("reject", exemplar="ours"))

@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from bot.domain.errors import InputError
 from bot.domain.events import Event, told_apart
 from bot.domain.tasks import Access, Repository
-from bot.learning.answer import MOST_EXAMPLES, Calibration
+from bot.learning.answer import MAX_EXAMPLES, Calibration
 from bot.learning.cases import RECENT
 from bot.learning.learned import Learned
 from bot.learning.profiles import replay
@@ -149,7 +149,7 @@ async def test_a_team_learns_from_the_newest_ratings_and_a_withdrawal_brings_an_
 async def test_a_client_draws_the_same_lessons_from_the_answer(db):
     for team in (TEAM, *(f"owner{n}/app" for n in range(4))):
         await add(db, rated(12), team)
-    sent = (await calibration(db, limit=MOST_EXAMPLES)).model_dump_json()
+    sent = (await calibration(db, limit=MAX_EXAMPLES)).model_dump_json()
     theirs = Calibration.model_validate_json(sent).to_learned()
     async with db.read() as tx:
         ours = await learning.learned(tx, await repositories.find_team(tx, TEAM))

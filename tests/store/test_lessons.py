@@ -131,6 +131,21 @@ async def test_without_a_decision_the_lessons_stay_and_the_next_tries_grow_apart
 
 
 @on_sqlite
+async def test_votes_in_which_the_model_finds_no_lesson_silence_no_category(settings, db, model):
+    past = history(["noise"] * 8)
+    model.on("lessons", "I would rather not.", written())
+    silenced = []
+    for arrived, polls in ((past[:2], 5), (past, 5), (past, 15)):
+        await arrive(db, arrived)
+        await write_lessons(settings, db, after_polls=polls)
+        async with db.read() as tx:
+            thresholds = (await learning.learned(tx, 1)).review_thresholds
+            assert (await learning.lesson_list(tx, 1)).review_thresholds == thresholds
+        silenced.append(list(thresholds))
+    assert silenced == [[], ["design"], []]
+
+
+@on_sqlite
 async def test_a_spent_cap_puts_off_only_its_own_repositorys_lessons(settings, db, model):
     async with db.write() as tx:
         await spending.settle(tx, await spending.reserve(tx, 1, 1, 0, False), settings.max_dollars_per_day)
@@ -187,9 +202,13 @@ async def test_after_an_upgrade_old_votes_lead_to_lessons_unless_they_were_undon
 
 
 def as_of_the_first_release(file):
-    """Leaves a backup the tables of learning, which have not changed since."""
+    """Leaves a backup the tables of learning, without the one column that they have gained since."""
     header, kept = backup_file.verified_header(file), ("repositories", "events", "exemptions", "profiles")
     pages = [page for page in backup_file.pages(file) if page.table in kept or page.table.endswith("cases")]
+    for page in (page for page in pages if page.table == "repositories"):
+        newer = page.columns.index("lessons_written_at")
+        for values in (page.columns, *page.rows):
+            del values[newer]
     file.unlink()
     backup_file.save(file, header.model_copy(update={"revision": "0001"}), pages)
 

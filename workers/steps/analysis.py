@@ -18,7 +18,7 @@ from bot.github.payloads import Pull
 from bot.lifecycle.threads import Thread
 from bot.review.learning import decisions_in
 from bot.review.pipeline import review_and_track
-from bot.review.reuse import patches_of
+from bot.review.reuse import patches_of, still_valid
 from bot.review.subject import Earlier, Subject
 from bot.store import counters, events, learning, marks, proposals, pulls, rounds, threads
 from bot.store.database import now
@@ -93,14 +93,17 @@ def _earlier(
         git = code.fetched.git
         return load_change(git, head, code.fetched.head, only=ours) if head and git.has_commit(head) else None
 
-    patches = (baseline and baseline.patches) or {}
+    patches: Mapping[str, Patch] = (baseline and baseline.patches) or {}
     ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
     ours |= {proof.file for thread in known if (proof := thread.finding.proof)}
+    pushed = since(baseline.head if baseline else None)
+    if baseline and baseline.report:
+        patches = still_valid(patches, baseline.report.gates, code.policy.config.gates(code.change), pushed)
     return replace(
         Earlier.of(known, baseline.report if baseline else None),
         head=code.fetched.head,
         patches={} if afresh else patches,
-        pushed=since(baseline.head if baseline else None),
+        pushed=pushed,
         moved=since(findings_at),
     )
 

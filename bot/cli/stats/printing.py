@@ -12,7 +12,7 @@ from bot.domain.phrases import count, dollars
 from bot.learning.insights import Gate, Precision, Resolution
 from bot.learning.profiles import RuleProfile
 from bot.learning.stats import Cost, Stats
-from bot.learning.thresholds import FEWEST_RATED
+from bot.learning.thresholds import MIN_RATED
 from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
 
 _BAR = 20
@@ -115,7 +115,7 @@ def _noisy(page: Page, stats: Stats) -> None:
         return
     page.heading("Noisy categories")
     if not stats.noisy_categories:
-        page.prose(f"None with {FEWEST_RATED} or more ratings had over half of its findings dismissed.")
+        page.prose(f"None with {MIN_RATED} or more ratings had over half of its findings dismissed.")
     for rule, each in stats.noisy_categories.items():
         page.line("  ", (rule, "yellow"), f"  {each.dismissed:,} of {_rated(each):,} dismissed")
 
