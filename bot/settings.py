@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -18,9 +19,17 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from bot.domain.errors import InputError
+from bot.domain.text import decode_document
 
 STORABLE = (
     "anthropic_api_key",
@@ -33,6 +42,11 @@ STORABLE = (
     "github_api_url",
     "public_url",
 )
+CREDENTIALS = (
+    *("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "github_token", "admin_token", "api_key"),
+    *("app_id", "webhook_secret", "client_id", "client_secret", "database_url", "redis_url"),
+)
+"""Each may come from a file instead, which its variable with `_FILE` added names. So may the private key."""
 CALLBACK_PATH = "/login/github/callback"
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -105,6 +119,23 @@ class Settings(BaseSettings):
     purge_after_days: float = Field(30, ge=0, le=36_500)
 
     @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _from_files())
+
+    @classmethod
+    def variable(cls, name: str) -> str:
+        """Returns the variable that sets a field."""
+        alias = cls.model_fields[name].validation_alias
+        return str(alias.choices[0] if isinstance(alias, AliasChoices) else alias or f"KEENEYE_{name.upper()}")
+
+    @classmethod
     def from_environment(cls) -> Self:
         """A variable wins over what set-up stored."""
         given = cls._read({})
@@ -130,6 +161,11 @@ class Settings(BaseSettings):
                 '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
             ) from None
 
+    @field_validator(*(name for name in CREDENTIALS if name != "webhook_secret"), mode="before")
+    @classmethod
+    def _unwrapped(cls, value: object) -> object:
+        return (unwrap(value) or None) if isinstance(value, str) else value
+
     @field_validator("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "admin_token", "client_secret")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
@@ -145,11 +181,6 @@ class Settings(BaseSettings):
         if text and not re.fullmatch(r"wrkspc_\w+", text, re.ASCII):
             raise ValueError("use the ID that begins with wrkspc_, from Settings → Workspaces in the Claude Console")
         return text or None
-
-    @field_validator("client_id")
-    @classmethod
-    def _stripped(cls, text: str | None) -> str | None:
-        return text and text.strip()
 
     @field_validator("anthropic_base_url", "foundry_base_url")
     @classmethod
@@ -195,9 +226,16 @@ class Settings(BaseSettings):
     @field_validator("redis_url")
     @classmethod
     def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and urlsplit(url.get_secret_value()).scheme not in ("redis", "rediss", "unix"):
+        address = re.sub(r"^valkey", "redis", url.get_secret_value()) if url else None
+        if address and urlsplit(address).scheme not in ("redis", "rediss", "unix"):
             raise ValueError("use an address such as redis://localhost:6379 or rediss://host:6380")
-        return url
+        return SecretStr(address) if address else None
+
+    @property
+    def webhook_secrets(self) -> set[str]:
+        """The secret as given and unwrapped. It is free text, so quotes and spaces may be part of what GitHub has."""
+        given = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        return {given, unwrap(given)} - {""}
 
     @property
     def missing_app_settings(self) -> list[str]:
@@ -231,7 +269,8 @@ class Settings(BaseSettings):
     @property
     def secrets(self) -> tuple[str, ...]:
         """Values that must never be posted or logged."""
-        return tuple(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        values = {value.get_secret_value() for _, value in self if isinstance(value, SecretStr)}
+        return tuple(sorted(values | self.webhook_secrets, key=len, reverse=True))
 
     @property
     def admin_token_file(self) -> Path:
@@ -252,6 +291,29 @@ class Settings(BaseSettings):
 
     def allows(self, owner: str) -> bool:
         return not self.allowed_owners or owner.lower() in self.allowed_owners
+
+
+def unwrap(value: str) -> str:
+    """Returns a value without the line end that secret stores add, or the quotes that `docker --env-file` keeps."""
+    text = value.lstrip("\ufeff").strip()
+    return text[1:-1].strip() if re.fullmatch(r"""(["']).*\1""", text, re.DOTALL) else text
+
+
+def _from_files() -> dict[str, str]:
+    """Returns the credentials whose variable is unset, and whose `_FILE` variable names a file."""
+    values = {}
+    for name in CREDENTIALS:
+        variable = Settings.variable(name)
+        path = unwrap(os.environ.get(f"{variable}_FILE", ""))
+        if not path or os.environ.get(variable):
+            continue
+        try:
+            values[name] = decode_document(Path(path).expanduser().read_bytes()).strip()
+        except OSError as error:  # without the path, since people put the secret itself there
+            raise InputError(f"{variable}_FILE names no file that can be read: {error.strerror}.") from None
+        if not values[name]:
+            raise InputError(f"{variable}_FILE names an empty file. Fill it, or unset the variable.")
+    return values
 
 
 def _stored(path: Path) -> dict[str, Any]:

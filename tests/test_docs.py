@@ -4,20 +4,14 @@ import re
 from pathlib import Path
 
 import pytest
-from pydantic import AliasChoices
 from typer.main import get_command
 
 from bot.cli.main import app
-from bot.settings import Settings
+from bot.settings import CREDENTIALS, Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(PAGES.values())
-
-
-def variable_of(name):
-    alias = Settings.model_fields[name].validation_alias
-    return alias.choices[0] if isinstance(alias, AliasChoices) else alias or f"KEENEYE_{name.upper()}"
 
 
 def commands(command=None, name="keeneye"):
@@ -38,8 +32,8 @@ def anchors_in(text):
 
 def test_every_setting_is_in_the_manual_with_its_real_default():
     for name, field in Settings.model_fields.items():
-        rows = re.findall(rf"^\|[^|]*`{variable_of(name)}`[^|]*\| ([^|]*) \|", MANUAL, re.MULTILINE)
-        assert variable_of(name) in MANUAL, name
+        rows = re.findall(rf"^\|[^|]*`{Settings.variable(name)}`[^|]*\| ([^|]*) \|", MANUAL, re.MULTILINE)
+        assert Settings.variable(name) in MANUAL, name
         if type(field.default) in (int, float):
             assert set(rows) == {f"{field.default:g}"}, name
         elif name.endswith("_model") and field.default:
@@ -48,7 +42,8 @@ def test_every_setting_is_in_the_manual_with_its_real_default():
 
 def test_every_variable_in_the_manual_exists():
     of_options = {parameter.envvar for _, command in commands() for parameter in command.params}
-    known = {*map(variable_of, Settings.model_fields), *of_options}
+    known = {*map(Settings.variable, Settings.model_fields), *of_options}
+    known |= {f"{Settings.variable(name)}_FILE" for name in CREDENTIALS}
     assert set(re.findall(r"\bKEENEYE_[A-Z_]+", MANUAL)) <= known
 
 

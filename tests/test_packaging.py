@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from tests.support.app import Backend, only_on
 from tests.support.repos import Checkout
 from tests.support.sample import BASE, CHANGE
 from tests.support.server import Server
@@ -32,9 +33,13 @@ PERMISSION_FOR_EVENT = {
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def uv():
+    return shutil.which("uv") or shutil.which("uv", path=ROOT / ".tools/bin") or pytest.skip("uv is not installed")
+
+
+@pytest.fixture(scope="module")
+def installed(uv, tmp_path_factory):
     """The unpacked wheel, built from what Docker would be given, by way of the source distribution."""
-    uv = shutil.which("uv") or shutil.which("uv", path=ROOT / ".tools/bin") or pytest.skip("uv is not installed")
     folder = tmp_path_factory.mktemp("wheel")
     source = copy_docker_context(folder / "source")
     built = subprocess.run([uv, "build", "--quiet", "--out-dir", folder, source], capture_output=True, text=True)
@@ -103,6 +108,27 @@ def test_the_wheel_reviews_a_change_far_from_the_checkout(installed, keeneye, mo
     report = json.loads(run_keeneye(installed, "review", "--format", "json", cwd=tmp_path, env=keeneye.env))
 
     assert [found["title"] for found in report["findings"]] == [model.findings[0]["title"]]
+
+
+@only_on(Backend("arq", "postgres"))
+@pytest.mark.timeout(600)  # it downloads them
+def test_the_lowest_declared_versions_serve_a_review(uv, stopped_app, repo, tmp_path):
+    environment = tmp_path / "lowest"
+    for command in (
+        ["venv", "--python", sys.executable, environment],
+        ["pip", "install", "--python", environment, "--resolution", "lowest-direct", "-r", "pyproject.toml", "-e", "."],
+    ):
+        done = subprocess.run([uv, *command], cwd=ROOT, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    locked = {path.name for path in Path(sysconfig.get_path("purelib")).glob("*.dist-info")}
+    assert {path.name for path in environment.glob("lib/*/site-packages/*.dist-info")} - locked
+
+    stopped_app.executable, stopped_app.forked = environment / "bin/keeneye", False
+    stopped_app.start()
+    pull = repo.open_pull()
+
+    assert stopped_app.wait_for_check(pull).conclusion == "neutral"
+    assert len(pull.threads) == 1
 
 
 def test_the_images_health_check_tells_a_working_server_from_a_failing_one(app):

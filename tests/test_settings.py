@@ -1,11 +1,16 @@
+import base64
+import json
 import os
+import textwrap
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
+from pydantic import SecretStr
 
 from bot.domain.errors import InputError
-from bot.settings import Settings
+from bot.github.app import App
+from bot.settings import CREDENTIALS, Settings
 
 
 def read(**variables):
@@ -53,6 +58,8 @@ def test_github_may_be_plain_http_on_loopback(url):
         ("ANTHROPIC_API_KEY", "“hunter2”"),
         ("ANTHROPIC_API_KEY", "hunter2\nhunter2"),
         ("ANTHROPIC_WORKSPACE_ID", "My workspace"),
+        ("ANTHROPIC_API_KEY_FILE", "hunter2"),
+        ("KEENEYE_ADMIN_TOKEN_FILE", os.devnull),
         ("ANTHROPIC_BASE_URL", "gateway.example.com"),
         ("ANTHROPIC_BASE_URL", "https://gateway.example.com:port"),
         ("KEENEYE_GITHUB_API_URL", "http://git.example.com"),
@@ -71,6 +78,58 @@ def test_a_bad_value_is_named_by_its_variable_and_no_secret_is_repeated(name, va
     with pytest.raises(InputError, match=f"^{name}") as raised:
         read(**{name: value})
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("form", ["{}", "{}\n", "{}\r\n", "\ufeff{}", ' "{}" ', "'{}'\n"])
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_credential_is_read_as_stores_hand_it_over(form, in_a_file, tmp_path):
+    values = {name: f"redis://{name}" for name in CREDENTIALS}
+    variables = {Settings.variable(name): form.format(value) for name, value in values.items()}
+    if in_a_file:
+        for variable, text in variables.items():
+            (tmp_path / variable).write_text(text, "utf-16" if "\r" in text else "utf-8")
+        variables = {f"{variable}_FILE": str(tmp_path / variable) for variable in variables}
+    settings = read(**variables)
+
+    assert values.pop("webhook_secret") in settings.webhook_secrets
+    for name, value in values.items():
+        assert getattr(settings, name) in (value, SecretStr(value)), name
+
+
+def test_a_webhook_secret_may_really_have_quotes():
+    assert read(KEENEYE_WEBHOOK_SECRET='"hunter2"').webhook_secrets == {'"hunter2"', "hunter2"}
+
+
+def test_a_variable_wins_over_its_file_and_a_file_over_what_was_stored(tmp_path):
+    (tmp_path / "credentials.json").write_text('{"app_id": "1"}')
+    (tmp_path / "id").write_text("2")
+    variables = {"KEENEYE_DATA_DIR": str(tmp_path), "KEENEYE_APP_ID_FILE": str(tmp_path / "id")}
+
+    assert (read(**variables).app_id, read(**variables, KEENEYE_APP_ID="3").app_id) == ("2", "3")
+
+
+def test_valkey_is_redis():
+    assert read(KEENEYE_REDIS_URL="valkeys://host:1").redis_url == SecretStr("rediss://host:1")
+
+
+PRIVATE_KEY_FORMS = {
+    "escaped": lambda pem: pem.replace("\n", "\\n"),
+    "escaped twice, from Windows": lambda pem: pem.replace("\n", "\\\\r\\\\n"),
+    "JSON": json.dumps,
+    "spaces": lambda pem: pem.replace("\n", " "),
+    "joined": lambda pem: pem.replace("\n", ""),
+    "indented": lambda pem: textwrap.indent(pem, "    "),
+    "Base64": lambda pem: base64.b64encode(pem.encode()).decode(),
+    "wrapped Base64": lambda pem: base64.encodebytes(pem.encode()).decode(),
+    "body alone": lambda pem: "".join(pem.splitlines()[1:-1]),
+}
+
+
+@pytest.mark.parametrize("form", PRIVATE_KEY_FORMS)
+async def test_the_private_key_signs_in_whatever_became_of_its_line_breaks(github, form):
+    key = PRIVATE_KEY_FORMS[form](github.env["KEENEYE_PRIVATE_KEY"])
+
+    assert await App(read(**github.env | {"KEENEYE_PRIVATE_KEY": key})).slug()
 
 
 def test_secrets_are_listed_for_redaction_and_never_printed():

@@ -37,7 +37,7 @@ def serialize(job: dict[str, Any]) -> bytes:
 async def open_redis(url: str) -> AsyncIterator[ArqRedis]:
     """Connects on first use. redis-py reads the URL, since arq's own reader mishandles passwords and TLS."""
     options: dict[str, Any] = {"socket_timeout": TIMEOUT_SECONDS, "socket_connect_timeout": TIMEOUT_SECONDS}
-    if url.startswith("rediss:"):
+    if url.startswith("rediss:") and "ssl_cert_reqs=none" not in url:
         options["ssl_check_hostname"] = True
     pool = BlockingConnectionPool.from_url(url, **options)
     try:

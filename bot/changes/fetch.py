@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from bot.changes.git import Git
 from bot.changes.process import GitError, GitRefusal, inherited
 from bot.domain.errors import InputError
+from bot.network import CERTIFICATE_ADVICE
 
 _TIMEOUT_SECONDS = 900
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -91,5 +92,6 @@ def _explained(complaint: str) -> Exception:
     if missing or _COMMIT_REFUSED.search(complaint):
         return NotOnHost("The host does not have the pull request's commits yet, or no longer has them.")
     if _HOST_TROUBLE.search(complaint):
-        return HostUnavailable(f"The repository could not be fetched: {complaint}")
+        advice = f" {CERTIFICATE_ADVICE}" if "certificate" in complaint else ""
+        return HostUnavailable(f"The repository could not be fetched: {complaint}{advice}")
     return GitRefusal("fetch", complaint)

@@ -1,6 +1,8 @@
 """Acting as the GitHub App: its identity, and tokens that open no more than a job needs."""
 
 import asyncio
+import base64
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -8,7 +10,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_der_private_key
 from githubkit import AppAuthStrategy
 from githubkit.exception import GitHubException, RequestFailed
 from pydantic import BaseModel, Field
@@ -43,7 +45,7 @@ class Scope:
 class App:
     def __init__(self, settings: Settings) -> None:
         self.hosts = Hosts(settings.github_api_url)
-        self.id = (settings.app_id or "").strip()
+        self.id = settings.app_id or ""
         self.client = Client(githubkit_client(self.hosts, AppAuthStrategy(self.id, _private_key(settings))), self.hosts)
         self._grants: dict[Scope, Grant] = {}
         self._minting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -130,19 +132,29 @@ def clock_of(response: httpx.Response) -> datetime | None:
 
 
 def _private_key(settings: Settings) -> str:
+    """Returns the App's key as a clean PEM text."""
     variable = "KEENEYE_PRIVATE_KEY" if settings.private_key else "KEENEYE_PRIVATE_KEY_FILE"
     try:
         if settings.private_key:
-            key = settings.private_key.get_secret_value().replace("\\n", "\n")  # as one-line env files hold it
+            text = settings.private_key.get_secret_value()
         else:
-            key = decode_document(settings.private_key_file.read_bytes()) if settings.private_key_file else ""
-        loaded = load_pem_private_key(key.strip().encode(), None, unsafe_skip_rsa_key_validation=True)
+            text = decode_document(settings.private_key_file.read_bytes()) if settings.private_key_file else ""
+        key = load_der_private_key(_key_bytes(text), None, unsafe_skip_rsa_key_validation=True)
     except OSError as error:
         raise InputError(f"{variable}: {settings.private_key_file} cannot be read: {error.strerror}.") from None
     except (ValueError, TypeError):
-        loaded = None
-    if not isinstance(loaded, RSAPrivateKey):  # another kind would fail later, as if GitHub had not answered
+        key = None
+    if not isinstance(key, RSAPrivateKey):  # another kind would fail later, as if GitHub had not answered
         raise InputError(
-            f"{variable} does not hold a private key. Use the whole .pem file from the App's settings on GitHub."
+            f"{variable} does not hold a private key. Use the whole .pem file from the App's settings on GitHub: "
+            "its text in KEENEYE_PRIVATE_KEY, or its path in KEENEYE_PRIVATE_KEY_FILE."
         )
-    return key.strip()
+    return key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
+
+
+def _key_bytes(text: str) -> bytes:
+    """Returns the DER inside a PEM text, whose line breaks may be escaped or lost, or which is in Base64 once more."""
+    text = re.sub(r"\\+[nr]", "", text)
+    armoured = re.search(r"PRIVATE KEY-----(.*?)-----END", text, re.DOTALL)
+    decoded = base64.b64decode(armoured[1] if armoured else text)  # it passes over quotes and white space
+    return _key_bytes(decoded.decode()) if b"PRIVATE KEY-----" in decoded else decoded

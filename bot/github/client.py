@@ -2,11 +2,9 @@
 
 import asyncio
 import re
-import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, Protocol
 
 import httpx
@@ -18,6 +16,7 @@ from githubkit.exception import GitHubException, RequestFailed
 from bot.domain.redaction import redact
 from bot.github.errors import RateLimitedError, RefusedError, UnavailableError, seconds_until_allowed, translate
 from bot.github.hosts import Hosts
+from bot.network import trusted_certificates
 
 Json = dict[str, Any]
 TIMEOUT_SECONDS = 20  # GitHub itself gives up after 10
@@ -145,14 +144,8 @@ def githubkit_client(hosts: Hosts, auth: BaseAuthStrategy) -> GitHub[Any]:
         base_url=f"{hosts.api}/",
         user_agent="keeneye",
         timeout=TIMEOUT_SECONDS,
-        ssl_verify=_trusted_certificates(),
+        ssl_verify=trusted_certificates(),
         cache_strategy=MemCacheStrategy(),
         http_cache=False,
         auto_retry=False,  # it would repeat a POST, and sleep through a rate limit
     )
-
-
-@cache
-def _trusted_certificates() -> ssl.SSLContext:
-    """Loading them takes longer than most requests do."""
-    return httpx.create_ssl_context()

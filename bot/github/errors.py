@@ -6,6 +6,8 @@ from collections.abc import Mapping
 
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
 
+from bot.network import connection_trouble
+
 SECONDARY_LIMIT_SECONDS = 60
 _TOO_FAST = re.compile(r"rate limit|submitted too quickly|'abuse'", re.IGNORECASE)  # the last two come as a 422
 
@@ -36,7 +38,8 @@ def translate(error: GitHubException, what: str) -> GitHubError:
     if isinstance(error, RateLimitExceeded):
         return RateLimitedError(error.retry_after.total_seconds())
     if not isinstance(error, RequestFailed):
-        return UnavailableError(f"GitHub did not answer {what}.")
+        trouble = connection_trouble(error)
+        return UnavailableError(f"GitHub cannot be reached: {trouble}" if trouble else f"GitHub did not answer {what}.")
     response = error.response
     status, said = response.status_code, _complaint(error)
     if status == 429 or (status in (403, 422) and _TOO_FAST.search(said)):

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, cast
 
+from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
 from bot.domain.text import well_formed
 from bot.llm.model import MALFORMED, Json, ModelError, PassingFault, Reply, Request, Tier
 from bot.llm.providers import WORKSPACE_HEADER, Client, Provider, provider_of, why_no_model
+from bot.network import connection_trouble, trusted_certificates
 from bot.settings import Settings
 
 if TYPE_CHECKING:
@@ -65,6 +67,9 @@ class Claude:
         except APIStatusError as error:
             raise self._explain(error, request.tier) from error
         except APIConnectionError as error:
+            if trouble := connection_trouble(error):
+                message = f"{self.provider.title} cannot be reached: {trouble}"
+                raise ModelError(message, interruption=Interruption.OUTAGE) from error
             raise PassingFault(self.provider.title, "the connection failed") from error
         except self.provider.credential_errors() as error:
             raise self._not_signed_in(error) from error
@@ -78,7 +83,10 @@ class Claude:
         if reason := why_no_model(self.settings):
             raise ModelError(reason, general=True)
         try:
+            trusted_certificates()  # the SDK reads the same variables
             return self.provider.client()
+        except InputError as error:
+            raise ModelError(str(error), general=True) from error
         except self.provider.credential_errors() as error:
             raise self._not_signed_in(error) from error
 

@@ -16,6 +16,7 @@ from bot.domain.redaction import redact
 from bot.learning.answer import MAX_EXAMPLES, Calibration
 from bot.learning.stats import Stats
 from bot.learning.summaries import LessonList, LessonSummary
+from bot.network import connection_trouble, trusted_certificates
 from bot.settings import is_loopback
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
@@ -59,7 +60,7 @@ def address(url: str) -> str:
 class Server:
     def __init__(self, url: str, key: str) -> None:
         self.url = address(url)
-        self._key = key.strip()
+        self._key = key
         if not self._key:
             raise InputError(f"Set KEENEYE_API_KEY to the team's key for {self.url}. `keeneye keys` makes one there.")
         if not re.fullmatch(r"[ -~]+", self._key):
@@ -124,11 +125,13 @@ class Server:
                 headers={"Authorization": f"Bearer {self._key}"},
                 timeout=_TIMEOUT,
                 follow_redirects=False,
+                verify=trusted_certificates(),
                 trust_env=self.url.startswith("https:"),  # plain HTTP must not leave this machine for a proxy
                 **content,
             )
         except httpx.HTTPError as error:
-            raise ServerError(f"{self.url} cannot be reached: {str(error) or type(error).__name__}.") from error
+            cause = connection_trouble(error) or f"{str(error) or type(error).__name__}."
+            raise ServerError(f"{self.url} cannot be reached: {cause}") from error
         if response.status_code in (401, 403):
             raise KeyRefused(f"{self.url} does not accept KEENEYE_API_KEY for {team}. Check the key and --team.")
         return response

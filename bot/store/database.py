@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from datetime import UTC, datetime
+from ssl import SSLCertVerificationError
 from typing import Any
 
 from filelock import AsyncFileLock
@@ -17,6 +18,7 @@ from bot.domain.redaction import redact
 from bot.settings import Settings
 from bot.store.migrate import migrate
 from bot.store.one_trip import run_statements_in_one_trip
+from bot.store.postgres import postgres_engine
 from bot.store.tables import jobs
 
 Tx = AsyncConnection
@@ -106,7 +108,7 @@ def database_url(settings: Settings, named_by: str = _VARIABLE) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite+aiosqlite", database=str(settings.data_dir / "keeneye.db"))
     try:
-        url = make_url(settings.database_url.get_secret_value().strip())
+        url = make_url(settings.database_url.get_secret_value())
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
@@ -114,8 +116,7 @@ def database_url(settings: Settings, named_by: str = _VARIABLE) -> URL:
     if url.get_backend_name() in ("postgres", "postgresql"):
         if "@" in f"{url.host}{url.database}":  # errors show the host, which would be the rest of the password
             raise InputError(f"{named_by} has an @ too many. Percent-encode the password: %40 stands for @.")
-        query = {"ssl" if name == "sslmode" else name: value for name, value in url.query.items()}
-        return url.set(drivername="postgresql+asyncpg", query=query)
+        return url.set(drivername="postgresql+asyncpg")
     raise InputError(f"{named_by} must look like postgresql://user:password@host/name or sqlite:///path.db.")
 
 
@@ -154,12 +155,17 @@ async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterato
         raise
     except Exception as error:  # asyncpg's refusals share no base class with the rest
         root = error.orig if isinstance(error, DBAPIError) else error
+        if isinstance(root, SSLCertVerificationError):
+            raise InputError(
+                f"The certificate of the database at {url.host} is not trusted ({root.verify_message}). "
+                f"In {named_by}, name the host's CA file with sslrootcert=PATH."
+            ) from error
         lost = isinstance(root, OSError) or "connection is closed" in str(root)  # which has no code
         passing = lost or str(getattr(root, "sqlstate", "")).startswith(_PASSING_STATES)
         kind = DatabaseAwayError if passing and engine.dialect.name == "postgresql" else InputError
         cause = redact(str(root), settings.secrets)
         variable = named_by if settings.database_url else "KEENEYE_DATA_DIR"
-        shown = url.difference_update_query(["password"])
+        shown = url.difference_update_query(["password", "sslpassword"])
         raise kind(f"The database at {shown} cannot be opened: {cause}. Check {variable}.") from error
     finally:
         await engine.dispose()
@@ -175,11 +181,9 @@ def _end_idle_transactions(engine: AsyncEngine, seconds: float) -> None:
 
 
 def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
-    options: dict[str, Any] = {"hide_parameters": True}
     if url.get_backend_name() != "sqlite":
-        timeouts = {"timeout": 5, "command_timeout": 120}
-        return create_async_engine(url, pool_pre_ping=True, connect_args=timeouts, **options)
-    engine = create_async_engine(url, connect_args={"timeout": 8, "isolation_level": None}, **options)
+        return postgres_engine(url, pool_pre_ping=True)
+    engine = create_async_engine(url, connect_args={"timeout": 8, "isolation_level": None}, hide_parameters=True)
 
     @event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _: object) -> None:

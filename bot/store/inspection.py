@@ -10,10 +10,11 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, NullPool
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from bot.store.database import Tx
 from bot.store.migrate import alembic_config
+from bot.store.postgres import postgres_engine
 
 
 class Schema(Enum):
@@ -32,8 +33,7 @@ async def inspect(url: URL) -> AsyncIterator[tuple[Schema, Tx | None]]:
     """There is no connection to an SQLite file that does not exist."""
     async with AsyncExitStack() as stack:
         try:
-            existing = await asyncio.to_thread(_without_creating, url)
-            engine = existing and create_async_engine(existing, poolclass=NullPool, hide_parameters=True)
+            engine = await asyncio.to_thread(_without_creating, url)
             tx = await stack.enter_async_context(engine.connect()) if engine else None
             schema = await tx.run_sync(_schema) if tx else Schema.ABSENT
         except Exception as error:  # asyncpg's refusals share no base class with the rest
@@ -42,12 +42,13 @@ async def inspect(url: URL) -> AsyncIterator[tuple[Schema, Tx | None]]:
         yield schema, tx
 
 
-def _without_creating(url: URL) -> URL | None:
+def _without_creating(url: URL) -> AsyncEngine | None:
     if url.get_backend_name() != "sqlite":
-        return url
+        return postgres_engine(url, poolclass=NullPool)
     file = Path(url.database or "").absolute()
     # Opened read-only, SQLite would leave its two side files behind, perhaps owned by the wrong user.
-    return url.set(database=file.as_uri(), query={"mode": "rw", "uri": "true"}) if file.exists() else None
+    existing = url.set(database=file.as_uri(), query={"mode": "rw", "uri": "true"})
+    return create_async_engine(existing, poolclass=NullPool, hide_parameters=True) if file.exists() else None
 
 
 def _schema(connection: Connection) -> Schema:

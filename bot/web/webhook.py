@@ -34,14 +34,14 @@ class Webhook:
 
     async def _receive(self, request: Request) -> Response:
         """The answers are written for whoever reads the App's recent deliveries on GitHub."""
-        secret = self.settings.webhook_secret
-        if self.settings.missing_app_settings or not secret:
+        if self.settings.missing_app_settings:
             return _answer(503, "Keeneye has no GitHub App yet. Its log says what to do next.")
         try:
             body = await request.body()
         except ClientDisconnect:
             return _answer(400, "The body was cut off.")
-        if not is_signed(body, request.headers.get("x-hub-signature-256", ""), secret.get_secret_value()):
+        signature = request.headers.get("x-hub-signature-256", "")
+        if not any(is_signed(body, signature, secret) for secret in self.settings.webhook_secrets):
             return _answer(401, "The signature is wrong. The App's webhook secret must equal KEENEYE_WEBHOOK_SECRET.")
         event = request.headers.get("x-github-event", "")
         try:

@@ -10,7 +10,9 @@ from sqlalchemy import Engine, event, select, text
 from bot.domain.errors import InputError
 from bot.settings import Settings
 from bot.store.database import DATABASE_ERRORS, DatabaseAwayError, database_url, open_database
+from bot.store.postgres import postgres_engine
 from bot.store.tables import jobs, metadata
+from tests.support.services import Postgres
 
 
 async def test_the_migrations_build_the_schema_that_the_tables_describe(db):
@@ -55,10 +57,67 @@ async def test_so_does_a_connection_that_is_lost_the_moment_it_is_made(postgres,
             event.remove(Engine, "do_connect", connect_and_lose)
 
 
-def test_a_url_is_taken_as_hosting_providers_write_it():
-    url = database_url(Settings(database_url="postgres://keeneye:p%40ss@db.example.com/keeneye?sslmode=require"))
+async def session_of(url, folder):
+    """Whether a connection to `url` is encrypted, and its application's name."""
+    async with open_database(Settings(database_url=url, data_dir=folder)) as db, db.read() as tx:
+        ours = "SELECT ssl, current_setting('application_name') FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
+        return tuple((await tx.execute(text(ours))).one())
 
-    assert (url.drivername, url.password, dict(url.query)) == ("postgresql+asyncpg", "p@ss", {"ssl": "require"})
+
+@pytest.fixture(scope="module")
+def encrypted():
+    server = Postgres(tls=True)
+    yield server.create_database(), server.certificate
+    server.remove()
+
+
+@pytest.mark.parametrize(
+    ("query", "session"),
+    [
+        ("sslmode=require&channel_binding=require", (True, "")),
+        ("sslmode=verify-full&sslrootcert={ca}&connect_timeout=10", (True, "")),
+        ("ssl=true&application_name=keen+eye&keepalives=1&schema=public", (True, "keen eye")),
+        ("sslmode=disable&options=-c%20application_name%3Dx&target_session_attrs=read-write", (False, "x")),
+    ],
+)
+async def test_an_address_works_as_hosts_hand_it_out(encrypted, tmp_path, query, session):
+    url, certificate = encrypted
+    handed_out = f'"{url.replace("postgresql", "postgres")}?{query.format(ca=certificate)}"\n'
+
+    assert await session_of(handed_out, tmp_path) == session
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("sslrootcert=system", "is not trusted .* sslrootcert=PATH"),
+        ("sslmode=verify-full&sslrootcert=absent.pem", "absent.pem, which is no file"),
+        ("sslmod=require&sslpassword=hunter2", 'unrecognized configuration parameter "sslmod"'),
+        ("connect_timeout=soon", "whole number of seconds"),
+        ("pgbouncer=true", "Use the direct address"),
+    ],
+)
+async def test_a_parameter_that_cannot_be_honoured_is_named(encrypted, tmp_path, query, said):
+    with pytest.raises(InputError, match=said) as raised:
+        await session_of(f"{encrypted[0]}?{query}", tmp_path)
+    assert not isinstance(raised.value, DatabaseAwayError)
+    assert "hunter2" not in str(raised.value)
+
+
+async def test_channel_binding_to_another_machine_becomes_a_verified_certificate():
+    class Stopped(Exception):
+        pass
+
+    def stop_before_connecting(dialect, _, arguments, options):
+        raise Stopped(options["ssl"], options["password"])
+
+    address = "postgres://keeneye:p%40ss@db.invalid/keeneye?sslmode=require&channel_binding=require"
+    engine = postgres_engine(database_url(Settings(database_url=address)))
+    event.listen(engine.sync_engine, "do_connect", stop_before_connecting)
+    with pytest.raises(Stopped) as raised:
+        await engine.connect()
+
+    assert raised.value.args == (True, "p@ss")  # to asyncpg, True is verify-full with the system's authorities
 
 
 @pytest.mark.parametrize("password", ["p@hunter2", "p@hunter2/x", "p@x/hunter2"])

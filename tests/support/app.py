@@ -55,6 +55,7 @@ class App:
         self.redis = redis
         self.forked = forked
         """Whether each process is a Fork, which starts sooner, or the executable itself."""
+        self.executable = EXECUTABLE
         self.server = None
         self.workers = []
         """Like `server`, each is a Process that can be stopped, killed or signalled."""
@@ -208,7 +209,7 @@ class App:
 
     def _spawn(self, *arguments):
         env = {name: str(value) for name, value in self.env.items() if value is not None}
-        return Process([EXECUTABLE, *arguments], self._log, self.forked, env=env, cwd=self._folder)
+        return Process([self.executable, *arguments], self._log, self.forked, env=env, cwd=self._folder)
 
     def _take_processes(self):
         processes, self.server, self.workers = self.processes, None, []

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.network import write_certificate
 from tests.support.processes import Process, free_port
 
 # Debian, Homebrew and Red Hat all keep the server's programs off the PATH.
@@ -93,7 +94,7 @@ class Redis:
 
 
 class Postgres:
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, tls=False):
         self._shortcuts = [] if durable else ["--fsync=off", "--full_page_writes=off", "--shared_buffers=16MB"]
         self._programs = _postgres_folder() or pytest.skip("PostgreSQL is not installed")
         self._port = free_port()
@@ -106,6 +107,11 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
             self._options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        if tls:
+            self.certificate = write_certificate(self._folder / "server.pem")
+            self.certificate.chmod(0o600)
+            os.chown(self.certificate, self._folder.stat().st_uid, -1)
+            self._shortcuts += ["--ssl=on", f"--ssl_cert_file={self.certificate}", f"--ssl_key_file={self.certificate}"]
         self._require("initdb", "--pgdata=data", "--username=keeneye", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
 

@@ -48,7 +48,7 @@ def pull_request_subject(
     """With its repository's present name, and its number. Without an `organisation`, the owner's is fetched."""
     hosts = Hosts(settings.github_api_url)
     name, number = _parse(url, hosts)
-    token = settings.github_token.get_secret_value().strip() if settings.github_token else None
+    token = settings.github_token.get_secret_value() if settings.github_token else None
     try:
         pull, intent, checks = asyncio.run(_read(hosts, token, name, number))
     except GitHubError as error:
