@@ -15,6 +15,8 @@ REPEAT = "repeat"
 LEFT_TO_CI = "left-to-ci"
 CREDENTIAL = "credential"
 NEW_SOURCE = "new-source"
+LEARNED = "learned"
+"""The tag of a finding that a lesson or a learned threshold suppressed."""
 DISMISSED = "dismissed"
 """The tag of a finding that was rated down in a terminal, on the same branch."""
 

@@ -23,6 +23,11 @@ def stems(text: str) -> set[str]:
     return {word.removesuffix("s")[:_STEM_LENGTH] for word in words(text)}
 
 
+def squash(text: str) -> str:
+    """Returns the text without whitespace, so that code compares equal however it is laid out."""
+    return "".join(text.replace("\0", "").split())
+
+
 def overlap(first: set[str], second: set[str]) -> float:
     """From 0 for nothing in common to 1 for the same."""
     return len(first & second) / math.sqrt(len(first) * len(second)) if first and second else 0

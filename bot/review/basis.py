@@ -7,8 +7,9 @@ from posixpath import basename
 from bot.changes.change import FileChange
 from bot.changes.snapshot import Snapshot
 from bot.domain.finding import Finding
+from bot.domain.words import squash
 from bot.lifecycle.findings import Basis
-from bot.review.quotes import SHORTEST_PROOF, squash
+from bot.review.quotes import SHORTEST_PROOF
 from bot.structure.digests import definitions_named, digests
 
 MAX_FILES_OF_ONE_NAME = 5

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from bot.changes.notebook import is_notebook
 from bot.domain.finding import Finding, Severity, Side, Stage
+from bot.domain.words import squash
 from bot.lifecycle.findings import TrackedFinding
 from bot.policy.exemplars import Exemplar, exemplar_named
 from bot.review.identity import new_id
-from bot.review.quotes import Place, Quotes, squash
+from bot.review.quotes import Place, Quotes
 from bot.review.suggestions import applicable
 
 

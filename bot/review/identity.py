@@ -5,9 +5,9 @@ from collections.abc import Container
 from itertools import count
 
 from bot.domain.finding import Finding
-from bot.domain.words import overlap, stems
-from bot.review.quotes import squash
+from bot.domain.words import overlap, squash, stems
 
+# Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
 SAME_FROM = 0.7
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.domain.finding import Finding, Precedent, Stage
+from bot.domain.finding import LEARNED, Finding, Precedent, Stage
 from bot.learning.applying import Committed, Decision, decide
 from bot.learning.exemplars import pick_exemplars
 from bot.review.reviewer import Reviewer
 
-LEARNED = "learned"
 LET_THROUGH = "let-through"
 MAX_PRECEDENTS = 10
 

@@ -11,6 +11,7 @@ from bot.changes.change import Change, FileChange
 from bot.changes.snapshot import split_lines
 from bot.domain.finding import Finding, Proof, Side
 from bot.domain.redaction import REDACTED
+from bot.domain.words import squash
 from bot.review.masks import Masks
 from bot.structure.comments import comment_lines
 from bot.structure.languages import language_of
@@ -18,10 +19,6 @@ from bot.structure.paths import Role, role_of
 
 SHORTEST_PROOF = 12
 _GUTTER = re.compile(r"^[ +-]?\d+\||^[+-]", re.M)
-
-
-def squash(text: str) -> str:
-    return "".join(text.replace("\0", "").split())
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from bot.domain.finding import REPEAT, Finding, Severity, Stage
 from bot.domain.gates import Gates
+from bot.domain.words import squash
 from bot.lifecycle.findings import TrackedFinding
 from bot.llm.model import Tier
 from bot.review.answers import Decision
 from bot.review.checking import ask
 from bot.review.ground import at
 from bot.review.identity import is_plainly_same, lines_apart, new_id, resemblance
-from bot.review.quotes import Quotes, squash
+from bot.review.quotes import Quotes
 from bot.review.reviewer import Reviewer
 
-# Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
 SUSPECT_FROM = 0.4
 NEARBY_LINES = 5
 MOST_SUSPECTS = 3

@@ -7,8 +7,8 @@ from bot.changes.notebook import is_notebook
 from bot.domain.ci import Boundary, Concern
 from bot.domain.finding import LEFT_TO_CI, Category, Finding, Side, Stage
 from bot.domain.gates import Gates
+from bot.domain.words import squash
 from bot.review.preprocess import Prepared
-from bot.review.quotes import squash
 from bot.review.subject import Earlier, Subject
 
 LOWEST_CONFIDENCE = 0.5

@@ -8,10 +8,10 @@ from bot.cli.ledger.receipts import Receipts, Reviewed
 from bot.cli.notices import warn
 from bot.domain.errors import InputError
 from bot.domain.events import LOCAL_RESULT, Event, analysis_event, finding_events
-from bot.domain.finding import DISMISSED, Evidence, Finding
+from bot.domain.finding import DISMISSED, LEARNED, Evidence, Finding
 from bot.domain.redaction import redact_known
 from bot.domain.report import Report
-from bot.review.learning import LEARNED, decisions_in
+from bot.review.learning import decisions_in
 from bot.settings import Settings
 
 

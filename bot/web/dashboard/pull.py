@@ -5,12 +5,12 @@ from typing import Any
 from sqlalchemy import Row
 from starlette.responses import Response
 
+from bot.domain.finding import LEARNED
 from bot.domain.report import Report
 from bot.lifecycle.posting import posting_of
 from bot.lifecycle.threads import Status
 from bot.lifecycle.verdict import conclude_commit
 from bot.review.identity import is_same_problem
-from bot.review.learning import LEARNED
 from bot.store import listings, marks, repositories, rounds, standings
 from bot.store.database import Tx
 from bot.store.marks import Marks
