@@ -39,6 +39,10 @@ class Job(Ticket):
     failures: int
     error: str | None
 
+    def retries(self, job_id: int) -> bool:
+        """Whether Retry made this job from that failed one."""
+        return self.key == _retry_key(job_id)
+
 
 @dataclass(frozen=True)
 class New:
@@ -150,9 +154,13 @@ async def retry(tx: Tx, job_id: int) -> bool:
     if task is None or row.error == UNREADABLE or row.key == task.lane:  # it never began, or repeats under one key
         await tx.execute(update(jobs).where(jobs.c.id == job_id).values(_afresh()))
     else:
-        await add(tx, f"retry:{row.id}", task)
+        await add(tx, _retry_key(row.id), task)
         await rounds.reopen_for_job(tx, job_id)
     return True
+
+
+def _retry_key(job_id: int) -> str:
+    return f"retry:{job_id}"
 
 
 async def dismiss(tx: Tx, job_id: int) -> bool:

@@ -125,6 +125,19 @@ async def test_a_retry_obeys_the_rules_for_skipping(bot, admin, repo, model, git
     assert (await words(admin, "/reviews")).count(f"{repo.full_name}#1") == 1
 
 
+async def test_a_retry_of_a_review_that_was_asked_for_is_that_review(bot, admin, repo, model, github):
+    pull = await bot.review(repo, draft=True)
+    refusal = github.fail("POST .*/reviews", 404, times=math.inf)
+    pull.comment("/keeneye review")
+    await bot.settle()
+    refusal.end()
+    await press(admin, "/jobs", "Retry")
+    await bot.settle()
+
+    assert len(pull.threads) == 1
+    assert "1 review, 1 with findings, 0 incomplete" in await words(admin, "/")
+
+
 async def test_a_resumed_review_is_one_review_and_a_merge_ends_the_promise(bot, admin, repo, model):
     model.always("find", http_error(529, headers={"retry-after-ms": "1"}))
     pull = repo.open_pull()

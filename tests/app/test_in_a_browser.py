@@ -1,6 +1,8 @@
 """The whole way in Chromium: from an empty data folder to changing what the votes taught."""
 
+from itertools import product
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 from playwright.sync_api import expect
@@ -108,7 +110,7 @@ def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(s
     stopped_app.env |= github.oauth.enable(browser_url(stopped_app))
     app, model.findings = stopped_app.start(), [finding(confidence=0.3)]
     repos = {"ana": github.create_repo(), "ben": github.create_repo(owner="globex")}
-    links, pages, teams = {}, {}, {}
+    links, pages, pulls, teams = {}, {}, {}, {}
     for login, repo in repos.items():
         repo.grant(login, "write")
         links[login] = app.review(repo, title=f"A change for {login}").check.details_url
@@ -122,25 +124,36 @@ def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(s
             page.get_by_role("button", name="Authorize").click()
             expect(page.get_by_role("heading", name=f"A change for {login}")).to_be_visible()
             assert page.url == links[login]
+            page.get_by_role("link", name="See where the pull request stands").click()
+            page.wait_for_url("/pulls/*")
+            pulls[login] = page.url
             page.get_by_role("link", name=repo.full_name).click()
             page.wait_for_url("/repositories/*")
             teams[login] = page.url
 
         for login, other in (("ana", "ben"), ("ben", "ana")):
             page, hidden = pages[login], repos[other].full_name
-            for path in ("/", "/repositories", "/reviews", "/reviews?q=%231"):
-                page.goto(path)
+            page.goto(pulls[login])
+            cost = page.locator("tfoot td").inner_text()
+            for path, query in product(("/", "/repositories", "/reviews"), ("", "period=7d", "period=90d")):
+                page.goto(f"{path}?{query}")
                 expect(page.locator("main")).to_contain_text(repos[login].full_name)
                 assert hidden not in page.content()
+                assert set(page.locator(".figure, .headline strong").filter(has_text="$").all_inner_texts()) == {cost}
             page.goto("/")
             expect(page.locator(".headline").first).to_have_text("1 0 with findings")
-            for address in (links[other], teams[other]):
+            for sought, found in (("#1", 1), (f"{hidden}#1", 0), (f"https://github.com/{hidden}/pull/1", 0)):
+                page.goto(f"/reviews?{urlencode({'q': sought})}")
+                expect(page.locator("tbody tr")).to_have_count(found)
+                expect(page.get_by_text("No review matches")).to_have_count(1 - found)
+            their_reviews = f"/reviews?period=7d&repository={teams[other].rpartition('/')[2]}"
+            for address in (links[other], pulls[other], teams[other], their_reviews):
                 missing = page.goto(f"{address}999").text()
                 assert (page.goto(address).status, page.reload().text()) == (404, missing)
             assert page.goto("/jobs").status == 403
 
             for action in (f"{links[other]}/mark", f"{teams[other]}/undo"):
-                page.goto(links[login])
+                page.goto(pulls[login])
                 mark = page.get_by_role("button", name="Mark as real")
                 mark.evaluate("(button, action) => button.form.action = action", action)
                 mark.click()

@@ -10,6 +10,7 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
+from bot.domain.brief import KeyFile
 from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.period import calendar_months
@@ -135,6 +136,7 @@ async def test_only_the_admin_gets_in_and_only_through_our_own_forms(settings, d
         assert "not the admin token" in (await sign_in(http, "wrong")).text
         for elsewhere in ("//other.test", "/\\other.test", "https://other.test", "/\t/other.test"):
             assert (await sign_in(http, next=elsewhere)).headers["location"] == "/"
+        assert (await sign_in(http, next="/?period=7d")).headers["location"] == "/?period=7d"
         entered = await sign_in(http, next="/reviews?q=%2312")
         assert entered.headers["location"] == "/reviews?q=%2312"
         assert {"HttpOnly", "SameSite=lax", "Secure"} <= set(entered.headers["set-cookie"].split("; "))
@@ -405,6 +407,16 @@ async def test_folded_findings_are_shown_apart_and_left_out_of_the_lists(admin, 
     page = await words(admin, alone)
     assert all(part in page for part in ("Silent, with 1 finding folded", "Name it shop/cart.py:3 · f2", nit.message))
     assert re.findall(r"(\d+) findings?", await words(admin, "/reviews")) == ["1"]
+
+
+@on_sqlite
+async def test_a_review_and_its_pull_request_show_the_whole_brief_as_text(admin, db):
+    first = KeyFile(file="shop/<b>.py", reason="It rounds <i>.")
+    await add_round(db, 1, report=READ.but(summary="Splits <u>.", departures=("Drops <s>.",), read_first=(first,)))
+    for path in ("/reviews/1", "/pulls/1"):
+        brief = "Splits <u>. Differs from its description Drops <s>. Read first shop/<b>.py : It rounds <i>."
+        assert brief in await words(admin, path)
+        assert "https://github.com/acme/shop/pull/1/files#diff-" in (await admin.get(path)).text
 
 
 async def test_a_repositorys_page_says_where_each_setting_came_from(admin, db):

@@ -124,7 +124,8 @@ async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round |
     last, job_id, resumed = await desk.latest_round(), desk.work.job.id, None
     if last:
         ours = last.job_id == job_id
-        current = (last.head, last.base_branch) == (pull.head.sha, pull.base.ref) and (ours or not task.asked)
+        asked_anew = task.asked and not (ours or desk.work.job.retries(last.job_id))
+        current = (last.head, last.base_branch) == (pull.head.sha, pull.base.ref) and not asked_anew
         if not last.finished_at:
             if current and pull.is_open:
                 return last if ours else await desk.amend(last, job_id=job_id)

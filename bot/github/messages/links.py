@@ -13,6 +13,12 @@ from bot.policy.places import EXEMPLARS_PATH
 MAX_URL_CHARACTERS = 6000
 
 
+def diff_url(pull_url: str, path: str) -> str:
+    """Returns a file's place among a pull request's changed files, which a deleted one has too."""
+    anchor = hashlib.sha256(path.encode(errors="replace")).hexdigest()
+    return f"{pull_url}/files#diff-{anchor}"
+
+
 @dataclass(frozen=True)
 class ExemplarFile:
     """Where a repository's next exemplar goes."""
@@ -54,9 +60,7 @@ class Links:
         return markdown.inline(text if len(text) <= limit else f"{text[:limit]}…", self.repository)
 
     def diff(self, path: str) -> str:
-        """A file's place among the pull request's changed files, which a deleted one has too."""
-        anchor = hashlib.sha256(path.encode(errors="replace")).hexdigest()
-        return f"[{markdown.code(path)}]({self.repository}/pull/{self.pull}/files#diff-{anchor})"
+        return f"[{markdown.code(path)}]({diff_url(f'{self.repository}/pull/{self.pull}', path)})"
 
     def line(self, path: str, number: int, commit: str | None = None) -> str:
         address = f"{self.repository}/blob/{commit or self.head}/{quote(path, errors='surrogateescape')}#L{number}"

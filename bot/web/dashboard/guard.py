@@ -112,7 +112,7 @@ def with_error_pages(endpoint: Endpoint) -> Endpoint:
 
 def not_found(request: Request, error: Exception) -> Response:
     """Answers for an address that no route has: as JSON under the API's, and otherwise with a page."""
-    if request.url.path.split("/")[1] == "v1":
+    if f"{request.url.path}/".startswith("/v1/"):
         return JSONResponse(
             Refusal(error="There is no such route. `GET /v1/openapi.json` lists them.").model_dump(), 404
         )

@@ -145,4 +145,4 @@ class Login:
 
 def _own_path(wanted: str) -> str:
     """The path if it is ours, or else the overview's. A browser reads `//host` and `/\\host` as another site."""
-    return wanted if re.fullmatch(r"/[a-z][!-~]{0,1000}", wanted) else "/"
+    return wanted if re.fullmatch(r"/[a-z?][!-~]{0,1000}", wanted) else "/"

@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from bot.domain.finding import LEARNED
 from bot.domain.report import Report
+from bot.github.messages.links import diff_url
 from bot.lifecycle.posting import posting_of
 from bot.lifecycle.threads import Status
 from bot.lifecycle.verdict import conclude_commit
@@ -57,6 +58,7 @@ async def about_review(tx: Tx, review: Row[Any]) -> dict[str, Any]:
         "settled": [thread for thread in given.reported if thread.status is not Status.OPEN],
         "silenced": _never_reported(given),
         "marks": given,
+        "diff_url": diff_url,
         "journey": journey,
         "learned": LEARNED,
     }
