@@ -68,7 +68,7 @@ async def test_every_page_follows_what_became_of_a_finding(bot, admin, repo, mod
     assert ("The check: success" in page, pull.check.conclusion) == (True, "success")
     assert all(part in page for part in ("Replies and answers", f"In all {await spent(bot)}"))
     for path in ("/", "/reviews", "/repositories/1"):
-        assert "Now 2 dismissed, 1 open" in await words(admin, path)
+        assert "Now 2 dismissed $" in await words(admin, path)
 
 
 async def test_a_marked_finding_counts_once_when_it_is_posted_and_repeated(bot, admin, repo, model):
