@@ -32,9 +32,8 @@ def test_a_pull_request_is_reviewed_and_a_thumbs_down_is_recorded_once(app, repo
     }
     named = result | {"finding_index": 0, "rule_id": "logic-error"}
     assert created.items() >= (named | {"severity": "major", "confidence": 0.9, "start_line": 10}).items()
-    assert app.events("feedback_received") == [
-        named | {"verdict": "noise", "actor": "maria", "url": pull.threads[0].url}
-    ]
+    place = {"file": FILE, "pull": pull.number, "url": pull.threads[0].url}
+    assert app.events("feedback_received") == [named | place | {"verdict": "noise", "actor": "maria"}]
     assert len(pull.checks) == len(pull.reviews) == 1
 
 
