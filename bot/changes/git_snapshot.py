@@ -73,8 +73,18 @@ class GitSnapshot(Snapshot):
         blobs = [entry.blob_id] if entry and entry.kind is Kind.FILE and entry.size <= max_bytes(path) else []
         return next(iter([content for _, _, content in self._git.blobs(blobs, max_bytes(path))]), None)
 
+    def link_target(self, path: str) -> str | None:
+        entry = self.entries.get(path)
+        blobs = [entry.blob_id] if entry and entry.kind is Kind.SYMLINK else []
+        return next(iter([decode_path(content) for _, _, content in self._git.blobs(blobs, SAMPLE_BYTES)]), None)
+
     def search(
-        self, pattern: str, limit: int, under: str = "", leave_out: Callable[[set[str]], set[str]] | None = None
+        self,
+        pattern: str,
+        limit: int,
+        under: str = "",
+        leave_out: Callable[[set[str]], set[str]] | None = None,
+        unmasked: Callable[[Match], Sequence[str] | None] | None = None,
     ) -> list[Match]:
         found: list[Match] = []
         seen: set[str] = set()
@@ -85,7 +95,8 @@ class GitSnapshot(Snapshot):
                     seen |= new
                     text_files = self._text_files(new)
                     kept |= text_files - leave_out(text_files) if leave_out else text_files
-                found += (match for match in batch if match.path in kept)
+                batch = [match for match in batch if match.path in kept]
+                found += self._outside_secrets(pattern, batch, unmasked) if unmasked else batch
         return sorted((self._decoded(match) for match in found[:limit]), key=lambda match: match.path)
 
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
@@ -128,6 +139,20 @@ class GitSnapshot(Snapshot):
             if blobs:
                 with closing(grep.matching_lines(trees.git, trees.tree(blobs), pattern, self._search_seconds)) as more:
                     yield from (replace(match, path=converted[int(match.path)]) for match in more)
+
+    def _outside_secrets(
+        self, pattern: str, matches: Sequence[Match], unmasked: Callable[[Match], Sequence[str] | None]
+    ) -> list[Match]:
+        """Those that would match whatever their secrets were. The others would give a secret away, guess by guess."""
+        visible = {match: parts for match in matches if (parts := unmasked(match)) is not None}
+        rows = [(match, part) for match, parts in visible.items() for part in grep.telling_parts(pattern, parts)]
+        proven: set[Match] = set()
+        if rows:
+            with numbered_trees(self._git) as trees:
+                tree = trees.tree(trees.store(["".join(f"{part}\n" for _, part in rows).encode()]))
+                hits = grep.matching_lines(trees.git, tree, pattern, self._search_seconds)
+                proven = {rows[hit.line - 1][0] for hit in hits}
+        return [match for match in matches if match not in visible or match in proven]
 
     def _to_convert(self, pattern: str, under: str) -> list[str]:
         entries, beyond_ascii = self.entries, not pattern.isascii()

@@ -34,6 +34,14 @@ def matching_lines(git: Git, treeish: str, pattern: str, seconds: float) -> Gene
         raise
 
 
+def telling_parts(pattern: str, parts: Sequence[str]) -> Sequence[str]:
+    """Those of a line's parts in which a match proves one in the whole line, whatever lies between them."""
+    syntax = re.sub(r"\\[^ABGKQZcz]", "x", pattern)
+    if re.search(r"[\\$]|\(\*|\(\?(?!:|i\))|[*+?}]\+", syntax):  # it can ask what follows a match, or precedes it
+        return ()
+    return parts[:1] if re.search(r"(?<!\[)\^", syntax) else parts
+
+
 def unusual_files(git: Git, treeish: str, beyond_ascii: bool) -> set[str]:
     """The files in which a search of the stored bytes may miss text: those with the NUL bytes of UTF-16, and for a
     pattern that goes `beyond_ascii`, all that do so too."""

@@ -47,11 +47,17 @@ class Snapshot(ABC):
 
     @abstractmethod
     def search(
-        self, pattern: str, limit: int, under: str = "", leave_out: Callable[[set[str]], set[str]] | None = None
+        self,
+        pattern: str,
+        limit: int,
+        under: str = "",
+        leave_out: Callable[[set[str]], set[str]] | None = None,
+        unmasked: Callable[[Match], Sequence[str] | None] | None = None,
     ) -> list[Match]:
         """Lines that match a regular expression, in the text files at or below `under`.
 
         `leave_out` is given the files that match, each once, and picks those that are not to count towards `limit`.
+        `unmasked` gives the parts of a line that lie between its secrets, if it has any. Only those can match.
         Raises InputError if the expression is invalid or too slow.
         """
 
@@ -72,6 +78,10 @@ class Snapshot(ABC):
     def stored(self, path: str) -> bytes | None:
         """A file as git holds it, as a notebook is with its outputs."""
         return self.read(path)
+
+    def link_target(self, path: str) -> str | None:
+        """What a symbolic link holds."""
+        return None
 
     def text(self, path: str) -> str | None:
         content = self.read(path)

@@ -4,13 +4,17 @@ Every prompt is masked as it is rendered, but a line from the middle of a key do
 So a part of a file is first masked as it would be in the whole file.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.changes.change import Change, FileChange, Hunk
 from bot.changes.snapshot import Match, Snapshot, split_lines
+from bot.domain.redaction import REDACTED
 from bot.structure.excerpt import Excerpt
 from bot.structure.secrets import mask
+
+_MASKED_WORD = re.compile(rf"(?:(?<!\w)\w++)?(?:{re.escape(REDACTED)}\w*+)+")
 
 
 class Masks:
@@ -21,6 +25,7 @@ class Masks:
         self._head = change.head
         self._changes = [change, pushed] if pushed else [change]
         self._masked: dict[str, dict[str, str]] = {}
+        self._head_lines: dict[str, list[str]] = {}
 
     def lines(self, path: str, lines: Iterable[str]) -> list[str]:
         """`lines` are whole lines of any version of the file."""
@@ -32,6 +37,18 @@ class Masks:
 
     def match(self, match: Match) -> Match:
         return replace(match, text=self._start_of_line(match.path, match.text))
+
+    def hide_any(self, path: str) -> bool:
+        return bool(self._masked_lines(path))
+
+    def unmasked(self, match: Match) -> list[str] | None:
+        """The parts of its whole line that lie between masks, or None if the line has no mask."""
+        if not (masked := self._masked_lines(match.path)):
+            return None
+        if match.path not in self._head_lines:
+            self._head_lines[match.path] = split_lines(self._head.text(match.path) or "")
+        shown = masked.get("".join(self._head_lines[match.path][match.line - 1 : match.line]))
+        return None if shown is None else _MASKED_WORD.split(shown)
 
     def diff(self, file: FileChange) -> FileChange:
         if not (masked := self._masked_lines(file.path)):

@@ -1,7 +1,7 @@
 """The model's four reading tools. They see one repository before and after one change, and nothing else."""
 
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, filterfalse, islice
 from posixpath import basename
 from typing import Literal
 
@@ -26,6 +26,7 @@ from bot.structure.symbols import find_definitions
 MAX_LINES = 400
 MAX_MATCHES = 60
 MAX_NAMES = 300
+MAX_LEFT_OUT = 3
 MAX_CHARACTERS = 40_000
 
 
@@ -103,9 +104,13 @@ class Reader:
 
         path = _tidy(asked.path)
         everything = asked.include_generated or self._names_generated(path)
-        found = self.change.head.search(asked.pattern, MAX_MATCHES + 1, path, None if everything else leave_out)
+        found = self.change.head.search(
+            asked.pattern, MAX_MATCHES + 1, path, None if everything else leave_out, self.masks.unmasked
+        )
         shown = list(map(self.masks.match, found[:MAX_MATCHES]))
-        return ToolResult(say("matches", shown, len(found) > MAX_MATCHES, sorted(left_out)))
+        # To name a file that holds a secret would tell whether the pattern matches it.
+        named = list(islice(filterfalse(self.masks.hide_any, sorted(left_out)), MAX_LEFT_OUT))
+        return ToolResult(say("matches", shown, len(found) > MAX_MATCHES, named))
 
     def _find_symbol(self, asked: _FindSymbol) -> ToolResult:
         found = list(map(self.masks.excerpt, find_definitions(self.change.head, asked.name)))

@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.domain.redaction import REDACTED, Span, is_template, replace_spans, shapes_in
+from bot.structure.passwords import plain_passwords
 from bot.structure.paths import Role, role_of
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ _PLACEHOLDER = re.compile(
 )
 _MADE_UP = re.compile(r"test|fake|mock|sample|demo|secret|passw|12345|abcde|qwert|0000000", re.IGNORECASE)
 _REFERENCE = re.compile(r"\d\.\d+\.\d|\A[/~.]|\A\$[\w]|\A[a-z_]+(?:[.:/][\w-]+)+\Z|(?i:passw|secret)")
+_SEALED = re.compile(r"A[gQ][A-Za-z0-9+/]{340,}=*|vault:.*")
+"""Made to be committed: the ciphertext of a SealedSecret, or a path in Vault."""
 _LOCAL_HOST = re.compile(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,100}(?:example|\.test\b|\.local))")
 _PUBLIC_RULE = re.compile(r"-id\b|-pub-|public-key|sdk-key|browser-api|posthog-project|-name\b|-url\b(?<!hook-url)")
 _GENERIC_RULE = re.compile(r"generic|curl|jwt|mongodb-connection")
@@ -94,11 +97,14 @@ def mask(text: str, path: str = "") -> str:
     spans = [span for secret in find_secrets(text, path) for span in secret.spans]
     for start, end in shapes_in(text):
         spans += () if _is_placeholder(text[start:end]) else _pieces(text, start, end)
+    for start, end in plain_passwords(text, path):
+        words = () if _is_placeholder(text[start:end]) else _PIECE.finditer(text, start, end)
+        spans += (word.span() for word in words)
     return replace_spans(text, spans)
 
 
 def passwords_in(code: str) -> set[str]:
-    """Whatever it gives as a password, however weak. Some will be ordinary words, so these are never masked in code."""
+    """Whatever it gives as a password, however weak, and whether or not `mask` takes it for a label."""
     values = (match["quoted"] or match["bare"] for match in _assignments(code) if match["password"])
     return {value for value in values if not _is_placeholder(value) and not _is_reference(value)}
 
@@ -169,7 +175,8 @@ def _assigned(text: str, path: str) -> Iterator[Secret]:
         is_password = match["password"] and is_literal and len(value) >= MIN_PASSWORD_CHARS and _is_no_word(value)
         if is_token or is_password:
             spans = tuple(_pieces(text, match.start(group), match.start(group) + len(value)))
-            yield Secret("password" if match["password"] else "secret", spans, True, _looks_real(value, True))
+            real = _looks_real(value, True) and not _SEALED.fullmatch(value)
+            yield Secret("password" if match["password"] else "secret", spans, True, real)
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
@@ -192,7 +199,7 @@ def _is_reference(value: str) -> bool:
 
 
 def _looks_real(value: str, generic: bool) -> bool:
-    return not _MADE_UP.search(value) and (not generic or (len(value) >= 8 and _is_no_word(value)))
+    return not _MADE_UP.search(value) and (not generic or (len(value) >= 8 and value.isascii() and _is_no_word(value)))
 
 
 def _is_random(value: str) -> bool:

@@ -82,7 +82,7 @@ def test_nothing_that_the_model_is_shown_or_reads_holds_a_secret(review, model):
     reads = [
         call("read_file", path="old.pem", start_line=3, end_line=3),
         call("read_file", path=FILE, side="base"),
-        call("search", pattern="^[A-Za-z0-9+/]{64}$"),
+        call("search", pattern=".*", path="old.pem"),
         call("find_symbol", name="signing_key"),
     ]
     model.on("find", sum(reads[1:], reads[0]), report())
@@ -133,3 +133,11 @@ def test_a_plain_password_that_the_model_repeats_is_redacted_everywhere(review, 
     result = review({FILE: f"{line}\n"})
     assert result.findings[0].quote == line.replace(password, "[redacted]")
     assert password not in result.model_dump_json()
+
+
+def test_the_model_reports_a_plain_password_that_it_never_sees(review, model):
+    masked = 'password = "[redacted]"'
+    model.on("find", report(claim(category="security", title="The password is hard-coded", quote=masked)))
+    [found] = review({FILE: 'import db\npassword = "swordfish"\n'}).findings
+    assert (found.line, found.quote) == (2, masked)
+    assert "swordfish" not in everything_sent(model)

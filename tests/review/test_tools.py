@@ -34,6 +34,7 @@ def ask(outside):
         "vendor/modules.txt": "",
         "web/app.js": "require('left-pad')\n",
         "gone.txt": "farewell\n",
+        **dict.fromkeys(["db.py", "vendor/db.py"], 'DB_PASSWORD = "swordfish"  # staging\n'),
         "old.txt": "one\ntwo\nthree\nfour\n",
         **{f"many/{n:03}.txt": "" for n in range(310)},
     }
@@ -71,6 +72,19 @@ def test_search_finds_lines_and_can_be_narrowed(ask):
     assert ask("search", pattern="plan_months", path="many/").text == "Nothing matches."
     crowded = ask("search", pattern="^row").text
     assert (crowded.count("long.txt:"), "more matches" in crowded) == (60, True)
+
+
+@pytest.mark.parametrize(
+    "probe", ['= "{}', "{}|redacted", "DB_PASSWORD(?!.*{})", 'D = "$|{}', '^"  #|{}', r'D = "\b{}', 'D = ".*+{}']
+)
+def test_a_search_tells_nothing_of_a_masked_secret(ask, probe):
+    right, wrong = (ask("search", pattern=probe.format(guess)).text for guess in ("swo", "zzq"))
+    assert right == wrong
+
+
+@pytest.mark.parametrize("pattern", [r"^DB_PASSWORD\s*=", r"\bstaging\b"])
+def test_a_search_finds_the_rest_of_a_masked_line(ask, pattern):
+    assert ask("search", pattern=pattern).text == '- db.py:1|DB_PASSWORD = "[redacted]"  # staging'
 
 
 def test_the_base_side_holds_edited_renamed_and_deleted_files(ask):

@@ -42,6 +42,16 @@ def test_a_token_is_masked_whole_wherever_it_stands(credential, place):
         'token = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9..."',
         'password = "${DB_PASSWORD}"',
         'PASSWORD = "password"',
+        'RESET_PASSWORD = "auth/resetPassword"',
+        'url = "/login?password="+given+"&next=home"',
+        'type = hidden ? "password" : "email"',
+        'fields = ["password", "email"]',
+        "'password' => 'required|min:8', 'passwd' => 'hashed'",
+        '"registry-auth-token": "5.1.1",',
+        'error.password = "Too short"',
+        'render_pass = "shadows"; token = "identifier"; tlsSecret = "shop-tls"',
+        'button.connect(window, "clicked")',
+        "connect(user=user,password=given)",
         'password: "Enter 8 characters"',
         'api_key = "YOUR_API_KEY_GOES_HERE_1"',
         'secret = "stripe/live/webhook-v2"',
@@ -78,6 +88,44 @@ def test_code_that_is_dressed_as_a_secret_stays_in_view(text, code):
 def test_a_long_text_hides_nothing_at_any_offset(sample, before):
     padding = "\ufeff" + "é" * before + "\n"
     assert mask(padding + sample.text + padding) == padding + mask(sample.text) + padding
+
+
+@pytest.mark.parametrize(
+    ("path", "template", "password"),
+    [
+        *(("a.py", 'password = "{}"', word) for word in ("swordfish", "MySecretPassw0rd!", "4711", "mysecretpassword")),
+        ("a.js", "auth: {{ user: 'app', pass: '{}' }}", "swordfish"),
+        ("a.py", 'if given.password == "{}":', "swordfish"),
+        ("a.py", 'SECRET_KEY = os.getenv("SECRET_KEY", "{}")', "swordfish"),
+        ("a.py", 'smtp.login("app", "{}")', "swordfish"),
+        ("a.cs", 'Open("Server=db;Password={};")', "swordfish"),
+        ("a.sh", "PGPASSWORD={} psql", "swordfish"),
+        ("compose.yaml", "  POSTGRES_PASSWORD: {} # ours\r\n", "swordfish"),
+        ("settings.xml", "<password>{}</password>", "swordfish"),
+    ],
+)
+def test_a_password_that_looks_like_a_word_is_masked_and_left_to_the_model_to_report(path, template, password):
+    assert mask(template.format(password), path) == template.format("[redacted]")
+    assert list(credentials_in(path, template.format(password))) == []
+
+
+def test_each_word_of_a_passphrase_is_masked():
+    masked = mask('passphrase = "correct horse"\npwd = "Sun&moon!"')
+    assert masked == 'passphrase = "[redacted] [redacted]"\npwd = "[redacted]&[redacted]"'
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("ja.json", '{"password": "パスワードは8文字以上です"}'),
+        ("db.yaml", f"kind: SealedSecret\nspec:\n  encryptedData:\n    password: Ag{NOISE * 20}==\n"),
+        ("db.yaml", f"kind: Secret\ndata:\n  password: ENC[AES256_GCM,data:{NOISE},iv:{NOISE}=,type:str]\n"),
+        ("db.yaml", "password: vault:kv/data/shop#db1\n"),
+    ],
+    ids=["message", "sealed", "sops", "vault"],
+)
+def test_configuration_that_is_made_to_be_committed_is_no_finding(path, text):
+    assert list(credentials_in(path, text)) == []
 
 
 def test_the_data_of_a_kubernetes_secret_counts():
