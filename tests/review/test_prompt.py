@@ -92,3 +92,9 @@ def test_what_a_reader_of_the_pull_request_cannot_see_is_not_shown(review, model
 def test_template_syntax_and_broken_unicode_in_a_change_stay_text(review, model):
     review({"a.py": "x = '{{ 6 * 7 }} {% raw %}'\n"}, intent=Intent().but(title="{{ 6 * 7 }} \ud83d"))
     assert model.requests[0].prompt.count("{{ 6 * 7 }}") >= 2
+
+
+def test_code_after_a_lone_carriage_return_does_not_pass_for_a_comment(review, model):
+    model.findings = [finding(file="a.py", line=1, quote="grant_admin(user)", suggestion=None)]
+    [found] = review({"a.py": "# tidy up\rgrant_admin(user)\r"}).findings
+    assert ("+1|# tidy up\n+1|grant_admin(user)" in model.shown(), found.line) == (True, 1)
