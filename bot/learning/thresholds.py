@@ -1,5 +1,6 @@
 """The confidence below which a team has shown that a rule's findings are noise."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -24,6 +25,13 @@ SEPARATION = 0.05
 _Z = 1.28  # 90%, one-sided
 _Z_CHOSEN = 1.96  # the best of many possible cuts looks better than it is
 _STEP = 0.01
+_SECURITY_TOOL = re.compile(
+    r"secret|secur|leak|vuln|sast|audit|trufflehog|kingfisher|nosey|ggshield|gitguardian|credsweeper|credscan|talisman"
+    r"|bandit|gosec|brakeman|flawfinder|njsscan|mobsf|bearer|devskim|binskim|zizmor|poutine|scorecard|horusec|slither"
+    r"|trivy|grype|snyk|osv|dependency.?check|safety|scout|anchore|clair|retire|checkov|tfsec|kics|terrascan|kubescape"
+    r"|checkmarx|fortify|veracode|\bzap|nuclei|prowler",
+    re.IGNORECASE,
+)
 
 
 class _Rated(NamedTuple):
@@ -35,6 +43,11 @@ class _Rated(NamedTuple):
 def is_security(rule_id: str) -> bool:
     """Whether a rule is about security: ours, or another tool's such as `security/detect-eval`."""
     return Category.SECURITY in words(rule_id)
+
+
+def is_security_scanner(tool: str) -> bool:
+    """Whether it reports nothing but security, and so need not tag its rules."""
+    return _SECURITY_TOOL.search(tool) is not None
 
 
 def suppress_below(cases: Iterable[Case]) -> float:

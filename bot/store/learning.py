@@ -14,6 +14,7 @@ from bot.learning.learned import Exempt, Learned
 from bot.learning.profiles import RuleProfile
 from bot.learning.signals import priors
 from bot.learning.summaries import LessonList, LessonSummary, summarise
+from bot.learning.thresholds import is_security_scanner
 from bot.store import derived, events, exemptions, lessons, tables
 from bot.store.database import Tx
 from bot.store.repositories import find_team, lock, team_name
@@ -165,7 +166,19 @@ async def _thresholds(tx: Tx, repository_id: int) -> dict[str, float]:
 
 
 async def _in_force(tx: Tx, repository_id: int, stored: Mapping[str, float], exempt: Exempt) -> dict[str, float]:
-    return exempt.in_force(stored, await recent(tx, repository_id) if exempt.cases else [])
+    in_force = exempt.in_force(stored, await recent(tx, repository_id) if exempt.cases else [])
+    scanned = await _scanners_rules(tx, repository_id, [rule for rule, threshold in in_force.items() if threshold])
+    return in_force | dict.fromkeys(scanned, 0)
+
+
+async def _scanners_rules(tx: Tx, repository_id: int, rules: Collection[str]) -> set[str]:
+    """Those that an import shows to be a security scanner's, though its findings may not say so themselves."""
+    if not rules:
+        return set()
+    r, e = recent_cases.c, tables.events.c
+    tool = select(e.payload["provider"].as_string()).where(e.repository_id == repository_id, e.event_id == r.result_id)
+    query = select(r.rule_id, tool.scalar_subquery()).where(r.repository_id == repository_id, r.rule_id.in_(rules))
+    return {rule for rule, name in await tx.execute(query.distinct()) if is_security_scanner(name or "")}
 
 
 async def _recent(tx: Tx, repository_id: int, team: str, limit: int, *wanted: ColumnElement[bool]) -> list[Case]:

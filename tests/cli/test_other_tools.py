@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from bot.cli.events.from_sarif import run_events
 from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
 from bot.domain.errors import InputError
@@ -151,3 +152,18 @@ def test_broken_json_is_placed(tmp_path, content, said):
     (tmp_path / "e").write_bytes(content)
     with pytest.raises(InputError, match=said):
         read_documents(str(tmp_path / "e"))
+
+
+def test_an_import_whose_findings_do_not_say_security_is_known_by_its_scanner(keeneye):
+    whole = log(*(result("generic-api-key", n) for n in range(1, 9)))
+    whole["runs"][0]["tool"]["driver"]["name"] = "Gitleaks"
+    [run] = read_runs(Document("a.sarif", whole))
+    older = [event.model_dump(mode="json") for event in run_events(run, TEAM[1])]
+    for event in older[1:]:
+        del event["payload"]["security"]
+        about = {name: event["payload"][name] for name in ("result_id", "finding_index", "rule_id")}
+        vote = {"event_id": f"vote-{event['event_id']}", "type": "feedback_received"}
+        older.append(event | vote | {"payload": about | {"verdict": "noise"}})
+    keeneye("events", "import", "-", stdin=json.dumps(older), exits=0)
+    [profile] = keeneye("stats", *TEAM, "--format", "json", exits=0).json["profiles"]
+    assert (profile["noise_count"], profile["suppress_below"]) == (8, 0)

@@ -15,7 +15,7 @@ from bot.cli.formats.documents import Document, refusal
 from bot.domain.event_payloads import LONGEST_NAME, LONGEST_TEXT
 from bot.domain.events import file_type, problems
 from bot.domain.finding import Severity
-from bot.learning.thresholds import is_security
+from bot.learning.thresholds import is_security, is_security_scanner
 
 CERTAIN = 1.0
 """The confidence of a result that states none: a linter does not guess."""
@@ -27,14 +27,6 @@ _List = Annotated[list[_T], FailFast()]
 """A problem takes far more memory than the item that has it, so only a list's first is gathered."""
 _LONGEST_MESSAGE = 5 * LONGEST_TEXT
 _LONGEST_PATH = 4_096
-_SECURITY_TOOL = re.compile(
-    r"secret|secur|leak|vuln|sast|audit|trufflehog|kingfisher|nosey|ggshield|gitguardian|credsweeper|credscan|talisman"
-    r"|bandit|gosec|brakeman|flawfinder|njsscan|mobsf|bearer|devskim|binskim|zizmor|poutine|scorecard|horusec|slither"
-    r"|trivy|grype|snyk|osv|dependency.?check|safety|scout|anchore|clair|retire|checkov|tfsec|kics|terrascan|kubescape"
-    r"|checkmarx|fortify|veracode|\bzap|nuclei|prowler",
-    re.IGNORECASE,
-)
-"""The names of scanners that report nothing but security, and so need not tag their rules."""
 
 
 class Candidate(NamedTuple):
@@ -146,7 +138,7 @@ class _Tool(_Part):
 
     @cached_property
     def is_for_security(self) -> bool:
-        return _SECURITY_TOOL.search(self.driver.name) is not None
+        return is_security_scanner(self.driver.name)
 
 
 class _Artifact(_Part):
