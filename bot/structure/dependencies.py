@@ -1,7 +1,7 @@
 """What a change to a lock file does to a project's dependencies, worked out without the model."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -24,6 +24,16 @@ _IMPORT = re.compile(
     r"""^\s*(?:pub |export |\} )?(?:import|from|use|using|extern crate)\b|\b(?:require|import) ?[("']"""
     r"""|^\s*(?:[\w.]+ )?"[^"]+"$"""  # within Go's import block
 )
+_ALIASES = {
+    "registry.yarnpkg.com": "registry.npmjs.org",
+    **dict.fromkeys(["github", "api.github.com", "codeload.github.com"], "github.com"),
+    **dict.fromkeys(["github.com/rust-lang/crates.io-index", "index.crates.io"], "crates.io"),
+}
+"""Other names of one source."""
+_DEFAULT_SOURCES = frozenset(
+    {"registry.npmjs.org", "pypi.org/simple", "files.pythonhosted.org", "crates.io", "rubygems.org", "pub.dev"}
+)
+"""Where a package comes from when its lock file names no source at all."""
 _QUOTED = re.compile(r"""("[^"]*"|'[^']*')""")
 _KEYWORDS = frozenset(["import", "require", "from", "use", "using", "as", "const", "let", "var", "type", "pub", "self"])
 
@@ -32,7 +42,7 @@ class Update(StrEnum):
     """What became of a package, the weightiest first."""
 
     NEW_SOURCE = "from a new source"
-    NEW_CHECKSUM = "same version, other checksum"
+    NEW_CHECKSUM = "same version, other checksum or none"
     MAJOR = "major version changed"
     REMOVED = "removed"
     ADDED = "added"
@@ -64,7 +74,7 @@ def package_changes(change: Change, file: FileChange) -> list[PackageChange]:
         before, after = map(loose_addresses, texts)
     old, new = _by_name(before), _by_name(after)
     everything = [package for packages in (old or new).values() for package in packages]
-    known = _sources(everything) if old else _usual_sources(everything)
+    known = (_sources(everything) if old else _usual_sources(everything)) or set(_DEFAULT_SOURCES)
     hosts = set(map(_host, known))
     changes = (
         each
@@ -103,14 +113,17 @@ def source_of(address: str, package: str) -> str:
     address = re.sub(r"^(?:git@)?([\w.-]+):(?!//)", r"ssh://\1/", re.split(r"[?#\\]", address)[0])
     transport, _, place = address.partition("://")
     host, _, path = place.partition("/")
-    host = host.rpartition("@")[2].lower()
+    host, path, package = host.rpartition("@")[2].lower(), path.lower(), package.lower()
     if "/-/" in path:
         path = f"/{path.partition('/-/')[0]}".removesuffix(f"/{package}")
     elif repository := re.match(r"(?:repos/)?([^/]+/[^/]+)/(?:zipball|tarball|tar\.gz|archive|releases)/", path):
         path = repository[1]
     elif re.search(r"\.(whl|tar\.\w+|tgz|zip|egg|conda)$|@\d", path):
         path = ""
-    source = f"{host}/{path.strip('/')}".rstrip("/").removesuffix(".git")
+    elif package and (download := re.search(rf"(?:^|/){re.escape(package)}/v?\d", path)):  # as in GitHub Packages
+        path = path[: download.start()]
+    source = f"{_ALIASES.get(host, host)}/{path.strip('/')}".rstrip("/").removesuffix(".git")
+    source = _ALIASES.get(source, source)
     return f"http://{source}" if transport.lower().endswith("http") else source
 
 
@@ -128,7 +141,8 @@ def _sources(packages: Iterable[Package]) -> set[str]:
 def _usual_sources(packages: Sequence[Package]) -> set[str]:
     """A new lock file has no past to go by, so the hosts that serve most of its packages stand in."""
     hosts = [set(map(_host, _sources([package]))) for package in packages if package.addresses]
-    return {host for host in set().union(*hosts) if 2 * sum(host in each for each in hosts) >= len(hosts)}
+    served = Counter(host for each in hosts for host in each)
+    return {host for host, count in served.items() if 2 * count >= len(hosts)}
 
 
 def _host(source: str) -> str:
@@ -143,7 +157,7 @@ def _changes_to(
     old_sources = _sources(old) if name else set()
     for source in sorted(_sources(new) - _sources(old)):
         # Where each package has a repository of its own, a new package is judged by its host alone.
-        if old_sources or _host(source) not in hosts:
+        if old_sources or (source not in known if name and old else _host(source) not in hosts):
             yield PackageChange(Update.NEW_SOURCE, name, *versions, tuple(sorted(old_sources)), source, source in known)
     if not name:
         return
@@ -152,7 +166,8 @@ def _changes_to(
     elif before != after:
         is_major = not set(map(_major, after)) <= set(map(_major, before))
         yield PackageChange(Update.MAJOR if is_major else Update.MINOR, name, *versions)
-    if any(_has_other_checksum(version, old, new) for version in before & after):
+    were, are = _checksums(old), _checksums(new)
+    if any(were[version] and were[version].isdisjoint(are[version]) for version in before & after):
         yield PackageChange(Update.NEW_CHECKSUM, name, *versions)
 
 
@@ -162,9 +177,11 @@ def _major(version: str) -> tuple[str, ...]:
     return () if not numbers else numbers.groups() if numbers[1] == "0" else (numbers[1],)
 
 
-def _has_other_checksum(version: str, old: Sequence[Package], new: Sequence[Package]) -> bool:
-    before, after = ({it for each in side if each.version == version for it in each.checksums} for side in (old, new))
-    return bool(before and after) and before.isdisjoint(after)
+def _checksums(packages: Iterable[Package]) -> dict[str, set[str]]:
+    by_version = defaultdict[str, set[str]](set)
+    for package in packages:
+        by_version[package.version] |= package.checksums
+    return by_version
 
 
 def _import_name(path: str, package: str) -> str:

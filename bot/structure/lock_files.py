@@ -16,9 +16,12 @@ from urllib.parse import unquote
 from bot.structure.paths import name_of
 
 _ADDRESS = re.compile(
-    r"""\b(?:(?:[a-z]{2,10}\+)?[a-z]{3,5}://|git@|(?:github|gitlab|bitbucket):(?=\w))[^\s"',<>)}\]]+""", re.IGNORECASE
+    r"""\b(?:(?:[a-z]{2,10}\+)?[a-z]{3,5}://|git@|(?:github|gitlab|bitbucket):(?=\w))[^\s"'`,<>)}\]]+"""
+    r"|\bfile:[\w./@-]{1,300}\.(?:tgz|tar\.gz|whl|zip)\b",  # an archive in the repository, which no review reads
+    re.IGNORECASE,
 )
-_NOT_A_DOWNLOAD = re.compile(r"""\s*(#|"?(deprecated|description|homepage|funding)"?\s*[:=])""")
+_NOT_A_DOWNLOAD = re.compile(r"""\s*(#|"?(deprecated|description|homepage|funding)"?\s*[:=](?!.*tarball:))""")
+_LONG_NOTICE = re.compile(r"^( ++)deprecated: [|>].*\n(?:\1 .*\n|\r?\n)*+", re.MULTILINE)
 _CHECKSUM = re.compile(r"\b(?:sha\d+-|h1:)[\w+/]{20,}=*|\b[0-9a-f]{64,}\b")
 
 
@@ -63,16 +66,21 @@ def loose_addresses(text: str) -> list[Package]:
 
 def _entries(pattern: str, text: str) -> Iterator[Package]:
     """For a format in which `pattern` opens each entry with its `name`, and most with its `version`."""
+    text = _LONG_NOTICE.sub("", text)
     starts = list(re.finditer(pattern, text, re.MULTILINE))
     yield from loose_addresses(text[: starts[0].start()] if starts else text)
     for start, following in zip(starts, [*starts[1:], None], strict=False):
         entry = text[start.start() : following.start() if following else None]
-        stated = re.search(r"""^\s+"?version"?\s*[:= ]\s*"?([^\s",]+)""", entry, re.MULTILINE)
+        if entry.startswith(" ") and (section := re.search(r"\n(?=[A-Za-z]| {0,2}\},?\r?$)", entry, re.MULTILINE)):
+            yield from loose_addresses(entry[section.end() :])  # what follows the last entry of a list
+            entry = entry[: section.end()]
+        stated = re.search(r"""^[ \t]++"?version"?(?:\s*+[:=]| )\s*+"?([^\s",]+)""", entry, re.MULTILINE)
         version = start.groupdict().get("version") or (stated[1] if stated else "")
         yield Package(start["name"], version, _addresses(entry), frozenset(_CHECKSUM.findall(entry)))
 
 
 def _addresses(text: str) -> tuple[str, ...]:
+    text = re.sub("%3A%2F%2F", "://", text, flags=re.IGNORECASE)  # as in Yarn's `__archiveUrl`
     lines = (line for line in text.replace("\\/", "/").split("\n") if "/" in line)
     found = (address for line in lines if not _NOT_A_DOWNLOAD.match(line) for address in _ADDRESS.findall(line))
     return tuple(dict.fromkeys(unquote(address.rstrip(":")) for address in found))

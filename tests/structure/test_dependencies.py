@@ -120,12 +120,71 @@ def test_a_package_that_moves_to_another_host_or_arrives_from_one(summary, path,
         ("HTTPS://EVIL.example/gone/-/gone-1.0.0.tgz", "evil.example"),
         ("git+ssh://git@forge.example/mallory/gone.git#abc", "forge.example/mallory/gone"),
         ("https://forge.example/mallory/gone/tar.gz/abc", "forge.example/mallory/gone"),
-        ("github:mallory/gone#abc", "github/mallory/gone"),
+        ("github:mallory/gone#abc", "github.com/mallory/gone"),
+        ("file:assets/gone.tgz", "file"),
     ],
 )
 def test_an_address_that_only_looks_like_the_old_one(summary, address, source):
     after = npm(BEFORE).replace(tarball(*BEFORE[0]), address)
     assert summary("package-lock.json", npm(BEFORE), after) == [f"NEW_SOURCE gone {source}"]
+
+
+YARN = 'a@^1:\n  version "{}"\n  resolved "{}"\n'
+BERRY = '"a@npm:^1":\n  version: 1.0.0\n  resolution: "a@npm:1.0.0{}"\n'
+PNPM = "packages:\n  a@1.0.0:\n    resolution: {{{}}}\n  b@1.0.0:\n    resolution: {{tarball: https://x.example/o/b}}\n"
+OWN = '[[package]]\nname = "ours"\nversion = "1.0.0"\nsource = { editable = "." }\n'
+CRATE = '[[package]]\nname = "{}"\nversion = "1.0.0"\nsource = "{}"\n'
+CRATES = CRATE.format("a", "registry+https://github.com/rust-lang/crates.io-index")
+PODS = "PODS:\n  - A (1.0.0)\n\nDEPENDENCIES:\n  - A (from `https://github.com/o/a.git`)\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        *(
+            ("yarn.lock", YARN.format("1.0.0", old), YARN.format("1.1.0", new))
+            for old, new in [
+                (
+                    tarball("a", "1.0.0", "https://registry.yarnpkg.com"),
+                    tarball("a", "1.1.0", "https://registry.npmjs.org"),
+                ),
+                ("https://npm.pkg.github.com/download/a/1.0.0/f0", "https://npm.pkg.github.com/download/a/1.1.0/e1"),
+                ("git+ssh://git@github.com/Ours/A.git#f0", "https://codeload.github.com/ours/a/tar.gz/e1"),
+            ]
+        ),
+        ("uv.lock", OWN, OWN + '[[package]]\nname = "a"\nsource = { registry = "https://pypi.org/simple" }\n'),
+        (
+            "pnpm-lock.yaml",
+            PNPM.format(""),
+            PNPM.format("") + "    deprecated: |-\n      Old.\n\n      See https://b.example\n",
+        ),
+        ("Podfile.lock", PODS, PODS + "  - B (from `https://github.com/o/b.git`)\n"),
+    ],
+)
+def test_an_ordinary_update_has_no_new_source(summary, path, before, after):
+    assert [line for line in summary(path, before, after) if line.startswith("NEW_SOURCE")] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "source"),
+    [
+        (
+            "yarn.lock",
+            BERRY.format(""),
+            BERRY.format("::__archiveUrl=https%3A%2F%2Fevil.example%2Fa.tgz"),
+            "a evil.example",
+        ),
+        ("pnpm-lock.yaml", PNPM.format(""), PNPM.format("tarball: https://x.example/evil/a"), "a x.example/evil/a"),
+        ("Cargo.lock", CRATES, CRATES + CRATE.format("b", "git+https://github.com/evil/b#f0"), "b github.com/evil/b"),
+    ],
+)
+def test_a_new_source_that_is_encoded_or_shares_a_known_host(summary, path, before, after, source):
+    assert summary(path, before, after)[0] == f"NEW_SOURCE {source}"
+
+
+def test_a_checksum_that_is_taken_away(summary):
+    after = npm(BEFORE).replace(f"sha1-{checksum('big', '1.4.0')}", "")
+    assert summary("package-lock.json", npm(BEFORE), after) == ["NEW_CHECKSUM big"]
 
 
 def test_another_checksum_for_the_same_version(summary):
@@ -153,7 +212,7 @@ def test_gradle_and_nix(summary):
         return json.dumps({"nodes": {"root": {}, "pkgs": {"locked": {"type": "github", "owner": owner, "repo": "p"}}}})
 
     assert summary("gradle.lockfile", "a.b:c:1.0=main\n", "a.b:c:2.0=main\n") == ["MAJOR a.b:c"]
-    assert summary("flake.lock", flake("ours"), flake("theirs")) == ["NEW_SOURCE pkgs github/theirs/p"]
+    assert summary("flake.lock", flake("ours"), flake("theirs")) == ["NEW_SOURCE pkgs github.com/theirs/p"]
 
 
 @pytest.mark.parametrize(
