@@ -36,6 +36,10 @@ def test_the_workflow_gates_by_the_default_branch_and_leaves_sarif_to_upload(kee
     [result] = json.loads(sarif.read_text())["runs"][0]["results"]
     assert (workspace / "change" / result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).is_file()
 
+    assert "if" not in workflow["jobs"]["review"]  # GitHub counts a skipped job as passed
+    as_a_fork = env | {"GITHUB_BASE_REF": "main", "ANTHROPIC_API_KEY": ""}
+    assert bash(review["run"], workspace, as_a_fork).returncode == 3
+
     assert bash(review["run"], workspace, env | {"GITHUB_BASE_REF": "deleted"}).returncode == 2
     assert not sarif.exists()
 
