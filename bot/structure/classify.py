@@ -3,11 +3,13 @@
 A change cannot excuse itself: a reason to skip a file that already existed must have held at base too.
 """
 
+import posixpath
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from bot.changes.change import Change, FileChange
-from bot.changes.content import MAX_FILE_BYTES, MAX_LFS_POINTER_BYTES, is_lfs_pointer
+from bot.changes.content import MAX_FILE_BYTES, MAX_LFS_POINTER_BYTES, is_binary, is_lfs_pointer
 from bot.changes.diff import MISSING
 from bot.changes.snapshot import Kind, Snapshot
 from bot.domain.errors import InputError
@@ -16,10 +18,15 @@ from bot.domain.structure import SkippedFile
 from bot.structure.dependencies import PackageChange, package_changes
 from bot.structure.languages import suffix_of
 from bot.structure.origin import LOCK, MINIFIED, SOURCE_MAP, Origins, is_named_as_output
-from bot.structure.paths import Role, is_test, role_of
+from bot.structure.paths import Role, folder_of, is_test, role_of
 from bot.structure.reading import read_each
 
-_SETTINGS_SUFFIXES = frozenset({".yaml", ".yml", ".toml", ".ini", ".xml"})
+_SETTINGS_SUFFIXES = frozenset(
+    {".yaml", ".yml", ".toml", ".ini", ".xml", ".json", ".jsonc", ".json5", ".cfg", ".conf", ".properties", ".env"}
+    | {".hcl", ".tfvars", ".nix", ".bzl", ".bazel", ".graphql", ".prisma", ".bat", ".cmd", ".vb", ".vbs"}
+    | {".html", ".htm", ".mdx", ".css", ".scss", ".erb", ".ejs", ".jsp", ".aspx", ".cshtml", ".twig", ".j2"}
+)
+"""Settings, templates, and programs in languages that are not outlined."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +54,11 @@ def sort_files(
             packages[file.path] = changes
         elif file.path in pointers:
             # The default branch may keep what it likes in LFS. A change that moves source there hides it.
-            unread = _can_do_harm(file.path) and not origins.is_kept_in_lfs(file.path)
+            unread = (_can_do_harm(file.path) or _was_script(change, file)) and not origins.is_kept_in_lfs(file.path)
             skipped[file.path] = SkippedFile(file=file.path, reason="its content is in Git LFS", unread=unread)
         elif skip := _skip(change, file, reason):
             skipped[file.path] = skip
+    skipped |= {skip.file: skip for skip in _links_to_unread(change, skipped, ignore, origins)}
     return Sorted(tuple(file for file in change.files if file.path not in skipped), tuple(skipped.values()), packages)
 
 
@@ -127,6 +135,20 @@ def _lfs_pointers(change: Change, files: Sequence[FileChange]) -> set[str]:
     return {path for path, content in read_each(change.head, small) if content and is_lfs_pointer(content)}
 
 
+def _links_to_unread(
+    change: Change, skipped: Mapping[str, SkippedFile], ignore: Sequence[str], origins: Origins
+) -> Iterator[SkippedFile]:
+    """A link can give the name of source to what the same change brings in unread, such as an ignored file."""
+    files = [file for file in change.files if file.kind and file.blob_id != file.old_blob_id]
+    hidden = sorted(file.path for file in files if file.path in skipped)
+    for link in (file for file in files if file.kind is Kind.SYMLINK and not _by_path(file, ignore, origins)):
+        target = posixpath.normpath(posixpath.join(folder_of(link.path), change.head.link_target(link.path) or ""))
+        within = hidden[bisect_left(hidden, f"{target}/") : bisect_left(hidden, f"{target}0")]  # 0 follows the slash
+        same = [target] if target in skipped and change.by_path[target].kind is Kind.FILE else []
+        if any(_can_do_harm(link.path + path.removeprefix(target)) for path in (*same, *within)):
+            yield SkippedFile(file=link.path, reason="it links to a changed file that is not reviewed", unread=True)
+
+
 def _why_not_summarised(change: Change, file: FileChange) -> str | None:
     """A lock file is summarised from its two versions, so the size of its diff is no obstacle."""
     versions = change.head.entries.get(file.path), change.base.entries.get(file.old_path or "")
@@ -143,7 +165,8 @@ def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile |
     if file.outputs_only:
         return SkippedFile(file=file.path, reason="only its outputs or metadata changed")
     if file.binary and _should_be_text(change, file):
-        return SkippedFile(file=file.path, reason="it is not readable as text", unread=True)
+        fix = "; `bun install --save-text-lockfile` replaces it" if suffix_of(file.path) == ".lockb" else ""
+        return SkippedFile(file=file.path, reason=f"it is not readable as text{fix}", unread=True)
     if file.binary:
         return SkippedFile(file=file.path, reason="binary")
     if file.unreadable:
@@ -162,11 +185,23 @@ def _can_do_harm(path: str) -> bool:
 
 
 def _should_be_text(change: Change, file: FileChange) -> bool:
-    if file.kind is not Kind.FILE or file.blob_id == file.old_blob_id:
+    could_harm = _can_do_harm(file.old_path or file.path)
+    is_same = file.blob_id and file.blob_id == file.old_blob_id  # a diff may name no blobs
+    if file.kind is not Kind.FILE or (is_same and (could_harm or not _can_do_harm(file.path))):
         return False
     suffix = suffix_of(file.path)
-    if not suffix and (change.head.read(file.path) or b"").startswith(b"#!"):
-        return True
+    if not suffix and not is_same:
+        first_line = (change.head.read(file.path) or b"\0").partition(b"\n")[0]
+        if first_line.startswith(b"#!") or (file.executable and b"\0" not in first_line):  # a shell would run it
+            return True
     if suffix in (".ts", ".mts") and set((change.head.read(file.path) or b"")[::188]) == {ord("G")}:
         return False  # MPEG video shares TypeScript's suffixes. Each of its 188-byte packets starts with a G.
-    return bool(_roles(file) & {Role.SOURCE, Role.BUILD})
+    return could_harm or _can_do_harm(file.path) or _was_script(change, file)
+
+
+def _was_script(change: Change, file: FileChange) -> bool:
+    """Whether it was text, and its name says nothing of prose or data."""
+    if role_of(file.path) is not Role.OTHER or suffix_of(file.path) or is_test(file.path):
+        return False
+    before = change.base.read(file.old_path or "")
+    return bool(before and not is_binary(before) and not is_lfs_pointer(before))

@@ -17,8 +17,8 @@ class Role(Enum):
 _BUILD = re.compile(
     r"^\.(github/(workflows|actions)|circleci)/"
     r"|(^|/)((Docker|Container|Make|GNUmake|Jenkins|Gem|Rake|Pip|Proc|[Jj]ust)file(\.[\w-]+)?|CMakeLists\.txt"
-    r"|(package|composer)\.json|(pyproject|Cargo)\.toml|setup\.cfg|requirements[\w-]*\.txt|go\.mod|pom\.xml"
-    r"|(action|\.gitlab-ci|(docker-)?compose[\w.-]*)\.ya?ml)$"
+    r"|(package|composer)\.json|(pyproject|Cargo)\.toml|setup\.cfg|go\.mod|pom\.xml|bun\.lockb"
+    r"|(requirements/?|constraints)[\w-]*\.txt|(action|\.gitlab-ci|(docker-)?compose[\w.-]*)\.ya?ml)$"
     r"|\.(gradle|cmake|mk|csproj|gemspec)$"
 )
 _PROSE = re.compile(r"\.(mdx?|markdown|rst|txt|adoc|org|tex|pod|[1-9])$|(^|/)(licen[cs]e|notice|changelog|readme)$")

@@ -185,6 +185,22 @@ def test_a_script_with_no_suffix_cannot_turn_binary_unnoticed(skipped):
     }
 
 
+def test_settings_templates_scripts_and_binary_lock_files_are_never_passed_over(skipped):
+    padded = '{"admin": true, "note": "' + "x" * 200_001 + '"}'
+    base = {"bin/env": "set -e\n", "blob.dat": ARCHIVE[::-1]}
+    hidden = dict.fromkeys(["bun.lockb", "deploy.yaml", "login.html", "run.bat", "bin/env"], ARCHIVE)
+    hidden |= {"appsettings.json": padded, "auth.py": ARCHIVE[::-1], "bin/new": Executable("ls\nexit\n" + "\0" * 99)}
+    reasons = skipped(base, hidden | {"blob.dat": None, "tests/big.json": padded, "bin/tool": ARCHIVE})
+    assert {path for path, reason in reasons.items() if reason == "unread"} == set(hidden)
+
+
+def test_a_link_cannot_turn_what_is_skipped_into_source(skipped):
+    head = {"docs/a.txt": "wipe()\n", "docs/lib/b.py": "wipe()\n", "docs/guide.md": "Hello\n"}
+    links = {"app/conftest.py": "../docs/a.txt", "lib": "docs/lib", "README.md": "docs/guide.md"}
+    reasons = skipped({}, head | {path: Symlink(target) for path, target in links.items()}, ["docs/"])
+    assert [reasons[path] for path in links] == ["unread", "unread", "symlink"]
+
+
 def test_huge_source_is_unread_and_huge_noise_is_just_skipped(skipped):
     huge = "x" * (MAX_FILE_BYTES + 1)
     names = ["a.py", "package.json", "rows.csv", "yarn.lock", "app.min.js", "api.go", "deploy.yaml"]
