@@ -82,6 +82,7 @@ class _Hit(NamedTuple):
 
 def find_secrets(text: str, path: str = "") -> list[Secret]:
     """In the order of the text, without placeholders. No comment such as `gitleaks:allow` excuses one."""
+    text = _with_line_feeds(text)
     taken = bytearray(len(text))
     found = []
     for secret in (*sorted(_detected(text, path), key=lambda each: each.generic), *_assigned(text, path)):
@@ -97,7 +98,7 @@ def mask(text: str, path: str = "") -> str:
     spans = [span for secret in find_secrets(text, path) for span in secret.spans]
     for start, end in shapes_in(text):
         spans += () if _is_placeholder(text[start:end]) else _pieces(text, start, end)
-    for start, end in plain_passwords(text, path):
+    for start, end in plain_passwords(_with_line_feeds(text), path):
         words = () if _is_placeholder(text[start:end]) else _PIECE.finditer(text, start, end)
         spans += (word.span() for word in words)
     return replace_spans(text, spans)
@@ -107,6 +108,11 @@ def passwords_in(code: str) -> set[str]:
     """Whatever it gives as a password, however weak, and whether or not `mask` takes it for a label."""
     values = (match["quoted"] or match["bare"] for match in _assignments(code) if match["password"])
     return {value for value in values if not _is_placeholder(value) and not _is_reference(value)}
+
+
+def _with_line_feeds(text: str) -> str:
+    """With LF for each lone CR, which the rules would not take for the end of a line. Offsets stay the same."""
+    return re.sub(r"\r(?!\n)", "\n", text)
 
 
 def _assignments(code: str) -> Iterator[re.Match[str]]:

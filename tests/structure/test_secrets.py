@@ -101,6 +101,7 @@ def test_a_long_text_hides_nothing_at_any_offset(sample, before):
         ("a.cs", 'Open("Server=db;Password={};")', "swordfish"),
         ("a.sh", "PGPASSWORD={} psql", "swordfish"),
         ("compose.yaml", "  POSTGRES_PASSWORD: {} # ours\r\n", "swordfish"),
+        ("db.yaml", "user: app\rpassword: {}\rport: 1\r", "swordfish"),
         ("settings.xml", "<password>{}</password>", "swordfish"),
     ],
 )
@@ -126,6 +127,10 @@ def test_each_word_of_a_passphrase_is_masked():
 )
 def test_configuration_that_is_made_to_be_committed_is_no_finding(path, text):
     assert list(credentials_in(path, text)) == []
+
+
+def test_a_secret_of_several_lines_is_masked_where_they_end_in_cr():
+    assert NOISE not in mask(f"kind: Secret\rmetadata:\r  name: db\rdata:\r  url: {NOISE}\r", "deploy/db.yaml")
 
 
 def test_the_data_of_a_kubernetes_secret_counts():
