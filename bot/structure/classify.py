@@ -6,7 +6,7 @@ A change cannot excuse itself: a reason to skip a file that already existed must
 import posixpath
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.changes.change import Change, FileChange
 from bot.changes.content import MAX_FILE_BYTES, MAX_LFS_POINTER_BYTES, is_binary, is_lfs_pointer
@@ -27,6 +27,7 @@ _SETTINGS_SUFFIXES = frozenset(
     | {".html", ".htm", ".mdx", ".css", ".scss", ".erb", ".ejs", ".jsp", ".aspx", ".cshtml", ".twig", ".j2"}
 )
 """Settings, templates, and programs in languages that are not outlined."""
+_SUBMODULE = "it is a submodule, whose code is out of reach; list it under `ignore` if it is reviewed elsewhere"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def sort_files(
             skipped[file.path] = SkippedFile(file=file.path, reason=obstacle, unread=True)
         elif reason == LOCK and file.kind and (changes := package_changes(change, file)):
             packages[file.path] = changes
+        elif _is_unread_submodule(file, ignore, origins):
+            skipped[file.path] = SkippedFile(file=file.path, reason=_SUBMODULE, unread=True)
         elif file.path in pointers:
             # The default branch may keep what it likes in LFS. A change that moves source there hides it.
             unread = (_can_do_harm(file.path) or _was_script(change, file)) and not origins.is_kept_in_lfs(file.path)
@@ -129,6 +132,14 @@ def _may_be_excused(file: FileChange, before: Mapping[str, str | None]) -> bool:
     return before.get(file.old_path or "") is not None
 
 
+def _is_unread_submodule(file: FileChange, ignore: Sequence[str], origins: Origins) -> bool:
+    """Whether it points to other code than before, and the default branch excuses neither its path nor its folder."""
+    if file.kind is not Kind.SUBMODULE or (file.blob_id and file.blob_id == file.old_blob_id):
+        return False
+    as_folder = replace(file, path=f"{file.path}/*", old_path=file.old_path and f"{file.old_path}/*")
+    return not (_by_path(file, ignore, origins) or _by_path(as_folder, ignore, origins))
+
+
 def _lfs_pointers(change: Change, files: Sequence[FileChange]) -> set[str]:
     entries = {file.path: change.head.entries.get(file.path) for file in files if file.hunks}
     small = [path for path, entry in entries.items() if entry and entry.size < MAX_LFS_POINTER_BYTES]
@@ -171,7 +182,9 @@ def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile |
         return SkippedFile(file=file.path, reason="binary")
     if file.unreadable:
         is_bulk = _roles(file) <= {Role.PROSE, Role.DATA} and not _can_do_harm(file.path) and file.unreadable != MISSING
-        return SkippedFile(file=file.path, reason=file.unreadable, unread=not is_bulk)
+        may_be_data = not is_bulk and role_of(file.path) is Role.DATA and file.unreadable != MISSING
+        fix = "; list it under `ignore` if it is only data" if may_be_data else ""
+        return SkippedFile(file=file.path, reason=file.unreadable + fix, unread=not is_bulk)
     return None
 
 

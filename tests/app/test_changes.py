@@ -38,8 +38,9 @@ def test_links_and_submodules_are_not_reviewed_as_source(app, repo, model):
     repo.commit({"engine": Submodule("1" * 40)})
     pull = app.review(repo, CHANGE | {"engine": Submodule("2" * 40), "alias.py": Symlink(FILE)})
 
-    assert "I reviewed 1 file" in pull.check.summary
-    assert "`engine`: submodule" in pull.check.text
+    assert "incomplete" in pull.check.title
+    assert pull.check.conclusion == "neutral"
+    assert "`engine`: it is a submodule" in pull.check.summary
     assert "`alias.py`: symlink" in pull.check.text
     assert "submodule" in model.asked("find")[0].text
 

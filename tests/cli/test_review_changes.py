@@ -53,8 +53,9 @@ def test_links_and_submodules_are_not_reviewed_as_source(keeneye, model):
         "use.py": "from libs.money import round_cents\n",
     }
     keeneye.branch(change, base={"libs/money": Submodule(), "was_file.py": "real_code()\n"})
-    result = keeneye.report()
-    assert skipped(result) == {"alias.py": "symlink", "libs/money": "submodule"}
+    result = keeneye.report(exits=3)
+    unread = {file["file"]: file["unread"] for file in result["coverage"]["skipped"]}
+    assert unread == {"alias.py": False, "libs/money": True}
     assert changed_lines(model) == [("+", "from libs.money import round_cents"), ("-", "real_code()")]
     assert re.search(r"submodules.*\n.*libs/money", model.shown())
     assert not re.search("target_one|target_two|2{40}", model.shown())

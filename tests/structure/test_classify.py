@@ -37,7 +37,7 @@ def test_each_kind_of_noise_is_skipped_with_its_reason(skipped):
         "app.js.map": ('{"version":3,"mappings":"AAAA"}', "source map"),
         "docs/guide.md": ("text\n", "ignored"),
         "alias.py": (Symlink("good.py"), "symlink"),
-        "engine": (Submodule(), "submodule"),
+        "docs/theme": (Submodule(), "submodule"),
     }
     head = {path: content for path, (content, _) in noise.items()}
     kept = {"good.py": "x = 1\n", "latin.py": b"x = '\xe9'\n", "docs/keep.md": "text\n"}
@@ -192,6 +192,16 @@ def test_settings_templates_scripts_and_binary_lock_files_are_never_passed_over(
     hidden |= {"appsettings.json": padded, "auth.py": ARCHIVE[::-1], "bin/new": Executable("ls\nexit\n" + "\0" * 99)}
     reasons = skipped(base, hidden | {"blob.dat": None, "tests/big.json": padded, "bin/tool": ARCHIVE})
     assert {path for path, reason in reasons.items() if reason == "unread"} == set(hidden)
+
+
+def test_a_submodules_new_commit_is_unread_unless_the_default_branch_excuses_it(skipped):
+    bumped = ["engine", "by_name", "by_folder", "marked"]
+    base = {name: Submodule(str(n) * 40) for n, name in enumerate([*bumped, "old_place", "gone"], 1)}
+    base |= {".gitattributes": "marked/** linguist-vendored\n", "auth": "check()\n"}
+    head = {name: Submodule(digit * 40) for name, digit in zip([*bumped, "new", "auth"], "abcdef", strict=True)}
+    head |= {"old_place": None, "new_place": base["old_place"], "gone": None}
+    reasons = skipped(base, head, ["/by_name", "by_folder/"])
+    assert {path for path, reason in reasons.items() if reason == "unread"} == {"engine", "new", "auth"}
 
 
 def test_a_link_cannot_turn_what_is_skipped_into_source(skipped):
