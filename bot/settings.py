@@ -72,8 +72,10 @@ class Settings(BaseSettings):
     provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
     review_model: str = "claude-sonnet-5-6"
     meta_model: str = "claude-haiku-5-5"
+    fallback_model: str = ""
     model_prices: dict[str, Price] = {}
     model_timeout_seconds: PositiveFloat = 900
+    rate_limit_seconds: float = Field(600, ge=0, allow_inf_nan=False)
     max_dollars_per_review: PositiveFloat = 5
     max_dollars_per_day: PositiveFloat = 50
 

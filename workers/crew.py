@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from bot.domain.tasks import Chore
-from bot.store import jobs, workers
+from bot.store import halted, jobs, workers
 from bot.store.database import DATABASE_ERRORS
 from bot.store.jobs import Ticket
 from workers.cancellation import raise_if_cancelled
@@ -81,6 +81,8 @@ async def _stay_on_duty(services: Services, name: str) -> None:
                 await workers.announce(tx, name, lease)
                 for chore in (Chore(kind="replay"), Chore(kind="expire")):
                     await jobs.keep_going(tx, chore)
+                if await halted.reviews(tx):
+                    await jobs.keep_going(tx, Chore(kind="probe"))
             services.wake()
         raise_if_cancelled()
         await asyncio.sleep(lease / 3)

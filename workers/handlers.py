@@ -12,6 +12,7 @@ from workers.jobs import (
     follow_label,
     obey_command,
     poll_reactions,
+    probe_model,
     read_reply,
     record_comment,
     refresh_check,
@@ -49,4 +50,5 @@ HANDLERS: dict[str, Handler] = {
     "poll-pull": Handler(poll_reactions.poll_pull),
     "replay": Handler(replay_deliveries.run),
     "expire": Handler(expire_data.run),
+    "probe": Handler(probe_model.run),
 }

@@ -154,6 +154,10 @@ class Report(Value):
     failures: tuple[str, ...] = ()
     """Why the review is incomplete, as sentences. A report can fail its gate and be incomplete too."""
     interruption: Interruption | None = None
+    declined: tuple[str, ...] = ()
+    """The files that the model refused to read, for safety. One of the `failures` speaks for them all."""
+    account_problem: str | None = Field(default=None, exclude=True)
+    """The one of the `failures` that stops every review until the operator mends it."""
     stalled: bool = Field(default=False, exclude=True)
     """A failure left the next review nothing to build on, so that it has to start from where this one did."""
     findings: tuple[Finding, ...] = ()

@@ -237,7 +237,7 @@ class PollReactions(BaseModel, frozen=True):
 class Chore(BaseModel, frozen=True):
     """Work for the App as a whole, which one worker repeats for as long as there is one."""
 
-    kind: Literal["replay", "expire"]
+    kind: Literal["replay", "expire", "probe"]
 
     @property
     def installation_id(self) -> int:

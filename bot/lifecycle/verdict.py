@@ -64,6 +64,8 @@ class Standing:
     skipped: Skip | None = None
     override: Override | None = None
     resume_at: datetime | None = None
+    halted: bool = False
+    """The review goes on once the model answers again."""
     policy_known: bool = True
     """False if no policy was ever read, so that there may be a gate."""
 

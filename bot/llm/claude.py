@@ -3,16 +3,20 @@
 import asyncio
 import json
 import logging
+import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.domain.report import Interruption, Tokens
 from bot.domain.text import well_formed
-from bot.llm.model import MALFORMED, Json, ModelError, PassingFault, Reply, Request, Tier
+from bot.llm.model import MALFORMED, AccountError, Json, ModelError, PassingFault, RateLimited, Reply, Request, Tier
 from bot.llm.providers import WORKSPACE_HEADER, Client, Provider, provider_of, why_no_model
+from bot.llm.queue import RequestQueue
 from bot.network import connection_trouble, trusted_certificates
 from bot.settings import Settings
 
@@ -23,9 +27,12 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # A 200 is an error event in a stream that had already opened.
-RETRIED_STATUSES = (200, 408, 409, 429)
+RETRIED_STATUSES = (200, 408, 409)
 BAD_REQUEST_EVENTS = ("invalid_request_error", "validationException")  # the second is Bedrock's
-MODEL_VARIABLES = {Tier.REVIEW: "KEENEYE_REVIEW_MODEL", Tier.META: "KEENEYE_META_MODEL"}
+RATE_LIMIT_EVENTS = ("rate_limit_error", "throttlingException")  # likewise
+MODEL_VARIABLES = {tier: f"KEENEYE_{tier.upper()}_MODEL" for tier in Tier}
+# Of an Anthropic organisation, an AWS account or a Google project, which a rate limit's text may name.
+ACCOUNT_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{12})\b")
 CHARACTERS_PER_TOKEN = 3
 
 
@@ -36,6 +43,8 @@ class Claude:
     settings: Settings
     _client: "Client | None" = None
     _connecting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _queues: defaultdict[str, RequestQueue] = field(default_factory=lambda: defaultdict(RequestQueue))
+    """By the model's name."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -49,23 +58,39 @@ class Claude:
         return provider_of(self.settings)
 
     def name(self, tier: Tier) -> str:
-        return self.settings.review_model if tier is Tier.REVIEW else self.settings.meta_model
+        return {
+            Tier.REVIEW: self.settings.review_model,
+            Tier.META: self.settings.meta_model,
+            Tier.FALLBACK: self.settings.fallback_model,
+        }[tier]
 
     async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
-        client = await self.connect()
+        queue = self._queues[self.name(request.tier)]
+        return await queue.send(partial(self._attempt, request, on_usage), self.settings.rate_limit_seconds)
+
+    async def _attempt(
+        self, request: Request, on_usage: Callable[[Tokens], None], on_start: Callable[[], None]
+    ) -> Reply:
+        client, begun = await self.connect(), False
         from anthropic import APIConnectionError, APIStatusError
+
+        def count(tokens: Tokens) -> None:
+            nonlocal begun
+            begun = True
+            on_start()
+            on_usage(tokens)
 
         try:
             # The SDK's own timeout is for one read, and pings reset it.
             async with asyncio.timeout(self.settings.model_timeout_seconds):
-                return await self._stream(client, request, on_usage)
+                return await self._stream(client, request, count)
         except TimeoutError:
             raise ModelError(
                 f"The model did not finish answering within {self.settings.model_timeout_seconds:g} seconds.",
                 interruption=Interruption.OUTAGE,
             ) from None
         except APIStatusError as error:
-            raise self._explain(error, request.tier) from error
+            raise self._explain(error, request.tier, begun) from error
         except APIConnectionError as error:
             if trouble := connection_trouble(error):
                 message = f"{self.provider.title} cannot be reached: {trouble}"
@@ -81,12 +106,12 @@ class Claude:
 
     def _build_client(self) -> Client:
         if reason := why_no_model(self.settings):
-            raise ModelError(reason, general=True)
+            raise AccountError(reason)
         try:
             trusted_certificates()  # the SDK reads the same variables
             return self.provider.client()
         except InputError as error:
-            raise ModelError(str(error), general=True) from error
+            raise AccountError(str(error)) from error
         except self.provider.credential_errors() as error:
             raise self._not_signed_in(error) from error
 
@@ -118,44 +143,57 @@ class Claude:
         log.debug("%s: %s, %s", request.stage, message.stop_reason, _tokens(message))
         if any(block.type == "tool_use" and not isinstance(block.input, dict) for block in message.content):
             return Reply([], MALFORMED)
-        return Reply(_blocks(message), message.stop_reason)
+        category = message.stop_details.category if message.stop_details else None
+        return Reply(_blocks(message), message.stop_reason, category)
 
-    def _explain(self, error: "APIStatusError", tier: Tier) -> Exception:
+    def _explain(self, error: "APIStatusError", tier: Tier, begun: bool) -> Exception:
         status, provider = error.status_code, self.provider
         if status == 200 and error.type in BAD_REQUEST_EVENTS:
             status = 400
-        said = self._shown(_explanation(error))
-        if (error.error_code or "").endswith("spend_limit_reached"):  # a 429 that can last for the rest of the month
-            return ModelError(f"{provider.title} has stopped at the account's spend limit: {said}.", general=True)
+        said, retry_after = self._shown(_explanation(error)), _seconds(error.response.headers.get("retry-after"))
+        if advice := self._advice_on_account(status, error.error_code or "", said):
+            return AccountError(f"{provider.title} {advice}")
+        if status == 429 or (error.type in RATE_LIMIT_EVENTS and not begun):
+            limit = f"{provider.title} is at its rate limit for {self.name(tier)}: {ACCOUNT_ID.sub('…', said)}."
+            return RateLimited(provider.title, limit, retry_after)
         if status in RETRIED_STATUSES or status >= 500:
             cause = f"HTTP {status}" if status != 200 else str(error.type or "an error in the stream")
-            return PassingFault(provider.title, cause, _seconds(error.response.headers.get("retry-after")))
+            return PassingFault(provider.title, cause, retry_after)
         if private := status in provider.private_refusals:
             log.warning("%s answered %d: %s.", provider.title, status, said)
         if private or status == 401:
-            return ModelError(
-                f"{provider.title} rejected {provider.credentials}. Check {provider.check}.", general=True
-            )
-        if WORKSPACE_HEADER in said or (self.settings.anthropic_workspace_id and "workspace" in said.lower()):
-            return ModelError(
-                f"{provider.title} needs to know the key's workspace: {said}. Set ANTHROPIC_WORKSPACE_ID to the ID "
-                "of one that the key may use, from Settings → Workspaces in the Claude Console.",
-                general=True,
-            )
-        if status == 404:
+            message = f"{provider.title} rejected {provider.credentials}. Check {provider.check}."
+        elif status == 404:
             model = provider.model_id(self.name(tier))
-            return ModelError(
-                f"{provider.title} does not know the model {model}. Check {MODEL_VARIABLES[tier]}.", general=True
+            message = f"{provider.title} does not know the model {model}. Check {MODEL_VARIABLES[tier]}."
+        else:
+            message = f"{provider.title} refused the request ({status}): {said}."
+        # A 403 or 404 may concern one model alone, and only the review model is indispensable.
+        if status == 401 or (status in (403, 404) and tier is Tier.REVIEW):
+            return AccountError(message)
+        return ModelError(message, general=status in (403, 404))
+
+    def _advice_on_account(self, status: int, code: str, said: str) -> str | None:
+        """Most of these come as a plain 400, which only its words tell from a bad request."""
+        words = said.lower()
+        if code.endswith("spend_limit_reached") or (status == 400 and "api usage limits" in words):
+            return f"has stopped at the account's spend limit: {said}."
+        if status == 402 or (status == 400 and "credit balance" in words):
+            return f"cannot bill the account: {said}."
+        if WORKSPACE_HEADER in words or (
+            status == 404 and self.settings.anthropic_workspace_id and "workspace" in words
+        ):
+            return (
+                f"needs to know the key's workspace: {said}. Set ANTHROPIC_WORKSPACE_ID to the ID of one that the key "
+                "may use, from Settings → Workspaces in the Claude Console."
             )
-        return ModelError(f"{provider.title} refused the request ({status}): {said}.", general=status in (402, 403))
+        return None
 
     def _not_signed_in(self, error: Exception) -> ModelError:
         """The cause can name files and accounts, so it goes only to the log."""
         provider = self.provider
         log.warning("Signing in to %s failed: %s.", provider.title, self._shown(str(error)))
-        return ModelError(
-            f"There are no working credentials for {provider.title}. Check {provider.check}.", general=True
-        )
+        return AccountError(f"There are no working credentials for {provider.title}. Check {provider.check}.")
 
     def _shown(self, text: str) -> str:
         return redact(text, self.settings.secrets)[:300].rstrip(".")

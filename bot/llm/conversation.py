@@ -1,11 +1,12 @@
 """The tool loop. A conversation only ever grows, since the API refuses one whose earlier turns were edited."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
 from bot.llm.meter import Meter
-from bot.llm.model import CUT_OFF, MALFORMED, Json, ModelError, Reply, Request, Thinking, Tier
+from bot.llm.model import CUT_OFF, MALFORMED, REFUSAL, Json, ModelError, RefusalError, Reply, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
 
 ANSWER_TOKENS = 32_000
@@ -15,10 +16,11 @@ MOST_CHARACTERS_READ = 400_000  # one turn may hold any number of calls
 STOPS = {
     CUT_OFF: "The model's answer was cut off, also with more room.",
     MALFORMED: "The model's answer was malformed, twice.",
-    "refusal": "The model declined to answer.",
     "model_context_window_exceeded": "The conversation outgrew the model's context window.",
 }
 CACHED = {"cache_control": {"type": "ephemeral"}}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Conversation:
     reading_turns: int
     shares: tuple[float, float] = (1, 1)
     """How much of the spending cap may be in use for it to begin, and to go on."""
+    falls_back: bool = True
+    """Whether `ask` and `chat` begin again on the fallback model after a refusal."""
     started: asyncio.Event = field(default_factory=asyncio.Event)
     """Set once its prefix can be read from the cache."""
     _messages: list[Json] = field(default_factory=list)
@@ -55,11 +59,28 @@ class Conversation:
 
     async def ask(self, task: str, report_tool: str) -> list[Json]:
         """Runs until the model calls `report_tool`, and returns the input of each such call."""
-        return await self._until_reported(self._opening(task), report_tool)
+        return await self._with_fallback(lambda each: each._until_reported(self._opening(task), report_tool))
 
     async def chat(self, task: str, report_tool: str) -> tuple[str, list[Json]]:
         """Runs until the model answers in plain text or calls `report_tool`. Returns the text and each call's input."""
-        content = self._opening(task)
+        return await self._with_fallback(lambda each: each._until_answered(self._opening(task), report_tool))
+
+    async def follow_up(self, response: ToolResult, report_tool: str) -> list[Json]:
+        """Answers the last report with an objection or a further task, and runs until the next."""
+        calls = _calls(self._messages[-1]["content"])
+        return await self._until_reported(await self._results(calls, report_tool, response), report_tool)
+
+    async def _with_fallback(self, converse: Callable[[Self], Awaitable[T]]) -> T:
+        """The fallback model starts afresh, since thinking is bound to the model that did it."""
+        afresh = replace(self, tier=Tier.FALLBACK, _messages=[])
+        try:
+            return await converse(self)
+        except RefusalError:
+            if not (self.falls_back and self.meter.has_fallback) or self.tier is Tier.FALLBACK:
+                raise
+        return await converse(afresh)
+
+    async def _until_answered(self, content: list[Json], report_tool: str) -> tuple[str, list[Json]]:
         for _ in range(self.reading_turns + REMINDERS):
             said = (await self._turn(content)).content
             calls, text = _calls(said), "".join(block["text"] for block in said if block["type"] == "text").strip()
@@ -69,11 +90,6 @@ class Conversation:
                 break
             content = await self._results(calls, report_tool="")
         raise ModelError("The model gave no answer.")
-
-    async def follow_up(self, response: ToolResult, report_tool: str) -> list[Json]:
-        """Answers the last report with an objection or a further task, and runs until the next."""
-        calls = _calls(self._messages[-1]["content"])
-        return await self._until_reported(await self._results(calls, report_tool, response), report_tool)
 
     def _opening(self, task: str) -> list[Json]:
         return [_text(self.prefix.change) | CACHED, _text(self.prefix.batch) | CACHED, _text(task)]
@@ -123,6 +139,8 @@ async def finished_reply(
     reply = await meter.send(request, share, on_start)
     if reply.stop_reason in (CUT_OFF, MALFORMED):
         reply = await meter.send(replace(request, max_tokens=SECOND_TRY_TOKENS), share, on_start)
+    if reply.stop_reason == REFUSAL:
+        raise RefusalError(reply.refusal_category, request.tier)
     if reply.stop_reason not in ("end_turn", "tool_use"):
         raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
     return reply

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from bot.domain.report import Interruption, StageUsage, Tokens, Usage
-from bot.llm.model import CUT_OFF, Model, ModelError, PassingFault, Reply, Request
+from bot.llm.model import CUT_OFF, Model, ModelError, PassingFault, RateLimited, Reply, Request, Tier
 from bot.llm.prices import dollars
 from bot.settings import Price
 
@@ -80,6 +80,8 @@ class Meter:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return await self._attempt(request, digest, share, on_start)
+            except RateLimited as limit:  # the model's queue has waited already
+                raise ModelError(str(limit), interruption=Interruption.OUTAGE) from None
             except PassingFault as fault:
                 cause = fault
             wait = cause.retry_after if cause.retry_after is not None else random.uniform(0.25, 0.5) * 2**attempt
@@ -99,6 +101,10 @@ class Meter:
             seconds=round(seconds, 2),
             stages=tuple(map(_total, stages.values())),
         )
+
+    @property
+    def has_fallback(self) -> bool:
+        return bool(self._model.name(Tier.FALLBACK))
 
     @property
     def _spent(self) -> float:

@@ -14,11 +14,15 @@ Thinking = Literal["low", "medium", "high"]
 # Stop reasons after which another try may do better.
 CUT_OFF = "max_tokens"
 MALFORMED = "schema_enforcement_failed"
+# A safety filter's. The same model would stop again.
+REFUSAL = "refusal"
 
 
 class Tier(StrEnum):
     REVIEW = "review"
     META = "meta"
+    FALLBACK = "fallback"
+    """For what the others refuse. Its name is empty unless the operator gave one."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Request:
 class Reply:
     content: list[Json]
     stop_reason: str
+    refusal_category: str | None = None
 
     def as_messages(self) -> list[Json]:
         """For the next request. The API takes back neither blank text nor a turn that is only thinking."""
@@ -59,6 +64,26 @@ class ModelError(Exception):
         """Whether any other request would fail too."""
 
 
+class AccountError(ModelError):
+    """No review can be made until the operator mends the key, the credit or a setting."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, general=True)
+
+
+class RefusalError(ModelError):
+    """A safety filter stopped the answer."""
+
+    def __init__(self, category: str | None, tier: Tier) -> None:
+        self.label = f"safety category: {category}" if category else "for safety, with no category"
+        fallback = (
+            "The fallback model was tried too."
+            if tier is Tier.FALLBACK
+            else "KEENEYE_FALLBACK_MODEL can name another model to try."
+        )
+        super().__init__(f"The model declined to answer ({self.label}), which harmless code can cause. {fallback}")
+
+
 class PassingFault(Exception):
     """One attempt failed in a way that another may not."""
 
@@ -68,9 +93,16 @@ class PassingFault(Exception):
         self.retry_after = retry_after
 
 
+class RateLimited(PassingFault):
+    """The request was turned away, at no cost. The message is a sentence that can be shown on a pull request."""
+
+
 class Model(Protocol):
     def name(self, tier: Tier) -> str: ...
 
     async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
-        """Makes one attempt. `on_usage` hears the running total, first when the reply begins."""
+        """Makes one attempt, once the rate limit allows it.
+
+        `on_usage` hears the running total, first when the reply begins.
+        """
         ...

@@ -1,6 +1,7 @@
 """What the model is shown before it asks for anything."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.changes.change import FileChange
@@ -18,6 +19,7 @@ from bot.review.preprocess import Prepared
 from bot.review.subject import Subject
 from bot.review.widening import widen
 from bot.structure.dependencies import uses_of
+from bot.structure.excerpt import Excerpt
 from bot.structure.lock_files import is_lock_file
 from bot.structure.related import related_code
 
@@ -27,10 +29,27 @@ RELATED_TOKENS = 5_000
 
 
 @dataclass(frozen=True)
+class Part:
+    """A batch's place in the change, and the code that it is shown."""
+
+    number: int
+    count: int
+    widened: Sequence[FileChange]
+    related: Sequence[Excerpt]
+    withheld: frozenset[str] = frozenset()
+    """Paths of which it is shown nothing."""
+
+
+@dataclass(frozen=True)
 class Batch:
     files: tuple[FileChange, ...]
     prefix: Prefix
     strategy: Strategy
+    part: Part
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(file.path for file in self.files))
 
 
 def prepare_batches(subject: Subject, prepared: Prepared, masks: Masks) -> list[Batch]:
@@ -51,28 +70,24 @@ def prepare_batches(subject: Subject, prepared: Prepared, masks: Masks) -> list[
     batches = []
     parts = list(zip(planned, widened, related, strict=True)) or [([], [], [])]
     for number, (files, shown, excerpts) in enumerate(parts, 1):
-        reasons = prepared.reasons.about(files)
-        packages = {file.path: prepared.packages[file.path] for file in files if file.path in prepared.packages}
-        uses = [use for path, changes in packages.items() for use in uses_of(subject.change, path, changes)]
-        text = render(
-            "batch",
-            files=list(map(masks.diff, shown)),
-            excerpts=sorted(
-                map(masks.excerpt, {*reasons.with_definitions(excerpts, subject.change.head), *uses}),
-                key=lambda excerpt: (excerpt.path, excerpt.start, excerpt.end, excerpt.why),
-            ),
-            packages=packages,
-            number=number,
-            count=len(planned),
-            later=bool(subject.earlier.patches),
-            reasons=reasons,
-            numbered=numbered,
-            marked=marked,
-        )
+        part = Part(number, len(planned), shown, excerpts)
+        text = _batch(files, part, subject, prepared, masks)
         effort = config.effort_for(files[0]) if files else _effort_to_recheck(subject, prepared)
         strategy = BACKTEST if subject.rules_on_trial else STRATEGIES[effort]
-        batches.append(Batch(tuple(files), Prefix(system, change, text), strategy))
+        batches.append(Batch(tuple(files), Prefix(system, change, text), strategy, part))
     return batches
+
+
+def halve(batch: Batch, subject: Subject, prepared: Prepared, masks: Masks) -> list[Batch]:
+    """Splits a batch of several files in two. Neither half is shown the other's files, even as related code."""
+    paths, count = batch.paths, batch.part.count + 1
+    middle, halves = len(paths) // 2, []
+    for number, others in ((batch.part.number, paths[middle:]), (count, paths[:middle])):
+        part = replace(batch.part, number=number, count=count, withheld=batch.part.withheld.union(others))
+        files = tuple(file for file in batch.files if file.path not in others)
+        prefix = replace(batch.prefix, batch=_batch(files, part, subject, prepared, masks))
+        halves.append(Batch(files, prefix, batch.strategy, part))
+    return halves
 
 
 def _with_lock_files_summarised(subject: Subject, prepared: Prepared) -> list[FileChange]:
@@ -94,6 +109,28 @@ def _effort_to_recheck(subject: Subject, prepared: Prepared) -> Effort:
 def is_for_checking(exemplar: Exemplar) -> bool:
     """Whether only the meta-review is shown it. Built-in false positives would teach the finder to keep quiet."""
     return exemplar.builtin and exemplar.type is ExemplarType.FALSE_POSITIVE
+
+
+def _batch(files: Sequence[FileChange], part: Part, subject: Subject, prepared: Prepared, masks: Masks) -> str:
+    reasons = prepared.reasons.about(files)
+    packages = {file.path: prepared.packages[file.path] for file in files if file.path in prepared.packages}
+    uses = [use for path, changes in packages.items() for use in uses_of(subject.change, path, changes)]
+    excerpts = {*reasons.with_definitions(part.related, subject.change.head), *uses}
+    return render(
+        "batch",
+        files=[masks.diff(file) for file in part.widened if file.path not in part.withheld],
+        excerpts=sorted(
+            (masks.excerpt(excerpt) for excerpt in excerpts if excerpt.path not in part.withheld),
+            key=lambda excerpt: (excerpt.path, excerpt.start, excerpt.end, excerpt.why),
+        ),
+        packages=packages,
+        number=part.number,
+        count=part.count,
+        later=bool(subject.earlier.patches),
+        reasons=reasons,
+        numbered=numbered,
+        marked=marked,
+    )
 
 
 def _change(subject: Subject, prepared: Prepared) -> str:

@@ -8,7 +8,7 @@ from bot.domain.brief import Brief
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.phrases import count
 from bot.llm.conversation import Conversation, ToolResult
-from bot.llm.model import Json, ModelError
+from bot.llm.model import Json, ModelError, RefusalError, Tier
 from bot.llm.prompts import render, say
 from bot.review.answers import Answer, read_findings
 from bot.review.effort import Strategy
@@ -34,6 +34,14 @@ class Findings:
     """See `Report.stalled`."""
 
 
+@dataclass(frozen=True)
+class _Reading:
+    batch: int
+    answers: list[Answer]
+    """One for each finder."""
+    error: ModelError | None
+
+
 def task(subject: Subject, strategy: Strategy, finder: str) -> str:
     if subject.rules_on_trial:
         return render("backtest-rules", rules=subject.rules_on_trial)
@@ -53,13 +61,12 @@ async def find(reviewer: Reviewer) -> Findings:
     async with asyncio.TaskGroup() as group:
         runs = [group.create_task(search.read_batch(number)) for number in batches]
     found = Findings()
-    for batch, run in zip(batches, runs, strict=True):
-        briefs = [answer.brief for answer, _ in reversed(run.result())]  # the last finder has the lens of intent
-        found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
-        for answer, error in run.result():
-            found.findings += answer.findings
-            if error:
-                found.unread |= dict.fromkeys((file.path for file in reviewer.batches[batch].files), error)
+    for reading in (reading for run in runs for reading in run.result()):
+        found.findings += (finding for answer in reading.answers for finding in answer.findings)
+        if paths := reviewer.batches[reading.batch].paths:  # it has none if it was refused and read again
+            briefs = [answer.brief for answer in reversed(reading.answers)]  # the last finder has the lens of intent
+            found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
+            found.unread |= dict.fromkeys(paths, reading.error) if reading.error else {}
     if found.unread:
         read_nothing = all(file.path in found.unread for file in reviewer.prepared.fresh)
         # A file that has left the change shows only against the head that still had it.
@@ -73,23 +80,38 @@ class _Search:
         self._slots = asyncio.Semaphore(BATCHES_AT_ONCE)
         self._shared_prefix_cached = asyncio.Event()
         self._stopped_by: ModelError | None = None
-        self._done = 0
+        self._planned, self._done = len(reviewer.batches), 0
 
-    async def read_batch(self, batch: int) -> list[tuple[Answer, ModelError | None]]:
-        async with self._slots, asyncio.TaskGroup() as group:
+    async def read_batch(self, batch: int) -> list[_Reading]:
+        async with self._slots:
             if batch:
                 await self._shared_prefix_cached.wait()
             self._tell_progress()
-            runs, strategy = [], self._reviewer.batches[batch].strategy
+            readings = await self._read_around_refusals(batch)
+        self._done += 1
+        self._tell_progress()
+        return readings
+
+    async def _read_around_refusals(self, batch: int) -> list[_Reading]:
+        """A refused batch is read again in halves, and a file that is refused alone by the fallback model."""
+        readings = [await self._read(batch)]
+        if isinstance(readings[0].error, RefusalError):
+            for successor in await self._reviewer.replace_refused(batch):
+                readings += await self._read_around_refusals(successor)
+        return readings
+
+    async def _read(self, batch: int) -> _Reading:
+        runs, strategy = [], self._reviewer.batches[batch].strategy
+        async with asyncio.TaskGroup() as group:
             for finder in strategy.finders:
                 conversation = self._reviewer.conversation(Stage.FIND, strategy.tier, batch, strategy.reading_turns)
-                conversation.shares = SHARES_OF_CAP
+                conversation.shares, conversation.falls_back = SHARES_OF_CAP, False
                 runs.append(group.create_task(self._run_finder(conversation, batch, finder)))
                 await conversation.started.wait()
                 self._shared_prefix_cached.set()
-        self._done += 1
-        self._tell_progress()
-        return [run.result() for run in runs]
+        results = [run.result() for run in runs]
+        error = max((error for _, error in results if error), key=lambda error: error.general, default=None)
+        return _Reading(batch, [answer for answer, _ in results], error)
 
     async def _run_finder(
         self, conversation: Conversation, batch: int, finder: str
@@ -105,7 +127,9 @@ class _Search:
                 if passes[stage].malformed:
                     raise ModelError("Part of the model's answer was malformed.")
         except ModelError as error:
-            failure, self._stopped_by = error, error if error.general else self._stopped_by
+            failure = error
+            if error.general and strategy.tier is not Tier.FALLBACK:
+                self._stopped_by = error
         finally:
             conversation.started.set()
         findings = [
@@ -136,7 +160,7 @@ class _Search:
             return []  # grounding reads those files again
 
     def _tell_progress(self) -> None:
-        batches, files = len(self._reviewer.batches), len({file.path for file in self._reviewer.prepared.fresh})
+        batches, files = self._planned, len({file.path for file in self._reviewer.prepared.fresh})
         parts = f": {self._done} of {batches} parts done" if batches > 1 else ""
         self._reviewer.progress(f"Reviewing {count(files, 'file')}{parts}")
 

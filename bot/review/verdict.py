@@ -9,6 +9,7 @@ from bot.domain.finding import Finding
 from bot.domain.report import Coverage, Report, Usage, Verdict
 from bot.domain.structure import SkippedFile
 from bot.lifecycle.findings import Basis, Fixed, TrackedFinding, apply, event_of, track
+from bot.llm.model import AccountError, ModelError, RefusalError
 from bot.review.basis import bases_of
 from bot.review.brief import whole_brief
 from bot.review.detected import split_dismissed
@@ -47,7 +48,9 @@ def conclude(
     reviewer: Reviewer, found: Findings, rechecked: Rechecked, suppressed: Iterable[Finding], usage: Usage
 ) -> Report:
     subject, prepared, earlier = reviewer.subject, reviewer.prepared, reviewer.subject.earlier
-    errors, tracked = list(found.unread.values()), rechecked.findings
+    declined = {path: error for path, error in found.unread.items() if isinstance(error, RefusalError)}
+    errors = [error for path, error in found.unread.items() if path not in declined] + list(declined.values())[:1]
+    tracked = rechecked.findings
     failures = list(dict.fromkeys(map(str, errors)))
     standing = [each for each in tracked if not earlier.is_dismissed(each)]
     in_doubt = any(each.is_in_doubt(subject.gates, earlier.is_dismissed(each)) for each in tracked)
@@ -55,13 +58,15 @@ def conclude(
         errors.append(rechecked.error)
         failures.append(f"A finding that may be back could not be checked again. {rechecked.error}")
     fixed_before = {each.finding.id for each in earlier.tracked if isinstance(each.settled, Fixed)}
-    unread = [SkippedFile(file=path, reason="the review did not finish", unread=True) for path in found.unread]
+    unread = [SkippedFile(file=path, reason=_why_unread(error), unread=True) for path, error in found.unread.items()]
     brief = whole_brief(found.briefs, earlier.brief, prepared.reviewed, subject.intent)
     report = _blank(subject, prepared).but(
         **dict(brief),
         focus=subject.focus,
         failures=(*subject.policy.failures, *failures),
         interruption=next((error.interruption for error in errors if error.interruption), None),
+        declined=tuple(declined),
+        account_problem=next((str(error) for error in errors if isinstance(error, AccountError)), None),
         stalled=found.stalled,
         findings=_in_order(each.finding for each in standing if each.is_open),
         fixed=_in_order(
@@ -101,6 +106,10 @@ def _blank(subject: Subject, prepared: Prepared) -> Report:
         policy=prepared.policy.but(exemplars=tuple(each.id for each in subject.policy.exemplars if not each.builtin)),
         knowledge=prepared.knowledge,
     ).under(subject.gates)
+
+
+def _why_unread(error: ModelError) -> str:
+    return f"the model declined it ({error.label})" if isinstance(error, RefusalError) else "the review did not finish"
 
 
 def _in_order(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -75,7 +75,7 @@ async def reviews(
 async def review(tx: Tx, scope: Scope, round_id: int) -> Row[Any] | None:
     later = rounds.alias()
     query = _REVIEWS.add_columns(
-        *rounds.c["result_id", "base_branch", "report", "resume_at", "resumed_in", "finished_at"],
+        *rounds.c["result_id", "base_branch", "report", "resume_at", "resumed_in", "account_problem", "finished_at"],
         pulls.c.closed_at,
         (rounds.c.base_branch == "").label("expired"),  # as retention leaves it
         select(func.max(later.c.id)).where(later.c.pull_id == rounds.c.pull_id).scalar_subquery().label("newest_id"),

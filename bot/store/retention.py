@@ -75,7 +75,7 @@ def _closed_pulls(cutoff: datetime) -> Sweep:
         for table in (threads, overrides, replies):
             await tx.execute(delete(table).where(table.c.pull_id.in_(ids)))
         # No branch has an empty name, so a reopened pull request has no round that counts, and is reviewed afresh.
-        blank = {"report": None, "patches": None, "base_branch": "", "resume_at": None}
+        blank = {"report": None, "patches": None, "base_branch": "", "resume_at": None, "account_problem": None}
         await tx.execute(update(rounds).where(rounds.c.pull_id.in_(ids)).values(blank))
 
     return Sweep(select(pulls.c.id).where(due).limit(PULLS_A_BATCH), clear)

@@ -34,6 +34,8 @@ class Round:
     skipped: Skip | None = None
     """Why it was not reviewed, if that was on purpose."""
     resume_at: datetime | None = None
+    account_problem: str | None = None
+    """What halted it. It goes on once the model answers again."""
     finished_at: datetime | None = None
     """When its check was completed."""
 

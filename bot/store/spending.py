@@ -75,7 +75,7 @@ async def reserve_within_caps(
         (settings.max_dollars_per_review * FULL_REVIEWS_A_PULL_REQUEST, _PULL_IS_SPENT),
         (settings.max_dollars_per_day * OUTSIDERS_SHARE if outsider else math.inf, _SHARE_IS_SPENT),
     ]
-    found = await totals(tx, repository_id, pull_id, settings.model_timeout_seconds)
+    found = await totals(tx, repository_id, pull_id, settings.rate_limit_seconds + settings.model_timeout_seconds)
     for total, (limit, message) in zip(found, limits, strict=True):
         if total.spent + dollars > limit:
             raise ModelError(message.format(limit), interruption=Interruption.DAILY_CAP)

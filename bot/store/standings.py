@@ -22,6 +22,7 @@ async def of_round(tx: Tx, repository_id: int, round_: Round, comment_on: Severi
         skipped=round_.skipped,
         override=await pulls.override_of(tx, known.id, round_.head),
         resume_at=None if known.closed_at else round_.resume_at,
+        halted=bool(round_.account_problem) and not known.closed_at,
         policy_known=bool(read_policy) or await repositories.has_config(tx, repository_id),
     )
 

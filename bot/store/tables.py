@@ -186,6 +186,13 @@ rounds = Table(
     Column("resumed_in", BigInteger),  # the latest try at the same review, which stands for all in lists and figures
     Column("created_at", Utc, nullable=False, index=True),
     Column("finished_at", Utc),
+    Column("account_problem", Prose),
+    Index(
+        "ix_rounds_halted",
+        "pull_id",
+        sqlite_where=text("account_problem IS NOT NULL"),
+        postgresql_where=text("account_problem IS NOT NULL"),
+    ),
 )
 
 overrides = Table(

@@ -34,12 +34,15 @@ def test_a_complete_review_concludes_by_its_findings_and_the_gate(app, repo, mod
 @pytest.mark.parametrize(("fail_on", "conclusion"), [("never", "neutral"), ("major", "action_required")])
 def test_a_rejected_api_key_is_shown_and_never_looks_clean(app, repo, model, fail_on, conclusion):
     repo.commit({CONFIG: f"fail_on: {fail_on}"})
-    model.always("find", http_error(401))
-    check = app.review(repo).check
+    model.api_key = "another key"
+    pull = app.review(repo)
+    check = pull.check
 
     assert (check.conclusion, check.title) == (conclusion, "Review incomplete")
     assert "ANTHROPIC_API_KEY" in check.summary
-    assert model.stages == ["find"]
+    assert len(model.asked("find")) == 1
+    pull.close()
+    assert "by myself" not in app.wait_for_check(pull).summary
 
 
 def test_a_finding_fails_the_gate_even_if_another_file_went_unread(app, repo):
@@ -52,7 +55,7 @@ def test_a_finding_fails_the_gate_even_if_another_file_went_unread(app, repo):
 
 def test_an_empty_commit_does_not_turn_a_failed_review_green(app, repo, model):
     repo.commit({CONFIG: "fail_on: major"})
-    model.on("find", http_error(401))
+    model.on("find", http_error(400))
     pull = app.review(repo)
     pull.push({})
 

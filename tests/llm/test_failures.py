@@ -2,8 +2,9 @@ import asyncio
 
 import pytest
 
-from bot.llm.model import ModelError, Tier
+from bot.llm.model import AccountError, ModelError, Tier
 from tests.support.model import USUAL, disconnects, ends_early, finding, http_error, report, stream_error
+from tests.support.model.scripted import NO_CREDIT
 
 AT_ONCE = {"retry-after": "0"}
 
@@ -100,3 +101,23 @@ async def test_a_key_that_spans_workspaces_works_once_one_of_them_is_named(model
             await ask(await meter_with(anthropic_workspace_id=named))
         assert raised.value.general
     assert await ask(await meter_with(anthropic_workspace_id="wrkspc_shop\n"))
+
+
+@pytest.mark.parametrize(
+    ("error", "tier", "halts"),
+    [
+        (http_error(400, NO_CREDIT), Tier.REVIEW, True),
+        (http_error(400, "You have reached your specified workspace API usage limits."), Tier.REVIEW, True),
+        (http_error(401), Tier.FALLBACK, True),
+        (http_error(402), Tier.REVIEW, True),
+        (http_error(403), Tier.REVIEW, True),
+        (http_error(404), Tier.REVIEW, True),
+        (http_error(404), Tier.FALLBACK, False),
+        (http_error(400, "prompt is too long"), Tier.REVIEW, False),
+    ],
+)
+async def test_what_only_the_operator_can_mend_is_told_from_a_bad_request(model, meter_with, ask, error, tier, halts):
+    model.on("find", error)
+    with pytest.raises(ModelError) as raised:
+        await ask(await meter_with(fallback_model="claude-opus-4-8"), tier=tier)
+    assert isinstance(raised.value, AccountError) == halts

@@ -12,7 +12,7 @@ import pytest
 from bot.domain.report import Tokens
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
-from bot.llm.model import ModelError
+from bot.llm.model import AccountError, ModelError
 from bot.llm.prices import dollars
 from bot.settings import Settings
 from tests.support.model import USUAL, http_error
@@ -93,7 +93,7 @@ async def test_what_is_missing_is_named_but_no_account(through, ask, provider, v
     async with through(provider, **variables) as meter:
         with pytest.raises(ModelError, match=said) as raised:
             await ask(meter)
-    assert (raised.value.general, raised.value.interruption) == (True, None)
+    assert isinstance(raised.value, AccountError)
     assert "123456789012" not in str(raised.value)
 
 

@@ -83,7 +83,7 @@ async def _record_state(desk: Desk, pull: Pull) -> None:
             if last:
                 await check_run.tell_twins(tx, desk, last.head)
             # Its twins have gone on without it, or its check promises to go on.
-            if last and (pull.is_open or last.resume_at):
+            if last and (pull.is_open or last.resume_at or last.account_problem):
                 await jobs.add(
                     tx,
                     f"{desk.work.job.key}:state",
@@ -131,7 +131,8 @@ async def _round_to_work_on(desk: Desk, task: ReviewPull, pull: Pull) -> Round |
                 return last if ours else await desk.amend(last, job_id=job_id)
             await check_run.skip(desk, last, Skip.SUPERSEDED if pull.is_open else Skip.CLOSED)
         elif current and not last.skipped:
-            if not (last.resume_at and last.resume_at <= now()):
+            is_due = last.resume_at and last.resume_at <= now()
+            if not (is_due or (last.account_problem and not ours)):
                 return None
             resumed = last
     if not pull.is_open:

@@ -73,7 +73,9 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
             await learning.add_decisions(tx, desk.repository.id, decisions_in([*new, *report.suppressed]))
         await proposals.note_committed(tx, desk.repository.id, code.policy.exemplars)
         resume_at = await resuming.after(tx, desk, report.interruption)
-        round_ = await rounds.amend(tx, round_, report=report, patches=patches, resume_at=resume_at)
+        round_ = await rounds.amend(
+            tx, round_, report=report, patches=patches, resume_at=resume_at, account_problem=report.account_problem
+        )
         await counters.add(tx, counters.timings(report.usage))
     return round_
 

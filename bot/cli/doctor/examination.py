@@ -31,6 +31,7 @@ async def examine(seconds: float) -> list[Result]:
         "sign-in": github.sign_in(),
         "review model": _model(settings, Tier.REVIEW, settings.review_model),
         "meta model": _model(settings, Tier.META, settings.meta_model),
+        "fallback model": _model(settings, Tier.FALLBACK, settings.fallback_model),
         "git": machine.git(seconds),
         "database": storage.database(settings),
         "redis": storage.redis(settings),
@@ -77,8 +78,9 @@ async def _invalid(error: InputError) -> Results:
 
 
 async def _model(settings: Settings, tier: Tier, name: str) -> Results:
-    problem = await probe(settings, tier)
-    yield failed(problem) if problem else ok(f"{name} answers.")
+    if name:  # the fallback model is optional
+        problem = await probe(settings, tier)
+        yield failed(problem) if problem else ok(f"{name} answers.")
 
 
 def _secrets(settings: Settings) -> list[str]:

@@ -25,7 +25,7 @@ from bot.domain.report import Report, Tokens
 from bot.learning.asking import STAGE as LESSONS
 from bot.learning.learned import Learned
 from bot.llm.meter import Meter
-from bot.llm.model import Model, ModelError, Reply, Request, Tier
+from bot.llm.model import REFUSAL, Model, ModelError, Reply, Request, Tier
 from bot.review.pipeline import review
 from bot.review.redaction import holds_secret
 from bot.review.subject import Subject
@@ -41,8 +41,9 @@ class _Answer(BaseModel, frozen=True):
 
     @property
     def is_usable(self) -> bool:
-        """Prose is a step of a conversation, but to a question about lessons it is no answer."""
-        return self.reply.stop_reason == "tool_use" or (self.reply.stop_reason == "end_turn" and self.stage != LESSONS)
+        """Prose and a refusal are steps on the way to a report, but to a question about lessons they are no answer."""
+        stop = self.reply.stop_reason
+        return stop == "tool_use" or (stop in ("end_turn", REFUSAL) and self.stage != LESSONS)
 
 
 class _Entry(BaseModel):

@@ -145,18 +145,31 @@ def _incomplete(standing: Standing, links: Links) -> str:
         return ""
     unread = [f"{markdown.code(file.file)}: {links.inline(file.reason)}" for file in report.coverage.unread]
     doubted = [one_line(finding, links) for finding in standing.in_doubt]
-    if standing.resume_at:
-        next_step = f"I will go on by myself at {standing.resume_at:%H:%M} UTC on {standing.resume_at:%Y-%m-%d}."
-    elif report.failures or doubted:
-        next_step = "To try again, re-run this check or comment `/keeneye review`."
-    else:
-        next_step = "A file that should never be reviewed can be listed under `ignore` in `.github/keeneye.yaml`."
     return paragraphs(
         *(links.inline(failure, 800) for failure in report.failures),
-        next_step,
+        _next_step(standing),
+        _after_refusal(standing) if report.declined else "",
         paragraphs("### Not read", bullets(unread)) if unread else "",
         paragraphs("### To be checked again, since their code has changed", bullets(doubted)) if doubted else "",
     )
+
+
+def _next_step(standing: Standing) -> str:
+    report = standing.report
+    if standing.resume_at:
+        return f"I will go on by myself at {standing.resume_at:%H:%M} UTC on {standing.resume_at:%Y-%m-%d}."
+    if standing.halted:
+        return "Whoever runs Keeneye has to mend that. I will go on by myself once the model answers again."
+    if len(report.failures) > bool(report.declined) or standing.in_doubt:
+        return "To try again, re-run this check or comment `/keeneye review`."
+    return "A file that should never be reviewed can be listed under `ignore` in `.github/keeneye.yaml`."
+
+
+def _after_refusal(standing: Standing) -> str:
+    advice = "The model would decline the same code again, so a person has to read that."
+    if standing.has_gate and not standing.overridden:
+        return f"{advice} Then someone with write access can open the gate with `/keeneye override <reason>`."
+    return advice
 
 
 def _findings(standing: Standing, status: Status, links: Links) -> str:

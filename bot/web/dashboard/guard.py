@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from bot.store import listings
+from bot.store import halted, listings
 from bot.store.database import DATABASE_ERRORS
 from bot.store.queue_health import queue_health
 from bot.web import access
@@ -77,7 +77,8 @@ class Guard:
             settings, db = self.authenticator.settings, self.authenticator.db
             async with db.read() as tx:
                 queue = await queue_health(tx) if viewer.is_admin else None
-            return await handle(PageRequest(request, settings, db, self.wake, viewer, can_write, queue, form))
+                waiting = await halted.reviews(tx, viewer.readable)
+            return await handle(PageRequest(request, settings, db, self.wake, viewer, can_write, queue, waiting, form))
 
         return with_error_pages(endpoint)
 

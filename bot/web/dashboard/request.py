@@ -16,6 +16,7 @@ from bot.domain.period import DEFAULT_PERIOD, MAX_MONTHS, Period, periods
 from bot.github.hosts import Hosts
 from bot.settings import Settings
 from bot.store.database import Database, now
+from bot.store.halted import HaltedReview
 from bot.store.queue_health import QueueHealth
 from bot.store.scope import Scope
 from bot.web.dashboard.viewer import Viewer
@@ -38,6 +39,8 @@ class PageRequest:
     """Whether the viewer may change what the path names."""
     queue: QueueHealth | None
     """For the admin alone."""
+    halted: Sequence[HaltedReview]
+    """Those that the viewer may see."""
     form: FormData
 
     @property

@@ -8,6 +8,7 @@ should go otherwise:
     model.on("find", call("read_file", path="billing/plans.py"))    # first this, then as usual
     model.on("second-look", verdict("reject", **REAL_QUOTE))
     model.always("meta-review", http_error(404))
+    model.refuses = {"shellcode": "cyber"}                          # see also `limit`, `credit`, `workspaces`
     slow = model.hold("find")                                       # slow.wait_until_reached(), slow.release()
     ...
     assert model.stages == ["find", "find", "second-look"]
@@ -25,6 +26,7 @@ from tests.support.model.replies import (
     disconnects,
     ends_early,
     http_error,
+    refusal,
     report,
     say,
     stance,
@@ -49,6 +51,7 @@ __all__ = [
     "ends_early",
     "finding",
     "http_error",
+    "refusal",
     "report",
     "say",
     "stance",

@@ -11,6 +11,7 @@ USUAL = None
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
+    402: "billing_error",
     403: "permission_error",
     404: "not_found_error",
     413: "request_too_large",
@@ -28,6 +29,8 @@ class Reply:
     """By default `tool_use` or `end_turn`, as the blocks imply."""
     cut: bool = False
     """Only the first half of the last block is sent."""
+    category: str | None = None
+    """Of a refusal."""
     breakdown: str | None = None
     """In place of the stream's last events: "ends early", "disconnects", or the type of an error event."""
     usage: dict = field(default_factory=dict)
@@ -96,6 +99,11 @@ def stance(name):
 def stopped(reason, partial=None):
     """Stops for this reason (`max_tokens`, `refusal`, `pause_turn`...) halfway through `partial`, or after thinking."""
     return replace(partial or Reply(), stop_reason=reason, cut=True)
+
+
+def refusal(category="cyber", partial=None):
+    """A safety filter stops the answer."""
+    return replace(stopped("refusal", partial), category=category)
 
 
 def ends_early(partial=None):

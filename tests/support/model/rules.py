@@ -24,9 +24,10 @@ def violations(stage, body):
 
 
 def signature(body, turn, thought):
-    """Binds the thinking in message number `turn` to the tools, the system prompt and every earlier message."""
+    """Binds the thinking in message number `turn` to the model, tools, system prompt and every earlier message."""
     earlier = prefix_parts(body | {"messages": body["messages"][:turn]})
-    return hashlib.sha256(ascii([thought, [(place, spelled(block)) for place, block in earlier]]).encode()).hexdigest()
+    bound = [body["model"], thought, [(place, spelled(block)) for place, block in earlier]]
+    return hashlib.sha256(ascii(bound).encode()).hexdigest()
 
 
 def _parameters(body):

@@ -1,17 +1,23 @@
 """The script, and the server that follows it."""
 
 import threading
+import time
 from collections import defaultdict, deque
 
 from tests.support.model import rules, stream
-from tests.support.model.cache import PromptCache
+from tests.support.model.cache import PromptCache, tokens
 from tests.support.model.lessons import by_title
-from tests.support.model.replies import USUAL, HttpError, http_error, report, say, verdict
+from tests.support.model.replies import USUAL, HttpError, http_error, refusal, report, say, verdict
 from tests.support.model.request import ModelRequest
 from tests.support.sample import finding
 from tests.support.server import Response, json_response
 from tests.support.waiting import Hold, until
 
+NO_CREDIT = (
+    "Your credit balance is too low to access the Anthropic API. "
+    "Please go to Plans & Billing to upgrade or purchase credits."
+)
+ORGANISATION = "0b6e1c52-7d0a-4f0e-9a53-2f6c1d8e4b77"
 NO_WORKSPACE = (
     "anthropic-workspace-id is required when authenticating with an identity-linked API key; "
     "send the id of the workspace this request acts in."
@@ -27,10 +33,15 @@ class ScriptedModel:
         self.reply_text = "`plan_months` defaults to 0, and nothing checks it before the division."
         self.workspaces = ()
         """The ids of the workspaces that the key spans. With any, each request has to name one."""
+        self.credit = True
+        self.refuses = {}
+        """From a text to the category under which a request that holds it is refused, by all but `lenient` models."""
+        self.lenient = set()
         self.requests = []
         """Each ModelRequest, in the order of arrival, whatever its answer."""
         self._queued = defaultdict(deque)
         self._standing = {}
+        self._buckets = {}
         self._holds = []
         self._violations = []
         self._cache = PromptCache()
@@ -59,6 +70,10 @@ class ScriptedModel:
         self._holds.append(hold)
         self.on(stage, lambda request: hold.block() or reply)
         return hold
+
+    def limit(self, name, input_tokens, seconds=60):
+        """Gives the model of this name a rate limit: so many input tokens in so many seconds."""
+        self._buckets[name] = TokenBucket(input_tokens, seconds)
 
     # What it saw
 
@@ -104,7 +119,7 @@ class ScriptedModel:
         if broken := list(rules.violations(request.stage, request.body)):
             self._violations += broken
             return _refuse(http_error(400, broken[0]))
-        reply = self._next_reply(request)
+        reply = self._objection(request) or self._next_reply(request)
         return _refuse(reply) if isinstance(reply, HttpError) else self._send(reply, request)
 
     def _workspace_error(self, named):
@@ -113,6 +128,19 @@ class ScriptedModel:
         if named is not None and named not in self.workspaces:
             return http_error(404, f"Workspace `{named}` not found.")
         return None
+
+    def _objection(self, request):
+        if not self.credit:
+            return http_error(400, NO_CREDIT)
+        with self._lock:
+            if (bucket := self._buckets.get(request.model)) and (wait := bucket.take(tokens(request.text))):
+                said = (
+                    f"This request would exceed the rate limit for your organization ({ORGANISATION}) "
+                    f"of {bucket.size:,} input tokens per minute."
+                )
+                return http_error(429, said, {"retry-after": f"{wait:.3f}"})
+        refused = (category for text, category in self.refuses.items() if text in request.text)
+        return None if request.model in self.lenient else next(map(refusal, refused), None)
 
     def _next_reply(self, request):
         with self._lock:
@@ -141,6 +169,19 @@ class ScriptedModel:
         if not request.body.get("stream"):
             return json_response(200, message)
         return Response(200, stream.events(message, reply), {"Content-Type": "text/event-stream"})
+
+
+class TokenBucket:
+    def __init__(self, size, seconds):
+        self.size, self._rate, self._full_at = size, size / seconds, 0
+
+    def take(self, count):
+        """Returns 0, or how long to wait for that many."""
+        now = time.monotonic()
+        full_at = max(self._full_at, now) + count / self._rate
+        wait = max(0, full_at - now - self.size / self._rate)
+        self._full_at = self._full_at if wait else full_at
+        return wait
 
 
 def _is_shown(found, text):

@@ -23,13 +23,19 @@ def compose(reply, body, input_usage):
         "content": content,
         "stop_reason": stop_reason,
         "stop_sequence": None,
+        "stop_details": {"type": "refusal", "category": reply.category} if stop_reason == "refusal" else None,
         "usage": input_usage | {"output_tokens": sum(tokens(spelled(block)) for block in content)} | reply.usage,
     }
 
 
 def events(message, reply):
     usage = message["usage"]
-    opening = message | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 1}}
+    opening = message | {
+        "content": [],
+        "stop_reason": None,
+        "stop_details": None,
+        "usage": usage | {"output_tokens": 1},
+    }
     yield _event("message_start", message=opening)
     yield _event("ping")
     for index, block in enumerate(message["content"]):
@@ -39,7 +45,7 @@ def events(message, reply):
         yield _event("content_block_stop", index=index)
     match reply.breakdown:
         case None:
-            ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+            ending = {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details")}
             yield _event("message_delta", delta=ending, usage={"output_tokens": usage["output_tokens"]})
             yield _event("message_stop")
         case "ends early":

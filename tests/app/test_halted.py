@@ -1,0 +1,55 @@
+"""Reviews that only the operator can help: they are raised on the dashboard, and go on once the model answers."""
+
+from tests.support.app import Backend, only_on
+from tests.support.model import http_error
+from tests.support.sample import CHANGE, CONFIG
+
+TOKEN = "an-admin-token-that-is-long-enough-to-count"
+
+
+@only_on(Backend(), Backend("arq", "postgres"))
+def test_a_rejected_key_and_then_an_empty_balance_are_raised_until_the_reviews_go_on(stopped_app, repo, model):
+    stopped_app.env |= {"KEENEYE_ADMIN_TOKEN": TOKEN, "KEENEYE_LEASE_SECONDS": 3}
+    key, model.api_key, model.credit = model.api_key, "another key", False
+    app = stopped_app.start()
+
+    def page(path="/"):
+        return app.request("GET", path, headers={"Authorization": f"Bearer {TOKEN}"}).raise_for_status().text
+
+    pull, closed = app.review(repo), app.review(repo, CHANGE | {"a.py": "a = 1\n"})
+    draft = app.review(repo, CHANGE | {"b.py": "b = 1\n"}, draft=True)
+    draft.comment("/keeneye review")
+    app.wait_for_check(draft, "neutral")
+    closed.close()
+    assert "once the model answers again" in pull.check.summary
+    app.until(lambda: "2 reviews halted" in page(), "the alert")
+    assert all("rejected the key" in page(path) for path in ("/", "/repositories", "/reviews", "/jobs"))
+
+    model.api_key = key
+    app.until(lambda: "credit balance is too low" in page(), "the next problem")
+    assert len(pull.checks) == 1
+
+    model.credit = True
+    app.until(lambda: pull.check.title == draft.check.title == "1 major finding", "the reviews to go on")
+    assert (len(pull.checks), len(pull.threads), len(closed.checks)) == (2, 1, 1)
+    assert "halted" not in page()
+
+
+def test_a_review_that_is_turned_away_while_the_probe_passes_waits_longer_each_time(app, repo, model):
+    model.on("find", *[http_error(403)] * 3)
+    pull = repo.open_pull()
+    app.until(lambda: pull.checks and pull.check.title == "1 major finding", "the review to go on")
+    *_, third, fourth = model.asked("find")
+    assert fourth.arrived - third.arrived >= 3 * float(app.env["KEENEYE_POLL_SECONDS"])
+
+
+def test_a_declined_file_points_to_override_and_not_to_a_rerun(app, repo, model):
+    repo.commit({CONFIG: "fail_on: critical"})
+    model.refuses = {"SHELLCODE": "cyber"}
+    pull = app.review(repo, CHANGE | {"scan.py": "SHELLCODE = 1\n"})
+
+    assert (pull.check.conclusion, len(pull.threads)) == ("action_required", 1)
+    assert "`scan.py`: the model declined it (safety category: cyber)" in pull.check.summary
+    assert ("/keeneye override" in pull.check.summary, "re-run" in pull.check.summary) == (True, False)
+    pull.comment("/keeneye override I read the scanner.")
+    app.wait_for_check(pull, "neutral")
