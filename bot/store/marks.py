@@ -86,7 +86,8 @@ async def take_back(tx: Tx, marks: Marks, finding: Finding) -> list[str]:
 
 async def carry_over(tx: Tx, repository_id: int, pull_id: int, number: int, new: Sequence[Finding]) -> None:
     """Moves the marks of findings that have just been reported to the cases in which GitHub's votes will count."""
-    marked_here = cases.c.result_id.between(_prefix(number), f"{_prefix(number)}~")
+    # Not BETWEEN, whose lower bound PostgreSQL does not take with a collation.
+    marked_here = (cases.c.result_id >= _prefix(number)) & (cases.c.result_id <= f"{_prefix(number)}~")
     if not new or not await tx.scalar(select(exists().where(cases.c.repository_id == repository_id, marked_here))):
         return
     team = await repositories.lock(tx, repository_id)
