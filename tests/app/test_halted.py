@@ -1,8 +1,11 @@
 """Reviews that only the operator can help: they are raised on the dashboard, and go on once the model answers."""
 
-from tests.support.app import Backend, only_on
+from bot.domain.tasks import Chore
+from bot.store import jobs
+from tests.support.app import QUICK, Backend, only_on
 from tests.support.model import http_error
 from tests.support.sample import CHANGE, CONFIG
+from tests.support.worker import open_worker
 
 TOKEN = "an-admin-token-that-is-long-enough-to-count"
 
@@ -35,12 +38,19 @@ def test_a_rejected_key_and_then_an_empty_balance_are_raised_until_the_reviews_g
     assert "halted" not in page()
 
 
-def test_a_review_that_is_turned_away_while_the_probe_passes_waits_longer_each_time(app, repo, model):
-    model.on("find", *[http_error(403)] * 3)
-    pull = repo.open_pull()
-    app.until(lambda: pull.checks and pull.check.title == "1 major finding", "the review to go on")
-    *_, third, fourth = model.asked("find")
-    assert fourth.arrived - third.arrived >= 3 * float(app.env["KEENEYE_POLL_SECONDS"])
+async def test_a_review_that_is_turned_away_though_the_probe_passes_waits_longer(
+    github, repo, model, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(QUICK, "KEENEYE_POLL_SECONDS", "600")
+    model.always("find", http_error(403))
+    async with open_worker(github, model, tmp_path / "data") as worker:
+        repo.open_pull()
+        async with worker.db.write() as tx:
+            await jobs.keep_going(tx, Chore(kind="probe"))
+        for _ in range(3):
+            await worker.attempt("review")
+            await worker.attempt("probe")
+    assert model.stages == ["find", "reply", "find"]
 
 
 def test_a_declined_file_points_to_override_and_not_to_a_rerun(app, repo, model):
