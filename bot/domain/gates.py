@@ -26,7 +26,10 @@ class Folders(Value):
     renamed: Mapping[str, str] = Field(default_factory=dict)
     """Each renamed file's old path, by its new one."""
     touches_gate: bool | None = None
-    """Whether the change touches a file that has a gate. None without overrides, or if the change is not known."""
+    """Whether the change touches a file that has a gate, or a policy file, on which every gate rests.
+
+    None without overrides, or if the change is not known.
+    """
 
 
 @dataclass(frozen=True)

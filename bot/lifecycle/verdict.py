@@ -127,9 +127,8 @@ class Standing:
             return Conclusion.ACTION_REQUIRED if gated else Conclusion.NEUTRAL
         if gated and self.skipped in (Skip.DRAFT, Skip.PAUSED, Skip.LABEL):  # none needs a change to the policy
             return Conclusion.ACTION_REQUIRED
-        if self.report.policy.broken:  # every folder's gate rests on those files
-            at_stake = self.report.gates.anywhere and not self.overridden
-            return Conclusion.FAILURE if gated or at_stake else Conclusion.NEUTRAL
+        if self.report.policy.broken:
+            return Conclusion.FAILURE if gated else Conclusion.NEUTRAL
         if self.posting.in_full and not self.has_gate:
             return Conclusion.NEUTRAL
         return Conclusion.SKIPPED if self.skipped or self.nothing_reviewable else Conclusion.SUCCESS

@@ -15,6 +15,7 @@ from bot.domain.gates import FolderLevels, Folders, Gates
 from bot.domain.gitignore import matches
 from bot.domain.structure import StructureLimits
 from bot.policy.patterns import EVERY_PATH, Patterns
+from bot.policy.places import role_of
 from bot.policy.spelling import shown
 from bot.policy.values import ONE_OR_MANY, BadValueError, as_list, by_name, choose, means_no, means_yes, one_of
 
@@ -214,7 +215,7 @@ class Config(BaseModel):
         if not (overrides and change and change.files):
             return gates
         renamed = {file.path: file.old_path for file in change.files if file.old_path not in (None, file.path)}
-        touches_gate = any(map(gates.fail_on, change.touched))
+        touches_gate = any(gates.fail_on(None if role_of(path) else path) for path in change.touched)
         return replace(gates, folders=gates.folders.but(renamed=renamed, touches_gate=touches_gate))
 
     def effort_for(self, file: FileChange) -> Effort:

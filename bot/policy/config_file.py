@@ -32,7 +32,10 @@ _KEYS_OF_OTHER_TOOLS = {
     **dict.fromkeys(("instructions", "custom_instructions", "rules", "prompt"), "Write instructions in `REVIEW.md`."),
     **dict.fromkeys(("exclude", "skip_files", "skip_paths", "path_filters"), "Did you mean `ignore`?"),
     **dict.fromkeys(("paths", "folders", "files"), "A folder's settings go in a list under `overrides:`."),
-    **dict.fromkeys(("enforce", "share_with_public"), "Only an organisation's `.keeneye` repository can set it."),
+    **dict.fromkeys(
+        ("enforce", "share_with_public"),
+        "Set it in `keeneye.yaml` at the root of an organisation's `.keeneye` repository.",
+    ),
     "ignore_authors": "Did you mean `skip_authors`?",
 }
 _REJECTED = object()

@@ -52,7 +52,17 @@ async def test_only_a_change_to_a_gated_folder_cannot_pass_unread(bot, repo):
     assert (await bot.review(repo, draft=True)).check.conclusion == "action_required"
     assert (await bot.review(repo, {FILE: None}, draft=True)).check.conclusion == "action_required"
     assert (await bot.review(repo, ELSEWHERE, draft=True)).check.conclusion == "skipped"
-    assert (await bot.review(repo, {CONFIG: "overrides: [billing/]\n"})).check.conclusion == "failure"
+
+
+async def test_a_label_does_not_pass_a_change_that_breaks_the_folders_gates(bot, repo):
+    repo.commit({CONFIG: f"skip_labels: [wip]\n{BILLING_GATED}"})
+    pull = await bot.review(repo, {CONFIG: "overrides: [billing/]\n"})
+    assert pull.check.conclusion == "failure"
+
+    pull.label("wip")
+    pull.push(ELSEWHERE)
+    await bot.settle()
+    assert pull.check.conclusion == "action_required"
 
 
 async def test_each_folder_is_read_with_its_own_effort(bot, repo, model):
