@@ -64,6 +64,17 @@ def test_a_failure_is_not_kept(keeneye, model, folder):
     assert (report["verification"][0]["checked"], report["usage"]["calls"]) == (1, 1)
 
 
+def test_a_fresh_review_that_fails_does_not_leave_the_old_pass_behind(keeneye, model):
+    model.findings = []
+    keeneye.branch()
+    keeneye.report(*GATE)
+
+    model.findings = [finding()]
+    model.on("sweep", http_error(400))
+    assert keeneye.report(*GATE, "--fresh", exits=1)["failures"]
+    assert keeneye.report(*GATE, exits=1)["usage"]["reused"] == 0
+
+
 def test_the_cache_is_private_bounded_and_survives_damage(keeneye, folder):
     keeneye.branch()
     keeneye.report()

@@ -66,6 +66,9 @@ class CachedModel:
             settings.data_dir / "answers" / f"{_digest(opened.repository, _trees(opened.subject.change))}.json.gz"
         )
         self._uncommitted = opened.uncommitted
+        if fresh:
+            with suppress(OSError):  # now, or after a failure the old answers would overrule what the new ones found
+                self._path.unlink()
         self._entry = _Entry() if fresh else _read(self._path)
         self._new: dict[str, _Answer] = {}
         self._reused = 0
