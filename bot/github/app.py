@@ -20,6 +20,7 @@ from bot.domain.text import decode_document
 from bot.github.client import Client, Json, githubkit_client
 from bot.github.errors import RefusedError, translate
 from bot.github.hosts import Hosts
+from bot.github.payloads import Repo
 from bot.settings import Settings
 
 RENEWED_BEFORE_EXPIRY = timedelta(minutes=15)  # long enough for the slowest fetch
@@ -29,6 +30,8 @@ class Grant(BaseModel, frozen=True):
     token: str = Field(repr=False)
     expires_at: datetime
     permissions: dict[str, str] = {}
+    repositories: tuple[Repo, ...] = ()
+    """Those that it was narrowed to, as they were when it was made."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,14 @@ class App:
 
     async def grant(self, scope: Scope) -> Grant:
         async with self._minting[scope.github_id or scope.installation_id]:
-            soon = datetime.now(UTC) + RENEWED_BEFORE_EXPIRY
-            if scope not in self._grants or self._grants[scope].expires_at < soon:
+            if not self.holds(scope):
                 grant = await self._mint(scope)
-                self._grants = {key: old for key, old in self._grants.items() if old.expires_at > soon} | {scope: grant}
+                self._grants = {key: old for key, old in self._grants.items() if self.holds(key)} | {scope: grant}
             return self._grants[scope]
+
+    def holds(self, scope: Scope) -> bool:
+        """Whether it has a token for the scope that is not yet due for renewal."""
+        return scope in self._grants and self._grants[scope].expires_at > datetime.now(UTC) + RENEWED_BEFORE_EXPIRY
 
     def forget(self, installation_id: int) -> None:
         self._grants = {scope: old for scope, old in self._grants.items() if scope.installation_id != installation_id}

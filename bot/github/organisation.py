@@ -1,6 +1,7 @@
 """Getting an owner's policy from its `.keeneye` repository."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.changes.fetch import Remote, fetch, remote_tip
@@ -15,11 +16,14 @@ from bot.policy.organisation import Organisation, read_organisation
 from bot.policy.places import ORGANISATION_REPOSITORY
 
 
-async def find_policy_repository(client: Client, owner: str) -> Repo | None:
-    """None if the client's token sees no such repository. Raises GitHubError if GitHub does not say."""
+async def find_policy_repository(client: Client, owner: str, described: Sequence[Repo] = ()) -> Repo | None:
+    """Finds the owner's policy repository, and asks only if GitHub has not just `described` it.
+
+    None if the client's token sees no such repository. Raises GitHubError if GitHub does not say.
+    """
     api = RepositoryApi(client, f"{owner}/{ORGANISATION_REPOSITORY}")
     try:
-        repository = Repo.model_validate(await client.get(api.path))
+        repository = described[0] if described else Repo.model_validate(await client.get(api.path))
     except RefusedError as error:
         if error.status == 404:
             return None

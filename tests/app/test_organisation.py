@@ -17,12 +17,16 @@ exemplars:
     principle: context-awareness
 """
 GATED = {"keeneye.yaml": "fail_on: major\n", "REVIEW.md": RULE}
-LOOK_UP = r"GET /repos/acme/\.keeneye"
 
 
 @pytest.fixture
 def organisation(github):
     return lambda files, **details: github.create_repo(files, name=".keeneye", **details)
+
+
+def is_look_up(call):
+    is_token = call.matches("POST .*/access_tokens") and "repositories" in call.json
+    return is_token or call.matches(r"GET /repos/acme/\.keeneye")
 
 
 def shown(model):
@@ -80,18 +84,29 @@ async def test_a_push_counts_at_once_and_an_unchanged_policy_is_not_fetched_agai
     assert (await bot.review(repo, CHANGE | {"c.py": "c = 1\n"})).check.conclusion == "failure"
 
 
-@pytest.mark.parametrize("has_policy", [True, False])
-async def test_a_review_makes_at_most_twelve_calls_even_with_new_tokens(bot, github, repo, organisation, has_policy):
+@pytest.mark.parametrize(("has_policy", "private"), [(True, True), (True, False), (False, True)])
+async def test_a_review_makes_at_most_twelve_calls_with_its_tokens(bot, github, organisation, has_policy, private):
+    """The first has no token and has never seen the policy. The second is of another repository."""
     if has_policy:
         organisation(GATED)
-    await bot.review(github.create_repo())
-    await bot.start_from(await bot.back_up())
-    github.calls.clear()
+    await bot.worker.services.app.slug()  # asked once in the life of a process
+    for _ in range(2):
+        pull = github.create_repo(private=private).open_pull()
+        github.calls.clear()
+        await bot.worker.attempt("review")
+        assert pull.check.conclusion == ("failure" if has_policy else "neutral")
+        assert len(github.api_calls) <= 12
 
-    pull = repo.open_pull()
-    await bot.worker.attempt("review")
-    assert pull.threads
-    assert len([call for call in github.api_calls if not call.matches("GET /app")]) <= 12
+
+async def test_a_policy_that_is_made_private_is_withheld_from_the_next_review(bot, github, model, organisation):
+    policy, public = organisation(GATED, private=False), github.create_repo(private=False)
+    await bot.review(public)
+    assert RULE in shown(model)
+
+    policy.private = True
+    model.requests.clear()
+    assert (await bot.review(public, CHANGE | {"a.py": "a = 1\n"})).check.conclusion == "failure"
+    assert RULE not in shown(model)
 
 
 async def test_the_last_good_policy_holds_after_a_restore_while_github_will_not_say(bot, github, model, organisation):
@@ -100,7 +115,7 @@ async def test_the_last_good_policy_holds_after_a_restore_while_github_will_not_
     await bot.start_from(await bot.back_up())
     policy.commit({"README.md": "Our policy."})
     model.requests.clear()
-    github.fail(LOOK_UP, 403, times=math.inf)
+    github.fail(is_look_up, 403, times=math.inf)
 
     check = (await bot.review(github.create_repo())).check
     assert check.conclusion == "failure"
@@ -110,7 +125,7 @@ async def test_the_last_good_policy_holds_after_a_restore_while_github_will_not_
 
 async def test_a_policy_that_was_never_read_lets_nothing_pass(bot, github, model, repo, organisation):
     organisation(GATED)
-    outage = github.fail(LOOK_UP, 403, times=math.inf)
+    outage = github.fail(is_look_up, 403, times=math.inf)
     pull = repo.open_pull()
     while pull.check is None or pull.check.status != "completed":
         await bot.worker.attempt("review")

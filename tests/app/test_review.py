@@ -135,20 +135,18 @@ def test_a_review_that_a_push_overtakes_posts_nothing_and_leaves_no_check_runnin
 
 
 def test_a_review_takes_at_most_twelve_api_calls_whatever_its_size(app, github, model):
-    calls = []
+    app.review(github.create_repo())
+    github.wait_for_poll()  # which has a token of its own, for the whole installation
     for size in (1, 150):
         files, findings = bugs(size)
         model.findings = findings[:20]
-        repo = github.create_repo(owner=f"owner-of-{size}")
+        repo = github.create_repo()
+        github.calls.clear()
         pull = app.review(repo, files)
         assert f"I reviewed {size} file" in pull.check.summary
         assert len(pull.threads) == min(size, 15)
-        calls.append([c for c in github.api_calls if repo.full_name in c.path or str(repo.installation.id) in c.path])
-
-    def is_the_polls_token(call):
-        return call.matches("POST .*/access_tokens") and not call.json.keys() & {"repositories", "repository_ids"}
-
-    assert all(0 < sum(not is_the_polls_token(call) for call in made) <= 12 for made in calls)
+        calls = [c for c in github.api_calls if repo.full_name in c.path or str(repo.installation.id) in c.path]
+        assert 0 < len(calls) <= 12
 
 
 def test_text_that_postgresql_would_refuse_is_stored_and_exported(app, repo, model):

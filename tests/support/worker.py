@@ -18,7 +18,7 @@ from workers.services import open_services
 class Worker:
     def __init__(self, services, github):
         self.db, self.settings = services.db, services.settings
-        self._services = services
+        self.services = services
         self._github = github
 
     async def receive(self):
@@ -42,7 +42,7 @@ class Worker:
             async with self.db.write() as tx:
                 await tx.execute(update(tables.threads).where(tables.threads.c.poll_at > now()).values(poll_at=now()))
         for ticket in await self.waiting(kind):
-            await run_job(self._services, ticket)
+            await run_job(self.services, ticket)
 
 
 @asynccontextmanager

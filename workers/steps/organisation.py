@@ -49,19 +49,21 @@ def _version(policy: Organisation | None) -> tuple[int | None, str, bool] | None
 
 
 async def _read(work: Work, ref: Repository, last_good: Organisation | None, public: bool) -> Organisation | None:
-    scope = Scope(ref.installation_id, name=ORGANISATION_REPOSITORY, read_only=("contents",))
+    """Reads the policy with at most one API call, since a new token comes with its repository's description."""
+    app, scope = work.services.app, Scope(ref.installation_id, name=ORGANISATION_REPOSITORY, read_only=("contents",))
     async with work.github(scope) as client:
         try:
-            # For a public repository it also matters whether the policy is private, which only the API says.
-            if last_good and not public and await is_current(client, last_good):
+            described = () if app.holds(scope) else (await app.grant(scope)).repositories
+            # For a public repository it also matters whether the policy is private, which git does not say.
+            if last_good and not (described or public) and await is_current(client, last_good):
                 return last_good
-            repository = await find_policy_repository(client, ref.owner)
+            repository = await find_policy_repository(client, ref.owner, described)
         except NoAccessError as error:
             # A 422 says that the App is not installed on such a repository, or else that it lacks the permission.
             if error.status != 422 or "permissions" in str(error):
                 raise
             repository = None
         if repository is None:
-            work.services.app.drop(scope)
+            app.drop(scope)
             return None
         return await fetch_organisation(client, repository, last_good)

@@ -35,7 +35,7 @@ class Fault:
 
 class FakeGitHub:
     """A `route` below is a regular expression for all of "METHOD /path" (without /api/v3), such as "POST .*/reviews";
-    or the name of a GraphQL operation; or "git", for a fetch.
+    or the name of a GraphQL operation; or "git", for a fetch; or a function of the call.
     """
 
     app_slug = APP_SLUG

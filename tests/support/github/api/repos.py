@@ -34,7 +34,9 @@ def access_token(call, installation_id):
         raise Refusal(422, "At least one repository does not exist or is not accessible to the parent installation.")
     token = call.github.tokens.issue(installation, permissions, asked or None)
     expiry = timestamp(datetime.now(UTC) + timedelta(hours=1))
-    return json_response(201, {"token": token.secret, "expires_at": expiry, "permissions": token.permissions})
+    grant = {"token": token.secret, "expires_at": expiry, "permissions": token.permissions}
+    narrowed_to = [repo.json() for repo in installation.repos if repo.id in asked]
+    return json_response(201, grant | ({"repositories": narrowed_to} if asked else {}))
 
 
 def get(call):

@@ -62,6 +62,8 @@ class Call:
         return self.request.json
 
     def matches(self, route):
+        if callable(route):
+            return route(self)
         return any(re.fullmatch(route, name) for name in (self.line, self.operation) if name)
 
     def find_repo(self, name):
