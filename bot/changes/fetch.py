@@ -18,12 +18,11 @@ _CONFIG = {
     "http.followRedirects": "false",  # The token would go along.
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",
-    # Housekeeping ends with the fetch, and so inside the mirror's lock.
-    "gc.autoDetach": "false",
-    "maintenance.autoDetach": "false",
+    "maintenance.auto": "false",  # A mirror chooses its own moment for housekeeping.
 }
 _DENIED = re.compile(
-    r"returned error: 40[134]|HTTP 40[134]|Authentication failed|could not read Username|repository '.*' not found"
+    r"returned error: 40[134]|HTTP 40[134]|Authentication failed|could not read Username"
+    r"|repository '.*' not found|Repository not found"
 )
 _COMMIT_REFUSED = re.compile(r"not our ref|unadvertised object")
 _NO_SUCH_REF = re.compile(r"couldn't find remote ref (\S+)")
@@ -37,7 +36,7 @@ class Remote:
 
 
 class FetchDenied(GitError):
-    """The host answered 401, 403 or 404. Trying again with the same token will not help."""
+    """The host answered 401, 403 or 404. Trying again helps only if the token is young."""
 
 
 class HostUnavailable(GitError):

@@ -7,13 +7,14 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import filelock
 
+from bot.atomic import write_atomically
 from bot.changes import mirror_use
 from bot.changes.fetch import NotOnHost, Remote, fetch
 from bot.changes.git import Git, is_object_id
@@ -23,11 +24,10 @@ from bot.domain.errors import InputError
 REMOVED = ".removed"
 """Ends the name of a mirror that is being deleted."""
 
-_FIRST_FETCH = "--depth=32"
-_DEEPER_FETCHES = ("--deepen=128", "--deepen=1024", "--unshallow")
+_DEPTHS = (32, 160, 1280, 10_240, 81_920, 655_360)
 _PATIENCE_SECONDS = 1800
 _LEFTOVERS = (
-    *("*.lock", "gc.pid", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"),
+    *("*.lock", "*.tmp", "gc.pid", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"),
     *("objects/pack/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep"),
 )
 _NO_ROOM = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded")
@@ -84,6 +84,7 @@ class Mirror:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._suspect = self._path / "suspect"
+        self._shallow = self._path / "shallow"  # git's list of the commits at which history is cut off
         self._lock = Path(f"{self._path}.lock")
         self._wanted = self._path / "wanted"  # a file for each ref, modified when a fetch last asked for it
         self._git = Git(self._path, damage_flag=self._suspect)
@@ -199,15 +200,14 @@ class Mirror:
         for ref in (pull.kept, pull.base, _branch_ref(pull.default_branch)):
             (self._wanted / ref).parent.mkdir(parents=True, exist_ok=True)
             (self._wanted / ref).touch()
-        # Asking a warm mirror for a depth would cut off history that it already has.
-        warm = self._git.text("for-each-ref", "--count=1")
-        self._fetch(pull, [] if warm else [_FIRST_FETCH])
-        merge_base, proven = self._merge_base(pull)
-        for deeper in _DEEPER_FETCHES:
+        for depth in _DEPTHS:
+            with self._keeping_history():
+                self._fetch(pull, [f"--depth={depth}"])
+            merge_base, proven = self._merge_base(pull)
             if proven:
                 break
-            self._fetch(pull, [deeper])
-            merge_base, proven = self._merge_base(pull)
+        with suppress(GitRefusal):  # in the foreground, so that it ends inside the lock
+            self._git.using(config={"gc.autoDetach": "false"}).run("gc", "--auto", "--quiet", timeout=_PATIENCE_SECONDS)
         if merge_base is None:
             raise UnrelatedHistories(
                 f"This pull request shares no history with {pull.base_branch!r}, so there is no change to review. "
@@ -217,6 +217,25 @@ class Mirror:
         # Fails if an object has been lost, which a fetch with nothing new to get does not notice.
         self._git.run("rev-list", "--quiet", "--objects", "--no-walk", pull.head, merge_base, trusted, "--")
         return Fetched(self._git, pull.head, merge_base, trusted)
+
+    @contextmanager
+    def _keeping_history(self) -> Iterator[None]:
+        """Undoes the cuts that a fetch makes in history that is here already.
+
+        Git cuts at the depth that it is given. Given none, it fetches all the history of a branch that forked early.
+        """
+        whole = set(self._git.run("rev-list", "--all").split()) - self._cut_off()
+        try:
+            yield
+        finally:
+            cut_off = self._cut_off()
+            if cut_off <= whole:
+                self._shallow.unlink(missing_ok=True)
+            elif cut_off & whole:
+                write_atomically(self._shallow, "".join(f"{commit.decode()}\n" for commit in sorted(cut_off - whole)))
+
+    def _cut_off(self) -> set[bytes]:
+        return set(self._shallow.read_bytes().split()) if self._shallow.exists() else set()
 
     def _fetch(self, pull: _Pull, options: list[str]) -> None:
         base = pull.base_commit or f"refs/heads/{pull.base_branch}"
@@ -234,8 +253,7 @@ class Mirror:
         """The best answer so far, and whether it is final: no history is cut off between it and the two tips."""
         tips = pull.base, pull.head
         bases = self._git.text("merge-base", "--all", *tips, ok=(0, 1)).split()
-        shallow = self._path / "shallow"
-        cut_off = set(shallow.read_bytes().split()) if shallow.exists() else set()
+        cut_off = self._cut_off()
         proven = not cut_off or cut_off.isdisjoint(self._git.run("rev-list", *tips, "--not", *bases, "--").split())
         return (bases[0] if bases else None), proven
 

@@ -130,6 +130,40 @@ def test_an_old_branch_deepens_the_mirror_once_and_for_all(host, fetch, behind):
     assert host.fetches == 2
 
 
+def commits_in(fetched):
+    return fetched.git.text("cat-file", "--batch-all-objects", "--batch-check=%(objecttype)").split().count("commit")
+
+
+@pytest.mark.parametrize("news", ["an old branch", "an old base", "a busy main"])
+def test_a_warm_mirror_fetches_no_more_than_a_cold_one(host, fetch, tmp_path, news):
+    history, base = host.grow("main", 400), "main"
+    before = commits_in(fetch(host.push_pull({"a.py": "x\n"}, history[-1])))
+    start = history[-40]
+    if news == "an old base":
+        start, base = host.commit("release", {"fix": "x"}, parents=[history[-100]]), "release"
+    elif news == "a busy main":
+        start = host.grow("main", 400, ["main"])[-1]
+    head = host.push_pull({"b.py": "x\n"}, start)
+    warm, cold = fetch(head, base), Mirror(tmp_path / "cold.git").fetch_pull(host.remote, 1, head, base, "main")
+
+    assert warm.merge_base == cold.merge_base == start
+    assert commits_in(warm) - before <= commits_in(cold) < 250
+    warm.git.run("fsck", "--no-dangling")
+
+
+def test_a_very_old_branch_does_not_bring_all_history(host, fetch):
+    history = host.grow("main", 2700)
+    fetched = fetch(host.push_pull({"a.py": "x\n"}, history[-1250]))
+    assert (fetched.merge_base, fetched.git.has_commit(history[0])) == (history[-1250], False)
+
+
+def test_a_fetch_keeps_the_history_that_the_mirror_has(host, fetch):
+    history = host.grow("main", 100)
+    fetch(host.push_pull({"a.py": "x\n"}, history[0]))
+    fetched = fetch(host.push_pull({"b.py": "x\n"}, history[-1]))
+    assert fetched.git.text("rev-list", "--count", fetched.trusted) == "100"
+
+
 def test_a_common_commit_in_shallow_history_is_not_taken_for_the_merge_base(host, fetch):
     history = host.grow("main", 100)
     shortcut = host.commit("side", {"side": "x"}, parents=[history[10]])
