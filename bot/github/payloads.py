@@ -31,8 +31,14 @@ class Label(BaseModel, frozen=True):
     name: str = ""
 
 
+class HeadRepo(BaseModel, frozen=True):
+    id: int | None = None
+
+
 class Head(BaseModel, frozen=True):
     sha: Sha
+    repo: HeadRepo | None = None
+    """None if it was a fork that has been deleted."""
 
 
 class Base(BaseModel, frozen=True):
@@ -60,3 +66,7 @@ class Pull(BaseModel, frozen=True):
     @property
     def author(self) -> User:
         return self.user or User()
+
+    @property
+    def is_from_fork(self) -> bool:
+        return self.head.repo is None or self.head.repo.id != self.base.repo.id

@@ -87,6 +87,16 @@ def test_strangers_share_a_small_part_of_the_day_until_a_maintainer_asks(app, re
     assert "without write access" in app.review(repo, by="tourist", fork=True).check.summary
 
 
+def test_an_agent_is_no_outsider_on_a_branch_of_the_repository_itself(app, repo, model):
+    model.on("find", costing(5))
+    app.review(repo, by="visitor", fork=True)
+    cases = [("agent[bot]", False), ("agent[bot]", True), ("agent[bot]", "deleted"), ("visitor", False)]
+    pulls = [app.review(repo, by=author, fork=fork) for author, fork in cases]
+
+    assert len(pulls[0].threads) == 1
+    assert ["without write access" in pull.check.summary for pull in pulls] == [False, True, True, True]
+
+
 def test_a_review_that_an_outage_stopped_says_so_and_goes_on_by_itself(app, repo, model):
     repo.commit({CONFIG: "fail_on: major"})
     model.on("find", *[http_error(529, headers={"retry-after": "0"})] * 4, USUAL)

@@ -50,7 +50,7 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         code.change, code.trusted, code.policy, pull.base.ref, intent, checks, earlier, learned, focus=task.focus
     )
 
-    outsider = not (desk.known.sponsored or await work.services.can_write(desk.api, pull.author.login))
+    outsider = await _is_outsiders(desk, pull)
     subject, meter = await pin_inputs(desk, round_, subject), await open_replaying_meter(desk, round_, outsider)
     reviewed = await while_current(desk, pull, review_and_track(subject, meter))
     report = reviewed.report
@@ -78,6 +78,17 @@ async def analyse(desk: Desk, task: ReviewPull, pull: Pull, code: Code, round_: 
         )
         await counters.add(tx, counters.timings(report.usage))
     return round_
+
+
+async def _is_outsiders(desk: Desk, pull: Pull) -> bool:
+    """Whether the pull request is paid for from the outsiders' share of the day.
+
+    A coding agent is no collaborator, but it pushed its branch here. A person is asked about all the same, since
+    anyone who can read a repository can open a pull request between two of its branches.
+    """
+    if desk.known.sponsored or (pull.author.is_bot and not pull.is_from_fork):
+        return False
+    return not await desk.work.services.can_write(desk.api, pull.author.login)
 
 
 def _wait_for_ci(checks: Sequence[CheckResult], round_: Round, wait_seconds: int, poll_seconds: float) -> None:
