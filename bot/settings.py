@@ -99,6 +99,7 @@ class Settings(BaseSettings):
     github_api_url: str = "https://api.github.com"
     github_token: SecretStr | None = Field(None, validation_alias=AliasChoices("GITHUB_TOKEN", "GH_TOKEN"))
     pace_writes: bool = True
+    token_lag_seconds: float = Field(30, ge=0, le=600)
     allowed_owners: Annotated[frozenset[str], NoDecode] = frozenset()
     public_url: str | None = None
     dashboard_url: str | None = None

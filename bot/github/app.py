@@ -21,17 +21,24 @@ from bot.github.client import Client, Json, githubkit_client
 from bot.github.errors import RefusedError, translate
 from bot.github.hosts import Hosts
 from bot.github.payloads import Repo
+from bot.github.tokens import Token
 from bot.settings import Settings
 
 RENEWED_BEFORE_EXPIRY = timedelta(minutes=15)  # long enough for the slowest fetch
 
 
-class Grant(BaseModel, frozen=True):
+class _Minted(BaseModel, frozen=True):
     token: str = Field(repr=False)
     expires_at: datetime
     permissions: dict[str, str] = {}
     repositories: tuple[Repo, ...] = ()
-    """Those that it was narrowed to, as they were when it was made."""
+
+
+@dataclass(frozen=True)
+class Grant:
+    token: Token
+    expires_at: datetime
+    permissions: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class App:
         self.hosts = Hosts(settings.github_api_url)
         self.id = settings.app_id or ""
         self.client = Client(githubkit_client(self.hosts, AppAuthStrategy(self.id, _private_key(settings))), self.hosts)
+        self._token_lag_seconds = settings.token_lag_seconds
         self._grants: dict[Scope, Grant] = {}
         self._minting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._slug: str | None = None
@@ -102,10 +110,12 @@ class App:
             body["permissions"] = dict.fromkeys(scope.read_only, "read")
         path = f"/app/installations/{scope.installation_id}/access_tokens"
         try:
-            return Grant.model_validate(await self.client.write("POST", path, body))
+            minted = _Minted.model_validate(await self.client.write("POST", path, body))
         except RefusedError as error:
             advice = " Check KEENEYE_APP_ID, the private key and this machine's clock." if error.status == 401 else ""
             raise NoAccessError(error.status, f"{error}{advice}") from error
+        token = Token(minted.token, self._token_lag_seconds, minted.repositories)
+        return Grant(token, minted.expires_at, minted.permissions)
 
 
 class NoAccessError(RefusedError):
@@ -119,7 +129,7 @@ class Installation:
     app: App
     scope: Scope
 
-    async def token(self) -> str:
+    async def token(self) -> Token:
         return (await self.app.grant(self.scope)).token
 
     async def permissions(self) -> dict[str, str]:

@@ -36,7 +36,7 @@ async def ci_results(api: RepositoryApi, head: str) -> list[CheckResult]:
 
 async def _listed(api: RepositoryApi, path: str, key: str) -> list[Json]:
     try:
-        return [item async for item in api.client.pages(path, key)]
+        return [item async for item in api.optional.pages(path, key)]
     except RefusedError as error:
         log.warning("CI results were left out. %s", error)
         return []
@@ -44,7 +44,7 @@ async def _listed(api: RepositoryApi, path: str, key: str) -> list[Json]:
 
 async def _annotations(api: RepositoryApi, run: Json) -> tuple[Annotation, ...]:
     try:
-        notes = await api.client.get(f"{api.path}/check-runs/{run['id']}/annotations", per_page=MAX_ANNOTATIONS)
+        notes = await api.optional.get(f"{api.path}/check-runs/{run['id']}/annotations", per_page=MAX_ANNOTATIONS)
     except RefusedError:
         return ()
     return tuple(

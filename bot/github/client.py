@@ -1,11 +1,12 @@
-"""Requests to GitHub through githubkit: reads are retried, writes never are."""
+"""Requests to GitHub through githubkit: reads are retried, and writes only if they were refused."""
 
 import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol, Self
 
 import httpx
 from githubkit import GitHub, Response
@@ -16,6 +17,7 @@ from githubkit.exception import GitHubException, RequestFailed
 from bot.domain.redaction import redact
 from bot.github.errors import RateLimitedError, RefusedError, UnavailableError, seconds_until_allowed, translate
 from bot.github.hosts import Hosts
+from bot.github.tokens import LAG_STATUSES, Token, retry_while_young
 from bot.network import trusted_certificates
 
 Json = dict[str, Any]
@@ -27,7 +29,7 @@ _MARKER = re.compile(r"(?=<!-- keeneye:\w+ [\w= -]+ -->\Z)")
 
 
 class Credentials(Protocol):
-    async def token(self) -> str: ...
+    async def token(self) -> Token: ...
 
     def forget(self) -> bool:
         """Drops a token that GitHub has rejected. False if there is no other to be had."""
@@ -52,6 +54,19 @@ class Client:
     """Told how many seconds GitHub asks for. Not for GraphQL, whose own limit need not hold reviews back."""
     remaining: dict[str, int] = field(default_factory=dict)
     """What GitHub last said was left of each rate limit. An Enterprise Server may say nothing."""
+    witness: str | None = None
+    """See `expecting_refusals`."""
+
+    def expecting_refusals(self, witness: str) -> Self:
+        """A client for requests to which 403 or 404 is an ordinary answer, which must not wait for a token to age.
+
+        `witness` is a path that the token can read. Once GitHub serves that it knows the token, and is believed.
+        """
+        return replace(self, witness=witness)
+
+    async def token(self) -> Token:
+        """Its secret is empty for an anonymous client."""
+        return await self.credentials.token() if self.credentials else Token("")
 
     async def get(self, path: str, **query: str | int) -> Any:
         return (await self.get_with_headers(path, **query)).json()
@@ -105,14 +120,26 @@ class Client:
 
     async def _request(self, method: str, path: str, **options: Any) -> Response[Any]:
         try:
-            return await self._once(method, path, **options)
+            return await self._with_token(await self.token(), method, path, **options)
         except RefusedError as error:
             if error.status == 401 and self.credentials and self.credentials.forget():
-                return await self._once(method, path, **options)
+                return await self._with_token(await self.token(), method, path, **options)
             raise
 
-    async def _once(self, method: str, path: str, **options: Any) -> Response[Any]:
-        headers = {"Authorization": f"Bearer {await self.credentials.token()}"} if self.credentials else {}
+    async def _with_token(self, token: Token, method: str, path: str, **options: Any) -> Response[Any]:
+        send = partial(self._once, token, method, path, **options)
+        if not (self.witness and token.is_young):
+            return await retry_while_young(token, send)
+        try:
+            return await send()
+        except RefusedError as error:
+            if error.status not in LAG_STATUSES:
+                raise
+        await retry_while_young(token, partial(self._once, token, "GET", self.witness))
+        return await send()
+
+    async def _once(self, token: Token, method: str, path: str, **options: Any) -> Response[Any]:
+        headers = {"Authorization": f"Bearer {token.secret}"} if token.secret else {}
         try:
             response = await self.github.arequest(method, path, headers=headers, **options)
         except GitHubException as error:

@@ -68,7 +68,7 @@ class Comments:
     async def edit(self, thread: int, body: str) -> bool:
         """False if the old text is still there."""
         try:
-            await self.api.client.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})
+            await self.api.optional.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})
         except RefusedError as error:
             log.warning("A comment was left as it was: %s", error)  # someone deleted it, or locked the pull request
             return error.status == 404
@@ -105,7 +105,11 @@ class Comments:
             after = page["pageInfo"]["endCursor"]
 
     async def _graphql(self, query: str, **variables: object) -> Json:
+        token_was_young = (await self.api.client.token()).is_young
         data, errors = await self.api.client.graphql(query, **variables)
+        if errors and token_was_young:  # GraphQL refuses with a 200, so a REST call waits until the token is known
+            await self.api.client.get(self.api.path)
+            data, errors = await self.api.client.graphql(query, **variables)
         if errors:
             log.warning("A thread could not be read or changed: %s", errors[0].get("message"))
         return data

@@ -12,6 +12,7 @@ from bot.github.client import Client, connect
 from bot.github.errors import RefusedError, UnavailableError, translate
 from bot.github.hosts import Hosts
 from bot.github.payloads import Id, Repo
+from bot.github.tokens import Token
 from bot.github.users import Account, Tokens
 from bot.settings import Settings
 
@@ -49,8 +50,8 @@ class _UserCredentials:
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
 
-    async def token(self) -> str:
-        return self._tokens.access
+    async def token(self) -> Token:
+        return Token(self._tokens.access)
 
     def forget(self) -> bool:
         return False

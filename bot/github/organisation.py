@@ -12,6 +12,7 @@ from bot.github.client import Client
 from bot.github.errors import RefusedError
 from bot.github.payloads import Repo
 from bot.github.repository import RepositoryApi
+from bot.github.tokens import Token, retry_while_young
 from bot.policy.organisation import Organisation, read_organisation
 from bot.policy.places import ORGANISATION_REPOSITORY
 
@@ -22,6 +23,9 @@ async def find_policy_repository(client: Client, owner: str, described: Sequence
     None if the client's token sees no such repository. Raises GitHubError if GitHub does not say.
     """
     api = RepositoryApi(client, f"{owner}/{ORGANISATION_REPOSITORY}")
+    minted_for = {each.full_name.lower() for each in (await client.token()).repositories}
+    if api.name.lower() not in minted_for:  # or else it exists, and a 404 is worth waiting out
+        client = client.expecting_refusals(witness="/installation/repositories")
     try:
         repository = described[0] if described else Repo.model_validate(await client.get(api.path))
     except RefusedError as error:
@@ -33,7 +37,9 @@ async def find_policy_repository(client: Client, owner: str, described: Sequence
 
 async def fetch_organisation(client: Client, repository: Repo, last_good: Organisation | None = None) -> Organisation:
     """The policy at the tip of its default branch, which is fetched only if `last_good` is of another commit."""
-    return await asyncio.to_thread(_read, await _remote(client, repository.full_name), repository, last_good)
+    token = await client.token()
+    remote = _remote(client, token, repository.full_name)
+    return await retry_while_young(token, lambda: asyncio.to_thread(_read, remote, repository, last_good))
 
 
 async def is_current(client: Client, organisation: Organisation) -> bool:
@@ -44,12 +50,11 @@ async def is_current(client: Client, organisation: Organisation) -> bool:
             return remote_tip(git, remote, "HEAD") == organisation.commit
         return False
 
-    return await asyncio.to_thread(ask, await _remote(client, organisation.name))
+    return await asyncio.to_thread(ask, _remote(client, await client.token(), organisation.name))
 
 
-async def _remote(client: Client, name: str) -> Remote:
-    token = await client.credentials.token() if client.credentials else None
-    return Remote(f"{client.hosts.repository(name)}.git", token)
+def _remote(client: Client, token: Token, name: str) -> Remote:
+    return Remote(f"{client.hosts.repository(name)}.git", token.secret)
 
 
 def _read(remote: Remote, repository: Repo, last_good: Organisation | None) -> Organisation:

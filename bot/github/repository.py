@@ -26,12 +26,17 @@ class RepositoryApi:
     def url(self) -> str:
         return self.client.hosts.repository(self.name)
 
+    @property
+    def optional(self) -> Client:
+        """The client for what may well be absent, or closed to the App."""
+        return self.client.expecting_refusals(witness=self.path)
+
     async def pull(self, number: int) -> Pull:
         return Pull.model_validate(await self.client.get(f"{self.path}/pulls/{number}"))
 
     async def can_write(self, login: str) -> bool:
         try:
-            answer = await self.client.get(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
+            answer = await self.optional.get(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
         except RefusedError as error:
             if error.status == 404:
                 return False
@@ -43,7 +48,7 @@ class RepositoryApi:
         issues = []
         for number in self._closed_by(pull):
             try:
-                issue = await self.client.get(f"{self.path}/issues/{number}")
+                issue = await self.optional.get(f"{self.path}/issues/{number}")
             except RefusedError:
                 continue
             issues.append(LinkedIssue(number=number, title=issue["title"], body=issue.get("body") or ""))

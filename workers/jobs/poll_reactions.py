@@ -55,6 +55,7 @@ async def poll_pull(work: Work, task: PollPull) -> None:
 async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
     batch, began = await _with_thread_ids(work, client, batch), now()
     thread_ids = [it.thread_node_id for it in batch if it.thread_node_id and not it.closed_at]
+    token_was_young = (await client.token()).is_young  # to such a token, any comment may look deleted
     poll = await read_reactions(client, [watched.node_id for watched in batch], thread_ids)
     async with work.read() as tx:
         known = await opinions.on_threads(tx, [watched.thread for watched in batch])
@@ -64,7 +65,7 @@ async def _poll(work: Work, client: Client, batch: Sequence[Watched]) -> None:
         try:
             if watched.node_id in poll.votes:
                 await _take_votes(work, api, watched, poll.votes[watched.node_id], known[watched.thread])
-            elif watched.node_id in poll.deleted:
+            elif watched.node_id in poll.deleted and not token_was_young:
                 await api.pull(watched.number)  # losing sight of a repository looks just like a deleted comment
                 gone.add(watched.node_id)
             if watched.thread_node_id in poll.resolved:

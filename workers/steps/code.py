@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.changes.change import Change
 from bot.changes.diff import load_change
@@ -12,6 +13,7 @@ from bot.changes.mirror_budget import mirrors_in, remove_idle
 from bot.changes.snapshot import Snapshot
 from bot.github.errors import RefusedError, missing_permission
 from bot.github.payloads import Pull
+from bot.github.tokens import Token, retry_while_young
 from bot.policy.load import Policy, load_policy
 from bot.policy.places import is_organisation_repository
 from bot.store import repositories
@@ -30,14 +32,14 @@ class Code:
 async def fetch_code(desk: Desk, pull: Pull) -> Code:
     """It can be read for as long as the desk is open."""
     services, known = desk.work.services, desk.repository
-    remote = Remote(f"{services.app.hosts.repository(pull.base.repo.full_name)}.git", await _git_token(desk))
+    token = await _git_token(desk)
     async with services.fetching[known.id]:  # waiting here costs no thread
         try:
-            fetched = await _fetch(desk, remote, pull)
+            fetched = await _fetch(desk, token, pull)
         except DiskFull:
             if not await asyncio.to_thread(lambda: remove_idle(mirrors_in(services.settings.mirrors))):
                 raise
-            fetched = await _fetch(desk, remote, pull)
+            fetched = await _fetch(desk, token, pull)
 
     name, public = pull.base.repo.full_name, not pull.base.repo.private
     organisation = await organisation_of(desk.work, known.ref.model_copy(update={"name": name}), public)
@@ -62,15 +64,15 @@ async def fetch_code(desk: Desk, pull: Pull) -> Code:
     return code
 
 
-async def _fetch(desk: Desk, remote: Remote, pull: Pull) -> Fetched:
+async def _fetch(desk: Desk, token: Token, pull: Pull) -> Fetched:
+    remote = Remote(f"{desk.work.services.app.hosts.repository(pull.base.repo.full_name)}.git", token.secret)
     mirror = Mirror(desk.work.settings.mirror_of(desk.repository.ref.github_id))
     desk.held.enter_context(await asyncio.to_thread(mirror.hold))
-    return await asyncio.to_thread(
-        mirror.fetch_pull, remote, pull.number, pull.head.sha, pull.base.ref, pull.base.repo.default_branch
-    )
+    fetch = partial(mirror.fetch_pull, remote, pull.number, pull.head.sha, pull.base.ref, pull.base.repo.default_branch)
+    return await retry_while_young(token, lambda: asyncio.to_thread(fetch))
 
 
-async def _git_token(desk: Desk) -> str:
+async def _git_token(desk: Desk) -> Token:
     """Git never holds a token that could push."""
     installation = desk.installation
     match (await installation.permissions()).get("contents"):

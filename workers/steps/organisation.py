@@ -53,7 +53,7 @@ async def _read(work: Work, ref: Repository, last_good: Organisation | None, pub
     app, scope = work.services.app, Scope(ref.installation_id, name=ORGANISATION_REPOSITORY, read_only=("contents",))
     async with work.github(scope) as client:
         try:
-            described = () if app.holds(scope) else (await app.grant(scope)).repositories
+            described = () if app.holds(scope) else (await app.grant(scope)).token.repositories
             # For a public repository it also matters whether the policy is private, which git does not say.
             if last_good and not (described or public) and await is_current(client, last_good):
                 return last_good

@@ -22,6 +22,7 @@ from bot.github.hosts import Hosts
 from bot.github.organisation import fetch_organisation, find_policy_repository
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
+from bot.github.tokens import Token
 from bot.policy.load import load_policy
 from bot.policy.organisation import Organisation
 from bot.policy.places import ORGANISATION_REPOSITORY, is_organisation_repository
@@ -35,8 +36,8 @@ _ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?([^/]+)/([\w-][\w.-]*/[\w.-]+)/p
 class _PersonalToken:
     value: str
 
-    async def token(self) -> str:
-        return self.value
+    async def token(self) -> Token:
+        return Token(self.value)
 
     def forget(self) -> bool:
         return False

@@ -22,6 +22,7 @@ a stranger until `repo.grant(login, role)`.
     comments.py    reply, react, unreact, delete
     records.py     checks (rerun), reviews, installations (grant, revoke, suspend, uninstall)
     webhooks.py    holding deliveries back, redelivering, sending at once
+    api/access.py  tokens: expire, lag
     api/oauth.py   signing in with GitHub: enable, revoke, the tokens' lifetime
     api/           what the App may ask, and what GitHub refuses
 

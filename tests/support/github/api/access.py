@@ -4,8 +4,10 @@ import base64
 import re
 import secrets
 import time
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import NamedTuple
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -15,6 +17,7 @@ from tests.support.github.api.routing import Refusal
 from tests.support.github.records import APP_ID, Installation, new_id
 
 LEVELS = [None, "read", "write"]
+UNKNOWN_TOKEN = {401: "Bad credentials", 403: "Resource not accessible by integration", 404: "Not Found"}
 
 
 @cache
@@ -51,6 +54,8 @@ class Token:
     repository_ids: list[int] | None = None
     """None for all of the installation's."""
     expired: bool = False
+    refusals: Counter = field(default_factory=Counter)
+    """How often each Lag has refused it."""
 
     def sees(self, repo):
         return not repo.private or self.secret == Tokens.PERSONAL or self._reaches(repo)
@@ -72,6 +77,12 @@ class Token:
         return installed and (self.repository_ids is None or repo.id in self.repository_ids)
 
 
+class Lag(NamedTuple):
+    route: str
+    status: int
+    calls: int
+
+
 class Tokens:
     """`github.tokens`."""
 
@@ -79,12 +90,20 @@ class Tokens:
 
     def __init__(self):
         self.issued = []
+        self._lags = []
         self._first_id = new_id()
 
     def expire(self):
         """Every installation token issued so far now gets a 401."""
         for token in self.issued:
             token.expired = True
+
+    def lag(self, route, status, calls=1):
+        """Each new installation token is unknown for its first `calls` on this route, so another token is no help.
+
+        GraphQL says so with a 200 that finds nothing: give that status.
+        """
+        self._lags.append(Lag(route, status, calls))
 
     def issue(self, installation, permissions, repository_ids):
         secret = f"ghs_{installation.id}_{secrets.token_hex(40)}"
@@ -100,7 +119,18 @@ class Tokens:
             raise Refusal(401, "Bad credentials")
         if state == "suspended":
             raise Refusal(403, "This installation has been suspended")
-        return token
+        return self._as_far_as_known(token, call) if token.installation else token
+
+    def _as_far_as_known(self, token, call):
+        for lag in self._lags:
+            if call.matches(lag.route) and token.refusals[lag] < lag.calls:
+                token.refusals[lag] += 1
+                if lag.status != 200:
+                    raise Refusal(
+                        lag.status, UNKNOWN_TOKEN[lag.status], {"X-Accepted-GitHub-Permissions": "metadata=read"}
+                    )
+                call.token = replace(token, repository_ids=[])
+        return call.token
 
     def is_of_an_earlier_test(self, call):
         """A shared app may still be at work for an installation that is gone."""

@@ -44,6 +44,8 @@ def get(call):
 
 
 def permission(call, login):
+    if login.endswith("[bot]") and login not in call.repo.roles:
+        raise Refusal(404, f"{login} is not a user")
     role = call.repo.roles.get(login, "none" if call.repo.private else "read")
     coarse = {"maintain": "write", "triage": "read"}.get(role, role)
     return {"permission": coarse, "role_name": role, "user": user_json(login)}
