@@ -42,6 +42,8 @@ class FakeGitHub:
     app_login = APP_LOGIN
     personal_token = Tokens.PERSONAL
     """Reads every repository, and may write nothing."""
+    authors_token = Tokens.AUTHORS
+    """Reads and writes every repository, as "devi"."""
 
     def __init__(self, server, folder):
         manifest = YAML(typ="safe").load(MANIFEST)

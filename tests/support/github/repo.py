@@ -62,12 +62,13 @@ class Repo:
         draft=False,
         base=None,
         start=None,
+        head=None,
         branch=None,
         fork=False,
         labels=(),
         extra=None,
     ):
-        """Opens a Pull with one commit of `files` on `start`, by default the tip of `base`.
+        """Opens a Pull with one commit of `files` on `start`, by default the tip of `base`; or else at `head`.
 
         With `fork=True`, this repository has the commit under refs/pull/N/head alone, whatever `branch` is called.
         With `fork="deleted"`, `head.repo` is null too. `extra` is laid over the pull request's JSON.
@@ -75,7 +76,9 @@ class Repo:
         number, base = len(self.issues) + 1, base or self.default_branch
         place = {"base": base, "base_sha": self.git.tip(base), "branch": branch or f"topic-{number}", "fork": fork}
         pull = Pull(self, number, title, body, by, draft=draft, labels=list(labels), extra=extra or {}, **place)
-        pull.move_head(self.git.commit_to(pull.ref, start or pull.base_sha, files))
+        if head:
+            self.git.raw("update-ref", pull.ref, head)
+        pull.move_head(head or self.git.commit_to(pull.ref, start or pull.base_sha, files))
         self.issues[number] = pull
         pull.announce("opened")
         return pull

@@ -2,7 +2,18 @@
 
 import re
 
-from tests.support.github.api import checks, comments, deliveries, fetch, graphql, oauth, pulls, registration, repos
+from tests.support.github.api import (
+    checks,
+    comments,
+    deliveries,
+    fetch,
+    graphql,
+    oauth,
+    person,
+    pulls,
+    registration,
+    repos,
+)
 from tests.support.github.api.routing import Refusal
 from tests.support.server import Response, json_response
 
@@ -30,6 +41,7 @@ REPOSITORY_ROUTES = [
     (r"GET /check-runs/(\d+)", "checks", checks.get),
     (r"PATCH /check-runs/(\d+)", "checks", checks.update),
     (r"GET /check-runs/(\d+)/annotations", "checks", checks.annotations),
+    *person.ROUTES,
 ]
 OTHER_ROUTES = [
     ("GET /app", repos.app),

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.support.github.api.routing import Refusal
-from tests.support.github.records import APP_ID, Installation, new_id
+from tests.support.github.records import APP_ID, APP_LOGIN, AUTHOR, Installation, new_id
 
 LEVELS = [None, "read", "write"]
 UNKNOWN_TOKEN = {401: "Bad credentials", 403: "Resource not accessible by integration", 404: "Not Found"}
@@ -57,10 +57,17 @@ class Token:
     refusals: Counter = field(default_factory=Counter)
     """How often each Lag has refused it."""
 
+    @property
+    def login(self):
+        """Who acts with it, if it can write."""
+        return AUTHOR if self.secret == Tokens.AUTHORS else APP_LOGIN
+
     def sees(self, repo):
-        return not repo.private or self.secret == Tokens.PERSONAL or self._reaches(repo)
+        return not repo.private or self.secret in (Tokens.PERSONAL, Tokens.AUTHORS) or self._reaches(repo)
 
     def may(self, repo, permission, level):
+        if self.secret == Tokens.AUTHORS:
+            return True
         if level == "read" and (not repo.private or self.secret == Tokens.PERSONAL):
             return True
         return self._reaches(repo) and covers(self.permissions, permission, level)
@@ -87,6 +94,7 @@ class Tokens:
     """`github.tokens`."""
 
     PERSONAL = "ghp_" + "personal0" * 4
+    AUTHORS = "ghp_" + "author000" * 4
 
     def __init__(self):
         self.issued = []
@@ -112,7 +120,7 @@ class Tokens:
 
     def of(self, call):
         secret = _credential(call)
-        known = [Token(""), Token(self.PERSONAL), *self.issued]
+        known = [Token(""), Token(self.PERSONAL), Token(self.AUTHORS), *self.issued]
         call.token = token = next((token for token in known if token.secret == secret), None)
         state = token and token.installation and token.installation.state
         if token is None or token.expired or state == "deleted":

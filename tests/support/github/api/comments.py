@@ -43,9 +43,10 @@ def react(call, kind, comment_id):
     comment, content = _find(call, kind, comment_id), call.json.get("content")
     if content not in (*EMOJI.values(), "heart"):
         raise invalid(f"{content!r} is not a reaction")
-    status = 200 if (APP_LOGIN, content) in comment.reactions else 201
-    comment.react(content, APP_LOGIN)
-    return json_response(status, {"id": new_id(), "content": content, "user": user_json(APP_LOGIN)})
+    login = call.token.login
+    status = 200 if (login, content) in comment.reactions else 201
+    comment.react(content, login)
+    return json_response(status, {"id": new_id(), "content": content, "user": user_json(login)})
 
 
 def _find(call, kind, comment_id):
