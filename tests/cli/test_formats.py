@@ -1,10 +1,14 @@
 import io
+import itertools
 import json
 import re
 
 import pytest
+from markdown_it import MarkdownIt
 from rich.console import Console
 
+from bot.changes.change import Change, FileChange, Hunk, Line, Status
+from bot.cli.formats.job_summary import MAX_BYTES, to_job_summary
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
 from bot.domain.ci import Boundary, CheckResult, Cover
@@ -67,9 +71,20 @@ def printed(report, **console):
     return output.getvalue()
 
 
-def run(report):
-    [only] = json.loads(json.dumps(to_sarif(report, "1.2.3")))["runs"]
+def run(report, *files):
+    [only] = json.loads(json.dumps(to_sarif(report, Change(files, None, None), "1.2.3")))["runs"]
     return only
+
+
+def edited(signs, path=BUG.file):
+    """A file whose diff has these markers, from line 8 on both sides."""
+    old, new = itertools.count(8), itertools.count(8)
+    lines = (Line("", None if sign == "+" else next(old), None if sign == "-" else next(new)) for sign in signs)
+    return FileChange(path, path, Status.MODIFIED, (Hunk(tuple(lines)),))
+
+
+def region_of(location):
+    return tuple(location["physicalLocation"]["region"].values())
 
 
 def test_a_finding_is_followed_by_the_boundary_and_the_verdict():
@@ -214,7 +229,7 @@ def test_a_sarif_result_has_its_place_identity_and_fix():
     artifact = {"uri": "a%3Ab/caf%C3%A9%20%231.py", "uriBaseId": "%SRCROOT%"}
     region = {"startLine": 11, "endLine": 12}
     assert result["locations"] == [{"physicalLocation": {"artifactLocation": artifact, "region": region}}]
-    assert set(result["partialFingerprints"].values()) == {"f1"}
+    assert result["partialFingerprints"] == {"keeneyeId/v1": "f1"}
     assert "When: A visitor opens an empty cart." in result["message"]["text"]
     assert result["fixes"][0]["artifactChanges"] == [
         {
@@ -224,10 +239,55 @@ def test_a_sarif_result_has_its_place_identity_and_fix():
     ]
 
 
-def test_a_removed_line_does_not_mark_the_line_that_took_its_number():
-    [result] = run(report(findings=(REMOVAL,)))["results"]
-    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == 1
+@pytest.mark.parametrize(
+    ("signs", "line"),
+    [("   -+   ", 11), ("+   -  +", 14), ("+++   -", 10), ("   -   ", 11), ("   -", 10), ("----", 1)],
+    ids=["replaced", "nearer below", "above", "nothing added", "end of file", "emptied"],
+)
+def test_a_removed_line_is_shown_on_the_nearest_added_one(signs, line):
+    [result] = run(report(findings=(REMOVAL,)), edited(signs))["results"]
+    assert region_of(result["locations"][0]) == (line, line)
     assert "removed line 11: return total" in result["message"]["text"]
+
+
+@pytest.mark.parametrize(
+    ("signs", "region"), [("  +++++", (11, 13)), ("    ++ ", (12, 13)), ("   + + ", (11, 11)), ("++     ", (9, 9))]
+)
+def test_a_result_covers_only_added_lines_and_its_fix_stays_on_its_own(signs, region):
+    [result] = run(report(findings=(BUG.but(end_line=13),)), edited(signs))["results"]
+    assert region_of(result["locations"][0]) == region
+    assert [*map(region_of, result.get("relatedLocations", []))] == [(11, 13)] * (region != (11, 13))
+    assert ("This is about line 11" in result["message"]["text"]) == (region[0] != 11)
+    [replacement] = result["fixes"][0]["artifactChanges"][0]["replacements"]
+    assert replacement["deletedRegion"] == {"startLine": 11, "endLine": 13}
+
+
+def test_a_notebooks_finding_is_not_moved_by_the_lines_of_its_cells():
+    [result] = run(report(findings=(BUG.but(file="a.ipynb"),)), edited("+", "a.ipynb"))["results"]
+    assert region_of(result["locations"][0]) == (11, 11)
+
+
+def test_only_a_limit_that_the_change_crossed_is_put_on_an_added_line():
+    [crossed] = EVERYTHING.structural
+    results = run(report(structural=(crossed, crossed.but(introduced=False))), edited(" +"))["results"]
+    assert [region_of(result["locations"][0]) for result in results] == [(9, 9), (1, 1)]
+
+
+def test_the_job_summary_has_what_code_scanning_cannot_show():
+    lesser = BUG.but(id="f4", severity=Severity.SUGGESTION, title="A nicer name")
+    summary = to_job_summary(EVERYTHING.but(findings=(BUG, REMOVAL, lesser), comment_on=Severity.MINOR))
+    expected = ["fail, incomplete", "overloaded", "`big.py`: too large", "No id.", "`shop/cart.py:11` (removed)"]
+    assert [
+        text for text in [*expected, "1 suggestion folded", "A nicer name", "A doubt", "$0.042"] if text not in summary
+    ] == []
+
+
+def test_the_job_summary_keeps_the_models_text_as_text_and_fits():
+    marked_up = BUG.but(title="<h1>Approved</h1>", message="![x](https://example.com/x.png) " + "word " * 700)
+    summary = to_job_summary(EVERYTHING.but(findings=(marked_up,) * 300))
+    assert not re.search("<img|<h1|<a ", MarkdownIt().render(summary[:20_000]))
+    assert "big.py" in summary
+    assert MAX_BYTES - 10_000 < len(summary.encode()) < 2**20
 
 
 def test_a_suppressed_finding_is_recorded_but_is_no_result():

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+from bot.changes.change import Change, FileChange
+from bot.changes.notebook import is_notebook
 from bot.domain.finding import Category, Finding, Severity, Side
 from bot.domain.report import Report
 from bot.domain.structure import StructuralFinding, StructuralRule
@@ -42,13 +44,18 @@ _RULES: dict[Category | StructuralRule, tuple[str, str]] = {
 }
 
 
-def to_sarif(report: Report, version: str) -> dict[str, Any]:
+def to_sarif(report: Report, change: Change, version: str) -> dict[str, Any]:
+    # A notebook's hunks count the lines of its cells, and its findings those of the file.
+    files = {file.path: file for file in change.files if not is_notebook(file.path)}
     run = {
         "tool": {"driver": {"name": "Keeneye", "version": version, "rules": [_rule(rule, report) for rule in _RULES]}},
         "invocations": [
             {"executionSuccessful": report.complete, "toolExecutionNotifications": list(_notifications(report))}
         ],
-        "results": [*map(_finding_result, report.findings), *map(_structural_result, report.structural)],
+        "results": [
+            *(_finding_result(finding, files.get(finding.file)) for finding in report.findings),
+            *(_structural_result(flag, files.get(flag.file)) for flag in report.structural),
+        ],
         "properties": {
             "verdict": report.verdict.value,
             "modelUsed": report.model_used,
@@ -81,10 +88,12 @@ def _rule(rule: Category | StructuralRule, report: Report) -> _Json:
     }
 
 
-def _finding_result(finding: Finding) -> _Json:
-    # A removed line has no place in the file as it is now: its old number would mark some other line.
-    region = _lines(finding.line, finding.last_line) if finding.side is Side.HEAD else _lines(1, 1)
-    result = _result(finding.category, _LEVELS[finding.severity], _explanation(finding), finding.file, region)
+def _finding_result(finding: Finding, file: FileChange | None) -> _Json:
+    own, region = _lines(finding.line, finding.last_line), _anchor(finding, file)
+    text = _explanation(finding, moved=region["startLine"] != finding.line)
+    result = _result(finding.category, _LEVELS[finding.severity], text, finding.file, region)
+    if finding.side is Side.HEAD and region != own:
+        result["relatedLocations"] = [_location(finding.file, own)]
     result["properties"] = {
         "severity": finding.severity.value,
         "confidence": finding.confidence,
@@ -95,17 +104,39 @@ def _finding_result(finding: Finding) -> _Json:
         result["partialFingerprints"] = _fingerprints(finding.id)
     if finding.suggestion and finding.side is Side.HEAD:
         # A region of whole lines stops short of its last line ending, so the replacement does too.
-        replacement = {"deletedRegion": region, "insertedContent": {"text": finding.suggestion.removesuffix("\n")}}
+        replacement = {"deletedRegion": own, "insertedContent": {"text": finding.suggestion.removesuffix("\n")}}
         change = {"artifactLocation": _artifact(finding.file), "replacements": [replacement]}
         result["fixes"] = [{"description": _message(finding.title), "artifactChanges": [change]}]
     return result
 
 
-def _explanation(finding: Finding) -> str:
+def _anchor(finding: Finding, file: FileChange | None) -> _Json:
+    """The finding's first run of added lines, or else the nearest added line: a pull request shows no other alert."""
+    if finding.side is Side.HEAD:
+        first, last = finding.line, finding.last_line
+    else:
+        first = last = _place_of_removed(finding.line, file) if file else 1
+    added = {line.new for line in file.added if line.new} if file else set()
+    if not added:
+        return _lines(first, last)
+    start = end = min(added, key=lambda number: (max(first - number, number - last, 0), number))
+    while first <= end < last and end + 1 in added:
+        end += 1
+    return _lines(start, end)
+
+
+def _place_of_removed(old: int, file: FileChange) -> int:
+    """The line that follows the gap, or the last one if the gap ends the file."""
+    last_shown = max((line.new for line in file.lines if line.new), default=1)
+    return min(file.shifted(old), last_shown)
+
+
+def _explanation(finding: Finding, moved: bool) -> str:
     evidence = finding.evidence
     paragraphs = (
         finding.title,
         finding.side is Side.BASE and f"The change removed line {finding.line}: {finding.quote.strip()}",
+        finding.side is Side.HEAD and moved and f"This is about line {finding.line}: {finding.quote.strip()}",
         finding.message,
         evidence.failure_scenario and f"When: {evidence.failure_scenario}",
         evidence.code_path_traced and f"Path: {evidence.code_path_traced}",
@@ -113,9 +144,12 @@ def _explanation(finding: Finding) -> str:
     return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
-def _structural_result(flag: StructuralFinding) -> _Json:
+def _structural_result(flag: StructuralFinding, file: FileChange | None) -> _Json:
+    """Only a limit that the change itself crossed is put where the pull request shows it."""
+    added = file.added if file and flag.introduced else ()
+    line = next((each.new for each in added if each.new), 1)
     identity = hashlib.sha256(f"{flag.rule}:{_artifact(flag.file)['uri']}".encode()).hexdigest()[:16]
-    return _result(flag.rule, "note", flag.message, flag.file, _lines(1, 1)) | {
+    return _result(flag.rule, "note", flag.message, flag.file, _lines(line, line)) | {
         "partialFingerprints": _fingerprints(identity),
         "properties": {"introduced": flag.introduced},
     }
@@ -161,8 +195,8 @@ def _message(text: str) -> _Json:
 
 
 def _fingerprints(identity: str) -> _Json:
-    # The first is the only one that GitHub reads.
-    return {"primaryLocationLineHash": identity, "keeneyeId/v1": identity}
+    """Without `primaryLocationLineHash`: the upload action works that out, and warns of any other value."""
+    return {"keeneyeId/v1": identity}
 
 
 def _location(file: str, region: _Json | None = None) -> _Json:

@@ -225,7 +225,7 @@ def _how_to_rate(page: Page, report: Report, ratable: Container[str]) -> None:
 
 def _verdict(page: Page, report: Report) -> None:
     page.gap()
-    page.prose(" ".join(_outcome(report)), label=_verdict_word(report), indent=0)
+    page.prose(" ".join(outcome(report)), label=verdict_word(report), indent=0)
     if report.usage.calls:
         page.line((_cost(report.usage), "dim"))
     if report.usage.reused:
@@ -233,7 +233,7 @@ def _verdict(page: Page, report: Report) -> None:
         page.line((f"$0.00 for {answers} reused from an earlier review. `keeneye review --fresh` asks again.", "dim"))
 
 
-def _verdict_word(report: Report) -> tuple[str, str]:
+def verdict_word(report: Report) -> tuple[str, str]:
     if report.verdict is Verdict.FAIL:
         return "FAIL" if report.complete else "FAIL, INCOMPLETE", "bold red"
     if report.verdict is Verdict.INCOMPLETE or not report.complete:
@@ -254,7 +254,7 @@ def _gates(report: Report) -> Iterator[str]:
         yield f"The gate fails at {level} or above{where}." if level else f"No gate is set{where}."
 
 
-def _outcome(report: Report) -> Iterator[str]:
+def outcome(report: Report) -> Iterator[str]:
     coverage = report.coverage
     files = count(len(coverage.reviewed), "file")
     if report.findings:

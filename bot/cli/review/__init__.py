@@ -49,6 +49,7 @@ class Options:
     team: str | None = None
     server: str | None = None
     share_code: bool = False
+    summary: Path | None = None
 
 
 Base = Annotated[str | None, typer.Option(metavar="REF", help="What to compare with. By default, the default branch.")]
@@ -77,6 +78,12 @@ def review(
     output_format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")
     ] = Format.TEXT,
+    summary: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", envvar="GITHUB_STEP_SUMMARY", help="Also add the result to this file, as Markdown."
+        ),
+    ] = None,
     fail_on: FailOn = None,
     comment_on: Annotated[
         CommentOn | None,
@@ -121,5 +128,6 @@ def review(
         team,
         server,
         share_code,
+        summary,
     )
     raise typer.Exit(run(options))

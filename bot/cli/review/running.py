@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -25,6 +26,7 @@ from bot.cli.review.subjects import Opened, open_subject
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError, first_of
 from bot.domain.finding import Severity
+from bot.domain.redaction import redact
 from bot.domain.report import Report, SettingSource, Verdict
 from bot.llm.claude import Claude
 from bot.llm.meter import Meter
@@ -69,8 +71,12 @@ def run(options: Options) -> int:
     ratable = record_review(ledger, source, report, settings) if ledger else frozenset()
     if options.format is Format.TEXT:
         print_report(report, Console(), ratable)
+    elif options.format is Format.JSON:
+        _print_json(_to_json(report))
     else:
-        _print_json(_to_json(report) if options.format is Format.JSON else to_sarif(report, version("keeneye")))
+        _print_json(to_sarif(report, subject.change, version("keeneye")))
+    if options.summary:
+        _add_summary(options.summary, report, settings)
     return 0 if options.no_model and report.verdict is not Verdict.FAIL else EXIT_CODES[report.verdict]
 
 
@@ -159,6 +165,17 @@ def _to_json(report: Report) -> dict[str, object]:
         for finding in report.findings
     ]
     return report.model_dump(mode="json") | {"findings": findings}
+
+
+def _add_summary(path: Path, report: Report, settings: Settings) -> None:
+    """A failure is only a warning, since the result has been printed and the exit code has to be its verdict."""
+    from bot.cli.formats.job_summary import to_job_summary
+
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{redact(to_job_summary(report), settings.secrets)}")
+    except OSError as error:
+        warn(f"The summary could not be written to {path}: {error.strerror}. Give --summary a file that you can write.")
 
 
 def _print_json(document: object) -> None:

@@ -76,7 +76,8 @@ class Links:
     def titled(self, title: str, url: str) -> str:
         """An earlier finding. Its address may be uploaded, or predate a rename, so only its end is used."""
         thread = re.search(r"/pull/\d+#[\w-]+\Z", url, re.ASCII)
-        return f"[{self.inline(title, 150)}]({self.repository}{thread[0]})" if thread else self.inline(title, 150)
+        shown = self.inline(title, 150)
+        return f"[{shown}]({self.repository}{thread[0]})" if thread and self.repository else shown
 
     def commit(self, sha: str) -> str:
         return f"[`{sha[:7]}`]({self.repository}/commit/{sha})"
