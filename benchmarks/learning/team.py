@@ -52,12 +52,18 @@ class Team:
         self.unseen = self._shuffled([sample for kind in kinds for sample in self._reserve(kind)])
         """Results are measured on these, whose wordings never get a vote."""
         self.cases: list[Case] = []
-        self._lessons: Sequence[Lesson] = ()
+        self._lessons: Sequence[Lesson] | None = None
         self._decisions = self._random.randrange(LET_THROUGH_EVERY)  # so that a short run lets its share through
 
     @property
     def learned(self) -> Learned:
-        return Learned.of({}, self.cases, earlier_decisions=self._decisions, lessons=self._lessons)
+        return Learned.of(
+            {},
+            self.cases,
+            earlier_decisions=self._decisions,
+            lessons=self._lessons or (),
+            lessons_written=self._lessons is not None,
+        )
 
     async def work_until(self, votes: int) -> None:
         """Only what is posted gets a vote, and one vote in ten is wrong."""
@@ -68,7 +74,7 @@ class Team:
                     self.vote(sample, decision, down=sample.noise != (self._random.random() < WRONG))
 
     async def learn(self) -> None:
-        written = await write_lessons(self.cases, self._lessons, (), self._meter)
+        written = await write_lessons(self.cases, self._lessons or (), (), self._meter)
         self._lessons = self._lessons if written is None else written
 
     async def review(self, samples: Sequence[Sample]) -> list[Decision | None]:
