@@ -1,5 +1,8 @@
-"""Files that ship with Keeneye: prompts, exemplars and the App manifest."""
+"""Files that ship with Keeneye: prompts, exemplars, the App manifest and the command."""
 
+import shlex
+import shutil
+import sys
 from pathlib import Path
 
 
@@ -8,3 +11,10 @@ def asset(name: str) -> Path:
     package = Path(__file__).parent
     bundled = package / "_assets"
     return (bundled if bundled.is_dir() else package.parent) / name
+
+
+def command(arguments: str) -> str:
+    """What to type to run this Keeneye, for advice. `scripts/run` puts it on nobody's PATH."""
+    ours, found = Path(sys.executable).with_name("keeneye"), shutil.which("keeneye")
+    on_path = found and Path(found).resolve() == ours.resolve()
+    return f"{'keeneye' if on_path or not ours.exists() else shlex.quote(str(ours))} {arguments}"

@@ -1,4 +1,4 @@
-"""The operator's settings: read once from the environment and from what set-up stored, then passed down."""
+"""The operator's settings: read from the environment and from the stored credentials, then passed down."""
 
 import ipaddress
 import json
@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     field_validator,
@@ -47,6 +48,16 @@ CREDENTIALS = (
     *("app_id", "webhook_secret", "client_id", "client_secret", "database_url", "redis_url"),
 )
 """Each may come from a file instead, which its variable with `_FILE` added names. So may the private key."""
+EDITABLE = {
+    "public_url": "the public URL",
+    "anthropic_api_key": "the Anthropic API key",
+    "anthropic_workspace_id": "the workspace ID",
+    "private_key": "the private key",
+    "webhook_secret": "the webhook secret",
+    "client_id": "the client ID",
+    "client_secret": "the client secret",
+}
+"""What the dashboard's Settings page changes, each as advice calls it."""
 CALLBACK_PATH = "/login/github/callback"
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -121,6 +132,8 @@ class Settings(BaseSettings):
     retention_days: PositiveFloat = Field(180, le=36_500)
     purge_after_days: float = Field(30, ge=0, le=36_500)
 
+    _stored_names: frozenset[str] = PrivateAttr(frozenset())
+
     @classmethod
     def settings_customise_sources(
         cls,
@@ -145,16 +158,20 @@ class Settings(BaseSettings):
         chosen = {name for name in given.model_fields_set if getattr(given, name)}
         if "private_key_file" in chosen:
             chosen.add("private_key")
-        stored = {name: value for name, value in _stored(given.credentials_file).items() if name not in chosen}
-        return cls._read(stored) if stored else given
+        stored = {name: value for name, value in read_stored(given.credentials_file).items() if name not in chosen}
+        if not stored:
+            return given
+        settings = cls._read(stored, given.credentials_file)
+        settings._stored_names = frozenset(stored)
+        return settings
 
     @classmethod
-    def _read(cls, values: dict[str, Any]) -> Self:
+    def _read(cls, values: dict[str, Any], file: Path | None = None) -> Self:
         try:
             return cls(**values)
         except ValidationError as error:
             problems = (
-                f"{_variable(problem['loc'])}: {problem['msg'].removeprefix('Value error, ')}."
+                f"{_place(problem['loc'], file)}: {problem['msg'].removeprefix('Value error, ')}."
                 for problem in error.errors()
             )
             raise InputError("\n".join(problems)) from None
@@ -252,11 +269,7 @@ class Settings(BaseSettings):
     @property
     def missing_sign_in_settings(self) -> list[str]:
         """What signing in with GitHub still needs."""
-        needed = {
-            "KEENEYE_CLIENT_ID": self.client_id,
-            "KEENEYE_CLIENT_SECRET": self.client_secret,
-            "KEENEYE_PUBLIC_URL": self.dashboard_origin,
-        }
+        needed = {"client_id": self.client_id, "client_secret": self.client_secret, "public_url": self.dashboard_origin}
         return [name for name, value in needed.items() if not value]
 
     @property
@@ -282,12 +295,21 @@ class Settings(BaseSettings):
 
     @property
     def credentials_file(self) -> Path:
-        """What set-up stored: a JSON object with some of STORABLE."""
+        """What set-up and the Settings page stored: a JSON object with some of STORABLE."""
         return self.data_dir / "credentials.json"
 
     @property
     def mirrors(self) -> Path:
         return self.data_dir / "mirrors"
+
+    def source_of(self, name: str) -> str:
+        """Where this operator sets a setting, for advice. Whoever used set-up has never seen the variables."""
+        variable, value = self.variable(name), getattr(self, name)
+        if name == "private_key" and self.private_key_file and not value:
+            return f"{variable}_FILE"
+        if name in self._stored_names or (self._stored_names and name in EDITABLE and not value):
+            return f"{EDITABLE[name]} on the Settings page" if name in EDITABLE else f"{name} in credentials.json"
+        return f"{variable}_FILE" if os.environ.get(f"{variable}_FILE") and not os.environ.get(variable) else variable
 
     def mirror_of(self, github_id: int) -> Path:
         return self.mirrors / f"{github_id}.git"
@@ -319,7 +341,7 @@ def _from_files() -> dict[str, str]:
     return values
 
 
-def _stored(path: Path) -> dict[str, Any]:
+def read_stored(path: Path) -> dict[str, Any]:
     try:
         values = json.loads(path.read_bytes())
         return {name: values[name] for name in STORABLE if values.get(name)}
@@ -327,12 +349,17 @@ def _stored(path: Path) -> dict[str, Any]:
         return {}
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Run Keeneye as the user who owns it.") from None
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
     except (ValueError, AttributeError):
-        raise InputError(f"{path} is damaged. Restore it from a backup, or delete it and set up again.") from None
+        problem = "is not a JSON object in UTF-8"
+    raise InputError(f"{path} {problem}. Correct it or restore a backup: it may hold the only copy of your keys.")
 
 
-def _variable(location: tuple[int | str, ...]) -> str:
+def _place(location: tuple[int | str, ...], file: Path | None) -> str:
     name, *inside = map(str, location)
+    if file:
+        return f"{name.lower()} in {file}"
     variable = name if name.isupper() else f"KEENEYE_{name.upper()}"
     return f"{variable} ({', '.join(inside)})" if inside else variable
 

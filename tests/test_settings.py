@@ -144,3 +144,30 @@ def test_what_the_app_still_needs_is_named():
     assert read(KEENEYE_APP_ID="1", KEENEYE_PRIVATE_KEY_FILE="app.pem").missing_app_settings == [
         "KEENEYE_WEBHOOK_SECRET"
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ('{\n"app_id": "1"\n"private_key": "hunter2"}', r"credentials.json is not valid JSON at line 3, column 1"),
+        ('["hunter2"]', "is not a JSON object"),
+        ('{"public_url": "hunter2"}', r"^public_url in .*credentials.json: use an address"),
+    ],
+)
+def test_a_mistake_in_the_stored_file_is_located_and_nobody_is_told_to_delete_it(tmp_path, content, complaint):
+    (tmp_path / "credentials.json").write_text(content)
+    with pytest.raises(InputError, match=complaint) as raised:
+        read(KEENEYE_DATA_DIR=str(tmp_path))
+    assert not any(word in str(raised.value) for word in ("hunter2", "delete"))
+
+
+def test_advice_names_a_variable_only_to_someone_who_uses_it(tmp_path):
+    assert read(KEENEYE_DATA_DIR=str(tmp_path)).source_of("client_id") == "KEENEYE_CLIENT_ID"
+    (tmp_path / "credentials.json").write_text('{"app_id": "1", "anthropic_api_key": "a", "private_key": "b"}')
+    settings = read(KEENEYE_DATA_DIR=str(tmp_path), ANTHROPIC_API_KEY="c", KEENEYE_PRIVATE_KEY_FILE="app.pem")
+    assert [settings.source_of(name) for name in ("anthropic_api_key", "private_key", "client_id", "app_id")] == [
+        "ANTHROPIC_API_KEY",
+        "KEENEYE_PRIVATE_KEY_FILE",
+        "the client ID on the Settings page",
+        "app_id in credentials.json",
+    ]

@@ -19,6 +19,8 @@ from workers.trim_mirrors import keep_trimming
 
 log = logging.getLogger(__name__)
 
+REFRESH_SECONDS = 1
+
 
 class Crew:
     def __init__(self, services: Services) -> None:
@@ -76,13 +78,18 @@ async def open_crew(services: Services) -> AsyncIterator[Crew]:
 async def _stay_on_duty(services: Services, name: str) -> None:
     lease = services.settings.lease_seconds
     while True:
+        announced = services.settings
         with suppress(*DATABASE_ERRORS):
             async with services.db.write() as tx:
-                await workers.announce(tx, name, lease)
+                await workers.announce(tx, name, lease, workers.fingerprints(announced, services.app.fingerprint))
                 for chore in (Chore(kind="replay"), Chore(kind="expire")):
                     await jobs.keep_going(tx, chore)
                 if await halted.reviews(tx):
                     await jobs.keep_going(tx, Chore(kind="probe"))
             services.wake()
         raise_if_cancelled()
-        await asyncio.sleep(lease / 3)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(lease / 3):
+                while services.settings is announced:
+                    await asyncio.sleep(REFRESH_SECONDS)
+                    services.refresh()

@@ -41,6 +41,7 @@ async def run_job(services: Services, ticket: jobs.Ticket) -> None:
         log.warning("Job %d could not be claimed: %s", ticket.id, error)
         return
     if job:
+        services.refresh()
         with logging_about(job.key, job.task, job.id):
             try:
                 await _under_lease(Work(services, job))

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import hashlib
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,7 +11,14 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_der_private_key
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+    load_der_private_key,
+    load_pem_private_key,
+)
 from githubkit import AppAuthStrategy
 from githubkit.exception import GitHubException, RequestFailed
 from pydantic import BaseModel, Field
@@ -56,7 +64,13 @@ class App:
     def __init__(self, settings: Settings) -> None:
         self.hosts = Hosts(settings.github_api_url)
         self.id = settings.app_id or ""
-        self.client = Client(githubkit_client(self.hosts, AppAuthStrategy(self.id, _private_key(settings))), self.hosts)
+        key = _private_key(settings)
+        self.fingerprint = _fingerprint(key)
+        self.client = Client(githubkit_client(self.hosts, AppAuthStrategy(self.id, key)), self.hosts)
+        self.advice = (
+            f"Check {settings.source_of('private_key')}, {settings.source_of('app_id')} and this machine's clock."
+        )
+        """For when GitHub rejects the key."""
         self._token_lag_seconds = settings.token_lag_seconds
         self._grants: dict[Scope, Grant] = {}
         self._minting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -112,7 +126,7 @@ class App:
         try:
             minted = _Minted.model_validate(await self.client.write("POST", path, body))
         except RefusedError as error:
-            advice = " Check KEENEYE_APP_ID, the private key and this machine's clock." if error.status == 401 else ""
+            advice = f" {self.advice}" if error.status == 401 else ""
             raise NoAccessError(error.status, f"{error}{advice}") from error
         token = Token(minted.token, self._token_lag_seconds, minted.repositories)
         return Grant(token, minted.expires_at, minted.permissions)
@@ -147,9 +161,16 @@ def clock_of(response: httpx.Response) -> datetime | None:
         return None
 
 
+def _fingerprint(key: str) -> str:
+    """As the App's settings on GitHub show it beside each key."""
+    public = load_pem_private_key(key.encode(), None, unsafe_skip_rsa_key_validation=True).public_key()
+    digest = hashlib.sha256(public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
+    return f"SHA256:{base64.b64encode(digest).decode()}"
+
+
 def _private_key(settings: Settings) -> str:
     """Returns the App's key as a clean PEM text."""
-    variable = "KEENEYE_PRIVATE_KEY" if settings.private_key else "KEENEYE_PRIVATE_KEY_FILE"
+    variable = settings.source_of("private_key")
     try:
         if settings.private_key:
             text = settings.private_key.get_secret_value()

@@ -31,6 +31,11 @@ class Attempt(BaseModel, frozen=True):
     def succeeded(self) -> bool:
         return 200 <= self.status_code < 300
 
+    @property
+    def came_before_setup(self) -> bool:
+        """GitHub pings a new App's address before it hands over the secret, so that one is always refused."""
+        return self.event == "ping" and self.status_code == 503
+
 
 @dataclass(frozen=True)
 class Page:
@@ -55,3 +60,8 @@ async def pages(app: App) -> AsyncGenerator[Page, None]:
 
 async def body_of(app: App, attempt_id: int) -> bytes:
     return json.dumps((await app.client.get(f"{_LOG}/{attempt_id}"))["request"]["payload"]).encode()
+
+
+async def url_of(app: App, attempt_id: int) -> str:
+    """Where it was sent."""
+    return str((await app.client.get(f"{_LOG}/{attempt_id}")).get("url") or "")

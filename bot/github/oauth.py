@@ -19,9 +19,12 @@ from bot.settings import Settings
 _TOKEN_PATH = "/login/oauth/access_token"
 _ADVICE = {
     "bad_verification_code": "This sign-in has expired or was used already. Try again.",
-    "incorrect_client_credentials": "GitHub rejects KEENEYE_CLIENT_ID or KEENEYE_CLIENT_SECRET. Tell Keeneye's admin.",
     "unverified_user_email": "Verify your primary email address on GitHub, and try again.",
 }
+
+
+class WrongClientError(RefusedError):
+    """GitHub does not know the client secret."""
 
 
 class _TokenResponse(BaseModel):
@@ -78,6 +81,15 @@ async def refresh(settings: Settings, tokens: Tokens) -> Tokens:
     return await _request_tokens(settings, grant_type="refresh_token", refresh_token=tokens.refresh)
 
 
+async def knows_client(settings: Settings) -> bool:
+    """Whether the client secret is right. GitHub looks at that before it refuses a made-up code."""
+    try:
+        await _request_tokens(settings, code="0" * 20)
+    except RefusedError as error:
+        return error.status == 401 and not isinstance(error, WrongClientError)
+    return True
+
+
 async def account(settings: Settings, tokens: Tokens) -> Account:
     """Who holds these tokens, and their access to the App's repositories. Revoked ones raise RefusedError."""
     hosts, began = Hosts(settings.github_api_url), datetime.now(UTC)
@@ -122,7 +134,10 @@ async def _request_tokens(settings: Settings, **grant: str | None) -> Tokens:
         raise translate(error, f"POST {_TOKEN_PATH}") from None
     except ValidationError:  # its message would quote the answer
         raise UnavailableError(f"GitHub's answer to POST {_TOKEN_PATH} could not be read.") from None
-    if not answer.access_token:  # a refusal comes with status 200
+    if answer.error == "incorrect_client_credentials":  # a refusal comes with status 200
+        sources = f"{settings.source_of('client_id')} or {settings.source_of('client_secret')}"
+        raise WrongClientError(401, f"GitHub rejects {sources}. Tell Keeneye's admin.")
+    if not answer.access_token:
         said = f"GitHub refused the sign-in: {answer.error_description.rstrip('.')}."
         raise RefusedError(401, _ADVICE.get(answer.error, said))
     expires_at = datetime.now(UTC) + timedelta(seconds=answer.expires_in) if answer.expires_in else None

@@ -1,6 +1,6 @@
-"""The calls that create the App, and that find out where it is installed."""
+"""The calls that create and change the App, and that find out where it is installed."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from urllib.parse import quote
 
 from pydantic import AliasChoices, BaseModel, Field
@@ -9,6 +9,7 @@ from bot.domain.tasks import Repository
 from bot.github.app import App, Installation, Scope
 from bot.github.client import Client, connect
 from bot.github.hosts import Hosts
+from bot.github.manifest import load_manifest
 from bot.github.payloads import Repo
 
 
@@ -22,14 +23,40 @@ class Created(BaseModel, frozen=True):
 
 class Owner(BaseModel, frozen=True):
     name: str = Field("", validation_alias=AliasChoices("login", "slug"))  # an enterprise has only a slug
+    type: str = "Enterprise"
 
 
-class Profile(BaseModel, frozen=True):
+class Grants(BaseModel, frozen=True):
+    permissions: dict[str, str] = {}
+    events: tuple[str, ...] = ()
+
+    @property
+    def missing_permissions(self) -> list[str]:
+        return [f"{name}: {level}" for name, level in load_manifest().missing_permissions(self.permissions).items()]
+
+    @property
+    def missing_events(self) -> list[str]:
+        return load_manifest().missing_events(self.events)
+
+
+class Profile(Grants, frozen=True):
     slug: str
     owner: Owner | None = None
     name: str = ""
-    permissions: dict[str, str] = {}
-    events: tuple[str, ...] = ()
+    client_id: str | None = None
+
+
+class Installed(Grants, frozen=True):
+    """An installation. It keeps its old grants until its owner accepts new ones."""
+
+    id: int
+    account: Owner | None = None
+    html_url: str | None = None
+    suspended_at: str | None = None
+
+    @property
+    def owner(self) -> str:
+        return (self.account and self.account.name) or f"Installation {self.id}"
 
 
 async def ask_anonymously(hosts: Hosts, path: str) -> dict[str, object]:
@@ -50,6 +77,13 @@ def install_page(hosts: Hosts, app: Profile) -> str:
     return f"{hosts.web}/{apps}/{quote(app.slug)}/installations/new"
 
 
+def settings_page(hosts: Hosts, app: Profile) -> str:
+    owner = app.owner or Owner(type="User")
+    kind = {"Organization": "organizations", "Enterprise": "enterprises"}.get(owner.type)
+    account = f"/{kind}/{quote(owner.name)}" if kind else ""
+    return f"{hosts.web}{account}/settings/apps/{quote(app.slug)}"
+
+
 async def convert(hosts: Hosts, code: str) -> Created:
     """GitHub answers this once. Its errors repeat the code, which is as good as the key until then."""
     async with connect(hosts) as github:
@@ -65,18 +99,21 @@ async def webhook_url(app: App) -> str:
     return str((await app.client.get("/app/hook/config")).get("url") or "")
 
 
-async def set_webhook_secret(app: App, secret: str) -> None:
-    await app.client.write("PATCH", "/app/hook/config", {"secret": secret})
+async def change_webhook(app: App, **changes: str) -> None:
+    """Sets its `url`, its `secret` or both."""
+    await app.client.write("PATCH", "/app/hook/config", changes)
 
 
-async def installed_repositories(app: App, allows: Callable[[str], bool]) -> dict[int, list[Repository]]:
-    """By installation, without those that are suspended or whose owner is not allowed."""
+async def installations(app: App) -> list[Installed]:
+    return [Installed.model_validate(each) async for each in app.client.pages("/app/installations")]
+
+
+async def installed_repositories(app: App, wanted: Iterable[Installed]) -> dict[int, list[Repository]]:
+    """By installation."""
     found = {}
     async with connect(app.hosts) as github:
-        async for installation in app.client.pages("/app/installations"):
-            if installation.get("suspended_at") or not allows((installation.get("account") or {}).get("login", "")):
-                continue
-            number = installation["id"]
+        for installation in wanted:
+            number = installation.id
             client = Client(github, app.hosts, Installation(app, Scope(number, read_only=("metadata",))))
             found[number] = await repositories_of(client, number)
     return found

@@ -29,9 +29,12 @@ from bot.github.payloads import Head, Id, Label, Number, Repo, Sha, User
 LONGEST_COMMENT = 10_000
 
 
+def signature_of(body: bytes, secret: str) -> str:
+    return "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+
+
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
-    expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    return bool(secret) and hmac.compare_digest(expected.encode(), signature.encode(errors="replace"))
+    return bool(secret) and hmac.compare_digest(signature_of(body, secret).encode(), signature.encode(errors="replace"))
 
 
 @dataclass(frozen=True)

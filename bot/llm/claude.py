@@ -42,6 +42,7 @@ class Claude:
 
     settings: Settings
     _client: "Client | None" = None
+    _retired: "list[Client]" = field(default_factory=list)
     _connecting: asyncio.Lock = field(default_factory=asyncio.Lock)
     _queues: defaultdict[str, RequestQueue] = field(default_factory=lambda: defaultdict(RequestQueue))
     """By the model's name."""
@@ -50,8 +51,14 @@ class Claude:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        for client in filter(None, [*self._retired, self._client]):
+            await client.close()
+
+    def reconfigure(self, settings: Settings) -> None:
+        """Later requests connect with these. The old connection stays open for answers that are still arriving."""
         if self._client:
-            await self._client.close()
+            self._retired.append(self._client)
+        self.settings, self._client = settings, None
 
     @property
     def provider(self) -> Provider:
@@ -101,7 +108,10 @@ class Claude:
 
     async def connect(self) -> Client:
         async with self._connecting:
-            self._client = self._client or await asyncio.to_thread(self._build_client)
+            while not self._client:
+                settings, self._client = self.settings, await asyncio.to_thread(self._build_client)
+                if settings is not self.settings:  # they changed meanwhile
+                    self.reconfigure(self.settings)
         return self._client
 
     def _build_client(self) -> Client:
@@ -162,7 +172,7 @@ class Claude:
         if private := status in provider.private_refusals:
             log.warning("%s answered %d: %s.", provider.title, status, said)
         if private or status == 401:
-            message = f"{provider.title} rejected {provider.credentials}. Check {provider.check}."
+            message = f"{provider.title} rejected {provider.credentials}. {provider.advice}"
         elif status == 404:
             model = provider.model_id(self.name(tier))
             message = f"{provider.title} does not know the model {model}. Check {MODEL_VARIABLES[tier]}."
@@ -184,7 +194,8 @@ class Claude:
             status == 404 and self.settings.anthropic_workspace_id and "workspace" in words
         ):
             return (
-                f"needs to know the key's workspace: {said}. Set ANTHROPIC_WORKSPACE_ID to the ID of one that the key "
+                f"needs to know the key's workspace: {said}. "
+                f"Set {self.settings.source_of('anthropic_workspace_id')} to the ID of one that the key "
                 "may use, from Settings → Workspaces in the Claude Console."
             )
         return None
@@ -193,7 +204,7 @@ class Claude:
         """The cause can name files and accounts, so it goes only to the log."""
         provider = self.provider
         log.warning("Signing in to %s failed: %s.", provider.title, self._shown(str(error)))
-        return AccountError(f"There are no working credentials for {provider.title}. Check {provider.check}.")
+        return AccountError(f"There are no working credentials for {provider.title}. {provider.advice}")
 
     def _shown(self, text: str) -> str:
         return redact(text, self.settings.secrets)[:300].rstrip(".")

@@ -19,7 +19,9 @@ async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
         except (ModelError, RateLimited) as error:
             return str(error)
         except PassingFault as fault:
-            where = "ANTHROPIC_BASE_URL" if settings.provider == "anthropic" else "the provider's variables"
+            where = "the provider's variables"
+            if settings.provider == "anthropic":
+                where = "ANTHROPIC_BASE_URL" if "anthropic_base_url" in settings.model_fields_set else "any proxy"
             return f"{claude.name(tier)} did not answer: {fault}. Try again, then check the network and {where}."
     return None
 

@@ -30,17 +30,22 @@ class Provider:
 
     title: ClassVar[str] = "The Anthropic API"
     credentials: ClassVar[str] = "the key"
-    check: ClassVar[str] = "ANTHROPIC_API_KEY"
-    """Where to look when the credentials fail."""
+    check: ClassVar[str] = ""
+    """Where to look when a cloud's credentials fail."""
     private_refusals: ClassVar[tuple[int, ...]] = ()
     """Statuses whose text names the operator's account, and so stays off a pull request."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
+    @property
+    def advice(self) -> str:
+        """For when the credentials fail."""
+        return f"Check {self.check or self.settings.source_of('anthropic_api_key')}."
+
     def lack(self) -> str | None:
         """What stands in the way, as far as that is known without the network."""
-        return None if self.settings.anthropic_api_key else "ANTHROPIC_API_KEY is not set"
+        return None if self.settings.anthropic_api_key else f"{self.settings.source_of('anthropic_api_key')} is not set"
 
     def client(self) -> Client:
         """It blocks, for the imports and to look for credentials."""

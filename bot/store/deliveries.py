@@ -1,4 +1,4 @@
-"""The webhooks that did not arrive, and how far GitHub's log of them has been read."""
+"""The webhooks that did not arrive, whether they arrive now, and how far GitHub's log of them has been read."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import delete, select, update
 
 from bot.store.database import Tx, insert
-from bot.store.tables import delivery_log, missed_deliveries
+from bot.store.tables import delivery_log, missed_deliveries, webhook_health
 
 _missed = missed_deliveries.c
 
@@ -19,6 +19,27 @@ class Missed:
     event: str
     delivered_at: datetime
     failures: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    at: datetime
+    status_code: int = 200
+    """0 if nothing answered."""
+
+
+async def note_outcome(tx: Tx, outcome: Outcome) -> None:
+    """GitHub's log tells of a delivery late, so the newer one counts and not the last to be noted."""
+    new = insert(tx, webhook_health).values(arrived=200 <= outcome.status_code < 300, **asdict(outcome))
+    newer = webhook_health.c.at < new.excluded.at
+    await tx.execute(new.on_conflict_do_update(index_elements=["arrived"], set_=asdict(outcome), where=newer))
+
+
+async def standing_failure(tx: Tx) -> Outcome | None:
+    """The newest webhook, if it failed."""
+    c = webhook_health.c
+    newest = (await tx.execute(select(webhook_health).order_by(c.at.desc(), c.arrived.desc()))).first()
+    return Outcome(newest.at, newest.status_code) if newest and not newest.arrived else None
 
 
 async def unread_from(tx: Tx) -> datetime | None:

@@ -464,11 +464,20 @@ delivery_log = Table(
     Column("unread_from", Utc, nullable=False),
 )
 
+webhook_health = Table(
+    "webhook_health",
+    metadata,
+    Column("arrived", Boolean, primary_key=True),  # a row for the newest webhook that did, and one that did not
+    Column("at", Utc, nullable=False),
+    Column("status_code", Integer, nullable=False),
+)
+
 workers = Table(
     "workers",
     metadata,
     Column("id", Prose, primary_key=True),
     Column("alive_until", Utc, nullable=False),
+    Column("fingerprints", JSON(none_as_null=True)),  # of the keys that it uses, by setting
 )
 
 counters = Table(

@@ -37,7 +37,7 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
 
 
 class Site:
-    """The application for the settings of the moment. They change at most once, when set-up ends."""
+    """The application for the settings of the moment. Set-up and the Settings page change them."""
 
     def __init__(self, settings: Callable[[], Settings], db: Database, wake: Callable[[], None]) -> None:
         self._settings, self._db, self._wake = settings, db, wake

@@ -2,10 +2,13 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from pydantic import ValidationError
+from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -13,13 +16,23 @@ from starlette.routing import Route
 from bot.domain.log_context import DELIVERY, logging_about
 from bot.github.webhooks import Order, interpret, is_signed, revoking_user
 from bot.settings import Settings
-from bot.store import jobs, sessions
-from bot.store.database import DATABASE_ERRORS, Database
+from bot.store import deliveries, jobs, sessions
+from bot.store.database import DATABASE_ERRORS, Database, now
+from bot.store.deliveries import Outcome
 from bot.web.intake import Intake
 
 log = logging.getLogger(__name__)
 
 MOST_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
+REPORT_EVERY_SECONDS = 10  # anyone can send a wrong signature, and must not fill the log with it
+IGNORED = "Ignored: this event needs no work."
+WRONG_SIGNATURE = "The signature is wrong."
+
+
+@dataclass
+class _Reported:
+    signed: bool = True
+    until: float = 0
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,7 @@ class Webhook:
     db: Database
     intake: Intake
     wake: Callable[[], None]
+    _reported: _Reported = field(default_factory=_Reported)
 
     def routes(self) -> list[Route]:
         return [Route("/webhook", self._receive, methods=["POST"], max_body_size=MOST_BYTES)]
@@ -41,8 +55,32 @@ class Webhook:
         except ClientDisconnect:
             return _answer(400, "The body was cut off.")
         signature = request.headers.get("x-hub-signature-256", "")
-        if not any(is_signed(body, signature, secret) for secret in self.settings.webhook_secrets):
-            return _answer(401, "The signature is wrong. The App's webhook secret must equal KEENEYE_WEBHOOK_SECRET.")
+        signed = any(is_signed(body, signature, secret) for secret in self.settings.webhook_secrets)
+        response = await self._accept(request, body) if signed else _answer(401, f"{WRONG_SIGNATURE} {self._advice}")
+        if (delivery := request.headers.get("x-github-delivery")) and self._is_news(signed):
+            response.background = BackgroundTask(self._report, delivery[:200], Outcome(now(), 200 if signed else 401))
+        return response
+
+    @property
+    def _advice(self) -> str:
+        return f"The App's webhook secret on GitHub must equal {self.settings.source_of('webhook_secret')}."
+
+    def _is_news(self, signed: bool) -> bool:
+        last, moment = self._reported, time.monotonic()
+        if signed == last.signed and moment < last.until:
+            return False
+        last.signed, last.until = signed, moment + REPORT_EVERY_SECONDS
+        return True
+
+    async def _report(self, delivery: str, outcome: Outcome) -> None:
+        """Tells the log and the dashboard, once the answer is sent."""
+        if outcome.status_code == 401:
+            log.warning("Delivery %r was refused for its signature. %s", delivery, self._advice)
+        with suppress(*DATABASE_ERRORS):
+            async with self.db.write_singly() as tx:
+                await deliveries.note_outcome(tx, outcome)
+
+    async def _accept(self, request: Request, body: bytes) -> Response:
         event = request.headers.get("x-github-event", "")
         try:
             order, user_id = interpret(event, body), revoking_user(event, body)
@@ -53,7 +91,7 @@ class Webhook:
         if user_id:
             return await self._sign_out(user_id)
         if order is None:
-            return _answer(200, "Ignored: this event needs no work.")
+            return _answer(200, IGNORED)
         if order.owner and not self.settings.allows(order.owner):
             return _answer(200, "Ignored: this owner is not in KEENEYE_ALLOWED_OWNERS.")
 

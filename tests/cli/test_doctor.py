@@ -1,5 +1,7 @@
 """`keeneye doctor`."""
 
+import json
+import os
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -12,6 +14,7 @@ from bot.cli.doctor.github_findings import about_clock
 from bot.settings import Settings
 from bot.store.database import open_database
 from tests.support.app import Backend, only_on
+from tests.support.cli import EXECUTABLE
 from tests.support.processes import free_port
 from tests.support.server import Server
 
@@ -42,22 +45,36 @@ def said(outcome, status):
 @only_on(Backend("arq", "postgres"))
 def test_a_healthy_installation_passes_until_its_worker_stops(stopped_app, repo, github):
     github.webhooks.listed = True
-    stopped_app.env |= github.oauth.enable("https://keeneye.example.com")
+    stopped_app.env |= github.oauth.enable(stopped_app.url)
+    github.webhooks.config["url"] = f"{stopped_app.url}/webhook"
     app = stopped_app.start()
     repo.installation.grant(contents="write")
     app.until(lambda: "worker is ready" in app.log, "the worker")
     app.review(repo, draft=True)
     healthy = app.keeneye("doctor", "--format", "json", exits=0)
     assert healthy.json["healthy"]
-    assert set(said(healthy, "ok")) | {"disk"} == {
+    assert set(said(healthy, "ok")) | {"disk", "webhook"} == {
         *("settings", "app", "installations", "webhook", "deliveries", "review model", "meta model"),
-        *("git", "database", "redis", "workers", "disk", "clock", "sign-in"),
+        *("git", "database", "redis", "workers", "disk", "clock", "sign-in", "public url", "keys in use"),
     }
 
+    stale = app.keeneye("doctor", "--format", "json", env={"KEENEYE_WEBHOOK_SECRET": "newer"}, exits=1)
+    assert "If you changed KEENEYE_WEBHOOK_SECRET, restart" in said(stale, "failed")["public url"]
+    assert "signature" not in app.log
+
+    # The address was corrected on GitHub alone, by someone who has never set a variable.
+    stored = {"public_url": f"http://127.0.0.1:{free_port()}", "anthropic_api_key": "revoked"}
+    Path(app.env["KEENEYE_DATA_DIR"], "credentials.json").write_text(json.dumps(stored))
+    unset = {"KEENEYE_PUBLIC_URL": None, "ANTHROPIC_API_KEY": None}
+    moved = app.keeneye("doctor", "--format", "json", env=unset, exits=1)
+    assert said(moved, "failed")["public url"].endswith(f"Set the public URL on the Settings page to {app.url} ")
+    assert "Check the Anthropic API key on the Settings page" in said(moved, "failed")["review model"]
+    assert f"{stored['public_url']}/webhook" not in moved.output
+
     app.stop()
-    text = app.keeneye("doctor", exits=1).stdout
+    text = app.keeneye("doctor", env={"PATH": os.defpath}, exits=1).stdout
     assert "No worker is alive" in text
-    assert "Fix:  Start `keeneye worker`." in text
+    assert f"Fix:Start`{EXECUTABLE}worker`." in "".join(text.split())
     assert "\n1 failed, " in text
 
 
@@ -73,7 +90,7 @@ def test_many_faults_are_each_named_with_their_fix_and_without_a_secret(doctor, 
         ANTHROPIC_API_KEY="hunter2-model",
         KEENEYE_DATABASE_URL=f"postgresql://me:hunter2-db@127.0.0.1:{free_port()}/x?password=hunter2-query",
         KEENEYE_REDIS_URL="redis://:hunter2/redis@127.0.0.1",
-        KEENEYE_PUBLIC_URL="https://new.example.com",
+        KEENEYE_PUBLIC_URL=(dead := f"http://127.0.0.1:{free_port()}"),
         KEENEYE_DATA_DIR=tmp_path / "git" / "data",
         KEENEYE_CLIENT_ID="Iv1.another",
         KEENEYE_CLIENT_SECRET="hunter2-client",
@@ -85,8 +102,9 @@ def test_many_faults_are_each_named_with_their_fix_and_without_a_secret(doctor, 
         "app": "not subscribed to merge_group",
         "installations": "acme lacks checks: write",
         "webhook": "JSON",
+        "public url": "correct KEENEYE_PUBLIC_URL",
         "deliveries": "KEENEYE_WEBHOOK_SECRET",
-        "sign-in": "Set it to Iv23liKeeneyeAtAcme",
+        "sign-in": "Set KEENEYE_CLIENT_ID to Iv23liKeeneyeAtAcme",
         "review model": "ANTHROPIC_API_KEY",
         "meta model": "ANTHROPIC_API_KEY",
         "git": "2.32 or newer",
@@ -96,7 +114,7 @@ def test_many_faults_are_each_named_with_their_fix_and_without_a_secret(doctor, 
     }.items():
         assert words in failed[check]
     assert "dormant is suspended" in warned["installations"]
-    assert "https://new.example.com/webhook" in warned["webhook"]
+    assert f"{dead}/webhook" in warned["webhook"]
     assert "hunter2" not in outcome.output
 
 
@@ -104,7 +122,14 @@ def test_missing_routes_and_a_first_start_are_no_failure_and_nothing_is_created(
     github.fail("GET /app/(installations|hook/.*)", 404, times=3)
     outcome = doctor(exits=0)
 
-    assert set(said(outcome, "unchecked")) == {"installations", "webhook", "deliveries", "workers"}
+    assert set(said(outcome, "unchecked")) == {
+        "installations",
+        "webhook",
+        "deliveries",
+        "workers",
+        "public url",
+        "keys in use",
+    }
     assert "no tables yet" in said(outcome, "warning")["database"]
     assert said(outcome, "warning")["sign-in"].endswith(
         f"At {github.url}/organizations/acme/settings/apps/keeneye-at-acme add the callback URL "

@@ -108,7 +108,7 @@ async def test_a_move_keeps_every_row_and_gives_out_no_id_twice(db, filled, sett
         await jobs.add(tx, "pruned", Chore(kind="expire"))
         last = max(await tx.scalars(select(j.id)))
         await tx.execute(delete(tables.jobs).where(j.id == last))
-        await workers.announce(tx, "busy", 60)
+        await workers.announce(tx, "busy", 60, {})
     with pytest.raises(InputError, match="Keeneye is running"):
         await move(settings, to)
     async with db.write() as tx:

@@ -49,5 +49,5 @@ class Worker:
 async def open_worker(github, model, folder, **overrides):
     with patch.dict(os.environ, QUICK | github.env | model.env, clear=True):
         settings = Settings(data_dir=folder, **overrides)
-    async with open_database(settings) as db, open_services(settings, db, wake=lambda: None) as services:
+    async with open_database(settings) as db, open_services(lambda: settings, db, wake=lambda: None) as services:
         yield Worker(services, github)

@@ -3,6 +3,7 @@
 import asyncio
 import html
 import json
+import os
 import re
 import sqlite3
 import stat
@@ -22,6 +23,7 @@ from starlette.testclient import TestClient
 
 from bot.settings import Settings
 from bot.store.database import Database, database_url, open_database
+from bot.web.dashboard.session import COOKIE
 from bot.web.setup.form import Form
 from bot.web.setup.wizard import Wizard
 from tests.support.github.records import APP_ID, CLIENT_SECRET
@@ -74,7 +76,7 @@ def test_from_an_empty_folder_to_a_first_review(stopped_app, github, repo, model
     assert f"--url http://localhost:{app.port}" in client.get(link).text
 
     page = client.post(link, data=answers | {"owner": '"><b>', "public_url": f"{app.url}/x", "anthropic_api_key": ""})
-    assert (page.status_code, problems(page).keys()) == (422, {"owner", "public_url", "anthropic_api_key"})
+    assert problems(page).keys() == {"owner", "public_url", "anthropic_api_key"}
     assert attribute(page, 'name="owner"[^>]* value') == '"><b>'
     page = client.post(link, data=answers | {"owner": "acne", "anthropic_api_key": "sk-ant-revoked"})
     assert problems(page).keys() == {"owner", "anthropic_api_key"}
@@ -100,7 +102,9 @@ def test_from_an_empty_folder_to_a_first_review(stopped_app, github, repo, model
     assert str(data / "admin-token") in page.text
     assert stat.S_IMODE((data / "credentials.json").stat().st_mode) == 0o600
     assert not (data / "setup").exists()
-    assert [client.get(address).status_code for address in (link, way_back, f"{app.url}/readyz")] == [403, 403, 200]
+    assert "Set-up is done" in client.get(way_back).text
+    strangers = [app.request("GET", address.removeprefix(app.url)) for address in (link, way_back, "/readyz")]
+    assert [answer.status_code for answer in strangers] == [403, 403, 200]
 
     with github.webhooks.held():  # the dashboard must not have to wait for the webhook
         installed = client.post(attribute(page, 'class="button" href'), follow_redirects=False)
@@ -142,7 +146,7 @@ def test_an_existing_app_is_verified_and_brings_its_repositories(stopped_app, gi
             "private_key"
         }
     github.fail("GET /app", 401)
-    page = client.post(link, data=answers | {"despite": "app_id public_url"})
+    page = client.post(link, data=answers)
     assert "does not accept this App ID" in problems(page)["app_id"]
 
     page = client.post(link, data=answers)
@@ -151,7 +155,8 @@ def test_an_existing_app_is_verified_and_brings_its_repositories(stopped_app, gi
     assert client.get(f"{app.url}/readyz").status_code == 503
 
     page = client.post(link, data=answers | {"despite": attribute(page, 'name="despite" value')})
-    assert "already installed" in page.text
+    assert "Keeneye is not ready yet" in page.text
+    assert "The App does not ask for <code>checks: write</code>" in page.text
     assert repositories(app) == {repo.full_name}
     stored = json.loads((Path(app.env["KEENEYE_DATA_DIR"]) / "credentials.json").read_text())
     assert stored.keys() == {"public_url", "github_api_url", "private_key", "webhook_secret"}
@@ -172,8 +177,10 @@ class Visit:
     link: str
 
     def go_to_github(self, client, public_url, owner=""):
-        answers = {"public_url": public_url, "owner": owner, "despite": "public_url"}
-        return create_on_github(client, self.browser.post(self.link, data=answers))
+        answers = {"public_url": public_url, "owner": owner}
+        warned = self.browser.post(self.link, data=answers, follow_redirects=True)
+        answers["despite"] = attribute(warned, 'name="despite" value')
+        return create_on_github(client, self.browser.post(self.link, data=answers, follow_redirects=True))
 
     @property
     def stored(self):
@@ -196,7 +203,8 @@ def visit(github, model, monkeypatch, tmp_path):
         asyncio.run(migrate(settings))
         db = Database(create_async_engine(database_url(settings), poolclass=NullPool))  # each request has its own loop
         site = Starlette(routes=Wizard(settings, db, SecretStr("admin")).routes())
-        browser = TestClient(site, follow_redirects=False, headers={"Origin": "https://proxy.test"})
+        origin = "https://proxy.test"
+        browser = TestClient(site, origin, follow_redirects=False, headers={"Origin": origin})
         return Visit(settings, browser, f"/setup?token={(tmp_path / 'setup/token').read_text()}")
 
     return begin
@@ -221,6 +229,40 @@ def test_the_key_is_never_lost_or_replaced(visit, github, client, elsewhere):
     assert github.registration.codes == {httpx.URL(second).params["code"]}
 
 
+def test_only_the_browser_that_finished_is_signed_in_by_a_repeat(visit, client, elsewhere):
+    visit = visit()
+    way_back = visit.go_to_github(client, elsewhere)
+    first, repeat = visit.browser.get(way_back), visit.browser.get(way_back)
+    assert [answer.status_code for answer in (first, repeat)] == [303, 303]
+    assert repeat.cookies[COOKIE]
+
+    visit.browser.cookies.delete(COOKIE)
+    os.utime(visit.settings.data_dir / "setup.receipt", (0, 0))
+    assert visit.browser.get(way_back).status_code == 403
+    os.utime(visit.settings.data_dir / "setup.receipt")
+    visit.browser.cookies.clear()
+    assert [visit.browser.get(way_back).status_code, visit.browser.post(visit.link).status_code] == [403, 403]
+
+
+def test_a_typed_secret_is_shown_only_to_the_browser_that_typed_it(visit, github, elsewhere):
+    visit, key = visit(), github.env["KEENEYE_PRIVATE_KEY"]
+    link, draft = f"{visit.link}&app=existing", visit.link.replace("/setup", "/setup/draft")
+    visit.browser.get(link)
+    assert visit.browser.post("/setup/draft?token=guess", data={"app_id": "1"}).status_code == 403
+    visit.browser.post(draft, data={"app_id": APP_ID, "private_key": key, "webhook_secret": "hunter2"})
+    assert "hunter2" in visit.browser.get(link).text
+
+    visit.browser.cookies.clear()
+    visit.browser.get(link)
+    answers = {"public_url": elsewhere, "private_key": "", "webhook_secret": ""}
+    page = visit.browser.post(link, data=answers, follow_redirects=True)
+    assert ("hunter2" in page.text, "PRIVATE KEY" in page.text, str(APP_ID) in page.text) == (False, False, True)
+    visit.browser.post(link, data=answers | {"despite": attribute(page, 'name="despite" value')})
+    assert visit.stored["webhook_secret"] == "hunter2"
+    assert visit.browser.post(draft, data={"app_id": "1"}).status_code == 403
+    assert not (visit.settings.data_dir / "setup").exists()
+
+
 @pytest.mark.parametrize("variables", [{}, {"KEENEYE_WEBHOOK_SECRET": "the-operator's"}], ids=["none", "variable"])
 def test_github_is_told_a_webhook_secret_that_it_did_not_choose(visit, github, client, elsewhere, variables):
     github.registration.gives_secret, before = bool(variables), github.webhooks.secret
@@ -234,7 +276,7 @@ def test_the_app_is_kept_when_its_secret_cannot_be_set(visit, github, client, el
     github.registration.gives_secret, visit = False, visit()
     github.fail("PATCH /app/hook/config", 500)
     page = visit.browser.get(visit.go_to_github(client, elsewhere))
-    assert str(visit.settings.credentials_file) in page.text
+    assert 'href="/settings"' in page.text
     assert visit.stored["webhook_secret"] not in page.text
 
 

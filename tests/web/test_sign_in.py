@@ -404,4 +404,4 @@ async def test_an_app_without_a_client_secret_is_told_how_to_add_one(site):
     http.headers.update(bearer(TOKEN))
     for page in (*pages, await words(http, "/")):
         assert "callback URL https://inside.test/login/github/callback" in page
-        assert "Set KEENEYE_CLIENT_ID and KEENEYE_CLIENT_SECRET on the server" in page
+        assert "Enter both under Settings" in page

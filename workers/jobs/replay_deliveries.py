@@ -13,11 +13,11 @@ from pydantic import ValidationError
 from bot.domain.log_context import DELIVERY, logging_about
 from bot.domain.tasks import Chore
 from bot.github.app import App
-from bot.github.deliveries import body_of, pages
+from bot.github.deliveries import Page, body_of, pages
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.webhooks import Order, interpret, may_need_work
 from bot.store import deliveries, jobs
-from bot.store.deliveries import Missed
+from bot.store.deliveries import Missed, Outcome
 from workers.steps.hindsight import Hindsight
 from workers.work import Defer, Work
 
@@ -43,20 +43,22 @@ async def run(work: Work, task: Chore) -> None:
 async def _find_missed(work: Work) -> None:
     async with work.read() as tx:
         since = await deliveries.unread_from(tx)
-    missed, read_at = await _read_log(work.services.app, since)
+    missed, first_page = await _read_log(work.services.app, since)
     for start in range(0, len(missed), BATCH):
         async with work.write() as tx:
             await deliveries.note(tx, missed[start : start + BATCH])
     async with work.write() as tx:
-        await deliveries.mark_read(tx, read_at - LISTED_WITHIN)
+        await deliveries.mark_read(tx, first_page.read_at - LISTED_WITHIN)
+        if newest := next((it for it in first_page.attempts if not it.came_before_setup), None):
+            await deliveries.note_outcome(tx, Outcome(newest.delivered_at, newest.status_code))
 
 
-async def _read_log(app: App, since: datetime | None) -> tuple[list[Missed], datetime]:
+async def _read_log(app: App, since: datetime | None) -> tuple[list[Missed], Page]:
     missed: dict[str, Missed] = {}
-    made_good, times = set(), []
+    made_good, first_page = set(), None
     async with aclosing(pages(app)) as log_pages:
         async for page in log_pages:
-            times.append(page.read_at)
+            first_page = first_page or page
             unread = [it for it in page.attempts if since is None or it.delivered_at >= since]
             made_good |= {it.guid for it in unread if it.succeeded and it.redelivery}
             for it in unread:
@@ -64,7 +66,8 @@ async def _read_log(app: App, since: datetime | None) -> tuple[list[Missed], dat
                     missed[it.guid] = Missed(it.guid, it.id, it.event, it.delivered_at)  # the earliest attempt stays
             if len(unread) < len(page.attempts):
                 break
-    return [one for one in missed.values() if one.guid not in made_good], times[0]
+    assert first_page
+    return [one for one in missed.values() if one.guid not in made_good], first_page
 
 
 async def _replay_missed(work: Work) -> None:

@@ -11,9 +11,9 @@ from bot.settings import Settings
 from bot.structure.secrets import mask
 
 
-def configure_logging(settings: Settings) -> None:
+def configure_logging(settings: Settings, secrets: Sequence[str]) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter((_Json if settings.log_format == "json" else _Text)(settings.secrets))
+    handler.setFormatter((_Json if settings.log_format == "json" else _Text)(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     for ours in ("keeneye", "bot", "workers"):

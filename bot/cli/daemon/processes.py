@@ -41,7 +41,7 @@ def run_server(host: str, port: int, with_worker: bool) -> None:
 def run_worker() -> None:
     configuration = Configuration()
     if not configuration.current().redis_url:
-        raise InputError("A worker needs KEENEYE_REDIS_URL. Without Redis, `keeneye serve` runs the jobs itself.")
+        raise InputError("A worker needs KEENEYE_REDIS_URL. Without Redis, the server runs the jobs itself.")
     _run(_work(configuration))
 
 
@@ -136,7 +136,7 @@ async def _run_jobs(
         from workers.in_process import run_in_process
         from workers.services import open_services
 
-        services = await stack.enter_async_context(open_services(settings, db, dispatcher.wake))
+        services = await stack.enter_async_context(open_services(configuration.current, db, dispatcher.wake))
         log.info("The worker is ready.")
         if lack := provider_of(settings).lack():
             log.warning("Every review will end as incomplete, because %s.", lack)

@@ -27,6 +27,7 @@ async def examine(seconds: float) -> list[Result]:
         "app": github.credentials(),
         "installations": github.installations(),
         "webhook": github.webhook(),
+        "public url": github.public_url(),
         "deliveries": github.deliveries(),
         "sign-in": github.sign_in(),
         "review model": _model(settings, Tier.REVIEW, settings.review_model),
@@ -36,6 +37,7 @@ async def examine(seconds: float) -> list[Result]:
         "database": storage.database(settings),
         "redis": storage.redis(settings),
         "workers": storage.workers(settings),
+        "keys in use": storage.keys_in_use(settings),
         "disk": machine.disk(settings),
         "clock": github.clock(),
     }
@@ -68,7 +70,7 @@ async def _run(check: Results, seconds: float) -> list[Result]:
 
 
 async def _valid() -> Results:
-    yield ok("Every variable has a valid value.")
+    yield ok("Every setting has a valid value.")
 
 
 async def _invalid(error: InputError) -> Results:

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from bot.store import halted, listings
+from bot.store import deliveries, halted, listings
 from bot.store.database import DATABASE_ERRORS
 from bot.store.queue_health import queue_health
 from bot.web import access
@@ -77,8 +77,11 @@ class Guard:
             settings, db = self.authenticator.settings, self.authenticator.db
             async with db.read() as tx:
                 queue = await queue_health(tx) if viewer.is_admin else None
+                failure = await deliveries.standing_failure(tx) if viewer.is_admin else None
                 waiting = await halted.reviews(tx, viewer.readable)
-            return await handle(PageRequest(request, settings, db, self.wake, viewer, can_write, queue, waiting, form))
+            return await handle(
+                PageRequest(request, settings, db, self.wake, viewer, can_write, queue, failure, waiting, form)
+            )
 
         return with_error_pages(endpoint)
 
@@ -106,7 +109,7 @@ def with_error_pages(endpoint: Endpoint) -> Endpoint:
             return _error_page(refusal)
         except DATABASE_ERRORS as error:
             log.warning("%r could not be answered: %s", request.url.path, error)
-            return _error_page(HTTPException(503, "The database is not answering. `keeneye doctor` says why."))
+            return _error_page(HTTPException(503, "The database is not answering. The server's log says why."))
 
     return answer
 

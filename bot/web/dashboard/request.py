@@ -16,6 +16,7 @@ from bot.domain.period import DEFAULT_PERIOD, MAX_MONTHS, Period, periods
 from bot.github.hosts import Hosts
 from bot.settings import Settings
 from bot.store.database import Database, now
+from bot.store.deliveries import Outcome
 from bot.store.halted import HaltedReview
 from bot.store.queue_health import QueueHealth
 from bot.store.scope import Scope
@@ -38,7 +39,8 @@ class PageRequest:
     can_write: bool
     """Whether the viewer may change what the path names."""
     queue: QueueHealth | None
-    """For the admin alone."""
+    webhook_failure: Outcome | None
+    """Like `queue`, for the admin alone."""
     halted: Sequence[HaltedReview]
     """Those that the viewer may see."""
     form: FormData

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from pydantic import SecretStr
+from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from bot.settings import Settings
@@ -10,6 +11,7 @@ from bot.store.database import Database
 from bot.web.dashboard import failures, lessons, overview, pull, repository, review
 from bot.web.dashboard.guard import Guard, Role
 from bot.web.dashboard.login import Login
+from bot.web.dashboard.request import PageRequest
 from bot.web.dashboard.viewer import Authenticator
 
 
@@ -34,4 +36,12 @@ def dashboard_routes(
         guard.page("/jobs", Role.ADMIN, failures.list_all),
         guard.form("/jobs/{id}/retry", Role.ADMIN, failures.retry),
         guard.form("/jobs/{id}/dismiss", Role.ADMIN, failures.dismiss),
+        guard.page("/settings", Role.ADMIN, _settings_page),
+        guard.form("/settings", Role.ADMIN, _settings_page),
     ]
+
+
+async def _settings_page(request: PageRequest) -> Response:
+    from bot.web.dashboard import settings  # on use, which keeps a server that runs no jobs small
+
+    return await settings.answer(request)

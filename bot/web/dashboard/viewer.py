@@ -55,6 +55,10 @@ class Authenticator:
             return _viewer(contents.user, session.secret)
         return None
 
+    async def is_admin(self, request: Request) -> bool:
+        viewer = await self.viewer(request)
+        return viewer is not None and viewer.is_admin
+
     async def _current(self, session: Session) -> Contents | None:
         """The session's contents, with recent access. One request at a time asks GitHub: a refresh token works once."""
         while encrypted := await session.read():

@@ -1,57 +1,88 @@
-"""Trying the form's answers against the services that they name."""
+"""Trying a form's answers against the services that they name."""
 
 import asyncio
+from collections.abc import Awaitable, Collection
 
-import httpx
-
-from bot.github import registration
+from bot.github import oauth, registration
 from bot.github.app import App
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
 from bot.github.hosts import Hosts
-from bot.github.manifest import load_manifest
 from bot.llm.probe import probe
-from bot.web.setup.form import Form
+from bot.web import public_url
+from bot.web.setup.form import MODEL_FIELDS, ChangeForm, Form
 
-ECHO_PATH = "/setup/echo"
-ECHO_SECONDS = 8
 NOT_GITHUB = "This address does not answer as GitHub does. Check it, and that this server can reach it."
 
 
 async def check(form: Form, echo: str) -> None:
     """Adds to the form's errors and warnings. `echo` is what this server answers at ECHO_PATH."""
     github = _check_app if form.existing else _check_owner
-    await asyncio.gather(_check_public_url(form, echo), _check_model(form), github(form))
+    reaching = public_url.echo(form.settings.public_url or "", echo)
+    await asyncio.gather(_check_public_url(form, reaching), _check_model(form), github(form))
 
 
-async def _check_public_url(form: Form, echo: str) -> None:
-    try:
-        async with (
-            asyncio.timeout(ECHO_SECONDS),
-            httpx.AsyncClient(timeout=None) as client,
-            client.stream("GET", f"{form.settings.public_url}{ECHO_PATH}") as response,
-        ):
-            if response.status_code == 200 and await anext(response.aiter_bytes(len(echo)), b"") == echo.encode():
-                return
-            cause = f"something else answered, with HTTP {response.status_code}"
-    except TimeoutError:
-        cause = f"nothing answered within {ECHO_SECONDS} seconds"
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        cause = "its certificate is not trusted" if "CERTIFICATE" in str(error) else "the connection failed"
-    form.warnings["public_url"] = (
-        f"This address did not lead back to this server: {cause}. Check the tunnel or proxy. "
-        "Some networks cannot reach their own public address, so go on if it works from outside."
-    )
+async def check_settings(form: ChangeForm, names: Collection[str]) -> None:
+    """Tries only these settings, so that one which is broken does not keep another from being mended."""
+    settings, checks = form.settings, []
+    if "public_url" in names and settings.public_url:
+        checks.append(_check_public_url(form, public_url.ping(settings.public_url, form.base)))
+    if any(name in names for name in MODEL_FIELDS):
+        checks.append(_check_model(form))
+    if "private_key" in names:
+        checks.append(_check_private_key(form))
+    if ("client_id" in names or "client_secret" in names) and settings.client_id and settings.client_secret:
+        checks.append(_check_client(form))
+    await asyncio.gather(*checks)
+
+
+async def check_webhook_url(form: ChangeForm) -> None:
+    if (url := form.settings.public_url) and "public_url" not in form.warnings:
+        for change in await _misdirected(App(form.settings), f"{url}/webhook"):
+            form.warnings["public_url"] = f"In the App's settings on GitHub, {change}, unless a relay forwards it."
+
+
+async def _check_public_url(form: Form, reaching: Awaitable[public_url.Miss | None]) -> None:
+    if miss := await reaching:
+        form.warnings["public_url"] = (
+            f"{form.settings.public_url} did not lead back to this server: {miss.cause}. Check the tunnel or proxy. "
+            "Some networks cannot reach their own public address, so go on if it works from outside."
+        )
 
 
 async def _check_model(form: Form) -> None:
-    if not (problem := await probe(form.settings)):
+    settings = form.settings
+    if not (problem := await probe(settings)):
         return
-    if "anthropic_api_key" in form.asked:
-        form.errors["anthropic_api_key"] = problem.replace(
-            "Check ANTHROPIC_API_KEY.", "Copy it again, or make a new one."
-        )
+    key, workspace = map(settings.source_of, MODEL_FIELDS)
+    name = "anthropic_workspace_id" if workspace in problem else "anthropic_api_key"
+    if name in form.asked:
+        in_place = problem.replace(f"Check {key}.", "Copy it again, or make a new one.")
+        form.errors[name] = in_place.replace(workspace, "this field")
     else:  # nothing on the page can mend it
-        form.warnings["anthropic_api_key"] = problem
+        form.warnings[name] = problem
+
+
+async def _check_private_key(form: Form) -> None:
+    app = App(form.settings)
+    try:
+        await registration.profile(app)
+    except RefusedError as error:
+        form.errors["private_key"] = (
+            f"GitHub does not accept this key for App {app.id} (HTTP {error.status}). "
+            "Generate one in that App's settings, and check this machine's clock."
+        )
+    except GitHubError as error:
+        form.errors["private_key"] = _unreachable(app.hosts, error)
+
+
+async def _check_client(form: Form) -> None:
+    try:
+        if not await oauth.knows_client(form.settings):
+            form.errors["client_secret"] = (
+                "GitHub does not accept this client ID with this secret. Copy both from the App's settings."
+            )
+    except GitHubError as error:
+        form.errors["client_secret"] = _unreachable(Hosts(form.settings.github_api_url), error)
 
 
 async def _check_owner(form: Form) -> None:
@@ -105,11 +136,9 @@ async def _check_app(form: Form) -> None:
 
 
 def _lacking(profile: registration.Profile) -> list[str]:
-    manifest = load_manifest()
-    permissions = manifest.missing_permissions(profile.permissions)
     return [
-        *(f"grant {name}: {level}" for name, level in permissions.items()),
-        *(f"subscribe to {event}" for event in manifest.missing_events(profile.events)),
+        *(f"grant {permission}" for permission in profile.missing_permissions),
+        *(f"subscribe to {event}" for event in profile.missing_events),
     ]
 
 

@@ -13,15 +13,33 @@ from pydantic import BaseModel, Field
 
 from bot.atomic import write_atomically
 from bot.domain.errors import InputError
-from bot.settings import Settings
+from bot.settings import Settings, read_stored
 
 STATE_SECONDS = 24 * 3600
+RECEIPT_SECONDS = 15 * 60
+
+
+class Answer(BaseModel, frozen=True):
+    text: str = Field(repr=False)
+    browser: str
+    """The digest of the cookie of whoever typed it."""
+
+
+class Draft(BaseModel):
+    """What was typed into the form, and what its last check found."""
+
+    answers: dict[str, Answer] = {}
+    errors: dict[str, str] = {}
+    warnings: dict[str, str] = {}
+    warning_ids: list[str] = []
 
 
 class Pending(BaseModel, frozen=True):
     """The answers of someone who has left for GitHub to create the App."""
 
     values: dict[str, str] = Field(repr=False)
+    organisation: str = ""
+    manifest: str = ""
     began_at: float = Field(default_factory=time.time)
 
 
@@ -41,12 +59,21 @@ class SetupFolder:
             raise InputError(f"Set-up cannot use {path}: {error}. Check who owns the data folder.") from None
 
     def lock(self) -> BaseAsyncFileLock:
-        """Held while finishing, so that a second tab cannot replace the App that the first has stored."""
+        """Held while writing, so that a second tab cannot replace what the first has stored."""
         return AsyncFileLock(self._lock_file, mode=0o600)
 
     @property
     def is_open(self) -> bool:
         return (self._path / "token").exists()
+
+    def draft(self) -> Draft:
+        try:
+            return Draft.model_validate_json((self._path / "draft.json").read_bytes())
+        except FileNotFoundError:
+            return Draft()
+
+    def keep(self, draft: Draft) -> None:
+        write_atomically(self._path / "draft.json", draft.model_dump_json())
 
     def begin(self, pending: Pending) -> str:
         """Returns the `state` that GitHub will bring back."""
@@ -64,12 +91,35 @@ class SetupFolder:
     def abandon(self, state: str) -> None:
         self._file_of(state).unlink(missing_ok=True)
 
-    def finish(self, values: dict[str, str]) -> None:
-        write_atomically(self.settings.credentials_file, json.dumps(values, indent=2) + "\n")
+    def finish(self, values: dict[str, str], receipt: str) -> None:
+        """`receipt` lets the browser that finished sign in, should it never get the answer to this request."""
+        write_atomically(self._receipt_file, digest(receipt))
+        self._store(values)
         self.close()
 
+    def honours(self, receipt: str) -> bool:
+        try:
+            is_fresh = time.time() - self._receipt_file.stat().st_mtime < RECEIPT_SECONDS
+            return is_fresh and self._receipt_file.read_text() == digest(receipt)
+        except FileNotFoundError:
+            return False
+
+    def void_receipt(self) -> None:
+        self._receipt_file.unlink(missing_ok=True)
+
+    def stored(self) -> dict[str, str]:
+        return read_stored(self.settings.credentials_file)
+
+    def amend(self, changes: dict[str, str]) -> None:
+        """An empty value removes its setting. Hold the lock."""
+        self._store(self.stored() | changes)
+
+    def _store(self, values: dict[str, str]) -> None:
+        kept = {name: value for name, value in values.items() if value}
+        write_atomically(self.settings.credentials_file, json.dumps(kept, indent=2) + "\n")
+
     def close(self) -> None:
-        """Ends the link and every `state`."""
+        """Ends the link, the draft and every `state`."""
         shutil.rmtree(self._path, ignore_errors=True)
 
     @property
@@ -80,5 +130,13 @@ class SetupFolder:
     def _lock_file(self) -> Path:
         return self.settings.data_dir / "setup.lock"
 
+    @property
+    def _receipt_file(self) -> Path:
+        return self.settings.data_dir / "setup.receipt"
+
     def _file_of(self, state: str) -> Path:
-        return self._path / f"{hashlib.sha256(state.encode()).hexdigest()}.json"
+        return self._path / f"{digest(state)}.json"
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,8 +1,9 @@
-"""Reading the set-up form, and what can be said of it without the network."""
+"""Reading the forms of set-up and of the Settings page, and what can be said of them without the network."""
 
+import hashlib
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -10,10 +11,12 @@ from pydantic import ValidationError
 
 from bot.domain.errors import InputError
 from bot.github.app import App
-from bot.settings import STORABLE, Settings
+from bot.settings import EDITABLE, STORABLE, Settings
 
 GITHUB_COM = "https://api.github.com"
 APP_FIELDS = ("app_id", "private_key", "webhook_secret")
+MODEL_FIELDS = ("anthropic_api_key", "anthropic_workspace_id")
+SECRET_FIELDS = ("anthropic_api_key", "private_key", "webhook_secret", "client_secret")
 _ASK_FOR = {
     "public_url": "Enter the address at which GitHub can reach this server.",
     "anthropic_api_key": "Enter an Anthropic API key.",
@@ -27,8 +30,9 @@ _ADDRESS = re.compile(r"https?://([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\])(:\d+)?(/.
 def variables_in_force() -> dict[str, str]:
     """The fields that a variable decides, each with that variable's name."""
     given = Settings()  # the running settings also hold whatever was stored
-    names = {name: f"KEENEYE_{name.upper()}" for name in STORABLE} | {"anthropic_api_key": "ANTHROPIC_API_KEY"}
-    fixed = {name: names[name] for name in STORABLE if name in given.model_fields_set and getattr(given, name)}
+    fixed = {
+        name: given.source_of(name) for name in STORABLE if name in given.model_fields_set and getattr(given, name)
+    }
     return ({"private_key": "KEENEYE_PRIVATE_KEY_FILE"} if given.private_key_file else {}) | fixed
 
 
@@ -44,6 +48,8 @@ class Form:
     existing: bool
     """Whether an App is being entered rather than created."""
     typed: Mapping[str, str] = field(default_factory=dict, repr=False)
+    withheld: Collection[str] = ()
+    """Secrets that count, but that the page does not show, since another browser typed them."""
     values: dict[str, str] = field(default_factory=dict, repr=False)
     """The valid answers, by the name of their setting."""
     organisation: str = ""
@@ -55,7 +61,7 @@ class Form:
     def asked(self) -> list[str]:
         names = ["public_url", "github_api_url", *(APP_FIELDS if self.existing else ())]
         if self.base.provider == "anthropic":
-            names.append("anthropic_api_key")
+            names += MODEL_FIELDS
         return [name for name in names if name not in self.fixed]
 
     @property
@@ -68,12 +74,18 @@ class Form:
         settings = self.settings
         return {"github_api_url": settings.github_api_url, "public_url": settings.public_url or ""} | self.values
 
+    @property
+    def warning_ids(self) -> list[str]:
+        """What the button that goes on anyway sends back. Another answer or another warning gets another id."""
+        texts = (f"{name} {self.values.get(name, '')} {text}" for name, text in self.warnings.items())
+        return [hashlib.sha256(text.encode()).hexdigest()[:16] for text in texts]
+
+    @property
+    def is_accepted(self) -> bool:
+        return not self.errors and set(self.warning_ids) <= set(self.typed.get("despite", "").split())
+
     def read(self) -> None:
-        for name in self.asked:
-            try:
-                self.values[name] = _parse(name, self.typed.get(name, "").strip())
-            except InputError as error:
-                self.errors[name] = str(error)
+        self._parse_all(self.asked)
         self.organisation = "" if self.existing else self.typed.get("owner", "").strip().removeprefix("@")
         if not re.fullmatch(r"[A-Za-z0-9_-]{0,39}", self.organisation):
             self.errors["owner"] = "Enter only the name, such as acme for github.com/acme."
@@ -82,10 +94,17 @@ class Form:
         if self.existing and "private_key" not in self.errors:
             self._require_private_key()
 
+    def _parse_all(self, names: list[str]) -> None:
+        for name in names:
+            try:
+                self.values[name] = _parse(name, self.typed.get(name, "").strip())
+            except InputError as error:
+                self.errors[name] = str(error)
+
     def _require_public_address(self) -> None:
         settings = self.settings
         if settings.github_api_url == GITHUB_COM and _is_private(urlsplit(settings.public_url or "").hostname or ""):
-            self.errors["public_url"] = "GitHub cannot reach a local address. On a laptop, use a tunnel: see below."
+            self.errors["public_url"] = "GitHub cannot reach a local address. On a laptop, use a tunnel."
 
     def _require_private_key(self) -> None:
         try:
@@ -95,10 +114,40 @@ class Form:
             self.errors["private_key"] = str(error) if "private_key" in self.fixed else advice
 
 
+class ChangeForm(Form):
+    """The Settings page. Its `values` are the changes alone, and an empty secret is none."""
+
+    @property
+    def asked(self) -> list[str]:
+        unused = () if self.base.provider == "anthropic" else MODEL_FIELDS
+        return [name for name in EDITABLE if name not in self.fixed and name not in unused]
+
+    @property
+    def to_store(self) -> dict[str, str]:
+        """A key of the App's is stored with its host, so that it never goes to another."""
+        is_the_apps = self.values.keys() & {"private_key", "client_secret"}
+        return self.values | ({"github_api_url": self.base.github_api_url} if is_the_apps else {})
+
+    @property
+    def webhook_changes(self) -> dict[str, str]:
+        """What GitHub has to know, by its own names."""
+        url, secret = self.values.get("public_url"), self.values.get("webhook_secret")
+        return ({"url": f"{url}/webhook"} if url else {}) | ({"secret": secret} if secret else {})
+
+    def read(self) -> None:
+        """A field is compared with what the page showed, so a page left open undoes no later change."""
+        sent = {name: self.typed[name].strip() for name in self.asked if name in self.typed}
+        self._parse_all([name for name, text in sent.items() if text != self.typed.get(f"shown_{name}", "")])
+        if "public_url" in self.values:
+            self._require_public_address()
+        if "private_key" in self.values:
+            self._require_private_key()
+
+
 def _parse(name: str, text: str) -> str:
     if name == "github_api_url":
         text = _api_of(_address(text)) if text else GITHUB_COM
-    elif not text:
+    elif not text and name in _ASK_FOR:
         raise InputError(_ASK_FOR[name])
     elif name == "public_url":
         text = _address(text).removesuffix("/webhook")

@@ -8,7 +8,7 @@ from bot.store.database import Database
 from bot.web.dashboard.viewer import Authenticator
 from bot.web.setup.folder import SetupFolder
 from bot.web.setup.installing import Installing
-from bot.web.setup.stops import stop
+from bot.web.setup.stops import Ending
 
 
 def setup_path(settings: Settings) -> str:
@@ -22,8 +22,9 @@ def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[Bas
 
         return [*Wizard(settings, db, token).routes()]
     SetupFolder(settings).close()  # variables may have overtaken a link that was printed earlier
+    authenticator = Authenticator(settings, db, token)
     closed = [
-        Route(path, lambda request: stop("closed", 403), methods=["GET", "POST"])
-        for path in ("/setup", "/setup/created")
+        Route(path, Ending(authenticator).closed, methods=["GET", "POST"])
+        for path in ("/setup", "/setup/create", "/setup/created")
     ]
-    return [*closed, *Installing(settings, db, Authenticator(settings, db, token)).routes()]
+    return [*closed, *Installing(settings, db, authenticator).routes()]

@@ -1,4 +1,7 @@
-"""The pages of a server that has no App yet: the form, the way to GitHub, and the way back."""
+"""The pages of a server that has no App yet: the form, the way to GitHub, and the way back.
+
+Every form is answered with a redirect, so that Back and a reload send nothing again.
+"""
 
 import hashlib
 import hmac
@@ -6,10 +9,11 @@ import json
 import logging
 import re
 import secrets
+from collections.abc import Awaitable, Callable, Mapping
 
 from pydantic import SecretStr
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from bot.github import registration
@@ -17,97 +21,158 @@ from bot.github.app import App
 from bot.github.errors import GitHubError, RefusedError
 from bot.github.hosts import Hosts
 from bot.github.manifest import load_manifest
-from bot.settings import Settings
-from bot.store.database import DATABASE_ERRORS, Database
-from bot.web.dashboard.session import Contents, admin_issuer, sign_in
+from bot.settings import STORABLE, Settings
+from bot.store.database import Database
+from bot.web.dashboard.request import go_to, read_form
+from bot.web.dashboard.session import set_cookie
+from bot.web.dashboard.viewer import Authenticator
 from bot.web.pages import page
-from bot.web.setup.checks import ECHO_PATH, check
-from bot.web.setup.folder import Pending, SetupFolder
-from bot.web.setup.form import Form, variables_in_force, with_values
-from bot.web.setup.installing import FIND_PATH, INSTALL_PATH
-from bot.web.setup.stops import stop
+from bot.web.public_url import ECHO_PATH
+from bot.web.setup.checks import check
+from bot.web.setup.folder import Answer, Draft, Pending, SetupFolder, digest
+from bot.web.setup.form import SECRET_FIELDS, Form, variables_in_force, with_values
+from bot.web.setup.stops import BROWSER_COOKIE, FIND_PATH, INSTALL_PATH, Ending, browser_of, receipt_of, stop
 
 log = logging.getLogger(__name__)
 
 CREATED_PATH = "/setup/created"
-MOST_BYTES = 64 * 1024
+MAX_BYTES = 64 * 1024
+FIELDS = (*STORABLE, "owner")
+_Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class Wizard:
     def __init__(self, settings: Settings, db: Database, admin_token: SecretStr) -> None:
-        self._db = db
         self._settings = settings
         self._folder = SetupFolder(settings)
         self._token = self._folder.token()
         self._echo = hmac.new(self._token.encode(), b"echo", hashlib.sha256).hexdigest()
         self._fixed = variables_in_force()
-        self._admin_token = admin_token
+        self._ending = Ending(Authenticator(settings, db, admin_token))
         self._unsaved: dict[str, registration.Created] = {}
         """By state: credentials that GitHub will not give again, until the disk has taken them."""
 
     def routes(self) -> list[Route]:
         return [
-            Route("/setup", self._ask, methods=["GET", "POST"], max_body_size=MOST_BYTES),
+            Route("/setup", self._with_link(self._show)),
+            Route("/setup", self._with_link(self._submit), methods=["POST"], max_body_size=MAX_BYTES),
+            Route("/setup/draft", self._with_link(self._save_draft), methods=["POST"], max_body_size=MAX_BYTES),
+            Route("/setup/create", self._with_link(self._confirm)),
             Route(CREATED_PATH, self._come_back),
             Route(ECHO_PATH, lambda request: PlainTextResponse(self._echo)),
         ]
 
-    async def _ask(self, request: Request) -> Response:
-        """The token is in the address and not in a cookie, so no other site can send this form."""
-        if not hmac.compare_digest(request.query_params.get("token", "").encode(), self._token.encode()):
-            return stop("no-token", 403)
-        form = Form(self._settings, self._fixed, request.query_params.get("app") == "existing" or self._must_enter)
-        if request.method != "POST":
-            return self._show(request, form)
-        async with request.form(max_files=0) as sent:
-            form.typed = {name: str(value) for name, value in sent.items()}
+    def _with_link(self, handle: _Endpoint) -> _Endpoint:
+        """The token is in the address and not in a cookie, so no other site can send these forms."""
+
+        async def endpoint(request: Request) -> Response:
+            if not hmac.compare_digest(request.query_params.get("token", "").encode(), self._token.encode()):
+                return stop("no-token", 403)
+            try:
+                return await handle(request)
+            except OSError as error:
+                return self._disk_failed(error)
+
+        return endpoint
+
+    async def _show(self, request: Request) -> Response:
+        draft, browser = self._folder.draft(), browser_of(request)
+        form = self._form(request, draft)
+        of_others = (name for name, answer in draft.answers.items() if answer.browser != digest(browser))
+        form.withheld = [name for name in of_others if name in SECRET_FIELDS and form.typed[name]]
+        if "checked" in request.query_params:
+            form.errors, form.warnings = draft.errors, draft.warnings
+        response = page(
+            "setup/form.html",
+            form=form,
+            warning_ids=draft.warning_ids,
+            token=self._token,
+            must_enter=self._must_enter,
+            port=(request.scope.get("server") or ("", 8000))[1],
+        )
+        set_cookie(response, request, BROWSER_COOKIE, browser)
+        return response
+
+    async def _save_draft(self, request: Request) -> Response:
+        """The page sends each field as it is typed."""
+        return Response(status_code=204 if await self._remember(request, await _sent(request)) else 403)
+
+    async def _submit(self, request: Request) -> Response:
+        sent = await _sent(request)
+        filled = {name: text for name, text in sent.items() if text or name not in SECRET_FIELDS}
+        if not (draft := await self._remember(request, filled)):
+            return await self._ending.closed(request)
+        if "switch" in sent:
+            return go_to(self._address_of_form(sent["switch"] == "existing"))
+        form = self._form(request, draft, despite=sent.get("despite", ""))
         form.read()
         if not form.errors:
             await check(form, self._echo)
-        accepted = set(form.typed.get("despite", "").split())
-        if form.errors or form.warnings.keys() - accepted:
-            return self._show(request, form, 422 if form.errors else 200)
-        try:
-            async with self._folder.lock():
-                if not self._folder.is_open:
-                    return stop("closed", 403)
-                return await self._enter(request, form) if form.existing else self._send_to_github(request, form)
-        except OSError as error:
-            return self._disk_failed(error)
+        async with self._folder.lock():
+            if not self._folder.is_open:
+                return await self._ending.closed(request)
+            answers = self._folder.draft().answers  # typing may have gone on during the check
+            if not form.is_accepted:
+                found = Draft(answers=answers, errors=form.errors, warnings=form.warnings, warning_ids=form.warning_ids)
+                self._folder.keep(found)
+                return go_to(f"{self._address_of_form(form.existing)}&checked=yes")
+            self._folder.keep(Draft(answers=answers))
+            return await self._enter(request, form) if form.existing else self._send_to_github(request, form)
+
+    async def _remember(self, request: Request, sent: Mapping[str, str]) -> Draft | None:
+        """Adds to the draft. None if set-up has ended."""
+        browser = digest(browser_of(request))
+        async with self._folder.lock():
+            if not self._folder.is_open:
+                return None
+            draft = self._folder.draft()
+            draft.answers |= {name: Answer(text=text, browser=browser) for name, text in sent.items() if name in FIELDS}
+            self._folder.keep(draft)
+        return draft
+
+    def _form(self, request: Request, draft: Draft, despite: str = "") -> Form:
+        existing = request.query_params.get("app") == "existing" or self._must_enter
+        typed = {name: answer.text for name, answer in draft.answers.items()}
+        return Form(self._settings, self._fixed, existing, typed | {"despite": despite})
+
+    def _address_of_form(self, existing: bool) -> str:
+        return f"/setup?token={self._token}{'&app=existing' if existing else ''}"
 
     @property
     def _must_enter(self) -> bool:
         """A variable would win over the id or the key of a new App."""
         return "app_id" in self._fixed or "private_key" in self._fixed
 
-    def _show(self, request: Request, form: Form, status: int = 200) -> Response:
-        port = (request.scope.get("server") or ("", 8000))[1]
-        return page("setup/form.html", status, form=form, token=self._token, must_enter=self._must_enter, port=port)
-
     async def _enter(self, request: Request, form: Form) -> Response:
-        self._folder.finish(form.to_store)
-        return await self._signed_in(request, RedirectResponse(f"{FIND_PATH}?then=install", 303))
+        self._folder.finish(form.to_store, receipt_of(request))
+        return await self._ending.signed_in(request, go_to(f"{FIND_PATH}?then=install"))
 
     def _send_to_github(self, request: Request, form: Form) -> Response:
-        settings, manifest = form.settings, load_manifest()
-        hosts, here = Hosts(settings.github_api_url), _browsers_origin(request)
-        state = self._folder.begin(Pending(values=form.to_store))
-        filled = manifest.for_github(
+        settings, here = form.settings, _browsers_origin(request)
+        manifest = load_manifest().for_github(
             suffix=form.organisation or secrets.token_hex(3),
             public_url=settings.public_url or "",
             created_url=here + CREATED_PATH,
             installed_url=here + FIND_PATH,
             callback_url=settings.callback_url,
         )
+        pending = Pending(values=form.to_store, organisation=form.organisation, manifest=json.dumps(manifest))
+        return go_to(f"/setup/create?token={self._token}&state={self._folder.begin(pending)}")
+
+    async def _confirm(self, request: Request) -> Response:
+        state = request.query_params.get("state", "")
+        if not (pending := self._folder.pending(state)):
+            return go_to(self._address_of_form(existing=False))
+        hosts = Hosts(pending.values["github_api_url"])
         return page(
             "setup/create.html",
             posts_to=hosts.web,
-            action=registration.creation_page(hosts, form.organisation, state),
-            manifest=json.dumps(filled),
-            permissions=manifest.default_permissions,
-            organisation=form.organisation,
+            action=registration.creation_page(hosts, pending.organisation, state),
+            manifest=pending.manifest,
+            permissions=load_manifest().default_permissions,
+            organisation=pending.organisation,
             github=hosts.web,
-            public_url=settings.public_url,
+            public_url=pending.values["public_url"],
             token=self._token,
         )
 
@@ -117,7 +182,7 @@ class Wizard:
         try:
             async with self._folder.lock():
                 if not self._folder.is_open:
-                    return stop("closed", 403)
+                    return await self._ending.closed(request)
                 if not (pending := self._folder.pending(state)) or not re.fullmatch(r"[\w-]+", code, re.ASCII):
                     return stop("unknown-state", 403)
                 return await self._collect(request, pending, state, code)
@@ -138,25 +203,22 @@ class Wizard:
         secret = variable.get_secret_value() if variable else created.webhook_secret or secrets.token_hex(32)
         values = pending.values | {"app_id": str(created.id), "private_key": created.pem, "webhook_secret": secret}
         values |= {"client_id": created.client_id, "client_secret": created.client_secret}
-        self._folder.finish(values)
+        self._folder.finish(values, receipt_of(request))
         if secret != created.webhook_secret:
             try:
-                await registration.set_webhook_secret(App(with_values(self._settings, values)), secret)
+                await registration.change_webhook(App(with_values(self._settings, values)), secret=secret)
             except GitHubError as error:
-                path = self._settings.credentials_file
-                return await self._signed_in(request, stop("secret-not-set", 502, cause=str(error), path=path))
-        return await self._signed_in(request, RedirectResponse(INSTALL_PATH, 303))
-
-    async def _signed_in(self, request: Request, response: Response) -> Response:
-        try:
-            await sign_in(response, request, self._db, Contents(issuer=admin_issuer(self._admin_token)))
-        except DATABASE_ERRORS as error:  # the App is stored, and the login page still takes the admin token
-            log.warning("Set-up could not sign you in: %s", error)
-        return response
+                refused = stop("secret-not-set", 502, cause=str(error), variable=self._fixed.get("webhook_secret"))
+                return await self._ending.signed_in(request, refused)
+        return await self._ending.signed_in(request, go_to(INSTALL_PATH))
 
     def _disk_failed(self, error: OSError) -> Response:
         log.error("Set-up cannot write to %s: %s.", self._settings.data_dir, error.strerror)
         return stop("disk", 500, cause=error.strerror, path=self._settings.data_dir)
+
+
+async def _sent(request: Request) -> dict[str, str]:
+    return {name: str(value) for name, value in (await read_form(request)).items()}
 
 
 def _browsers_origin(request: Request) -> str:

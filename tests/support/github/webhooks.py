@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 from tests.support.github.records import new_id
 
@@ -31,8 +32,10 @@ class Delivery:
 
     def send(self):
         """Delivers it, or redelivers it under the same id, and returns the status."""
-        status = _post(self.webhooks.port, self.body, self.headers) if self.webhooks.port else None
-        self.webhooks.attempts.append(Attempt(self, status, redelivery=bool(self.statuses)))
+        url = self.webhooks.config["url"]
+        port = urlsplit(url).port if urlsplit(url).hostname == "127.0.0.1" else self.webhooks.port
+        status = _post(port, self.body, self.headers) if port else None
+        self.webhooks.attempts.append(Attempt(self, status, redelivery=bool(self.statuses), url=url))
         self.statuses.append(status)
         return status
 
@@ -44,6 +47,7 @@ class Attempt:
     delivery: Delivery
     status: int | None
     redelivery: bool
+    url: str
     id: int = field(default_factory=new_id)
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -59,7 +63,7 @@ class Webhooks:
 
     def __init__(self):
         self.port = None
-        """Where on loopback the app listens."""
+        """Where on loopback the app listens. Deliveries go there, unless `config` names another loopback port."""
         self.deliveries = []
         self.attempts = []
         self.listed = False

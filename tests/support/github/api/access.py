@@ -5,13 +5,14 @@ import re
 import secrets
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, load_pem_private_key
 
 from tests.support.github.api.routing import Refusal
 from tests.support.github.records import APP_ID, APP_LOGIN, AUTHOR, Installation, new_id
@@ -21,20 +22,27 @@ UNKNOWN_TOKEN = {401: "Bad credentials", 403: "Resource not accessible by integr
 
 
 @cache
-def _app_key():
-    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+def app_key_pem(number=0):
+    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
+    return key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
 
 
-def app_key_pem():
-    return _app_key().private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()).decode()
+@cache
+def _public_key(pem):
+    return load_pem_private_key(pem.encode(), None, unsafe_skip_rsa_key_validation=True).public_key()
+
+
+def _claims(call):
+    for pem in call.github.registration.keys:
+        with suppress(jwt.InvalidTokenError):
+            return jwt.decode(
+                _credential(call), _public_key(pem), ["RS256"], options={"require": ["iss", "iat", "exp"]}
+            )
+    raise Refusal(401, "A JSON web token could not be decoded")
 
 
 def require_app(call):
-    try:
-        required = {"require": ["iss", "iat", "exp"]}
-        claims = jwt.decode(_credential(call), _app_key().public_key(), ["RS256"], options=required)
-    except jwt.InvalidTokenError:
-        raise Refusal(401, "A JSON web token could not be decoded") from None
+    claims = _claims(call)
     if str(claims["iss"]) != str(APP_ID):
         raise Refusal(401, "The issuer of the JSON web token is not this App")
     if claims["exp"] > time.time() + 600:

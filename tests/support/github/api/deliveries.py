@@ -26,7 +26,7 @@ def get(call, attempt_id):
     require_app(call)
     attempt = one(call.github.webhooks.attempts, attempt_id)
     request = {"headers": attempt.delivery.headers, "payload": json.loads(attempt.delivery.body)}
-    return _summary(attempt) | {"request": request}
+    return _summary(attempt) | {"request": request, "url": attempt.url}
 
 
 def _summary(attempt):

@@ -27,6 +27,14 @@ class Registration:
         self.owner = None
         self.codes = set()
         self.gives_secret = True
+        self.is_new = False
+        """From creating the App until installing it, the test's installations are not listed."""
+        self.keys = [app_key_pem()]
+        """The App's private keys. Remove one, and it no longer works."""
+
+    def generate_key(self):
+        self.keys.append(app_key_pem(len(self.keys)))
+        return self.keys[-1]
 
 
 def meta(call):
@@ -56,6 +64,9 @@ def manifest_page(call, organisation):
 
 def create(call):
     registration = call.github.registration
+    call.github.webhooks.config |= registration.manifest["hook_attributes"]
+    call.github.webhooks.sign("ping", {"zen": "Design for failure."}).send()  # before Keeneye has the secret
+    registration.is_new = True
     registration.codes.add(code := secrets.token_hex(20))
     return redirect(registration.manifest["redirect_url"], code=code, **call.query)
 
@@ -65,7 +76,6 @@ def convert(call, code):
     if code not in github.registration.codes:
         raise Refusal(404)
     github.registration.codes.remove(code)
-    github.webhooks.config |= github.registration.manifest["hook_attributes"]
     github.oauth.callback_urls = github.registration.manifest.get("callback_urls", [])
     secret = github.webhooks.secret if github.registration.gives_secret else None
     credentials = {"pem": app_key_pem(), "webhook_secret": secret, "client_secret": CLIENT_SECRET}
@@ -74,8 +84,10 @@ def convert(call, code):
 
 def change_hook(call):
     require_app(call)
-    call.github.webhooks.secret = call.json["secret"]
-    return {"secret": "********"}
+    webhooks, changes = call.github.webhooks, call.json
+    webhooks.secret = changes.pop("secret", webhooks.secret)
+    webhooks.config |= changes
+    return webhooks.config | {"secret": "********"}
 
 
 def install_page(call):
@@ -86,6 +98,7 @@ def install(call):
     """On all the repositories that the test has made for the App's owner."""
     registration = call.github.registration
     installation = call.github.installation(registration.owner or "acme")
+    registration.is_new = False
     installation.announce_creation()
     if not registration.manifest:
         return _page("Installed", call.request.path, "Save")
@@ -94,7 +107,8 @@ def install(call):
 
 def installations(call):
     require_app(call)
-    return call.page([each for each in call.github.installations if each.state != "deleted"])
+    existing = [] if call.github.registration.is_new else call.github.installations
+    return call.page([each for each in existing if each.state != "deleted"])
 
 
 def repositories(call):

@@ -1,0 +1,56 @@
+"""Whether an address leads to this Keeneye: by an echo while there is no App, and afterwards by a signed ping."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from bot.github.webhooks import signature_of
+from bot.network import connection_trouble, trusted_certificates
+from bot.settings import Settings
+from bot.web.webhook import IGNORED, WRONG_SIGNATURE
+
+ECHO_PATH = "/setup/echo"
+TIMEOUT_SECONDS = 8
+_MAX_BYTES = 256
+_PING = b"{}"
+
+
+@dataclass(frozen=True)
+class Miss:
+    cause: str
+    other_secret: bool = False
+    """A Keeneye answered, which holds another webhook secret."""
+
+
+async def echo(url: str, expected: str) -> Miss | None:
+    """None if `expected` is what comes back from ECHO_PATH."""
+    return await _call("GET", url + ECHO_PATH, expected)
+
+
+async def ping(url: str, settings: Settings) -> Miss | None:
+    """None if a webhook that is signed with these settings' secret is accepted. It causes no work."""
+    assert settings.webhook_secret
+    signature = signature_of(_PING, settings.webhook_secret.get_secret_value())
+    headers = {"X-GitHub-Event": "ping", "X-Hub-Signature-256": signature, "Content-Type": "application/json"}
+    return await _call("POST", f"{url}/webhook", IGNORED, content=_PING, headers=headers)
+
+
+async def _call(method: str, url: str, expected: str, **request: Any) -> Miss | None:
+    try:
+        async with (
+            asyncio.timeout(TIMEOUT_SECONDS),
+            httpx.AsyncClient(timeout=None, verify=trusted_certificates()) as client,
+            client.stream(method, url, **request) as response,
+        ):
+            said = (await anext(response.aiter_bytes(_MAX_BYTES), b"")).decode(errors="replace").strip()
+    except TimeoutError:
+        return Miss(f"nothing answered within {TIMEOUT_SECONDS} seconds")
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        return Miss((connection_trouble(error) or "the connection failed").rstrip("."))
+    if (response.status_code, said) == (200, expected):
+        return None
+    if said.startswith(WRONG_SIGNATURE):
+        return Miss("a Keeneye with another webhook secret answered", other_secret=True)
+    return Miss(f"something else answered, with HTTP {response.status_code}")
