@@ -25,10 +25,10 @@ from sqlalchemy import Table, func, select, text, update
 
 from bot.domain.events import Event
 from bot.domain.finding import Category
-from bot.learning.answer import MAX_EXAMPLES
+from bot.learning.learned import MAX_EXAMPLES
 from bot.learning.profiles import Tally
 from bot.settings import Settings
-from bot.store import events, keys, repositories, tables
+from bot.store import auth, event_log, repositories, tables
 from bot.store.database import Tx, now, open_database
 from tests.support.cli import EXECUTABLE
 from tests.support.processes import free_port
@@ -68,12 +68,12 @@ async def load(settings: Settings, copies: int, one_team: bool) -> str:
     """Appends a thousand events, then has the database copy them and their derived rows. Returns the team's key."""
     async with open_database(settings) as db:
         async with db.write() as tx:
-            team = await repositories.team(tx, TEAM)
-            await events.append(tx, team, list(history(MARK, SEED_EVENTS)))
+            team = await repositories.get_or_create_team(tx, TEAM)
+            await event_log.append(tx, team, list(history(MARK, SEED_EVENTS)))
             for table in (tables.events, tables.cases, tables.recent_cases, tables.profiles):
                 await tx.execute(text(f"CREATE TEMPORARY TABLE seed_{table.name} AS SELECT * FROM {table.name}"))
             await (grow(tx, team, copies) if one_team else spread(tx, copies))
-            _, key = await keys.create(tx, team)
+            _, key = await auth.create_key(tx, team)
             if tx.dialect.name == "postgresql":  # as its autovacuum would have by now
                 await tx.execute(text("ANALYZE"))
         async with db.read() as tx:
@@ -88,12 +88,12 @@ async def grow(tx: Tx, team: int, copies: int) -> None:
             await copy(tx, table, team, f"{number:06}:")
     sums = {field.name: tables.profiles.c[field.name] * (copies - LAST_SEEDS) for field in fields(Tally)}
     await tx.execute(update(tables.profiles).values(sums))
-    await events.append(tx, team, list(history("last:", LAST_SEEDS * SEED_EVENTS)))
+    await event_log.append(tx, team, list(history("last:", LAST_SEEDS * SEED_EVENTS)))
 
 
 async def spread(tx: Tx, copies: int) -> None:
     for number in range(copies - 1):
-        team = await repositories.team(tx, f"owner{number}/app")
+        team = await repositories.get_or_create_team(tx, f"owner{number}/app")
         for table in (tables.events, tables.cases, tables.recent_cases, tables.profiles):
             await copy(tx, table, team, MARK)
 

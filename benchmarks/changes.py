@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from bot.changes.change import Change, FileChange
 from bot.changes.diff import load_change
 from bot.changes.git import Git
-from bot.changes.snapshot import Kind, Snapshot
-from bot.structure.classify import sort_files
+from bot.changes.snapshot import EntryKind, Snapshot
+from bot.structure.classify import classify_files
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def real_change(git: Git, commit: str) -> Sample:
 def real_change_and_its_tenth(git: Git, base: str, head: str, files: int) -> tuple[Sample, Sample]:
     """The first `files` reviewable files that were edited or added, and every tenth of them in order of size."""
     change = load_change(git, base, head)
-    kept = [file for file in sort_files(change, ()).reviewed if file.kind and file.old_path in (None, file.path)]
+    kept = [file for file in classify_files(change, ()).reviewed if file.kind and file.old_path in (None, file.path)]
     chosen = sorted(kept[:files], key=_size)
     if len(chosen) < files:
         raise ValueError(f"{base}..{head} changes fewer than {files} files")
@@ -57,7 +57,7 @@ def _sample(git: Git, name: str, change: Change, files: Sequence[FileChange]) ->
 
 def _contents(git: Git, snapshot: Snapshot) -> dict[str, bytes]:
     """Without the blobs that a partial clone lacks."""
-    ids = {path: entry.blob_id for path, entry in snapshot.entries.items() if entry.kind is Kind.FILE}
+    ids = {path: entry.blob_id for path, entry in snapshot.entries.items() if entry.kind is EntryKind.FILE}
     blobs = {blob: content for blob, _, content in git.blobs(ids.values(), keep=sys.maxsize)}
     return {path: blobs[blob] for path, blob in ids.items() if blob in blobs}
 

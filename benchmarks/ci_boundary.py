@@ -8,9 +8,9 @@ import random
 import time
 from pathlib import Path
 
-from bot.changes.change import Change, FileChange, Status
+from bot.changes.change import Change, FileChange, FileStatus
 from bot.changes.git import Git
-from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.snapshot import GitSnapshot
 from bot.ci.boundary import derive_boundary
 from bot.structure.paths import is_source
 
@@ -31,7 +31,7 @@ def report(git_dir: Path) -> None:
     snapshot = GitSnapshot(git, commit)
     sources = sorted(path for path in snapshot.entries if is_source(path) and not path.endswith(".sh"))
     paths = random.Random(commit).sample(sources, min(len(sources), CHANGED_FILES))
-    change = Change(tuple(FileChange(path, path, Status.MODIFIED) for path in paths), snapshot, snapshot)
+    change = Change(tuple(FileChange(path, path, FileStatus.MODIFIED) for path in paths), snapshot, snapshot)
     began = time.monotonic()
     boundary = derive_boundary(snapshot, change, paths, None, branch, None)
     seconds, size = time.monotonic() - began, sum(len(check.commands) for check in boundary.checks)

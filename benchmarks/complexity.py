@@ -10,13 +10,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from bot.changes.change import read_each
 from bot.changes.git import Git
-from bot.changes.git_snapshot import GitSnapshot
-from bot.domain.structure import StructureLimits
-from bot.structure.metrics import Metrics
-from bot.structure.origin import Origins
+from bot.changes.snapshot import GitSnapshot
+from bot.domain.report import StructureLimits
+from bot.structure.generated import OriginDetector
+from bot.structure.metrics import FileMetrics
 from bot.structure.paths import is_source
-from bot.structure.reading import read_each
 
 MOST_COMPLEX = 0.15
 
@@ -33,13 +33,13 @@ def report(git_dir: Path) -> float:
     git, limits = Git(git_dir), StructureLimits()
     commit = git.text("rev-parse", "HEAD")
     snapshot = GitSnapshot(git, commit)
-    origins = Origins(snapshot)
+    origins = OriginDetector(snapshot)
     paths = [path for path in snapshot.entries if is_source(path) and not origins.by_path(path)]
     scores: Counter[int] = Counter()
     flagged: Counter[str] = Counter()
     for path, content in read_each(snapshot, paths):
         if content is not None and not origins.by_content(path, content):
-            metrics = Metrics(path, content)
+            metrics = FileMetrics(path, content)
             scores[metrics.complexity] += 1
             flagged["complex"] += metrics.complexity >= limits.complexity
             flagged["large"] += metrics.lines > limits.lines

@@ -17,12 +17,12 @@ from pathlib import Path
 
 import httpx
 
-from bot.domain.ci import Boundary, Cover
+from bot.domain.ci import CiBoundary, CoveringTool
 from bot.domain.events import Event, finding_events
 from bot.domain.finding import Evidence, Finding
-from bot.domain.report import Coverage, Report, StageUsage, Tokens, Usage
+from bot.domain.report import Coverage, Report, StageUsage, TokenCounts, Usage
 from bot.settings import Settings
-from bot.store import events, tables
+from bot.store import event_log, tables
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 
@@ -70,7 +70,7 @@ def made_up_finding(chance):
 
 def made_up_report(chance, findings):
     files = tuple(f"shop/part_{number}.py" for number in range(chance.randint(2, 60)))
-    spent = {"calls": 4, "tokens": Tokens(input=9_000, cache_read=41_000, output=2_100), "seconds": 38}
+    spent = {"calls": 4, "tokens": TokenCounts(input=9_000, cache_read=41_000, output=2_100), "seconds": 38}
     spent["dollars"] = chance.uniform(0.05, 0.4)
     failed = chance.random() < 0.03
     return Report(
@@ -78,7 +78,7 @@ def made_up_report(chance, findings):
         failures=("The model did not answer.",) if failed else (),
         findings=tuple(findings),
         coverage=Coverage(reviewed=files),
-        ci=Boundary(covers=(Cover(concern="lint", tool="ruff", check="test", state="passed", files=files),)),
+        ci=CiBoundary(covers=(CoveringTool(concern="lint", tool="ruff", check="test", state="passed", files=files),)),
         usage=Usage(stages=(StageUsage(stage="find", model="claude-sonnet-5-6", **spent),), **spent),
     )
 
@@ -122,7 +122,7 @@ async def fill(db, names, reviews):
         for table, values in rows.items():
             await tx.execute(tables.metadata.tables[table].insert(), values)
         for team, its in happened.items():
-            await events.append(tx, team, its)
+            await event_log.append(tx, team, its)
 
 
 async def main(options, folder):

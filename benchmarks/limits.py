@@ -22,8 +22,8 @@ from bot.changes.git import Git
 from bot.policy.instructions import load_instructions
 from bot.policy.load import Policy
 from bot.review.batches import plan_batches
-from bot.review.preprocess import preprocess
-from bot.review.subject import Subject
+from bot.review.inputs import ReviewInput
+from bot.review.stages.preprocess import preprocess
 from bot.web.api import read_batch
 from tests.support.repos import BareRepo
 
@@ -127,7 +127,7 @@ def _change(folder: Path, files: dict[str, str]) -> Work:
 
     def work() -> None:
         change = load_change(Git(repo.path), base, head)
-        assert plan_batches(preprocess(Subject(change, change.base, Policy(), "main")).reviewed)
+        assert plan_batches(preprocess(ReviewInput(change, change.base, Policy(), "main")).reviewed)
 
     return work
 

@@ -67,8 +67,8 @@ async def store(comments: list[Comment], settings: Settings) -> None:
     """As copies of the one real finding, since posting and rating them all would take minutes."""
     async with open_database(settings) as db, db.write() as tx:
         real = (await tx.execute(select(tables.threads))).one()._asdict()
-        repository = await tx.scalar(select(tables.repositories.c.id))
-        known = {n: (await pulls.remember(tx, repository, n)).id for n in {it.issue.number for it in comments}}
+        repository = await tx.scalar(select(tables.repos.c.id))
+        known = {n: (await pulls.get_or_create(tx, repository, n)).id for n in {it.issue.number for it in comments}}
         threads, opinions, moment = [], [], now()
         for key, comment in enumerate(comments, real["id"] + 1):
             [(login, _)] = comment.reactions

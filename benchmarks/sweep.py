@@ -16,10 +16,10 @@ from pathlib import Path
 from bot.changes.change import Change
 from bot.changes.diff import load_change
 from bot.changes.git import Git
-from bot.changes.snapshot import Kind
+from bot.changes.snapshot import EntryKind
 from bot.policy.load import load_policy
-from bot.review.preprocess import preprocess
-from bot.review.subject import Subject
+from bot.review.inputs import ReviewInput
+from bot.review.stages.preprocess import preprocess
 from tests.support.anchors import edges, misplacements, misreadings, shown_by_git
 
 SPANS_PER_FILE = 100
@@ -60,7 +60,7 @@ def _sweep(clone: Path, commits: int) -> int:
 
 
 def _preprocessed(change: Change, counts: Counter[str]) -> Iterator[str]:
-    prepared = preprocess(Subject(change, change.base, load_policy(change.base, list(change.by_path)), "main"))
+    prepared = preprocess(ReviewInput(change, change.base, load_policy(change.base, list(change.by_path)), "main"))
     counts.update(files=len(change.files), skipped=len(prepared.skipped))
     counts["unread"] += sum(skip.unread for skip in prepared.skipped)
     accounted = [file.path for file in prepared.reviewed] + [skip.file for skip in prepared.skipped]
@@ -77,7 +77,7 @@ def _placed(git: Git, base: str, head: str, change: Change, counts: Counter[str]
     for path in shown.keys() - change.by_path.keys():
         yield f"{path}: git shows it, and the change lacks it"
     for file in change.files:
-        if file.binary or file.unreadable or {file.kind, file.old_kind} - {Kind.FILE, None}:
+        if file.binary or file.unreadable or {file.kind, file.old_kind} - {EntryKind.FILE, None}:
             continue
         spans = edges(shown[file.path])
         spans = random.Random(head).sample(spans, min(len(spans), SPANS_PER_FILE))

@@ -31,7 +31,7 @@ def trusted_certificates() -> ssl.SSLContext:
     return context
 
 
-def connection_trouble(error: BaseException | None) -> str | None:
+def explain_connection_error(error: BaseException | None) -> str | None:
     """Returns the cause and the fix if a connection failed on a certificate or a proxy, to follow "…reached: "."""
     if error is None:
         return None
@@ -39,4 +39,4 @@ def connection_trouble(error: BaseException | None) -> str | None:
         return f"its certificate is not trusted ({error.verify_message.rstrip('.')}). {CERTIFICATE_ADVICE}"
     if type(error).__name__ == "ProxyError":  # httpx and the Anthropic SDK's httpx2 each have one
         return "the proxy refused the connection. Check https_proxy, all_proxy and no_proxy."
-    return connection_trouble(error.__cause__ or error.__context__)
+    return explain_connection_error(error.__cause__ or error.__context__)

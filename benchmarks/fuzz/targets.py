@@ -12,32 +12,31 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from pydantic import ValidationError
 
 from benchmarks.fuzz import samples
-from bot.changes.change import Change, FileChange, Status
-from bot.changes.hunks import parse_hunks
+from bot.changes.change import Change, FileChange, FileStatus
+from bot.changes.diff import parse_hunks
 from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
-from bot.changes.snapshot import Entry, Kind, Match, Snapshot, decode
+from bot.changes.snapshot import EntryKind, SearchMatch, Snapshot, TreeEntry, decode
 from bot.ci.boundary import derive_boundary
-from bot.cli.events.from_export import exported_events
-from bot.cli.events.from_sarif import run_events
-from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
+from bot.cli.import_events import exported_events, sarif_events
+from bot.cli.input_files import JsonDocument, read_documents
 from bot.domain.errors import InputError
 from bot.domain.events import numbered
 from bot.domain.gitignore import matches
 from bot.domain.text import decode_text
 from bot.github import markdown
-from bot.github.commands import find_command, own_words
-from bot.github.placement import hunks_of
-from bot.github.webhooks import LONGEST_COMMENT, interpret
+from bot.github.commands import find_command, unquoted_text
+from bot.github.reviews import hunks_of
+from bot.github.webhooks import MAX_COMMENT_CHARS, parse_webhook
 from bot.learning.profiles import replay
 from bot.policy.config_file import parse_config
-from bot.policy.exemplar_file import parse_exemplars
+from bot.policy.exemplars import parse_exemplars
 from bot.policy.load import Policy
 from bot.review.batches import plan_batches
-from bot.review.preprocess import preprocess
-from bot.review.subject import Subject
-from bot.structure.attributes import Attributes
+from bot.review.inputs import ReviewInput
+from bot.review.stages.preprocess import preprocess
+from bot.structure.generated import GitAttributes
 from tests.support.repos import make_change
 
 REPO_URL = "https://github.com/acme/shop"
@@ -59,16 +58,16 @@ class Files(Snapshot):
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._files = files
-        self._entries = {path: Entry(Kind.FILE, path, len(content)) for path, content in files.items()}
+        self._entries = {path: TreeEntry(EntryKind.FILE, path, len(content)) for path, content in files.items()}
 
     @property
-    def entries(self) -> Mapping[str, Entry]:
+    def entries(self) -> Mapping[str, TreeEntry]:
         return self._entries
 
     def read_many(self, paths: Iterable[str]) -> dict[str, bytes]:
         return {path: self._files[path] for path in paths if path in self._files}
 
-    def search(self, pattern: str, limit: int, under: str = "") -> list[Match]:
+    def search(self, pattern: str, limit: int, under: str = "") -> list[SearchMatch]:
         raise NotImplementedError
 
     def files_mentioning(self, words: Sequence[str]) -> dict[str, set[str]]:
@@ -82,19 +81,19 @@ def _patch(content: bytes) -> None:
 
 def _lone_diff(content: bytes) -> None:
     with TemporaryDirectory() as folder, local_change(Path(folder), diff=content) as local:
-        preprocess(Subject(local.change, local.trusted, Policy(), "main"))
+        preprocess(ReviewInput(local.change, local.trusted, Policy(), "main"))
 
 
 def _source(content: bytes) -> None:
     with TemporaryDirectory() as folder:
         change = make_change(folder, {"a.py": samples.SOURCE}, dict.fromkeys(("a.py", "b.ts", "c.lua"), content))
-        plan_batches(preprocess(Subject(change, change.base, Policy(), "main")).reviewed)
+        plan_batches(preprocess(ReviewInput(change, change.base, Policy(), "main")).reviewed)
 
 
 def _ci(path: str, command: str, content: bytes) -> None:
     workflow = json.dumps({"on": "pull_request", "jobs": {"a": {"steps": [{"run": command}]}}}).encode()
     files = Files({".github/workflows/ci.yml": workflow, **dict.fromkeys(PATHS, b""), path: content})
-    change = Change(tuple(FileChange(path, path, Status.MODIFIED) for path in PATHS), files, files)
+    change = Change(tuple(FileChange(path, path, FileStatus.MODIFIED) for path in PATHS), files, files)
     derive_boundary(files, change, PATHS, None, "main", None).model_dump_json()
 
 
@@ -113,15 +112,15 @@ def _exemplars(content: bytes) -> None:
 
 
 def _attributes(content: bytes) -> None:
-    attributes = Attributes(Files({".gitattributes": content}))
+    attributes = GitAttributes(Files({".gitattributes": content}))
     for path in PATHS:
         attributes.get(path, "linguist-generated")
 
 
 def _command(content: bytes) -> None:
-    body = decode(content)[:LONGEST_COMMENT]  # as the webhook cuts it
+    body = decode(content)[:MAX_COMMENT_CHARS]  # as the webhook cuts it
     find_command(body, "keeneye")
-    own_words(body)
+    unquoted_text(body)
 
 
 def _markdown(content: bytes) -> None:
@@ -130,7 +129,7 @@ def _markdown(content: bytes) -> None:
         assert len(markdown.clip(written, len(written) // 2).encode()) <= len(written) // 2
 
 
-def _documents(content: bytes) -> list[Document]:
+def _documents(content: bytes) -> list[JsonDocument]:
     with NamedTemporaryFile() as file:
         file.write(content)
         file.flush()
@@ -139,7 +138,7 @@ def _documents(content: bytes) -> list[Document]:
 
 def _sarif(content: bytes) -> None:
     for run in (run for document in _documents(content) for run in read_runs(document)):
-        for event in run_events(run, "acme/shop"):
+        for event in sarif_events(run, "acme/shop"):
             event.model_dump_json()
 
 
@@ -152,7 +151,7 @@ def _events(content: bytes) -> None:
 def _webhook(content: bytes) -> None:
     for event in ("pull_request", "issue_comment", "check_run", "installation", "installation_repositories"):
         with suppress(ValidationError):
-            if order := interpret(event, content):
+            if order := parse_webhook(event, content):
                 order.task.model_dump_json()
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bot.atomic import write_atomically
-from bot.domain.report import Tokens
+from bot.domain.report import TokenCounts
 from bot.llm.model import Model, Reply, Request, Tier
 
 
@@ -21,14 +21,14 @@ class CachedModel:
     def name(self, tier: Tier) -> str:
         return self.model.name(tier)
 
-    async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+    async def send(self, request: Request, on_usage: Callable[[TokenCounts], None]) -> Reply:
         digest = hashlib.sha256(json.dumps([self.name(request.tier), asdict(request)]).encode()).hexdigest()
         path = self.folder / f"{digest[:24]}.json"
         if path.exists():
             kept = json.loads(path.read_bytes())
-            on_usage(Tokens.model_validate(kept["tokens"]))
+            on_usage(TokenCounts.model_validate(kept["tokens"]))
             return Reply(**kept["reply"])
-        used: list[Tokens] = []
+        used: list[TokenCounts] = []
         self.unanswered += 1
         reply = await self.model.send(request, used.append)
         on_usage(used[-1])

@@ -17,10 +17,10 @@ from answers import CachedModel
 from kinds import Kind, read_kinds
 from team import FINDINGS_A_REVIEW, RATED, Sample, Team
 
-from bot.learning.applying import Decision
-from bot.learning.writing import MAX_VOTES_WAITED_FOR
+from bot.learning.lesson_writing import MAX_VOTES_WAITED_FOR
+from bot.llm.budget import Meter
 from bot.llm.claude import Claude
-from bot.llm.meter import Meter
+from bot.review.stages.learning import LearnedObjection
 from bot.settings import Settings
 
 MIN_NOISE_REMOVED = {30: 0.5, 100: 0.85}
@@ -30,7 +30,7 @@ MAX_DOLLARS_A_REVIEW = 0.01
 MAX_DOLLARS_A_TEAM = 5
 TIMEOUT_SECONDS = 4 * 3600
 
-Judged = list[tuple[Sample, Decision | None]]
+Judged = list[tuple[Sample, LearnedObjection | None]]
 
 
 @dataclass
@@ -132,7 +132,7 @@ def report_effects(results: Sequence[Result]) -> dict[str, bool]:
     return met | {f"at most {MAX_USEFUL_LOST:.0%} of useful findings lost after {votes}": lost <= MAX_USEFUL_LOST}
 
 
-def report_share(name: str, decisions: Sequence[Decision | None]) -> float:
+def report_share(name: str, decisions: Sequence[LearnedObjection | None]) -> float:
     """Prints what became of some findings, and returns the share that was suppressed."""
     covered, total = [each for each in decisions if each], len(decisions) or 1
     suppressed, by_threshold = sum(not each.let_through for each in covered), sum(not each.lesson for each in covered)

@@ -12,12 +12,12 @@ from kinds import Kind, Wording
 from bot.domain.events import Event, EventType, finding_events
 from bot.domain.finding import Finding, Severity
 from bot.domain.gates import Gates
-from bot.learning.applying import LET_THROUGH_EVERY, Committed, Decision, decide
-from bot.learning.cases import Case, apply
 from bot.learning.learned import Learned
+from bot.learning.lesson_writing import write_lessons
 from bot.learning.lessons import Lesson
-from bot.learning.writing import write_lessons
-from bot.llm.meter import Meter
+from bot.learning.votes import Case, apply_event
+from bot.llm.budget import Meter
+from bot.review.stages.learning import LET_THROUGH_EVERY, CommittedPolicy, LearnedObjection, learned_objections
 
 DISLIKED = 4
 NOISE = 0.4
@@ -77,12 +77,14 @@ class Team:
         written = await write_lessons(self.cases, self._lessons or (), (), self._meter)
         self._lessons = self._lessons if written is None else written
 
-    async def review(self, samples: Sequence[Sample]) -> list[Decision | None]:
-        decisions = await decide([each.finding for each in samples], self.learned, Committed(), Gates(), self._meter)
+    async def review(self, samples: Sequence[Sample]) -> list[LearnedObjection | None]:
+        decisions = await learned_objections(
+            [each.finding for each in samples], self.learned, CommittedPolicy(), Gates(), self._meter
+        )
         self._decisions += sum(decision is not None for decision in decisions)
         return decisions
 
-    def vote(self, sample: Sample, decision: Decision | None, down: bool) -> None:
+    def vote(self, sample: Sample, decision: LearnedObjection | None, down: bool) -> None:
         pull = 1 + int(len(self.cases) / (FINDINGS_A_REVIEW * RATED))
         lesson = decision.lesson.id if decision and decision.lesson else None
         [found] = finding_events("acme/shop", f"review-{len(self.cases)}", [sample.finding.but(lesson=lesson)])
@@ -92,7 +94,7 @@ class Team:
         about = {name: found.payload[name] for name in ("result_id", "finding_index", "rule_id")}
         at = _START + timedelta(hours=4 * len(self.cases))
         voted = Event(type=EventType.FEEDBACK_RECEIVED, team_id=found.team_id, timestamp=at, payload=about | said)
-        self.cases.append(apply(apply(None, found.model_copy(update={"timestamp": at})), voted))
+        self.cases.append(apply_event(apply_event(None, found.model_copy(update={"timestamp": at})), voted))
 
     def draw(self) -> Sample:
         """A wording comes back only when its kind has run out of others."""

@@ -1,14 +1,18 @@
-"""The diff model: a change is files, a file is hunks, and a hunk is numbered lines."""
+"""The diff model: a change is files, a file is hunks, and a hunk is numbered lines.
 
-from collections.abc import Iterator
+The files on its two sides are read in groups, which takes few git calls and little memory.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
 
-from bot.changes.snapshot import Kind, Snapshot
+from bot.changes.snapshot import EntryKind, Snapshot
 
 
-class Status(StrEnum):
+class FileStatus(StrEnum):
     ADDED = "added"
     MODIFIED = "modified"
     DELETED = "deleted"
@@ -16,7 +20,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class DiffLine:
     text: str
     """Without the diff's marker and without the line ending."""
     old: int | None
@@ -37,7 +41,7 @@ class Line:
 class Hunk:
     """Changed lines with three lines of context, as GitHub shows them."""
 
-    lines: tuple[Line, ...]
+    lines: tuple[DiffLine, ...]
     section: str = ""
     """Git's guess at the enclosing function."""
 
@@ -48,12 +52,12 @@ class FileChange:
     """At head; for a deleted file, where it was."""
     old_path: str | None
     """At base; None for an added file."""
-    status: Status
+    status: FileStatus
     hunks: tuple[Hunk, ...] = ()
     """Between the two sides' `View`s, of regular files only: one that became a link has just its removed lines."""
-    kind: Kind | None = Kind.FILE
+    kind: EntryKind | None = EntryKind.FILE
     """At head; None for a deleted file."""
-    old_kind: Kind | None = Kind.FILE
+    old_kind: EntryKind | None = EntryKind.FILE
     """At base; None for an added file."""
     mode_change: tuple[str, str] | None = None
     encoding_change: tuple[str, str] | None = None
@@ -73,15 +77,15 @@ class FileChange:
     old_blob_id: str | None = None
 
     @property
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[DiffLine]:
         return (line for hunk in self.hunks for line in hunk.lines)
 
     @cached_property
-    def added(self) -> tuple[Line, ...]:
+    def added(self) -> tuple[DiffLine, ...]:
         return tuple(line for line in self.lines if line.added)
 
     @cached_property
-    def removed(self) -> tuple[Line, ...]:
+    def removed(self) -> tuple[DiffLine, ...]:
         return tuple(line for line in self.lines if line.removed)
 
     def shifted(self, number: int) -> int:
@@ -111,3 +115,52 @@ class Change:
     def touched(self) -> frozenset[str]:
         """Every path that differs, a renamed file's old one included."""
         return frozenset(path for file in self.files for path in (file.path, file.old_path) if path)
+
+
+_MAX_GROUP_BYTES = 4_000_000
+
+T = TypeVar("T")
+
+
+def read_each(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+    """Each path that exists, in order, with None for a file too large to hold."""
+    existing = (path for path in dict.fromkeys(paths) if path in snapshot.entries)
+    for group in _groups(existing, partial(_size, snapshot)):
+        contents = snapshot.read_many(group)
+        yield from ((path, contents.get(path)) for path in group)
+
+
+def read_versions(
+    change: Change, files: Sequence[FileChange]
+) -> Iterator[tuple[FileChange, bytes | None, bytes | None]]:
+    """Each file with its content at head and at base."""
+    for group in _groups(files, lambda file: _size(change.head, file.path) + _size(change.base, file.old_path or "")):
+        head = change.head.read_many(file.path for file in group)
+        base = change.base.read_many(file.old_path for file in group if file.old_path)
+        yield from ((file, head.get(file.path), base.get(file.old_path or "")) for file in group)
+
+
+def within_budget(snapshot: Snapshot, paths: Iterable[str], allowance: int) -> Iterator[str]:
+    """As many of `paths` as fit in `allowance` bytes, favouring the first."""
+    for path in paths:
+        if (size := snapshot.entries[path].size) <= allowance:
+            allowance -= size
+            yield path
+
+
+def _groups(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    group: list[T] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        size += size_of(item)
+        if size > _MAX_GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _size(snapshot: Snapshot, path: str) -> int:
+    entry = snapshot.entries.get(path)
+    return entry.size if entry else 0

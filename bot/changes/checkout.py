@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.changes.process import GitRefusal, inherited, stream_git
+from bot.changes.git import GitCommandError, inherited_env, stream_git
 from bot.domain.errors import InputError
 
 _DEFAULT_BRANCHES = (
@@ -21,7 +21,7 @@ _USER_VARIABLES = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "SUDO_UID", "GIT_CE
 _OVERRIDES = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "", "GIT_NO_REPLACE_OBJECTS": "1"}
 
 
-class NotARepository(InputError):
+class NotARepositoryError(InputError):
     """The folder is not inside a git repository."""
 
 
@@ -48,11 +48,11 @@ class Checkout:
             raise InputError(f"{folder} is not a folder. Give --repo the folder of a git checkout.")
         folder = folder.resolve()
         try:
-            facts = _ask(folder, ["rev-parse", "--is-inside-work-tree", "--show-object-format", "--show-cdup"])
-        except GitRefusal as error:
+            facts = _run_git(folder, ["rev-parse", "--is-inside-work-tree", "--show-object-format", "--show-cdup"])
+        except GitCommandError as error:
             raise _cannot_open(folder, error.complaint) from error
         inside, object_format, *up = facts.split("\n")
-        git_dir, common_dir = (folder / _ask(folder, ["rev-parse", f]) for f in ("--git-dir", "--git-common-dir"))
+        git_dir, common_dir = (folder / _run_git(folder, ["rev-parse", f]) for f in ("--git-dir", "--git-common-dir"))
         root = folder.joinpath(*up).resolve() if inside == "true" else None
         return cls(folder, root, git_dir.resolve(), common_dir.resolve(), object_format)
 
@@ -97,32 +97,34 @@ class Checkout:
 
     def is_on_remote(self, commit: str, remote: str) -> bool:
         """Whether a branch of that remote held the commit when it was last fetched."""
-        return not _ask(self.folder, ["rev-list", "--max-count=1", commit, "--not", f"--remotes={remote}", "--"])
+        return not _run_git(self.folder, ["rev-list", "--max-count=1", commit, "--not", f"--remotes={remote}", "--"])
 
     def settings(self) -> dict[str, str]:
         """Git's configuration as it applies here."""
-        rows = (row.partition("\n") for row in _ask(self.folder, ["config", "--list", "-z"]).split("\0"))
+        rows = (row.partition("\n") for row in _run_git(self.folder, ["config", "--list", "-z"]).split("\0"))
         return {key: value if has_value else "true" for key, has_value, value in rows if key}
 
     def _branch_behind(self, ref: str) -> str:
-        return _ask(self.folder, ["symbolic-ref", "--quiet", "--short", ref], ok=(0, 1))
+        return _run_git(self.folder, ["symbolic-ref", "--quiet", "--short", ref], ok=(0, 1))
 
     def _verify(self, ref: str, *options: str) -> str:
         # Resolving `:path` reads the index, which would start the file system monitor.
         args = ["-c", "core.fsmonitor=false", "rev-parse", "--quiet", "--verify", *options, "--end-of-options", ref]
         try:
-            return _ask(self.folder, args)
-        except GitRefusal:
+            return _run_git(self.folder, args)
+        except GitCommandError:
             return ""
 
 
-def _ask(folder: Path, args: Sequence[str], ok: Container[int] = (0,)) -> str:
-    env = inherited(*_USER_VARIABLES, *(name for name in os.environ if name.startswith("GIT_CONFIG_"))) | _OVERRIDES
+def _run_git(folder: Path, args: Sequence[str], ok: Container[int] = (0,)) -> str:
+    env = inherited_env(*_USER_VARIABLES, *(name for name in os.environ if name.startswith("GIT_CONFIG_"))) | _OVERRIDES
     with stream_git(args, cwd=folder, env=env, ok=ok) as output:
         return os.fsdecode(output.read()).removesuffix("\n")
 
 
 def _cannot_open(folder: Path, complaint: str) -> InputError:
     if "not a git repository" in complaint:
-        return NotARepository(f"{folder} is not in a git repository. Run this in a checkout, or name one with --repo.")
+        return NotARepositoryError(
+            f"{folder} is not in a git repository. Run this in a checkout, or name one with --repo."
+        )
     return InputError(f"Git will not open {folder}: {complaint}")

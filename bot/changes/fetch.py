@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from bot.changes.git import Git
-from bot.changes.process import GitError, GitRefusal, inherited
+from bot.changes.git import Git, GitCommandError, GitError, inherited_env
 from bot.domain.errors import InputError
 from bot.network import CERTIFICATE_ADVICE
 
@@ -26,7 +25,7 @@ _DENIED = re.compile(
 )
 _COMMIT_REFUSED = re.compile(r"not our ref|unadvertised object")
 _NO_SUCH_REF = re.compile(r"couldn't find remote ref (\S+)")
-_HOST_TROUBLE = re.compile(r"unable to access|RPC failed|remote error|early EOF|unexpected disconnect")
+_HOST_FAILURE = re.compile(r"unable to access|RPC failed|remote error|early EOF|unexpected disconnect")
 
 
 @dataclass(frozen=True)
@@ -35,15 +34,15 @@ class Remote:
     token: str | None = field(default=None, repr=False)
 
 
-class FetchDenied(GitError):
+class FetchDeniedError(GitError):
     """The host answered 401, 403 or 404. Trying again helps only if the token is young."""
 
 
-class HostUnavailable(GitError):
+class HostUnavailableError(GitError):
     """The host could not be reached, or broke off."""
 
 
-class NotOnHost(GitError):
+class CommitNotFoundError(GitError):
     """The host does not have, or will not hand over, a commit that was asked for."""
 
 
@@ -52,21 +51,21 @@ def fetch(git: Git, remote: Remote, refspecs: Sequence[str], options: Sequence[s
     args = ("fetch", *fixed, *options, "--end-of-options", remote.url, *refspecs)
     try:
         _connected(git, remote).run(*args, timeout=_TIMEOUT_SECONDS)
-    except GitRefusal as error:
-        raise _explained(error.complaint) from None
+    except GitCommandError as error:
+        raise _fetch_error(error.complaint) from None
 
 
 def remote_tip(git: Git, remote: Remote, ref: str) -> str:
     """The commit that the host's `ref` is at, or nothing if it has no such ref."""
     try:
         listed = _connected(git, remote).text("ls-remote", "--end-of-options", remote.url, ref)
-    except GitRefusal as error:
-        raise _explained(error.complaint) from None
+    except GitCommandError as error:
+        raise _fetch_error(error.complaint) from None
     return next((line.split()[0] for line in listed.splitlines() if line.split()[1:] == [ref]), "")
 
 
 def _connected(git: Git, remote: Remote) -> Git:
-    env = inherited(*_PROXY_VARIABLES, *_CA_VARIABLES)
+    env = inherited_env(*_PROXY_VARIABLES, *_CA_VARIABLES)
     if "SSL_CERT_FILE" in env:  # Python reads this one, and many builds of git do not.
         env.setdefault("GIT_SSL_CAINFO", env["SSL_CERT_FILE"])
     scheme = urlsplit(remote.url).scheme
@@ -78,9 +77,9 @@ def _connected(git: Git, remote: Remote) -> Git:
     return git.using(config=config, env=env)
 
 
-def _explained(complaint: str) -> Exception:
+def _fetch_error(complaint: str) -> Exception:
     if _DENIED.search(complaint):
-        return FetchDenied(
+        return FetchDeniedError(
             "The host refused to send the repository. Check that it still exists and that Keeneye may read its "
             "contents (the Contents permission)."
         )
@@ -89,8 +88,8 @@ def _explained(complaint: str) -> Exception:
         branch = missing[1].removeprefix("refs/heads/")
         return InputError(f"The branch {branch!r} no longer exists. Restore it, or choose another base branch.")
     if missing or _COMMIT_REFUSED.search(complaint):
-        return NotOnHost("The host does not have the pull request's commits yet, or no longer has them.")
-    if _HOST_TROUBLE.search(complaint):
+        return CommitNotFoundError("The host does not have the pull request's commits yet, or no longer has them.")
+    if _HOST_FAILURE.search(complaint):
         advice = f" {CERTIFICATE_ADVICE}" if "certificate" in complaint else ""
-        return HostUnavailable(f"The repository could not be fetched: {complaint}{advice}")
-    return GitRefusal("fetch", complaint)
+        return HostUnavailableError(f"The repository could not be fetched: {complaint}{advice}")
+    return GitCommandError("fetch", complaint)

@@ -1,14 +1,125 @@
-"""Git on one repository, cut off from the machine's configuration and from this process's secrets."""
+"""Runs git under a deadline, cut off from the machine's configuration and from this process's secrets.
+
+A failure becomes a `GitError` whose message is safe to show. Throwaway trees name their files by number, so that no
+real path, mode or attribute affects a diff or a search.
+"""
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
-from bot.changes.process import TIMEOUT_SECONDS, GitError, inherited, stream_git
+TIMEOUT_SECONDS = 120.0
+_MAX_STDERR_CHARS = 600
+
+
+class GitError(Exception):
+    """Git failed, and another try may succeed. The message holds no credential and is safe to show."""
+
+
+class GitTimeoutError(GitError):
+    """Git was stopped at its deadline."""
+
+
+class GitCommandError(GitError):
+    """Git ran to its end and reported a failure."""
+
+    def __init__(self, command: str, complaint: str) -> None:
+        super().__init__(f"git {command} failed: {complaint or 'it gave no reason'}")
+        self.complaint = complaint
+
+
+@contextmanager
+def stream_git(
+    args: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    timeout: float = TIMEOUT_SECONDS,
+    ok: Container[int] = (0,),
+    on_stderr: Callable[[bytes], None] = lambda _: None,
+) -> Iterator[IO[bytes]]:
+    """Git's output as it comes. A reader that stops before the end stops git, and that is no failure."""
+    with ExitStack() as stack:
+        try:
+            # Files rather than pipes, so that neither side can block the other.
+            given, errors = stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile())
+            given.write(stdin)
+            given.seek(0)
+            process = subprocess.Popen(
+                ["git", *args], cwd=cwd, env=env, stdin=given, stdout=subprocess.PIPE, stderr=errors,
+                start_new_session=True,
+            )  # fmt: skip
+        except OSError as error:
+            hint = " Install git and put it on the PATH." if error.filename == "git" else ""
+            raise GitError(f"git could not be started: {error.strerror}.{hint}") from error
+        stack.enter_context(process)
+        stack.callback(_stop, process)
+        expired = stack.enter_context(_deadline(process, timeout))
+        assert process.stdout is not None
+        yield process.stdout
+        abandoned = bool(process.stdout.read(1))
+        succeeded = abandoned or process.wait() in ok
+        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 16_384))
+        on_stderr(stderr := errors.read())
+        if succeeded:
+            return
+        if expired.is_set():
+            raise GitTimeoutError(f"git {args[0]} did not finish within {timeout:g} seconds.")
+        raise GitCommandError(args[0], _sanitise_stderr(stderr, env))
+
+
+def inherited_env(*names: str) -> dict[str, str]:
+    """The named variables of this process, and those without which no program runs."""
+    return {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TMPDIR", *names) if name in os.environ}
+
+
+@contextmanager
+def _deadline(process: subprocess.Popen[bytes], seconds: float) -> Iterator[threading.Event]:
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        _stop(process)
+
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield expired
+    finally:
+        timer.cancel()
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is not None:
+        return
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)  # A fetch has children of its own.
+
+
+def _sanitise_stderr(stderr: bytes, env: Mapping[str, str]) -> str:
+    # What a server says may echo the request, so its lines are left out.
+    lines = (line for line in stderr.decode(errors="replace").split("\n") if not line.startswith(("remote:", "hint:")))
+    text = " ".join(re.sub(r"^(fatal|error): ", "", line) for line in lines)
+    if git_dir := env.get("GIT_DIR"):
+        text = text.replace(git_dir, "<repository>")
+    text = re.sub(r"://[^/\s]*@", "://", text)
+    text = re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()
+    return text if len(text) <= _MAX_STDERR_CHARS else f"…{text[-_MAX_STDERR_CHARS:]}"
+
 
 _ENVIRONMENT = {
     "HOME": os.devnull,
@@ -108,7 +219,7 @@ class Git:
 
     def _environment(self) -> dict[str, str]:
         config = {**_CONFIG, **self.config}
-        env = {**inherited(), **_ENVIRONMENT, "GIT_DIR": str(self.git_dir.absolute()), **self.env}
+        env = {**inherited_env(), **_ENVIRONMENT, "GIT_DIR": str(self.git_dir.absolute()), **self.env}
         env["GIT_CONFIG_COUNT"] = str(len(config))
         for number, (key, value) in enumerate(config.items()):
             env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = key, value
@@ -133,3 +244,35 @@ def _skip(output: IO[bytes], count: int) -> bool:
     while count and (chunk := output.read(min(count, 1 << 20))):
         count -= len(chunk)
     return count == 0
+
+
+@dataclass(frozen=True)
+class NumberedTrees:
+    git: Git
+    """Sees the repository's objects and those that are added here."""
+    folder: Path
+
+    def store(self, contents: Iterable[bytes]) -> list[str]:
+        """Adds each as a blob, holding one at a time, and returns their ids."""
+        paths = []
+        for number, content in enumerate(contents):
+            paths.append(path := self.folder / f"content-{number}")
+            path.write_bytes(content)
+        listing = b"".join(bytes(path) + b"\n" for path in paths)
+        options = ("-w", "--no-filters", "--stdin-paths")
+        return self.git.text("hash-object", *options, stdin=listing).split() if paths else []
+
+    def tree(self, blobs: Sequence[str | None]) -> str:
+        """The id of a tree in which each blob is named by its index."""
+        rows = "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(blobs) if blob)
+        return self.git.text("mktree", "--missing", stdin=rows.encode())
+
+
+@contextmanager
+def numbered_trees(git: Git) -> Iterator[NumberedTrees]:
+    """Nothing is written to `git`'s own repository."""
+    with TemporaryDirectory(prefix="keeneye-") as objects:
+        alternates = Path(objects, "info", "alternates")
+        alternates.parent.mkdir()
+        alternates.write_bytes(bytes(git.git_dir.absolute() / "objects"))
+        yield NumberedTrees(git.using(env={"GIT_OBJECT_DIRECTORY": objects}), Path(objects))

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from bot.changes.content import MAX_FILE_BYTES
 from bot.changes.diff import parse_raw
 from bot.changes.git import Git, decode_path
-from bot.changes.git_snapshot import kind_of
-from bot.changes.snapshot import Kind, Snapshot, decode
+from bot.changes.snapshot import EntryKind, Snapshot, decode, kind_of
 from bot.domain.intent import Intent
 
 _MAX_MESSAGES = 50
@@ -67,7 +66,7 @@ def earlier_versions(git: Git, commit: str | None, present: Snapshot, path: str)
     options = ("--first-parent", "-m", "--root", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=")
     log = git.run("log", *options, f"--max-count={_MAX_VERSIONS + 1}", commit, "--", path)
     now = entry.blob_id if (entry := present.entries.get(path)) else None
-    versions = (new for _, new in parse_raw(log) if new and new.path == path and kind_of(new.mode) is Kind.FILE)
+    versions = (new for _, new in parse_raw(log) if new and new.path == path and kind_of(new.mode) is EntryKind.FILE)
     ids = [version.blob_id for version in versions if version.blob_id != now][:_MAX_VERSIONS]
     for blob in dict.fromkeys(ids):
         yield from [content for _, size, content in git.blobs([blob], MAX_FILE_BYTES) if size <= MAX_FILE_BYTES]

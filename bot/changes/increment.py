@@ -14,7 +14,7 @@ from bot.changes.snapshot import Snapshot
 from bot.domain.value import Value
 
 
-class Edit(Value):
+class EditDigest(Value):
     """Digests of one unbroken run of changed lines, and of the line on each side: the same text in another place is
     another edit."""
 
@@ -25,18 +25,20 @@ class Edit(Value):
     added: str
 
 
-class Patch(Value):
+class ReviewedPatch(Value):
     """Enough of one file's reviewed diff to recognise it, and its edits, after the commits are gone."""
 
     id: str
     base_blob: str | None
-    edits: tuple[Edit, ...]
+    edits: tuple[EditDigest, ...]
     uses: Mapping[str, str] | None = None
     """The digest of each definition that its code uses, by address. None if they were not recorded."""
 
 
-def patch_of(file: FileChange, base: Snapshot, uses: Mapping[str, str]) -> Patch:
-    return Patch(id=patch_id(file), base_blob=_blob(base, file.old_path), edits=tuple(_edits(*file.hunks)), uses=uses)
+def patch_of(file: FileChange, base: Snapshot, uses: Mapping[str, str]) -> ReviewedPatch:
+    return ReviewedPatch(
+        id=patch_id(file), base_blob=_blob(base, file.old_path), edits=tuple(_edits(*file.hunks)), uses=uses
+    )
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,16 @@ class Increment:
     """A change, set against the patches that were reviewed. When in doubt, a file's whole diff is new."""
 
     change: Change
-    reviewed: Mapping[str, Patch]
+    reviewed: Mapping[str, ReviewedPatch]
     pushed: Change | None
     """From the reviewed head to this one, if the reviewed head can still be read."""
 
-    def patch_for(self, file: FileChange) -> Patch | None:
+    def patch_for(self, file: FileChange) -> ReviewedPatch | None:
         """What was reviewed of the file, perhaps under another name."""
         step = self._steps.get(file.path)
         return self.reviewed.get(step.old_path or "" if step else file.path)
 
-    def authors_step(self, file: FileChange) -> FileChange | None:
+    def pushed_by_author(self, file: FileChange) -> FileChange | None:
         """What the push did to a reviewed file that the base branch left alone."""
         seen, step = self.patch_for(file), self._steps.get(file.path)
         if seen and step and not step.unreadable and seen.base_blob == _blob(self.change.base, file.old_path):
@@ -65,7 +67,7 @@ class Increment:
         seen, step = self.patch_for(file), self._steps.get(file.path)
         if seen is None:
             return [file]
-        if authors := self.authors_step(file):
+        if authors := self.pushed_by_author(file):
             return [] if authors.outputs_only else [authors]
         edits = list(_edits(*file.hunks))
         before, now = Counter(seen.edits), Counter(edits)
@@ -80,7 +82,7 @@ class Increment:
         seen, step = self.patch_for(file), self._steps.get(file.path)
         if not seen or not step:
             return [file]
-        if not self.authors_step(file):
+        if not self.pushed_by_author(file):
             return [file, *_undoing(step, Counter(seen.edits) - Counter(_edits(*file.hunks)))]
         shown = {edit.removed for edit in _edits(*file.hunks)} | {_digest([])}
         return [file, *_part_with(step, lambda edit: edit.removed not in shown)]
@@ -115,39 +117,39 @@ class Increment:
     def _steps(self) -> Mapping[str, FileChange]:
         return self.pushed.by_path if self.pushed else {}
 
-    def _departures(self) -> Iterator[tuple[FileChange, Patch]]:
+    def _departures(self) -> Iterator[tuple[FileChange, ReviewedPatch]]:
         for path, step in self._steps.items():
             if path not in self.change.by_path and (seen := self.reviewed.get(step.old_path or path)):
                 yield step, seen
 
-    def _is_as_it_was(self, step: FileChange, seen: Patch) -> bool:
+    def _is_as_it_was(self, step: FileChange, seen: ReviewedPatch) -> bool:
         return not step.unreadable and seen.base_blob == _blob(self.change.head, step.path)
 
 
-def _in_place(before: Sequence[Edit], now: Sequence[Edit], step: FileChange) -> bool:
+def _in_place(before: Sequence[EditDigest], now: Sequence[EditDigest], step: FileChange) -> bool:
     """The base branch may change the line on one side of an edit. A move changes both, or shows in the push."""
     anchored = all(old.above == new.above or old.below == new.below for old, new in zip(before, now, strict=True))
     return anchored and not step.unreadable and not _undoing(step, before)
 
 
-def _undoing(step: FileChange, edits: Collection[Edit]) -> list[FileChange]:
+def _undoing(step: FileChange, edits: Collection[EditDigest]) -> list[FileChange]:
     opposites = {(edit.added, edit.removed) for edit in edits}
     return _part_with(step, lambda edit: (edit.removed, edit.added) in opposites)
 
 
-def _part_with(file: FileChange, wanted: Callable[[Edit], bool]) -> list[FileChange]:
+def _part_with(file: FileChange, wanted: Callable[[EditDigest], bool]) -> list[FileChange]:
     hunks = tuple(hunk for hunk in file.hunks if any(map(wanted, _edits(hunk))))
     return [replace(file, hunks=hunks)] if hunks else []
 
 
-def _edits(*hunks: Hunk) -> Iterator[Edit]:
+def _edits(*hunks: Hunk) -> Iterator[EditDigest]:
     for hunk in hunks:
         start = 0
         for changed, group in groupby(hunk.lines, lambda line: line.added or line.removed):
             run = list(group)
             end = start + len(run)
             if changed:
-                yield Edit(
+                yield EditDigest(
                     above=_digest([line.text for line in hunk.lines[max(0, start - 1) : start]]),
                     text=_digest([(line.added, line.text) for line in run]),
                     below=_digest([line.text for line in hunk.lines[end : end + 1]]),

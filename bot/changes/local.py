@@ -8,22 +8,20 @@ from pathlib import Path
 
 from bot.changes import history
 from bot.changes.change import Change
-from bot.changes.checkout import Checkout, NotARepository, Revision
+from bot.changes.checkout import Checkout, NotARepositoryError, Revision
 from bot.changes.diff import load_change
 from bot.changes.git import Git
-from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.patch_alone import change_from_hunks
-from bot.changes.patch_apply import change_in_repository
-from bot.changes.patch_file import PatchFile, read_patch_file
+from bot.changes.patch_apply import change_from_hunks, change_in_repository
+from bot.changes.patch_file import ParsedDiff, read_patch_file
 from bot.changes.scratch import WorkingTree, capture_working_tree, empty_tree, scratch_repository
-from bot.changes.snapshot import Snapshot
+from bot.changes.snapshot import GitSnapshot, Snapshot
 from bot.domain.errors import InputError
 from bot.domain.intent import Intent
-from bot.domain.structure import SkippedFile
+from bot.domain.report import SkippedFile
 
 WORKTREE = "worktree"
 """As the policy, it means the files as they now are on disk."""
-SHORTEST_COMMIT_ID = 4  # git takes no shorter abbreviation
+MIN_COMMIT_ID_CHARS = 4  # git takes no shorter abbreviation
 
 
 @dataclass(frozen=True)
@@ -58,13 +56,13 @@ def local_change(
     patch_file = None if diff is None else read_patch_file(diff)
     try:
         checkout = Checkout.find(repo)
-    except NotARepository:
+    except NotARepositoryError:
         if patch_file is None or (base, head, policy) != (None, None, None):
             raise
         checkout = None
     with scratch_repository(checkout) as git:
         if checkout:
-            request = _Request(git, checkout, base, head, policy)
+            request = _LocalChangeLoader(git, checkout, base, head, policy)
             yield request.branch() if patch_file is None else request.diff(patch_file)
         else:
             assert patch_file is not None
@@ -90,7 +88,7 @@ def open_default_branch(folder: Path) -> Iterator[history.Branch]:
         yield history.Branch(git, branch.commit)
 
 
-def _without_repository(git: Git, patch_file: PatchFile) -> LocalChange:
+def _without_repository(git: Git, patch_file: ParsedDiff) -> LocalChange:
     return LocalChange(
         change=change_from_hunks(git, patch_file.patches),
         trusted=GitSnapshot(git, empty_tree(git)),
@@ -104,7 +102,7 @@ def _without_repository(git: Git, patch_file: PatchFile) -> LocalChange:
     )
 
 
-class _Request:
+class _LocalChangeLoader:
     """The user's options, resolved in one checkout."""
 
     def __init__(self, git: Git, checkout: Checkout, base: str | None, head: str | None, policy: str | None) -> None:
@@ -130,7 +128,7 @@ class _Request:
             return local
         return replace(local, left_out=self._working_tree.left_out, uncommitted=self._is_dirty)
 
-    def diff(self, patch_file: PatchFile) -> LocalChange:
+    def diff(self, patch_file: ParsedDiff) -> LocalChange:
         root = self._checkout.root
         trees = [self._working_tree.tree] if root and not self._head else []
         trees += (self._tree_of(revision) for revision in (self._head or self._current, self._base) if revision)
@@ -188,7 +186,7 @@ class _Request:
 
     def _branch_name(self) -> str:
         tip = self._head if self._head and self._head.name != "HEAD" else self._current
-        if tip is None or (len(tip.name) >= SHORTEST_COMMIT_ID and tip.commit.startswith(tip.name)):
+        if tip is None or (len(tip.name) >= MIN_COMMIT_ID_CHARS and tip.commit.startswith(tip.name)):
             return ""
         return tip.name
 

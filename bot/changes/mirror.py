@@ -1,12 +1,19 @@
-"""A bare cache of one hosted repository, holding as little history as its pull requests need."""
+"""Keeps a bare copy of each hosted repository, within a disk budget.
+
+A mirror holds as little history as its pull requests need. Its users hold a file lock, so a process that dies lets go
+by itself.
+"""
 
 import errno
 import hashlib
+import logging
+import os
 import re
 import shutil
+import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,44 +22,99 @@ from typing import IO
 import filelock
 
 from bot.atomic import write_atomically
-from bot.changes import mirror_use
-from bot.changes.fetch import NotOnHost, Remote, fetch
-from bot.changes.git import Git, is_object_id
-from bot.changes.process import GitError, GitRefusal
+from bot.changes.fetch import CommitNotFoundError, Remote, fetch
+from bot.changes.git import Git, GitCommandError, GitError, is_object_id
 from bot.domain.errors import InputError
 
-REMOVED = ".removed"
+log = logging.getLogger(__name__)
+
+if sys.platform != "win32":
+    import fcntl
+
+IN_USE_FILE = "in-use"
+"""The file in a mirror that its users lock. It was last modified when the last of them came."""
+
+
+def lock_shared(mirror: Path) -> IO[bytes]:
+    """Keeps the mirror from being removed until the result is closed. Waits for whoever has it alone."""
+    while True:
+        mirror.mkdir(parents=True, exist_ok=True)
+        try:
+            file = (mirror / IN_USE_FILE).open("a+b")
+        except FileNotFoundError:  # it was removed this very moment
+            continue
+        if sys.platform != "win32":
+            fcntl.flock(file, fcntl.LOCK_SH)
+        if _is_current(file, mirror):
+            os.utime(mirror / IN_USE_FILE)
+            return file
+        file.close()
+
+
+@contextmanager
+def try_lock_exclusive(mirror: Path) -> Iterator[bool]:
+    """True if nobody is using the mirror, and then nobody can begin to. Never waits."""
+    # Opened for writing, or NFS would refuse the lock.
+    with (mirror / IN_USE_FILE).open("a+b") as file:
+        yield _try_flock(file) and _is_current(file, mirror)
+
+
+def last_used(mirror: Path) -> float:
+    try:
+        return (mirror / IN_USE_FILE).stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
+def _try_flock(file: IO[bytes]) -> bool:
+    if sys.platform == "win32":  # it has no shared locks, so any mirror may be in use
+        return False
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _is_current(file: IO[bytes], mirror: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), (mirror / IN_USE_FILE).stat())
+    except FileNotFoundError:
+        return False
+
+
+REMOVED_SUFFIX = ".removed"
 """Ends the name of a mirror that is being deleted."""
 
 _DEPTHS = (32, 160, 1280, 10_240, 81_920, 655_360)
-_PATIENCE_SECONDS = 1800
+_TIMEOUT_SECONDS = 1800
 _LEFTOVERS = (
     *("*.lock", "*.tmp", "gc.pid", "refs/**/*.lock", "objects/*.lock", "objects/info/**/*.lock"),
     *("objects/pack/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep"),
 )
-_NO_ROOM = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded")
+_DISK_FULL = re.compile(r"No space left on device|Out of diskspace|Disk quota exceeded")
 _FULL_BELOW_BYTES = 1 << 20
 _PULL_REF = "refs/keeneye/pull"
 _NEVER_IN_A_BRANCH_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$|^$")
 
 
-class HeadMoved(GitError):
+class HeadMovedError(GitError):
     """The pull request now has another head, and the one that was asked for cannot be fetched."""
 
 
-class DiskFull(GitError):
+class DiskFullError(GitError):
     def __init__(self) -> None:
         super().__init__(
             "The disk that holds Keeneye's copy of the repository is full. Whoever runs Keeneye must make room on it."
         )
 
 
-class UnrelatedHistories(InputError):
+class UnrelatedHistoriesError(InputError):
     """The head and the base branch share no commit."""
 
 
 @dataclass(frozen=True)
-class Fetched:
+class FetchedPull:
     git: Git
     head: str
     merge_base: str
@@ -61,7 +123,7 @@ class Fetched:
 
 
 @dataclass(frozen=True)
-class _Pull:
+class _PullRefs:
     remote: Remote
     number: int
     head: str
@@ -91,8 +153,8 @@ class Mirror:
 
     def hold(self) -> IO[bytes]:
         """The mirror is not removed until the result is closed. Hold it from before a fetch until the last read."""
-        with _writing():
-            return mirror_use.share(self._path)
+        with _translate_write_errors():
+            return lock_shared(self._path)
 
     def fetch_pull(
         self,
@@ -102,18 +164,18 @@ class Mirror:
         base_branch: str,
         default_branch: str,
         base_commit: str | None = None,
-    ) -> Fetched:
-        """Raises FetchDenied, HeadMoved or an InputError where a retry is pointless, and otherwise GitError.
+    ) -> FetchedPull:
+        """Raises FetchDenied, HeadMovedError or an InputError where a retry is pointless, and otherwise GitError.
 
         `base_commit` stands in for the base branch's tip, which after a merge would hold the change itself.
         """
-        pull = _Pull(remote, number, head_sha, base_branch, default_branch, base_commit)
+        pull = _PullRefs(remote, number, head_sha, base_branch, default_branch, base_commit)
         _validate(pull)
         with self.hold(), self._locked():
             self._prepare()
             try:
                 return self._update(pull)
-            except GitRefusal as error:
+            except GitCommandError as error:
                 if self._is_out_of_room(error) or self._is_sound():
                     raise
             self._rebuild()
@@ -121,9 +183,9 @@ class Mirror:
 
     def remove(self) -> bool:
         """False if it is in use, or gone already."""
-        aside = self._path.with_name(f"{uuid.uuid4().hex}{REMOVED}")
+        aside = self._path.with_name(f"{uuid.uuid4().hex}{REMOVED_SUFFIX}")
         try:
-            with mirror_use.alone(self._path) as alone:
+            with try_lock_exclusive(self._path) as alone:
                 if not alone:
                     return False
                 self._lock.unlink(missing_ok=True)
@@ -137,7 +199,7 @@ class Mirror:
         """Once a ref has gone unwanted for so long, all that have for half as long go, which makes repacking rare."""
         if max(self._ages().values(), default=0) < keep_seconds:
             return
-        with mirror_use.alone(self._path) as alone, self._locked():
+        with try_lock_exclusive(self._path) as alone, self._locked():
             self._prepare()
             ages = self._ages()
             old = {ref for ref, age in ages.items() if age >= keep_seconds / 2}
@@ -147,7 +209,7 @@ class Mirror:
             for ref in old:
                 (self._wanted / ref).unlink()
             # A reader may be on a commit that no ref leads to any more.
-            self._git.run("gc", "--quiet", f"--prune={'now' if alone else '2.weeks.ago'}", timeout=_PATIENCE_SECONDS)
+            self._git.run("gc", "--quiet", f"--prune={'now' if alone else '2.weeks.ago'}", timeout=_TIMEOUT_SECONDS)
 
     def _ages(self) -> dict[str, float]:
         marks = self._wanted.glob("refs/keeneye/*/*")
@@ -155,19 +217,19 @@ class Mirror:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        with _writing(), filelock.FileLock(self._lock, timeout=_PATIENCE_SECONDS, poll_interval=0.01):
+        with _translate_write_errors(), filelock.FileLock(self._lock, timeout=_TIMEOUT_SECONDS, poll_interval=0.01):
             try:
                 yield
             except GitError as error:
                 if not self._is_out_of_room(error):
                     raise
                 self._clear_leftovers()  # half a pack would keep the disk full for everyone
-                raise DiskFull from error
+                raise DiskFullError from error
 
     def _is_out_of_room(self, error: GitError) -> bool:
         # Git's complaint is lost if the file that takes it is on the same disk.
-        unexplained = isinstance(error, GitRefusal) and shutil.disk_usage(self._path).free < _FULL_BELOW_BYTES
-        return unexplained or bool(_NO_ROOM.search(str(error)))
+        unexplained = isinstance(error, GitCommandError) and shutil.disk_usage(self._path).free < _FULL_BELOW_BYTES
+        return unexplained or bool(_DISK_FULL.search(str(error)))
 
     def _clear_leftovers(self) -> None:
         # We hold the only lock that counts, so whatever git left half done belongs to a process that died.
@@ -183,8 +245,8 @@ class Mirror:
 
     def _is_sound(self) -> bool:
         try:
-            self._git.run("fsck", "--no-dangling", "--no-progress", timeout=_PATIENCE_SECONDS)
-        except GitRefusal:
+            self._git.run("fsck", "--no-dangling", "--no-progress", timeout=_TIMEOUT_SECONDS)
+        except GitCommandError:
             return False
         return True
 
@@ -192,11 +254,11 @@ class Mirror:
         for entry in self._path.iterdir():
             if entry.is_dir():
                 shutil.rmtree(entry)
-            elif entry.name != mirror_use.IN_USE:
+            elif entry.name != IN_USE_FILE:
                 entry.unlink()
         Git.create(self._path)
 
-    def _update(self, pull: _Pull) -> Fetched:
+    def _update(self, pull: _PullRefs) -> FetchedPull:
         for ref in (pull.kept, pull.base, _branch_ref(pull.default_branch)):
             (self._wanted / ref).parent.mkdir(parents=True, exist_ok=True)
             (self._wanted / ref).touch()
@@ -206,17 +268,17 @@ class Mirror:
             merge_base, proven = self._merge_base(pull)
             if proven:
                 break
-        with suppress(GitRefusal):  # in the foreground, so that it ends inside the lock
-            self._git.using(config={"gc.autoDetach": "false"}).run("gc", "--auto", "--quiet", timeout=_PATIENCE_SECONDS)
+        with suppress(GitCommandError):  # in the foreground, so that it ends inside the lock
+            self._git.using(config={"gc.autoDetach": "false"}).run("gc", "--auto", "--quiet", timeout=_TIMEOUT_SECONDS)
         if merge_base is None:
-            raise UnrelatedHistories(
+            raise UnrelatedHistoriesError(
                 f"This pull request shares no history with {pull.base_branch!r}, so there is no change to review. "
                 "Rebase it onto that branch."
             )
         trusted = self._git.text("rev-parse", "--verify", _branch_ref(pull.default_branch))
         # Fails if an object has been lost, which a fetch with nothing new to get does not notice.
         self._git.run("rev-list", "--quiet", "--objects", "--no-walk", pull.head, merge_base, trusted, "--")
-        return Fetched(self._git, pull.head, merge_base, trusted)
+        return FetchedPull(self._git, pull.head, merge_base, trusted)
 
     @contextmanager
     def _keeping_history(self) -> Iterator[None]:
@@ -237,19 +299,19 @@ class Mirror:
     def _cut_off(self) -> set[bytes]:
         return set(self._shallow.read_bytes().split()) if self._shallow.exists() else set()
 
-    def _fetch(self, pull: _Pull, options: list[str]) -> None:
+    def _fetch(self, pull: _PullRefs, options: list[str]) -> None:
         base = pull.base_commit or f"refs/heads/{pull.base_branch}"
         branches = {f"+{base}:{pull.base}", f"+refs/heads/{pull.default_branch}:{_branch_ref(pull.default_branch)}"}
         try:
             fetch(self._git, pull.remote, [f"+{pull.head}:{pull.kept}", *branches], options)
-        except NotOnHost:
+        except CommitNotFoundError:
             fetch(self._git, pull.remote, [f"+refs/pull/{pull.number}/head:{_PULL_REF}", *branches], options)
             found = self._git.text("rev-parse", "--verify", _PULL_REF)
             if found != pull.head:
-                raise HeadMoved(f"The pull request's head is now {found[:7]}, not {pull.head[:7]}.") from None
+                raise HeadMovedError(f"The pull request's head is now {found[:7]}, not {pull.head[:7]}.") from None
             self._git.run("update-ref", pull.kept, pull.head)
 
-    def _merge_base(self, pull: _Pull) -> tuple[str | None, bool]:
+    def _merge_base(self, pull: _PullRefs) -> tuple[str | None, bool]:
         """The best answer so far, and whether it is final: no history is cut off between it and the two tips."""
         tips = pull.base, pull.head
         bases = self._git.text("merge-base", "--all", *tips, ok=(0, 1)).split()
@@ -259,18 +321,18 @@ class Mirror:
 
 
 @contextmanager
-def _writing() -> Iterator[None]:
+def _translate_write_errors() -> Iterator[None]:
     try:
         yield
     except filelock.Timeout as error:
         raise GitError("Another fetch of this repository is taking too long.") from error
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise DiskFull from error
+            raise DiskFullError from error
         raise GitError(f"The repository's mirror could not be written: {error.strerror}.") from error
 
 
-def _validate(pull: _Pull) -> None:
+def _validate(pull: _PullRefs) -> None:
     if not is_object_id(pull.head):
         raise InputError(f"{pull.head!r} is not a commit id. Give all of its hexadecimal digits.")
     for name in (pull.base_branch, pull.default_branch):
@@ -281,3 +343,61 @@ def _validate(pull: _Pull) -> None:
 def _branch_ref(name: str) -> str:
     """By digest, because `a` and `a/b`, or on some disks `A` and `a`, cannot both be refs."""
     return f"refs/keeneye/branches/{hashlib.sha256(name.encode()).hexdigest()[:32]}"
+
+
+# The database may be on the same disk, and it is not a cache. The smaller of the two is left free.
+RESERVE_BYTES, RESERVE_SHARE = 10**9, 0.05
+
+
+def mirrors_in(folder: Path) -> list[Path]:
+    """The least recently used first."""
+    return sorted((path for path in folder.glob("*.git") if path.stem.isdecimal() and path.is_dir()), key=last_used)
+
+
+def trim_to_budget(folder: Path, budget_bytes: float, keep_seconds: float, unwanted: Container[Path] = ()) -> None:
+    """A mirror that is in use stays, whatever that does to the budget."""
+    for remains in folder.glob(f"*{REMOVED_SUFFIX}"):
+        shutil.rmtree(remains, ignore_errors=True)
+    sizes = {}
+    for path in mirrors_in(folder):
+        if (path in unwanted or last_used(path) < time.time() - keep_seconds) and _remove(path):
+            continue
+        try:
+            Mirror(path).drop_old_heads(keep_seconds)
+        except (GitError, OSError) as error:
+            log.warning("The mirror %s could not be tidied: %s", path, error)
+        sizes[path] = _disk_usage(path)
+    excess = max(sum(sizes.values()) - budget_bytes, _shortfall(folder)) if sizes else 0
+    for path, size in sizes.items():
+        if excess > 0 and _remove(path):
+            excess -= size
+
+
+def remove_idle(paths: Iterable[Path]) -> int:
+    return sum(map(_remove, paths))
+
+
+def _remove(path: Path) -> bool:
+    try:
+        removed = Mirror(path).remove()
+    except OSError as error:
+        log.warning("The mirror %s could not be removed: %s", path, error)
+        return False
+    if removed:
+        log.info("Removed the mirror %s.", path)
+    return removed
+
+
+def _shortfall(folder: Path) -> float:
+    disk = shutil.disk_usage(folder)
+    return min(RESERVE_BYTES, disk.total * RESERVE_SHARE) - disk.free
+
+
+def _disk_usage(path: Path) -> int:
+    """In blocks of 4 kB, since most of git's files are far smaller than the room that they take."""
+    total = 0
+    for folder, _, names in os.walk(path):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += -(-Path(folder, name).lstat().st_size // 4096) * 4096
+    return total

@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 from itertools import takewhile
 
-from bot.changes.hunks import MAX_CHANGE_BYTES, MAX_CHANGE_LINES
+from bot.changes.diff import MAX_CHANGE_BYTES, MAX_CHANGE_LINES
 from bot.domain.errors import InputError
 from bot.domain.text import LEGACY, UTF_8, decode_text, encoding_of
 
@@ -23,7 +23,7 @@ _HEADER_AFTER_CR = re.compile(rb"\r(?:diff --git |\+\+\+ |@@ -|index |similarity
 _BINARY = re.compile(rb"Binary files (?=.* differ$)(.+) and (.+) differ$")
 _QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*+"'
 _NO_FILE = b"/dev/null"
-_HOW = "Make one with `git diff` or `diff -u`."
+_HOW_TO_MAKE_ONE = "Make one with `git diff` or `diff -u`."
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class FilePatch:
 
 
 @dataclass(frozen=True)
-class PatchFile:
+class ParsedDiff:
     patches: tuple[FilePatch, ...]
     """In order. A series of mails may patch one file several times."""
     messages: tuple[str, ...]
 
 
-def read_patch_file(content: bytes) -> PatchFile:
+def read_patch_file(content: bytes) -> ParsedDiff:
     if len(content) > MAX_CHANGE_BYTES or content.count(b"\n") > MAX_CHANGE_LINES:
         raise InputError(
             f"The diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines. "
@@ -61,8 +61,8 @@ def read_patch_file(content: bytes) -> PatchFile:
         messages.append(message)
         patches += _patches(diff)
     if content.strip() and not patches:
-        raise InputError(f"The input to --diff is not a unified diff: it names no changed file. {_HOW}")
-    return PatchFile(tuple(patches), tuple(messages))
+        raise InputError(f"The input to --diff is not a unified diff: it names no changed file. {_HOW_TO_MAKE_ONE}")
+    return ParsedDiff(tuple(patches), tuple(messages))
 
 
 def _normalised(content: bytes) -> bytes:
@@ -124,7 +124,7 @@ def _patches(diff: bytes) -> list[FilePatch]:
         elif line.startswith((b"diff --cc ", b"diff --combined ")):
             raise InputError("This is the combined diff of a merge. Use `git diff MERGE^ MERGE` instead.")
         elif _HUNK_HEADER.match(line):
-            raise InputError(f"The diff has a hunk that belongs to no file: {_shown(line)}. {_HOW}")
+            raise InputError(f"The diff has a hunk that belongs to no file: {_shown(line)}. {_HOW_TO_MAKE_ONE}")
     return patches
 
 
@@ -164,7 +164,7 @@ def _plain_patch(old: bytes, new: bytes, body: bytes | None) -> FilePatch:
     added = old == _NO_FILE or re.match(rb"@@ -0,0 ", only_hunk)
     deleted = new == _NO_FILE or re.match(rb"@@ \S+ \+0,0 ", only_hunk)
     if added and deleted:
-        raise InputError(f"The diff has a file that is neither there before nor after. {_HOW}")
+        raise InputError(f"The diff has a file that is neither there before nor after. {_HOW_TO_MAKE_ONE}")
     return FilePatch(None if added else path, None if deleted else path, body or b"", binary=body is None)
 
 
@@ -183,15 +183,15 @@ def _hunks(lines: deque[bytes]) -> bytes:
         body.append(lines.popleft())
         old, new = int(header[1] or 1), int(header[2] or 1)
         if not old and not new:
-            raise InputError(f"The diff's hunk {_shown(header[0])} is empty. {_HOW}")
+            raise InputError(f"The diff's hunk {_shown(header[0])} is empty. {_HOW_TO_MAKE_ONE}")
         while old or new or (lines and lines[0].startswith(b"\\")):
             line = (lines.popleft() or b" ") if lines else b"end"  # Editors strip the space from an empty line.
             old, new = old - line.startswith((b" ", b"-")), new - line.startswith((b" ", b"+"))
             if line[:1] not in b" +-\\" or old < 0 or new < 0:
-                raise InputError(f"The diff is cut off or damaged in the hunk {_shown(header[0])}. {_HOW}")
+                raise InputError(f"The diff is cut off or damaged in the hunk {_shown(header[0])}. {_HOW_TO_MAKE_ONE}")
             body.append(b"\\ No newline at end of file" if line.startswith(b"\\") else line)
     if not body:
-        raise InputError(f"The diff is cut off or damaged: a file's header is followed by no hunk. {_HOW}")
+        raise InputError(f"The diff is cut off or damaged: a file's header is followed by no hunk. {_HOW_TO_MAKE_ONE}")
     return b"\n".join(body) + b"\n"
 
 
@@ -219,7 +219,7 @@ def _one_path(old: bytes, new: bytes) -> bytes:
 def _relative(path: bytes) -> bytes:
     parts = [part for part in path.split(b"/") if part not in (b"", b".", b"..")]
     if not parts or b"\0" in path:
-        raise InputError(f"The diff names a file {_shown(path)}, which cannot be a path. {_HOW}")
+        raise InputError(f"The diff names a file {_shown(path)}, which cannot be a path. {_HOW_TO_MAKE_ONE}")
     return b"/".join(parts)
 
 

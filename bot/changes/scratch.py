@@ -1,4 +1,7 @@
-"""A temporary repository that borrows a checkout's objects, so that nothing is ever written to the checkout."""
+"""Captures a working tree in a temporary repository, so that nothing is ever written to the checkout.
+
+That repository borrows the checkout's objects. Untracked files that hold credentials are left out.
+"""
 
 import os
 import re
@@ -6,17 +9,63 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from bot.changes.checkout import Checkout
-from bot.changes.git import Git, decode_path
-from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.process import GitRefusal
-from bot.changes.snapshot import Snapshot
-from bot.changes.untracked import holds_credentials
+from bot.changes.git import Git, GitCommandError, decode_path
+from bot.changes.snapshot import GitSnapshot, Snapshot
 from bot.domain.errors import InputError
-from bot.domain.structure import SkippedFile
+from bot.domain.redaction import may_hold_credentials
+from bot.domain.report import SkippedFile
+from bot.domain.text import decode_text
+
+_KEY_SEARCH_BYTES = 100_000
+
+_CREDENTIAL_FILE = re.compile(
+    r"(^|/)(\.env(rc)?|\.env[._-][\w.-]+|[\w.-]+\.env|\.dev\.vars|[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|s3cfg|boto)"
+    r"|\.(git-credentials|my\.cnf|dockercfg|vault[_-](token|pass\w*))|id_(rsa|dsa|ecdsa|ed25519)\w*|kubeconfig"
+    r"|\.kube/config|\.docker/config\.json|auth\.json)$"
+    r"|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|ovpn|kubeconfig|tfvars(\.json)?|tfstate(\.backup)?)$",
+    re.IGNORECASE,
+)
+_SECRET_NAME = re.compile(r"(secret|credential|password|token|service[_-]?account|api[_-]?key)s?([._-][^/]*)?$", re.I)
+_DATA_SUFFIXES = {
+    "",
+    ".json",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".conf",
+    ".properties",
+    ".xml",
+    ".txt",
+    ".csv",
+    ".asc",
+}
+_BACKUP = re.compile(r"(\.(bak|old|orig|save|local)|~)$")
+_NOT_PRIVATE = re.compile(
+    r"^\.github/|(^|/)[A-Z]\w+file$|\.(example|sample|template|dist|py|[cm]?[jt]sx?|rb|go|php|sh)$"
+)
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----[^-]{40}|PuTTY-User-Key-File|AGE-SECRET-KEY-1|client-key-data:")
+
+
+def holds_credentials(root: Path, path: str) -> bool:
+    """By its name or by a private key in it. A program never does: it is reviewed, with its secrets masked."""
+    name, file = _BACKUP.sub("", path), root / path
+    if _NOT_PRIVATE.search(name) or file.is_symlink():
+        return False
+    if _CREDENTIAL_FILE.search(name):
+        return True
+    if PurePosixPath(name).suffix.lower() not in _DATA_SUFFIXES or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        start = decode_text(opened.read(_KEY_SEARCH_BYTES))
+    is_named_so = may_hold_credentials(name) or _SECRET_NAME.search(name)
+    return not start.startswith("#!") and bool(is_named_so or _PRIVATE_KEY.search(start))
+
 
 MAX_UNSTAGED_BYTES = 100_000_000
 """A larger file in the working tree is not copied into the temporary repository."""
@@ -80,7 +129,7 @@ def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
         _update_index(git, deleted, "--force-remove")
         _update_index(git, [path for path in touched if path not in left_out], "--add", "--remove", "--replace")
         tree = git.text("write-tree", "--missing-ok")
-    except (GitRefusal, OSError) as error:
+    except (GitCommandError, OSError) as error:
         raise InputError(
             f"The working tree could not be read ({error}). Fix that, or review only what is committed: --head HEAD."
         ) from error

@@ -1,17 +1,68 @@
-"""The GitHub Actions jobs that a pull request may start."""
+"""Reads the trusted files that describe CI, within limits, and lists the jobs that a pull request may start."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Annotated, Any
+from functools import cached_property
+from itertools import islice, takewhile
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from bot.ci.repository import Repository
+from bot.changes.change import Change
+from bot.changes.snapshot import Snapshot, decode
+from bot.clock import working_time
 from bot.domain.gitignore import matches
+
+MAX_FILE_BYTES = 200_000
+MAX_SECONDS = 5
+
+_Item = TypeVar("_Item")
+
+
+class CiFiles:
+    def __init__(self, trusted: Snapshot, change: Change) -> None:
+        self.paths = trusted.entries
+        self.edited = change.touched
+        """CI runs the change's version of these, so the trusted one no longer says what runs."""
+        self._trusted = trusted
+        self._texts: dict[str, str] = {}
+        self._deadline = working_time() + MAX_SECONDS
+
+    def text(self, path: str) -> str:
+        """The file's text, which is empty if it is missing or too large."""
+        return self.texts([path])[path]
+
+    def texts(self, paths: list[str]) -> dict[str, str]:
+        self._texts |= read_small(self._trusted, (path for path in paths if path not in self._texts))
+        return {path: self._texts.get(path, "") for path in paths}
+
+    def listing(self, folder: str) -> set[str]:
+        """The names in a folder, with those that the change adds. The root is `.`."""
+        return self._listings.get(folder, set())
+
+    @cached_property
+    def _listings(self) -> dict[str, set[str]]:
+        listings: dict[str, set[str]] = defaultdict(set)
+        for path in (*self.paths, *self.edited):
+            while path:
+                path, _, name = path.rpartition("/")
+                listings[path or "."].add(name)
+        return listings
+
+    def until_deadline(self, items: Iterable[_Item]) -> Iterator[_Item]:
+        """Yields `items` until the time for working out the boundary is spent."""
+        return takewhile(lambda _: working_time() < self._deadline, items)
+
+
+def read_small(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, str]:
+    small = [path for path in paths if (entry := snapshot.entries.get(path)) and entry.size <= MAX_FILE_BYTES]
+    contents = snapshot.read_many(small) if small else {}
+    return {path: decode(content).replace("\r\n", "\n") for path, content in contents.items()}
+
 
 MAX_WORKFLOWS = 100
 MAX_VALUES = 50_000
@@ -27,7 +78,7 @@ _EVENTS = BeforeValidator(
 _Strings = Annotated[dict[str, str], _MAPPING]
 
 
-class Step(BaseModel):
+class WorkflowStep(BaseModel):
     run: str = ""
     uses: str = ""
     inputs: _Strings = Field({}, alias="with")
@@ -36,13 +87,13 @@ class Step(BaseModel):
     folder: str = Field("", alias="working-directory")
     condition: str = Field("", alias="if")
     continue_on_error: str = Field("false", alias="continue-on-error")
-    parallel: list["Step"] = []
+    parallel: list["WorkflowStep"] = []
 
 
-class Job(BaseModel):
+class WorkflowJob(BaseModel):
     name: str = ""
     uses: str = ""
-    steps: list[Step] = []
+    steps: list[WorkflowStep] = []
     needs: Annotated[list[str], _LIST] = []
     env: _Strings = {}
     runs_on: Any = Field("", alias="runs-on")
@@ -61,23 +112,23 @@ class _Workflow(BaseModel):
     push: Annotated[_Filters, _MAPPING] = Field({}, validation_alias=AliasPath("on", "push"))
     env: _Strings = {}
     defaults: _Strings = Field({}, validation_alias=AliasPath("defaults", "run"))
-    jobs: dict[str, Job]
+    jobs: dict[str, WorkflowJob]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateJob:
     """A job that may run on the head, with what it inherits from its workflow."""
 
     workflow: str
-    job: Job
+    job: WorkflowJob
     certain: bool
     """Whether it runs on every push to this pull request. Of any other, only a result shows that it ran."""
 
 
-def candidates(repo: Repository, base_branch: str) -> Iterator[Candidate]:
+def candidate_jobs(repo: CiFiles, base_branch: str) -> Iterator[CandidateJob]:
     paths = sorted(filter(_WORKFLOW.fullmatch, repo.paths))[:MAX_WORKFLOWS]
-    for path, text in repo.in_time(repo.texts(paths).items()):
-        if not (workflow := _parse(text)):
+    for path, text in repo.until_deadline(repo.texts(paths).items()):
+        if not (workflow := _parse_workflow(text)):
             continue
         on_pull = "pull_request" in workflow.on and _admits(repo, workflow.pull_request, base_branch)
         # The head's branch is not known here, so a push counts only where any branch would.
@@ -86,13 +137,13 @@ def candidates(repo: Repository, base_branch: str) -> Iterator[Candidate]:
         if not (on_pull or on_push):
             continue
         every_push = on_pull and "synchronize" in workflow.pull_request.get("types", ["synchronize"])
-        for job_id, job in repo.in_time(workflow.jobs.items()):
+        for job_id, job in repo.until_deadline(workflow.jobs.items()):
             inherited = {"env": workflow.env | job.env, "defaults": workflow.defaults | job.defaults}
             whole = job.model_copy(update=inherited | {"name": job.name or job_id})
-            yield Candidate(path, whole, every_push and _unconditional(job_id, workflow.jobs))
+            yield CandidateJob(path, whole, every_push and _unconditional(job_id, workflow.jobs))
 
 
-def _parse(text: str) -> _Workflow | None:
+def _parse_workflow(text: str) -> _Workflow | None:
     """Reads a workflow, or gives None for one that GitHub would not run either, or that is past a limit."""
     if not re.search(r"\b(?:pull_request|push)\b", text):  # YAML is slow to parse
         return None
@@ -115,10 +166,10 @@ def _values(node: object) -> Iterator[bool]:
         yield from _values(child)
 
 
-def _admits(repo: Repository, filters: _Filters, branch: str) -> bool:
+def _admits(repo: CiFiles, filters: _Filters, branch: str) -> bool:
     def passes(kind: str, names: Iterable[str]) -> bool:
         wanted, ignored = _anchored(filters.get(kind, ["**"])), _anchored(filters.get(f"{kind}-ignore", []))
-        return any(matches(wanted, name) and not matches(ignored, name) for name in repo.in_time(names))
+        return any(matches(wanted, name) and not matches(ignored, name) for name in repo.until_deadline(names))
 
     try:
         return passes("branches", [branch]) and passes("paths", repo.edited)
@@ -131,7 +182,7 @@ def _anchored(globs: list[str]) -> list[str]:
     return [re.sub(r"^!?", r"\g<0>/", re.sub(r"\*\*(?=[^/])", "**/*", glob), count=1) for glob in globs]
 
 
-def _unconditional(job_id: str, jobs: dict[str, Job]) -> bool:
+def _unconditional(job_id: str, jobs: dict[str, WorkflowJob]) -> bool:
     """Whether neither the job nor any that it needs has an `if`."""
     needed = [job_id]
     for name in needed:

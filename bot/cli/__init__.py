@@ -1,1 +1,1 @@
-"""The `keeneye` command: one module or package a subcommand, beside the few that they share."""
+"""The `keeneye` command. `commands/` declares the subcommands, and the other modules carry them out."""

@@ -5,29 +5,23 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import data, events, keys, lessons
-from bot.cli.calibrate import calibrate
-from bot.cli.check import check
 from bot.cli.collector import spare_what_is_imported
-from bot.cli.doctor import doctor
-from bot.cli.eval import app as evaluation
-from bot.cli.feedback import feedback
-from bot.cli.pre_push import pre_push
-from bot.cli.review import review
-from bot.cli.schema import schema
-from bot.cli.serve import serve
-from bot.cli.stats import stats
-from bot.cli.worker import worker
+from bot.cli.commands import events, learning, server
+from bot.cli.commands.evaluation import eval_app
+from bot.cli.commands.learning import calibrate, feedback, stats
+from bot.cli.commands.policy import check, schema
+from bot.cli.commands.review import pre_push, review
+from bot.cli.commands.server import doctor, serve, worker
 from bot.domain.errors import BAD_INPUT, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (review, pre_push, check, schema, feedback, stats, calibrate, serve, worker, doctor):
     app.command()(command)
-app.add_typer(lessons.app, name="lessons")
-app.add_typer(events.app, name="events")
-app.add_typer(evaluation, name="eval")
-app.add_typer(keys.app, name="keys")
-app.add_typer(data.app, name="data")
+app.add_typer(learning.lessons_app, name="lessons")
+app.add_typer(events.events_app, name="events")
+app.add_typer(eval_app, name="eval")
+app.add_typer(server.keys_app, name="keys")
+app.add_typer(server.data_app, name="data")
 
 
 def _print_version(asked: bool) -> None:

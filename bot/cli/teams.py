@@ -4,10 +4,10 @@ import hashlib
 import re
 from pathlib import Path
 
-from bot.changes.checkout import Checkout, NotARepository
-from bot.changes.process import GitError
+from bot.changes.checkout import Checkout, NotARepositoryError
+from bot.changes.git import GitError
 from bot.domain.errors import InputError
-from bot.policy.places import is_organisation_repository
+from bot.policy.locations import is_organisation_repository
 
 # https://host/path, ssh://user@host:22/path and user@host:path; not a folder, which file:// and C:\ name too.
 _REMOTE = re.compile(r"(?:(?!file:)[a-z+]+://[^/]+/|[^/:]{2,}:(?!//))(?P<path>[^?#]+)", re.I)
@@ -20,7 +20,7 @@ def team_of(folder: Path, given: str | None) -> str:
     try:
         checkout = Checkout.find(folder)
         origin = checkout.settings().get("remote.origin.url", "")
-    except NotARepository:
+    except NotARepositoryError:
         return _named_after(folder.resolve())
     except GitError as error:
         raise InputError(f"The team is unknown: {str(error).rstrip('.')}. --team names it without git.") from error
@@ -41,7 +41,7 @@ def is_organisation_checkout(path: Path) -> bool:
 def checkout_at(folder: Path) -> Checkout | None:
     try:
         return Checkout.find(folder)
-    except (NotARepository, GitError):  # with --team, no git is needed
+    except (NotARepositoryError, GitError):  # with --team, no git is needed
         return None
 
 

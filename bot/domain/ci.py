@@ -41,7 +41,7 @@ class Concern(StrEnum):
     SECURITY = "security"
 
 
-class Cover(Value):
+class CoveringTool(Value):
     """One tool that CI runs, and the changed files that it applies to."""
 
     concern: Concern
@@ -51,7 +51,7 @@ class Cover(Value):
     files: tuple[str, ...]
 
 
-class Check(Value):
+class CiCheck(Value):
     """A check as the model is shown it."""
 
     name: str
@@ -59,11 +59,11 @@ class Check(Value):
     commands: str
 
 
-class Boundary(Value):
-    covers: tuple[Cover, ...] = ()
+class CiBoundary(Value):
+    covers: tuple[CoveringTool, ...] = ()
     failures: tuple[CheckResult, ...] = ()
     """The failed checks, whether or not it is known what they cover."""
-    checks: tuple[Check, ...] = Field((), exclude=True)
+    checks: tuple[CiCheck, ...] = Field((), exclude=True)
     """For the prompt only, so a report does not store them."""
 
     def reporting(self, file: str, line: int) -> CheckResult | None:
@@ -71,5 +71,5 @@ class Boundary(Value):
         annotated = ((check, note) for check in self.failures for note in check.annotations)
         return next((check for check, note in annotated if (note.file, note.line) == (file, line)), None)
 
-    def covering(self, concern: Concern, file: str) -> Cover | None:
+    def covering(self, concern: Concern, file: str) -> CoveringTool | None:
         return next((cover for cover in self.covers if cover.concern is concern and file in cover.files), None)

@@ -8,6 +8,6 @@ class InputError(Exception):
     """Something that the user can fix. The message names the cause and the fix."""
 
 
-def first_of(error: Exception) -> Exception:
+def unwrap_group(error: Exception) -> Exception:
     """A task group wraps whatever its tasks raise."""
-    return first_of(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+    return unwrap_group(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

@@ -1,7 +1,11 @@
-"""The append-only record of what was found and what people made of it."""
+"""The append-only record of what was found and what people made of it, and what each type of event must hold.
+
+Any tool may send events, so their rules and severities are free text.
+"""
 
 import hashlib
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -9,27 +13,140 @@ from enum import StrEnum
 from posixpath import splitext
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
-
-from bot.domain.event_payloads import (
-    MAX_SILENCED,
-    AnalysisCompleted,
-    FeedbackReceived,
-    FindingCreated,
-    Name,
-    OutcomeObserved,
-    Payload,
-    storable,
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
 )
-from bot.domain.event_payloads import Outcome as Outcome
-from bot.domain.event_payloads import Vote as Vote
+
 from bot.domain.finding import Finding, Stage
 from bot.domain.report import Report
+from bot.domain.text import storable_text
 
-LARGEST_BATCH = 1_000
+PERSONA = "code-reviewer"
+MAX_NAME_CHARS = 300
+MAX_TEXT_CHARS = 4_000
+MAX_EXTRA_CHARS = 16_000
+MAX_SILENCED = 500
+_MAX_DEPTH = 16
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """Without what JSON or a database would refuse."""
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"is nested more than {_MAX_DEPTH} levels deep")
+    if isinstance(value, str):
+        return storable_text(value)
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item, depth + 1) for item in value]
+    return value
+
+
+def _finite(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return all(map(_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARS), BeforeValidator(lambda name: storable(name))]
+# Text is cut rather than refused: one wordy finding should not cost its whole batch.
+Label = Annotated[str, AfterValidator(lambda text: text[:MAX_NAME_CHARS])]
+Text = Annotated[str, AfterValidator(lambda text: text[:MAX_TEXT_CHARS])]
+Count = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
+Milliseconds = Annotated[
+    int,
+    Field(ge=0, lt=2**53, strict=True),
+    BeforeValidator(lambda time: round(time) if isinstance(time, float) and math.isfinite(time) else time),
+]
+
+
+class Vote(StrEnum):
+    USEFUL = "useful"
+    NOISE = "noise"
+    WRONG = "wrong"
+    WITHDRAWN = "withdrawn"
+
+
+class Outcome(StrEnum):
+    MERGED_AFTER_FIX = "merged_after_fix"
+    MERGED_UNCHANGED = "merged_unchanged"
+    DISMISSED = "dismissed"
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+    result_id: Name
+
+    def stored(self) -> dict[str, Any]:
+        """An optional field that is null is left out, so that both spellings are one event."""
+        extras = self.model_extra or {}
+        if not _finite(extras):
+            raise ValueError("holds a number that is not finite")
+        if extras and len(json.dumps(extras, default=str, ensure_ascii=False)) > MAX_EXTRA_CHARS:
+            raise ValueError(f"has more than {MAX_EXTRA_CHARS:,} characters in extra fields")
+        fields = self.model_dump(mode="json")
+        return {name: value for name, value in fields.items() if value is not None or name in extras}
+
+
+class SilencedByLesson(BaseModel, frozen=True, defer_build=True):
+    lesson: Name
+    finding_id: Name
+    title: Label = ""
+    file: Label = ""
+    pull: Count | None = Field(None, exclude_if=lambda pull: pull is None)
+
+
+class AnalysisCompleted(Payload):
+    rule_ids: list[Name] = Field(max_length=5_000, fail_fast=True)
+    file_types: list[Label] = Field(max_length=5_000, fail_fast=True)
+    finding_count: Count
+    provider: Label
+    model: Label
+    persona: Annotated[Name, BeforeValidator(lambda persona: persona or PERSONA)] = PERSONA
+    silenced_by_lessons: list[SilencedByLesson] | None = Field(None, max_length=MAX_SILENCED, fail_fast=True)
+
+
+class FindingCreated(Payload):
+    finding_index: Count | None = None
+    rule_id: Name
+    severity: Name
+    confidence: float = Field(ge=0, le=1, strict=True, allow_inf_nan=False)
+    file_type: Label
+    start_line: Count
+    end_line: Count
+    message: Text
+    explanation: Text | None = None
+    code_snippet: Text | None = None
+
+
+class FeedbackReceived(Payload):
+    finding_index: Count
+    rule_id: Name
+    verdict: Vote
+    actor: Label | None = None
+    reason: Text | None = None
+
+
+class OutcomeObserved(Payload):
+    finding_index: Count
+    rule_id: Name
+    outcome_type: Outcome
+    time_to_resolve_ms: Milliseconds | None = None
+
+
+MAX_BATCH_EVENTS = 1_000
 LOCAL_RESULT = "local-"
 """How the `result_id` of a review in a terminal begins."""
-_FURTHEST_AHEAD = timedelta(days=1)  # enough for a local time that names no zone
+_MAX_CLOCK_SKEW = timedelta(days=1)  # enough for a local time that names no zone
 _AnyEvent = TypeVar("_AnyEvent", bound="Event")
 
 
@@ -108,14 +225,14 @@ class SentEvent(Event, frozen=True):
     @classmethod
     def _has_happened(cls, time: datetime) -> datetime:
         """A vote from the future could not be withdrawn, and would make every other vote of its rule look old."""
-        if time > datetime.now(UTC) + _FURTHEST_AHEAD:
+        if time > datetime.now(UTC) + _MAX_CLOCK_SKEW:
             raise ValueError("lies more than a day in the future. Check the sender's clock")
         return time
 
 
 class Batch(BaseModel, frozen=True):
     team_id: Name
-    events: list[SentEvent] = Field(max_length=LARGEST_BATCH)
+    events: list[SentEvent] = Field(max_length=MAX_BATCH_EVENTS)
 
     @field_validator("events")
     @classmethod
@@ -128,10 +245,10 @@ class Batch(BaseModel, frozen=True):
                     cls.__name__,
                     [{"type": "value_error", "loc": (number, "team_id"), "input": None, "ctx": {"error": error}}],
                 )
-        return list(told_apart(events))
+        return list(with_distinct_ids(events))
 
 
-def problems(error: ValidationError) -> list[str]:
+def validation_problems(error: ValidationError) -> list[str]:
     """Such as "events[3].payload.verdict: Input should be 'useful', ...". They never repeat the input."""
     lines = []
     for each in error.errors():
@@ -141,7 +258,7 @@ def problems(error: ValidationError) -> list[str]:
     return lines
 
 
-def told_apart(events: Iterable[_AnyEvent]) -> Iterator[_AnyEvent]:
+def with_distinct_ids(events: Iterable[_AnyEvent]) -> Iterator[_AnyEvent]:
     """Within one delivery, equal findings with neither id nor index are different findings.
 
     Dropping one would shift the index of all that follow. The same delivery gets the same ids each time.

@@ -89,7 +89,7 @@ class Evidence(Value):
     failure_scenario: str = ""
 
 
-class Step(Value):
+class HistoryEntry(Value):
     """What one stage did to a finding."""
 
     stage: Stage
@@ -136,7 +136,7 @@ class Finding(Value):
     """The id of the house rule that it enforces: a true-positive exemplar that the repository has committed for its
     path. Grounding checks that. Votes never silence such a finding."""
     tags: tuple[str, ...] = ()
-    history: tuple[Step, ...] = ()
+    history: tuple[HistoryEntry, ...] = ()
     stage: Stage | None = None
     """The stage that suppressed it, if one did."""
     reason: str | None = None
@@ -181,7 +181,7 @@ class Finding(Value):
         return gates.is_serious(self.severity, self.file)
 
     def noted(self, stage: Stage, note: str) -> Self:
-        return self.but(history=(*self.history, Step(stage=stage, note=note)))
+        return self.but(history=(*self.history, HistoryEntry(stage=stage, note=note)))
 
     def tagged(self, tag: str) -> Self:
         return self if tag in self.tags else self.but(tags=(*self.tags, tag))

@@ -19,7 +19,7 @@ class FolderLevels(Value):
     comment_on: Severity | None = None
 
 
-class Folders(Value):
+class FolderOverrides(Value):
     """A policy's `overrides`, with what they need to know of a change."""
 
     overrides: tuple[FolderLevels, ...] = ()
@@ -41,7 +41,7 @@ class Gates:
 
     default_fail_on: Severity | None = None
     default_comment_on: Severity = Severity.MINOR
-    folders: Folders = field(default_factory=Folders)
+    folders: FolderOverrides = field(default_factory=FolderOverrides)
 
     def fail_on(self, path: str | None) -> Severity | None:
         """For a file that is not known, the strictest gate that there is."""

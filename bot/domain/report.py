@@ -1,18 +1,145 @@
-"""The result of one review."""
+"""The result of one review, and its parts: brief, coverage, structure, policy, back-test and usage."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal, Self
 
 from pydantic import Field
 
-from bot.domain.backtest import Backtest
-from bot.domain.brief import Brief, KeyFile
-from bot.domain.ci import Boundary
+from bot.domain.ci import CiBoundary
 from bot.domain.finding import Finding, Severity, Stage
-from bot.domain.gates import Folders, Gates
-from bot.domain.problem import PolicyProblem
-from bot.domain.structure import SkippedFile, StructuralFinding
+from bot.domain.gates import FolderOverrides, Gates
+from bot.domain.phrases import count
 from bot.domain.value import Value
+
+
+class KeyFile(Value):
+    file: str
+    reason: str
+
+
+class Brief(Value):
+    """All of it is the model's text."""
+
+    summary: str = ""
+    departures: tuple[str, ...] = ()
+    """Where the change differs from its description or a linked issue."""
+    read_first: tuple[KeyFile, ...] = ()
+
+
+class PolicyProblem(Value):
+    file: str
+    line: int
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.cause} {self.fix}"
+
+
+class StructureLimits(Value):
+    # The bounds are for editors. The config file's reader enforces them, in its own words.
+    complexity: int = Field(
+        default=7, description="A score of this or more is flagged.", json_schema_extra={"minimum": 1, "maximum": 10}
+    )
+    lines: int = Field(default=300, description="More lines than this are flagged.", json_schema_extra={"minimum": 1})
+    imports: int = Field(
+        default=15, description="This many imports or more are flagged.", json_schema_extra={"minimum": 1}
+    )
+
+
+class StructuralRule(StrEnum):
+    HIGH_COMPLEXITY = "high-complexity"
+    LARGE_FILE = "large-file"
+    HIGH_COUPLING = "high-coupling"
+
+
+class StructuralFinding(Value):
+    rule: StructuralRule
+    file: str
+    message: str
+    introduced: bool
+    """Whether this change took the file over the limit."""
+
+
+class SkippedFile(Value):
+    file: str
+    reason: str
+    unread: bool = False
+    """True if it should have been reviewed, which makes the review incomplete."""
+
+
+class ReplayedFinding(Value):
+    title: str
+    url: str = ""
+    useful: bool
+    """How the team rated it."""
+
+
+class ReplayedPull(Value):
+    """A merged change, read again for breaches of new house rules."""
+
+    commit: str
+    title: str
+    raised: tuple[Finding, ...] = ()
+    problem: str | None = None
+    """Why it was not replayed."""
+
+
+class RuleReplay(Value):
+    searched: int = 0
+    """How many of the default branch's latest changes were looked through for files that the rules apply to."""
+    pulls: tuple[ReplayedPull, ...] = ()
+    problem: str | None = None
+    """Why it stopped early."""
+
+    @property
+    def headline(self) -> str:
+        if not self.pulls and not self.problem:
+            where = f"the default branch's last {count(self.searched, 'change')}"
+            why = f"the new house rules apply to no reviewable file in {where}" if self.searched else "none is merged"
+            return f"No pull request was replayed, since {why}."
+        replayed = [pull for pull in self.pulls if not pull.problem]
+        if not replayed:
+            return "No pull request could be replayed with the new house rules."
+        raised = sum(len(pull.raised) for pull in replayed)
+        return (
+            f"In {count(len(replayed), 'recently merged pull request')}, the new house rules would have raised "
+            f"{count(raised, 'finding') if raised else 'nothing'}. No other pull request was replayed."
+        )
+
+
+class Backtest(Value):
+    replayed: int = 0
+    silenced: tuple[ReplayedFinding, ...] = ()
+    restored: tuple[ReplayedFinding, ...] = ()
+    """Silenced by the old exemplars, and not by the new."""
+    left_out: tuple[str, ...] = ()
+    """Which similar findings were not replayed and why, as sentences."""
+    problem: str | None = None
+    rules: RuleReplay | None = None
+    """If a true-positive exemplar is new or edited."""
+    dollars: float = 0
+
+    @property
+    def finished(self) -> bool:
+        return not self.problem and not (self.rules and self.rules.problem)
+
+    @property
+    def headline(self) -> str:
+        if self.problem and not self.replayed:
+            return "It could not be run."
+        if not self.replayed:
+            other = "other " if self.left_out else ""
+            return f"No {other}rated finding in the changed exemplars' paths resembles them."
+        effects = [_effect("silenced", self.silenced), _effect("brought back", self.restored)]
+        said = "; and ".join(filter(None, effects)) or "changed nothing"
+        return f"Of the {count(self.replayed, 'most similar past finding')}, these exemplars would have {said}."
+
+
+def _effect(verb: str, findings: Sequence[ReplayedFinding]) -> str:
+    useful = sum(finding.useful for finding in findings)
+    return f"{verb} {len(findings) - useful} that you voted down, and {useful} that you voted up" if findings else ""
 
 
 class Verdict(StrEnum):
@@ -51,19 +178,19 @@ class RetrievedEntry(Value):
     score: float
 
 
-class Knowledge(Value):
+class KnowledgeStatus(Value):
     status: Literal["off", "retrieved", "empty", "failed"] = "off"
     entries: tuple[RetrievedEntry, ...] = ()
 
 
-class Tokens(Value):
+class TokenCounts(Value):
     input: int = 0
     cache_write: int = 0
     cache_read: int = 0
     output: int = 0
 
-    def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(**{kind: count + getattr(other, kind) for kind, count in self})
+    def __add__(self, other: "TokenCounts") -> "TokenCounts":
+        return TokenCounts(**{kind: count + getattr(other, kind) for kind, count in self})
 
     @property
     def prompt(self) -> int:
@@ -74,7 +201,7 @@ class StageUsage(Value):
     stage: str
     model: str
     calls: int
-    tokens: Tokens
+    tokens: TokenCounts
     dollars: float
     seconds: float
 
@@ -83,7 +210,7 @@ class Usage(Value):
     calls: int = 0
     reused: int = 0
     """Answers that were kept from an earlier review in a terminal. They are no calls, and cost nothing."""
-    tokens: Tokens = Tokens()
+    tokens: TokenCounts = TokenCounts()
     dollars: float = 0
     seconds: float = 0
     stages: tuple[StageUsage, ...] = ()
@@ -99,7 +226,7 @@ class SettingSource(StrEnum):
     FLAG = "flag"
 
 
-class Setting(Value):
+class EffectiveSetting(Value):
     name: str
     value: str | None
     """None if it is a private policy's, and the repository is public."""
@@ -117,7 +244,7 @@ class OrganisationStatus(Value):
 
 class PolicyStatus(Value):
     organisation: OrganisationStatus | None = None
-    settings: tuple[Setting, ...] = ()
+    settings: tuple[EffectiveSetting, ...] = ()
     """Those that are not defaults."""
     warnings: tuple[PolicyProblem, ...] = ()
     """Policy that is written and has no effect. It decides nothing."""
@@ -142,7 +269,7 @@ class Report(Value):
     fail_on: Severity | None = None
     comment_on: Severity = Severity.SUGGESTION
     """Findings below both this and `fail_on` are folded. A report that does not say folds none."""
-    folders: Folders = Folders()
+    folders: FolderOverrides = FolderOverrides()
     """Where other levels apply than those two. Ask `gates` for a file's."""
     model_used: bool = True
     """False if only the preprocessor ran."""
@@ -167,10 +294,10 @@ class Report(Value):
     suppressed: tuple[Finding, ...] = ()
     structural: tuple[StructuralFinding, ...] = ()
     coverage: Coverage = Coverage()
-    ci: Boundary = Boundary()
+    ci: CiBoundary = CiBoundary()
     policy: PolicyStatus = PolicyStatus()
     verification: tuple[Verification, ...] = ()
-    knowledge: Knowledge = Knowledge()
+    knowledge: KnowledgeStatus = KnowledgeStatus()
     backtest: Backtest | None = None
     """Of the exemplars, if a maintainer's pull request changes them."""
     usage: Usage = Usage()

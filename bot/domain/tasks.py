@@ -1,7 +1,11 @@
 """The work that a job stands for. A task is only a hint: events come late and out of order, so jobs ask GitHub."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime, timedelta
 from enum import StrEnum
+from types import MappingProxyType
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -9,7 +13,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from bot.domain.finding import Side
 
 
-class Repository(BaseModel, frozen=True):
+class RepositoryRef(BaseModel, frozen=True):
     github_id: int
     name: str
     """`owner/name`"""
@@ -67,7 +71,7 @@ class InlineComment(BaseModel, frozen=True):
 
 
 class RepositoryTask(BaseModel, frozen=True):
-    repository: Repository
+    repository: RepositoryRef
 
     @property
     def installation_id(self) -> int:
@@ -125,7 +129,7 @@ class RecordComment(PullTask, frozen=True):
         return f"comments:{self.repository.github_id}:{self.number}"
 
 
-class ObeyCommand(PullTask, frozen=True):
+class RunCommand(PullTask, frozen=True):
     kind: Literal["command"] = "command"
     comment: Comment
     received_at: datetime
@@ -234,7 +238,7 @@ class PollReactions(BaseModel, frozen=True):
         return f"poll:{self.installation_id}"
 
 
-class Chore(BaseModel, frozen=True):
+class MaintenanceTask(BaseModel, frozen=True):
     """Work for the App as a whole, which one worker repeats for as long as there is one."""
 
     kind: Literal["replay", "expire", "probe"]
@@ -252,7 +256,7 @@ Task = Annotated[
     ReviewPull
     | RefreshCheck
     | LabelChanged
-    | ObeyCommand
+    | RunCommand
     | RecordComment
     | ReadReply
     | AnswerQuestion
@@ -263,7 +267,27 @@ Task = Annotated[
     | RepositoryMoved
     | AccessChanged
     | PollReactions
-    | Chore,
+    | MaintenanceTask,
     Field(discriminator="kind"),
 ]
 TASK: TypeAdapter[Task] = TypeAdapter(Task)
+
+DELIVERY_KEY_PREFIX = "delivery:"
+"""How the key of a job begins that a webhook asked for."""
+
+log_fields: ContextVar[Mapping[str, str | int]] = ContextVar("log_context", default=MappingProxyType({}))
+
+
+@contextmanager
+def log_context(key: str, task: Task, job_id: int | None = None) -> Iterator[None]:
+    fields = {
+        "delivery": key.removeprefix(DELIVERY_KEY_PREFIX) if key.startswith(DELIVERY_KEY_PREFIX) else None,
+        "repository": task.repository.name if isinstance(task, RepositoryTask) else None,
+        "pull_request": task.number if isinstance(task, PullTask) else None,
+        "job": job_id,
+    }
+    token = log_fields.set({name: value for name, value in fields.items() if value})
+    try:
+        yield
+    finally:
+        log_fields.reset(token)

@@ -1,17 +1,48 @@
-"""A selection: the changes to review, and the defects that are known to be in them."""
+"""A selection and its file: the changes to review, the defects that are known to be in them, and their lines."""
 
 import hashlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from io import StringIO
-from typing import Annotated, ClassVar, Literal, Self
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
+from bot.changes.change import Change, FileChange
 from bot.domain.errors import InputError
-from bot.evaluation.documents import Document
+from bot.domain.finding import Side
+from bot.domain.text import decode_document
+
+M = TypeVar("M", bound=BaseModel)
+_MAX_PROBLEMS = 5
+
+
+class StrictModel(BaseModel):
+    """Part of a file that people edit, where a misspelt key must not pass."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
+
+
+def read_document(path: Path, form: type[M]) -> M:
+    try:
+        text = decode_document(path.read_bytes())
+        return form.model_validate(json.loads(text) if path.suffix == ".json" else YAML(typ="safe").load(text))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValidationError as error:
+        problems = (
+            f"\n  {'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()[:_MAX_PROBLEMS]
+        )
+        raise InputError(f"{path} is not a valid {form.__name__.lower()}:{''.join(problems)}") from None
+    except (YAMLError, ValueError) as error:
+        raise InputError(f"{path} cannot be parsed: {error}") from None
+
 
 CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
 Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
@@ -30,7 +61,7 @@ class Arm(StrEnum):
         return self in (Arm.PRE_FIX, Arm.INTRODUCED)
 
 
-class Place(Document):
+class LineRange(StrictModel):
     """Lines of a file as it is after the change under review."""
 
     file: str
@@ -38,16 +69,16 @@ class Place(Document):
     last: PositiveInt
 
 
-class Defect(Document):
+class Defect(StrictModel):
     id: Name
     kind: str = Field(alias="class")
     description: str
     labels: Literal["model-labelled", "mined", "ReviewBench"]
     fixed_by: CommitId | None = None
-    places: tuple[Place, ...] = Field(min_length=1)
+    places: tuple[LineRange, ...] = Field(min_length=1)
 
 
-class Case(Document):
+class CorpusCase(StrictModel):
     of_reviewbench: ClassVar[bool] = False
 
     id: Name
@@ -73,7 +104,7 @@ class Case(Document):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
 
 
-class Repository(Document):
+class CorpusRepository(StrictModel):
     name: RepositoryName
     url: str | None = None
     branch: str = "main"
@@ -81,11 +112,11 @@ class Repository(Document):
     holdout: bool = False
 
 
-class Selection(Document):
+class Selection(StrictModel):
     version: Literal[1]
     credit: str
-    repositories: tuple[Repository, ...]
-    cases: tuple[Case, ...]
+    repositories: tuple[CorpusRepository, ...]
+    cases: tuple[CorpusCase, ...]
 
     @model_validator(mode="after")
     def _names_fit_together(self) -> Self:
@@ -104,7 +135,9 @@ class Selection(Document):
         """Of the cases, so that a new address or a reworded credit is still the same selection."""
         return hashlib.sha256("\n".join(case.model_dump_json() for case in self.cases).encode()).hexdigest()
 
-    def choose(self, ids: Sequence[str], arms: Sequence[str], repositories: Sequence[str], holdout: bool) -> list[Case]:
+    def choose(
+        self, ids: Sequence[str], arms: Sequence[str], repositories: Sequence[str], holdout: bool
+    ) -> list[CorpusCase]:
         """The cases that pass every filter that is given. Those of the holdout are left out unless it is asked for."""
         _require_known("--case", ids, (case.id for case in self.cases))
         _require_known("--arm", arms, Arm)
@@ -142,3 +175,49 @@ def defect_id(repository: str, fix: str) -> str:
 def _require_known(option: str, given: Sequence[str], known: Iterable[str]) -> None:
     if unknown := set(given) - set(known):
         raise InputError(f"{option} {min(unknown)} is not in the selection. `keeneye eval cases` lists what there is.")
+
+
+_SAME_PLACE_WITHIN = 10
+
+
+def after_change(place: LineRange, change: Change) -> LineRange:
+    """Where lines of the base end up, together with whatever was added among them or right beside them."""
+    file = next((file for file in change.files if file.old_path == place.file), None)
+    if file is None:
+        return place
+    first = min(_at_head(file, place.first), _at_head(file, place.first - 1) + 1)
+    return LineRange(file=file.path, first=first, last=max(first, _at_head(file, place.last + 1) - 1))
+
+
+def place_at_head(path: str, first: int, last: int, side: Side, change: Change) -> LineRange:
+    """A finding about removed lines is where those lines would have stood."""
+    file = change.by_path.get(path)
+    old_path = file.old_path if file and side is Side.BASE else None
+    place = LineRange(file=old_path or path, first=max(first, 1), last=max(first, last, 1))
+    return after_change(place, change) if old_path else place
+
+
+def lines_between(place: LineRange, others: Iterable[LineRange]) -> int | None:
+    """To the nearest of `others`: 0 if they overlap, None if none is in the same file."""
+    gaps = (max(other.first - place.last, place.first - other.last, 0) for other in others if other.file == place.file)
+    return min(gaps, default=None)
+
+
+def to_ranges(lines: Iterable[tuple[str, int]]) -> tuple[LineRange, ...]:
+    """Lines that lie close together, as one place each."""
+    places: list[LineRange] = []
+    for file, line in sorted(lines):
+        if places and places[-1].file == file and line - places[-1].last <= _SAME_PLACE_WITHIN:
+            places[-1] = LineRange(file=file, first=places[-1].first, last=line)
+        else:
+            places.append(LineRange(file=file, first=line, last=line))
+    return tuple(places)
+
+
+def _at_head(file: FileChange, old_line: int) -> int:
+    shift = 0
+    for line in file.lines if old_line else ():
+        if line.old is not None and line.old >= old_line:
+            break
+        shift += line.added - line.removed
+    return old_line + shift

@@ -6,19 +6,18 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from bot.llm.budget import Meter
 from bot.llm.conversation import ANSWER_TOKENS, CACHED, ToolResult, finished_reply
-from bot.llm.meter import Meter
 from bot.llm.model import Json, ModelError, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
-from bot.review.answers import describe_invalid
-from bot.review.reading import Reader
+from bot.review.tools import ReadingTools, describe_invalid
 
 A = TypeVar("A", bound=BaseModel)
 READING_TURNS = 5
-CORRECTIONS = 2
+MAX_CORRECTIONS = 2
 
 
-async def ask(
+async def ask_for_form(
     meter: Meter,
     stage: str,
     prompt: str,
@@ -26,7 +25,7 @@ async def ask(
     form: type[A],
     *,
     thinking: Thinking = "medium",
-    reader: Reader | None = None,
+    reader: ReadingTools | None = None,
     reading_turns: int = READING_TURNS,
     objection: Callable[[A], str | None] = lambda _: None,
 ) -> A:
@@ -38,7 +37,7 @@ async def ask(
     messages: list[Json] = [
         {"role": "user", "content": [{"type": "text", "text": prompt} | (CACHED if reader else {})]}
     ]
-    for turn in range(1 + reading_turns + CORRECTIONS):
+    for turn in range(1 + reading_turns + MAX_CORRECTIONS):
         reply = await finished_reply(meter, Request(stage, Tier.REVIEW, thinking, offered, [], messages, ANSWER_TOKENS))
         results = []
         for call in (block for block in reply.content if block["type"] == "tool_use"):

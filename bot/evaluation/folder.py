@@ -18,12 +18,11 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from bot.domain.errors import InputError
-from bot.evaluation.corpus import Case
-from bot.evaluation.documents import read_document
+from bot.evaluation.corpus import CorpusCase, read_document
 from bot.evaluation.registration import Registration
 from bot.evaluation.results import Dossier, Result
-from bot.evaluation.setting import Setting
-from bot.evaluation.spending import LEDGER_FILE, Ledger
+from bot.evaluation.setting import EvalSetting
+from bot.evaluation.spending import LEDGER_FILE, SpendingLedger
 
 REGISTERED = "registered"
 PRIVATE = "private"
@@ -31,8 +30,8 @@ PRIVATE = "private"
 
 @dataclass(frozen=True)
 class Trial:
-    case: Case
-    setting: Setting
+    case: CorpusCase
+    setting: EvalSetting
     repeat: int
 
     @property
@@ -57,8 +56,8 @@ class RunFolder:
             raise InputError(f"--out {out}: {error.strerror}. Give a folder that can be written to.") from None
         return folder
 
-    def ledger(self, ceiling: float) -> Ledger:
-        return Ledger(self.path.parent / LEDGER_FILE, FileLock(self._private.parent / "spending.lock"), ceiling)
+    def ledger(self, ceiling: float) -> SpendingLedger:
+        return SpendingLedger(self.path.parent / LEDGER_FILE, FileLock(self._private.parent / "spending.lock"), ceiling)
 
     def registration(self) -> Registration | None:
         path = self.path / "registration.json"

@@ -1,4 +1,7 @@
-"""A model's labels for a review's findings and for what it retrieved. The judge is never told the setting."""
+"""Has a model label a review's findings and what it retrieved, and match its findings to the golden ones.
+
+The judge is never told the setting, or how a golden finding is labelled.
+"""
 
 import asyncio
 import hashlib
@@ -6,41 +9,39 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic import BaseModel
 
-from bot.changes.change import Change, FileChange, Status
+from bot.changes.change import Change, FileChange, FileStatus
 from bot.changes.diff import load_change
 from bot.changes.git import Git
 from bot.changes.snapshot import split_lines
-from bot.evaluation.corpus import Case, Place
-from bot.evaluation.exchange import ask
-from bot.evaluation.places import gathered
-from bot.evaluation.results import Claim, Pitfall, Support
-from bot.llm.meter import Meter
+from bot.evaluation.corpus import CorpusCase, LineRange, to_ranges
+from bot.evaluation.exchange import ask_for_form
+from bot.evaluation.results import Pitfall, ReviewClaim, Support
+from bot.evaluation.reviewbench.cases import PullRequestCase
+from bot.llm.budget import Meter
 from bot.llm.prompts import render
-from bot.review.answers import Text
-from bot.review.listing import marked, numbered
-from bot.review.masks import Masks
-from bot.review.reading import Reader
+from bot.review.listing import Masks, marked, numbered
+from bot.review.tools import ReadingTools, Text
 
 STAGE = "judge"
 SURROUNDING_LINES = 25
 
 
-class Entry(BaseModel):
+class _Judgement(BaseModel):
     id: str
     reason: Text
 
 
-class Label(Entry):
+class FindingLabel(_Judgement):
     describes: list[str]
     support: Support
     worth_reading: bool
 
 
 class Labels(BaseModel):
-    labels: list[Label]
+    labels: list[FindingLabel]
 
 
-class Relevance(Entry):
+class Relevance(_Judgement):
     relevant: bool
 
 
@@ -48,7 +49,9 @@ class Relevances(BaseModel):
     notes: list[Relevance]
 
 
-async def judge_claims(git: Git, case: Case, change: Change, claims: Sequence[Claim], meter: Meter) -> list[Label]:
+async def judge_claims(
+    git: Git, case: CorpusCase, change: Change, claims: Sequence[ReviewClaim], meter: Meter
+) -> list[FindingLabel]:
     """In the order of `claims`, with `describes` as the defects' own ids."""
     defects = {f"D{number}": defect.id for number, defect in enumerate(case.defects, 1)}
     names = shuffled_names(claims)
@@ -61,8 +64,8 @@ async def judge_claims(git: Git, case: Case, change: Change, claims: Sequence[Cl
     prompt = await asyncio.to_thread(
         _prompt, "judge", git, case, change, [claim.place for claim in shown], claims=shown
     )
-    answer = await ask(
-        meter, STAGE, prompt, "report_labels", Labels, reader=Reader(change, Masks(change)), objection=objection
+    answer = await ask_for_form(
+        meter, STAGE, prompt, "report_labels", Labels, reader=ReadingTools(change, Masks(change)), objection=objection
     )
     by_name = {
         label.id: label.model_copy(update={"describes": [defects[name] for name in label.describes]})
@@ -72,34 +75,36 @@ async def judge_claims(git: Git, case: Case, change: Change, claims: Sequence[Cl
 
 
 async def judge_pitfalls(
-    git: Git, case: Case, change: Change, pitfalls: Sequence[Pitfall], meter: Meter
+    git: Git, case: CorpusCase, change: Change, pitfalls: Sequence[Pitfall], meter: Meter
 ) -> dict[str, bool]:
     """Asked apart from the findings, whose judge could tell the setting from these notes, and without their ranks."""
     shown = sorted(pitfalls, key=lambda pitfall: pitfall.id)
     names = {f"N{number}": pitfall.id for number, pitfall in enumerate(shown, 1)}
     prompt = await asyncio.to_thread(_prompt, "judge-relevance", git, case, change, [], pitfalls=shown)
-    answer = await ask(
+    answer = await ask_for_form(
         meter, STAGE, prompt, "report_relevance", Relevances, objection=lambda answer: left_out(names, answer.notes)
     )
     return {names[note.id]: note.relevant for note in answer.notes if note.id in names}
 
 
-def shuffled_names(claims: Sequence[Claim]) -> dict[int, str]:
+def shuffled_names(claims: Sequence[ReviewClaim]) -> dict[int, str]:
     """F1, F2… by each claim's index, in an order that tells the judge nothing of how they were ranked."""
     shuffled = sorted(range(len(claims)), key=lambda index: hashlib.sha256(claims[index].text.encode()).digest())
     return {index: f"F{number}" for number, index in enumerate(shuffled, 1)}
 
 
-def left_out(names: Iterable[str], answers: Sequence[Entry]) -> str | None:
+def left_out(names: Iterable[str], answers: Sequence[_Judgement]) -> str | None:
     """The objection to an answer that skips some of `names`."""
     missing = sorted(set(names) - {answer.id for answer in answers})
     return f"give one entry for every id; {', '.join(missing)} had none" if missing else None
 
 
-def _prompt(template: str, git: Git, case: Case, change: Change, places: list[Place], **values: object) -> str:
+def _prompt(
+    template: str, git: Git, case: CorpusCase, change: Change, places: list[LineRange], **values: object
+) -> str:
     places = [*places, *(place for defect in case.defects for place in defect.places)]
     named = {place.file for place in places}
-    added = {file.path for file in change.files if file.status is Status.ADDED}  # the diff shows these whole
+    added = {file.path for file in change.files if file.status is FileStatus.ADDED}  # the diff shows these whole
     return render(
         template,
         case=case,
@@ -112,14 +117,14 @@ def _prompt(template: str, git: Git, case: Case, change: Change, places: list[Pl
     )
 
 
-def _fixes(git: Git, case: Case) -> Iterator[tuple[str, tuple[FileChange, ...]]]:
+def _fixes(git: Git, case: CorpusCase) -> Iterator[tuple[str, tuple[FileChange, ...]]]:
     """A mined defect is described only by a commit message, so its fix has to say the rest."""
     for defect in case.defects:
         if defect.labels == "mined" and defect.fixed_by:
             yield defect.id, load_change(git, f"{defect.fixed_by}^1", defect.fixed_by).files
 
 
-def surroundings(change: Change, places: Sequence[Place], margin: int) -> list[tuple[str, str]]:
+def surroundings(change: Change, places: Sequence[LineRange], margin: int) -> list[tuple[str, str]]:
     """Each stretch of the head around `places`, as its path and its numbered lines."""
     lines = {path: split_lines(change.head.text(path) or "") for path in {place.file for place in places}}
     wanted = {
@@ -127,4 +132,41 @@ def surroundings(change: Change, places: Sequence[Place], margin: int) -> list[t
         for place in places
         for line in range(max(1, place.first - margin), min(len(lines[place.file]), place.last + margin) + 1)
     }
-    return [(it.file, numbered(lines[it.file][it.first - 1 : it.last], it.first)) for it in gathered(wanted)]
+    return [(it.file, numbered(lines[it.file][it.first - 1 : it.last], it.first)) for it in to_ranges(wanted)]
+
+
+MATCH_SURROUNDING_LINES = 2
+
+
+class FindingMatch(_Judgement):
+    same_as: list[str]
+
+
+class Matches(BaseModel):
+    matches: list[FindingMatch]
+
+
+async def match_claims(
+    case: PullRequestCase, change: Change, claims: Sequence[ReviewClaim], meter: Meter
+) -> list[tuple[str, ...]]:
+    """For each claim, the ids of the golden findings about the same issue.
+
+    Matches in another file never score, but they explain a miss.
+    """
+    names, goldens = shuffled_names(claims), {golden.id: golden for golden in case.defects}
+    places = [golden.place for golden in case.defects] + [claim.place for claim in claims]
+    prompt = render(
+        "judge-matches",
+        files=sorted({place.file for place in places}),
+        excerpts=await asyncio.to_thread(surroundings, change, places, MATCH_SURROUNDING_LINES),
+        goldens=goldens,
+        claims={name: claims[index] for index, name in names.items()},
+    )
+
+    def objection(answer: Matches) -> str | None:
+        unknown = {name for match in answer.matches for name in match.same_as} - goldens.keys()
+        return f"there is no G remark {min(unknown)}" if unknown else left_out(names.values(), answer.matches)
+
+    answer = await ask_for_form(meter, STAGE, prompt, "report_matches", Matches, objection=objection)
+    same_as = {match.id: match.same_as for match in answer.matches}
+    return [tuple(name for name in goldens if name in same_as[names[index]]) for index in range(len(claims))]

@@ -1,27 +1,71 @@
 """A selection from a repository's own history: its fixes, and the commits that their lines are blamed on."""
 
+import codecs
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import PurePosixPath
 
 from bot.changes.change import Change, FileChange
 from bot.changes.diff import load_change
-from bot.changes.git import Git
+from bot.changes.git import Git, decode_path
 from bot.domain.errors import InputError
-from bot.evaluation.blame import blame
-from bot.evaluation.corpus import Arm, Case, Defect, Place, Repository, Selection, case_id, defect_id
-from bot.evaluation.places import after_change, gathered
-from bot.evaluation.reversal import reversed_fix
+from bot.evaluation.corpus import (
+    Arm,
+    CorpusCase,
+    CorpusRepository,
+    Defect,
+    LineRange,
+    Selection,
+    after_change,
+    case_id,
+    defect_id,
+    to_ranges,
+)
+from bot.evaluation.inputs import reversed_fix
 from bot.policy.knowledge import SUFFIXES
 from bot.structure.languages import language_of
 from bot.structure.paths import is_source, is_test
 
+_BLAME_TIMEOUT_SECONDS = 600
+_BLAME_RECORD = re.compile(rb"^([0-9a-f]{40,64}) (\d+) \d+.*?^filename ([^\n]*)\n\t", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class BlamedLine:
+    """A line, under the path and the number that it had in the commit that wrote it."""
+
+    commit: str
+    file: str
+    line: int
+
+
+def blame(git: Git, commit: str, lines: Iterable[tuple[str, int]]) -> list[BlamedLine]:
+    """Follows first parents, so a merged pull request is one commit. Looks through indentation and moved code."""
+    origins = []
+    for path, group in groupby(sorted(lines), key=lambda line: line[0]):
+        ranges = (f"-L{line},{line}" for _, line in group)
+        options = ("--first-parent", "-w", "-M", "-C", "--line-porcelain", *ranges)
+        output = git.run("blame", *options, commit, "--", path, timeout=_BLAME_TIMEOUT_SECONDS)
+        origins += [
+            BlamedLine(sha.decode(), _unquoted_path(name), int(line))
+            for sha, line, name in _BLAME_RECORD.findall(output)
+        ]
+    return origins
+
+
+def _unquoted_path(name: bytes) -> str:
+    """Git quotes an unusual path as C would."""
+    if name.startswith(b'"'):
+        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    return decode_path(name)
+
+
 MINED = "mined"
-MOST_FIX_FILES, MOST_FIX_LINES = 3, 60
-MOST_CHANGE_LINES = 1_500
+MAX_FIX_FILES, MAX_FIX_LINES = 3, 60
+MAX_CHANGE_LINES = 1_500
 CREDIT = "Mined from this repository's history by commit title and git blame. Nobody has checked these labels."
 
 _FIX = re.compile(r"\b((bug|hot)?fix(e[sd])?|bug|regression|crash)\b", re.IGNORECASE)
@@ -35,13 +79,13 @@ _PULL_NUMBER = re.compile(r"\s*\(#\d+\)$")
 
 
 @dataclass(frozen=True)
-class _Commit:
+class _HistoryCommit:
     id: str
     parent: str
     title: str
 
 
-def mine(git: Git, tip: str, repository: Repository, limit: int, tell: Callable[[str], None]) -> Selection:
+def mine(git: Git, tip: str, repository: CorpusRepository, limit: int, tell: Callable[[str], None]) -> Selection:
     """The latest `limit` usable fixes, their origins, and half as many refactors that none of them is blamed on."""
     history = {commit.id: commit for commit in _history(git, tip)}
     miner = _Miner(git, repository.name, history)
@@ -58,20 +102,20 @@ def mine(git: Git, tip: str, repository: Repository, limit: int, tell: Callable[
 
 
 class _Miner:
-    def __init__(self, git: Git, name: str, history: dict[str, _Commit]) -> None:
+    def __init__(self, git: Git, name: str, history: dict[str, _HistoryCommit]) -> None:
         self._git = git
         self._name = name
         self._history = history
         self._blamed: set[str] = set()
-        self.cases: dict[str, Case] = {}
+        self.cases: dict[str, CorpusCase] = {}
 
-    def add_fix(self, fix: _Commit) -> bool:
+    def add_fix(self, fix: _HistoryCommit) -> bool:
         """Whether it is small enough to point at one defect."""
         undone = [file for file in reversed_fix(self._git, fix.parent, fix.id).files if _is_code(file)]
-        if len(undone) > MOST_FIX_FILES or _size(undone) > MOST_FIX_LINES:
+        if len(undone) > MAX_FIX_FILES or _size(undone) > MAX_FIX_LINES:
             return False
         rewritten = [(file.path, line) for file in undone for line in _rewritten_lines(file)]
-        if not (places := gathered(rewritten or [(file.path, line) for file in undone for line in _gaps(file)])):
+        if not (places := to_ranges(rewritten or [(file.path, line) for file in undone for line in _gaps(file)])):
             return False
         change = load_change(self._git, fix.parent, fix.id)
         self._add(Arm.PRE_FIX, fix, places[0].file, self._defect(fix, places))
@@ -90,19 +134,19 @@ class _Miner:
                     self._add(Arm.CLEAN, commit, code[0].path)
                     wanted -= 1
 
-    def _add_origin(self, fix: _Commit, lines: list[tuple[str, int]]) -> None:
+    def _add_origin(self, fix: _HistoryCommit, lines: list[tuple[str, int]]) -> None:
         origins = blame(self._git, fix.parent, lines)
         self._blamed |= {origin.commit for origin in origins}
         ((most, share),) = Counter(origin.commit for origin in origins).most_common(1)
         if share * 2 > len(origins) and (commit := self._history.get(most)) and self._reviewable(commit):
-            places = gathered((origin.file, origin.line) for origin in origins if origin.commit == most)
+            places = to_ranges((origin.file, origin.line) for origin in origins if origin.commit == most)
             self._add(Arm.INTRODUCED, commit, places[0].file, self._defect(fix, places))
 
-    def _reviewable(self, commit: _Commit) -> Change | None:
+    def _reviewable(self, commit: _HistoryCommit) -> Change | None:
         change = load_change(self._git, commit.parent, commit.id)
-        return change if _size(change.files) <= MOST_CHANGE_LINES else None
+        return change if _size(change.files) <= MAX_CHANGE_LINES else None
 
-    def _defect(self, fix: _Commit, places: Sequence[Place]) -> Defect:
+    def _defect(self, fix: _HistoryCommit, places: Sequence[LineRange]) -> Defect:
         return Defect(
             id=defect_id(self._name, fix.id),
             kind="unclassified",
@@ -112,9 +156,9 @@ class _Miner:
             places=tuple(places),
         )
 
-    def _add(self, arm: Arm, commit: _Commit, path: str, *defects: Defect) -> None:
+    def _add(self, arm: Arm, commit: _HistoryCommit, path: str, *defects: Defect) -> None:
         name, suffix = case_id(self._name, commit.id, arm), PurePosixPath(path).suffix
-        self.cases[name] = Case(
+        self.cases[name] = CorpusCase(
             id=name,
             repository=self._name,
             language=next((language for language, known in SUFFIXES.items() if suffix in known), "other"),
@@ -126,13 +170,13 @@ class _Miner:
         )
 
 
-def _history(git: Git, tip: str) -> Iterator[_Commit]:
+def _history(git: Git, tip: str) -> Iterator[_HistoryCommit]:
     """Along first parents, where a commit is a whole pull request. A root commit is no change to anything."""
     for record in git.text("log", "-z", "--first-parent", "--format=%H %P%n%s%n%b", tip, "--").split("\0"):
         ids, subject, body, *_ = *record.split("\n"), "", ""
         if len(parts := ids.split()) > 1:
             title = body if subject.startswith("Merge pull request") and body else subject
-            yield _Commit(parts[0], parts[1], "".join(filter(str.isprintable, title)))
+            yield _HistoryCommit(parts[0], parts[1], "".join(filter(str.isprintable, title)))
 
 
 def _is_code(file: FileChange) -> bool:

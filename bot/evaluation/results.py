@@ -6,8 +6,8 @@ from typing import Literal
 from bot.domain.finding import Severity, Side, Stage
 from bot.domain.report import Report, Usage
 from bot.domain.value import Value
-from bot.evaluation.corpus import Arm, Place
-from bot.evaluation.setting import Reviewer, Setting
+from bot.evaluation.corpus import Arm, LineRange
+from bot.evaluation.setting import EvalSetting, ReviewerKind
 
 GoldenSeverity = Literal["high", "medium", "low"]
 
@@ -26,13 +26,13 @@ class Support(StrEnum):
     UNCLEAR = "unclear"
 
 
-class Claim(Value):
+class ReviewClaim(Value):
     """A finding, reduced to what the pipeline and the baselines both give."""
 
     file: str
     line: int
     side: Side
-    place: Place
+    place: LineRange
     text: str
     severity: Severity | None = None
     folded: bool = False
@@ -51,7 +51,7 @@ class Pitfall(Value):
 
 
 class Dossier(Value):
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[ReviewClaim, ...] = ()
     pitfalls: tuple[Pitfall, ...] = ()
     failures: tuple[str, ...] = ()
     report: Report | None = None
@@ -76,7 +76,7 @@ class KnownDefect(Value):
     """Whether the finder saw any of a golden finding's lines, in its prompt or through a tool."""
 
 
-class Sighting(Value):
+class ScoredFinding(Value):
     """A claim without its words."""
 
     file: str | None
@@ -129,7 +129,7 @@ class Result(Value):
     earlier_failures: tuple[Failure, ...]
     knowledge: str
     retrieved: tuple[Retrieved, ...]
-    findings: tuple[Sighting, ...]
+    findings: tuple[ScoredFinding, ...]
     usage: Usage
     round_trips: int | None = None
     """The longest run of requests of which each began after the last had ended."""
@@ -155,15 +155,17 @@ class Result(Value):
 
     @property
     def needs_judge(self) -> bool:
-        is_planted = Setting.parse(self.setting).reviewer is Reviewer.META_REVIEW  # its findings bring their labels
+        is_planted = (
+            EvalSetting.parse(self.setting).reviewer is ReviewerKind.META_REVIEW
+        )  # its findings bring their labels
         return not is_planted and (self.lacks_matches or not self.judged or self.lacks_relevance)
 
     @property
-    def reported(self) -> list[Sighting]:
+    def reported(self) -> list[ScoredFinding]:
         return [finding for finding in self.findings if not finding.removed_by]
 
     @property
-    def comments(self) -> list[Sighting]:
+    def comments(self) -> list[ScoredFinding]:
         return [finding for finding in self.reported if not finding.folded]
 
     @property
@@ -180,5 +182,5 @@ class Result(Value):
     def unsupported(self) -> int:
         return sum(finding.support is Support.UNSUPPORTED for finding in self.reported)
 
-    def located_by(self, finding: Sighting) -> set[str]:
+    def located_by(self, finding: ScoredFinding) -> set[str]:
         return {name for name, gap in finding.distances.items() if gap <= self.near_lines and name in finding.describes}

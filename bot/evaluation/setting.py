@@ -12,7 +12,7 @@ from bot.settings import Settings
 DEFAULT = "default"
 
 
-class Reviewer(StrEnum):
+class ReviewerKind(StrEnum):
     KEENEYE = DEFAULT
     AGENT = "agent"
     BARE = "bare"
@@ -20,8 +20,8 @@ class Reviewer(StrEnum):
 
 
 @dataclass(frozen=True)
-class Setting:
-    reviewer: Reviewer = Reviewer.KEENEYE
+class EvalSetting:
+    reviewer: ReviewerKind = ReviewerKind.KEENEYE
     retrieval: bool = False
     effort: Effort = Effort.STANDARD
     model: str | None = None
@@ -33,8 +33,8 @@ class Setting:
             match part.strip().partition("="):
                 case ("default", "", ""):
                     pass
-                case (name, "", "") if name in list(Reviewer) and setting.reviewer in (Reviewer.KEENEYE, name):
-                    setting = replace(setting, reviewer=Reviewer(name))
+                case (name, "", "") if name in list(ReviewerKind) and setting.reviewer in (ReviewerKind.KEENEYE, name):
+                    setting = replace(setting, reviewer=ReviewerKind(name))
                 case ("retrieval", "", ""):
                     setting = replace(setting, retrieval=True)
                 case ("effort", _, effort) if effort in list(Effort):
@@ -43,17 +43,17 @@ class Setting:
                     setting = replace(setting, model=model)
                 case _:
                     raise InputError(
-                        f"{part!r} is not a setting here. Write one of {', '.join(Reviewer)}, and join any of "
+                        f"{part!r} is not a setting here. Write one of {', '.join(ReviewerKind)}, and join any of "
                         "retrieval, effort=quick|standard|deep and model=ID to it with +."
                     )
-        if setting.reviewer is not Reviewer.KEENEYE and setting.retrieval:
+        if setting.reviewer is not ReviewerKind.KEENEYE and setting.retrieval:
             raise InputError(f"{setting.reviewer} is not the pipeline, so it has no retrieval. Compare them as two.")
         return setting
 
     @property
     def name(self) -> str:
         parts = {
-            self.reviewer.value: self.reviewer is not Reviewer.KEENEYE,
+            self.reviewer.value: self.reviewer is not ReviewerKind.KEENEYE,
             "retrieval": self.retrieval,
             f"effort={self.effort}": self.effort is not Effort.STANDARD,
             f"model={self.model}": self.model,

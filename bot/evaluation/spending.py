@@ -11,10 +11,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from bot.domain.errors import InputError
-from bot.domain.report import Tokens
-from bot.llm.meter import BYTES_PER_TOKEN, Meter
+from bot.domain.report import TokenCounts
+from bot.llm.budget import BYTES_PER_TOKEN, Meter, cost_in_dollars
 from bot.llm.model import Model, ModelError, Reply, Request, Tier
-from bot.llm.prices import dollars
 from bot.settings import Settings
 
 LEDGER_FILE = "spending.jsonl"
@@ -26,7 +25,7 @@ class Charge:
 
 
 @dataclass
-class Ledger:
+class SpendingLedger:
     """A request is entered at its worst case before it is sent, so that a killed process can only overcount."""
 
     path: Path
@@ -84,11 +83,11 @@ def total_spent(path: Path) -> float:
 
 
 @dataclass
-class Account:
+class LedgeredModel:
     """A model whose every request goes through the ledger. It notes what a Report would not tell apart."""
 
     model: Model
-    ledger: Ledger
+    ledger: SpendingLedger
     purpose: str
     settings: Settings
     timed_out: bool = False
@@ -104,12 +103,12 @@ class Account:
     def name(self, tier: Tier) -> str:
         return self.model.name(tier)
 
-    async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
-        worst = Tokens(cache_write=int(request.size / BYTES_PER_TOKEN), output=request.max_tokens)
+    async def send(self, request: Request, on_usage: Callable[[TokenCounts], None]) -> Reply:
+        worst = TokenCounts(cache_write=int(request.size / BYTES_PER_TOKEN), output=request.max_tokens)
         trip = self.round_trips + 1
         self.requests.append(request)
 
-        def count(tokens: Tokens) -> None:
+        def count(tokens: TokenCounts) -> None:
             charge.dollars = self._price(request, tokens)
             on_usage(tokens)
 
@@ -125,5 +124,5 @@ class Account:
         self.round_trips = max(self.round_trips, trip)
         return reply
 
-    def _price(self, request: Request, tokens: Tokens) -> float:
-        return dollars(self.name(request.tier), tokens, self.settings.model_prices)
+    def _price(self, request: Request, tokens: TokenCounts) -> float:
+        return cost_in_dollars(self.name(request.tier), tokens, self.settings.model_prices)

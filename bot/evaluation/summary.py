@@ -9,12 +9,20 @@ from typing import Literal
 from bot.domain.finding import Stage
 from bot.domain.value import Value
 from bot.evaluation.corpus import Arm
-from bot.evaluation.intervals import Estimate, proportion
-from bot.evaluation.quality import Breakdown, Scores, breakdowns, by_case, grouped, overall
-from bot.evaluation.registration import Registration
+from bot.evaluation.quality import Breakdown, Estimate, Scores, breakdowns, by_case, grouped, overall, proportion
+from bot.evaluation.registration import (
+    Registration,
+    ThresholdCheck,
+    check_aims,
+    check_thresholds,
+    finished,
+    located,
+    paired,
+    unsupported,
+    with_defects,
+)
 from bot.evaluation.results import Failure, Result, Support
-from bot.evaluation.setting import DEFAULT, Reviewer, Setting
-from bot.evaluation.thresholds import Check, aims, finished, located, paired, thresholds, unsupported, with_defects
+from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 
 FILTERS = (Stage.GROUND, Stage.THRESHOLD, Stage.META_REVIEW, Stage.SECOND_LOOK)
 RANKS = (1, 3, 5)
@@ -92,8 +100,8 @@ class Summary(Value):
     registered: bool
     question: str
     facts: dict[str, list[str]]
-    thresholds: tuple[Check, ...]
-    aims: tuple[Check, ...]
+    thresholds: tuple[ThresholdCheck, ...]
+    aims: tuple[ThresholdCheck, ...]
     settings: tuple[SettingSummary, ...]
     comparisons: tuple[Comparison, ...]
     relevance: dict[str, tuple[AtRank, ...]]
@@ -107,14 +115,14 @@ def summarise(run: str, results: Sequence[Result], registration: Registration, r
         results, key=lambda result: (result.setting != DEFAULT, result.setting, result.case, result.repeat)
     )
     groups = grouped(results, _label)
-    retrieving = grouped((r for r in results if Setting.parse(r.setting).retrieval), lambda result: result.setting)
+    retrieving = grouped((r for r in results if EvalSetting.parse(r.setting).retrieval), lambda result: result.setting)
     return Summary(
         run=run,
         registered=registered,
         question=registration.question,
         facts=facts(results),
-        thresholds=tuple(thresholds(registration, results, registered)),
-        aims=tuple(aims(results)),
+        thresholds=tuple(check_thresholds(registration, results, registered)),
+        aims=tuple(check_aims(results)),
         settings=tuple(_setting(name, group) for name, group in groups.items()),
         comparisons=tuple(_comparisons(groups)),
         relevance={name: tuple(_at_rank(group, k) for k in RANKS) for name, group in retrieving.items()},
@@ -126,7 +134,7 @@ def summarise(run: str, results: Sequence[Result], registration: Registration, r
 
 def _label(result: Result) -> str:
     """A review that retrieved nothing is not one with retrieval on."""
-    came_to_nothing = Setting.parse(result.setting).retrieval and result.knowledge != "retrieved"
+    came_to_nothing = EvalSetting.parse(result.setting).retrieval and result.knowledge != "retrieved"
     return f"{result.setting} ({result.knowledge})" if came_to_nothing else result.setting
 
 
@@ -145,7 +153,7 @@ def facts(results: Sequence[Result]) -> dict[str, list[str]]:
 
 def _setting(name: str, results: Sequence[Result]) -> SettingSummary:
     complete = [result for result in results if result.complete]
-    stages = FILTERS if Setting.parse(results[0].setting).reviewer is Reviewer.KEENEYE else ()
+    stages = FILTERS if EvalSetting.parse(results[0].setting).reviewer is ReviewerKind.KEENEYE else ()
     return SettingSummary(
         setting=name,
         reviews=len(results),

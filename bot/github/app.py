@@ -25,17 +25,16 @@ from pydantic import BaseModel, Field
 
 from bot.domain.errors import InputError
 from bot.domain.text import decode_document
-from bot.github.client import Client, Json, githubkit_client
+from bot.github.client import Client, Json, Token, githubkit_client
 from bot.github.errors import RefusedError, translate
 from bot.github.hosts import Hosts
 from bot.github.payloads import Repo
-from bot.github.tokens import Token
 from bot.settings import Settings
 
 RENEWED_BEFORE_EXPIRY = timedelta(minutes=15)  # long enough for the slowest fetch
 
 
-class _Minted(BaseModel, frozen=True):
+class _MintedToken(BaseModel, frozen=True):
     token: str = Field(repr=False)
     expires_at: datetime
     permissions: dict[str, str] = {}
@@ -43,14 +42,14 @@ class _Minted(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Grant:
+class TokenGrant:
     token: Token
     expires_at: datetime
     permissions: dict[str, str]
 
 
 @dataclass(frozen=True)
-class Scope:
+class TokenScope:
     installation_id: int
     github_id: int | None = None
     """One repository, or else all of the installation's."""
@@ -72,7 +71,7 @@ class App:
         )
         """For when GitHub rejects the key."""
         self._token_lag_seconds = settings.token_lag_seconds
-        self._grants: dict[Scope, Grant] = {}
+        self._grants: dict[TokenScope, TokenGrant] = {}
         self._minting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._slug: str | None = None
 
@@ -91,32 +90,32 @@ class App:
     async def time(self) -> datetime | None:
         """By GitHub's clock. A refusal tells it too, and a wrong clock causes one."""
         try:
-            return clock_of(await self.ask("/app"))
+            return server_time(await self.ask("/app"))
         except RefusedError as error:
             cause = error.__cause__
-            return clock_of(cause.response.raw_response) if isinstance(cause, RequestFailed) else None
+            return server_time(cause.response.raw_response) if isinstance(cause, RequestFailed) else None
 
     async def login(self) -> str:
         return f"{await self.slug()}[bot]"
 
-    async def grant(self, scope: Scope) -> Grant:
+    async def grant(self, scope: TokenScope) -> TokenGrant:
         async with self._minting[scope.github_id or scope.installation_id]:
             if not self.holds(scope):
                 grant = await self._mint(scope)
                 self._grants = {key: old for key, old in self._grants.items() if self.holds(key)} | {scope: grant}
             return self._grants[scope]
 
-    def holds(self, scope: Scope) -> bool:
+    def holds(self, scope: TokenScope) -> bool:
         """Whether it has a token for the scope that is not yet due for renewal."""
         return scope in self._grants and self._grants[scope].expires_at > datetime.now(UTC) + RENEWED_BEFORE_EXPIRY
 
     def forget(self, installation_id: int) -> None:
         self._grants = {scope: old for scope, old in self._grants.items() if scope.installation_id != installation_id}
 
-    def drop(self, scope: Scope) -> None:
+    def drop(self, scope: TokenScope) -> None:
         self._grants.pop(scope, None)
 
-    async def _mint(self, scope: Scope) -> Grant:
+    async def _mint(self, scope: TokenScope) -> TokenGrant:
         body: Json = {"repository_ids": [scope.github_id]} if scope.github_id else {}
         if scope.name:
             body["repositories"] = [scope.name]
@@ -124,12 +123,12 @@ class App:
             body["permissions"] = dict.fromkeys(scope.read_only, "read")
         path = f"/app/installations/{scope.installation_id}/access_tokens"
         try:
-            minted = _Minted.model_validate(await self.client.write("POST", path, body))
+            minted = _MintedToken.model_validate(await self.client.write("POST", path, body))
         except RefusedError as error:
             advice = f" {self.advice}" if error.status == 401 else ""
             raise NoAccessError(error.status, f"{error}{advice}") from error
         token = Token(minted.token, self._token_lag_seconds, minted.repositories)
-        return Grant(token, minted.expires_at, minted.permissions)
+        return TokenGrant(token, minted.expires_at, minted.permissions)
 
 
 class NoAccessError(RefusedError):
@@ -141,7 +140,7 @@ class Installation:
     """The App's credentials for one scope."""
 
     app: App
-    scope: Scope
+    scope: TokenScope
 
     async def token(self) -> Token:
         return (await self.app.grant(self.scope)).token
@@ -154,7 +153,7 @@ class Installation:
         return True
 
 
-def clock_of(response: httpx.Response) -> datetime | None:
+def server_time(response: httpx.Response) -> datetime | None:
     try:
         return parsedate_to_datetime(response.headers.get("date", "")).replace(tzinfo=UTC)
     except ValueError:

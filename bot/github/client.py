@@ -1,12 +1,17 @@
-"""Requests to GitHub through githubkit: reads are retried, and writes only if they were refused."""
+"""Sends requests to GitHub through githubkit: reads are retried, and writes only if they were refused.
+
+Parts of GitHub may refuse a token for some seconds after it was minted, so such a refusal is waited out.
+"""
 
 import asyncio
+import logging
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import httpx
 from githubkit import GitHub, Response
@@ -14,17 +19,62 @@ from githubkit.auth import BaseAuthStrategy, UnauthAuthStrategy
 from githubkit.cache import MemCacheStrategy
 from githubkit.exception import GitHubException, RequestFailed
 
+from bot.changes.fetch import FetchDeniedError
 from bot.domain.redaction import redact
 from bot.github.errors import RateLimitedError, RefusedError, UnavailableError, seconds_until_allowed, translate
 from bot.github.hosts import Hosts
-from bot.github.tokens import LAG_STATUSES, Token, retry_while_young
+from bot.github.payloads import Repo
 from bot.network import trusted_certificates
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+RETRY_AGES = (1 / 10, 1 / 3, 1)  # as shares of the lag: by default at 3, 10 and 30 s, as GitHub's support advises
+LAG_STATUSES = (401, 403, 404)
+
+
+@dataclass(frozen=True)
+class Token:
+    secret: str = field(repr=False)
+    lag_seconds: float = 0
+    """For how long after `minted_at` a refusal may mean nothing."""
+    repositories: tuple[Repo, ...] = ()
+    """Those that it was narrowed to, as they were when it was minted."""
+    minted_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.minted_at
+
+    @property
+    def is_young(self) -> bool:
+        return self.age < self.lag_seconds
+
+
+async def retry_while_young(token: Token, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeats an API call or a git fetch that GitHub refused while the token was young.
+
+    `attempt` keeps the token, since a new one would be younger still. A refused write did not happen, so it may be one.
+    """
+    for retry_age in (share * token.lag_seconds for share in RETRY_AGES):
+        if token.age >= retry_age:
+            continue
+        try:
+            return await attempt()
+        except (RefusedError, FetchDeniedError) as error:
+            if isinstance(error, RefusedError) and error.status not in LAG_STATUSES:
+                raise
+        log.info("GitHub refused a token that is %.0f s old, and may not know it yet. Trying again.", token.age)
+        await asyncio.sleep(retry_age - token.age)
+    return await attempt()
+
 
 Json = dict[str, Any]
 TIMEOUT_SECONDS = 20  # GitHub itself gives up after 10
 READ_RETRY_SECONDS = (0.5, 2)
-PAGE = 100
-_SHOWN_TO_PEOPLE = ("body", "title", "summary", "text", "message")
+PAGE_SIZE = 100
+_REDACTED_FIELDS = ("body", "title", "summary", "text", "message")
 _MARKER = re.compile(r"(?=<!-- keeneye:\w+ [\w= -]+ -->\Z)")
 
 
@@ -36,7 +86,7 @@ class Credentials(Protocol):
         ...
 
 
-async def _carry_on(_: object) -> None:
+async def _do_nothing(_: object) -> None:
     pass
 
 
@@ -46,11 +96,11 @@ class Client:
     hosts: Hosts
     credentials: Credentials | None = None
     secrets: Sequence[str] = ()
-    before_write: Callable[[bool], Awaitable[None]] = _carry_on
+    before_write: Callable[[bool], Awaitable[None]] = _do_nothing
     """Told whether the write creates content. It may wait, or raise to stop the write."""
     while_writing: Callable[[Coroutine[Any, Any, Response[Any]]], Awaitable[Response[Any]]] = lambda request: request
     """Runs a write's request, and may break it off."""
-    on_rate_limit: Callable[[float], Awaitable[None]] = _carry_on
+    on_rate_limit: Callable[[float], Awaitable[None]] = _do_nothing
     """Told how many seconds GitHub asks for. Not for GraphQL, whose own limit need not hold reviews back."""
     remaining: dict[str, int] = field(default_factory=dict)
     """What GitHub last said was left of each rate limit. An Enterprise Server may say nothing."""
@@ -78,7 +128,7 @@ class Client:
         """Every item of a list. Pages are asked for by number, so that no reply can send the token elsewhere."""
         page, more = 1, True
         while more:
-            response = await self.get_with_headers(path, **(query | {"per_page": PAGE, "page": page}))
+            response = await self.get_with_headers(path, **(query | {"per_page": PAGE_SIZE, "page": page}))
             for item in response.json()[key] if key else response.json():
                 yield item
             page, more = page + 1, "next" in response.links
@@ -105,7 +155,7 @@ class Client:
             return {name: self._redacted(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [self._redacted(item, key) for item in value]
-        if key not in _SHOWN_TO_PEOPLE:
+        if key not in _REDACTED_FIELDS:
             return value
         text, *marker = _MARKER.split(value)  # it must stay whole, even if someone's secret is "keeneye"
         return redact(text, self.secrets) + "".join(marker)

@@ -21,7 +21,7 @@ _FILLER = re.compile(r"\b(?:please|again|thanks|now|it|this|(?:the )?(?:pr|pull 
 _PREDICATE = re.compile(r"(?:is|isn.t|seems)\b", re.I)
 _QUESTION_MARK = re.compile(r"\?(?![\w.])|[\N{FULLWIDTH QUESTION MARK}\N{ARABIC QUESTION MARK}]")
 # How like a verb a mistyped one is. A sentence's first word must be closer, or "overview" would pass for "override".
-MIN_LIKENESS_ALONE, MIN_LIKENESS_IN_SENTENCE = 0.7, 0.8
+MIN_SIMILARITY_ALONE, MIN_SIMILARITY_IN_SENTENCE = 0.7, 0.8
 
 
 class Verb(StrEnum):
@@ -43,7 +43,7 @@ class Verb(StrEnum):
 
 
 @dataclass(frozen=True)
-class Command:
+class SlashCommand:
     verb: Verb | None
     """None for a question, or for a word that is no command."""
     text: str
@@ -53,7 +53,7 @@ class Command:
     def likely_verb(self) -> Verb | None:
         """The verb that the first word of a text without one is, or misspells."""
         word, *others = self.text.lower().split() or [""]
-        cutoff = MIN_LIKENESS_IN_SENTENCE if others else MIN_LIKENESS_ALONE
+        cutoff = MIN_SIMILARITY_IN_SENTENCE if others else MIN_SIMILARITY_ALONE
         return next(map(Verb, get_close_matches(word.rstrip(":,.!?"), list(Verb), n=1, cutoff=cutoff)), None)
 
     @property
@@ -66,36 +66,36 @@ class Command:
         return _asks(self.text) or self.likely_verb in (None, Verb.HELP)
 
 
-def find_command(body: str, slug: str) -> Command | None:
+def find_command(body: str, slug: str) -> SlashCommand | None:
     """The first line that begins with `/keeneye` or with a mention of the App."""
     address = re.compile(rf"\s*(?:/keeneye|@{re.escape(slug)}(?:\[bot\])?)(?![\w/-])[:,]?", re.I)
     lines = re.split(r"\r\n|\r|\n", body)
-    for number, opening in _own_lines(body):
+    for number, opening in _unquoted_lines(body):
         if address.match(opening) and (called := address.match(lines[number])):
-            return _read("\n".join([lines[number][called.end() :], *lines[number + 1 :]]).strip())
+            return _parse_command("\n".join([lines[number][called.end() :], *lines[number + 1 :]]).strip())
     return None
 
 
-def own_words(body: str) -> str:
+def unquoted_text(body: str) -> str:
     """A comment on one line, less what it quotes."""
     lines = re.split(r"\r\n|\r|\n", visible(body))
     return " ".join(" ".join(line for line in lines if not line.lstrip().startswith(">")).split())
 
 
-def _read(text: str) -> Command:
+def _parse_command(text: str) -> SlashCommand:
     """A sentence that merely begins with a verb is no command, unless a colon or a dash sets the verb off."""
     if not text:
-        return Command(Verb.HELP, "")
+        return SlashCommand(Verb.HELP, "")
     if not (opening := _OPENING.match(text)) or (word := opening[1].lower()) not in tuple(Verb):
-        return Command(None, text)
+        return SlashCommand(None, text)
     verb, rest = Verb(word), text[opening.end(1) :]
     option = _FILLER.sub("", rest.partition("\n")[0]).strip().lower()
     if not verb.takes_reason and (not option or (verb, option) == (Verb.REVIEW, "full")):
-        return Command(verb, option)
+        return SlashCommand(verb, option)
     words = " ".join(rest.lstrip(f":,.!{_DASHES} \t\r\n").replace("\r\n", "\n").partition("\n\n")[0].split())
     is_sentence = not _SET_OFF.match(rest) and (_asks(words) or _PREDICATE.match(words))
     takes_words = verb.takes_reason or verb is Verb.REVIEW
-    return Command(verb, words) if takes_words and not is_sentence else Command(None, text)
+    return SlashCommand(verb, words) if takes_words and not is_sentence else SlashCommand(None, text)
 
 
 def _asks(text: str) -> bool:
@@ -103,13 +103,13 @@ def _asks(text: str) -> bool:
     return bool(_QUESTION_MARK.search(re.sub(r"`[^`]*`", "code", text)))
 
 
-def _own_lines(body: str) -> Iterator[tuple[int, str]]:
+def _unquoted_lines(body: str) -> Iterator[tuple[int, str]]:
     """The number and the opening text of each line of a top-level paragraph that begins outside code and quotes."""
     quoting = 0
     tokens = MarkdownIt("commonmark").parse(body)
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.type == "html_block":
-            quoting = _deeper(quoting, token.content)
+            quoting = _quote_depth(quoting, token.content)
         elif token.type == "inline" and token.map and before and (before.type, before.level) == ("paragraph_open", 0):
             yield from _paragraph_lines(token, token.map[0], quoting)
 
@@ -120,7 +120,7 @@ def _paragraph_lines(paragraph: Token, first: int, quoting: int) -> Iterator[tup
     at, at_start = 0, True
     for child in paragraph.children or []:
         if child.type == "html_inline":
-            quoting = _deeper(quoting, child.content)
+            quoting = _quote_depth(quoting, child.content)
         if child.type == "text" and at_start and not quoting:
             # A code span may hold line breaks, so the line is looked for rather than counted.
             openings = (child.content, child.content[:9])  # an escape makes the text differ from its source
@@ -131,5 +131,5 @@ def _paragraph_lines(paragraph: Token, first: int, quoting: int) -> Iterator[tup
         at += at_start
 
 
-def _deeper(depth: int, html: str) -> int:
+def _quote_depth(depth: int, html: str) -> int:
     return max(0, depth + sum(-1 if closing else 1 for closing in _QUOTING_TAG.findall(html)))

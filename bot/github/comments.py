@@ -22,7 +22,7 @@ _UNRESOLVE = "mutation UnresolveThread($id: ID!) { unresolveReviewThread(input: 
 
 
 @dataclass(frozen=True)
-class Said:
+class PostedComment:
     id: int
     login: str
     body: str
@@ -32,7 +32,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Comments:
+class CommentsApi:
     """In its methods, `thread` is the id of a thread's first comment, or None for the conversation."""
 
     api: RepositoryApi
@@ -49,20 +49,20 @@ class Comments:
         where = f"pulls/{self.number}/comments/{thread}/replies" if thread else f"issues/{self.number}/comments"
         await self.api.client.write("POST", f"{self.api.path}/{where}", {"body": body}, content=True)
 
-    async def read(self, thread: int | None) -> list[Said]:
+    async def read(self, thread: int | None) -> list[PostedComment]:
         """Oldest first. For a thread, the replies."""
         return [said for said in await self._list("pulls" if thread else "issues") if said.thread == thread]
 
-    async def read_whole(self, thread: int | None) -> list[Said]:
+    async def read_whole(self, thread: int | None) -> list[PostedComment]:
         """Like `read`, with a thread's first comment."""
         listed = await self._list("pulls" if thread else "issues")
         return [said for said in listed if thread in (said.id, said.thread)]
 
-    async def replies(self) -> list[Said]:
+    async def replies(self) -> list[PostedComment]:
         """Those of all threads, oldest first."""
         return [said for said in await self._list("pulls") if said.thread]
 
-    async def has_said(self, login: str, words: str, thread: int | None) -> bool:
+    async def has_posted(self, login: str, words: str, thread: int | None) -> bool:
         return any(said.login == login and words in said.body for said in await self.read(thread))
 
     async def edit(self, thread: int, body: str) -> bool:
@@ -84,9 +84,11 @@ class Comments:
         """The node id of each thread, by that of its first comment."""
         return {first: thread["id"] async for first, thread in self._threads()}
 
-    async def _list(self, kind: str) -> list[Said]:
+    async def _list(self, kind: str) -> list[PostedComment]:
         return [
-            Said(it["id"], (it["user"] or {}).get("login", "ghost"), it["body"], it.get("in_reply_to_id"), _place(it))
+            PostedComment(
+                it["id"], (it["user"] or {}).get("login", "ghost"), it["body"], it.get("in_reply_to_id"), _place(it)
+            )
             async for it in self.api.client.pages(f"{self.api.path}/{kind}/{self.number}/comments")
         ]
 

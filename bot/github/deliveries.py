@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 import httpx
 from pydantic import AwareDatetime, BaseModel
 
-from bot.github.app import App, clock_of
-from bot.github.client import PAGE
+from bot.github.app import App, server_time
+from bot.github.client import PAGE_SIZE
 from bot.github.payloads import Id
 
 _LOG = "/app/hook/deliveries"
 
 
-class Attempt(BaseModel, frozen=True):
+class DeliveryAttempt(BaseModel, frozen=True):
     id: Id
     guid: str
     """The event's id, which all attempts to deliver it share."""
@@ -38,19 +38,22 @@ class Attempt(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Page:
-    attempts: list[Attempt]
+class DeliveryPage:
+    attempts: list[DeliveryAttempt]
     """The newest first."""
     read_at: datetime
     """By GitHub's clock, as the attempts' times are."""
 
 
-async def pages(app: App) -> AsyncGenerator[Page, None]:
+async def pages(app: App) -> AsyncGenerator[DeliveryPage, None]:
     """From the newest to the oldest."""
-    query: dict[str, str | int] = {"per_page": PAGE}
+    query: dict[str, str | int] = {"per_page": PAGE_SIZE}
     while True:
         response = await app.client.get_with_headers(_LOG, **query)
-        yield Page([Attempt.model_validate(item) for item in response.json()], clock_of(response) or datetime.now(UTC))
+        yield DeliveryPage(
+            [DeliveryAttempt.model_validate(item) for item in response.json()],
+            server_time(response) or datetime.now(UTC),
+        )
         # Only the cursor is taken from the link, so that no reply can send the App's token elsewhere.
         cursor = httpx.URL(response.links.get("next", {}).get("url", "")).params.get("cursor")
         if not cursor or cursor == query.get("cursor"):

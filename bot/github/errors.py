@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from githubkit.exception import GitHubException, RateLimitExceeded, RequestFailed
 
-from bot.network import connection_trouble
+from bot.network import explain_connection_error
 
 SECONDARY_LIMIT_SECONDS = 60
 _TOO_FAST = re.compile(r"rate limit|submitted too quickly|'abuse'", re.IGNORECASE)  # the last two come as a 422
@@ -38,10 +38,10 @@ def translate(error: GitHubException, what: str) -> GitHubError:
     if isinstance(error, RateLimitExceeded):
         return RateLimitedError(error.retry_after.total_seconds())
     if not isinstance(error, RequestFailed):
-        trouble = connection_trouble(error)
+        trouble = explain_connection_error(error)
         return UnavailableError(f"GitHub cannot be reached: {trouble}" if trouble else f"GitHub did not answer {what}.")
     response = error.response
-    status, said = response.status_code, _complaint(error)
+    status, said = response.status_code, _error_message(error)
     if status == 429 or (status in (403, 422) and _TOO_FAST.search(said)):
         return RateLimitedError(SECONDARY_LIMIT_SECONDS)
     if status >= 500 or status == 408:
@@ -67,7 +67,7 @@ def missing_permission(permission: str) -> str:
     )
 
 
-def _complaint(error: RequestFailed) -> str:
+def _error_message(error: RequestFailed) -> str:
     try:
         body = error.response.json()
     except ValueError:

@@ -8,12 +8,11 @@ from urllib.parse import urlencode
 from githubkit.exception import GitHubException
 from pydantic import BaseModel, Field, ValidationError
 
-from bot.github.client import Client, connect
+from bot.github.client import Client, Token, connect
 from bot.github.errors import RefusedError, UnavailableError, translate
 from bot.github.hosts import Hosts
 from bot.github.payloads import Id, Repo
-from bot.github.tokens import Token
-from bot.github.users import Account, Tokens
+from bot.github.users import GitHubAccount, UserTokens
 from bot.settings import Settings
 
 _TOKEN_PATH = "/login/oauth/access_token"
@@ -50,7 +49,7 @@ class _AccessibleRepo(Repo, frozen=True):
 
 
 class _UserCredentials:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: UserTokens) -> None:
         self._tokens = tokens
 
     async def token(self) -> Token:
@@ -72,11 +71,11 @@ def authorize_url(settings: Settings, state: str, verifier: str) -> str:
     return f"{Hosts(settings.github_api_url).web}/login/oauth/authorize?{urlencode(query)}"
 
 
-async def exchange(settings: Settings, code: str, verifier: str) -> Tokens:
+async def exchange(settings: Settings, code: str, verifier: str) -> UserTokens:
     return await _request_tokens(settings, code=code, code_verifier=verifier, redirect_uri=settings.callback_url)
 
 
-async def refresh(settings: Settings, tokens: Tokens) -> Tokens:
+async def refresh(settings: Settings, tokens: UserTokens) -> UserTokens:
     """Trades tokens for new ones. The old ones stop working."""
     return await _request_tokens(settings, grant_type="refresh_token", refresh_token=tokens.refresh)
 
@@ -90,7 +89,7 @@ async def knows_client(settings: Settings) -> bool:
     return True
 
 
-async def account(settings: Settings, tokens: Tokens) -> Account:
+async def account(settings: Settings, tokens: UserTokens) -> GitHubAccount:
     """Who holds these tokens, and their access to the App's repositories. Revoked ones raise RefusedError."""
     hosts, began = Hosts(settings.github_api_url), datetime.now(UTC)
     async with connect(hosts) as github:
@@ -103,7 +102,7 @@ async def account(settings: Settings, tokens: Tokens) -> Account:
             if repo.permissions.pull and settings.allows(repo.full_name.partition("/")[0])
         ]
     readable, writable = (repo.id for repo in repos), (repo.id for repo in repos if repo.permissions.push)
-    return Account(
+    return GitHubAccount(
         id=user.id, login=user.login, readable=frozenset(readable), writable=frozenset(writable), checked_at=began
     )
 
@@ -119,7 +118,7 @@ async def _repositories(client: Client, installation_id: int) -> list[_Accessibl
         return []
 
 
-async def _request_tokens(settings: Settings, **grant: str | None) -> Tokens:
+async def _request_tokens(settings: Settings, **grant: str | None) -> UserTokens:
     """Posts to the token endpoint. githubkit's own OAuth strategies cannot send a PKCE verifier."""
     assert settings.client_secret
     hosts = Hosts(settings.github_api_url)
@@ -141,4 +140,4 @@ async def _request_tokens(settings: Settings, **grant: str | None) -> Tokens:
         said = f"GitHub refused the sign-in: {answer.error_description.rstrip('.')}."
         raise RefusedError(401, _ADVICE.get(answer.error, said))
     expires_at = datetime.now(UTC) + timedelta(seconds=answer.expires_in) if answer.expires_in else None
-    return Tokens(access=answer.access_token, refresh=answer.refresh_token, expires_at=expires_at)
+    return UserTokens(access=answer.access_token, refresh=answer.refresh_token, expires_at=expires_at)

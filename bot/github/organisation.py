@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.changes.fetch import Remote, fetch, remote_tip
-from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.process import GitError
+from bot.changes.git import GitError
 from bot.changes.scratch import empty_tree, scratch_repository
-from bot.github.client import Client
+from bot.changes.snapshot import GitSnapshot
+from bot.github.client import Client, Token, retry_while_young
 from bot.github.errors import RefusedError
 from bot.github.payloads import Repo
 from bot.github.repository import RepositoryApi
-from bot.github.tokens import Token, retry_while_young
+from bot.policy.locations import ORGANISATION_REPOSITORY
 from bot.policy.organisation import Organisation, read_organisation
-from bot.policy.places import ORGANISATION_REPOSITORY
 
 
 async def find_policy_repository(client: Client, owner: str, described: Sequence[Repo] = ()) -> Repo | None:

@@ -27,7 +27,7 @@ class Repo(BaseModel, frozen=True):
     private: bool | None = None
 
 
-class Label(BaseModel, frozen=True):
+class PullLabel(BaseModel, frozen=True):
     name: str = ""
 
 
@@ -55,7 +55,7 @@ class Pull(BaseModel, frozen=True):
     draft: bool | None = False
     merged: bool | None = False
     user: User | None = None
-    labels: tuple[Label, ...] | None = None
+    labels: tuple[PullLabel, ...] | None = None
     head: Head
     base: Base
 

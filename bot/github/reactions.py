@@ -11,7 +11,7 @@ from bot.github.payloads import User
 
 log = logging.getLogger(__name__)
 
-BATCH = 100  # GitHub's limit
+MAX_NODES_PER_QUERY = 100  # GitHub's limit
 _PAGE = "pageInfo { hasNextPage endCursor } nodes { content createdAt user { id login } }"
 _REACTIONS = f"""query Reactions($ids: [ID!]!, $threads: [ID!]!) {{
   nodes(ids: $ids) {{ ... on PullRequestReviewComment {{ id reactions(first: 100) {{ {_PAGE} }} }} }}
@@ -30,7 +30,7 @@ class Thumb:
 
 
 @dataclass
-class Poll:
+class ReactionPoll:
     votes: dict[str, dict[User, Thumb]] = field(default_factory=dict)
     """By node id, for the comments that were read in full. A partial read must not look like a withdrawal."""
     deleted: set[str] = field(default_factory=set)
@@ -39,12 +39,12 @@ class Poll:
     unresolved: set[str] = field(default_factory=set)
 
 
-async def read_reactions(client: Client, node_ids: Sequence[str], thread_ids: Sequence[str]) -> Poll:
+async def read_reactions(client: Client, node_ids: Sequence[str], thread_ids: Sequence[str]) -> ReactionPoll:
     data, errors = await client.graphql(_REACTIONS, ids=node_ids, threads=thread_ids)
     failures = _failures(errors, "nodes")
     if trouble := [error.get("message") for error in errors if error.get("type") != "NOT_FOUND"]:
         log.warning("Some reactions could not be read: %s", trouble[0])
-    poll = Poll()
+    poll = ReactionPoll()
     for index, (node_id, node) in enumerate(zip(node_ids, data.get("nodes") or [], strict=False)):
         if node is None and failures.get(index) == "NOT_FOUND":
             poll.deleted.add(node_id)

@@ -10,7 +10,7 @@ from bot.github.errors import RefusedError
 from bot.github.payloads import Pull
 from bot.llm.prompts import visible
 
-MOST_LINKED_ISSUES = 3
+MAX_LINKED_ISSUES = 3
 
 
 @dataclass(frozen=True)
@@ -58,4 +58,4 @@ class RepositoryApi:
         reference = rf"(?:(?:{re.escape(self.name)})?#|GH-|{re.escape(self.url)}/issues/)(\d{{1,9}})\b"
         closing = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+{reference}"
         numbers = dict.fromkeys(map(int, re.findall(closing, visible(pull.body or ""), re.I)))
-        return [number for number in numbers if number != pull.number][:MOST_LINKED_ISSUES]
+        return [number for number in numbers if number != pull.number][:MAX_LINKED_ISSUES]

@@ -1,27 +1,74 @@
-"""Posting findings as one review, and finding that review again."""
+"""Posts findings as one review, with each comment anchored on the diff, and finds that review again.
+
+One bad anchor would make GitHub refuse the whole review.
+"""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.changes.change import Change
-from bot.domain.finding import Finding
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
+
+from bot.changes.change import Change, DiffLine, FileChange, Hunk
+from bot.domain.finding import Finding, Side
 from bot.github.client import Json
 from bot.github.errors import RefusedError
+from bot.github.markers import name_in, records_in
 from bot.github.messages.finding import comment
-from bot.github.messages.links import Links
+from bot.github.messages.formatting import Links
 from bot.github.messages.review import review_body
-from bot.github.placement import Anchor, anchor, anchor_in, hunks_of
-from bot.github.records import name_in, records_in
 from bot.github.repository import RepositoryApi
-from bot.lifecycle.recovery import Record
-from bot.lifecycle.threads import Posted, Thread
+from bot.lifecycle.tracking import FindingRecord, PostedLocation, TrackedFinding
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Reviews:
+class Anchor:
+    path: str
+    side: Side
+    first: int
+    last: int
+
+    def holds_all_of(self, finding: Finding) -> bool:
+        return (self.first, self.last) == (finding.line, finding.last_line)
+
+    @property
+    def fields(self) -> Json:
+        side = "RIGHT" if self.side is Side.HEAD else "LEFT"
+        start = {"start_line": self.first, "start_side": side} if self.first < self.last else {}
+        return {"path": self.path, "line": self.last, "side": side} | start
+
+
+def anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
+    return anchor_in(finding, file.hunks) if file else None
+
+
+def anchor_in(finding: Finding, hunks: Iterable[Hunk]) -> Anchor | None:
+    """As much of the finding's lines as one hunk shows. The old side takes comments only on removed lines."""
+    for hunk in hunks:
+        numbers = (line.new if finding.side is Side.HEAD else line.removed and line.old for line in hunk.lines)
+        if shown := [number for number in numbers if number and finding.line <= number <= finding.last_line]:
+            return Anchor(finding.file, finding.side, shown[0], shown[-1])
+    return None
+
+
+def hunks_of(patch: str) -> list[Hunk]:
+    """From the `patch` field of GitHub's own view of a file."""
+    try:
+        files = PatchSet(f"--- a/file\n+++ b/file\n{patch}\n")
+    except UnidiffParseError:
+        return []
+    return [
+        Hunk(tuple(DiffLine("", line.source_line_no, line.target_line_no) for line in hunk if line.line_type in "+- "))
+        for file in files
+        for hunk in file
+    ]
+
+
+@dataclass(frozen=True)
+class ReviewsApi:
     api: RepositoryApi
     number: int
 
@@ -33,7 +80,7 @@ class Reviews:
         self,
         post_id: str,
         brief: str,
-        threads: Sequence[Thread],
+        threads: Sequence[TrackedFinding],
         folded: Sequence[Finding],
         change: Change,
         links: Links,
@@ -77,25 +124,25 @@ class Reviews:
         """Our review with this marker."""
         return next((it for it in await self._ours(login) if name_in(it["body"] or "", "review") == post_id), None)
 
-    async def places(self, review: Json, findings: Sequence[Finding]) -> dict[str, Posted]:
+    async def places(self, review: Json, findings: Sequence[Finding]) -> dict[str, PostedLocation]:
         """By finding id. GitHub returns a new review without its comments."""
-        places = dict.fromkeys((finding.id for finding in findings), Posted(review["html_url"]))
+        places = dict.fromkeys((finding.id for finding in findings), PostedLocation(review["html_url"]))
         async for posted in self.api.client.pages(f"{self._path}/reviews/{review['id']}/comments"):
             if name := name_in(posted["body"], "finding"):
                 places[name] = _place_of(posted)
         return places
 
-    async def records(self, login: str) -> dict[str, tuple[Record, Posted]]:
+    async def records(self, login: str) -> dict[str, tuple[FindingRecord, PostedLocation]]:
         """By finding id, what our own reviews and comments say of it, and where."""
         if not (reviews := await self._ours(login)):
             return {}
-        posts = [(review["body"] or "", Posted(review["html_url"])) for review in reviews]
+        posts = [(review["body"] or "", PostedLocation(review["html_url"])) for review in reviews]
         comments = self.api.client.pages(f"{self._path}/comments")
         posts += [(it["body"], _place_of(it)) async for it in comments if _is_by(it, login)]
         found = {record.tracked.finding.id: (record, place) for body, place in posts for record in records_in(body)}
         async for note in self.api.client.pages(f"{self.api.path}/issues/{self.number}/comments"):
             for record in records_in(note["body"]) if _is_by(note, login) else ():
-                earlier, place = found.get(record.tracked.finding.id, (record, Posted(note["html_url"])))
+                earlier, place = found.get(record.tracked.finding.id, (record, PostedLocation(note["html_url"])))
                 # A finding that has risen since its note was posted again, in a later review.
                 found[record.tracked.finding.id] = max(record, earlier, key=lambda it: len(it.tracked.ratings)), place
         return found
@@ -125,8 +172,8 @@ def _is_by(post: Json, login: str) -> bool:
     return bool((post.get("user") or {}).get("login") == login)
 
 
-def _place_of(comment: Json) -> Posted:
-    return Posted(comment["html_url"], comment["id"], comment["node_id"])
+def _place_of(comment: Json) -> PostedLocation:
+    return PostedLocation(comment["html_url"], comment["id"], comment["node_id"])
 
 
 async def _no_anchors(findings: Sequence[Finding]) -> dict[str, Anchor | None]:

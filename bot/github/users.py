@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 REFRESHED_BEFORE_EXPIRY = timedelta(minutes=5)
 
 
-class Tokens(BaseModel, frozen=True):
+class UserTokens(BaseModel, frozen=True):
     access: str = Field(repr=False)
     refresh: str | None = Field(repr=False)
     expires_at: datetime | None
@@ -18,7 +18,7 @@ class Tokens(BaseModel, frozen=True):
         return self.expires_at is not None and self.expires_at < datetime.now(UTC) + REFRESHED_BEFORE_EXPIRY
 
 
-class Account(BaseModel, frozen=True):
+class GitHubAccount(BaseModel, frozen=True):
     id: int
     login: str
     readable: frozenset[int]

@@ -15,18 +15,18 @@ from bot.domain.tasks import (
     Comment,
     InlineComment,
     LabelChanged,
-    ObeyCommand,
     PollPull,
     RecordComment,
-    Repository,
     RepositoryMoved,
+    RepositoryRef,
     RerunCheck,
     ReviewPull,
+    RunCommand,
     Task,
 )
-from bot.github.payloads import Head, Id, Label, Number, Repo, Sha, User
+from bot.github.payloads import Head, Id, Number, PullLabel, Repo, Sha, User
 
-LONGEST_COMMENT = 10_000
+MAX_COMMENT_CHARS = 10_000
 
 
 def signature_of(body: bytes, secret: str) -> str:
@@ -38,7 +38,7 @@ def is_signed(body: bytes, signature: str, secret: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     task: Task
     owner: str | None = None
     """Whose repository it is about, if it is about one."""
@@ -46,9 +46,9 @@ class Order:
     """Whether more of the same may follow at once, so that it pays to wait."""
 
 
-def interpret(event: str, body: bytes) -> Order | None:
+def parse_webhook(event: str, body: bytes) -> JobRequest | None:
     """None for an event that needs no work. Raises ValidationError if a field that is needed is missing."""
-    read = _READERS.get((event, _Envelope.model_validate_json(body).action or ""))
+    read = _PARSERS.get((event, _Envelope.model_validate_json(body).action or ""))
     return read(body) if read else None
 
 
@@ -61,7 +61,7 @@ def revoking_user(event: str, body: bytes) -> int | None:
 
 
 def may_need_work(event: str, action: str | None) -> bool:
-    return (event, action or "") in _READERS
+    return (event, action or "") in _PARSERS
 
 
 class _Envelope(BaseModel):
@@ -80,47 +80,49 @@ class _Numbered(BaseModel):
     number: Number
 
 
-class _Event(_Envelope):
+class _AppEvent(_Envelope):
     installation: _Identified
 
     @classmethod
-    def read(cls, body: bytes) -> Order | None:
+    def read(cls, body: bytes) -> JobRequest | None:
         return cls.model_validate_json(body).order()
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         raise NotImplementedError
 
 
-class _RepositoryEvent(_Event):
+class _RepositoryEvent(_AppEvent):
     repository: Repo
 
     @property
-    def ref(self) -> Repository:
+    def ref(self) -> RepositoryRef:
         repository = self.repository
-        return Repository(github_id=repository.id, name=repository.full_name, installation_id=self.installation.id)
+        return RepositoryRef(github_id=repository.id, name=repository.full_name, installation_id=self.installation.id)
 
-    def about(self, task: Task, settles: bool = False) -> Order:
-        return Order(task, self.repository.full_name.partition("/")[0], settles)
+    def about(self, task: Task, settles: bool = False) -> JobRequest:
+        return JobRequest(task, self.repository.full_name.partition("/")[0], settles)
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         if self.action == "deleted":
             gone = self.repository.id
-            return Order(AccessChanged(installation_id=self.installation.id, access=Access.REMOVED, github_ids=(gone,)))
+            return JobRequest(
+                AccessChanged(installation_id=self.installation.id, access=Access.REMOVED, github_ids=(gone,))
+            )
         return self.about(RepositoryMoved(repository=self.ref))
 
 
-class _Pull(_Numbered):
+class _PullPayload(_Numbered):
     head: Head | None = None
     user: User | None = None
 
 
 class _PullEvent(_RepositoryEvent):
-    pull_request: _Pull
+    pull_request: _PullPayload
     sender: User | None = None
     changes: dict[str, object] | None = None
     before: str | None = None
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         if self.action == "edited" and "base" not in (self.changes or {}):
             return None
         pull, pushed = self.pull_request, self.action == "synchronize"
@@ -137,18 +139,18 @@ class _PullEvent(_RepositoryEvent):
 
 class _LabelEvent(_RepositoryEvent):
     pull_request: _Numbered
-    label: Label | None = None
+    label: PullLabel | None = None
 
-    def order(self) -> Order | None:
-        name, added = (self.label or Label()).name.replace("\0", ""), self.action == "labeled"
+    def order(self) -> JobRequest | None:
+        name, added = (self.label or PullLabel()).name.replace("\0", ""), self.action == "labeled"
         return self.about(LabelChanged(repository=self.ref, number=self.pull_request.number, label=name, added=added))
 
 
-class _Issue(_Numbered):
+class _IssuePayload(_Numbered):
     pull_request: dict[str, object] | None = None
 
 
-class _Comment(_Identified):
+class _CommentPayload(_Identified):
     body: str | None = None
     user: User | None = None
     in_reply_to_id: Id | None = None
@@ -163,13 +165,13 @@ class _Comment(_Identified):
 
 
 class _CommentEvent(_RepositoryEvent):
-    comment: _Comment
-    issue: _Issue | None = None
-    pull_request: _Pull | None = None
+    comment: _CommentPayload
+    issue: _IssuePayload | None = None
+    pull_request: _PullPayload | None = None
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         pull = self.issue if self.issue and self.issue.pull_request is not None else self.pull_request
-        user, body = self.comment.user, (self.comment.body or "")[:LONGEST_COMMENT].replace("\0", "")
+        user, body = self.comment.user, (self.comment.body or "")[:MAX_COMMENT_CHARS].replace("\0", "")
         # The App's own name is not known here, so any line that opens with a mention may be for it.
         addressed = any(line.lstrip().lower().startswith(("/keeneye", "@")) for line in body.splitlines())
         # A plain reply in a thread may be a vote, its reason or a question.
@@ -188,7 +190,7 @@ class _CommentEvent(_RepositoryEvent):
             at=self.comment.created_at,
         )
         return self.about(
-            ObeyCommand(
+            RunCommand(
                 repository=self.ref,
                 number=pull.number,
                 comment=comment,
@@ -214,7 +216,7 @@ class _CommentEvent(_RepositoryEvent):
             start_line=comment.original_start_line,
             line=comment.original_line,
             # A hunk ends at the comment's line.
-            diff_hunk="" if deleted else (comment.diff_hunk or "")[-LONGEST_COMMENT:].replace("\0", ""),
+            diff_hunk="" if deleted else (comment.diff_hunk or "")[-MAX_COMMENT_CHARS:].replace("\0", ""),
             written_at=comment.updated_at or comment.created_at or datetime.now(UTC),
         )
         return RecordComment(repository=self.ref, number=pull.number, comment=inline, deleted=deleted)
@@ -223,21 +225,21 @@ class _CommentEvent(_RepositoryEvent):
 class _ThreadEvent(_RepositoryEvent):
     pull_request: _Numbered
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         return self.about(PollPull(repository=self.ref, number=self.pull_request.number))
 
 
-class _Checked(BaseModel):
+class _CheckPayload(BaseModel):
     head_sha: Sha
     external_id: str | None = None
 
 
 class _CheckEvent(_RepositoryEvent):
-    check_run: _Checked | None = None
-    check_suite: _Checked | None = None
-    merge_group: _Checked | None = None
+    check_run: _CheckPayload | None = None
+    check_suite: _CheckPayload | None = None
+    merge_group: _CheckPayload | None = None
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         if self.merge_group:
             return self.about(AnswerMergeGroup(repository=self.ref, head=self.merge_group.head_sha))
         if not (checked := self.check_run or self.check_suite):
@@ -247,12 +249,12 @@ class _CheckEvent(_RepositoryEvent):
         return self.about(RerunCheck(repository=self.ref, head=checked.head_sha, numbers=numbers))
 
 
-class _InstallationEvent(_Event):
+class _InstallationEvent(_AppEvent):
     repositories: list[Repo] | None = None
     repositories_added: list[Repo] | None = None
     repositories_removed: list[_Identified] | None = None
 
-    def order(self) -> Order | None:
+    def order(self) -> JobRequest | None:
         action, installation = self.action or "", self.installation.id
         added = {"created": self.repositories, "added": self.repositories_added}.get(action) or []
         listed = {
@@ -263,10 +265,10 @@ class _InstallationEvent(_Event):
         task = AccessChanged(
             installation_id=installation, access=access.get(action, Access.GRANTED), github_ids=listed.get(action)
         )
-        return Order(task, added[0].full_name.partition("/")[0] if added else None)
+        return JobRequest(task, added[0].full_name.partition("/")[0] if added else None)
 
 
-_READERS: dict[tuple[str, str], Callable[[bytes], Order | None]] = {
+_PARSERS: dict[tuple[str, str], Callable[[bytes], JobRequest | None]] = {
     (event, action): payload.read
     for event, actions, payload in (
         ("pull_request", "opened reopened ready_for_review synchronize edited closed", _PullEvent),

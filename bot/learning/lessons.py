@@ -1,17 +1,17 @@
 """A lesson is one kind of finding that a team does not want, with the votes that say so."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, computed_field
 
-from bot.domain.event_payloads import storable
+from bot.domain.events import storable
 from bot.domain.gitignore import matches
-from bot.learning.cases import Case, Rating, count_pulls, firmly_rated
 from bot.learning.thresholds import is_security
-from bot.policy.patterns import Patterns
+from bot.learning.votes import Case, CaseRating, count_pulls, firmly_rated
+from bot.policy.values import Patterns
 
 MIN_SUPPORTING = 3
 MIN_PULLS = 2
@@ -57,7 +57,7 @@ class RatedFinding(BaseModel, frozen=True):
     rated_at: datetime
 
     @classmethod
-    def of(cls, case: Case, rating: Rating) -> Self:
+    def of(cls, case: Case, rating: CaseRating) -> Self:
         return cls(
             case_id=case.id,
             rule_id=case.rule_id,
@@ -122,7 +122,7 @@ class Lesson(BaseModel, frozen=True):
     def switch(self, off: bool) -> Self:
         return self.model_copy(update={"off": off})
 
-    def weigh(self, case_ids: Collection[str], rated: Sequence[tuple[Case, Rating]]) -> Self:
+    def weigh(self, case_ids: Collection[str], rated: Sequence[tuple[Case, CaseRating]]) -> Self:
         """Returns it with these cases as its evidence, each on the side that its rating puts it.
 
         A finding that the lesson itself covered in a review counts without being named. `rated` is newest first.
@@ -145,7 +145,7 @@ class Lesson(BaseModel, frozen=True):
         return [useful for _, useful in sorted(votes, reverse=True)[:DECIDING_VOTES]]
 
 
-def admissible(cases: Iterable[Case], undone: Collection[str] = ()) -> list[tuple[Case, Rating]]:
+def admissible(cases: Iterable[Case], undone: Collection[str] = ()) -> list[tuple[Case, CaseRating]]:
     """Returns the ratings that can be a lesson's evidence, newest first. One about security never can."""
     return [
         (case, rating)
@@ -161,3 +161,41 @@ def reweigh(lessons: Iterable[Lesson], cases: Iterable[Case], undone: Collection
     """
     rated = admissible(cases, undone)
     return tuple(lesson.weigh(lesson.case_ids, rated) for lesson in lessons)
+
+
+MAX_SILENCED_SHOWN = 10
+
+
+class SilencedFinding(BaseModel, frozen=True):
+    title: str = Field(description="Empty if it has expired, or was not shared.")
+    file: str
+    pull: int | None = Field(description="Null for a review in a terminal.")
+    silenced_at: datetime
+
+
+class Silenced(BaseModel, frozen=True):
+    total: int = 0
+    newest: tuple[SilencedFinding, ...] = ()
+
+
+class LessonSummary(Lesson, frozen=True):
+    silenced: Silenced = Silenced()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def state(self) -> LessonState:
+        """It applies while it is active or weakening."""
+        return super().state
+
+
+class LessonList(BaseModel, frozen=True):
+    lessons: list[LessonSummary] = Field([], description="Those in force first, and then the best supported.")
+    review_thresholds: dict[str, float] = Field(
+        {}, description="By rule. They stand in for `team_thresholds` in Keeneye's own reviews."
+    )
+
+
+def summarise(lessons: Iterable[Lesson], silenced: Mapping[str, Silenced]) -> list[LessonSummary]:
+    """Returns those in force first, and then the best supported."""
+    ordered = sorted(lessons, key=lambda lesson: (not lesson.in_force, -len(lesson.supporting), lesson.id))
+    return [LessonSummary(**dict(lesson), silenced=silenced.get(lesson.id, Silenced())) for lesson in ordered]

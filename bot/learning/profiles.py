@@ -1,7 +1,10 @@
-"""What one team has made of one rule."""
+"""Counts ratings by rule: what one team has made of it, and how noisy it is across teams.
+
+Only numbers cross from one team to another.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from operator import add, sub
@@ -10,8 +13,10 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from bot.domain.events import Event, Vote, numbered
-from bot.learning.cases import Case, apply, case_key
+from bot.domain.finding import Category
+from bot.domain.phrases import count
 from bot.learning.thresholds import suppress_below
+from bot.learning.votes import Case, apply_event, case_key
 
 _MILLION = 1_000_000
 
@@ -97,12 +102,12 @@ class RuleProfile(BaseModel, frozen=True):
         )
 
 
-class Replayed(NamedTuple):
+class ReplayedLog(NamedTuple):
     cases: list[Case]
     profiles: list[RuleProfile]
 
 
-def replay(events: Iterable[Event]) -> Replayed:
+def replay(events: Iterable[Event]) -> ReplayedLog:
     """Everything that a log says, for every team in it."""
     once: dict[tuple[str, str], Event] = {}
     for event in events:
@@ -110,9 +115,9 @@ def replay(events: Iterable[Event]) -> Replayed:
     by_key: dict[tuple[str, str, int], Case] = {}
     for event in numbered(once.values(), Counter()):
         if key := case_key(event):
-            by_key[key] = apply(by_key.get(key), event)
+            by_key[key] = apply_event(by_key.get(key), event)
     cases = [by_key[key] for key in sorted(by_key)]
-    return Replayed(cases, profiles(cases))
+    return ReplayedLog(cases, profiles(cases))
 
 
 def profiles(cases: Iterable[Case]) -> list[RuleProfile]:
@@ -131,3 +136,66 @@ def profiles(cases: Iterable[Case]) -> list[RuleProfile]:
         )
         for (team, rule), group in sorted(groups.items())
     ]
+
+
+MIN_OWNERS = 5
+MAX_OWNER_WEIGHT = 5
+"""From this many rated findings on, every owner weighs the same."""
+
+
+class Contribution(NamedTuple):
+    source: str
+    """A team as `owner/name`, or an owner whose teams were added up."""
+    rule_id: str
+    tally: Tally
+    teams: int = 1
+    """How many teams with a rated finding `tally` covers."""
+
+
+class Signal(BaseModel, frozen=True):
+    rule_id: str
+    global_noise_rate: float
+    """Noise and wrong, over the findings that were rated."""
+    total_teams: int
+    total_feedback_events: int
+    """The votes that stand."""
+    warning: str | None
+    computed_at: datetime
+
+
+def signals(contributions: Iterable[Contribution], now: datetime, known: Collection[str] = ()) -> dict[str, Signal]:
+    """By rule. `known` are the rules that the asking team has used or named.
+
+    A rule's id is text that someone wrote, so one that few owners use is told only to those who know it.
+    """
+    by_rule: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+    teams: Counter[str] = Counter()
+    for each in contributions:
+        if each.tally.rated:
+            by_rule[each.rule_id][each.source.partition("/")[0].casefold()] += each.tally
+            teams[each.rule_id] += each.teams
+    public = {*known, *Category}
+    return {
+        rule: _signal(rule, list(owners.values()), teams[rule], now)
+        for rule, owners in sorted(by_rule.items())
+        if len(owners) >= MIN_OWNERS or rule in public
+    }
+
+
+def priors(signals: Iterable[Signal]) -> dict[str, float]:
+    """The noise rates that count."""
+    return {signal.rule_id: signal.global_noise_rate for signal in signals if not signal.warning}
+
+
+def _signal(rule: str, owners: list[Tally], teams: int, now: datetime) -> Signal:
+    says = [min(owner.rated, MAX_OWNER_WEIGHT) for owner in owners]
+    noise = sum(say * owner.dismissed / owner.rated for say, owner in zip(says, owners, strict=True))
+    warning = f"From only {count(len(owners), 'owner')}; it counts from {MIN_OWNERS}."
+    return Signal(
+        rule_id=rule,
+        global_noise_rate=round(noise / sum(says), 4),
+        total_teams=teams,
+        total_feedback_events=sum(owner.votes for owner in owners),
+        warning=warning if len(owners) < MIN_OWNERS else None,
+        computed_at=now,
+    )

@@ -13,14 +13,12 @@ from bot.domain.gitignore import matches
 from bot.domain.redaction import redact
 from bot.domain.report import Report
 from bot.domain.tasks import InlineComment
-from bot.learning.asking import ask
+from bot.learning.lesson_writing import ask_for_items
 from bot.learning.lessons import Sentence
-from bot.llm.meter import Meter
+from bot.llm.budget import Meter
 from bot.llm.model import Tier
-from bot.policy.drafting import WORDS_IN_ID
-from bot.policy.exemplar_file import builtin_exemplars
-from bot.policy.exemplars import Exemplar, ExemplarType, to_yaml
-from bot.policy.patterns import Patterns
+from bot.policy.exemplars import WORDS_IN_ID, Exemplar, ExemplarType, builtin_exemplars, to_yaml
+from bot.policy.values import Patterns
 
 MIN_COMMENTS = 3
 MIN_PULLS = 2
@@ -68,7 +66,7 @@ class Proposal(BaseModel, frozen=True):
     comments: tuple[MaintainerComment, ...] = Field(description="Those that ask for it, newest first.")
 
 
-class _Group(BaseModel, frozen=True):
+class _CommentGroup(BaseModel, frozen=True):
     id: str
     sentence: Sentence
     severity: Literal["major", "minor"]
@@ -120,11 +118,13 @@ async def propose_rules(
     if not _is_enough(unused):
         return list(known)
     shown = {f"C{number}": each for number, each in enumerate(reversed(unused[:MAX_SHOWN]), 1)}
-    groups = await ask(meter, Tier.REVIEW, "propose", _Group, comments=shown, rules=known)
+    groups = await ask_for_items(meter, Tier.REVIEW, "propose", _CommentGroup, comments=shown, rules=known)
     return None if groups is None else _checked(groups, shown, known)
 
 
-def _checked(groups: Sequence[_Group], shown: Mapping[str, MaintainerComment], known: Sequence[Rule]) -> list[Rule]:
+def _checked(
+    groups: Sequence[_CommentGroup], shown: Mapping[str, MaintainerComment], known: Sequence[Rule]
+) -> list[Rule]:
     """A comment counts for one rule. A proposal keeps its id, and ends when the model no longer lists it."""
     by_id = {rule.id.casefold(): rule for rule in known}
     shown_ids, taken = {each.id for each in shown.values()}, set[int]()
@@ -135,7 +135,7 @@ def _checked(groups: Sequence[_Group], shown: Mapping[str, MaintainerComment], k
         for rule in known
     }
 
-    def continued(group: _Group) -> Rule | None:
+    def continued(group: _CommentGroup) -> Rule | None:
         return by_id.get(group.id.casefold()) or by_id.get(_new_id(group))
 
     for group in sorted(groups, key=lambda group: not _is_closed(continued(group))):
@@ -151,7 +151,7 @@ def _checked(groups: Sequence[_Group], shown: Mapping[str, MaintainerComment], k
     return [rule for rule in rules.values() if _is_closed(rule) or len(rule.comment_ids) >= MIN_COMMENTS]
 
 
-def _drafted(group: _Group, cited: Collection[MaintainerComment], rule_id: str) -> Rule | None:
+def _drafted(group: _CommentGroup, cited: Collection[MaintainerComment], rule_id: str) -> Rule | None:
     """Returns the rule if enough comments lie in its paths. A pattern that none lies in is left out."""
     paths = tuple(path for path in group.paths if any(matches([path], each.path) for each in cited))
     evidence = [each for each in cited if not group.paths or matches(paths, each.path)]
@@ -162,7 +162,7 @@ def _drafted(group: _Group, cited: Collection[MaintainerComment], rule_id: str) 
     return Rule(id=rule_id, verdict=verdict, category=group.category, paths=paths, comment_ids=ids)
 
 
-def _new_id(group: _Group) -> str:
+def _new_id(group: _CommentGroup) -> str:
     """Never that of a built-in exemplar, which the rule would replace."""
     parts = re.findall(r"[a-z0-9]+", redact(group.id).lower()) or re.findall(
         r"[a-z0-9]+", redact(group.sentence).lower()

@@ -1,5 +1,6 @@
-"""The confidence below which a team has shown that a rule's findings are noise."""
+"""The confidence below which a team has shown that a rule's findings are noise, judged by a Wilson interval."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
@@ -7,9 +8,20 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bot.domain.finding import Category
-from bot.domain.words import words
-from bot.learning.cases import Case, count_pulls, firmly_rated, recently_rated
-from bot.learning.intervals import wilson
+from bot.domain.text import words
+from bot.learning.votes import Case, count_pulls, firmly_rated, recently_rated
+
+Z_95 = 1.96
+
+
+def wilson(hits: float, total: float, z: float = Z_95) -> tuple[float, float]:
+    """The Wilson score interval of `hits` in `total`. With nothing counted, anything is possible."""
+    if total <= 0:
+        return 0, 1
+    centre = hits + z * z / 2
+    spread = z * math.sqrt(max(0, hits * (total - hits) / total) + z * z / 4)
+    return max(0, (centre - spread) / (total + z * z)), min(1, (centre + spread) / (total + z * z))
+
 
 MIN_RATED = 5
 MIN_VOTED_DOWN_IN_REVIEWS = 8
@@ -18,9 +30,9 @@ MIN_PULLS_IN_REVIEWS = 3
 HALF_LIFE = timedelta(days=90)
 HALF_LIFE_RATINGS = 30
 """A busy team outvotes its past sooner than the calendar would."""
-NOISY = 0.7
+MIN_NOISE_SHARE = 0.7
 """The share of noise that the findings below a threshold must have, at the low end of its interval."""
-SEPARATION = 0.05
+MIN_SEPARATION = 0.05
 """A smaller gap between the mean confidence of useful findings and of noise is taken for none."""
 _Z = 1.28  # 90%, one-sided
 _Z_CHOSEN = 1.96  # the best of many possible cuts looks better than it is
@@ -34,7 +46,7 @@ _SECURITY_TOOL = re.compile(
 )
 
 
-class _Rated(NamedTuple):
+class _WeightedRating(NamedTuple):
     confidence: float
     weight: float
     useful: bool
@@ -60,12 +72,12 @@ def suppress_below(cases: Iterable[Case]) -> float:
     newer: dict[datetime, int] = {}  # ratings of one moment, as in an import, are equally old
     for rank, (case, rating) in enumerate(recent):
         half_lives = max((newest - rating.at) / HALF_LIFE, newer.setdefault(rating.at, rank) / HALF_LIFE_RATINGS)
-        rated.append(_Rated(case.confidence, min(rating.weight, 1) * 0.5**half_lives, rating.useful))
+        rated.append(_WeightedRating(case.confidence, min(rating.weight, 1) * 0.5**half_lives, rating.useful))
     # Where confidence says nothing, the whole rule is noise or no part of it can be called so.
     below, z = (_noisiest_low_end(rated), _Z_CHOSEN) if _separates(rated) else (rated, _Z)
     noise = [each for each in below if not each.useful]
     share, _ = wilson(sum(each.weight for each in noise), sum(each.weight for each in below), z)
-    return round(max(noise).confidence + _STEP, 2) if len(below) >= MIN_RATED and share >= NOISY else 0
+    return round(max(noise).confidence + _STEP, 2) if len(below) >= MIN_RATED and share >= MIN_NOISE_SHARE else 0
 
 
 def review_thresholds(cases: Iterable[Case], lessons_written: bool) -> dict[str, float]:
@@ -98,21 +110,21 @@ def why_below(thresholds: Mapping[str, float], rule_id: str, confidence: float) 
     )
 
 
-def _noisiest_low_end(rated: list[_Rated]) -> list[_Rated]:
+def _noisiest_low_end(rated: list[_WeightedRating]) -> list[_WeightedRating]:
     """Returns the findings up to the confidence at which silencing more would cost more than it saves."""
     gain, best, cut = 0.0, 0.0, -1.0
     for confidence, group in groupby(sorted(rated), key=lambda each: each.confidence):
-        gain += sum(each.weight * (-NOISY if each.useful else 1 - NOISY) for each in group)
+        gain += sum(each.weight * (-MIN_NOISE_SHARE if each.useful else 1 - MIN_NOISE_SHARE) for each in group)
         if gain > best:
             best, cut = gain, confidence
     return [each for each in rated if each.confidence <= cut]
 
 
-def _separates(rated: list[_Rated]) -> bool:
+def _separates(rated: list[_WeightedRating]) -> bool:
     means = []
     for useful in (True, False):
         side = [each for each in rated if each.useful is useful]
         if not (weight := sum(each.weight for each in side)):
             return False
         means.append(sum(each.weight * each.confidence for each in side) / weight)
-    return means[0] - means[1] >= SEPARATION
+    return means[0] - means[1] >= MIN_SEPARATION

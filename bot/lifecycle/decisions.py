@@ -13,9 +13,9 @@ from typing import Literal, assert_never
 from bot.domain.events import Vote
 from bot.domain.gates import Gates
 from bot.domain.value import Value
-from bot.lifecycle.findings import CodeChanged, Found, Shown, TrackedFinding, Withdrawn, apply
+from bot.lifecycle.states import CodeChanged, FindingLifecycle, Found, Shown, Withdrawn, apply
 
-Verb = Literal["wrong", "dismiss", "reopen"]
+DecisionVerb = Literal["wrong", "dismiss", "reopen"]
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _GITHUB_TICK = timedelta(seconds=1)
 
@@ -47,27 +47,27 @@ class Statement(Value):
         return _VOTES.get(self.stance)
 
 
-class Resolver(Value):
+class ThreadResolver(Value):
     user_id: str
     login: str
 
 
-class Resolution(Value):
+class ThreadResolution(Value):
     """Whether a finding's thread is resolved.
 
     GitHub says by whom, but not when. So it counts as resolved right after it was last seen unresolved: however late
     that is noticed, it covers nothing that may have happened since.
     """
 
-    by: Resolver | None = None
+    by: ThreadResolver | None = None
     """Only ever a person with write access."""
     unresolved_at: datetime | None = None
 
-    def is_ahead_of(self, known: "Resolution") -> bool:
+    def is_ahead_of(self, known: "ThreadResolution") -> bool:
         """Whether it was observed later."""
         return (self._since, bool(self.by)) > (known._since, bool(known.by))
 
-    def is_current(self, tracked: TrackedFinding, opinions: "Mapping[str, Opinion]") -> bool:
+    def is_current(self, tracked: FindingLifecycle, opinions: "Mapping[str, MaintainerVote]") -> bool:
         """Whether it was resolved since the finding last rose, came back or was reopened."""
         reopened = last_reopened(opinions)
         is_later = not reopened or self._since >= reopened + _GITHUB_TICK
@@ -78,14 +78,14 @@ class Resolution(Value):
         return self.unresolved_at or _LONG_AGO
 
 
-class Opinion(Value):
+class MaintainerVote(Value):
     """One maintainer's, of one finding. Its times are by GitHub's clock."""
 
     login: str
     """As it was at first. Events name the voter by it, so a new one would make two people of them."""
     reaction: Vote | None = None
     reacted_at: datetime | None = None
-    command: Verb | None = None
+    command: DecisionVerb | None = None
     explained: bool = False
     """Whether the command itself came with a reason. A mere reply may say anything, even that the finding is right."""
     reason: str = ""
@@ -161,7 +161,7 @@ class Reacted:
 
 @dataclass(frozen=True)
 class Commanded:
-    verb: Verb
+    verb: DecisionVerb
     reason: str
     at: datetime | None
 
@@ -182,7 +182,7 @@ class Dismissal:
     reason: str = ""
 
 
-def decide(opinion: Opinion, decision: Decision) -> Opinion:
+def decide(opinion: MaintainerVote, decision: Decision) -> MaintainerVote:
     match decision:
         case Reacted(reaction, at):
             return _reacted(opinion, reaction, at)
@@ -193,17 +193,17 @@ def decide(opinion: Opinion, decision: Decision) -> Opinion:
             opinion = opinion.but(reason=opinion.reason or text)
             return opinion if is_late else opinion.but(last_reply=text, replied_at=at)
         case Statement():
-            ordered = sorted((*opinion.statements, decision), key=_lateness)
+            ordered = sorted((*opinion.statements, decision), key=_statement_order)
             latest = {each.stance: each for each in ordered}
-            return opinion.but(statements=tuple(sorted(latest.values(), key=_lateness)))
+            return opinion.but(statements=tuple(sorted(latest.values(), key=_statement_order)))
         case _:
             assert_never(decision)
 
 
 def dismissal_of(
-    tracked: TrackedFinding,
-    opinions: Mapping[str, Opinion],
-    resolution: Resolution,
+    tracked: FindingLifecycle,
+    opinions: Mapping[str, MaintainerVote],
+    resolution: ThreadResolution,
     author: str | None,
     gates: Gates,
 ) -> Dismissal | None:
@@ -228,7 +228,7 @@ def dismissal_of(
     return max(standing, key=lambda dismissal: bool(dismissal.reason), default=None)
 
 
-def reinstated(tracked: TrackedFinding, opinions: Mapping[str, Opinion]) -> TrackedFinding:
+def reinstated(tracked: FindingLifecycle, opinions: Mapping[str, MaintainerVote]) -> FindingLifecycle:
     """The finding, open again and due for a recheck if someone has said `reopen` since it was withdrawn."""
     was, reopened = tracked.settled, last_reopened(opinions)
     if isinstance(was, Withdrawn) and reopened and reopened >= was.at:
@@ -237,11 +237,11 @@ def reinstated(tracked: TrackedFinding, opinions: Mapping[str, Opinion]) -> Trac
     return tracked
 
 
-def last_reopened(opinions: Mapping[str, Opinion]) -> datetime | None:
+def last_reopened(opinions: Mapping[str, MaintainerVote]) -> datetime | None:
     return max(filter(None, (each.reopened_at for each in opinions.values())), default=None)
 
 
-def _standing_excuse(tracked: TrackedFinding, user: str, opinions: Mapping[str, Opinion]) -> str:
+def _standing_excuse(tracked: FindingLifecycle, user: str, opinions: Mapping[str, MaintainerVote]) -> str:
     """The user's reason to leave the finding, if it is about the finding as it is now and nobody has overruled it."""
     said = opinions[user].excuse if user in opinions else None
     if said and tracked.is_unchanged_since(said.at) and all(said.at > at for at in _retractions(user, opinions)):
@@ -249,11 +249,11 @@ def _standing_excuse(tracked: TrackedFinding, user: str, opinions: Mapping[str, 
     return ""
 
 
-def _lateness(said: Statement) -> tuple[datetime, int, str]:
+def _statement_order(said: Statement) -> tuple[datetime, int, str]:
     return said.at, list(Stance).index(said.stance), said.text
 
 
-def _objections(opinion: Opinion) -> list[tuple[Dismissal, datetime]]:
+def _objections(opinion: MaintainerVote) -> list[tuple[Dismissal, datetime]]:
     found = []
     if opinion.command and opinion.command != "reopen":
         found.append((Dismissal(opinion.login, opinion.command, opinion.reason), opinion.decided_at or _LONG_AGO))
@@ -262,14 +262,14 @@ def _objections(opinion: Opinion) -> list[tuple[Dismissal, datetime]]:
     return found
 
 
-def _retractions(user: str, opinions: Mapping[str, Opinion]) -> list[datetime]:
+def _retractions(user: str, opinions: Mapping[str, MaintainerVote]) -> list[datetime]:
     """When anyone said `reopen`, or someone else gave a 👍. A user's own 👍 has already cleared their command."""
     reopened = [each.reopened_at for each in opinions.values()]
     liked = [each.liked_at for other, each in opinions.items() if other != user]
     return [at for at in (*reopened, *liked) if at]
 
 
-def _commanded(opinion: Opinion, command: Commanded) -> Opinion:
+def _commanded(opinion: MaintainerVote, command: Commanded) -> MaintainerVote:
     if command.verb == "reopen":
         opinion = opinion.but(reopened_at=_later(opinion.reopened_at, command.at))
     if opinion.is_newer_than(command.at):
@@ -282,7 +282,7 @@ def _later(first: datetime | None, second: datetime | None) -> datetime | None:
     return max(filter(None, (first, second)), default=None)
 
 
-def _reacted(before: Opinion, reaction: Vote | None, at: datetime | None) -> Opinion:
+def _reacted(before: MaintainerVote, reaction: Vote | None, at: datetime | None) -> MaintainerVote:
     """A new 👍 takes back their own `wrong` or `dismiss`."""
     dismissed = before.command in ("wrong", "dismiss")
     relents = reaction is Vote.USEFUL and not before.is_newer_than(at)

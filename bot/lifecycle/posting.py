@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.domain.finding import Finding
 from bot.domain.gates import Gates
 from bot.domain.report import Report
-from bot.lifecycle.threads import Status, Thread
+from bot.lifecycle.tracking import FindingStatus, TrackedFinding
 
 
 @dataclass(frozen=True)
@@ -18,39 +18,41 @@ class Posting:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PublishPlan:
     """The difference between the findings and what GitHub shows of them."""
 
-    post: tuple[Thread, ...]
+    post: tuple[TrackedFinding, ...]
     """Those for a new review. Without any, there is none."""
     mention: tuple[Finding, ...]
     """The folded findings that are newer than the last review, for the next to list."""
-    announce: tuple[Thread, ...]
+    announce: tuple[TrackedFinding, ...]
     """Those that have become more severe than their comment says, which is worth a reply."""
-    edit: tuple[Thread, ...]
+    edit: tuple[TrackedFinding, ...]
     """Those whose comment is out of date. An edit notifies nobody."""
-    note: tuple[Thread, ...]
+    note: tuple[TrackedFinding, ...]
     """Those in a review's body that were dismissed or reopened. With no comment of their own, they get a note."""
-    resolve: tuple[Thread, ...]
+    resolve: tuple[TrackedFinding, ...]
     """Those that were just fixed."""
-    unresolve: tuple[Thread, ...]
+    unresolve: tuple[TrackedFinding, ...]
     """Those that a resolved thread would hide, though nobody has seen them as they are now."""
 
 
-def plan(threads: Sequence[Thread], gates: Gates) -> Plan:
+def plan(threads: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
     """A folded finding never counts as posted, so it is posted as soon as its severity or the policy uncovers it."""
-    unposted = [thread for thread in threads if thread.status is Status.OPEN and not thread.url]
+    unposted = [thread for thread in threads if thread.status is FindingStatus.OPEN and not thread.url]
     post = tuple(thread for thread in unposted if not is_folded(thread.finding, gates))
     posted_rounds = {thread.result_id for thread in threads if thread.url}
     last_listed = max((thread.key for thread in threads if thread.result_id in posted_rounds), default=0)
     outdated = tuple(thread for thread in threads if thread.comment_id and thread.shown != thread.heading)
-    return Plan(
+    return PublishPlan(
         post=post,
         mention=tuple(thread.finding for thread in unposted if thread not in post and thread.key > last_listed),
-        announce=tuple(thread for thread in outdated if thread.status is Status.OPEN and _has_risen(thread)),
+        announce=tuple(thread for thread in outdated if thread.status is FindingStatus.OPEN and _has_risen(thread)),
         edit=outdated,
         note=tuple(thread for thread in threads if thread.url and not thread.comment_id and _was_decided(thread)),
-        resolve=tuple(it for it in outdated if it.fixed_in and not (it.shown and it.shown.status is Status.FIXED)),
+        resolve=tuple(
+            it for it in outdated if it.fixed_in and not (it.shown and it.shown.status is FindingStatus.FIXED)
+        ),
         unresolve=tuple(filter(_is_wrongly_resolved, outdated)),
     )
 
@@ -76,16 +78,16 @@ def is_folded(finding: Finding, gates: Gates) -> bool:
     return not finding.gates(gates) and (late or not finding.severity.at_least(gates.comment_on(finding.file)))
 
 
-def _has_risen(thread: Thread) -> bool:
+def _has_risen(thread: TrackedFinding) -> bool:
     return thread.shown is not None and not thread.shown.severity.at_least(thread.finding.severity)
 
 
-def _is_wrongly_resolved(thread: Thread) -> bool:
+def _is_wrongly_resolved(thread: TrackedFinding) -> bool:
     if thread.resolution.by:
-        return thread.has_outlived_resolving
-    return not thread.fixed_in and (thread.shown is None or thread.shown.status is Status.FIXED)
+        return thread.has_stale_resolution
+    return not thread.fixed_in and (thread.shown is None or thread.shown.status is FindingStatus.FIXED)
 
 
-def _was_decided(thread: Thread) -> bool:
-    shown_dismissed = thread.shown is not None and thread.shown.status is Status.DISMISSED
-    return thread.status is (Status.OPEN if shown_dismissed else Status.DISMISSED)
+def _was_decided(thread: TrackedFinding) -> bool:
+    shown_dismissed = thread.shown is not None and thread.shown.status is FindingStatus.DISMISSED
+    return thread.status is (FindingStatus.OPEN if shown_dismissed else FindingStatus.DISMISSED)

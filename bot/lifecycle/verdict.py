@@ -9,7 +9,7 @@ from functools import cached_property
 from bot.domain.finding import REPEAT, Finding
 from bot.domain.report import Report
 from bot.lifecycle.posting import Posting, plan_posting
-from bot.lifecycle.threads import Status, Thread
+from bot.lifecycle.tracking import FindingStatus, TrackedFinding
 
 
 class Conclusion(StrEnum):
@@ -28,7 +28,7 @@ class Conclusion(StrEnum):
         return self in (Conclusion.NEUTRAL, Conclusion.SUCCESS, Conclusion.SKIPPED)
 
 
-class Skip(StrEnum):
+class SkipReason(StrEnum):
     """Why a head was not reviewed."""
 
     DRAFT = "draft"
@@ -42,11 +42,11 @@ class Skip(StrEnum):
     @property
     def cancels(self) -> bool:
         """Whether the round no longer speaks for its pull request."""
-        return self in (Skip.SUPERSEDED, Skip.CLOSED)
+        return self in (SkipReason.SUPERSEDED, SkipReason.CLOSED)
 
 
 @dataclass(frozen=True)
-class Override:
+class GateOverride:
     """A maintainer's opening of the gate, for one head against one base branch."""
 
     login: str
@@ -56,13 +56,13 @@ class Override:
 
 
 @dataclass(frozen=True)
-class Standing:
+class PullStatus:
     report: Report
     """Of the head's latest round, and blank if that was skipped. `threads` speak for its findings."""
-    threads: Sequence[Thread]
+    threads: Sequence[TrackedFinding]
     base_branch: str
-    skipped: Skip | None = None
-    override: Override | None = None
+    skipped: SkipReason | None = None
+    override: GateOverride | None = None
     resume_at: datetime | None = None
     halted: bool = False
     """The review goes on once the model answers again."""
@@ -80,7 +80,7 @@ class Standing:
 
     @property
     def open(self) -> list[Finding]:
-        return [thread.finding for thread in self.threads if thread.status is Status.OPEN]
+        return [thread.finding for thread in self.threads if thread.status is FindingStatus.OPEN]
 
     @cached_property
     def posting(self) -> Posting:
@@ -91,7 +91,7 @@ class Standing:
         return [
             thread.finding
             for thread in self.threads
-            if thread.status is Status.OPEN
+            if thread.status is FindingStatus.OPEN
             and thread.finding.gates(self.report.gates)
             and not (self.override and (since := thread.tracked.open_since) and since <= self.override.at)
         ]
@@ -104,7 +104,7 @@ class Standing:
     @property
     def seriously_suppressed(self) -> set[str]:
         """The ids of the serious findings that a stage kept from being posted, other than repeats."""
-        refuted = [thread.finding for thread in self.threads if thread.status is Status.REFUTED]
+        refuted = [thread.finding for thread in self.threads if thread.status is FindingStatus.REFUTED]
         unheard = [finding for finding in self.report.suppressed if REPEAT not in finding.tags]
         return {finding.id for finding in (*refuted, *unheard) if finding.is_serious(self.report.gates)}
 
@@ -125,7 +125,11 @@ class Standing:
             return Conclusion.FAILURE
         if not self.complete:
             return Conclusion.ACTION_REQUIRED if gated else Conclusion.NEUTRAL
-        if gated and self.skipped in (Skip.DRAFT, Skip.PAUSED, Skip.LABEL):  # none needs a change to the policy
+        if gated and self.skipped in (
+            SkipReason.DRAFT,
+            SkipReason.PAUSED,
+            SkipReason.LABEL,
+        ):  # none needs a change to the policy
             return Conclusion.ACTION_REQUIRED
         if self.report.policy.broken:
             return Conclusion.FAILURE if gated else Conclusion.NEUTRAL
@@ -135,7 +139,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Twin:
+class SameHeadPull:
     """Another open pull request with the same head."""
 
     number: int
@@ -143,7 +147,7 @@ class Twin:
     """Its own. None while its review is waiting or in progress."""
 
 
-def conclude_commit(standing: Standing, twins: Iterable[Twin]) -> tuple[Conclusion, Twin | None]:
+def conclude_commit(standing: PullStatus, twins: Iterable[SameHeadPull]) -> tuple[Conclusion, SameHeadPull | None]:
     """The worst conclusion of the commit's pull requests, and the twin that it comes from, if it does.
 
     GitHub shows a commit's newest check on all of its pull requests, so each one's check has to carry this.

@@ -1,23 +1,40 @@
-"""The Messages API, at Anthropic or in a cloud, as a Model."""
+"""The Messages API, at Anthropic or in a cloud, as a Model. Requests wait in line for a model's rate limit.
+
+`probe` sends a real message, since nothing less shows that the key, the credit and the model's name are all good.
+"""
 
 import asyncio
 import json
 import logging
+import random
 import re
+import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
-from bot.domain.report import Interruption, Tokens
+from bot.domain.report import Interruption, TokenCounts
 from bot.domain.text import well_formed
-from bot.llm.model import MALFORMED, AccountError, Json, ModelError, PassingFault, RateLimited, Reply, Request, Tier
+from bot.llm import prompts
+from bot.llm.model import (
+    MALFORMED,
+    AccountError,
+    Json,
+    Model,
+    ModelError,
+    ModelRateLimitError,
+    Reply,
+    Request,
+    Tier,
+    TransientError,
+)
 from bot.llm.providers import WORKSPACE_HEADER, Client, Provider, provider_of, why_no_model
-from bot.llm.queue import RequestQueue
-from bot.network import connection_trouble, trusted_certificates
+from bot.network import explain_connection_error, trusted_certificates
 from bot.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +42,79 @@ if TYPE_CHECKING:
     from anthropic.types import Message
 
 log = logging.getLogger(__name__)
+
+MIN_WAIT_SECONDS = 0.25
+MAX_BACKOFF_SECONDS = 20
+# Limits refill within a minute. A request that is still refused after that may never fit, and goes to the back.
+TURN_SECONDS = 60
+
+Attempt = Callable[[Callable[[], None]], Awaitable[Reply]]
+"""Sends the request once, and calls its argument when the answer begins."""
+
+
+class RequestQueue:
+    """Lets requests go side by side until one is refused, and then one at a time, in order, until none is left.
+
+    Only the first in line tries again, so that the others do not use up the room that it is waiting for.
+    """
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+        self._waiting = 0
+        self._last_refusal: ModelRateLimitError | None = None
+
+    async def send(self, attempt: Attempt, patience: float) -> Reply:
+        """Raises the last ModelRateLimitError if the answer cannot begin within `patience` seconds."""
+        not_before = time.monotonic()
+        deadline, refusals = not_before + patience, 0
+
+        def back_off(refusal: ModelRateLimitError) -> None:
+            nonlocal not_before, refusals
+            self._last_refusal, refusals = refusal, refusals + 1
+            not_before = time.monotonic() + _backoff_seconds(refusal, refusals)
+            if not_before > deadline:
+                raise refusal
+
+        if not self._waiting:
+            try:
+                return await attempt(lambda: None)
+            except ModelRateLimitError as refusal:
+                back_off(refusal)
+                if not self._waiting:
+                    log.warning("Waiting up to %g s for the model. %s", patience, refusal)
+        while True:
+            with ExitStack() as place:
+                await self._line_up(place, deadline)
+                turn_ends = time.monotonic() + TURN_SECONDS
+                while time.monotonic() < turn_ends:
+                    await asyncio.sleep(not_before - time.monotonic())
+                    try:
+                        return await attempt(place.close)
+                    except ModelRateLimitError as refusal:
+                        back_off(refusal)
+
+    async def _line_up(self, place: ExitStack, deadline: float) -> None:
+        """Waits to be first in line. Closing `place` leaves the line."""
+        self._waiting += 1
+        place.callback(self._leave)
+        try:
+            async with asyncio.timeout(deadline - time.monotonic()):
+                await self._turn.acquire()
+        except TimeoutError:
+            assert self._last_refusal  # there is no line before the first refusal
+            raise self._last_refusal from None
+        place.callback(self._turn.release)
+
+    def _leave(self) -> None:
+        self._waiting -= 1
+
+
+def _backoff_seconds(refusal: ModelRateLimitError, refusals: int) -> float:
+    """As long as the API asks, or else exponential backoff with jitter."""
+    if refusal.retry_after is not None:
+        return max(refusal.retry_after, MIN_WAIT_SECONDS)
+    return random.uniform(0.5, 1) * min(1 << refusals, MAX_BACKOFF_SECONDS)
+
 
 # A 200 is an error event in a stream that had already opened.
 RETRIED_STATUSES = (200, 408, 409)
@@ -71,17 +161,17 @@ class Claude:
             Tier.FALLBACK: self.settings.fallback_model,
         }[tier]
 
-    async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+    async def send(self, request: Request, on_usage: Callable[[TokenCounts], None]) -> Reply:
         queue = self._queues[self.name(request.tier)]
         return await queue.send(partial(self._attempt, request, on_usage), self.settings.rate_limit_seconds)
 
     async def _attempt(
-        self, request: Request, on_usage: Callable[[Tokens], None], on_start: Callable[[], None]
+        self, request: Request, on_usage: Callable[[TokenCounts], None], on_start: Callable[[], None]
     ) -> Reply:
         client, begun = await self.connect(), False
         from anthropic import APIConnectionError, APIStatusError
 
-        def count(tokens: Tokens) -> None:
+        def count(tokens: TokenCounts) -> None:
             nonlocal begun
             begun = True
             on_start()
@@ -99,10 +189,10 @@ class Claude:
         except APIStatusError as error:
             raise self._explain(error, request.tier, begun) from error
         except APIConnectionError as error:
-            if trouble := connection_trouble(error):
+            if trouble := explain_connection_error(error):
                 message = f"{self.provider.title} cannot be reached: {trouble}"
                 raise ModelError(message, interruption=Interruption.OUTAGE) from error
-            raise PassingFault(self.provider.title, "the connection failed") from error
+            raise TransientError(self.provider.title, "the connection failed") from error
         except self.provider.credential_errors() as error:
             raise self._not_signed_in(error) from error
 
@@ -125,7 +215,7 @@ class Claude:
         except self.provider.credential_errors() as error:
             raise self._not_signed_in(error) from error
 
-    async def _stream(self, client: Client, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+    async def _stream(self, client: Client, request: Request, on_usage: Callable[[TokenCounts], None]) -> Reply:
         from anthropic import omit
 
         message = None
@@ -149,7 +239,7 @@ class Claude:
                 if message:
                     on_usage(_tokens(message))
         if message is None or message.stop_reason is None:
-            raise PassingFault(self.provider.title, "the answer broke off")
+            raise TransientError(self.provider.title, "the answer broke off")
         log.debug("%s: %s, %s", request.stage, message.stop_reason, _tokens(message))
         if any(block.type == "tool_use" and not isinstance(block.input, dict) for block in message.content):
             return Reply([], MALFORMED)
@@ -165,10 +255,10 @@ class Claude:
             return AccountError(f"{provider.title} {advice}")
         if status == 429 or (error.type in RATE_LIMIT_EVENTS and not begun):
             limit = f"{provider.title} is at its rate limit for {self.name(tier)}: {ACCOUNT_ID.sub('…', said)}."
-            return RateLimited(provider.title, limit, retry_after)
+            return ModelRateLimitError(provider.title, limit, retry_after)
         if status in RETRIED_STATUSES or status >= 500:
             cause = f"HTTP {status}" if status != 200 else str(error.type or "an error in the stream")
-            return PassingFault(provider.title, cause, retry_after)
+            return TransientError(provider.title, cause, retry_after)
         if private := status in provider.private_refusals:
             log.warning("%s answered %d: %s.", provider.title, status, said)
         if private or status == 401:
@@ -217,11 +307,11 @@ def _explanation(error: "APIStatusError") -> str:
     return str(error.api_message or error.message)
 
 
-def _tokens(message: "Message") -> Tokens:
+def _tokens(message: "Message") -> TokenCounts:
     usage = message.usage
     # An answer that breaks off is billed too, but its count comes only with the stop reason.
     arrived = 0 if message.stop_reason else len(str(_blocks(message))) // CHARACTERS_PER_TOKEN
-    return Tokens(
+    return TokenCounts(
         input=usage.input_tokens,
         cache_write=usage.cache_creation_input_tokens or 0,
         cache_read=usage.cache_read_input_tokens or 0,
@@ -241,3 +331,30 @@ def _seconds(header: str | None) -> float | None:
         return max(0.0, float(header or ""))
     except ValueError:
         return None
+
+
+PROBE_TIMEOUT_SECONDS = 20
+PROBE_RATE_LIMIT_SECONDS = 5
+PROBE_MAX_TOKENS = 16
+
+
+async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
+    """None if the model answers; otherwise why not, and what to do about it."""
+    impatient = {"model_timeout_seconds": PROBE_TIMEOUT_SECONDS, "rate_limit_seconds": PROBE_RATE_LIMIT_SECONDS}
+    async with Claude(settings.model_copy(update=impatient)) as claude:
+        try:
+            await ping(claude, tier)
+        except (ModelError, ModelRateLimitError) as error:
+            return str(error)
+        except TransientError as fault:
+            where = "the provider's variables"
+            if settings.provider == "anthropic":
+                where = "ANTHROPIC_BASE_URL" if "anthropic_base_url" in settings.model_fields_set else "any proxy"
+            return f"{claude.name(tier)} did not answer: {fault}. Try again, then check the network and {where}."
+    return None
+
+
+async def ping(model: Model, tier: Tier = Tier.REVIEW) -> None:
+    """Sends the shortest of messages, and raises what `Model.send` does."""
+    question = [{"role": "user", "content": prompts.render("probe")}]
+    await model.send(Request("reply", tier, "low", [], [], question, PROBE_MAX_TOKENS), lambda tokens: None)

@@ -5,15 +5,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
-from bot.llm.meter import Meter
+from bot.llm.budget import Meter
 from bot.llm.model import CUT_OFF, MALFORMED, REFUSAL, Json, ModelError, RefusalError, Reply, Request, Thinking, Tier
 from bot.llm.prompts import say, tools
 
 ANSWER_TOKENS = 32_000
 SECOND_TRY_TOKENS = 64_000
-REMINDERS = 2
-MOST_CHARACTERS_READ = 400_000  # one turn may hold any number of calls
-STOPS = {
+MAX_REMINDERS = 2
+MAX_CHARACTERS_READ = 400_000  # one turn may hold any number of calls
+STOP_MESSAGES = {
     CUT_OFF: "The model's answer was cut off, also with more room.",
     MALFORMED: "The model's answer was malformed, twice.",
     "model_context_window_exceeded": "The conversation outgrew the model's context window.",
@@ -30,7 +30,7 @@ class ToolResult:
 
 
 @dataclass(frozen=True)
-class Prefix:
+class PromptPrefix:
     """What several conversations begin with. Each part is cached, from the most shared to the least."""
 
     system: str
@@ -44,7 +44,7 @@ class Conversation:
     stage: str
     tier: Tier
     thinking: Thinking
-    prefix: Prefix
+    prefix: PromptPrefix
     read: Callable[[str, Json], ToolResult]
     """Answers a reading tool. It may block."""
     reading_turns: int
@@ -81,7 +81,7 @@ class Conversation:
         return await converse(afresh)
 
     async def _until_answered(self, content: list[Json], report_tool: str) -> tuple[str, list[Json]]:
-        for _ in range(self.reading_turns + REMINDERS):
+        for _ in range(self.reading_turns + MAX_REMINDERS):
             said = (await self._turn(content)).content
             calls, text = _calls(said), "".join(block["text"] for block in said if block["type"] == "text").strip()
             if (reports := [call["input"] for call in calls if call["name"] == report_tool]) or (text and not calls):
@@ -96,7 +96,7 @@ class Conversation:
 
     async def _until_reported(self, content: list[Json], report_tool: str) -> list[Json]:
         reminders = 0
-        while reminders <= REMINDERS:
+        while reminders <= MAX_REMINDERS:
             calls = _calls((await self._turn(content)).content)
             if reports := [call["input"] for call in calls if call["name"] == report_tool]:
                 return reports
@@ -111,7 +111,7 @@ class Conversation:
         def answer(call: Json) -> Json:
             if response and call["name"] == report_tool:
                 result = response
-            elif may_read and self._characters_read < MOST_CHARACTERS_READ:
+            elif may_read and self._characters_read < MAX_CHARACTERS_READ:
                 result = self.read(call["name"], call["input"])
                 self._characters_read += len(result.text)
             else:
@@ -142,7 +142,7 @@ async def finished_reply(
     if reply.stop_reason == REFUSAL:
         raise RefusalError(reply.refusal_category, request.tier)
     if reply.stop_reason not in ("end_turn", "tool_use"):
-        raise ModelError(STOPS.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
+        raise ModelError(STOP_MESSAGES.get(reply.stop_reason, f"The model stopped early ({reply.stop_reason})."))
     return reply
 
 

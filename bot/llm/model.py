@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal, Protocol
 
-from bot.domain.report import Interruption, Tokens
+from bot.domain.report import Interruption, TokenCounts
 
 Json = dict[str, Any]
 Thinking = Literal["low", "medium", "high"]
@@ -84,7 +84,7 @@ class RefusalError(ModelError):
         super().__init__(f"The model declined to answer ({self.label}), which harmless code can cause. {fallback}")
 
 
-class PassingFault(Exception):
+class TransientError(Exception):
     """One attempt failed in a way that another may not."""
 
     def __init__(self, service: str, cause: str, retry_after: float | None = None) -> None:
@@ -93,14 +93,14 @@ class PassingFault(Exception):
         self.retry_after = retry_after
 
 
-class RateLimited(PassingFault):
+class ModelRateLimitError(TransientError):
     """The request was turned away, at no cost. The message is a sentence that can be shown on a pull request."""
 
 
 class Model(Protocol):
     def name(self, tier: Tier) -> str: ...
 
-    async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+    async def send(self, request: Request, on_usage: Callable[[TokenCounts], None]) -> Reply:
         """Makes one attempt, once the rate limit allows it.
 
         `on_usage` hears the running total, first when the reply begins.

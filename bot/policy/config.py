@@ -1,9 +1,11 @@
-"""The settings in `.github/keeneye.yaml`."""
+"""The settings in `.github/keeneye.yaml`, and how those in force are shown, each with where it came from."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from enum import StrEnum
+from functools import reduce
+from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
@@ -11,13 +13,23 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from bot.changes.change import Change, FileChange
 from bot.domain.ci import Concern
 from bot.domain.finding import Severity
-from bot.domain.gates import FolderLevels, Folders, Gates
+from bot.domain.gates import FolderLevels, FolderOverrides, Gates
 from bot.domain.gitignore import matches
-from bot.domain.structure import StructureLimits
-from bot.policy.patterns import EVERY_PATH, Patterns
-from bot.policy.places import role_of
-from bot.policy.spelling import shown
-from bot.policy.values import ONE_OR_MANY, BadValueError, as_list, by_name, choose, means_no, means_yes, one_of
+from bot.domain.report import EffectiveSetting, SettingSource, StructureLimits
+from bot.policy.locations import policy_kind_of
+from bot.policy.values import (
+    EVERY_PATH,
+    ONE_OR_MANY,
+    BadValueError,
+    Patterns,
+    as_list,
+    by_name,
+    choose,
+    means_no,
+    means_yes,
+    one_of,
+    show_value,
+)
 
 GATE_LEVELS: Mapping[str, Severity | None] = {**{level.value: level for level in Severity}, "never": None}
 
@@ -64,7 +76,9 @@ def _comment_level(value: object) -> StrEnum:
 
 def _login(login: str) -> str:
     if not re.fullmatch(r"@?[\w.-]+(\[bot\])?", login, re.IGNORECASE):
-        raise BadValueError(f"{shown(login)} is not a GitHub login.", "List each in full, such as `renovate[bot]`.")
+        raise BadValueError(
+            f"{show_value(login)} is not a GitHub login.", "List each in full, such as `renovate[bot]`."
+        )
     return login.removeprefix("@")
 
 
@@ -74,9 +88,9 @@ def _account(login: str) -> str:
 
 def _sensible_limits(limits: StructureLimits) -> StructureLimits:
     if not 1 <= limits.complexity <= 10:
-        raise BadValueError(f"{shown(limits.complexity)} is off the scale.", "Write a score from 1 to 10.")
+        raise BadValueError(f"{show_value(limits.complexity)} is off the scale.", "Write a score from 1 to 10.")
     if (lowest := min(limits.lines, limits.imports)) < 1:
-        raise BadValueError(f"{shown(lowest)} is too small.", "Write 1 or more.")
+        raise BadValueError(f"{show_value(lowest)} is too small.", "Write 1 or more.")
     return limits
 
 
@@ -195,7 +209,7 @@ class Config(BaseModel):
         ]
 
     @staticmethod
-    def of_settings(settings: Mapping[str, object]) -> "Config":
+    def from_settings(settings: Mapping[str, object]) -> "Config":
         """From valid values by their dotted names."""
         values: dict[str, Any] = {}
         for name, value in settings.items():
@@ -211,11 +225,11 @@ class Config(BaseModel):
             for each in self.overrides
             if each.fail_on or each.comment_on
         )
-        gates = Gates(self.fail_on, self.comment_on, Folders(overrides=overrides))
+        gates = Gates(self.fail_on, self.comment_on, FolderOverrides(overrides=overrides))
         if not (overrides and change and change.files):
             return gates
         renamed = {file.path: file.old_path for file in change.files if file.old_path not in (None, file.path)}
-        touches_gate = any(gates.fail_on(None if role_of(path) else path) for path in change.touched)
+        touches_gate = any(gates.fail_on(None if policy_kind_of(path) else path) for path in change.touched)
         return replace(gates, folders=gates.folders.but(renamed=renamed, touches_gate=touches_gate))
 
     def effort_for(self, file: FileChange) -> Effort:
@@ -266,3 +280,30 @@ class OrganisationConfig(Config):
         default=False,
         description="Though this repository is private, use its exemplars, knowledge and guidance for public ones.",
     )
+
+
+_UNSET = {"fail_on": "never", "ci.covers": "auto"}
+
+
+def settings_of(
+    config: Config, sources: Mapping[str, SettingSource], withheld: bool = False
+) -> tuple[EffectiveSetting, ...]:
+    """With `withheld`, a value that may hold the organisation's own words, such as a path or a login, is left out."""
+    dumped = config.model_dump(mode="json")
+    mixed = sources.get("overrides") and SettingSource.ENFORCED in sources.values()
+    settings = []
+    for name in Config.setting_names():
+        value, source = reduce(getitem, name.split("."), dumped), sources.get(name, SettingSource.DEFAULT)
+        theirs = source in (SettingSource.ORGANISATION, SettingSource.ENFORCED) or (name == "overrides" and mixed)
+        hidden = withheld and theirs and value and isinstance(value, list | Mapping)
+        written = _UNSET.get(name, "") if value is None else _written(value)
+        settings.append(EffectiveSetting(name=name, value=None if hidden else written, source=source))
+    return tuple(settings)
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name}: {_written(each)}" for name, each in value.items() if each is not None) or "none"
+    if isinstance(value, list):
+        return ", ".join(f"({_written(each)})" if isinstance(each, Mapping) else each for each in value) or "none"
+    return str(value).lower() if isinstance(value, bool) else str(value)

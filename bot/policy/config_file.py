@@ -1,5 +1,9 @@
-"""Reads `keeneye.yaml`, keeping every value that is good."""
+"""Reads `keeneye.yaml`, keeping every value that is good.
 
+The gate is salvaged from the text of a broken file, so that a typing mistake cannot open it.
+"""
+
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,21 +11,57 @@ from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
-from bot.domain.problem import PolicyProblem
-from bot.domain.structure import StructureLimits
+from bot.domain.finding import Severity
+from bot.domain.gates import strictest
+from bot.domain.report import PolicyProblem, StructureLimits
 from bot.domain.text import decode_document
-from bot.policy.config import CiConfig, Config, OrganisationConfig, Override
-from bot.policy.document import Items, Node, Pairs, Text, is_blank, keys_within, parse_document, plain
-from bot.policy.gate import GATE_KEYS, salvage_gate
-from bot.policy.patterns import EVERY_PATH
-from bot.policy.places import CONFIG_PATH, EXEMPLARS_PATH
-from bot.policy.problems import Problems
-from bot.policy.spelling import exact, likely, listed, shown
-from bot.policy.syntax import UnreadableError
+from bot.policy.config import GATE_LEVELS, CiConfig, Config, OrganisationConfig, Override
+from bot.policy.locations import CONFIG_PATH, EXEMPLARS_PATH
+from bot.policy.values import EVERY_PATH, close_match, exact_match, list_words, means_no, means_yes, show_value
+from bot.policy.yaml_reader import (
+    ProblemCollector,
+    UnreadablePolicyError,
+    YamlList,
+    YamlMapping,
+    YamlNode,
+    YamlScalar,
+    is_blank,
+    keys_within,
+    parse_document,
+    to_plain,
+)
+
+GATE_KEYS = ("fail_on", "strict")
+
+# A key, then its value: the rest of the line, and a list below it.
+_KEY_AND_VALUE = re.compile(
+    r"""\b([a-z][\w-]{2,24}(?: on)?)["']?[ \t]*[:=](?=(.{0,80}(?:\n[ \t]{0,40}-.{0,80}){0,4}))""", re.I
+)
+
+
+def salvage_gate(text: str) -> Config:
+    """The defaults, with the strictest gate that the text asks for outside its comments."""
+    said: dict[str | None, list[list[str]]] = {}
+    for key, value in _KEY_AND_VALUE.findall(re.sub(r"#.*", "", text)):
+        own_value = re.split(r"""[\w"'-]+\s*:""", value)[0]  # on a one-line file, up to the next key
+        said.setdefault(close_match(key, GATE_KEYS), []).append(re.findall(r"[^\W_]+", own_value))
+    strict = any(means_yes(word) for words in said.get("strict", []) for word in words)
+    found = {"fail_on": strictest(map(_level_in, said.get("fail_on", []))), "strict": strict}
+    return Config.model_validate({key: value for key, value in found.items() if value})
+
+
+def _level_in(words: list[str]) -> Severity | None:
+    named = [GATE_LEVELS[name] for word in set(words) if (name := close_match(word, GATE_LEVELS))]
+    if level := strictest(named):
+        return level
+    if named or not words or any(map(means_no, words)):
+        return None
+    return Severity.CRITICAL  # `true` or `high` asks for some gate, and every gate stops a critical
+
 
 KEYS = tuple(Config.model_fields)
 ORGANISATION_KEYS = tuple(OrganisationConfig.model_fields)
-MAX_BYTES = 50_000
+MAX_CONFIG_BYTES = 50_000
 MAX_OVERRIDES = 100
 
 _SECTIONS = {"structure": tuple(StructureLimits.model_fields), "ci": tuple(CiConfig.model_fields)}
@@ -41,7 +81,7 @@ _KEYS_OF_OTHER_TOOLS = {
 _REJECTED = object()
 
 C = TypeVar("C", bound=Config, covariant=True)
-Place = Callable[[object], object]
+_Embed = Callable[[object], object]
 """Makes a whole config out of one value, by putting it where it was written."""
 
 
@@ -62,7 +102,7 @@ class ParsedConfig(Generic[C]):
     def readable(self) -> bool:
         return self.in_doubt != tuple(type(self.config).model_fields)
 
-    def backed_by(self, last_good: Config) -> C:
+    def with_fallback(self, last_good: Config) -> C:
         """A key in doubt that `last_good` does not set is not set here either, so an organisation's default holds."""
         values = {key: getattr(self.config, key) for key in self.config.model_fields_set - {*self.in_doubt}}
         values |= {key: getattr(last_good, key) for key in last_good.model_fields_set & {*self.in_doubt}}
@@ -75,13 +115,13 @@ def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig[Config
 
 def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:
     keys = tuple(model.model_fields)
-    problems = Problems(path)
+    problems = ProblemCollector(path)
     try:
-        root = _as_pairs(parse_document(content, MAX_BYTES))
-    except UnreadableError as error:
+        root = _as_pairs(parse_document(content, MAX_CONFIG_BYTES))
+    except UnreadablePolicyError as error:
         problems.add_unreadable(error)
         parsed = ParsedConfig(model(), problems.in_order(), in_doubt=keys)
-        return replace(parsed, config=parsed.backed_by(_salvaged(content)))
+        return replace(parsed, config=parsed.with_fallback(_salvaged(content)))
     values = _read_section(root, "", problems, keys)
     in_doubt = _gate_keys_in_doubt(root, values)
     if "enforce" in keys and _is_enforce_in_doubt(root):
@@ -94,52 +134,55 @@ def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:
     salvaged = _salvaged(content)
     if "overrides" in in_doubt and salvaged.fail_on:  # which paths it was meant for is not known
         salvaged = salvaged.model_copy(update={"overrides": (Override(paths=EVERY_PATH, fail_on=salvaged.fail_on),)})
-    return replace(parsed, config=parsed.backed_by(salvaged))
+    return replace(parsed, config=parsed.with_fallback(salvaged))
 
 
-def _as_pairs(root: Node) -> Pairs:
+def _as_pairs(root: YamlNode) -> YamlMapping:
     if is_blank(root):
-        return Pairs(root.line, ())
-    if not isinstance(root, Pairs):
-        cause = f"The file holds {shown(plain(root))} in place of settings."
-        raise UnreadableError(root.line, cause, "Write each as `key: value`, with a space and no leading dash.")
+        return YamlMapping(root.line, ())
+    if not isinstance(root, YamlMapping):
+        cause = f"The file holds {show_value(to_plain(root))} in place of settings."
+        raise UnreadablePolicyError(root.line, cause, "Write each as `key: value`, with a space and no leading dash.")
     return root
 
 
 def _salvaged(content: bytes) -> Config:
-    return salvage_gate(decode_document(content[:MAX_BYTES]))
+    return salvage_gate(decode_document(content[:MAX_CONFIG_BYTES]))
 
 
-def _gate_keys_in_doubt(root: Pairs, values: dict[str, object]) -> tuple[str, ...]:
+def _gate_keys_in_doubt(root: YamlMapping, values: dict[str, object]) -> tuple[str, ...]:
     """Those that are written badly, twice, misspelt or at the wrong depth."""
     overrides = _value_of(root, "overrides")
-    elsewhere = Pairs(root.line, tuple(pair for pair in root.pairs if pair[1] is not overrides))
-    written = [likely(key.text, GATE_KEYS) for key in keys_within(elsewhere)]
-    blank = {exact(key.text, GATE_KEYS) for key, value in root.pairs if is_blank(value)}
+    elsewhere = YamlMapping(root.line, tuple(pair for pair in root.pairs if pair[1] is not overrides))
+    written = [close_match(key.text, GATE_KEYS) for key in keys_within(elsewhere)]
+    blank = {exact_match(key.text, GATE_KEYS) for key, value in root.pairs if is_blank(value)}
     doubted = tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
-    stray_overrides = any(likely(key.text, ["overrides"]) for key in keys_within(elsewhere))
+    stray_overrides = any(close_match(key.text, ["overrides"]) for key in keys_within(elsewhere))
     return (*doubted, "overrides") if stray_overrides else doubted
 
 
-def _is_enforce_in_doubt(root: Pairs) -> bool:
+def _is_enforce_in_doubt(root: YamlMapping) -> bool:
     """Whether it is written badly, twice, misspelt or at the wrong depth."""
-    written, value = sum(bool(likely(key.text, ["enforce"])) for key in keys_within(root)), _value_of(root, "enforce")
-    return written > 0 if value is None else written > 1 or _error({"enforce": plain(value)}) is not None
+    written, value = (
+        sum(bool(close_match(key.text, ["enforce"])) for key in keys_within(root)),
+        _value_of(root, "enforce"),
+    )
+    return written > 0 if value is None else written > 1 or _error({"enforce": to_plain(value)}) is not None
 
 
-def _value_of(node: Pairs, name: str) -> Node | None:
-    return next((value for key, value in node.pairs if exact(key.text, [name])), None)
+def _value_of(node: YamlMapping, name: str) -> YamlNode | None:
+    return next((value for key, value in node.pairs if exact_match(key.text, [name])), None)
 
 
-def _read_overrides(node: Node, values: dict[str, object], problems: Problems) -> bool:
+def _read_overrides(node: YamlNode, values: dict[str, object], problems: ProblemCollector) -> bool:
     """Adds the good ones to `values`. False if a mistake among them may bear on a gate."""
     if is_blank(node):
         return True
-    if isinstance(node, Text):
+    if isinstance(node, YamlScalar):
         fix = "Write each as `- paths: [payments/]`, with its settings indented below."
-        problems.add(node.line, f"`overrides` holds {shown(node.text)} in place of a list.", fix)
+        problems.add(node.line, f"`overrides` holds {show_value(node.text)} in place of a list.", fix)
         return False
-    items = node.items if isinstance(node, Items) else (node,)
+    items = node.items if isinstance(node, YamlList) else (node,)
     if len(items) > MAX_OVERRIDES:
         problems.add(node.line, f"There are more than {MAX_OVERRIDES} `overrides`.", "Merge those that set the same.")
         return False
@@ -148,11 +191,11 @@ def _read_overrides(node: Node, values: dict[str, object], problems: Problems) -
     return all(sound for _, sound in read)
 
 
-def _read_override(node: Node, problems: Problems) -> tuple[dict[str, object] | None, bool]:
+def _read_override(node: YamlNode, problems: ProblemCollector) -> tuple[dict[str, object] | None, bool]:
     """Its good values, and whether its gate is beyond doubt."""
-    if not isinstance(node, Pairs):
+    if not isinstance(node, YamlMapping):
         fix = "Write `- paths: [payments/]`, with its settings indented below."
-        problems.add(node.line, f"`overrides` lists {shown(plain(node))} in place of settings.", fix)
+        problems.add(node.line, f"`overrides` lists {show_value(to_plain(node))} in place of settings.", fix)
         return None, False
     before = len(problems)
     fields = problems.fields(node, _OVERRIDE_KEYS, "an override", _advise_override)
@@ -164,7 +207,7 @@ def _read_override(node: Node, problems: Problems) -> tuple[dict[str, object] | 
         if good is not _REJECTED:
             values[name] = good
     if keys_are_right and not (written.keys() - {"paths"}):
-        fix = f"Write {listed(_OVERRIDE_KEYS[1:])} below `paths`, indented as far."
+        fix = f"Write {list_words(_OVERRIDE_KEYS[1:])} below `paths`, indented as far."
         problems.add(node.line, "This override sets nothing.", fix)
         return None, False
     if keys_are_right and not values.get("paths", "paths" in written):
@@ -178,13 +221,17 @@ def _in_override(name: str, value: object) -> object:
     return {"overrides": [{"paths": [], name: value}]}
 
 
-def _advise_override(key: Text, value: Node) -> str:
-    if meant := likely(key.text, _OVERRIDE_KEYS) or (exact(key.text, ("files", "folder", "folders")) and "paths"):
+def _advise_override(key: YamlScalar, value: YamlNode) -> str:
+    if meant := close_match(key.text, _OVERRIDE_KEYS) or (
+        exact_match(key.text, ("files", "folder", "folders")) and "paths"
+    ):
         return f"Did you mean `{meant}`?"
-    return f"An override takes only {listed(_OVERRIDE_KEYS, 'and')}."
+    return f"An override takes only {list_words(_OVERRIDE_KEYS, 'and')}."
 
 
-def _read_section(node: Pairs, section: str, problems: Problems, keys: tuple[str, ...]) -> dict[str, object]:
+def _read_section(
+    node: YamlMapping, section: str, problems: ProblemCollector, keys: tuple[str, ...]
+) -> dict[str, object]:
     where = f"`{section}`" if section else "the config"
     values: dict[str, object] = {}
     fields = problems.fields(node, keys, where, partial(_advise, section, keys))
@@ -194,11 +241,11 @@ def _read_section(node: Pairs, section: str, problems: Problems, keys: tuple[str
         if name not in _SECTIONS:
             label = f"`{section}.{name}`" if section else f"`{name}`"
             values[name] = _good_part(value, partial(_placed, section, name), label, problems)
-        elif isinstance(value, Pairs):
+        elif isinstance(value, YamlMapping):
             values[name] = _read_section(value, name, problems, _SECTIONS[name])
         else:
-            fix = f"Indent {listed(_SECTIONS[name])} under it, each as `key: value`."
-            problems.add(key.line, f"`{name}` holds {shown(plain(value))} in place of settings.", fix)
+            fix = f"Indent {list_words(_SECTIONS[name])} under it, each as `key: value`."
+            problems.add(key.line, f"`{name}` holds {show_value(to_plain(value))} in place of settings.", fix)
     return {name: value for name, value in values.items() if value is not _REJECTED}
 
 
@@ -206,34 +253,34 @@ def _placed(section: str, name: str, value: object) -> object:
     return {section: {name: value}} if section else {name: value}
 
 
-def _good_part(node: Node, place: Place, where: str, problems: Problems) -> object:
+def _good_part(node: YamlNode, place: _Embed, where: str, problems: ProblemCollector) -> object:
     """Where a setting takes a list or a mapping, its parts are tried one by one, so a bad part costs only itself."""
-    if isinstance(node, Items) and not _error(place([])):
+    if isinstance(node, YamlList) and not _error(place([])):
         items = (_good_item(item, lambda value: place([value]), where, problems) for item in node.items)
         return [item for item in items if item is not _REJECTED]
-    if isinstance(node, Pairs) and not _error(place({})):
+    if isinstance(node, YamlMapping) and not _error(place({})):
         return _good_pairs(node, place, where, problems)
     return _good_item(node, place, where, problems)
 
 
-def _good_pairs(node: Pairs, place: Place, where: str, problems: Problems) -> dict[str, object]:
+def _good_pairs(node: YamlMapping, place: _Embed, where: str, problems: ProblemCollector) -> dict[str, object]:
     good: dict[str, object] = {}
     for key, value in node.pairs:
         if key.text in good:
-            problems.add(key.line, f"{shown(key.text)} appears twice in {where}.", "Merge the two.")
+            problems.add(key.line, f"{show_value(key.text)} appears twice in {where}.", "Merge the two.")
         elif _good_item(key, lambda name: place({name: None}), where, problems) is not _REJECTED:
             good[key.text] = _good_part(value, partial(_placed_under, place, key.text), where, problems)
     return {name: value for name, value in good.items() if value is not _REJECTED}
 
 
-def _placed_under(place: Place, name: str, value: object) -> object:
+def _placed_under(place: _Embed, name: str, value: object) -> object:
     return place({name: value})
 
 
-def _good_item(node: Node, place: Place, where: str, problems: Problems) -> object:
+def _good_item(node: YamlNode, place: _Embed, where: str, problems: ProblemCollector) -> object:
     if problems.add_if_wrapped(node, where):
         return _REJECTED
-    value = plain(node)
+    value = to_plain(node)
     if error := _error(place(value)):
         problems.add_invalid(node.line, where, error.errors()[0])
         return _REJECTED
@@ -248,16 +295,16 @@ def _error(config: object) -> ValidationError | None:
     return None
 
 
-def _advise(section: str, keys: tuple[str, ...], key: Text, value: Node) -> str:
-    if not section and (meant := likely(key.text, keys[len(KEYS) :])):
+def _advise(section: str, keys: tuple[str, ...], key: YamlScalar, value: YamlNode) -> str:
+    if not section and (meant := close_match(key.text, keys[len(KEYS) :])):
         return f"Did you mean `{meant}`?"
-    if other := exact(key.text, _KEYS_OF_OTHER_TOOLS):
+    if other := exact_match(key.text, _KEYS_OF_OTHER_TOOLS):
         return _KEYS_OF_OTHER_TOOLS[other]
-    meant = likely(key.text.rpartition(".")[2], _SECTION_OF)
+    meant = close_match(key.text.rpartition(".")[2], _SECTION_OF)
     if meant is None:
-        if inner := next((name for each in keys_within(value) if (name := exact(each.text, _SECTION_OF))), None):
+        if inner := next((name for each in keys_within(value) if (name := exact_match(each.text, _SECTION_OF))), None):
             return f"Remove this level: `{inner}` belongs {_home(inner)}."
-        return f"Remove it, or use {listed(keys)}."
+        return f"Remove it, or use {list_words(keys)}."
     if _SECTION_OF[meant] == section:
         return f"Did you mean `{meant}`?"
     return f"`{meant}` belongs {_home(meant)}."

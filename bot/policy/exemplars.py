@@ -1,9 +1,14 @@
-"""A worked example of what a review should, or should not, report."""
+"""Exemplars: worked examples of what a review should, or should not, report.
+
+They come from `review-exemplars.yaml` and the built-in file, or are drafted from a finding for a maintainer to paste.
+"""
 
 import io
 import re
+import textwrap
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cache
 from typing import Annotated
 
 from pydantic import Field
@@ -11,11 +16,13 @@ from pydantic.json_schema import SkipJsonSchema
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from bot.domain.finding import Category, Principle, Severity
+from bot.assets import asset
+from bot.domain.finding import Category, Finding, Principle, Severity, Side
 from bot.domain.gitignore import matches
-from bot.policy.entry import Entry
-from bot.policy.patterns import Patterns
-from bot.policy.values import one_of
+from bot.domain.text import words
+from bot.policy.entries import EntryFile, ParsedEntries, PolicyEntry
+from bot.policy.locations import EXEMPLARS_PATH
+from bot.policy.values import Patterns, one_of
 
 _LEADING_SEVERITY = re.compile(
     rf"\W*(?:severity\W+)?({'|'.join(Severity)})[*_`]*\s*(?:[:.,;(\u2013\u2014]|- |$)", re.IGNORECASE
@@ -28,7 +35,7 @@ class ExemplarType(StrEnum):
     BORDERLINE = "borderline"
 
 
-class Exemplar(Entry):
+class Exemplar(PolicyEntry):
     """One entry of `review-exemplars.yaml`."""
 
     type: Annotated[ExemplarType, one_of(ExemplarType)] = Field(description="Whether such code deserves a finding.")
@@ -78,3 +85,51 @@ def _styled(text: str) -> object:
         return text
     # A block that ends in blank lines needs a document marker after it, which would end the file it is pasted into.
     return LiteralScalarString(text) if text.removesuffix("\n")[-1:].strip() else DoubleQuotedScalarString(text)
+
+
+EXEMPLAR_FILE = EntryFile(Exemplar, top_key="exemplars", noun="exemplar", lists=("paths",), verbatim=("diff",))
+
+
+def parse_exemplars(content: bytes, path: str = EXEMPLARS_PATH) -> ParsedEntries[Exemplar]:
+    return EXEMPLAR_FILE.parse(content, path)
+
+
+@cache
+def builtin_exemplars() -> tuple[Exemplar, ...]:
+    return EXEMPLAR_FILE.builtin(asset(f"exemplars/{EXEMPLARS_PATH}"))
+
+
+WORDS_IN_ID = 6
+MAX_DRAFT_LINES = 15
+
+
+def draft_exemplar(finding: Finding, is_real: bool, reason: str) -> Exemplar:
+    draft = draft_false_positive(finding.category, finding.title, finding.file, finding.quote, reason, finding.side)
+    if not is_real:
+        return draft
+    claim = f"{finding.severity.capitalize()}: {finding.title.rstrip('.')}."
+    verdict = " ".join(f"{claim} {reason or finding.evidence.failure_scenario}".split())
+    return draft.model_copy(
+        update={"type": ExemplarType.TRUE_POSITIVE, "verdict": verdict, "principle": Principle.EVIDENCE_FIRST}
+    )
+
+
+def exemplar_id(title: str) -> str:
+    return "-".join(words(title)[:WORDS_IN_ID])
+
+
+def draft_false_positive(
+    category: Category, title: str, file: str, code: str, reason: str, side: Side = Side.HEAD
+) -> Exemplar:
+    """`file` is empty where it is not known."""
+    marker = "-" if side is Side.BASE else "+"
+    lines = [marker + line.rstrip() for line in textwrap.dedent(code).split("\n")[:MAX_DRAFT_LINES]]
+    verdict = f'Do not report "{title.rstrip(".")}" for code like this. {reason[:1].upper()}{reason[1:]}'
+    return Exemplar(
+        id=exemplar_id(title) or category,
+        type=ExemplarType.FALSE_POSITIVE,
+        category=category,
+        diff="\n".join([*([f"# {file}"] if file else []), *lines, ""]),
+        verdict=" ".join(verdict.split()),
+        principle=Principle.CONTEXT_AWARENESS,
+    )

@@ -1,31 +1,47 @@
-"""Reads all of a repository's YAML policy files together, wherever their bytes came from."""
+"""Reads all of a repository's YAML policy files together, wherever their bytes came from.
+
+Policy that is written and has no effect gets a warning. It fails nothing, since such a file may be a sample.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from bot.changes.snapshot import Entry as TreeEntry
-from bot.changes.snapshot import Kind, Snapshot
-from bot.domain.problem import PolicyProblem
+from bot.changes.snapshot import EntryKind, Snapshot, TreeEntry
+from bot.domain.gitignore import matches
+from bot.domain.report import PolicyProblem
 from bot.domain.text import decode_document
 from bot.policy import config_file
 from bot.policy.config import Config, OrganisationConfig
-from bot.policy.config_file import C, ParsedConfig, parse_as
-from bot.policy.document import keys_within, parse_document, too_large
-from bot.policy.entry import Entry
-from bot.policy.entry_file import E, EntryFile, ParsedEntries
-from bot.policy.exemplar_file import EXEMPLAR_FILE
-from bot.policy.exemplars import Exemplar
-from bot.policy.knowledge import KnowledgeEntry
-from bot.policy.knowledge_file import KNOWLEDGE_FILE
-from bot.policy.places import CONFIG_PATH, Role, is_organisation_config, policy_paths, role_of
-from bot.policy.spelling import exact
-from bot.policy.syntax import AbsentError, UnreadableError, why_absent
+from bot.policy.config_file import C, ParsedConfig, parse_as, parse_config
+from bot.policy.entries import E, EntryFile, ParsedEntries, PolicyEntry
+from bot.policy.exemplars import EXEMPLAR_FILE, Exemplar
+from bot.policy.knowledge import KNOWLEDGE_FILE, KnowledgeEntry
+from bot.policy.locations import (
+    CONFIG_PATH,
+    PolicyKind,
+    is_organisation_config,
+    policy_kind_of,
+    policy_kind_of_name,
+    policy_paths,
+)
+from bot.policy.values import exact_match, show_value
+from bot.policy.yaml_reader import (
+    AbsentPolicyError,
+    UnreadablePolicyError,
+    keys_within,
+    parse_document,
+    too_large,
+    why_absent,
+)
 
-Content = bytes | UnreadableError
+PolicyContent = bytes | UnreadablePolicyError
 """A file's bytes, or why there are none."""
 
-_ENTRY_FILES: dict[Role, EntryFile[Entry]] = {Role.EXEMPLARS: EXEMPLAR_FILE, Role.KNOWLEDGE: KNOWLEDGE_FILE}
+_ENTRY_FILES: dict[PolicyKind, EntryFile[PolicyEntry]] = {
+    PolicyKind.EXEMPLARS: EXEMPLAR_FILE,
+    PolicyKind.KNOWLEDGE: KNOWLEDGE_FILE,
+}
 
 
 @dataclass(frozen=True)
@@ -56,32 +72,40 @@ def read_organisation_files(snapshot: Snapshot) -> PolicyFiles:
     return parse_policy_files(_contents(snapshot, paths), of_organisation=True)
 
 
-def _contents(snapshot: Snapshot, paths: list[str]) -> dict[str, Content]:
+def _contents(snapshot: Snapshot, paths: list[str]) -> dict[str, PolicyContent]:
     contents = snapshot.read_many(paths)
     return {path: _content(snapshot.entries[path], contents.get(path)) for path in paths}
 
 
-def _content(entry: TreeEntry, content: bytes | None) -> Content:
-    if entry.kind is not Kind.FILE:
+def _content(entry: TreeEntry, content: bytes | None) -> PolicyContent:
+    if entry.kind is not EntryKind.FILE:
         return not_a_file()
     return why_absent(entry, content) or (too_large() if content is None else content)
 
 
-def not_a_file() -> UnreadableError:
-    return UnreadableError(1, "This is a link, and Keeneye never follows links.", "Put the file itself here.")
+def not_a_file() -> UnreadablePolicyError:
+    return UnreadablePolicyError(1, "This is a link, and Keeneye never follows links.", "Put the file itself here.")
 
 
-def parse_policy_files(contents: Mapping[str, Content], of_organisation: bool = False) -> PolicyFiles:
+def parse_policy_files(contents: Mapping[str, PolicyContent], of_organisation: bool = False) -> PolicyFiles:
     """`contents` is keyed by paths from the repository's root."""
     paths = policy_paths(contents)
-    config_path = next((path for path in paths if role_of(path) is Role.CONFIG), None)
+    config_path = next((path for path in paths if policy_kind_of(path) is PolicyKind.CONFIG), None)
     config = _config(Config, config_path, contents[config_path]) if config_path else ParsedConfig(Config())
     root = next(filter(is_organisation_config, paths), None) if of_organisation else None
     shared = _config(OrganisationConfig, root, contents[root]) if root else ParsedConfig(OrganisationConfig())
-    banks = {path: _entries(EXEMPLAR_FILE, path, contents[path]) for path in paths if role_of(path) is Role.EXEMPLARS}
-    notes = {path: _entries(KNOWLEDGE_FILE, path, contents[path]) for path in paths if role_of(path) is Role.KNOWLEDGE}
+    banks = {
+        path: _entries(EXEMPLAR_FILE, path, contents[path])
+        for path in paths
+        if policy_kind_of(path) is PolicyKind.EXEMPLARS
+    }
+    notes = {
+        path: _entries(KNOWLEDGE_FILE, path, contents[path])
+        for path in paths
+        if policy_kind_of(path) is PolicyKind.KNOWLEDGE
+    }
     configs = {path: parsed for path, parsed in ((config_path, config), (root, shared)) if path}
-    used: dict[str, ParsedConfig[Config] | ParsedEntries[Entry]] = {**configs, **banks, **notes}
+    used: dict[str, ParsedConfig[Config] | ParsedEntries[PolicyEntry]] = {**configs, **banks, **notes}
     return PolicyFiles(
         config=config,
         organisation_config=shared,
@@ -100,35 +124,41 @@ def parse_policy_files(contents: Mapping[str, Content], of_organisation: bool = 
         unseen=tuple(
             _problem(path, content)
             for path in used
-            if isinstance(content := contents[path], UnreadableError if path == config_path else AbsentError)
+            if isinstance(
+                content := contents[path], UnreadablePolicyError if path == config_path else AbsentPolicyError
+            )
         ),
     )
 
 
-def problems_in(path: str, content: Content, role: Role, of_organisation: bool = False) -> tuple[PolicyProblem, ...]:
+def problems_in(
+    path: str, content: PolicyContent, role: PolicyKind, of_organisation: bool = False
+) -> tuple[PolicyProblem, ...]:
     """For one file by itself, wherever it stands."""
     kind, model = _ENTRY_FILES.get(role), OrganisationConfig if of_organisation else Config
     return _entries(kind, path, content).problems if kind else _config(model, path, content).problems
 
 
-def role_by_content(content: bytes) -> Role:
+def policy_kind_by_content(content: bytes) -> PolicyKind:
     """For a file whose name does not say what it is."""
     try:
         keys = [key.text for key in keys_within(parse_document(content))]
-    except UnreadableError:
+    except UnreadablePolicyError:
         keys = re.findall(r"(?m)^[ \t-]*(\w+):", decode_document(content))
-    known = {Role.CONFIG: config_file.KEYS} | {role: (kind.top_key, *kind.keys) for role, kind in _ENTRY_FILES.items()}
-    return max(known, key=lambda role: sum(bool(exact(key, known[role])) for key in keys))
+    known = {PolicyKind.CONFIG: config_file.KEYS} | {
+        role: (kind.top_key, *kind.keys) for role, kind in _ENTRY_FILES.items()
+    }
+    return max(known, key=lambda role: sum(bool(exact_match(key, known[role])) for key in keys))
 
 
-def _config(model: type[C], path: str, content: Content) -> ParsedConfig[C]:
-    if isinstance(content, UnreadableError):
+def _config(model: type[C], path: str, content: PolicyContent) -> ParsedConfig[C]:
+    if isinstance(content, UnreadablePolicyError):
         return ParsedConfig(model(), (_problem(path, content),), in_doubt=tuple(model.model_fields))
     return parse_as(model, content, path)
 
 
-def _entries(kind: EntryFile[E], path: str, content: Content) -> ParsedEntries[E]:
-    if isinstance(content, UnreadableError):
+def _entries(kind: EntryFile[E], path: str, content: PolicyContent) -> ParsedEntries[E]:
+    if isinstance(content, UnreadablePolicyError):
         return ParsedEntries(problems=(_problem(path, content),), readable=False)
     return kind.parse(content, path)
 
@@ -138,5 +168,49 @@ def _unused_config(path: str, used: str | None) -> PolicyProblem:
     return PolicyProblem(file=path, line=1, cause="Keeneye does not read its settings from this file.", fix=fix)
 
 
-def _problem(path: str, error: UnreadableError) -> PolicyProblem:
+def _problem(path: str, error: UnreadablePolicyError) -> PolicyProblem:
     return PolicyProblem(file=path, line=error.line, cause=error.cause, fix=error.fix)
+
+
+MAX_WARNINGS = 20
+_FIXES = {
+    PolicyKind.CONFIG: f"Move its settings to `{CONFIG_PATH}`, under `overrides` if they are for one folder.",
+    PolicyKind.EXEMPLARS: (
+        "Move its entries to the root's `review-exemplars.yaml`, with `paths` if they are for one folder."
+    ),
+    PolicyKind.KNOWLEDGE: "Move its entries to the root's `review-knowledge.yaml`.",
+}
+
+
+def warnings_in(snapshot: Snapshot) -> list[PolicyProblem]:
+    config = read_policy_files(snapshot).config.config
+    return [*misplaced_files(snapshot, snapshot.entries, config), *unmatched_overrides(snapshot, config)]
+
+
+def misplaced_files(snapshot: Snapshot, paths: Iterable[str], config: Config) -> Iterator[PolicyProblem]:
+    """Those of `paths` that are named like a policy file, in a folder where none is read."""
+    roles = {
+        path: role
+        for path in paths
+        if (role := policy_kind_of_name(path.rpartition("/")[2])) and not policy_kind_of(path)
+    }
+    wanted = [path for path in sorted(roles) if path in snapshot.entries and not config.ignores(path)]
+    for path, content in snapshot.read_many(wanted[:MAX_WARNINGS]).items():
+        # A workflow or a deployment may be called keeneye.yaml too.
+        if roles[path] is not PolicyKind.CONFIG or _holds_settings(content):
+            fix = f"{_FIXES[roles[path]]} If it is only a sample, list it under `ignore`."
+            yield PolicyProblem(file=path, line=1, cause="Keeneye reads no policy file in this folder.", fix=fix)
+
+
+def unmatched_overrides(snapshot: Snapshot, config: Config) -> Iterator[PolicyProblem]:
+    """The gates that `config` gives to paths that match no file, which is what a misspelt folder looks like."""
+    for override in config.overrides:
+        if override.fail_on not in (None, "never") and not any(matches(override.paths, it) for it in snapshot.entries):
+            cause = (
+                f"No file matches {show_value(', '.join(override.paths))}, so that override's gate guards nothing yet."
+            )
+            yield PolicyProblem(file=CONFIG_PATH, line=1, cause=cause, fix="Check the spelling of its `paths`.")
+
+
+def _holds_settings(content: bytes) -> bool:
+    return parse_config(content).config != Config()

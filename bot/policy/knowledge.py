@@ -1,15 +1,20 @@
-"""A short note on a pitfall, shown to the model when a change comes near it."""
+"""Knowledge entries: short notes on pitfalls, shown to the model when a change comes near one.
+
+They come from `review-knowledge.yaml` and the built-in files.
+"""
 
 import re
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from bot.policy.entry import Entry
-from bot.policy.spelling import shown
-from bot.policy.values import BadValueError, as_list, choose, means_yes
+from bot.assets import asset
+from bot.policy.entries import EntryFile, ParsedEntries, PolicyEntry
+from bot.policy.locations import KNOWLEDGE_PATH
+from bot.policy.values import BadValueError, as_list, choose, means_yes, show_value
 
 SUFFIXES = {
     "python": (".py", ".pyi", ".pyw"),
@@ -52,7 +57,7 @@ def _language(value: object) -> str:
 def _keywords(value: object) -> object:
     if isinstance(value, str) and re.fullmatch(r"[\w.]+([ ;]+[\w.]+)+", value):
         fix = "Put commas between several, or square brackets around one."
-        raise BadValueError(f"{shown(value)} may be one keyword or several.", fix)
+        raise BadValueError(f"{show_value(value)} may be one keyword or several.", fix)
     if not (keywords := as_list(value)):
         raise BadValueError("there is nothing to look for.", "List names that appear in the affected code.")
     return keywords
@@ -61,7 +66,7 @@ def _keywords(value: object) -> object:
 def _keyword(keyword: str) -> str:
     bare = keyword.strip("`\u2018\u2019\u201c\u201d").strip()
     if len(bare) < 2:
-        raise BadValueError(f"{shown(keyword)} is too short to look for.", "Add the code that stands beside it.")
+        raise BadValueError(f"{show_value(keyword)} is too short to look for.", "Add the code that stands beside it.")
     return bare
 
 
@@ -74,7 +79,7 @@ def _at_most(limit: int) -> AfterValidator:
     return AfterValidator(checked)
 
 
-class KnowledgeEntry(Entry):
+class KnowledgeEntry(PolicyEntry):
     """One entry of `review-knowledge.yaml`."""
 
     languages: Annotated[
@@ -93,3 +98,16 @@ class KnowledgeEntry(Entry):
     def applies_to(self, path: str) -> bool:
         suffix = PurePosixPath(path).suffix.lower()
         return not self.languages or any(suffix in SUFFIXES[language] for language in self.languages)
+
+
+KNOWLEDGE_FILE = EntryFile(KnowledgeEntry, top_key="knowledge", noun="entry", lists=("languages", "keywords"))
+
+
+def parse_knowledge(content: bytes, path: str = KNOWLEDGE_PATH) -> ParsedEntries[KnowledgeEntry]:
+    return KNOWLEDGE_FILE.parse(content, path)
+
+
+@cache
+def builtin_knowledge() -> tuple[KnowledgeEntry, ...]:
+    files = sorted(asset("exemplars/knowledge").glob("*.yaml"))
+    return tuple(entry for file in files for entry in KNOWLEDGE_FILE.builtin(file))

@@ -7,23 +7,18 @@ from dataclasses import dataclass, field
 from bot.changes.change import Change
 from bot.changes.snapshot import Snapshot
 from bot.domain.gates import strictest
-from bot.domain.problem import PolicyProblem
-from bot.domain.report import OrganisationStatus, PolicyStatus, SettingSource
-from bot.policy.config import Config
+from bot.domain.report import OrganisationStatus, PolicyProblem, PolicyStatus, SettingSource
+from bot.policy.config import Config, settings_of
 from bot.policy.config_file import ParsedConfig
-from bot.policy.entry_file import E
-from bot.policy.exemplar_file import builtin_exemplars
-from bot.policy.exemplars import Exemplar
-from bot.policy.files import read_policy_files
+from bot.policy.entries import E
+from bot.policy.exemplars import Exemplar, builtin_exemplars
+from bot.policy.files import misplaced_files, read_policy_files, unmatched_overrides
 from bot.policy.instructions import load_guidance
-from bot.policy.instructions.places import place_of
+from bot.policy.instructions.discovery import instruction_location
 from bot.policy.instructions.selection import Instruction
-from bot.policy.knowledge import KnowledgeEntry
-from bot.policy.knowledge_file import builtin_knowledge
-from bot.policy.misplaced import idle_overrides, misplaced_files
+from bot.policy.knowledge import KnowledgeEntry, builtin_knowledge
+from bot.policy.locations import PolicyKind, is_organisation_config, policy_kind_of
 from bot.policy.organisation import Organisation, combine
-from bot.policy.places import Role, is_organisation_config, role_of
-from bot.policy.provenance import settings_of
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ def load_policy(
     """`trusted` is the default branch, never the change. `last_good` is called only if its config is broken."""
     files = read_policy_files(trusted, of_organisation)
     fallback = None if files.config.ok else last_good()
-    own = files.config.backed_by(fallback) if fallback else _not_below(files.config, organisation)
+    own = files.config.with_fallback(fallback) if fallback else _not_below(files.config, organisation)
     config, sources = combine(own, organisation)
     shared, status = _usable_part(organisation, public, of_organisation)
     exemplars = (
@@ -91,8 +86,9 @@ def load_policy(
         unused_guidance=guidance.unused,
         problems=files.problems + shared.problems,
         unseen=files.unseen + guidance.absent + shared.unseen,
-        warnings=(*misplaced_files(trusted, trusted.entries, config), *idle_overrides(trusted, own)),
-        settings_read=shared.settings_read and all(role_of(each.file) is not Role.CONFIG for each in files.unseen),
+        warnings=(*misplaced_files(trusted, trusted.entries, config), *unmatched_overrides(trusted, own)),
+        settings_read=shared.settings_read
+        and all(policy_kind_of(each.file) is not PolicyKind.CONFIG for each in files.unseen),
         own_config=own if files.config.ok else None,
         sources=sources,
         organisation=status,
@@ -134,7 +130,7 @@ def policy_status(policy: Policy, change: Change) -> PolicyStatus:
         changed=tuple(
             path for path in touched if _is_policy_file(path, policy.of_organisation) or path in policy.guidance_paths
         ),
-        broken=_introduced_problems(change, policy.of_organisation) if any(map(role_of, touched)) else (),
+        broken=_introduced_problems(change, policy.of_organisation) if any(map(policy_kind_of, touched)) else (),
         exemplars_file=policy.exemplars_file,
         unused_guidance=tuple(note for note in policy.unused_guidance if note not in policy.unseen),
     )
@@ -150,14 +146,17 @@ def _first_of_each_id(entries: Sequence[E]) -> tuple[E, ...]:
 def _is_policy_file(path: str, of_organisation: bool) -> bool:
     if of_organisation and is_organisation_config(path):
         return True
-    return role_of(path) in (Role.CONFIG, Role.EXEMPLARS, Role.KNOWLEDGE) or place_of(path) is not None
+    return (
+        policy_kind_of(path) in (PolicyKind.CONFIG, PolicyKind.EXEMPLARS, PolicyKind.KNOWLEDGE)
+        or instruction_location(path) is not None
+    )
 
 
 def _introduced_warnings(policy: Policy, change: Change) -> list[PolicyProblem]:
     """Those about the files that the change touches, as it leaves them."""
     warnings = list(misplaced_files(change.head, change.by_path, policy.config))
-    if any(role_of(path) is Role.CONFIG for path in change.by_path):
-        warnings += idle_overrides(change.head, read_policy_files(change.head).config.config)
+    if any(policy_kind_of(path) is PolicyKind.CONFIG for path in change.by_path):
+        warnings += unmatched_overrides(change.head, read_policy_files(change.head).config.config)
     return warnings
 
 
@@ -165,7 +164,7 @@ def _introduced_problems(change: Change, of_organisation: bool) -> tuple[PolicyP
     """A problem is known by its file and cause, since an edit above it moves its line."""
     before, after = (read_policy_files(side, of_organisation) for side in (change.base, change.head))
     old_paths = {file.path: file.old_path for file in change.files}
-    added = {(file.path, line.new) for file in change.files if role_of(file.path) for line in file.added}
+    added = {(file.path, line.new) for file in change.files if policy_kind_of(file.path) for line in file.added}
     old: Counter[tuple[str | None, str]] = Counter((problem.file, problem.cause) for problem in before.problems)
     introduced = []
     # Of two problems with one cause, the old one is that on a line which the change left alone.

@@ -8,11 +8,11 @@ from pathlib import Path
 from bot.changes.local import worktree_snapshot
 from bot.changes.snapshot import Snapshot
 from bot.domain.errors import InputError
-from bot.domain.problem import PolicyProblem
-from bot.policy.document import MAX_BYTES
-from bot.policy.files import Content, not_a_file, parse_policy_files, problems_in, role_by_content
-from bot.policy.instructions.places import place_of
-from bot.policy.places import FOLDERS, is_organisation_repository, policy_paths, role_of_name
+from bot.domain.report import PolicyProblem
+from bot.policy.files import PolicyContent, not_a_file, parse_policy_files, policy_kind_by_content, problems_in
+from bot.policy.instructions.discovery import instruction_location
+from bot.policy.locations import FOLDERS, is_organisation_repository, policy_kind_of_name, policy_paths
+from bot.policy.yaml_reader import MAX_BYTES
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def check_checkout(paths: list[Path], find: Callable[[Snapshot], Iterable[Policy
 def _is_instruction_file(path: Path) -> bool:
     file = _absolute(path)
     root = _checkout_of(file)
-    return root is not None and place_of(file.relative_to(root).as_posix()) is not None
+    return root is not None and instruction_location(file.relative_to(root).as_posix()) is not None
 
 
 def _nearest_root(start: Path) -> Path:
@@ -70,14 +70,14 @@ def _check(path: Path, of_organisation: bool) -> list[CheckedFile]:
     if _is_instruction_file(path):
         path.lstat()  # prose has no mistakes, but it must be there
         return [CheckedFile(_shown(file), ())]
-    if role := role_of_name(file.name):
+    if role := policy_kind_of_name(file.name):
         content = _read(path)
         root = _root_for(file.parent)
         if _is_checkout(root) and (checked := _check_repository(root, file, of_organisation)):
             return checked  # in a checkout, its place can be wrong too
     else:
         content = _read_bytes(path)
-        role = role_by_content(content)
+        role = policy_kind_by_content(content)
     of_organisation = of_organisation or is_organisation_repository(file.parent.name)
     return [CheckedFile(_shown(file), problems_in(_shown(file), content, role, of_organisation))]
 
@@ -100,7 +100,7 @@ def _found_in(root: Path) -> list[str]:
 
 
 def _is_file_or_link(path: Path) -> bool:
-    return role_of_name(path.name) is not None and (path.is_symlink() or path.is_file())
+    return policy_kind_of_name(path.name) is not None and (path.is_symlink() or path.is_file())
 
 
 def _root_for(folder: Path) -> Path:
@@ -120,7 +120,7 @@ def _is_checkout(folder: Path) -> bool:
     return (folder / ".git").exists()
 
 
-def _read(path: Path) -> Content:
+def _read(path: Path) -> PolicyContent:
     return not_a_file() if path.is_symlink() else _read_bytes(path)
 
 

@@ -5,17 +5,16 @@ from typing import Self
 from pydantic import BaseModel, field_serializer
 
 from bot.changes.snapshot import Snapshot
-from bot.domain.problem import PolicyProblem
-from bot.domain.report import SettingSource
+from bot.domain.report import PolicyProblem, SettingSource
 from bot.policy.config import Config, OrganisationConfig
 from bot.policy.exemplars import Exemplar
 from bot.policy.files import read_organisation_files
 from bot.policy.instructions import load_review_file
 from bot.policy.instructions.selection import Instruction
 from bot.policy.knowledge import KnowledgeEntry
-from bot.policy.places import ORGANISATION_CONFIG_PATH, Role, role_of
+from bot.policy.locations import ORGANISATION_CONFIG_PATH, PolicyKind, policy_kind_of
 
-WAYS_ROUND_A_GATE = frozenset({"ignore", "skip_authors", "skip_base_branches"})
+GATE_BYPASS_KEYS = frozenset({"ignore", "skip_authors", "skip_base_branches"})
 """These let code pass unread, so they are enforced wherever a gate is. A label passes nothing under a gate."""
 
 
@@ -52,7 +51,7 @@ class Organisation(BaseModel, frozen=True):
     def enforced(self) -> frozenset[str]:
         config, listed = self.config, frozenset(self.config.enforce)
         folders = "overrides" in listed and config.model_copy(update={"fail_on": None}).gates().anywhere
-        return listed | WAYS_ROUND_A_GATE if folders or ("fail_on" in listed and config.gates().anywhere) else listed
+        return listed | GATE_BYPASS_KEYS if folders or ("fail_on" in listed and config.gates().anywhere) else listed
 
     def is_withheld_from(self, public: bool) -> bool:
         return public and self.private and not self.config.share_with_public
@@ -77,7 +76,7 @@ def read_organisation(snapshot: Snapshot, name: str, last_good: Organisation | N
     files, guidance = read_organisation_files(snapshot), load_review_file(snapshot, name)
     parsed = files.organisation_config
     fallback = last_good if last_good and not last_good.unseen else None
-    lost = {role_of(path) for path in files.unreadable} if fallback else set()
+    lost = {policy_kind_of(path) for path in files.unreadable} if fallback else set()
     settings_read = parsed.ok or fallback is not None
     unseen = () if fallback else (*files.unseen, *(() if parsed.ok else parsed.problems), *guidance.absent)
 
@@ -86,9 +85,9 @@ def read_organisation(snapshot: Snapshot, name: str, last_good: Organisation | N
 
     return Organisation(
         name=name,
-        config=parsed.backed_by(fallback.config) if fallback else parsed.config,
-        exemplars=fallback.exemplars if fallback and Role.EXEMPLARS in lost else files.exemplars,
-        knowledge=fallback.knowledge if fallback and Role.KNOWLEDGE in lost else files.knowledge,
+        config=parsed.with_fallback(fallback.config) if fallback else parsed.config,
+        exemplars=fallback.exemplars if fallback and PolicyKind.EXEMPLARS in lost else files.exemplars,
+        knowledge=fallback.knowledge if fallback and PolicyKind.KNOWLEDGE in lost else files.knowledge,
         instructions=fallback.instructions if fallback and guidance.absent else guidance.instructions,
         problems=named((*files.problems, *guidance.unused)),
         unseen=named(unseen),
@@ -104,7 +103,7 @@ def combine(own: Config, organisation: Organisation | None) -> tuple[Config, dic
     sources = dict.fromkeys(theirs, SettingSource.ORGANISATION) | dict.fromkeys(ours, SettingSource.REPOSITORY)
     sources |= {name: SettingSource.ENFORCED for name in Config.setting_names() if name.partition(".")[0] in enforced}
     values = theirs | {name: value for name, value in ours.items() if sources[name] is SettingSource.REPOSITORY}
-    config = Config.of_settings(values)
+    config = Config.from_settings(values)
     if sources.get("overrides") is SettingSource.REPOSITORY:
         # An enforced key keeps the organisation's overrides, and takes none of the repository's.
         kept = tuple(filter(None, (each.only(enforced) for each in shared.overrides)))

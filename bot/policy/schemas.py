@@ -8,10 +8,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from bot.policy.config import Config, OrganisationConfig
-from bot.policy.entry import Entry
-from bot.policy.entry_file import EntryFile
-from bot.policy.exemplar_file import EXEMPLAR_FILE
-from bot.policy.knowledge_file import KNOWLEDGE_FILE
+from bot.policy.entries import EntryFile, PolicyEntry
+from bot.policy.exemplars import EXEMPLAR_FILE
+from bot.policy.knowledge import KNOWLEDGE_FILE
 
 DIALECT = "http://json-schema.org/draft-07/schema#"  # the one that every editor knows
 
@@ -25,7 +24,7 @@ def schema_of(name: str) -> str:
     return json.dumps(heading | schema | {"type": ["object", "null"]}, indent=2, ensure_ascii=False) + "\n"
 
 
-def _list_of(file: EntryFile[Entry]) -> JsonSchemaValue:
+def _list_of(file: EntryFile[PolicyEntry]) -> JsonSchemaValue:
     entry = _generated(file.model)
     definitions = entry.pop("$defs", {})
     entries = {"description": "Your entries. They add to the built-in ones.", "type": ["array", "null"], "items": entry}
@@ -33,12 +32,12 @@ def _list_of(file: EntryFile[Entry]) -> JsonSchemaValue:
 
 
 def _generated(model: type[BaseModel]) -> JsonSchemaValue:
-    schema = model.model_json_schema(by_alias=False, schema_generator=_AsWritten)
+    schema = model.model_json_schema(by_alias=False, schema_generator=_PolicySchemaGenerator)
     del schema["title"]
     return schema
 
 
-class _AsWritten(GenerateJsonSchema):
+class _PolicySchemaGenerator(GenerateJsonSchema):
     """The files' readers add two rules to the models: no unknown key, and a key without a value means the default."""
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:

@@ -1,13 +1,59 @@
-"""Validators that take the obvious ways of writing a value, and explain the others."""
+"""Validates the values in policy files: words, choices, lists and gitignore patterns.
 
+The obvious ways of writing a value are accepted. Any other gets an error that guesses at what was meant.
+"""
+
+import difflib
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
-from bot.policy.spelling import exact, fold, likely, listed, shown
+from bot.domain.gitignore import MAX_PATTERN_CHARACTERS, compile_pattern
+
+_MAX_SHOWN_CHARS = 60
+
+
+def fold(word: str) -> str:
+    """`fail_on`, `Fail-On` and `failOn` are one word."""
+    word = unicodedata.normalize("NFKC", word)
+    return re.sub(r"[\s_\-\u2010-\u2015\u2018\u2019\u201c\u201d\u200b]", "", word).casefold()
+
+
+def exact_match(word: str, known: Iterable[str]) -> str | None:
+    folded = fold(word)
+    return next((name for name in known if fold(name) == folded), None)
+
+
+def close_match(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` probably misspells, shortens or extends."""
+    names = {fold(name): name for name in known}
+    folded = fold(word)[:_MAX_SHOWN_CHARS]
+    close = difflib.get_close_matches(folded, names, n=1, cutoff=0.74)
+    if not close and len(folded) >= 4:
+        close = [name for name in names if name.startswith(folded) or (len(name) > 1 and folded.startswith(name))]
+    return names[close[0]] if close else None
+
+
+def show_value(value: object) -> str:
+    """A user's value inside a message: one short line that cannot leave its code span or drive a terminal."""
+    if isinstance(value, list | tuple):
+        return "a list"
+    if isinstance(value, dict):
+        return "a `key: value` pair"
+    text = " ".join(str(value).split()).replace("`", "'")
+    if len(text) > _MAX_SHOWN_CHARS:
+        text = text[:_MAX_SHOWN_CHARS] + "…"
+    return "`" + "".join(char if char.isprintable() else "?" for char in text) + "`" if text else "an empty value"
+
+
+def list_words(words: Iterable[str], joiner: str = "or") -> str:
+    *rest, last = (f"`{word}`" for word in words)
+    return f"{', '.join(rest)} {joiner} {last}" if rest else last
+
 
 T = TypeVar("T")
 
@@ -23,11 +69,11 @@ def choose(value: object, choices: Mapping[str, T], synonyms: Mapping[str, T] | 
     """Synonyms are accepted, but not offered."""
     known = {**choices, **(synonyms or {})}
     word = value if isinstance(value, str) else ""
-    if name := exact(word, known):
+    if name := exact_match(word, known):
         return known[name]
-    guess = likely(word, known)
-    fix = f"Did you mean `{guess}`?" if guess else f"Use {listed(choices)}."
-    raise BadValueError(f"{shown(value)} is not one of the choices.", fix)
+    guess = close_match(word, known)
+    fix = f"Did you mean `{guess}`?" if guess else f"Use {list_words(choices)}."
+    raise BadValueError(f"{show_value(value)} is not one of the choices.", fix)
 
 
 def by_name(enum: type[StrEnum]) -> dict[str, StrEnum]:
@@ -57,3 +103,30 @@ def as_list(value: object) -> object:
 
 
 ONE_OR_MANY = BeforeValidator(as_list, json_schema_input_type=list[str] | str)
+
+EVERY_PATH = ("**",)
+
+# Git accepts each of these, and then matches nothing.
+_PATTERN_MISTAKES = (
+    (r"[\w.]\\[\w*.]", "has a backslash between folders", "Write `/`, on Windows too."),
+    (r"\{[^{},]*,[^{}]*\}", "has braces, which gitignore patterns do not expand", "Write one pattern for each."),
+    (r"^[\u2018\u201c]", "is in curly quotes", "Use straight quotes."),
+)
+
+
+def _checked_pattern(pattern: str) -> str:
+    if len(pattern) > MAX_PATTERN_CHARACTERS:
+        raise BadValueError(f"{show_value(pattern)} has over {MAX_PATTERN_CHARACTERS:,} characters.", "Shorten it.")
+    for mistake, cause, fix in _PATTERN_MISTAKES:
+        if re.search(mistake, pattern):
+            raise BadValueError(f"{show_value(pattern)} {cause}.", fix)
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern.strip())  # `./docs` plainly means the root's `docs`
+    try:
+        compile_pattern(pattern)
+    except ValueError as error:
+        cause = f"{show_value(pattern)} is not a gitignore pattern."
+        raise BadValueError(cause, 'Write one such as `docs/` or `"*.lock"`.') from error
+    return pattern
+
+
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_checked_pattern)], ...], ONE_OR_MANY]

@@ -10,19 +10,18 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from bot.domain.errors import InputError
-from bot.domain.event_payloads import storable
-from bot.domain.events import Event
+from bot.domain.events import Event, storable
 from bot.domain.redaction import redact
-from bot.learning.answer import MAX_EXAMPLES, Calibration
+from bot.learning.learned import MAX_EXAMPLES, Calibration
+from bot.learning.lessons import LessonList, LessonSummary
 from bot.learning.stats import Stats
-from bot.learning.summaries import LessonList, LessonSummary
-from bot.network import connection_trouble, trusted_certificates
+from bot.network import explain_connection_error, trusted_certificates
 from bot.settings import is_loopback
 
 _TIMEOUT = httpx.Timeout(30, connect=5)
-_LONGEST_COMPLAINT = 300
-LONGEST_WAIT_SECONDS = 5
-MOST_WAITS = 3
+_MAX_ERROR_CHARS = 300
+MAX_RETRY_AFTER_SECONDS = 5
+MAX_RETRIES = 3
 _Answer = TypeVar("_Answer", bound=BaseModel)
 
 
@@ -30,11 +29,11 @@ class ServerError(Exception):
     """The server is down, or is not a Keeneye server. A later try may work."""
 
 
-class KeyRefused(ServerError):
+class KeyRefusedError(ServerError):
     """For this team. Another team's request may still work."""
 
 
-class BatchRefused(ServerError):
+class BatchRefusedError(ServerError):
     """For good: the same batch will always be refused."""
 
 
@@ -57,7 +56,7 @@ def address(url: str) -> str:
     return str(parts).rstrip("/")
 
 
-class Server:
+class ServerClient:
     def __init__(self, url: str, key: str) -> None:
         self.url = address(url)
         self._key = key
@@ -93,8 +92,8 @@ class Server:
         batch = {"team_id": team, "events": [event.model_dump(mode="json") for event in events]}
         response = self._request("POST", "/v1/events/batch", team, json=batch)
         if response.status_code in (400, 413, 422):
-            complaint = " ".join(redact(response.text, [self._key]).split())[:_LONGEST_COMPLAINT]
-            raise BatchRefused(f"{self.url} refused it with {response.status_code}: {complaint}")
+            complaint = " ".join(redact(response.text, [self._key]).split())[:_MAX_ERROR_CHARS]
+            raise BatchRefusedError(f"{self.url} refused it with {response.status_code}: {complaint}")
         if response.status_code != 202:  # a proxy's sign-in page is a 200
             raise self._unexpected(response)
 
@@ -109,9 +108,9 @@ class Server:
     def _request(self, method: str, path: str, team: str, **content: Any) -> httpx.Response:
         """Sits out a short Retry-After, so that a large import keeps to the server's pace."""
         response = self._send(method, path, team, **content)
-        for _ in range(MOST_WAITS):
+        for _ in range(MAX_RETRIES):
             asked = re.fullmatch("[0-9]{1,9}", response.headers.get("retry-after", ""))
-            if response.status_code != 429 or not asked or int(asked[0]) > LONGEST_WAIT_SECONDS:
+            if response.status_code != 429 or not asked or int(asked[0]) > MAX_RETRY_AFTER_SECONDS:
                 break
             time.sleep(int(asked[0]))
             response = self._send(method, path, team, **content)
@@ -130,10 +129,10 @@ class Server:
                 **content,
             )
         except httpx.HTTPError as error:
-            cause = connection_trouble(error) or f"{str(error) or type(error).__name__}."
+            cause = explain_connection_error(error) or f"{str(error) or type(error).__name__}."
             raise ServerError(f"{self.url} cannot be reached: {cause}") from error
         if response.status_code in (401, 403):
-            raise KeyRefused(f"{self.url} does not accept KEENEYE_API_KEY for {team}. Check the key and --team.")
+            raise KeyRefusedError(f"{self.url} does not accept KEENEYE_API_KEY for {team}. Check the key and --team.")
         return response
 
     def _unexpected(self, response: httpx.Response) -> ServerError:

@@ -1,4 +1,4 @@
-"""Batches of events that wait on disk until their server has taken them."""
+"""Events on their way to a server: stripped of code if that may not leave, and kept on disk until it takes them."""
 
 import secrets
 import time
@@ -11,22 +11,22 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from bot.atomic import write_atomically
-from bot.domain.events import LARGEST_BATCH, Event
-from bot.remote.client import BatchRefused, KeyRefused, Server, ServerError
+from bot.domain.events import MAX_BATCH_EVENTS, Event
+from bot.remote.client import BatchRefusedError, KeyRefusedError, ServerClient, ServerError
 
-_LARGEST_BYTES = 900_000
+_MAX_BATCH_BYTES = 900_000
 """Proxies commonly refuse a body of more than a megabyte."""
-_PATIENCE_SECONDS = 30
+_LOCK_TIMEOUT_SECONDS = 30
 
 
-class _Waiting(BaseModel, frozen=True):
+class _QueuedBatch(BaseModel, frozen=True):
     server: str
     team_id: str
     events: list[Event]
 
 
 @dataclass
-class Delivery:
+class DeliveryResult:
     """Counts of events."""
 
     delivered: int = 0
@@ -43,7 +43,7 @@ class Outbox:
     def put(self, server: str, events: Iterable[Event]) -> None:
         stamp = f"{time.time_ns():020}-{secrets.token_hex(4)}"
         for number, batch in enumerate(_batches(events)):
-            waiting = _Waiting(server=server, team_id=batch[0].team_id, events=batch)
+            waiting = _QueuedBatch(server=server, team_id=batch[0].team_id, events=batch)
             write_atomically(self._folder / f"{stamp}-{number:06}.json", waiting.model_dump_json())
 
     def waiting(self) -> Counter[str]:
@@ -53,34 +53,34 @@ class Outbox:
             counts[batch.server] += len(batch.events)
         return counts
 
-    def deliver(self, server: Server) -> Delivery:
+    def deliver(self, server: ServerClient) -> DeliveryResult:
         """One process delivers at a time, so that batches arrive in their order."""
         if not self._folder.is_dir():
-            return Delivery()
+            return DeliveryResult()
         try:
-            with FileLock(self._folder / "delivery.lock", timeout=_PATIENCE_SECONDS):
+            with FileLock(self._folder / "delivery.lock", timeout=_LOCK_TIMEOUT_SECONDS):
                 return self._deliver(server)
         except Timeout:
             self._warn("Another process is still delivering events.")
-            return Delivery(waiting=self.waiting()[server.url])
+            return DeliveryResult(waiting=self.waiting()[server.url])
 
-    def _deliver(self, server: Server) -> Delivery:
-        delivery, shut_out = Delivery(), set[str]()
+    def _deliver(self, server: ServerClient) -> DeliveryResult:
+        delivery, refused_teams = DeliveryResult(), set[str]()
         for path, batch in self._oldest_first():
             if batch.server != server.url:
                 continue
             delivery.waiting += len(batch.events)
-            if delivery.outage or batch.team_id in shut_out:
+            if delivery.outage or batch.team_id in refused_teams:
                 continue
             try:
                 server.upload(batch.team_id, batch.events)
-            except BatchRefused as error:
+            except BatchRefusedError as error:
                 self._set_aside(path, str(error))
                 delivery.waiting -= len(batch.events)
                 delivery.refused += len(batch.events)
-            except KeyRefused as error:
+            except KeyRefusedError as error:
                 self._warn(str(error))
-                shut_out.add(batch.team_id)
+                refused_teams.add(batch.team_id)
             except ServerError as error:
                 delivery.outage = str(error)
             else:
@@ -89,10 +89,10 @@ class Outbox:
                 delivery.delivered += len(batch.events)
         return delivery
 
-    def _oldest_first(self) -> Iterator[tuple[Path, _Waiting]]:
+    def _oldest_first(self) -> Iterator[tuple[Path, _QueuedBatch]]:
         for path in sorted(self._folder.glob("*.json")):
             try:
-                batch = _Waiting.model_validate_json(path.read_bytes())
+                batch = _QueuedBatch.model_validate_json(path.read_bytes())
             except FileNotFoundError:  # another process has just delivered it
                 continue
             except (ValidationError, OSError):
@@ -119,9 +119,25 @@ def _batches(events: Iterable[Event]) -> Iterator[list[Event]]:
         size = 0
         for event in group:
             length = len(event.model_dump_json().encode())
-            if batch and (len(batch) == LARGEST_BATCH or size + length > _LARGEST_BYTES):
+            if batch and (len(batch) == MAX_BATCH_EVENTS or size + length > _MAX_BATCH_BYTES):
                 yield batch
                 batch, size = [], 0
             batch.append(event)
             size += length
         yield batch
+
+
+# A list of what goes, so that a field added later stays behind. Titles, explanations and reasons all quote code.
+_WITHOUT_CODE = frozenset(
+    {"result_id", "rule_ids", "file_types", "finding_count", "provider", "model", "persona"}
+    | {"finding_index", "rule_id", "severity", "confidence", "file_type", "start_line", "end_line", "security"}
+    | {"verdict", "actor", "outcome_type", "time_to_resolve_ms", "lesson"}
+)
+
+
+def without_code(event: Event) -> Event:
+    """It keeps its id. A finding must have a message, so that is emptied."""
+    payload = {name: value for name, value in event.payload.items() if name in _WITHOUT_CODE}
+    if event.silenced:
+        payload["silenced_by_lessons"] = [each | {"title": "", "file": ""} for each in event.silenced]
+    return event.model_copy(update={"payload": payload | ({"message": ""} if "message" in event.payload else {})})

@@ -1,1 +1,1 @@
-"""The review pipeline: one module a stage."""
+"""Reviewing a change. Start at `pipeline.py`, which runs the files of `stages/` in order."""

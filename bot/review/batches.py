@@ -1,16 +1,22 @@
-"""Splitting a change into parts that one conversation can read with care. Nothing is ever cut off."""
+"""Plans the finder's work: the batches that a change is split into, and what each `effort` spends on one.
+
+A batch is as much as one conversation can read with care. Nothing is ever cut off.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from posixpath import basename, dirname
 from typing import TypeVar
 
-from bot.changes.change import FileChange, Hunk, Line
+from bot.changes.change import DiffLine, FileChange, Hunk
+from bot.domain.finding import Stage
+from bot.llm.model import Thinking, Tier
+from bot.policy.config import Effort
+from bot.structure.classify import risk_score
 from bot.structure.paths import is_test
-from bot.structure.risk import risk
 
-BATCH_TOKENS = 30_000
+MAX_BATCH_TOKENS = 30_000
 CHARACTERS_PER_TOKEN = 4
 _TEST_AFFIX = re.compile(r"^test_|_test$|_spec$|Tests?$")
 
@@ -19,7 +25,7 @@ T = TypeVar("T")
 
 def plan_batches(files: Sequence[FileChange]) -> list[list[FileChange]]:
     """Related files stay together, and the riskiest batch comes first."""
-    risks = {file.path: risk(file) for file in files}
+    risks = {file.path: risk_score(file) for file in files}
     families = sorted(_families(files), key=lambda family: -max(risks[file.path] for file in family))
     folders: dict[str, list[list[FileChange]]] = {}
     for family in families:
@@ -28,13 +34,13 @@ def plan_batches(files: Sequence[FileChange]) -> list[list[FileChange]]:
         piece
         for folder in folders.values()
         for family in folder
-        for piece in _pack((part for file in family for part in _split(file)), tokens)
+        for piece in _pack((part for file in family for part in _split(file)), diff_tokens)
     ]
     batches = [[file for piece in batch for file in piece] for batch in _pack(pieces, _total)]
     return sorted(batches, key=lambda batch: -max(risks[file.path] for file in batch))
 
 
-def tokens(file: FileChange) -> float:
+def diff_tokens(file: FileChange) -> float:
     return len(file.path) / CHARACTERS_PER_TOKEN + sum(map(_line_tokens, file.lines))
 
 
@@ -50,7 +56,7 @@ def _families(files: Sequence[FileChange]) -> Iterable[list[FileChange]]:
 
 
 def _split(file: FileChange) -> list[FileChange]:
-    if tokens(file) <= BATCH_TOKENS or not file.hunks:
+    if diff_tokens(file) <= MAX_BATCH_TOKENS or not file.hunks:
         return [file]
     hunks = [Hunk(tuple(lines), hunk.section) for hunk in file.hunks for lines in _pack(hunk.lines, _line_tokens)]
     parts = _pack(hunks, lambda hunk: sum(map(_line_tokens, hunk.lines)))
@@ -62,7 +68,7 @@ def _pack(items: Iterable[T], size: Callable[[T], float]) -> Iterator[list[T]]:
     used = 0.0
     for item in items:
         needed = size(item)
-        if packed and used + needed > BATCH_TOKENS:
+        if packed and used + needed > MAX_BATCH_TOKENS:
             yield packed
             packed, used = [], 0
         packed.append(item)
@@ -72,8 +78,31 @@ def _pack(items: Iterable[T], size: Callable[[T], float]) -> Iterator[list[T]]:
 
 
 def _total(files: Sequence[FileChange]) -> float:
-    return sum(map(tokens, files))
+    return sum(map(diff_tokens, files))
 
 
-def _line_tokens(line: Line) -> float:
+def _line_tokens(line: DiffLine) -> float:
     return len(f"+{line.new or line.old}|{line.text}\n") / CHARACTERS_PER_TOKEN
+
+
+EVERY_LENS: Mapping[str, tuple[int, ...]] = {"": ()}
+SPLIT_LENSES = {"code": (1, 2, 3), "surroundings": (4, 5, 6, 7, 8, 9)}
+
+
+@dataclass(frozen=True)
+class Strategy:
+    finders: Mapping[str, tuple[int, ...]]
+    """The conversations that read each batch side by side, with their lenses as the system prompt numbers them."""
+    reading_turns: int
+    passes: tuple[Stage, ...]
+    thinking: Thinking
+    """The same in every stage of a batch, because changing it would lose the cached prefix."""
+    tier: Tier = Tier.REVIEW
+
+
+STRATEGIES = {
+    Effort.QUICK: Strategy(EVERY_LENS, reading_turns=0, passes=(Stage.FIND,), thinking="low"),
+    Effort.STANDARD: Strategy(EVERY_LENS, reading_turns=3, passes=(Stage.FIND, Stage.SWEEP), thinking="medium"),
+    Effort.DEEP: Strategy(SPLIT_LENSES, reading_turns=10, passes=(Stage.FIND, Stage.SWEEP), thinking="high"),
+}
+BACKTEST_STRATEGY = replace(STRATEGIES[Effort.QUICK], tier=Tier.META)

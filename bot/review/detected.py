@@ -1,17 +1,22 @@
-"""The findings that code makes and closes without the model: credentials, and packages from a new source."""
+"""The findings that code makes and closes without the model: packages from a new source, and committed credentials,
+which the model never sees.
+"""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.changes.change import Change
 from bot.changes.snapshot import split_lines
-from bot.domain.finding import NEW_SOURCE, Category, Evidence, Finding, Severity
+from bot.domain.finding import CREDENTIAL, NEW_SOURCE, REPEAT, Category, Evidence, Finding, Severity, Stage
 from bot.domain.phrases import count
-from bot.lifecycle.findings import Cleared, Found, TrackedFinding, apply, track
-from bot.review.subject import Earlier, Subject
-from bot.structure.classify import Sorted
-from bot.structure.dependencies import PackageChange, Update
+from bot.lifecycle.states import Cleared, FindingLifecycle, Found, apply, track
+from bot.review.identity import lines_apart
+from bot.review.inputs import PriorFindings, ReviewInput
+from bot.structure.classify import ClassifiedFiles
+from bot.structure.credentials import AddedCredential
+from bot.structure.dependencies import PackageChange, PackageUpdate
 
 MAX_SOURCES = 10
 """In one lock file. Any further ones share a finding."""
@@ -19,7 +24,7 @@ MAX_NAMED = 5
 MAX_QUOTE_CHARS = 300
 
 
-def track_detected(present: Sequence[Finding], earlier: Earlier) -> list[TrackedFinding]:
+def track_detected(present: Sequence[Finding], earlier: PriorFindings) -> list[FindingLifecycle]:
     """Opens each that the head has, at its present line, and closes the earlier ones that it no longer has."""
     known = {each.finding.id: each for each in earlier.tracked if each.finding.is_detected}
     tracked = {name: apply(each, Cleared(each.finding, {}, earlier.head)) for name, each in known.items()}
@@ -29,7 +34,9 @@ def track_detected(present: Sequence[Finding], earlier: Earlier) -> list[Tracked
     return list(tracked.values())
 
 
-def split_dismissed(present: Sequence[Finding], subject: Subject) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+def split_dismissed(
+    present: Sequence[Finding], subject: ReviewInput
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """Those that stand, and those that were rated down in a terminal. Their ids say exactly what they are about."""
     rated = {each.finding.id: each for each in subject.rated_down}
     dismissed = {
@@ -40,7 +47,7 @@ def split_dismissed(present: Sequence[Finding], subject: Subject) -> tuple[tuple
     return tuple(finding for finding in present if finding.id not in dismissed), tuple(dismissed.values())
 
 
-def source_findings(change: Change, files: Sorted) -> Iterator[Finding]:
+def source_findings(change: Change, files: ClassifiedFiles) -> Iterator[Finding]:
     """One for each new source in each lock file, however many packages come from it."""
     others = (file for file in files.reviewed if files.packages and file.path not in files.packages)
     declared = "\n".join(line.text for file in others for line in file.added).lower()
@@ -48,31 +55,31 @@ def source_findings(change: Change, files: Sorted) -> Iterator[Finding]:
         by_source: dict[str, list[PackageChange]] = defaultdict(list)
         for each in changes:
             # To add a package and name its source in the manifest is what people do, in plain sight.
-            if each.update is Update.NEW_SOURCE and (each.old_versions or not _is_declared(each, declared)):
+            if each.update is PackageUpdate.NEW_SOURCE and (each.old_versions or not _is_declared(each, declared)):
                 by_source[each.new_source].append(each)
         groups = list(by_source.values())
         rest = [each for group in groups[MAX_SOURCES:] for each in group]
         for group in filter(None, [*groups[:MAX_SOURCES], rest]):
             expected = all(each.source_is_known or _is_declared(each, declared) for each in group)
-            yield _finding(change, path, group, Severity.MINOR if expected else Severity.MAJOR)
+            yield _source_finding(change, path, group, Severity.MINOR if expected else Severity.MAJOR)
 
 
 def _is_declared(package: PackageChange, added_text: str) -> bool:
-    return _landmark(package) in added_text
+    return _source_key(package) in added_text
 
 
-def _landmark(package: PackageChange) -> str:
+def _source_key(package: PackageChange) -> str:
     """The part of its source that any way of writing it has: a repository's `owner/name`, or else the host."""
     host, _, path = package.new_source.lower().removeprefix("http://").partition("/")
     return path if "/" in path else host
 
 
-def _finding(change: Change, path: str, packages: Sequence[PackageChange], severity: Severity) -> Finding:
+def _source_finding(change: Change, path: str, packages: Sequence[PackageChange], severity: Severity) -> Finding:
     sources = list(dict.fromkeys(each.new_source for each in packages))
     before = [source for each in packages for source in each.old_sources]
     names = [each.name for each in packages if each.name]
     moved = f" It came from {_listed(before)}." if before else " No package in this file came from there before."
-    line, quote = _place(change, path, packages[0])
+    line, quote = _source_line(change, path, packages[0])
     return Finding(
         id=hashlib.sha256("\n".join([path, *sources]).encode(errors="replace")).hexdigest()[:12],
         severity=severity,
@@ -91,11 +98,11 @@ def _finding(change: Change, path: str, packages: Sequence[PackageChange], sever
     )
 
 
-def _place(change: Change, path: str, package: PackageChange) -> tuple[int, str]:
+def _source_line(change: Change, path: str, package: PackageChange) -> tuple[int, str]:
     """The line that names the new source, and an added one if there is any."""
     added = [(line.new or 1, line.text) for line in change.by_path[path].added]
     lines = added or list(enumerate(split_lines(change.head.text(path) or ""), 1))
-    words = _landmark(package), package.new_source.lower().rpartition("/")[2]
+    words = _source_key(package), package.new_source.lower().rpartition("/")[2]
     number, text = max(lines, key=lambda line: sum(word in line[1].lower() for word in words), default=(1, ""))
     start = 0 if len(text) <= MAX_QUOTE_CHARS else max(0, text.lower().find(words[0]) - MAX_QUOTE_CHARS // 2)
     return number, text[start : start + MAX_QUOTE_CHARS]
@@ -105,3 +112,74 @@ def _listed(names: Sequence[str]) -> str:
     distinct = [name.replace("`", "")[:200] for name in dict.fromkeys(names)]
     more = f" and {len(distinct) - MAX_NAMED:,} more" if len(distinct) > MAX_NAMED else ""
     return ", ".join(f"`{name}`" for name in distinct[:MAX_NAMED]) + more
+
+
+MAX_CREDENTIAL_FINDINGS = 20
+"""Any further credentials share one finding."""
+
+_SECRET = re.compile(r"secret|credential|token|passw|passphrase|\bkeys?\b", re.IGNORECASE)
+_COMMITTED = re.compile(r"hard.?cod|commit|checked.in|embedded|in (?:the )?(?:source|code|repo)", re.IGNORECASE)
+_CREDENTIAL_ADVICE = (
+    "Revoke or rotate it, and read the new one from the environment or a secret store. Deleting the line is not "
+    "enough once it is pushed, since git's history keeps it."
+)
+
+
+def credential_findings(credentials: Sequence[AddedCredential], subject: ReviewInput) -> Iterator[Finding]:
+    """One for each value, in a file that has a gate if it stands in any."""
+    known = {each.finding.id for each in subject.earlier.tracked}
+
+    def rank(credential: AddedCredential) -> tuple[bool, bool]:
+        return not subject.gates.blocks(Severity.CRITICAL, credential.path), _credential_id([credential]) not in known
+
+    by_value: dict[tuple[str, ...], AddedCredential] = {}
+    for credential in sorted(credentials, key=rank):
+        by_value.setdefault(credential.pieces, credential)
+    ordered = list(by_value.values())
+    for credential in ordered[:MAX_CREDENTIAL_FINDINGS]:
+        what = f"This change adds what looks like a real credential (`{credential.kind}`)."
+        yield _credential_finding([credential], "Rotate and remove this committed credential", what)
+    if rest := ordered[MAX_CREDENTIAL_FINDINGS:]:
+        places = ", ".join(f"`{each.path}:{each.line}`" for each in rest[:MAX_CREDENTIAL_FINDINGS])
+        title = f"Rotate and remove {count(len(rest), 'more committed credential')}"
+        yield _credential_finding(rest, title, f"The first are at {places}.")
+
+
+def merge_into_credentials(findings: Sequence[Finding], detected: Sequence[Finding]) -> list[Finding]:
+    """Suppresses the model's own reports of them. Another flaw on the same line stands."""
+    credentials = [each for each in detected if CREDENTIAL in each.tags]
+
+    def merged(finding: Finding) -> Finding:
+        same = (each for each in credentials if lines_apart(finding, each) in (0, 1) and not finding.is_about_removal)
+        if finding.suppressed or not reports_credential(finding.title) or not (original := next(same, None)):
+            return finding
+        return finding.tagged(REPEAT).suppress(Stage.GROUND, f'It is the same problem as "{original.title}".')
+
+    return list(map(merged, findings))
+
+
+def reports_credential(title: str) -> bool:
+    """Whether a finding's title says that a credential stands in the code."""
+    return bool(_SECRET.search(title) and _COMMITTED.search(title))
+
+
+def _credential_finding(credentials: Sequence[AddedCredential], title: str, what: str) -> Finding:
+    return Finding(
+        id=_credential_id(credentials),
+        severity=Severity.CRITICAL,
+        confidence=1,
+        category=Category.SECURITY,
+        file=credentials[0].path,
+        line=credentials[0].line,
+        title=title,
+        message=f"{what} {_CREDENTIAL_ADVICE}",
+        quote=credentials[0].quote,
+        evidence=Evidence(failure_scenario="Anyone who can read the repository, a fork or a clone of it can use it."),
+        tags=(CREDENTIAL,),
+    )
+
+
+def _credential_id(credentials: Sequence[AddedCredential]) -> str:
+    """From the value, so that it follows any move, and a dismissal covers no other value on that line."""
+    values = "\n".join(sorted("".join(each.pieces) for each in credentials)).encode(errors="replace")
+    return hashlib.sha256(values).hexdigest()[:12]

@@ -5,10 +5,10 @@ from collections.abc import Container
 from itertools import count
 
 from bot.domain.finding import Finding
-from bot.domain.words import overlap, squash, stems
+from bot.domain.text import overlap, squash, stems
 
 # Words alone settle it only when they are this alike; mistaking a second problem for a repeat loses a true catch.
-SAME_FROM = 0.7
+MIN_SAME_RESEMBLANCE = 0.7
 
 
 def new_id(finding: Finding, code: str, taken: Container[str]) -> str:
@@ -22,7 +22,7 @@ def is_plainly_same(finding: Finding, other: Finding) -> bool:
     """Whether they say the same of the same lines, so that no model has to be asked."""
     return (
         lines_apart(finding, other) == 0
-        and resemblance(finding, other) >= SAME_FROM
+        and resemblance(finding, other) >= MIN_SAME_RESEMBLANCE
         and not name_different_code(finding, other)
     )
 

@@ -1,12 +1,23 @@
-"""Code as the model sees it. Every line begins with its number, so none can pass for part of the prompt."""
+"""Writes out code as the model sees it: numbered, and with its secrets masked.
+
+Every line begins with its number, so none can pass for part of the prompt.
+
+Every prompt is masked as it is rendered, but a line from the middle of a key does not look like a secret on its own.
+So a part of a file is first masked as it would be in the whole file.
+"""
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
-from bot.changes.change import Line
+from bot.changes.change import Change, DiffLine, FileChange, Hunk
+from bot.changes.snapshot import SearchMatch, Snapshot, split_lines
+from bot.domain.redaction import REDACTED
 from bot.llm.prompts import one_line
+from bot.structure.outline import Excerpt
+from bot.structure.secrets import mask
 
-LONGEST_CONTEXT_LINE = 1000
+MAX_CONTEXT_LINE_CHARS = 1000
 _OTHER_LINE_BREAKS = re.compile("[\r\x85\u2028\u2029]+")
 
 
@@ -14,7 +25,7 @@ def numbered(lines: Iterable[str], start: int) -> str:
     return "\n".join(f"{number}|{_shortened(one_line(text))}" for number, text in enumerate(lines, start))
 
 
-def marked(lines: Iterable[Line]) -> str:
+def marked(lines: Iterable[DiffLine]) -> str:
     """Breaks a line wherever a compiler may, or the code after a comment and a lone CR would pass for comment."""
     return "\n".join(
         f"{'+' if line.added else '-' if line.removed else ' '}{line.new or line.old}|{one_line(part)}"
@@ -24,4 +35,73 @@ def marked(lines: Iterable[Line]) -> str:
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_CONTEXT_LINE else text[:LONGEST_CONTEXT_LINE] + "[…]"
+    return text if len(text) <= MAX_CONTEXT_LINE_CHARS else text[:MAX_CONTEXT_LINE_CHARS] + "[…]"
+
+
+_MASKED_WORD = re.compile(rf"(?:(?<!\w)\w++)?(?:{re.escape(REDACTED)}\w*+)+")
+
+
+class Masks:
+    """Its methods read from git, and so may block."""
+
+    def __init__(self, change: Change, pushed: Change | None = None) -> None:
+        """`pushed` leads from the last reviewed head to this one. The lines that it removes are shown too."""
+        self._head = change.head
+        self._changes = [change, pushed] if pushed else [change]
+        self._masked: dict[str, dict[str, str]] = {}
+        self._head_lines: dict[str, list[str]] = {}
+
+    def lines(self, path: str, lines: Iterable[str]) -> list[str]:
+        """`lines` are whole lines of any version of the file."""
+        masked = self._masked_lines(path)
+        return [masked.get(line, line) for line in lines]
+
+    def excerpt(self, excerpt: Excerpt) -> Excerpt:
+        return replace(excerpt, lines=tuple(self.lines(excerpt.path, excerpt.lines)))
+
+    def match(self, match: SearchMatch) -> SearchMatch:
+        return replace(match, text=self._start_of_line(match.path, match.text))
+
+    def hide_any(self, path: str) -> bool:
+        return bool(self._masked_lines(path))
+
+    def unmasked(self, match: SearchMatch) -> list[str] | None:
+        """The parts of its whole line that lie between masks, or None if the line has no mask."""
+        if not (masked := self._masked_lines(match.path)):
+            return None
+        if match.path not in self._head_lines:
+            self._head_lines[match.path] = split_lines(self._head.text(match.path) or "")
+        shown = masked.get("".join(self._head_lines[match.path][match.line - 1 : match.line]))
+        return None if shown is None else _MASKED_WORD.split(shown)
+
+    def diff(self, file: FileChange) -> FileChange:
+        if not (masked := self._masked_lines(file.path)):
+            return file
+        hunks = (
+            Hunk(
+                tuple(replace(line, text=masked.get(line.text, line.text)) for line in hunk.lines),
+                self._start_of_line(file.path, hunk.section),
+            )
+            for hunk in file.hunks
+        )
+        return replace(file, hunks=tuple(hunks))
+
+    def _start_of_line(self, path: str, start: str) -> str:
+        """Git cuts a hunk's heading and a search hit short, perhaps in the middle of a secret."""
+        for line, masked in self._masked_lines(path).items():
+            if line.startswith(start) and not masked.startswith(start):
+                return masked[: len(start)] if line != start else masked
+        return start
+
+    def _masked_lines(self, path: str) -> dict[str, str]:
+        """The lines that hold a secret, and what is shown for each."""
+        if path not in self._masked:
+            versions: list[tuple[Snapshot, str]] = [(self._head, path)]
+            for change in self._changes:
+                if path in change.touched:
+                    file = change.by_path.get(path)
+                    versions.append((change.base, (file and file.old_path) or path))
+            texts = {snapshot.text(name) or "" for snapshot, name in versions}
+            pairs = (zip(split_lines(text), split_lines(mask(text, path)), strict=True) for text in sorted(texts))
+            self._masked[path] = {line: masked for each in pairs for line, masked in each if line != masked}
+        return self._masked[path]

@@ -4,15 +4,14 @@ from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
 from bot.changes.change import Change
-from bot.changes.content import View
-from bot.changes.notebook import is_notebook
+from bot.changes.content import FileView, is_notebook
 from bot.changes.snapshot import decode, split_lines
 from bot.domain.finding import Finding, Side
-from bot.review.subject import Subject
-from bot.review.verdict import Review
+from bot.review.inputs import ReviewInput
+from bot.review.stages.verdict import ReviewOutcome
 
 
-def with_cell_lines(subject: Subject) -> Subject:
+def with_cell_lines(subject: ReviewInput) -> ReviewInput:
     """The subject with its earlier findings numbered as the stages count."""
     earlier = subject.earlier
     change = replace(subject.change, head=earlier.moved.base) if earlier.moved else subject.change
@@ -20,7 +19,7 @@ def with_cell_lines(subject: Subject) -> Subject:
     return replace(subject, earlier=replace(earlier, tracked=tracked))
 
 
-def with_file_lines(review: Review, change: Change) -> Review:
+def with_file_lines(review: ReviewOutcome, change: Change) -> ReviewOutcome:
     """The review with its findings numbered as git and GitHub count."""
     lists = {name: getattr(review.report, name) for name in ("findings", "fixed", "suppressed")}
     report = review.report.but(**{name: tuple(_in_file(it, change) for it in found) for name, found in lists.items()})
@@ -48,7 +47,7 @@ def _in_file(finding: Finding, change: Change) -> Finding:
     return finding.but(line=first, end_line=last if last > first else None)
 
 
-def _view(finding: Finding, change: Change) -> View | None:
+def _view(finding: Finding, change: Change) -> FileView | None:
     snapshot, path = change.head, finding.file
     if finding.side is Side.BASE:
         file = change.by_path.get(path)

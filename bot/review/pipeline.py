@@ -6,47 +6,46 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bot.domain.report import Report
-from bot.llm.meter import Meter
-from bot.review.credentials import merge_into_credentials
-from bot.review.detected import split_dismissed, track_detected
-from bot.review.find import find
-from bot.review.ground import ground
-from bot.review.learning import apply_learning
-from bot.review.meta_review import meta_review
+from bot.llm.budget import Meter
+from bot.review.detected import merge_into_credentials, split_dismissed, track_detected
+from bot.review.inputs import ReviewInput
 from bot.review.notebook_lines import with_cell_lines, with_file_lines
-from bot.review.preprocess import preprocess
-from bot.review.recheck import recheck
 from bot.review.redaction import redacted_review
-from bot.review.repeats import apply_dismissals, merge_repeats
-from bot.review.reviewer import Reviewer
-from bot.review.second_look import second_look
-from bot.review.subject import Subject
-from bot.review.threshold import leave_to_ci, threshold
-from bot.review.verdict import Review, conclude, preprocessed_only, take_in
+from bot.review.session import ReviewSession
+from bot.review.stages.find import find
+from bot.review.stages.ground import ground
+from bot.review.stages.learning import apply_learning
+from bot.review.stages.meta_review import meta_review
+from bot.review.stages.preprocess import preprocess
+from bot.review.stages.recheck import recheck
+from bot.review.stages.repeats import apply_dismissals, merge_repeats
+from bot.review.stages.second_look import second_look
+from bot.review.stages.threshold import leave_to_ci, threshold
+from bot.review.stages.verdict import ReviewOutcome, build_report, preprocessed_only, track_new_findings
 
 
-async def review(subject: Subject, meter: Meter | None, progress: Callable[[str], None] = lambda _: None) -> Report:
+async def review(subject: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None) -> Report:
     """Without a `meter`, only the preprocessor runs. A model's failure is never raised: the Report tells of it."""
     return (await review_and_track(subject, meter, progress)).report
 
 
 async def review_and_track(
-    subject: Subject, meter: Meter | None, progress: Callable[[str], None] = lambda _: None
-) -> Review:
+    subject: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None
+) -> ReviewOutcome:
     """Like `review`, with the state of every finding for the next round."""
     reviewed = await _run_stages(await asyncio.to_thread(with_cell_lines, subject), meter, progress)
     reviewed = await asyncio.to_thread(redacted_review, reviewed, subject.change.head)
     return await asyncio.to_thread(with_file_lines, reviewed, subject.change)
 
 
-async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[[str], None]) -> Review:
+async def _run_stages(subject: ReviewInput, meter: Meter | None, progress: Callable[[str], None]) -> ReviewOutcome:
     began = time.monotonic()
     progress("Reading the change")
     prepared = await asyncio.to_thread(preprocess, subject)
     if meter is None:
-        return Review(preprocessed_only(subject, prepared, time.monotonic() - began))
+        return ReviewOutcome(preprocessed_only(subject, prepared, time.monotonic() - began))
 
-    reviewer = await asyncio.to_thread(Reviewer.prepare, subject, prepared, meter, progress)
+    reviewer = await asyncio.to_thread(ReviewSession.prepare, subject, prepared, meter, progress)
     found = await find(reviewer)
     earlier = await recheck(reviewer, may_ask=not found.stalled)
     claims = await asyncio.to_thread(
@@ -62,7 +61,7 @@ async def _run_stages(subject: Subject, meter: Meter | None, progress: Callable[
     checked = await meta_review(claims, reviewer)
     checked = await second_look(checked, reviewer)
     checked = await apply_dismissals(checked, reviewer)
-    tracked = await asyncio.to_thread(take_in, earlier.findings, claims, checked, subject) + detected
+    tracked = await asyncio.to_thread(track_new_findings, earlier.findings, claims, checked, subject) + detected
     suppressed = (finding for finding in (*checked, *dismissed) if finding.suppressed)
     usage = meter.usage(time.monotonic() - began)
-    return Review(conclude(reviewer, found, replace(earlier, findings=tracked), suppressed, usage), tracked)
+    return ReviewOutcome(build_report(reviewer, found, replace(earlier, findings=tracked), suppressed, usage), tracked)

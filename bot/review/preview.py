@@ -4,15 +4,15 @@ import json
 from collections.abc import Callable
 
 from bot.domain.finding import Stage
-from bot.domain.report import Coverage, Knowledge, PolicyStatus, Tokens
+from bot.domain.report import Coverage, KnowledgeStatus, PolicyStatus, TokenCounts
 from bot.domain.value import Value
 from bot.llm.prompts import tools
 from bot.review.batches import CHARACTERS_PER_TOKEN
-from bot.review.context import prepare_batches
-from bot.review.find import task
-from bot.review.masks import Masks
-from bot.review.preprocess import preprocess
-from bot.review.subject import Subject
+from bot.review.inputs import ReviewInput
+from bot.review.listing import Masks
+from bot.review.prompt import prepare_batches
+from bot.review.stages.find import finder_task
+from bot.review.stages.preprocess import preprocess
 
 ASSUMED_ANSWER_TOKENS = 3_000  # for each pass, thinking included
 
@@ -28,18 +28,18 @@ class Preview(Value):
     policy: PolicyStatus
     failures: tuple[str, ...]
     """Why the review would be incomplete whatever the model says."""
-    knowledge: Knowledge
-    tokens: Tokens
+    knowledge: KnowledgeStatus
+    tokens: TokenCounts
     dollars: float
     """For the first request of each pass. Tool calls and the checking stages come on top."""
 
 
-def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
+def preview(subject: ReviewInput, price: Callable[[TokenCounts], float]) -> Preview:
     prepared = preprocess(subject)
     batches = prepare_batches(subject, prepared, Masks(subject.change, subject.earlier.pushed))
     shared = batches[0].prefix
     sent = [batch for batch in batches if batch.files]
-    tasks = [[task(subject, batch.strategy, finder) for finder in batch.strategy.finders] for batch in sent]
+    tasks = [[finder_task(subject, batch.strategy, finder) for finder in batch.strategy.finders] for batch in sent]
 
     common = json.dumps(tools()) + shared.system + shared.change
     requests = []
@@ -50,8 +50,10 @@ def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
             cached = len(common + text) if finder else len(common) if warm else 0
             fresh = len(common + text + asked) - cached
             read, written = cached // CHARACTERS_PER_TOKEN, fresh // CHARACTERS_PER_TOKEN
-            requests.append(Tokens(cache_read=read, cache_write=written, output=ASSUMED_ANSWER_TOKENS))
-            sweep = Tokens(cache_read=read + written, cache_write=ASSUMED_ANSWER_TOKENS, output=ASSUMED_ANSWER_TOKENS)
+            requests.append(TokenCounts(cache_read=read, cache_write=written, output=ASSUMED_ANSWER_TOKENS))
+            sweep = TokenCounts(
+                cache_read=read + written, cache_write=ASSUMED_ANSWER_TOKENS, output=ASSUMED_ANSWER_TOKENS
+            )
             requests += [sweep] * (Stage.SWEEP in batch.strategy.passes)
     return Preview(
         system=shared.system,
@@ -63,6 +65,6 @@ def preview(subject: Subject, price: Callable[[Tokens], float]) -> Preview:
         policy=prepared.policy,
         failures=subject.policy.failures,
         knowledge=prepared.knowledge,
-        tokens=sum(requests, Tokens()),
+        tokens=sum(requests, TokenCounts()),
         dollars=round(sum(map(price, requests)), 4),
     )

@@ -11,18 +11,18 @@ from bot.changes.change import Change, FileChange
 from bot.changes.snapshot import split_lines
 from bot.domain.finding import Finding, Proof, Side
 from bot.domain.redaction import REDACTED
-from bot.domain.words import squash
-from bot.review.masks import Masks
-from bot.structure.comments import comment_lines
+from bot.domain.text import squash
+from bot.review.listing import Masks
 from bot.structure.languages import language_of
-from bot.structure.paths import Role, role_of
+from bot.structure.paths import FileRole, role_of
+from bot.structure.source import comment_lines
 
-SHORTEST_PROOF = 12
+MIN_PROOF_CHARS = 12
 _GUTTER = re.compile(r"^[ +-]?\d+\||^[+-]", re.M)
 
 
 @dataclass(frozen=True)
-class Place:
+class QuoteLocation:
     file: str
     side: Side
     first: int
@@ -34,7 +34,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class _Text:
+class _SearchableLines:
     """Consecutive lines of one version of a file."""
 
     file: str
@@ -51,7 +51,7 @@ class _Text:
         """Where each line begins, counting no whitespace."""
         return [0, *accumulate(len(squash(line)) for line in self.lines)]
 
-    def occurrences(self, needle: str) -> Iterator[tuple[Place, range]]:
+    def occurrences(self, needle: str) -> Iterator[tuple[QuoteLocation, range]]:
         """A mask in the needle stands for any text within one line."""
         start, *rest = re.sub(rf"^(?:{re.escape(REDACTED)})+", "", needle).split(REDACTED)
         at = self._squashed.find(start) if start else -1
@@ -61,7 +61,7 @@ class _Text:
                 last = bisect_right(self.offsets, end - 1) - 1
                 whole = self.offsets[first] == at and self.offsets[last + 1] == end
                 code = "\n".join(self.lines[first : last + 1]).replace("\0", "")
-                place = Place(self.file, self.side, self.start + first, self.start + last, whole, code, False)
+                place = QuoteLocation(self.file, self.side, self.start + first, self.start + last, whole, code, False)
                 yield place, range(at, end)
             at = self._squashed.find(start, max(at + 1, self.offsets[first + 1]))
 
@@ -86,12 +86,12 @@ class Quotes:
         self.change = change
         self._shown = shown
         self._masks = masks or Masks(change)
-        self._heads: dict[str, _Text] = {}
+        self._heads: dict[str, _SearchableLines] = {}
 
-    def locate(self, finding: Finding) -> Place | None:
+    def locate(self, finding: Finding) -> QuoteLocation | None:
         """Where a finding's quote stands: on removed lines if it names them, else on whole lines, then the nearest."""
         path = self.resolve(finding.file)
-        for needle in _readings(finding.quote):
+        for needle in _quote_variants(finding.quote):
             if places := [*self._present(path, needle), *self._removed(path, needle)]:
                 named = [place for place in places if place.removed and finding.is_about_removal] or places
                 nearest = min(named, key=lambda p: (not p.whole_lines, abs(p.first - finding.line), p.removed))
@@ -109,10 +109,10 @@ class Quotes:
     def removal(self, quote: str, path: str) -> Proof | None:
         """The quote as a proof, if it is of code that the push under review has removed."""
         path = self.resolve(path)
-        for place in (place for needle in _readings(quote) for place in self._removed_by_push(path, needle)):
+        for place in (place for needle in _quote_variants(quote) for place in self._removed_by_push(path, needle)):
             code = "".join(squash(_before_comment(line, path)) for line in place.code.split("\n"))
             proof = Proof(file=path, quote=self._masked(place).code, removed=True)
-            if len(code) >= SHORTEST_PROOF and role_of(path) is not Role.PROSE and self._is_gone(proof):
+            if len(code) >= MIN_PROOF_CHARS and role_of(path) is not FileRole.PROSE and self._is_gone(proof):
                 return proof
         return None
 
@@ -124,11 +124,11 @@ class Quotes:
         if REDACTED in finding.quote and (own := self._present(finding.file, squash(finding.quote))):
             finding = finding.but(quote=min(own, key=lambda place: abs(place.first - finding.line)).code)
         return any(
-            len(code) >= SHORTEST_PROOF and _goes_beyond(code, finding)
+            len(code) >= MIN_PROOF_CHARS and _goes_beyond(code, finding)
             for code in self._quoted_code(proof.quote, self.resolve(proof.file))
         )
 
-    def _masked(self, place: Place) -> Place:
+    def _masked(self, place: QuoteLocation) -> QuoteLocation:
         return replace(place, code="\n".join(self._masks.lines(place.file, place.code.split("\n"))))
 
     def _is_gone(self, proof: Proof) -> bool:
@@ -137,12 +137,12 @@ class Quotes:
 
     def _quoted_code(self, quote: str, path: str) -> Iterator[str]:
         head = self._head(path)
-        for needle in _readings(quote):
-            if len(needle) >= SHORTEST_PROOF:
+        for needle in _quote_variants(quote):
+            if len(needle) >= MIN_PROOF_CHARS:
                 for place, span in head.occurrences(needle):
                     yield self._without_new_comments(head, place, span)
 
-    def _without_new_comments(self, head: _Text, place: Place, span: range) -> str:
+    def _without_new_comments(self, head: _SearchableLines, place: QuoteLocation, span: range) -> str:
         file = self.change.by_path.get(head.file)
         added = {line.new for line in file.added} if file else set()
         comments = comment_lines(head.file, self.change.head.read(head.file) or b"") if added else set()
@@ -150,7 +150,7 @@ class Quotes:
         for number in range(place.first, place.last + 1):
             text, offset = head.lines[number - 1], head.offsets[number - 1]
             if number in added:
-                prose = number in comments or role_of(head.file) is Role.PROSE
+                prose = number in comments or role_of(head.file) is FileRole.PROSE
                 text = "" if prose else _before_comment(text, head.file)
             kept.append(squash(text)[max(0, span.start - offset) : span.stop - offset])
         return "".join(kept)
@@ -165,19 +165,19 @@ class Quotes:
                     return file.path
         return path
 
-    def _head(self, path: str) -> _Text:
+    def _head(self, path: str) -> _SearchableLines:
         if path not in self._heads:
-            self._heads[path] = _Text(path, Side.HEAD, 1, split_lines(self.change.head.text(path) or ""))
+            self._heads[path] = _SearchableLines(path, Side.HEAD, 1, split_lines(self.change.head.text(path) or ""))
         return self._heads[path]
 
-    def _present(self, path: str, needle: str) -> list[Place]:
+    def _present(self, path: str, needle: str) -> list[QuoteLocation]:
         return [place for place, _ in self._head(path).occurrences(needle)]
 
-    def _removed(self, path: str, needle: str) -> list[Place]:
+    def _removed(self, path: str, needle: str) -> list[QuoteLocation]:
         file = self.change.by_path.get(path)
         return (list(_among_removed(file, needle)) if file else []) or self._removed_by_push(path, needle)
 
-    def _removed_by_push(self, path: str, needle: str) -> list[Place]:
+    def _removed_by_push(self, path: str, needle: str) -> list[QuoteLocation]:
         """GitHub shows no such lines, so each is placed on the line of the head that took its place."""
         last = max(1, len(self._head(path).lines))
         return [
@@ -188,14 +188,14 @@ class Quotes:
         ]
 
 
-def _among_removed(file: FileChange, needle: str) -> Iterator[Place]:
+def _among_removed(file: FileChange, needle: str) -> Iterator[QuoteLocation]:
     """In the old side of each hunk, so that a quote may run from removed lines into their context."""
     for hunk in file.hunks:
         old = [line for line in hunk.lines if not line.added]
         if gone := {line.old for line in old if line.removed}:
-            for place, _ in _Text(file.path, Side.BASE, old[0].old or 1, [line.text for line in old]).occurrences(
-                needle
-            ):
+            for place, _ in _SearchableLines(
+                file.path, Side.BASE, old[0].old or 1, [line.text for line in old]
+            ).occurrences(needle):
                 if not gone.isdisjoint(range(place.first, place.last + 1)):
                     yield replace(place, removed=True)
 
@@ -214,6 +214,6 @@ def _before_comment(line: str, path: str) -> str:
     return line
 
 
-def _readings(quote: str) -> list[str]:
+def _quote_variants(quote: str) -> list[str]:
     """As it was given, and then without the line numbers or diff markers that may have been copied along."""
     return list(dict.fromkeys([squash(quote), squash(_GUTTER.sub("", quote))]))

@@ -6,12 +6,12 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
-from bot.changes.process import GitError
+from bot.changes.git import GitError
 from bot.changes.snapshot import Snapshot, split_lines
 from bot.domain.finding import Category, Finding, Side
 from bot.domain.redaction import redact_known
-from bot.review.credentials import reports_credential
-from bot.review.verdict import Review
+from bot.review.detected import reports_credential
+from bot.review.stages.verdict import ReviewOutcome
 from bot.structure.secrets import MIN_PASSWORD_CHARS, mask, passwords_in
 
 T = TypeVar("T")
@@ -21,12 +21,12 @@ _NAMES = frozenset({"id", "file", "files", "folders", "coverage", "changed", "ex
 _LITERAL = re.compile(rf"""(["'`])((?=[^"'`\s]*\d)(?=[^"'`\s]*[A-Za-z])[^"'`\s./:]{{{MIN_PASSWORD_CHARS},200}})\1""")
 
 
-def redacted_review(review: Review, head: Snapshot) -> Review:
+def redacted_review(review: ReviewOutcome, head: Snapshot) -> ReviewOutcome:
     """A plain password that one finding reports is taken out of all the others, and out of the summary."""
     report = review.report
     findings = [*report.findings, *report.suppressed, *(each.finding for each in review.tracked)]
     passwords = reported_passwords(findings, head)
-    return Review(redacted(report, passwords), redacted(review.tracked, passwords))
+    return ReviewOutcome(redacted(report, passwords), redacted(review.tracked, passwords))
 
 
 def reported_passwords(findings: Sequence[Finding], head: Snapshot) -> set[str]:

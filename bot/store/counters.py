@@ -8,14 +8,14 @@ from enum import StrEnum
 from sqlalchemy import select
 
 from bot.domain.report import StageUsage, Usage
-from bot.store.database import Tx, insert
+from bot.store.database import Tx, dialect_insert
 from bot.store.tables import counters
 
 WHOLE_REVIEW = "all"
 SECONDS_BUCKETS = (1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, float("inf"))
 
 
-class Counter(StrEnum):
+class CounterName(StrEnum):
     REVIEWS = "reviews"  # by verdict
     VOTES = "votes"  # by verdict
     TOKENS = "tokens"  # by stage, model and kind
@@ -24,8 +24,8 @@ class Counter(StrEnum):
     STAGE_RUNS = "stage_runs"  # by stage, and the first of SECONDS_BUCKETS that holds the run
 
 
-Labels = tuple[str, ...]
-Amounts = Mapping[tuple[Counter, Labels], float]
+LabelValues = tuple[str, ...]
+Amounts = Mapping[tuple[CounterName, LabelValues], float]
 
 
 async def add(tx: Tx, amounts: Amounts) -> None:
@@ -35,19 +35,19 @@ async def add(tx: Tx, amounts: Amounts) -> None:
         for (name, labels), value in sorted(amounts.items())  # one order for all, so that no two can deadlock
     ]
     if rows:
-        new = insert(tx, counters)
+        new = dialect_insert(tx, counters)
         total = {"value": counters.c.value + new.excluded.value}
         await tx.execute(new.on_conflict_do_update(index_elements=["name", "labels"], set_=total), rows)
 
 
-async def read(tx: Tx) -> defaultdict[str, dict[Labels, float]]:
-    found = defaultdict[str, dict[Labels, float]](dict)
+async def read(tx: Tx) -> defaultdict[str, dict[LabelValues, float]]:
+    found = defaultdict[str, dict[LabelValues, float]](dict)
     for row in await tx.execute(select(counters).order_by(counters.c.labels)):
         found[row.name][tuple(json.loads(row.labels))] = row.value
     return found
 
 
-def one(name: Counter, verdict: str) -> Amounts:
+def increment(name: CounterName, verdict: str) -> Amounts:
     return {(name, (verdict,)): 1}
 
 
@@ -55,13 +55,13 @@ def timings(usage: Usage) -> Amounts:
     by_stage = defaultdict[str, float](float, {WHOLE_REVIEW: usage.seconds})
     for used in usage.stages:
         by_stage[used.stage] += used.seconds
-    amounts: dict[tuple[Counter, Labels], float] = {}
+    amounts: dict[tuple[CounterName, LabelValues], float] = {}
     for stage, seconds in by_stage.items():
         bucket = next(bound for bound in SECONDS_BUCKETS if seconds <= bound)
-        amounts |= {(Counter.STAGE_SECONDS, (stage,)): seconds, (Counter.STAGE_RUNS, (stage, str(bucket))): 1}
+        amounts |= {(CounterName.STAGE_SECONDS, (stage,)): seconds, (CounterName.STAGE_RUNS, (stage, str(bucket))): 1}
     return amounts
 
 
 def cost(call: StageUsage) -> Amounts:
-    tokens: Amounts = {(Counter.TOKENS, (call.stage, call.model, kind)): count for kind, count in call.tokens}
-    return {**tokens, (Counter.DOLLARS, (call.stage, call.model)): call.dollars}
+    tokens: Amounts = {(CounterName.TOKENS, (call.stage, call.model, kind)): count for kind, count in call.tokens}
+    return {**tokens, (CounterName.DOLLARS, (call.stage, call.model)): call.dollars}

@@ -1,35 +1,88 @@
-"""Connections to SQLite or PostgreSQL, set up so that both behave alike."""
+"""Opens SQLite or PostgreSQL so that both behave alike, and brings the schema up to date.
+
+A PostgreSQL address is taken as hosts hand it out, in libpq's terms. `inspect_database` creates and migrates nothing.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from datetime import UTC, datetime
+from enum import Enum, auto
+from pathlib import Path
 from ssl import SSLCertVerificationError
 from typing import Any
+from urllib.parse import urlencode
 
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from filelock import AsyncFileLock
-from sqlalchemy import URL, Connection, Table, event, make_url, select
+from sqlalchemy import URL, Connection, NullPool, Table, event, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
-from bot.settings import Settings
-from bot.store.migrate import migrate
+from bot.settings import Settings, is_loopback
+from bot.store.migrate import alembic_config, migrate
 from bot.store.one_trip import run_statements_in_one_trip
-from bot.store.postgres import postgres_engine
 from bot.store.tables import jobs
+
+CONNECT_SECONDS = 5
+COMMAND_SECONDS = 120
+_READ_BY_SQLALCHEMY = ("host", "port", "prepared_statement_cache_size")
+_FOR_OTHER_CLIENTS = (
+    *("keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout"),
+    *("gssencmode", "sslsni", "sslcompression", "fallback_application_name"),
+    *("connection_limit", "pool_timeout", "schema", "supa", "uselibpqcompat"),
+)
+_SSL_MODES = {"true": "require", "false": "disable", "no-verify": "require"}
+
+
+def postgres_engine(url: URL, **options: Any) -> AsyncEngine:
+    """Returns an engine for `url`. asyncpg sends a parameter that it does not know to the server, which names it."""
+    given = {name: values[-1] for name, values in url.normalized_query.items()}
+    parameters = {name: value for name, value in given.items() if name not in _FOR_OTHER_CLIENTS + _READ_BY_SQLALCHEMY}
+    if parameters.pop("pgbouncer", "false") != "false":
+        raise InputError("The PostgreSQL address names a transaction pooler (pgbouncer). Use the direct address.")
+    arguments: dict[str, Any] = {"timeout": _connect_seconds(parameters), "command_timeout": COMMAND_SECONDS}
+    arguments |= _tls(parameters, url.host)
+    # asyncpg reads libpq's parameters only from an address. The rest of it still comes as SQLAlchemy parsed it.
+    arguments["dsn"] = f"postgresql://?{urlencode(parameters)}"
+    kept = {name: values for name, values in url.query.items() if name in _READ_BY_SQLALCHEMY}
+    return create_async_engine(url.set(query=kept), connect_args=arguments, hide_parameters=True, **options)
+
+
+def _connect_seconds(parameters: dict[str, str]) -> int | None:
+    seconds = parameters.pop("connect_timeout", str(CONNECT_SECONDS))
+    if not seconds.isdecimal():
+        raise InputError("connect_timeout in the PostgreSQL address must be a whole number of seconds.")
+    return int(seconds) or None  # to libpq, 0 is for ever
+
+
+def _tls(parameters: dict[str, str], host: str | None) -> dict[str, Any]:
+    """Rewrites the TLS parameters in asyncpg's terms, and returns any argument that an address cannot express."""
+    if mode := parameters.pop("ssl", "") or parameters.get("sslmode"):
+        parameters["sslmode"] = _SSL_MODES.get(mode, mode)
+    for name in ("sslrootcert", "sslcert", "sslkey"):
+        if (path := parameters.get(name, "system")) != "system" and not Path(path).is_file():
+            raise InputError(f"{name} in the PostgreSQL address names {path}, which is no file. Give its full path.")
+    # asyncpg has no channel binding. A verified certificate keeps out the same impostor.
+    if parameters.pop("channel_binding", "") == "require" and host and not is_loopback(host):
+        parameters.setdefault("sslrootcert", "system")
+        parameters["sslmode"] = "verify-ca" if mode == "verify-ca" else "verify-full"
+    return {"ssl": True} if parameters.get("sslrootcert") == "system" else {}
+
 
 Tx = AsyncConnection
 DATABASE_ERRORS = (SQLAlchemyError, OSError)
 """asyncpg lets a refused connection through as it is."""
-_VARIABLE = "KEENEYE_DATABASE_URL"
-_PASSING_STATES = ("08", "53", "57")  # PostgreSQL's codes: a lost connection, no room, and starting or stopping
-_SHORTEST_IDLE_SECONDS = 3
+_URL_VARIABLE = "KEENEYE_DATABASE_URL"
+_TRANSIENT_STATES = ("08", "53", "57")  # PostgreSQL's codes: a lost connection, no room, and starting or stopping
+_MIN_IDLE_SECONDS = 3
 
 
-class DatabaseAwayError(InputError):
+class DatabaseUnavailableError(InputError):
     """PostgreSQL cannot be opened just now."""
 
 
@@ -37,7 +90,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def insert(tx: Tx, table: Table) -> postgresql.Insert | sqlite.Insert:
+def dialect_insert(tx: Tx, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that knows ON CONFLICT."""
     return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
 
@@ -97,14 +150,14 @@ async def open_database(settings: Settings, *, for_service: bool = False) -> Asy
     if engine.dialect.name == "sqlite":
         run_statements_in_one_trip(engine)
     elif for_service:  # a command may rightly idle, writing to a slow pipe
-        _end_idle_transactions(engine, max(settings.lease_seconds / 2, _SHORTEST_IDLE_SECONDS))
+        _end_idle_transactions(engine, max(settings.lease_seconds / 2, _MIN_IDLE_SECONDS))
     try:
         yield Database(engine)
     finally:
         await engine.dispose()
 
 
-def database_url(settings: Settings, named_by: str = _VARIABLE) -> URL:
+def database_url(settings: Settings, named_by: str = _URL_VARIABLE) -> URL:
     if settings.database_url is None:
         return URL.create("sqlite+aiosqlite", database=str(settings.data_dir / "keeneye.db"))
     try:
@@ -121,7 +174,7 @@ def database_url(settings: Settings, named_by: str = _VARIABLE) -> URL:
 
 
 @asynccontextmanager
-async def open_for_schema_change(settings: Settings, named_by: str = _VARIABLE) -> AsyncIterator[Tx]:
+async def open_for_schema_change(settings: Settings, named_by: str = _URL_VARIABLE) -> AsyncIterator[Tx]:
     """One transaction on the database as it is."""
     async with _engine_for_one_use(settings, named_by) as engine:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -136,7 +189,7 @@ async def open_for_schema_change(settings: Settings, named_by: str = _VARIABLE) 
 @asynccontextmanager
 async def open_snapshot(settings: Settings) -> AsyncIterator[Tx]:
     """The database as it is at the first read. Writers go on meanwhile."""
-    async with _engine_for_one_use(settings, _VARIABLE) as engine, engine.connect() as tx:
+    async with _engine_for_one_use(settings, _URL_VARIABLE) as engine, engine.connect() as tx:
         if tx.dialect.name == "sqlite":
             await tx.exec_driver_sql("BEGIN")
         else:
@@ -161,8 +214,8 @@ async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterato
                 f"In {named_by}, name the host's CA file with sslrootcert=PATH."
             ) from error
         lost = isinstance(root, OSError) or "connection is closed" in str(root)  # which has no code
-        passing = lost or str(getattr(root, "sqlstate", "")).startswith(_PASSING_STATES)
-        kind = DatabaseAwayError if passing and engine.dialect.name == "postgresql" else InputError
+        passing = lost or str(getattr(root, "sqlstate", "")).startswith(_TRANSIENT_STATES)
+        kind = DatabaseUnavailableError if passing and engine.dialect.name == "postgresql" else InputError
         cause = redact(str(root), settings.secrets)
         variable = named_by if settings.database_url else "KEENEYE_DATA_DIR"
         shown = url.difference_update_query(["password", "sslpassword"])
@@ -200,3 +253,45 @@ def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     return engine
+
+
+class SchemaState(Enum):
+    ABSENT = auto()
+    OLDER = auto()
+    CURRENT = auto()
+    NEWER = auto()
+
+
+class InspectionError(Exception):
+    """The message is the driver's."""
+
+
+@asynccontextmanager
+async def inspect_database(url: URL) -> AsyncIterator[tuple[SchemaState, Tx | None]]:
+    """There is no connection to an SQLite file that does not exist."""
+    async with AsyncExitStack() as stack:
+        try:
+            engine = await asyncio.to_thread(_without_creating, url)
+            tx = await stack.enter_async_context(engine.connect()) if engine else None
+            schema = await tx.run_sync(_schema_state) if tx else SchemaState.ABSENT
+        except Exception as error:  # asyncpg's refusals share no base class with the rest
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            raise InspectionError(str(cause).rstrip(".") or type(cause).__name__) from error
+        yield schema, tx
+
+
+def _without_creating(url: URL) -> AsyncEngine | None:
+    if url.get_backend_name() != "sqlite":
+        return postgres_engine(url, poolclass=NullPool)
+    file = Path(url.database or "").absolute()
+    # Opened read-only, SQLite would leave its two side files behind, perhaps owned by the wrong user.
+    existing = url.set(database=file.as_uri(), query={"mode": "rw", "uri": "true"})
+    return create_async_engine(existing, poolclass=NullPool, hide_parameters=True) if file.exists() else None
+
+
+def _schema_state(connection: Connection) -> SchemaState:
+    revision = MigrationContext.configure(connection).get_current_revision()
+    newest, *older = (it.revision for it in ScriptDirectory.from_config(alembic_config(connection)).walk_revisions())
+    if revision is None:
+        return SchemaState.ABSENT
+    return SchemaState.CURRENT if revision == newest else SchemaState.OLDER if revision in older else SchemaState.NEWER

@@ -6,14 +6,14 @@ from datetime import datetime
 
 from sqlalchemy import delete, select, update
 
-from bot.store.database import Tx, insert
+from bot.store.database import Tx, dialect_insert
 from bot.store.tables import delivery_log, missed_deliveries, webhook_health
 
 _missed = missed_deliveries.c
 
 
 @dataclass(frozen=True)
-class Missed:
+class MissedDelivery:
     guid: str
     attempt_id: int
     event: str
@@ -22,24 +22,24 @@ class Missed:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DeliveryStatus:
     at: datetime
     status_code: int = 200
     """0 if nothing answered."""
 
 
-async def note_outcome(tx: Tx, outcome: Outcome) -> None:
+async def record_status(tx: Tx, outcome: DeliveryStatus) -> None:
     """GitHub's log tells of a delivery late, so the newer one counts and not the last to be noted."""
-    new = insert(tx, webhook_health).values(arrived=200 <= outcome.status_code < 300, **asdict(outcome))
+    new = dialect_insert(tx, webhook_health).values(arrived=200 <= outcome.status_code < 300, **asdict(outcome))
     newer = webhook_health.c.at < new.excluded.at
     await tx.execute(new.on_conflict_do_update(index_elements=["arrived"], set_=asdict(outcome), where=newer))
 
 
-async def standing_failure(tx: Tx) -> Outcome | None:
+async def current_failure(tx: Tx) -> DeliveryStatus | None:
     """The newest webhook, if it failed."""
     c = webhook_health.c
     newest = (await tx.execute(select(webhook_health).order_by(c.at.desc(), c.arrived.desc()))).first()
-    return Outcome(newest.at, newest.status_code) if newest and not newest.arrived else None
+    return DeliveryStatus(newest.at, newest.status_code) if newest and not newest.arrived else None
 
 
 async def unread_from(tx: Tx) -> datetime | None:
@@ -47,21 +47,21 @@ async def unread_from(tx: Tx) -> datetime | None:
     return moment
 
 
-async def note(tx: Tx, missed: Sequence[Missed]) -> None:
+async def add_missed(tx: Tx, missed: Sequence[MissedDelivery]) -> None:
     """One that is already known stays as it is."""
-    await tx.execute(insert(tx, missed_deliveries).on_conflict_do_nothing(), [asdict(one) for one in missed])
+    await tx.execute(dialect_insert(tx, missed_deliveries).on_conflict_do_nothing(), [asdict(one) for one in missed])
 
 
 async def mark_read(tx: Tx, until: datetime) -> None:
     """Also forgets the settled deliveries that no later reading will meet."""
     mark = {"unread_from": until}
     await tx.execute(
-        insert(tx, delivery_log).values(id=1, **mark).on_conflict_do_update(index_elements=["id"], set_=mark)
+        dialect_insert(tx, delivery_log).values(id=1, **mark).on_conflict_do_update(index_elements=["id"], set_=mark)
     )
     await tx.execute(delete(missed_deliveries).where(_missed.settled, _missed.delivered_at < until))
 
 
-async def unsettled(tx: Tx, limit: int) -> list[Missed]:
+async def unsettled(tx: Tx, limit: int) -> list[MissedDelivery]:
     """The oldest first, except that one which has failed holds up no other."""
     rows = await tx.execute(
         select(_missed.guid, _missed.attempt_id, _missed.event, _missed.delivered_at, _missed.failures)
@@ -69,7 +69,7 @@ async def unsettled(tx: Tx, limit: int) -> list[Missed]:
         .order_by(_missed.failures, _missed.delivered_at, _missed.attempt_id)
         .limit(limit)
     )
-    return [Missed(*row) for row in rows]
+    return [MissedDelivery(*row) for row in rows]
 
 
 async def settle(tx: Tx, guid: str) -> None:

@@ -1,40 +1,122 @@
-"""Reading what a team has taught."""
+"""Reads what a team has taught, less what was undone on the dashboard, and the signals from all teams.
+
+No event records an undoing, so a rebuild leaves those exemptions alone.
+"""
 
 import asyncio
 import json
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Table, Text, cast, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, Table, Text, cast, delete, select, tuple_, update
 
-from bot.domain.event_payloads import storable
-from bot.learning.answer import DEFAULT_EXAMPLES, Calibration, Threshold
-from bot.learning.cases import Case
-from bot.learning.examples import offered
-from bot.learning.learned import Exempt, Learned
-from bot.learning.profiles import RuleProfile
-from bot.learning.signals import priors
-from bot.learning.summaries import LessonList, LessonSummary, summarise
+from bot.domain.events import storable
+from bot.learning.learned import DEFAULT_EXAMPLES, Calibration, Exempt, Learned, Threshold, recent_examples
+from bot.learning.lessons import LessonList, LessonSummary, summarise
+from bot.learning.profiles import Contribution, RuleProfile, Signal, Tally, priors, signals
 from bot.learning.thresholds import is_security_scanner
-from bot.store import derived, events, exemptions, lessons, tables
-from bot.store.database import Tx
+from bot.learning.votes import Case
+from bot.store import event_log, lessons, tables
+from bot.store.database import Tx, dialect_insert, now
 from bot.store.repositories import find_team, lock, team_name
-from bot.store.signals import Survey, survey
-from bot.store.tables import recent_cases, repositories
+from bot.store.tables import exemptions, profiles, recent_cases, repos
+
+
+class ExemptionKind(StrEnum):
+    RULE = "rule"
+    CASE = "case"
+
+
+class ExemptionGroup(NamedTuple):
+    kind: ExemptionKind
+    at: datetime
+    subjects: list[str]
+
+
+async def exemptions_of(tx: Tx, repository_id: int) -> Exempt:
+    undone = await exemption_groups(tx, repository_id)
+    rules, cases = (
+        frozenset(name for each in undone if each.kind is kind for name in each.subjects) for kind in ExemptionKind
+    )
+    return Exempt(rules=rules, cases=cases)
+
+
+async def exemption_groups(tx: Tx, repository_id: int) -> list[ExemptionGroup]:
+    """What was undone together stays together. Newest first."""
+    c = exemptions.c
+    query = select(exemptions).where(c.repository_id == repository_id).order_by(c.created_at.desc(), c.subject)
+    groups: dict[tuple[ExemptionKind, datetime], list[str]] = {}
+    for row in await tx.execute(query):
+        groups.setdefault((ExemptionKind(row.kind), row.created_at), []).append(row.subject)
+    return [ExemptionGroup(kind, at, names) for (kind, at), names in groups.items()]
+
+
+async def add_exemptions(tx: Tx, repository_id: int, kind: ExemptionKind, names: Collection[str]) -> None:
+    shared = {"repository_id": repository_id, "kind": kind, "created_at": now()}
+    await tx.execute(
+        dialect_insert(tx, exemptions).on_conflict_do_nothing(), [shared | {"subject": name} for name in names]
+    )
+
+
+async def remove_exemptions(tx: Tx, repository_id: int, kind: ExemptionKind, names: Collection[str]) -> None:
+    c = exemptions.c
+    await tx.execute(delete(exemptions).where(c.repository_id == repository_id, c.kind == kind, c.subject.in_(names)))
+
+
+def _exempt_subjects(repository_id: int, kind: ExemptionKind) -> Select[Any]:
+    return select(exemptions.c.subject).where(exemptions.c.repository_id == repository_id, exemptions.c.kind == kind)
+
+
+@dataclass(frozen=True)
+class CrossTeamSignals:
+    """Of every team, at one moment."""
+
+    public: dict[str, Signal]
+    rare: dict[str, Signal]
+    """Told only to a team that knows the rule's id already."""
+    size: int
+    """How many profiles were read."""
+    taken_at: datetime
+
+    def visible_to(self, known: Collection[str]) -> dict[str, Signal]:
+        return self.public | {rule: self.rare[rule] for rule in known if rule in self.rare}
+
+
+async def cross_team_signals(tx: Tx) -> CrossTeamSignals:
+    """Takes time in proportion to the number of teams."""
+    p = profiles.c
+    query = select(repos.c.name, p.rule_id, p.useful, p.noise, p.wrong, p.votes).join_from(profiles, repos)
+    rows = (await tx.execute(query.where(p.useful + p.noise + p.wrong > 0))).all()
+    return await asyncio.to_thread(_summed, rows, now())
+
+
+def _summed(rows: Sequence[Sequence[Any]], at: datetime) -> CrossTeamSignals:
+    every = [
+        Contribution(team, rule, Tally(useful=useful, noise=noise, wrong=wrong, votes=votes))
+        for team, rule, useful, noise, wrong, votes in rows
+    ]
+    public = signals(every, at)
+    rest = [each for each in every if each.rule_id not in public]
+    return CrossTeamSignals(public, signals(rest, at, known={each.rule_id for each in rest}), len(rows), at)
+
 
 MAX_CASES = 5_000
 """Of all rules together. Only a team that uploads another tool's many rules can reach it."""
-FEW_CASES = 100
+MAX_CASES_PARSED_INLINE = 100
 """More are parsed in a thread, since this event loop may also have webhooks to acknowledge."""
 
 
 async def learned(tx: Tx, repository_id: int) -> Learned:
-    team = (await tx.execute(select(repositories).where(repositories.c.id == repository_id))).one()
+    team = (await tx.execute(select(repos).where(repos.c.id == repository_id))).one()
     return Learned.of(
         await _thresholds(tx, repository_id),
         await _recent(tx, repository_id, team.name, MAX_CASES),
-        priors((await survey(tx)).public.values()),
+        priors((await cross_team_signals(tx)).public.values()),
         team.decisions,
-        await exemptions.of_team(tx, repository_id),
+        await exemptions_of(tx, repository_id),
         await lessons.stored(tx, repository_id),
         await lessons.were_written(tx, repository_id),
     )
@@ -42,7 +124,7 @@ async def learned(tx: Tx, repository_id: int) -> Learned:
 
 async def lesson_list(tx: Tx, repository_id: int) -> LessonList:
     """Returns the repository's lessons in every state, with their evidence as it is now."""
-    rated, exempt = await recent(tx, repository_id), await exemptions.of_team(tx, repository_id)
+    rated, exempt = await recent_rated(tx, repository_id), await exemptions_of(tx, repository_id)
     stored, written = await lessons.stored(tx, repository_id), await lessons.were_written(tx, repository_id)
     weighed = await asyncio.to_thread(Learned.of, {}, rated, exempt=exempt, lessons=stored, lessons_written=written)
     return LessonList(
@@ -61,57 +143,57 @@ async def switch_lesson(tx: Tx, team: str, lesson_id: str, off: bool) -> LessonS
 
 async def add_decisions(tx: Tx, repository_id: int, count: int) -> None:
     if count:
-        ours = repositories.c.id == repository_id
-        await tx.execute(update(repositories).where(ours).values(decisions=repositories.c.decisions + count))
+        ours = repos.c.id == repository_id
+        await tx.execute(update(repos).where(ours).values(decisions=repos.c.decisions + count))
 
 
-async def profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
+async def rule_profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
     """By rule. A threshold is the one in force, after what an admin has undone."""
     team, table = await team_name(tx, repository_id), tables.profiles
     query = select(table).where(table.c.repository_id == repository_id).order_by(table.c.rule_id)
-    rows, exempt = (await tx.execute(query)).all(), await exemptions.of_team(tx, repository_id)
+    rows, exempt = (await tx.execute(query)).all(), await exemptions_of(tx, repository_id)
     in_force = await _in_force(tx, repository_id, {row.rule_id: row.suppress_below for row in rows}, exempt)
     return [
-        RuleProfile.of(team, row.rule_id, derived.tally_of(row), in_force[row.rule_id], row.last_updated)
+        RuleProfile.of(team, row.rule_id, event_log.tally_of(row), in_force[row.rule_id], row.last_updated)
         for row in rows
     ]
 
 
-async def rules(tx: Tx, repository_id: int) -> set[str]:
+async def rule_ids(tx: Tx, repository_id: int) -> set[str]:
     return set(await _thresholds(tx, repository_id))
 
 
-async def recent(tx: Tx, repository_id: int) -> list[Case]:
+async def recent_rated(tx: Tx, repository_id: int) -> list[Case]:
     """The rated cases that the team learns from, newest first."""
     return await _recent(tx, repository_id, await team_name(tx, repository_id), MAX_CASES)
 
 
-async def cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:
+async def all_cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:
     """All of them, by `result_id` and `finding_index`."""
     team, c = await team_name(tx, repository_id), tables.cases.c
     query = select(tables.cases).where(c.repository_id == repository_id).order_by(c.result_id, c.finding_index)
-    query, last = query.limit(events.PAGE), ("", 0)
+    query, last = query.limit(event_log.PAGE_SIZE), ("", 0)
     while rows := (await tx.execute(query.where(tuple_(c.result_id, c.finding_index) > last))).all():
         for row in rows:
-            yield derived.case_of(row.document, team)
+            yield event_log.case_of(row.document, team)
         last = rows[-1].result_id, rows[-1].finding_index
 
 
-async def case(tx: Tx, repository_id: int, result_id: str, index: int) -> Case | None:
+async def get_case(tx: Tx, repository_id: int, result_id: str, index: int) -> Case | None:
     if not 0 <= index < 2**31:
         return None
     c = tables.cases.c
     key = c.repository_id == repository_id, c.result_id == storable(result_id), c.finding_index == index
     document = await tx.scalar(select(c.document).where(*key))
-    return derived.case_of(document, await team_name(tx, repository_id)) if document else None
+    return event_log.case_of(document, await team_name(tx, repository_id)) if document else None
 
 
-async def cases_named(tx: Tx, repository_id: int, ids: Collection[str]) -> list[Case]:
+async def cases_by_id(tx: Tx, repository_id: int, ids: Collection[str]) -> list[Case]:
     """Those of the ids that the team has."""
     team, c = await team_name(tx, repository_id), tables.cases.c
     query = select(c.document).where(c.repository_id == repository_id, _id_in(tables.cases).in_(storable(list(ids))))
     results = storable([name.rpartition(":")[0] for name in ids])  # so that the key is used
-    return [derived.case_of(each, team) for each in await tx.scalars(query.where(c.result_id.in_(results)))]
+    return [event_log.case_of(each, team) for each in await tx.scalars(query.where(c.result_id.in_(results)))]
 
 
 async def calibration(
@@ -120,9 +202,9 @@ async def calibration(
     rules: Collection[str] | None = None,
     file_type: str | None = None,
     limit: int = DEFAULT_EXAMPLES,
-    others: Survey | None = None,
+    others: CrossTeamSignals | None = None,
 ) -> Calibration:
-    """No `rules` means all. An unknown team gets the signals alone. `others` saves taking a new survey."""
+    """No `rule_ids` means all. An unknown team gets the signals alone. `others` saves taking a new survey."""
     thresholds, rated = {}, []
     if repository_id := await find_team(tx, team):
         wanted: list[ColumnElement[bool]] = [recent_cases.c.has_message]
@@ -130,28 +212,28 @@ async def calibration(
             wanted.append(recent_cases.c.rule_id.in_(storable(list(rules))))
         if file_type:
             wanted.append(recent_cases.c.file_type == storable(file_type))
-        exempt = await exemptions.of_team(tx, repository_id)
+        exempt = await exemptions_of(tx, repository_id)
         thresholds = await _in_force(tx, repository_id, await _thresholds(tx, repository_id), exempt)
         if exempt.cases:
-            wanted.append(_id_in(recent_cases).not_in(exemptions.subjects(repository_id, exemptions.Kind.CASE)))
+            wanted.append(_id_in(recent_cases).not_in(_exempt_subjects(repository_id, ExemptionKind.CASE)))
         rated = await _recent(tx, repository_id, team, limit, *wanted)
-    signals = (others or await survey(tx)).told_to(rules or thresholds)
+    signals = (others or await cross_team_signals(tx)).visible_to(rules or thresholds)
     return Calibration(
         team_thresholds={
             rule: Threshold(suppress_below=value) for rule, value in thresholds.items() if not rules or rule in rules
         },
         cross_org_signals={rule: signal for rule, signal in signals.items() if not rules or rule in rules},
-        few_shot_examples=offered(rated, file_type),
+        few_shot_examples=recent_examples(rated, file_type),
     )
 
 
 async def rebuild(tx: Tx) -> None:
     """Derives every case and profile from the log again."""
-    for repository_id in (await tx.scalars(select(repositories.c.id).order_by(repositories.c.id))).all():
+    for repository_id in (await tx.scalars(select(repos.c.id).order_by(repos.c.id))).all():
         await lock(tx, repository_id)
-        await derived.clear(tx, repository_id)
-        async for page in events.pages(tx, repository_id):
-            await derived.absorb(tx, repository_id, page)
+        await event_log.clear_derived(tx, repository_id)
+        async for page in event_log.pages(tx, repository_id):
+            await event_log.update_derived(tx, repository_id, page)
 
 
 def _id_in(table: Table) -> ColumnElement[str]:
@@ -166,7 +248,7 @@ async def _thresholds(tx: Tx, repository_id: int) -> dict[str, float]:
 
 
 async def _in_force(tx: Tx, repository_id: int, stored: Mapping[str, float], exempt: Exempt) -> dict[str, float]:
-    in_force = exempt.in_force(stored, await recent(tx, repository_id) if exempt.cases else [])
+    in_force = exempt.in_force(stored, await recent_rated(tx, repository_id) if exempt.cases else [])
     scanned = await _scanners_rules(tx, repository_id, [rule for rule, threshold in in_force.items() if threshold])
     return in_force | dict.fromkeys(scanned, 0)
 
@@ -199,6 +281,6 @@ async def _recent(tx: Tx, repository_id: int, team: str, limit: int, *wanted: Co
 
 async def parse_cases(documents: Sequence[str], team: str) -> list[Case]:
     def parse() -> list[Case]:
-        return [derived.case_of(json.loads(each), team) for each in documents]
+        return [event_log.case_of(json.loads(each), team) for each in documents]
 
-    return parse() if len(documents) <= FEW_CASES else await asyncio.to_thread(parse)
+    return parse() if len(documents) <= MAX_CASES_PARSED_INLINE else await asyncio.to_thread(parse)

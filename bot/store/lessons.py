@@ -1,17 +1,23 @@
-"""A repository's lessons, and the findings that they have silenced."""
+"""A repository's lessons, the findings that they have silenced, and the backlog of votes for their next rewrite.
+
+Proposed house rules have a backlog of the same kind.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Row, Select, Table, delete, func, select, update
 
-from bot.domain.event_payloads import storable
-from bot.domain.events import Event
-from bot.learning.lessons import Lesson
-from bot.learning.summaries import MAX_SILENCED_SHOWN, Silenced, SilencedFinding
+from bot.domain.events import Event, storable
+from bot.learning.lesson_writing import is_rewrite_due
+from bot.learning.lessons import MAX_SILENCED_SHOWN, Lesson, Silenced, SilencedFinding
 from bot.store import repositories, tables
-from bot.store.database import Tx, insert, now
-from bot.store.tables import lessons, silenced
+from bot.store.database import Tx, dialect_insert, now
+from bot.store.repositories import config_of
+from bot.store.tables import comment_backlog, lesson_backlog, lessons, maintainer_comments, profiles, repos, silenced
 
 # The words of the evidence stay in the cases alone, where they expire. `reweigh` puts them back.
 _BLANK = {"title": "", "file": "", "reason": ""}
@@ -32,12 +38,12 @@ async def replace(tx: Tx, repository_id: int, new: Iterable[Lesson]) -> None:
 
 async def mark_written(tx: Tx, repository_id: int) -> None:
     """Notes that the model has decided on the repository's lessons, even if it wrote none."""
-    ours = tables.repositories.c.id == repository_id
-    await tx.execute(tables.repositories.update().where(ours).values(lessons_written_at=now()))
+    ours = tables.repos.c.id == repository_id
+    await tx.execute(tables.repos.update().where(ours).values(lessons_written_at=now()))
 
 
 async def were_written(tx: Tx, repository_id: int) -> bool:
-    c = tables.repositories.c
+    c = tables.repos.c
     return await tx.scalar(select(c.lessons_written_at).where(c.id == repository_id)) is not None
 
 
@@ -67,7 +73,7 @@ async def record_silenced(tx: Tx, repository_id: int, events: Iterable[Event]) -
         for each in event.silenced
     ]
     if rows:
-        await tx.execute(insert(tx, silenced).on_conflict_do_nothing(), rows)
+        await tx.execute(dialect_insert(tx, silenced).on_conflict_do_nothing(), rows)
 
 
 async def silenced_by(tx: Tx, repository_id: int) -> dict[str, Silenced]:
@@ -86,3 +92,105 @@ async def silenced_by(tx: Tx, repository_id: int) -> dict[str, Silenced]:
 def _document(lesson: Lesson) -> dict[str, object]:
     document = lesson.model_dump(mode="json")
     return document | {side: [each | _BLANK for each in document[side]] for side in ("supporting", "opposing")}
+
+
+# In polls, which are a minute long by default.
+QUIET_POLLS = 5
+MAX_DEBOUNCE_POLLS = 60
+FIRST_RETRY_POLLS = 15
+MAX_WAIT_POLLS = 24 * 60
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """A kind of backlog. Each has its own pause and retries, so that neither holds the other up."""
+
+    table: Table
+    known: Select[int]
+    """How many votes the repository of a row of `table` has in all."""
+
+
+LESSON_BACKLOG = Backlog(
+    lesson_backlog,
+    select(func.coalesce(func.sum(profiles.c.useful + profiles.c.noise + profiles.c.wrong), 0)).where(
+        profiles.c.repository_id == lesson_backlog.c.repository_id
+    ),
+)
+RULE_BACKLOG = Backlog(
+    comment_backlog, select(func.count()).where(maintainer_comments.c.repository_id == comment_backlog.c.repository_id)
+)
+
+
+@dataclass(frozen=True)
+class RewriteClaim:
+    """One attempt at a repository's lessons. Nobody makes another before `retry_at`."""
+
+    repository_id: int
+    votes: int
+    retry_at: datetime
+    topic: Backlog
+
+
+async def add_to_backlog(tx: Tx, repository_id: int, votes: int, topic: Backlog = LESSON_BACKLOG) -> None:
+    if votes:
+        backlog = topic.table
+        first = {"repository_id": repository_id, "votes": votes, "first_vote_at": now(), "last_vote_at": now()}
+        more = {"votes": backlog.c.votes + votes, "last_vote_at": now()}
+        await tx.execute(
+            dialect_insert(tx, backlog).values(first).on_conflict_do_update(index_elements=["repository_id"], set_=more)
+        )
+
+
+async def backlog_of(tx: Tx, repository_id: int) -> Row[Any] | None:
+    return (await tx.execute(select(lesson_backlog).where(lesson_backlog.c.repository_id == repository_id))).first()
+
+
+async def due_for_rewrite(tx: Tx, poll_seconds: float, topic: Backlog = LESSON_BACKLOG) -> list[int]:
+    """Returns the repositories whose batch of votes is complete and worth a rewrite, the longest waiting first."""
+    b, r = topic.table.c, repos.c
+    quiet = b.last_vote_at <= _in_polls(-QUIET_POLLS, poll_seconds)
+    overdue = b.first_vote_at <= _in_polls(-MAX_DEBOUNCE_POLLS, poll_seconds)
+    query = _untried(topic).join(repos).where(quiet | overdue, r.active).order_by(b.first_vote_at)
+    due = [row.repository_id for row in await tx.execute(query) if _is_worth_writing(row, poll_seconds)]
+    return [each for each in due if (await config_of(tx, each)).learning]
+
+
+async def claim_rewrite(
+    tx: Tx, repository_id: int, poll_seconds: float, topic: Backlog = LESSON_BACKLOG
+) -> RewriteClaim | None:
+    """Takes the turn to write, if a rewrite is due.
+
+    The next attempt is put off before this one is paid for, so not even a crash leads to a loop of requests.
+    """
+    backlog = topic.table
+    ours = backlog.c.repository_id == repository_id
+    row = (await tx.execute(_untried(topic).where(ours).with_for_update(of=backlog))).first()
+    if row is None or not _is_worth_writing(row, poll_seconds):
+        return None
+    retry_at = _in_polls(min(FIRST_RETRY_POLLS * 4**row.attempts, MAX_WAIT_POLLS), poll_seconds)
+    await tx.execute(update(backlog).where(ours).values(attempts=row.attempts + 1, retry_at=retry_at))
+    return RewriteClaim(repository_id, row.votes, retry_at, topic)
+
+
+async def finish_rewrite(tx: Tx, claim: RewriteClaim) -> bool:
+    """Leaves only the votes that came during the attempt. False if a later attempt has taken over."""
+    backlog = claim.topic.table
+    b = backlog.c
+    ours = b.repository_id == claim.repository_id
+    rest = {"votes": b.votes - claim.votes, "first_vote_at": b.last_vote_at, "attempts": 0, "retry_at": None}
+    held = await tx.execute(update(backlog).where(ours, b.retry_at == claim.retry_at).values(rest))
+    await tx.execute(delete(backlog).where(ours, b.votes == 0))
+    return held.rowcount == 1
+
+
+def _untried(topic: Backlog) -> Select[Any]:
+    backlog, rated = topic.table, topic.known.scalar_subquery()
+    return select(backlog, rated.label("rated")).where(backlog.c.retry_at.is_(None) | (backlog.c.retry_at <= now()))
+
+
+def _is_worth_writing(row: Row[Any], poll_seconds: float) -> bool:
+    return is_rewrite_due(row.votes, int(row.rated)) or row.first_vote_at <= _in_polls(-MAX_WAIT_POLLS, poll_seconds)
+
+
+def _in_polls(polls: int, poll_seconds: float) -> datetime:
+    return now() + timedelta(seconds=polls * poll_seconds)

@@ -12,12 +12,12 @@ from sqlalchemy import exists, select
 
 from bot.domain.events import Event, EventType, Vote, finding_events
 from bot.domain.finding import REPEAT, Finding
-from bot.learning.cases import Case
-from bot.lifecycle.threads import Thread
+from bot.learning.votes import Case
+from bot.lifecycle.tracking import TrackedFinding
 from bot.review.identity import is_same_problem
-from bot.store import events, learning, repositories, rounds, threads
+from bot.store import event_log, findings, learning, repositories, review_runs
 from bot.store.database import Tx
-from bot.store.rounds import Suppression
+from bot.store.review_runs import Suppression
 from bot.store.tables import cases
 
 _ACTOR_PREFIX = "dashboard "  # no GitHub login has a space
@@ -35,17 +35,17 @@ class Marks:
     repository_id: int
     number: int
     suppressions: Sequence[Suppression]
-    reported: Sequence[Thread]
+    reported: Sequence[TrackedFinding]
     cases: Mapping[_CaseKey, Case]
 
     def has(self, finding: Finding) -> bool:
-        return any(map(_markers, self.cases_of(finding)))
+        return any(map(_marked_by, self.cases_of(finding)))
 
     def allows(self, finding: Finding) -> bool:
         """Whether it may be marked. A repeat, or one that another round reported, is rated where it was reported."""
         return REPEAT not in finding.tags and not self.thread_of(finding)
 
-    def thread_of(self, finding: Finding) -> Thread | None:
+    def thread_of(self, finding: Finding) -> TrackedFinding | None:
         return next((thread for thread in self.reported if is_same_problem(finding, thread.finding)), None)
 
     def cases_of(self, finding: Finding) -> list[Case]:
@@ -56,13 +56,13 @@ class Marks:
 
 
 async def of_pull(tx: Tx, repository_id: int, pull_id: int, number: int) -> Marks:
-    suppressions = await rounds.suppressions(tx, pull_id)
-    reported = [thread for thread in await threads.of_pull(tx, pull_id) if thread.tracked.ratings]
+    suppressions = await review_runs.suppressions(tx, pull_id)
+    reported = [thread for thread in await findings.of_pull(tx, pull_id) if thread.tracked.ratings]
     keys = {_own_key(number, each.finding) for each in suppressions} | {
         _own_key(number, each.finding) for each in reported
     }
     ids = [f"{result_id}:{index}" for result_id, index in {*keys, *map(_thread_key, reported)}]
-    found = await learning.cases_named(tx, repository_id, ids)
+    found = await learning.cases_by_id(tx, repository_id, ids)
     return Marks(repository_id, number, suppressions, reported, {_key(case): case for case in found})
 
 
@@ -73,14 +73,16 @@ async def mark(tx: Tx, marks: Marks, finding: Finding, login: str | None) -> Non
     team = await repositories.lock(tx, marks.repository_id)
     key = next(map(_key, marks.cases_of(finding)), _own_key(marks.number, finding))
     vote = _vote(team, key, finding, Vote.USEFUL, _ACTOR_PREFIX + (f"user {login}" if login else "admin"))
-    await events.append(tx, marks.repository_id, [*finding_events(team, key.result_id, [finding]), vote])
+    await event_log.append(tx, marks.repository_id, [*finding_events(team, key.result_id, [finding]), vote])
 
 
-async def take_back(tx: Tx, marks: Marks, finding: Finding) -> list[str]:
+async def unmark(tx: Tx, marks: Marks, finding: Finding) -> list[str]:
     """Withdraws anyone's mark, and returns whose it was."""
     team = await repositories.lock(tx, marks.repository_id)
-    given = [(_key(case), actor) for case in marks.cases_of(finding) for actor in _markers(case)]
-    await events.append(tx, marks.repository_id, [_vote(team, key, finding, Vote.WITHDRAWN, by) for key, by in given])
+    given = [(_key(case), actor) for case in marks.cases_of(finding) for actor in _marked_by(case)]
+    await event_log.append(
+        tx, marks.repository_id, [_vote(team, key, finding, Vote.WITHDRAWN, by) for key, by in given]
+    )
     return [actor for _, actor in given]
 
 
@@ -93,8 +95,10 @@ async def carry_over(tx: Tx, repository_id: int, pull_id: int, number: int, new:
     team = await repositories.lock(tx, repository_id)
     for finding in new:
         marks = await of_pull(tx, repository_id, pull_id, number)
-        if (thread := marks.thread_of(finding)) and (actors := await take_back(tx, marks, finding)):
-            await events.append(tx, repository_id, [_vote(team, _thread_key(thread), finding, Vote.USEFUL, actors[0])])
+        if (thread := marks.thread_of(finding)) and (actors := await unmark(tx, marks, finding)):
+            await event_log.append(
+                tx, repository_id, [_vote(team, _thread_key(thread), finding, Vote.USEFUL, actors[0])]
+            )
 
 
 def _vote(team: str, key: _CaseKey, finding: Finding, verdict: Vote, actor: str) -> Event:
@@ -110,7 +114,7 @@ def _own_key(number: int, finding: Finding) -> _CaseKey:
     return _CaseKey(_prefix(number) + finding.id)
 
 
-def _thread_key(thread: Thread) -> _CaseKey:
+def _thread_key(thread: TrackedFinding) -> _CaseKey:
     return _CaseKey(thread.result_id, thread.finding_index)
 
 
@@ -118,5 +122,5 @@ def _key(case: Case) -> _CaseKey:
     return _CaseKey(case.result_id, case.finding_index)
 
 
-def _markers(case: Case) -> list[str]:
+def _marked_by(case: Case) -> list[str]:
     return [vote.actor for vote in case.standing_votes if vote.actor and vote.actor.startswith(_ACTOR_PREFIX)]

@@ -25,7 +25,7 @@ def migrate(connection: Connection, to: str = "head") -> None:
 def revision_of(connection: Connection) -> str | None:
     """None if it has no tables yet. Raises InputError if this release does not know its schema."""
     revision = MigrationContext.configure(connection).get_current_revision()
-    if revision and not is_known(revision):
+    if revision and not is_known_revision(revision):
         raise InputError(
             f"The database was written by a newer Keeneye (schema revision {revision}). Upgrade this one, or restore "
             "a backup from before the upgrade."
@@ -33,7 +33,7 @@ def revision_of(connection: Connection) -> str | None:
     return revision
 
 
-def is_known(revision: str) -> bool:
+def is_known_revision(revision: str) -> bool:
     return any(script.revision == revision for script in ScriptDirectory(str(FOLDER)).walk_revisions())
 
 

@@ -8,8 +8,8 @@ from sqlalchemy import delete, select, update
 from bot.domain.redaction import redact
 from bot.learning.proposals import MaintainerComment, Proposal, Rule, RuleState, open_proposals
 from bot.policy.exemplars import Exemplar
-from bot.store import lesson_backlog
-from bot.store.database import Tx, insert, now
+from bot.store import lessons
+from bot.store.database import Tx, dialect_insert, now
 from bot.store.repositories import lock
 from bot.store.sweeps import Sweep, deleting
 from bot.store.tables import house_rules, maintainer_comments
@@ -28,17 +28,17 @@ async def record_comment(tx: Tx, repository_id: int, comment: MaintainerComment,
     """Keeps the latest version, in whatever order the versions arrive. A deleted comment stays deleted."""
     c = maintainer_comments.c
     values = {"document": comment.model_dump(mode="json"), "written_at": written_at}
-    adding = insert(tx, maintainer_comments).values(repository_id=repository_id, id=comment.id, **values)
+    adding = dialect_insert(tx, maintainer_comments).values(repository_id=repository_id, id=comment.id, **values)
     newer = c.document.is_not(None) & (c.written_at <= written_at)
     await tx.execute(adding.on_conflict_do_update(index_elements=["repository_id", "id"], set_=values, where=newer))
-    await lesson_backlog.add_votes(tx, repository_id, 1, lesson_backlog.RULES)
+    await lessons.add_to_backlog(tx, repository_id, 1, lessons.RULE_BACKLOG)
     await _trim(tx, repository_id)
 
 
-async def forget_comment(tx: Tx, repository_id: int, comment_id: int) -> None:
+async def delete_comment(tx: Tx, repository_id: int, comment_id: int) -> None:
     """Leaves only its id, so that a late delivery of its text is ignored."""
     values = {"document": None, "written_at": now()}
-    adding = insert(tx, maintainer_comments).values(repository_id=repository_id, id=comment_id, **values)
+    adding = dialect_insert(tx, maintainer_comments).values(repository_id=repository_id, id=comment_id, **values)
     await tx.execute(adding.on_conflict_do_update(index_elements=["repository_id", "id"], set_=values))
     await _trim(tx, repository_id)
 
@@ -84,7 +84,7 @@ async def decline(tx: Tx, repository_id: int, rule_id: str) -> bool:
     return (await tx.execute(update(house_rules).where(*ours).values(state=RuleState.DECLINED))).rowcount == 1
 
 
-async def note_committed(tx: Tx, repository_id: int, exemplars: Iterable[Exemplar]) -> None:
+async def record_committed(tx: Tx, repository_id: int, exemplars: Iterable[Exemplar]) -> None:
     """Records the default branch's house rules, which closes the proposals that they came from, even if renamed."""
     committed = [each for each in exemplars if each.is_house_rule][:MAX_COMMITTED]
     if not committed:
@@ -112,7 +112,7 @@ def expiry(cutoff: datetime) -> Iterator[Sweep]:
 async def _put(tx: Tx, repository_id: int, rule: Rule) -> None:
     document = rule.model_dump(mode="json", exclude={"id", "state"})
     values = {"state": rule.state, "document": document, "updated_at": now()}
-    adding = insert(tx, house_rules).values(repository_id=repository_id, id=rule.id, **values)
+    adding = dialect_insert(tx, house_rules).values(repository_id=repository_id, id=rule.id, **values)
     await tx.execute(adding.on_conflict_do_update(index_elements=["repository_id", "id"], set_=values))
 
 

@@ -1,19 +1,19 @@
-"""What Keeneye remembers of a pull request besides its reviews."""
+"""Pull requests: their state, their overrides, and Keeneye's replies, kept so that it says nothing twice."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, select, update
+from sqlalchemy import ColumnElement, Row, func, select, update
 
 from bot.domain.finding import Severity
-from bot.domain.gates import Folders, Gates
-from bot.domain.tasks import Repository
-from bot.lifecycle.verdict import Override
-from bot.store.database import Tx, insert, now
+from bot.domain.gates import FolderOverrides, Gates
+from bot.domain.tasks import RepositoryRef
+from bot.lifecycle.verdict import GateOverride
+from bot.store.database import Tx, dialect_insert, now
 from bot.store.repositories import installed
-from bot.store.tables import overrides, pulls, repositories, threads
+from bot.store.tables import overrides, pulls, replies, repos, threads
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class KnownPull:
     findings_at: str | None
     author_id: str | None
     fail_on: Severity | None
-    folders: Folders
+    folders: FolderOverrides
     pushers: Sequence[str] | None
     recovered: bool
 
@@ -35,8 +35,10 @@ class KnownPull:
         return Gates(self.fail_on, comment_on, self.folders)
 
 
-async def remember(tx: Tx, repository_id: int, number: int) -> KnownPull:
-    await tx.execute(insert(tx, pulls).values(repository_id=repository_id, number=number).on_conflict_do_nothing())
+async def get_or_create(tx: Tx, repository_id: int, number: int) -> KnownPull:
+    await tx.execute(
+        dialect_insert(tx, pulls).values(repository_id=repository_id, number=number).on_conflict_do_nothing()
+    )
     return await _one(tx, (pulls.c.repository_id == repository_id) & (pulls.c.number == number))
 
 
@@ -65,13 +67,13 @@ async def amend(tx: Tx, pull_id: int, **changes: object) -> None:
     await tx.execute(update(pulls).where(pulls.c.id == pull_id).values(changes))
 
 
-async def keep_gates(tx: Tx, pull_id: int, gates: Gates) -> None:
+async def save_gates(tx: Tx, pull_id: int, gates: Gates) -> None:
     await amend(tx, pull_id, fail_on=gates.default_fail_on, folders=gates.folders.model_dump(mode="json"))
 
 
 def gates_in(row: Row[Any]) -> Gates:
     """From a row that has the columns `fail_on` and `folders`."""
-    return Gates(row.fail_on and Severity(row.fail_on), folders=Folders.model_validate(row.folders or {}))
+    return Gates(row.fail_on and Severity(row.fail_on), folders=FolderOverrides.model_validate(row.folders or {}))
 
 
 async def set_paused(tx: Tx, pull_id: int, by: str | None, said_at: datetime) -> bool:
@@ -81,13 +83,13 @@ async def set_paused(tx: Tx, pull_id: int, by: str | None, said_at: datetime) ->
     return (await tx.execute(change)).rowcount == 1
 
 
-async def open_in(tx: Tx, installation_id: int, github_ids: Sequence[int] | None) -> list[tuple[Repository, int]]:
+async def open_in(tx: Tx, installation_id: int, github_ids: Sequence[int] | None) -> list[tuple[RepositoryRef, int]]:
     rows = await tx.execute(
-        select(repositories.c.github_id, repositories.c.name, pulls.c.number)
-        .select_from(pulls.join(repositories))
-        .where(installed(installation_id, github_ids), repositories.c.active, pulls.c.closed_at.is_(None))
+        select(repos.c.github_id, repos.c.name, pulls.c.number)
+        .select_from(pulls.join(repos))
+        .where(installed(installation_id, github_ids), repos.c.active, pulls.c.closed_at.is_(None))
     )
-    return [(Repository(github_id=row[0], name=row[1], installation_id=installation_id), row[2]) for row in rows]
+    return [(RepositoryRef(github_id=row[0], name=row[1], installation_id=installation_id), row[2]) for row in rows]
 
 
 async def set_closed(tx: Tx, pull_id: int, closed: bool) -> None:
@@ -96,20 +98,50 @@ async def set_closed(tx: Tx, pull_id: int, closed: bool) -> None:
     await tx.execute(update(threads).where(threads.c.pull_id == pull_id, commented).values(poll_at=now()))
 
 
-async def override(tx: Tx, pull_id: int, head: str, by: Override) -> None:
+async def save_override(tx: Tx, pull_id: int, head: str, by: GateOverride) -> None:
     """Keeps the later of two, whichever is heard first."""
-    adding = insert(tx, overrides).values(pull_id=pull_id, head=head, **asdict(by))
+    adding = dialect_insert(tx, overrides).values(pull_id=pull_id, head=head, **asdict(by))
     await tx.execute(
         adding.on_conflict_do_update(index_elements=["pull_id", "head"], set_=asdict(by), where=overrides.c.at <= by.at)
     )
 
 
-async def override_of(tx: Tx, pull_id: int, head: str) -> Override | None:
+async def override_of(tx: Tx, pull_id: int, head: str) -> GateOverride | None:
     row = (await tx.execute(select(overrides).where(overrides.c.pull_id == pull_id, overrides.c.head == head))).first()
-    return Override(row.login, row.reason, row.at, row.base_branch) if row else None
+    return GateOverride(row.login, row.reason, row.at, row.base_branch) if row else None
 
 
 async def _one(tx: Tx, condition: ColumnElement[bool]) -> KnownPull:
     row = (await tx.execute(select(*(pulls.c[field.name] for field in fields(KnownPull))).where(condition))).one()
     gates = gates_in(row)
     return replace(KnownPull(*row), fail_on=gates.default_fail_on, folders=gates.folders)
+
+
+@dataclass(frozen=True)
+class StoredReply:
+    body: str
+    posted: bool
+
+
+async def get_reply(tx: Tx, pull_id: int, key: str) -> StoredReply | None:
+    ours = (replies.c.pull_id == pull_id) & (replies.c.key == key)
+    row = (await tx.execute(select(replies.c.body, replies.c.posted).where(ours))).first()
+    return StoredReply(*row) if row else None
+
+
+async def add_reply(tx: Tx, pull_id: int, key: str, body: str, answers_thread: int | None) -> None:
+    values = {"pull_id": pull_id, "key": key, "body": body, "answers_thread": answers_thread, "posted": False}
+    await tx.execute(dialect_insert(tx, replies).on_conflict_do_nothing(), values)
+
+
+async def mark_reply_posted(tx: Tx, pull_id: int, key: str) -> None:
+    """Its text was needed only to post it."""
+    ours = (replies.c.pull_id == pull_id) & (replies.c.key == key)
+    await tx.execute(update(replies).where(ours).values(posted=True, body=""))
+
+
+async def count_answers(tx: Tx, pull_id: int, thread: int) -> int:
+    return (
+        await tx.scalar(select(func.count()).where(replies.c.pull_id == pull_id, replies.c.answers_thread == thread))
+        or 0
+    )

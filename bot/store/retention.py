@@ -1,5 +1,9 @@
-"""Removing old code and text. Every number that was counted or learned from them stays."""
+"""Removes old code and text, and purges the repositories that the App was uninstalled from.
 
+Expiry keeps every number that was counted or learned. A purge keeps nothing.
+"""
+
+import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -9,39 +13,50 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, bindparam, case, delete, exists, select, update
 
 from bot.domain.events import PAYLOADS, EventType
-from bot.learning.cases import Case
-from bot.store import derived, journal, proposals, repositories
+from bot.learning.votes import Case
+from bot.store import event_log, proposals, repositories, review_runs
 from bot.store.database import Tx, now
-from bot.store.jobs import JobState
-from bot.store.sweeps import PULLS_A_BATCH, Rows, Sweep, blanking, deleting
+from bot.store.queue import JobState
+from bot.store.sweeps import PULLS_PER_BATCH, Rows, Sweep, blanking, deleting
 from bot.store.tables import (
     cases,
+    comment_backlog,
     events,
     jobs,
+    keys,
+    lesson_backlog,
+    lessons,
+    names,
+    organisations,
     overrides,
+    profiles,
     pulls,
+    rate_limits,
     recent_cases,
+    refusals,
     replies,
+    repos,
     rounds,
     silenced,
     spending,
     threads,
+    write_buckets,
 )
 
 # A job's key is what makes a redelivery count once. GitHub redelivers for 3 days, and Enterprise Server for 7.
 ENDED_JOBS_KEPT = timedelta(days=8)
 FAILED_JOBS_KEPT = timedelta(days=30)
 SPENDING_KEPT = timedelta(days=400)
-_EVENTS_A_BATCH = 50  # each has a case to rewrite
+_EVENTS_PER_BATCH = 50  # each has a case to rewrite
 _TEXT = {"message", "explanation", "code_snippet", "reason", "silenced_by_lessons"}
 _ENDED = jobs.c.state.in_([JobState.DONE, JobState.FAILED, JobState.RETRIED, JobState.CANCELLED])
 
 
-def sweeps(cutoff: datetime) -> Iterator[Sweep]:
+def expiry_sweeps(cutoff: datetime) -> Iterator[Sweep]:
     """Of all that is from before `cutoff`."""
     yield _closed_pulls(cutoff)
     yield _outdated_rounds(cutoff)
-    for table in journal.TABLES:  # of rounds that nobody took up again
+    for table in review_runs.JOURNAL_TABLES:  # of rounds that nobody took up again
         yield deleting(table, exists().where(rounds.c.id == table.c.round_id, rounds.c.created_at < cutoff))
     yield _events(cutoff)
     worded = (silenced.c.title != "") | (silenced.c.file != "")
@@ -49,11 +64,11 @@ def sweeps(cutoff: datetime) -> Iterator[Sweep]:
     yield from proposals.expiry(cutoff)
     yield deleting(jobs, _ENDED & (jobs.c.state != JobState.FAILED) & (jobs.c.due_at < now() - ENDED_JOBS_KEPT))
     yield deleting(jobs, (jobs.c.state == JobState.FAILED) & (jobs.c.due_at < now() - FAILED_JOBS_KEPT))
-    yield from emptied_jobs(jobs.c.due_at < cutoff)
+    yield from _emptied_jobs(jobs.c.due_at < cutoff)
     yield deleting(spending, spending.c.created_at < now() - SPENDING_KEPT)
 
 
-def emptied_jobs(condition: ColumnElement[bool]) -> Iterator[Sweep]:
+def _emptied_jobs(condition: ColumnElement[bool]) -> Iterator[Sweep]:
     """Leaves those that have ended little but their keys. A repeating one goes, or it would revive without a task."""
     condition &= _ENDED
     yield deleting(jobs, condition & (jobs.c.key == jobs.c.lane))
@@ -78,7 +93,7 @@ def _closed_pulls(cutoff: datetime) -> Sweep:
         blank = {"report": None, "patches": None, "base_branch": "", "resume_at": None, "account_problem": None}
         await tx.execute(update(rounds).where(rounds.c.pull_id.in_(ids)).values(blank))
 
-    return Sweep(select(pulls.c.id).where(due).limit(PULLS_A_BATCH), clear)
+    return Sweep(select(pulls.c.id).where(due).limit(PULLS_PER_BATCH), clear)
 
 
 def _outdated_rounds(cutoff: datetime) -> Sweep:
@@ -102,7 +117,7 @@ def _events(cutoff: datetime) -> Sweep:
         await _update_each(tx, events, [row | {"expired": True} for row in blank])
 
     due = events.c.expired.is_(False) & (events.c.timestamp < cutoff)
-    return Sweep(select(events).where(due).limit(_EVENTS_A_BATCH), clear)
+    return Sweep(select(events).where(due).limit(_EVENTS_PER_BATCH), clear)
 
 
 def _without_text(kind: EventType, payload: dict[str, Any]) -> dict[str, Any]:
@@ -121,9 +136,9 @@ async def _expire_cases(tx: Tx, repository_id: int, payloads: list[dict[str, Any
     )
     documents, listed = [], []
     for row in await tx.execute(query):
-        blank = _case_without_text(derived.case_of(row.document, team=""), files, cutoff)
+        blank = _case_without_text(event_log.case_of(row.document, team=""), files, cutoff)
         key = {"repository_id": repository_id, "result_id": row.result_id, "finding_index": row.finding_index}
-        if (document := derived.case_row(repository_id, blank, row.arrivals)["document"]) != row.document:
+        if (document := event_log.case_row(repository_id, blank, row.arrivals)["document"]) != row.document:
             documents.append(key | {"document": document})
             listed.append(key | {"rule_id": row.rule_id, "has_message": bool(blank.message)})
     await _update_each(tx, cases, documents)
@@ -146,3 +161,35 @@ def _case_without_text(old: Case, files: list[Any], cutoff: datetime) -> Case:
     if old.file in files:
         changes["file"] = ""
     return old.model_copy(update=changes)
+
+
+def purge_sweeps(removed_before: datetime) -> Iterator[Sweep]:
+    """It can stop anywhere, and goes on from there the next time."""
+    r = repos.c
+    due = (r.removed_at <= removed_before) & r.github_id.is_not(None)
+    yield from _emptied_jobs(jobs.c.github_id.in_(select(r.github_id).where(due)))
+    staying = select(r.installation_id).where(r.installation_id.is_not(None), r.removed_at.is_(None) | ~due)
+    ended = select(r.installation_id).where(due, r.installation_id.not_in(staying))
+    yield from _emptied_jobs(jobs.c.installation_id.in_(ended))
+    for table in (write_buckets, rate_limits, refusals, organisations):
+        yield deleting(table, table.c.installation_id.in_(ended))
+    yield deleting(organisations, organisations.c.github_id.in_(select(r.github_id).where(due)))
+
+    async def detach(tx: Tx, rows: Rows) -> None:
+        """In one step, so that a reinstall finds either all of its past or none."""
+        nameless = {"name": f"purged-{uuid.uuid4().hex}", "github_id": None, "installation_id": None}
+        if gone := await tx.scalar(update(repos).where(r.id == rows[0].id, due).values(nameless).returning(r.id)):
+            for table in (names, keys, profiles, lessons, lesson_backlog, comment_backlog):
+                await tx.execute(delete(table).where(table.c.repository_id == gone))
+
+    yield Sweep(select(r.id).where(due).limit(1), detach)
+    is_detached = r.removed_at.is_not(None) & r.github_id.is_(None)
+    detached = select(r.id).where(is_detached)
+    yield deleting(pulls, pulls.c.repository_id.in_(detached), PULLS_PER_BATCH)
+    for table in (events, recent_cases, cases, silenced, spending):
+        yield deleting(table, table.c.repository_id.in_(detached))
+    yield deleting(repos, is_detached, batch=1)
+
+
+async def known_github_ids(tx: Tx) -> set[int]:
+    return set(await tx.scalars(select(repos.c.github_id).where(repos.c.github_id.is_not(None))))

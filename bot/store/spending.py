@@ -28,7 +28,7 @@ _SHARE_IS_SPENT = (
 
 
 @dataclass(frozen=True)
-class Total:
+class SpendTotal:
     spent: float
     reserved: float
     """By calls that are still running, most of which will cost far less."""
@@ -42,7 +42,7 @@ def tomorrow() -> datetime:
     return today() + timedelta(days=1)
 
 
-async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) -> list[Total]:
+async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) -> list[SpendTotal]:
     """The repository's, the pull request's, and the outsiders'. Nobody else can reserve until the transaction ends."""
     await repositories.lock(tx, repository_id)
     # What a dead worker reserved may have been spent.
@@ -54,7 +54,7 @@ async def totals(tx: Tx, repository_id: int, pull_id: int, longest_call: float) 
     ]
     todays = (spending.c.repository_id == repository_id) & (spending.c.created_at >= today())
     row = (await tx.execute(select(*sums).where(todays, spending.c.pull_id != TERMINAL))).one()
-    return list(map(Total, row[::2], row[1::2]))
+    return list(map(SpendTotal, row[::2], row[1::2]))
 
 
 async def reserve_within_caps(

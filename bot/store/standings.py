@@ -2,40 +2,40 @@
 
 from bot.domain.finding import Severity
 from bot.domain.report import Report, Verdict
-from bot.lifecycle.verdict import Standing, Twin
-from bot.store import jobs, pulls, repositories, rounds, threads
+from bot.lifecycle.verdict import PullStatus, SameHeadPull
+from bot.store import findings, pulls, queue, repositories, review_runs
 from bot.store.database import Tx
-from bot.store.rounds import Round
+from bot.store.review_runs import ReviewRun
 
 
-async def of_round(tx: Tx, repository_id: int, round_: Round, comment_on: Severity) -> Standing:
+async def of_run(tx: Tx, repository_id: int, run: ReviewRun, comment_on: Severity) -> PullStatus:
     """`comment_on` counts only for a round that has no report."""
-    known = await pulls.get(tx, round_.pull_id)
+    known = await pulls.get(tx, run.pull_id)
     blank = Report(verdict=Verdict.INCOMPLETE).under(known.gates(comment_on))
-    read_policy = round_.patches is not None or (
-        round_.skipped and await repositories.knows_organisation(tx, repository_id)
-    )
-    return Standing(
-        report=round_.report or blank,
-        threads=await threads.of_pull(tx, known.id),
-        base_branch=round_.base_branch,
-        skipped=round_.skipped,
-        override=await pulls.override_of(tx, known.id, round_.head),
-        resume_at=None if known.closed_at else round_.resume_at,
-        halted=bool(round_.account_problem) and not known.closed_at,
+    read_policy = run.patches is not None or (run.skipped and await repositories.knows_organisation(tx, repository_id))
+    return PullStatus(
+        report=run.report or blank,
+        threads=await findings.of_pull(tx, known.id),
+        base_branch=run.base_branch,
+        skipped=run.skipped,
+        override=await pulls.override_of(tx, known.id, run.head),
+        resume_at=None if known.closed_at else run.resume_at,
+        halted=bool(run.account_problem) and not known.closed_at,
         policy_known=bool(read_policy) or await repositories.has_config(tx, repository_id),
     )
 
 
 async def twins(
     tx: Tx, repository_id: int, github_id: int, number: int, head: str, comment_on: Severity
-) -> tuple[list[Twin], list[Twin]]:
+) -> tuple[list[SameHeadPull], list[SameHeadPull]]:
     """Returns the other open pull requests with this head: those that await a round on it, and those that have one."""
-    current = await rounds.current_on(tx, repository_id, head)
-    waiting = await jobs.awaiting_review(tx, github_id, head) - {*current, number}
+    current = await review_runs.current_on(tx, repository_id, head)
+    waiting = await queue.awaiting_review(tx, github_id, head) - {*current, number}
     begun = [
-        Twin(other, (await of_round(tx, repository_id, theirs, comment_on)).conclusion if theirs.finished_at else None)
+        SameHeadPull(
+            other, (await of_run(tx, repository_id, theirs, comment_on)).conclusion if theirs.finished_at else None
+        )
         for other, theirs in current.items()
         if other != number
     ]
-    return [Twin(other, None) for other in sorted(waiting)], begun
+    return [SameHeadPull(other, None) for other in sorted(waiting)], begun

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Delete, Executable, Row, Table, Update, de
 
 from bot.store.database import Tx
 
-BATCH = 200
-PULLS_A_BATCH = 20  # each has rounds and threads of its own
+BATCH_SIZE = 200
+PULLS_PER_BATCH = 20  # each has rounds and threads of its own
 Rows = Sequence[Row[Any]]
 
 
@@ -21,12 +21,12 @@ class Sweep:
     """Afterwards `find` no longer finds these. They may have changed since it did."""
 
 
-def deleting(table: Table, condition: ColumnElement[bool], batch: int = BATCH) -> Sweep:
+def deleting(table: Table, condition: ColumnElement[bool], batch: int = BATCH_SIZE) -> Sweep:
     return _sweep(delete(table), table, condition, batch)
 
 
 def blanking(table: Table, condition: ColumnElement[bool], **values: Any) -> Sweep:
-    return _sweep(update(table).values(values), table, condition, BATCH)
+    return _sweep(update(table).values(values), table, condition, BATCH_SIZE)
 
 
 def _sweep(statement: Delete | Update, table: Table, condition: ColumnElement[bool], batch: int) -> Sweep:

@@ -26,7 +26,7 @@ from sqlalchemy import (
 from bot.domain.text import storable_text
 
 
-class Utc(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """SQLite would drop an offset without converting."""
 
     impl = DateTime
@@ -39,7 +39,7 @@ class Utc(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class Prose(TypeDecorator[str]):
+class StorableText(TypeDecorator[str]):
     """Text from outside, less what PostgreSQL refuses."""
 
     impl = Text
@@ -51,7 +51,7 @@ class Prose(TypeDecorator[str]):
 
 Key = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only INTEGER keys
 Document = JSON(none_as_null=True)
-Ordered = Text().with_variant(Text(collation="C"), "postgresql")  # sorts as Python does
+CollatedText = Text().with_variant(Text(collation="C"), "postgresql")  # sorts as Python does
 
 metadata = MetaData(
     naming_convention={
@@ -71,7 +71,7 @@ jobs = Table(
     "jobs",
     metadata,
     Column("id", Key, primary_key=True),
-    Column("key", Prose, nullable=False, unique=True),  # the delivery's id, for a webhook
+    Column("key", StorableText, nullable=False, unique=True),  # the delivery's id, for a webhook
     Column("kind", Text, nullable=False),
     Column("lane", Text, nullable=False, index=True),
     Column("installation_id", BigInteger, nullable=False),  # 0 for the App's own chores
@@ -80,9 +80,9 @@ jobs = Table(
     Column("state", Text, nullable=False),
     Column("attempt", Integer, nullable=False, default=0),
     Column("failures", Integer, nullable=False, default=0),
-    Column("error", Prose),
-    Column("created_at", Utc, nullable=False),
-    Column("due_at", Utc, nullable=False),  # when it may start, when its lease ends, or when it ended
+    Column("error", StorableText),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("due_at", UtcDateTime, nullable=False),  # when it may start, when its lease ends, or when it ended
     Index(None, "state", "due_at"),
     Index(
         "uq_jobs_running_lane",
@@ -94,18 +94,18 @@ jobs = Table(
     sqlite_autoincrement=True,  # a later job must have a higher id, also after old ones are deleted
 )
 
-repositories = Table(
+repos = Table(
     "repositories",
     metadata,
     Column("id", Key, primary_key=True),
-    Column("name", Prose, nullable=False, unique=True),
+    Column("name", StorableText, nullable=False, unique=True),
     Column("github_id", BigInteger, unique=True),
     Column("installation_id", BigInteger, index=True),
     Column("active", Boolean, nullable=False, default=True),
-    Column("removed_at", Utc),  # when the App was uninstalled from it, which a suspension is not
+    Column("removed_at", UtcDateTime),  # when the App was uninstalled from it, which a suspension is not
     Column("last_good_config", Document),
     Column("decisions", BigInteger, nullable=False, default=0),  # how often learning has objected to a finding
-    Column("lessons_written_at", Utc),  # when the model last decided on its lessons
+    Column("lessons_written_at", UtcDateTime),  # when the model last decided on its lessons
 )
 
 organisations = Table(
@@ -121,18 +121,18 @@ organisations = Table(
 names = Table(
     "names",
     metadata,
-    Column("name", Prose, primary_key=True),  # present or former, in lower case
+    Column("name", StorableText, primary_key=True),  # present or former, in lower case
     _belongs_to("repository_id", "repositories", index=True),
 )
 
 keys = Table(
     "keys",
     metadata,
-    Column("id", Prose, primary_key=True),
+    Column("id", StorableText, primary_key=True),
     _belongs_to("repository_id", "repositories", index=True),
     Column("digest", Text, nullable=False),
-    Column("label", Prose, nullable=False),
-    Column("created_at", Utc, nullable=False),
+    Column("label", StorableText, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
 )
 
 sessions = Table(
@@ -141,8 +141,8 @@ sessions = Table(
     Column("digest", Text, primary_key=True),  # of the cookie
     Column("user_id", BigInteger),  # on GitHub; the admin has none
     Column("contents", Text, nullable=False),  # encrypted with the cookie
-    Column("locked_until", Utc),  # while one request asks GitHub
-    Column("expires_at", Utc, nullable=False),
+    Column("locked_until", UtcDateTime),  # while one request asks GitHub
+    Column("expires_at", UtcDateTime, nullable=False),
 )
 
 pulls = Table(
@@ -151,9 +151,9 @@ pulls = Table(
     Column("id", Key, primary_key=True),
     _belongs_to("repository_id", "repositories"),
     Column("number", Integer, nullable=False),
-    Column("title", Prose, nullable=False, default=""),
-    Column("paused_by", Prose),
-    Column("pause_said_at", Utc),  # of the newest `pause` or `resume`
+    Column("title", StorableText, nullable=False, default=""),
+    Column("paused_by", StorableText),
+    Column("pause_said_at", UtcDateTime),  # of the newest `pause` or `resume`
     Column("sponsored", Boolean, nullable=False, default=False),  # a maintainer asked for its review
     Column("findings_at", Text),  # the commit in which its findings' lines count
     Column("author_id", Text),
@@ -161,7 +161,7 @@ pulls = Table(
     Column("folders", Document),  # likewise, the gates of its folders
     Column("pushers", Document),  # the logins of those who pushed to a skipped author's branch
     Column("recovered", Boolean, nullable=False, server_default=false()),  # its comments hold nothing that is not here
-    Column("closed_at", Utc),
+    Column("closed_at", UtcDateTime),
     Column("expired", Boolean, nullable=False, default=False),  # its code and text have been removed
     UniqueConstraint("repository_id", "number"),
 )
@@ -174,7 +174,7 @@ rounds = Table(
     Column("result_id", Text, nullable=False, unique=True),
     Column("job_id", BigInteger, nullable=False),
     Column("head", Text, nullable=False, index=True),
-    Column("base_branch", Prose, nullable=False),
+    Column("base_branch", StorableText, nullable=False),
     Column("check_run_id", BigInteger),
     Column("report", Document),
     Column("verdict", Text),  # this and the next two repeat the report, for lists and charts
@@ -182,11 +182,11 @@ rounds = Table(
     Column("dollars", Double),
     Column("patches", Document),
     Column("skipped", Text),
-    Column("resume_at", Utc),
+    Column("resume_at", UtcDateTime),
     Column("resumed_in", BigInteger),  # the latest try at the same review, which stands for all in lists and figures
-    Column("created_at", Utc, nullable=False, index=True),
-    Column("finished_at", Utc),
-    Column("account_problem", Prose),
+    Column("created_at", UtcDateTime, nullable=False, index=True),
+    Column("finished_at", UtcDateTime),
+    Column("account_problem", StorableText),
     Index(
         "ix_rounds_halted",
         "pull_id",
@@ -200,10 +200,10 @@ overrides = Table(
     metadata,
     _belongs_to("pull_id", "pulls", primary_key=True),
     Column("head", Text, primary_key=True),
-    Column("login", Prose, nullable=False),
-    Column("reason", Prose, nullable=False),
-    Column("at", Utc),
-    Column("base_branch", Prose),
+    Column("login", StorableText, nullable=False),
+    Column("reason", StorableText, nullable=False),
+    Column("at", UtcDateTime),
+    Column("base_branch", StorableText),
 )
 
 threads = Table(
@@ -216,17 +216,17 @@ threads = Table(
     Column("result_id", Text, nullable=False),
     Column("finding_index", Integer, nullable=False),
     Column("lifecycle", Document, nullable=False, server_default="{}"),  # the rest of its TrackedFinding
-    Column("fixed_at", Utc),
+    Column("fixed_at", UtcDateTime),
     Column("shown", Document),  # the Heading of its comment
     Column("post_id", Text),
-    Column("url", Prose),
+    Column("url", StorableText),
     Column("comment_id", BigInteger),
     Column("node_id", Text),
-    Column("created_at", Utc, nullable=False),
-    Column("poll_at", Utc, index=True),
+    Column("created_at", UtcDateTime, nullable=False),
+    Column("poll_at", UtcDateTime, index=True),
     Column("thread_node_id", Text),  # of GitHub's thread, where `node_id` is of its first comment
     Column("resolver", Document),  # with the next, its Resolution
-    Column("unresolved_at", Utc),
+    Column("unresolved_at", UtcDateTime),
     UniqueConstraint("pull_id", "finding_id"),
 )
 
@@ -235,17 +235,17 @@ opinions = Table(
     metadata,
     _belongs_to("thread_id", "threads", primary_key=True),
     Column("user_id", Text, primary_key=True),
-    Column("login", Prose, nullable=False),
+    Column("login", StorableText, nullable=False),
     Column("reaction", Text),
-    Column("reacted_at", Utc),
+    Column("reacted_at", UtcDateTime),
     Column("command", Text),
     Column("explained", Boolean, nullable=False, server_default=false()),
-    Column("reason", Prose, nullable=False),
-    Column("decided_at", Utc),
-    Column("reopened_at", Utc),
-    Column("liked_at", Utc),
-    Column("last_reply", Prose, nullable=False, default=""),
-    Column("replied_at", Utc),
+    Column("reason", StorableText, nullable=False),
+    Column("decided_at", UtcDateTime),
+    Column("reopened_at", UtcDateTime),
+    Column("liked_at", UtcDateTime),
+    Column("last_reply", StorableText, nullable=False, default=""),
+    Column("replied_at", UtcDateTime),
     Column("statements", Document, nullable=False, server_default="[]"),
     Column("revision", Integer, nullable=False),
 )
@@ -255,7 +255,7 @@ replies = Table(
     metadata,
     _belongs_to("pull_id", "pulls", primary_key=True),
     Column("key", Text, primary_key=True),
-    Column("body", Prose, nullable=False),
+    Column("body", StorableText, nullable=False),
     Column("answers_thread", BigInteger),  # set for an answer by the model, which counts against that thread's cap
     Column("posted", Boolean, nullable=False),
 )
@@ -265,9 +265,9 @@ events = Table(
     metadata,
     Column("id", Key, primary_key=True),
     _belongs_to("repository_id", "repositories"),
-    Column("event_id", Prose, nullable=False),
+    Column("event_id", StorableText, nullable=False),
     Column("type", Text, nullable=False),
-    Column("timestamp", Utc, nullable=False),
+    Column("timestamp", UtcDateTime, nullable=False),
     Column("payload", Document, nullable=False),
     Column("expired", Boolean, nullable=False, default=False),  # its code and text have been removed
     Index(None, "expired", "timestamp"),
@@ -281,8 +281,8 @@ exemptions = Table(
     metadata,
     _belongs_to("repository_id", "repositories", primary_key=True),
     Column("kind", Text, primary_key=True),  # "rule" or "case"
-    Column("subject", Prose, primary_key=True),  # the rule, or the case's id
-    Column("created_at", Utc, nullable=False),
+    Column("subject", StorableText, primary_key=True),  # the rule, or the case's id
+    Column("created_at", UtcDateTime, nullable=False),
 )
 
 lessons = Table(
@@ -300,10 +300,10 @@ def _backlog(name: str) -> Table:
         metadata,
         _belongs_to("repository_id", "repositories", primary_key=True),
         Column("votes", BigInteger, nullable=False),  # how many the model has yet to read
-        Column("first_vote_at", Utc, nullable=False),
-        Column("last_vote_at", Utc, nullable=False),
+        Column("first_vote_at", UtcDateTime, nullable=False),
+        Column("last_vote_at", UtcDateTime, nullable=False),
         Column("attempts", Integer, nullable=False, default=0),
-        Column("retry_at", Utc),
+        Column("retry_at", UtcDateTime),
     )
 
 
@@ -317,10 +317,10 @@ silenced = Table(
     Column("lesson_id", Text, primary_key=True),
     Column("origin", Text, primary_key=True),  # the pull request as "#12", or else the review's result_id
     Column("finding_id", Text, primary_key=True),
-    Column("title", Prose, nullable=False),
-    Column("file", Prose, nullable=False),
+    Column("title", StorableText, nullable=False),
+    Column("file", StorableText, nullable=False),
     Column("pull", Integer),
-    Column("silenced_at", Utc, nullable=False),
+    Column("silenced_at", UtcDateTime, nullable=False),
 )
 
 # The next three are derived from the events.
@@ -329,13 +329,13 @@ cases = Table(
     "cases",
     metadata,
     _belongs_to("repository_id", "repositories", primary_key=True),
-    Column("result_id", Ordered, primary_key=True),
+    Column("result_id", CollatedText, primary_key=True),
     Column("finding_index", Integer, primary_key=True),
     Column("arrivals", Integer, nullable=False),  # how many findings have claimed this index
-    Column("rule_id", Ordered, nullable=False),
-    Column("updated_at", Utc, nullable=False),
-    Column("rated_at", Utc),
-    Column("found_at", Utc, index=True),  # this and the next two repeat the document, for charts
+    Column("rule_id", CollatedText, nullable=False),
+    Column("updated_at", UtcDateTime, nullable=False),
+    Column("rated_at", UtcDateTime),
+    Column("found_at", UtcDateTime, index=True),  # this and the next two repeat the document, for charts
     Column("useful", Boolean),
     Column("outcome", Text),
     Column("document", Document, nullable=False),
@@ -346,10 +346,10 @@ recent_cases = Table(
     "recent_cases",
     metadata,
     _belongs_to("repository_id", "repositories", primary_key=True),
-    Column("rule_id", Ordered, primary_key=True),
-    Column("result_id", Ordered, primary_key=True),
+    Column("rule_id", CollatedText, primary_key=True),
+    Column("result_id", CollatedText, primary_key=True),
     Column("finding_index", Integer, primary_key=True),
-    Column("rated_at", Utc, nullable=False),
+    Column("rated_at", UtcDateTime, nullable=False),
     Column("file_type", Text, nullable=False),
     Column("has_message", Boolean, nullable=False),
     Index("ix_recent_cases_rated", "repository_id", "rated_at", "result_id", "finding_index"),
@@ -359,7 +359,7 @@ profiles = Table(
     "profiles",
     metadata,
     _belongs_to("repository_id", "repositories", primary_key=True),
-    Column("rule_id", Ordered, primary_key=True),
+    Column("rule_id", CollatedText, primary_key=True),
     Column("findings", BigInteger, nullable=False),
     Column("useful", BigInteger, nullable=False),
     Column("noise", BigInteger, nullable=False),
@@ -368,7 +368,7 @@ profiles = Table(
     Column("useful_confidence", BigInteger, nullable=False),
     Column("noise_confidence", BigInteger, nullable=False),
     Column("suppress_below", Double, nullable=False),
-    Column("last_updated", Utc, nullable=False),
+    Column("last_updated", UtcDateTime, nullable=False),
 )
 
 maintainer_comments = Table(
@@ -377,17 +377,17 @@ maintainer_comments = Table(
     _belongs_to("repository_id", "repositories", primary_key=True),
     Column("id", BigInteger, primary_key=True, autoincrement=False),  # GitHub's
     Column("document", Document),  # null once it is deleted
-    Column("written_at", Utc, nullable=False),  # or last edited
+    Column("written_at", UtcDateTime, nullable=False),  # or last edited
 )
 
 house_rules = Table(
     "house_rules",
     metadata,
     _belongs_to("repository_id", "repositories", primary_key=True),
-    Column("id", Prose, primary_key=True),  # the exemplar's
+    Column("id", StorableText, primary_key=True),  # the exemplar's
     Column("state", Text, nullable=False),
     Column("document", Document, nullable=False),
-    Column("updated_at", Utc, nullable=False),
+    Column("updated_at", UtcDateTime, nullable=False),
 )
 
 write_buckets = Table(
@@ -408,7 +408,7 @@ spending = Table(
     Column("dollars", Double, nullable=False),
     Column("outsider", Boolean, nullable=False),
     Column("settled", Boolean, nullable=False),  # until then, `dollars` is the most that the call can cost
-    Column("created_at", Utc, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False),
     Index(None, "repository_id", "created_at"),
 )
 
@@ -436,23 +436,23 @@ rate_limits = Table(
     Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
     Column("resource", Text, primary_key=True),  # "core" or "graphql"
     Column("remaining", BigInteger, nullable=False),
-    Column("seen_at", Utc, nullable=False),
+    Column("seen_at", UtcDateTime, nullable=False),
 )
 
 refusals = Table(
     "refusals",
     metadata,
     Column("installation_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("until", Utc, nullable=False),  # GitHub wants no request before then
+    Column("until", UtcDateTime, nullable=False),  # GitHub wants no request before then
 )
 
 missed_deliveries = Table(
     "missed_deliveries",
     metadata,
-    Column("guid", Prose, primary_key=True),
+    Column("guid", StorableText, primary_key=True),
     Column("attempt_id", BigInteger, nullable=False),
     Column("event", Text, nullable=False),
-    Column("delivered_at", Utc, nullable=False),
+    Column("delivered_at", UtcDateTime, nullable=False),
     Column("failures", Integer, nullable=False),
     Column("settled", Boolean, nullable=False, default=False),  # replayed, or found to need no replay
 )
@@ -461,22 +461,22 @@ delivery_log = Table(
     "delivery_log",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),  # there is one row
-    Column("unread_from", Utc, nullable=False),
+    Column("unread_from", UtcDateTime, nullable=False),
 )
 
 webhook_health = Table(
     "webhook_health",
     metadata,
     Column("arrived", Boolean, primary_key=True),  # a row for the newest webhook that did, and one that did not
-    Column("at", Utc, nullable=False),
+    Column("at", UtcDateTime, nullable=False),
     Column("status_code", Integer, nullable=False),
 )
 
 workers = Table(
     "workers",
     metadata,
-    Column("id", Prose, primary_key=True),
-    Column("alive_until", Utc, nullable=False),
+    Column("id", StorableText, primary_key=True),
+    Column("alive_until", UtcDateTime, nullable=False),
     Column("fingerprints", JSON(none_as_null=True)),  # of the keys that it uses, by setting
 )
 
@@ -484,6 +484,6 @@ counters = Table(
     "counters",
     metadata,
     Column("name", Text, primary_key=True),
-    Column("labels", Prose, primary_key=True),  # a JSON list of their values
+    Column("labels", StorableText, primary_key=True),  # a JSON list of their values
     Column("value", Double, nullable=False),
 )

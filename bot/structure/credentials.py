@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from bot.changes.change import Change
-from bot.changes.notebook import is_notebook
+from bot.changes.change import Change, read_each
+from bot.changes.content import is_notebook
 from bot.changes.snapshot import Snapshot, decode, split_lines
 from bot.domain.gitignore import matches
 from bot.domain.text import decode_text
-from bot.structure.paths import Role, is_test, role_of
-from bot.structure.reading import read_each
+from bot.structure.paths import FileRole, is_test, role_of
 from bot.structure.secrets import find_secrets, mask
 
 MAX_QUOTE_CHARS = 300
@@ -23,7 +22,7 @@ _EXAMPLE = re.compile(r"(?:^|[/_.-])(?:examples?|samples?|template|dist|docs?|do
 
 
 @dataclass(frozen=True)
-class Credential:
+class AddedCredential:
     path: str
     line: int
     kind: str
@@ -32,7 +31,7 @@ class Credential:
     pieces: tuple[str, ...] = field(repr=False)
 
 
-def added_credentials(change: Change, ignore: Sequence[str]) -> list[Credential]:
+def added_credentials(change: Change, ignore: Sequence[str]) -> list[AddedCredential]:
     """At each place where one stands. Lock files and generated files are searched too, since they leak as well.
 
     One that the changed files held before was only moved. In an ignored file or a fixture it does not count.
@@ -56,7 +55,7 @@ def _texts(snapshot: Snapshot, paths: Sequence[str]) -> Iterator[tuple[str, str]
     return ((path, decode(content)) for path, content in read_each(snapshot, paths) if content)
 
 
-def _in_outputs(head: Snapshot, path: str) -> Iterator[Credential]:
+def _in_outputs(head: Snapshot, path: str) -> Iterator[AddedCredential]:
     """A review counts only the lines of a notebook's cells, so each is placed on the cell that printed it."""
     if (view := head.view(path)) and (lines := view.file_lines):
         for each in credentials_in(path, _whole_notebook(head, path)):
@@ -67,11 +66,11 @@ def _whole_notebook(snapshot: Snapshot, path: str) -> str:
     return _PICTURE.sub("", decode_text(snapshot.stored(path) or b""))
 
 
-def credentials_in(path: str, text: str) -> Iterator[Credential]:
+def credentials_in(path: str, text: str) -> Iterator[AddedCredential]:
     """In documentation and examples, only what has a provider's format counts."""
-    explains = role_of(path) is Role.PROSE or _EXAMPLE.search(path.lower())
+    explains = role_of(path) is FileRole.PROSE or _EXAMPLE.search(path.lower())
     if secrets := [each for each in find_secrets(text, path) if each.plausible and not (each.generic and explains)]:
         breaks, lines = [match.start() for match in re.finditer("\n", text)], split_lines(mask(text, path))
         for secret in secrets:
             index = bisect_right(breaks, secret.spans[0][0])
-            yield Credential(path, index + 1, secret.kind, lines[index][:MAX_QUOTE_CHARS], secret.pieces(text))
+            yield AddedCredential(path, index + 1, secret.kind, lines[index][:MAX_QUOTE_CHARS], secret.pieces(text))

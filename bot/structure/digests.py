@@ -1,26 +1,72 @@
-"""Addresses of the code that other code rests on, and digests by which to tell later that it has changed.
+"""Finds the definitions that changed code uses, and hashes them, to tell later whether they have changed.
 
 An address is a path, for a whole file, or `path//Owner.name` for a definition. No path in git has two slashes in a row.
 """
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import chain
 
+from bot.changes.change import FileChange, read_each, within_budget
 from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode
-from bot.structure.context.names import is_distinctive, is_ubiquitous
-from bot.structure.context.viewpoint import Viewpoint, modules_in
-from bot.structure.excerpt import Excerpt
 from bot.structure.languages import UNKNOWN, language_of
-from bot.structure.outline import Definition
+from bot.structure.outline import Definition, Excerpt
 from bot.structure.paths import is_source, is_test
-from bot.structure.reading import read_each, within
-from bot.structure.source import Reference, Source
+from bot.structure.related.name_resolver import NameResolver, imported_names, modules_in
+from bot.structure.related.names import is_distinctive, is_ubiquitous
+from bot.structure.related.statements import statement_at
+from bot.structure.source import NameReference, SourceFile
 from bot.structure.symbols import definition_excerpt, definition_odds
+
+_ALIAS = re.compile(r"\b(\w+) as (\w+)")
+_ASSIGNED = re.compile(r"\b(\w+)(?:, \w+)? :?= ")
+
+
+def names_used(head: Snapshot, files: Sequence[FileChange]) -> dict[str, set[str]]:
+    """By path. Only source has names: a word in prose, data or configuration refers to no definition."""
+    edited = {file.path: file for file in files if file.hunks and is_source(file.path)}
+    return {path: _names(SourceFile(path, content or b""), edited[path]) for path, content in read_each(head, edited)}
+
+
+def _names(source: SourceFile, file: FileChange) -> set[str]:
+    references = [it for line in _edited_statements(source, file) for it in source.references_on(line)]
+    names = {it.name for it in references} - _variables(source, references)
+    aliases = (found for line in source.import_lines for found in _ALIAS.findall(source.code_line(line)))
+    return names | {name for name, alias in aliases if alias in names}
+
+
+def _variables(source: SourceFile, references: Sequence[NameReference]) -> set[str]:
+    """Plain words that are very short, or that the file assigns to. Such words are everywhere, and slow a search."""
+    assigned = set(_ASSIGNED.findall(source.code))
+    plain = {it.name for it in references if it.name.islower() and (len(it.name) <= 3 or it.name in assigned)}
+    reached = {it.name for it in references if it.called or it.qualifier is not None}
+    return plain - reached - source.by_name.keys() - {name for name, _ in imported_names(source)}
+
+
+def _edited_statements(source: SourceFile, file: FileChange) -> set[int]:
+    """Their lines at head. The name of a call may be well above the argument that was added or removed."""
+    lines = {line.new for line in file.added if line.new}
+    for line, is_cut in _edit_starts(file):
+        start, end = statement_at(source, line)
+        if not is_cut or start < line:
+            lines.update(range(start, end + 1))
+    return lines
+
+
+def _edit_starts(file: FileChange) -> Iterator[tuple[int, bool]]:
+    """The line at which each run of added lines begins, or else the one that follows removed lines."""
+    for hunk in file.hunks:
+        for above, line in zip((None, *hunk.lines), hunk.lines, strict=False):
+            if line.new and line.added and not (above and above.added):
+                yield line.new, False
+            elif line.new and above and above.removed:
+                yield line.new, True
+
 
 MAX_NAMES = 2_000
 MAX_FILES_READ_PER_NAME = 20
@@ -38,13 +84,15 @@ def definitions_named(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[s
     is given whole.
     """
     lookups = list(_lookups(snapshot, names_by_path))
-    names = sorted({it.name for it in lookups if not it.stays_home}, key=lambda name: (not is_distinctive(name), name))
+    names = sorted(
+        {it.name for it in lookups if not it.is_file_local}, key=lambda name: (not is_distinctive(name), name)
+    )
     mentions = snapshot.files_mentioning(names[:MAX_NAMES]) if names else {}
-    likely = _likely_homes(snapshot, lookups, mentions)
+    likely = _defining_files(snapshot, lookups, mentions)
     parsed = [path for path in likely if path in names_by_path]
-    parsed += within(snapshot, (path for path in likely if path not in names_by_path), MAX_BYTES_PARSED)
+    parsed += within_budget(snapshot, (path for path in likely if path not in names_by_path), MAX_BYTES_PARSED)
     for path, content in read_each(snapshot, parsed):
-        source = Source(path, content or b"")
+        source = SourceFile(path, content or b"")
         for lookup in likely.pop(path):
             lookup.found += ((path, definition) for definition in source.by_name.get(lookup.name, ()))
 
@@ -84,13 +132,13 @@ def title_of(address: str) -> str:
     return address.partition(_SEPARATOR)[2]
 
 
-def _definitions_at(snapshot: Snapshot, addresses: Iterable[str]) -> Iterator[tuple[str, Source, list[Definition]]]:
+def _definitions_at(snapshot: Snapshot, addresses: Iterable[str]) -> Iterator[tuple[str, SourceFile, list[Definition]]]:
     """Overloads share an address."""
     by_path = defaultdict(list)
     for address in filter(title_of, addresses):
         by_path[path_of(address)].append(address)
     for path, content in read_each(snapshot, by_path):
-        source = Source(path, content or b"")
+        source = SourceFile(path, content or b"")
         by_title = defaultdict(list)
         for definition in source.outline.definitions:
             by_title[definition.title].append(definition)
@@ -98,16 +146,16 @@ def _definitions_at(snapshot: Snapshot, addresses: Iterable[str]) -> Iterator[tu
 
 
 @dataclass(eq=False)
-class _Lookup:
+class _NameLookup:
     """One name, as one file uses it."""
 
     name: str
-    view: Viewpoint
-    references: Sequence[Reference]
+    view: NameResolver
+    references: Sequence[NameReference]
     found: list[tuple[str, Definition]] = field(default_factory=list)
 
     @cached_property
-    def stays_home(self) -> bool:
+    def is_file_local(self) -> bool:
         """Whether only the file itself can define it."""
         view, own = self.view, self.view.defined.get(self.name, ())
         if not self.references:
@@ -126,7 +174,7 @@ class _Lookup:
         for meant in map(self._meant_by, self.references) if self.references else [self._nearest()]:
             yield from (f"{path}{_SEPARATOR}{it.title}" for path, it in meant[:MAX_DEFINITIONS_PER_NAME])
 
-    def _meant_by(self, reference: Reference) -> list[tuple[str, Definition]]:
+    def _meant_by(self, reference: NameReference) -> list[tuple[str, Definition]]:
         """The certain meanings, or else the possible. An object of unknown type may have any near member."""
         spread = len({path for path, _ in self.found})
         links = {it: self.view.link(reference, *it, spread) for it in self.found}
@@ -140,34 +188,34 @@ class _Lookup:
         return [it for it in ranked if self.view.nearness(it[0]) >= _NEAR] or ranked
 
 
-def _lookups(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[str]]) -> Iterator[_Lookup]:
+def _lookups(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[str]]) -> Iterator[_NameLookup]:
     modules = modules_in(snapshot.entries)
-    sources = (Source(path, content or b"") for path, content in read_each(snapshot, names_by_path))
-    absent = (Source(path, b"") for path in names_by_path if path not in snapshot.entries)
+    sources = (SourceFile(path, content or b"") for path, content in read_each(snapshot, names_by_path))
+    absent = (SourceFile(path, b"") for path in names_by_path if path not in snapshot.entries)
     for source in chain(sources, absent):
-        view = Viewpoint(source)
+        view = NameResolver(source)
         for name in sorted(set(names_by_path[source.path])):
             uses = source.references(name) if is_source(source.path) else ()
             references = list(dict.fromkeys(it._replace(line=0) for it in uses))
-            ours = [it for it in references if view.may_be_ours(it, modules)]
+            ours = [it for it in references if view.may_be_in_repository(it, modules)]
             if ours or not references:
-                yield _Lookup(name, view, ours)
+                yield _NameLookup(name, view, ours)
 
 
-def _likely_homes(
-    snapshot: Snapshot, lookups: Sequence[_Lookup], mentions: Mapping[str, set[str]]
-) -> dict[str, list[_Lookup]]:
+def _defining_files(
+    snapshot: Snapshot, lookups: Sequence[_NameLookup], mentions: Mapping[str, set[str]]
+) -> dict[str, list[_NameLookup]]:
     """The files that seem to define each name, by their paths and then by their text. The likeliest come first."""
     sources = cache(lambda name: sorted(filter(is_source, mentions.get(name, ()))))
-    shortlists = {it: {} if it.stays_home else _shortlist(it, sources(it.name)) for it in lookups}
+    shortlists = {it: {} if it.is_file_local else _shortlist(it, sources(it.name)) for it in lookups}
     asked = _by_file(shortlists)
     odds: dict[tuple[str, str], int] = {}
-    for path, content in read_each(snapshot, within(snapshot, asked, MAX_BYTES_READ)):
+    for path, content in read_each(snapshot, within_budget(snapshot, asked, MAX_BYTES_READ)):
         if content and not is_binary(content):
             text = decode(content)
             odds |= {(path, name): definition_odds(text, name) for name in {it.name for it in asked[path]}}
 
-    def homes(lookup: _Lookup) -> list[str]:
+    def homes(lookup: _NameLookup) -> list[str]:
         chances = {path: odds.get((path, lookup.name), 0) * nearness for path, nearness in shortlists[lookup].items()}
         others = sorted(filter(chances.__getitem__, chances), key=lambda path: -chances[path])
         own = [lookup.view.path] if lookup.name in lookup.view.defined else []
@@ -176,15 +224,15 @@ def _likely_homes(
     return _by_file({lookup: homes(lookup) for lookup in lookups})
 
 
-def _shortlist(lookup: _Lookup, paths: Iterable[str]) -> dict[str, float]:
+def _shortlist(lookup: _NameLookup, paths: Iterable[str]) -> dict[str, float]:
     possible = (path for path in paths if path != lookup.view.path and lookup.may_be_in(path))
     return lookup.view.nearest(possible, MAX_FILES_READ_PER_NAME)
 
 
-def _by_file(ranked: Mapping[_Lookup, Iterable[str]]) -> dict[str, list[_Lookup]]:
+def _by_file(ranked: Mapping[_NameLookup, Iterable[str]]) -> dict[str, list[_NameLookup]]:
     """Every lookup's first choice comes before any second choice."""
     choices = [(rank, path, lookup) for lookup, paths in ranked.items() for rank, path in enumerate(paths)]
-    files: dict[str, list[_Lookup]] = {}
+    files: dict[str, list[_NameLookup]] = {}
     for _, path, lookup in sorted(choices, key=lambda choice: choice[0]):
         files.setdefault(path, []).append(lookup)
     return files

@@ -6,44 +6,45 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bot.structure.outline import Definition, Import, Outline, Scope, Sort, Tangle
+from bot.structure.outline import CognitiveComplexity, Definition, DefinitionKind, DefinitionScope, Import, Outline
 
 _MODIFIERS = r"(?:[@\w]+(?:\([\w ]*\))? +){0,5}?"
 _DEFINITIONS = (
-    (Sort.FUNCTION, _MODIFIERS + r"(?:defp?|defn|fn|fun|func|function|sub|proc|rpc) +(?:\(.*?\) *|<.*?> *)?([\w.:-]+)"),
-    (Sort.TYPE, _MODIFIERS + r"(?:class|struct|enum|interface|trait|object|protocol|type|message|contract) +(\w+) *"
-     r"(?:$|[({:<=\[]|struct|interface|extends|implements|with|is )"),
-    (Sort.TYPE, r"(?:defmodule|module) +([\w.]+)"),
-    (Sort.FUNCTION, r"(?i:create +(?:or +replace +)?(?:function|procedure)) +([\w.]+)"),
-    (Sort.TYPE, r"(?i:create +(?:or +replace +)?(?:table|view|type) +(?:if +not +exists +)?)([\w.]+)"),
-    (Sort.FUNCTION, r"([\w.]+) *(?:<-|=) *function\b"),
-    (Sort.FUNCTION, r"(?:[\w<>?*\[\]]+ +){0,4}(?!(?:if|for|while|switch|catch|when)\b)"
+    (DefinitionKind.FUNCTION, _MODIFIERS + r"(?:defp?|defn|fn|fun|func|function|sub|proc|rpc) +"
+     r"(?:\(.*?\) *|<.*?> *)?([\w.:-]+)"),
+    (DefinitionKind.TYPE, _MODIFIERS + r"(?:class|struct|enum|interface|trait|object|protocol|type|message|contract)"
+     r" +(\w+) *(?:$|[({:<=\[]|struct|interface|extends|implements|with|is )"),
+    (DefinitionKind.TYPE, r"(?:defmodule|module) +([\w.]+)"),
+    (DefinitionKind.FUNCTION, r"(?i:create +(?:or +replace +)?(?:function|procedure)) +([\w.]+)"),
+    (DefinitionKind.TYPE, r"(?i:create +(?:or +replace +)?(?:table|view|type) +(?:if +not +exists +)?)([\w.]+)"),
+    (DefinitionKind.FUNCTION, r"([\w.]+) *(?:<-|=) *function\b"),
+    (DefinitionKind.FUNCTION, r"(?:[\w<>?*\[\]]+ +){0,4}(?!(?:if|for|while|switch|catch|when)\b)"
      r"(\w+)\([^(){};]*\) *(?:async *)?\{"),
-    (Sort.CONSTANT, _MODIFIERS + r"(?:(?:const|val|let|var) +(?!val )(\w+) *[:=]|([A-Z][A-Z0-9_]+) *=)"),
+    (DefinitionKind.CONSTANT, _MODIFIERS + r"(?:(?:const|val|let|var) +(?!val )(\w+) *[:=]|([A-Z][A-Z0-9_]+) *=)"),
 )  # fmt: skip
 _IMPORT = re.compile(r"(?:from +(\S+) +import\b|(?:import|use|using|require|source|open|# *include|#import) +(.+))")
 _BRANCH = re.compile(r"(?:if|unless|for|foreach|while|until|switch|when|match|case|catch|except|guard)\b")
 _STEP = re.compile(r"&&|\|\||\b(?:and|or|elif|elsif|elseif|else if)\b")
 _CLOSER = re.compile(r"[)\]}]|end\b")
-_LONGEST_LINE = 400
+_MAX_LINE_BYTES = 400
 
 
-class _Line(NamedTuple):
+class _CodeLine(NamedTuple):
     number: int
     indent: int
     text: str
 
 
-def scan(content: bytes, comment_marks: Sequence[str]) -> Outline:
+def outline_by_indentation(content: bytes, comment_marks: Sequence[str]) -> Outline:
     comments = array("I")
     code = list(_code_lines(content, tuple(mark.encode() for mark in comment_marks), comments))
     definitions = tuple(_definitions(code, _block_ends(code)))
     found = ((line.number, _IMPORT.match(line.text)) for line in code)
     imports = tuple(Import((it[1] or it[2]).strip("\"'<>; "), number, number) for number, it in found if it)
-    return Outline(definitions, imports, _worst_tangle(code, definitions), comments, strings=())
+    return Outline(definitions, imports, _highest_complexity(code, definitions), comments, strings=())
 
 
-def _code_lines(content: bytes, marks: tuple[bytes, ...], comments: "array[int]") -> Iterator[_Line]:
+def _code_lines(content: bytes, marks: tuple[bytes, ...], comments: "array[int]") -> Iterator[_CodeLine]:
     """Yields the lines that hold code, and adds the offsets of the rest to `comments`."""
     offset, in_block = 0, False
     for number, line in enumerate(content.split(b"\n"), 1):
@@ -57,15 +58,15 @@ def _code_lines(content: bytes, marks: tuple[bytes, ...], comments: "array[int]"
             length = len(text)
         if length:
             comments.extend((offset + indent, offset + indent + length))
-        if rest := text[length : length + _LONGEST_LINE].strip():
-            yield _Line(number, indent, rest.decode(errors="replace"))
+        if rest := text[length : length + _MAX_LINE_BYTES].strip():
+            yield _CodeLine(number, indent, rest.decode(errors="replace"))
         offset += len(line) + 1
 
 
-def _block_ends(code: Sequence[_Line]) -> dict[int, int]:
+def _block_ends(code: Sequence[_CodeLine]) -> dict[int, int]:
     """The last line of the block that each line opens: what is indented below it, and its closing bracket."""
     ends: dict[int, int] = {}
-    opened: list[_Line] = []
+    opened: list[_CodeLine] = []
     previous = 0
     for line in code:
         continues = line.text == "{" or _CLOSER.match(line.text) is not None
@@ -77,7 +78,7 @@ def _block_ends(code: Sequence[_Line]) -> dict[int, int]:
     return ends | {line.number: previous for line in opened}
 
 
-def _definitions(code: Sequence[_Line], ends: dict[int, int]) -> Iterator[Definition]:
+def _definitions(code: Sequence[_CodeLine], ends: dict[int, int]) -> Iterator[Definition]:
     patterns = [(sort, re.compile(pattern)) for sort, pattern in _DEFINITIONS]
     enclosing: list[Definition] = []
     for number, _, text in code:
@@ -87,16 +88,22 @@ def _definitions(code: Sequence[_Line], ends: dict[int, int]) -> Iterator[Defini
         while enclosing and enclosing[-1].end < number:
             enclosing.pop()
         parent = enclosing[-1] if enclosing else None
-        scope = Scope.MODULE if not parent else Scope.MEMBER if parent.sort is Sort.TYPE else Scope.LOCAL
+        scope = (
+            DefinitionScope.MODULE
+            if not parent
+            else DefinitionScope.MEMBER
+            if parent.sort is DefinitionKind.TYPE
+            else DefinitionScope.LOCAL
+        )
         name = re.split(r"[.:]", (found[1] or found[2]).rstrip(".:"))[-1]
-        if name and not (scope is Scope.LOCAL and sort is Sort.CONSTANT):
-            owner = parent.name if parent and scope is Scope.MEMBER else ""
+        if name and not (scope is DefinitionScope.LOCAL and sort is DefinitionKind.CONSTANT):
+            owner = parent.name if parent and scope is DefinitionScope.MEMBER else ""
             enclosing.append(Definition(name, sort, scope, owner, number, number, ends[number]))
             yield enclosing[-1]
 
 
-def _worst_tangle(code: Sequence[_Line], definitions: Sequence[Definition]) -> Tangle:
-    functions = {it.line: it for it in definitions if it.sort is Sort.FUNCTION}
+def _highest_complexity(code: Sequence[_CodeLine], definitions: Sequence[Definition]) -> CognitiveComplexity:
+    functions = {it.line: it for it in definitions if it.sort is DefinitionKind.FUNCTION}
     weights: Counter[tuple[int, str]] = Counter()
     enclosing: list[tuple[int, tuple[int, str], int]] = []  # its indent, whose it is, the depth inside it
     for number, indent, text in code:
@@ -111,4 +118,6 @@ def _worst_tangle(code: Sequence[_Line], definitions: Sequence[Definition]) -> T
         if _BRANCH.match(text):
             weights[function] += 1 + depth
             enclosing.append((indent, function, depth + 1))
-    return max((Tangle(weight, *function) for function, weight in weights.items()), default=Tangle())
+    return max(
+        (CognitiveComplexity(weight, *function) for function, weight in weights.items()), default=CognitiveComplexity()
+    )

@@ -1,18 +1,18 @@
-"""What is kept of a file once it has been parsed: small values, never the tree."""
+"""The small values that describe code: a parsed file's outline, never its tree, and excerpts for the model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 
-class Sort(StrEnum):
+class DefinitionKind(StrEnum):
     FUNCTION = "function"
     TYPE = "type"
     CONSTANT = "constant"
     FIELD = "field"
 
 
-class Scope(Enum):
+class DefinitionScope(Enum):
     MODULE = auto()
     MEMBER = auto()  # reached through an object or a type
     LOCAL = auto()  # inside a function
@@ -21,8 +21,8 @@ class Scope(Enum):
 @dataclass(frozen=True, slots=True)
 class Definition:
     name: str
-    sort: Sort
-    scope: Scope
+    sort: DefinitionKind
+    scope: DefinitionScope
     owner: str
     """The type that it belongs to, if any."""
     start: int
@@ -48,7 +48,7 @@ class Import:
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Tangle:
+class CognitiveComplexity:
     """How hard one function is to follow: each branch counts 1 plus its depth, each further condition 1."""
 
     weight: int = 0
@@ -62,8 +62,19 @@ class Outline:
     definitions: tuple[Definition, ...]
     """Outer ones come before those inside them."""
     imports: tuple[Import, ...]
-    tangle: Tangle
+    cognitive_complexity: CognitiveComplexity
     """Of the most tangled function."""
     comments: Sequence[int]
     """Byte offsets: the start and end of one comment, then of the next."""
     strings: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    path: str
+    start: int
+    end: int
+    """The last line, inclusive."""
+    lines: tuple[str, ...]
+    why: str
+    """A short phrase, such as "calls parse". It holds names from the code, so it is as untrusted as the lines."""

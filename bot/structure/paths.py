@@ -6,7 +6,7 @@ from enum import Enum, auto
 from bot.structure.languages import UNKNOWN, language_of, suffix_of
 
 
-class Role(Enum):
+class FileRole(Enum):
     SOURCE = auto()
     BUILD = auto()  # not a program, but it decides what runs: a manifest, a workflow, a Dockerfile
     PROSE = auto()
@@ -32,19 +32,19 @@ _TEST = re.compile(
 )
 
 
-def role_of(path: str) -> Role:
+def role_of(path: str) -> FileRole:
     if language_of(path) is not UNKNOWN:
-        return Role.SOURCE
+        return FileRole.SOURCE
     if _BUILD.search(path):
-        return Role.BUILD
+        return FileRole.BUILD
     if _PROSE.search(path.lower()):
-        return Role.PROSE
-    return Role.DATA if _DATA.fullmatch(suffix_of(path)) else Role.OTHER
+        return FileRole.PROSE
+    return FileRole.DATA if _DATA.fullmatch(suffix_of(path)) else FileRole.OTHER
 
 
 def is_source(path: str) -> bool:
     """Whether it is in a programming language. Tests are source too."""
-    return role_of(path) is Role.SOURCE
+    return role_of(path) is FileRole.SOURCE
 
 
 def is_test(path: str) -> bool:

@@ -1,7 +1,8 @@
 """Finds credentials in text, and masks them.
 
 Kingfisher's rules know the providers' formats. Only its scanner is used, which never touches the network. It has no
-rule for a value that only its name gives away, so that one is here.
+rule for a value that only its name gives away, so that one is here. A password that looks like a word is masked but is
+no finding, since only its context says whether it is real. That is the model's to judge.
 """
 
 import re
@@ -13,11 +14,66 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.domain.redaction import REDACTED, Span, is_template, replace_spans, shapes_in
-from bot.structure.passwords import plain_passwords
-from bot.structure.paths import Role, role_of
+from bot.structure.paths import FileRole, role_of
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
+
+_NAME = r"""(?:pass(?:word|wd|phrase)|(?<![a-z])pwd
+    |(?:(?<![\w.-])|(?:db|smtp|mail|user|admin|root|sql|redis|pg|ftp|ssh|auth)[_.-]?)pass
+    |(?:(?<![\w-])|(?:client|app|api|jwt|session|cookie|signing|webhook)[_.-]?)secret
+    |(?:api|secret|signing|encryption|master)[_.-]?key|(?:api|access|auth|bot)[_.-]?token)"""
+# After `"password="`, a quote ends a string. What follows is code, which opens with a sign or holds one of these.
+_VALUE = r"""(?P<value>[\w!@#*][^"'`\n(){}\[\];|\\]{3,199}+)"""
+_LITERAL = rf"""[b@]?(?P<quote>["'`]){_VALUE}\\?(?P=quote)"""
+_BARE = r"""(?P<value>\w[^\s"'`(){}\[\]<>;,|&\\]{3,199}+)"""
+_STRING = r"""["'][^"'\n]{0,200}+["']"""
+_ARGUMENT = rf"""(?:{_STRING}|[\w$.]{{1,80}}+),\ ?"""
+_FLAGS = re.IGNORECASE | re.VERBOSE
+
+_PASSWORD_PATTERNS = [
+    re.compile(pattern, _FLAGS)
+    for pattern in (
+        rf"""{_NAME}(?:["']?\]?\ {{0,40}}(?::\ ?[&\w]{{1,12}}\ ?=(?=\ )|:=|=>|[!=]?==?)|["']?:)\ {{0,40}}{_LITERAL}""",
+        rf"""(?:env|get|fetch|define|put|property|default)\(["'][\w.-]{{0,60}}?{_NAME}["'],\ ?{_LITERAL}""",
+        # The last argument of a call that signs in, after the user's name.
+        rf"""(?:(?:login|auth|authenticate|credentials?)\ ?=?\ ?\(|(?:\bconnect|getConnection)\({_ARGUMENT})
+            {_STRING},\ ?{_LITERAL}\)""",
+        rf"""{_NAME}(?-i:(?<=[A-Z]))={_BARE}(?=\s|\Z)""",  # a variable of the environment
+        rf"""(?:(?<=\w;)(?:password|pwd)|--password)={_BARE}(?=[\s;"']|\Z)""",  # a connection string, a command
+        rf"""<{_NAME}>{_BARE}</""",
+    )
+]
+_PASSWORD_SETTING = re.compile(
+    rf"""{_NAME}\ {{0,40}}[:=]\ {{0,40}}{_BARE}(?=\ {{1,40}}\#|\ {{0,40}}\r?$)""", _FLAGS | re.M
+)
+_SETTINGS_FILE = re.compile(r"\.(?:ya?ml|ini|cfg|cnf|conf|properties|npmrc|pypirc|env(?:\.[\w-]+)?)\Z", re.IGNORECASE)
+_PASSWORD_HINT = re.compile(r"pass|pwd|secret|key|token|login|auth|credential|connect")
+
+_TYPE = re.compile(
+    r"true|false|null|none|undefined|required|optional|string|text|boolean|hashed|hidden|inherit|\w+:.*|\d+\.\d+\.\d.*",
+    re.IGNORECASE,
+)
+_NAMES_ITSELF = re.compile(r"(?i:(?<![a-z])(?:pass|pwd|secret|key|token))|Pass|Secret|Key|Token")
+_PATH = re.compile(r"[a-z_]+(?:[./][A-Za-z_-]+)+|[a-z_]+(?:/[\w-]+){2,}")
+
+
+def plain_passwords(text: str, path: str = "") -> Iterator[Span]:
+    """Without the labels, messages and types that forms and schemas put under the same names."""
+    if not _PASSWORD_HINT.search(text.lower()):
+        return
+    for pattern in (*_PASSWORD_PATTERNS, _PASSWORD_SETTING) if _SETTINGS_FILE.search(path) else _PASSWORD_PATTERNS:
+        for match in pattern.finditer(text):
+            if not _is_label(match["value"], in_table=":" in text[match.start() : match.start("value")]):
+                yield match.span("value")
+
+
+def _is_label(value: str, in_table: bool) -> bool:
+    if " " in value:  # a sentence for people, unless it is a passphrase
+        return in_table or not re.fullmatch(r"[a-z0-9]+(?: [a-z0-9]+)+", value) or bool(_NAMES_ITSELF.search(value))
+    is_name = re.fullmatch(r"[A-Za-z_.:-]+", value) and _NAMES_ITSELF.search(value)
+    return bool(is_name or _TYPE.fullmatch(value) or _PATH.fullmatch(value)) or not value.isascii()
+
 
 MIN_TOKEN_CHARS = 16
 MIN_PASSWORD_CHARS = 6
@@ -72,7 +128,7 @@ class Secret:
         return tuple(text[start:end] for start, end in self.spans)
 
 
-class _Hit(NamedTuple):
+class _ScannerHit(NamedTuple):
     rule: str
     start: int
     end: int
@@ -141,7 +197,7 @@ def _detected(text: str, path: str) -> Iterator[Secret]:
             yield Secret(rule, spans, generic, plausible=alone and real and not local)
 
 
-def _scan(text: str, name: str, window: int) -> Iterator[_Hit]:
+def _scan(text: str, name: str, window: int) -> Iterator[_ScannerHit]:
     """Scans in windows that overlap by a quarter, since some rules take more than linear time on repeated text."""
     from kingfisher_sdk import ScanInput
 
@@ -158,7 +214,7 @@ def _scan(text: str, name: str, window: int) -> Iterator[_Hit]:
         for each, (start, end) in zip(found, places, strict=True):
             if end < len(data) or begin + window >= len(text):  # otherwise the next window holds the whole of it
                 rule = re.sub(r"^betterleaks\.|^.*/|\.\d+$", "", each.rule_id)
-                yield _Hit(rule, index[start], index[end], each.visible)
+                yield _ScannerHit(rule, index[start], index[end], each.visible)
 
 
 @cache
@@ -170,7 +226,7 @@ def _scanner() -> "Scanner":
 
 def _assigned(text: str, path: str) -> Iterator[Secret]:
     """Values whose name says that they are secret. In a program, a word without quotes is a variable."""
-    is_configuration = bool(path) and role_of(path) not in (Role.SOURCE, Role.PROSE)
+    is_configuration = bool(path) and role_of(path) not in (FileRole.SOURCE, FileRole.PROSE)
     for match in _ASSIGNMENT.finditer(text):
         group = "quoted" if match["quoted"] else "bare"
         value = match[group].rstrip(".\\")

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from bot.changes.change import read_each, within_budget
 from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode
-from bot.structure.excerpt import Excerpt
-from bot.structure.origin import Origins
-from bot.structure.outline import Definition, Scope, Sort
-from bot.structure.paths import Role, is_test, role_of
-from bot.structure.reading import read_each, within
-from bot.structure.source import NAME, Source, occurrences
+from bot.structure.generated import OriginDetector
+from bot.structure.outline import Definition, DefinitionKind, DefinitionScope, Excerpt
+from bot.structure.paths import FileRole, is_test, role_of
+from bot.structure.source import NAME, SourceFile, occurrences
 
-_BYTES_READ = 30_000_000
-_BYTES_PARSED = 2_000_000
-_LONGEST_EXCERPT = 150
+_MAX_BYTES_READ = 30_000_000
+_MAX_BYTES_PARSED = 2_000_000
+_MAX_EXCERPT_LINES = 150
 
 _KEYWORD = re.compile(
     r"(?:\b(?:def|defp|class|func|function|fun|fn|type|struct|enum|union|trait|interface|record|module|sub|message"
@@ -33,7 +32,7 @@ def find_definitions(snapshot: Snapshot, name: str, limit: int = 10) -> list[Exc
     *qualifiers, word = words
     found = [
         (_rank(source, definition, qualifiers), source, definition)
-        for source in _likely_homes(snapshot, word, qualifiers, limit)
+        for source in _defining_files(snapshot, word, qualifiers, limit)
         for definition in source.by_name.get(word, ())
     ]
     found.sort(key=lambda item: item[0])
@@ -59,26 +58,26 @@ def _may_declare(before: str, after: str) -> bool:
     return _DECLARED_BEFORE.fullmatch(before) is not None
 
 
-def _likely_homes(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limit: int) -> Iterator[Source]:
+def _defining_files(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limit: int) -> Iterator[SourceFile]:
     mentions = snapshot.files_mentioning([word, *qualifiers[-1:]])
     qualified = mentions.get(qualifiers[-1], set()) if qualifiers else set()
-    origins = Origins(snapshot)
+    origins = OriginDetector(snapshot)
 
     def remoteness(path: str) -> tuple[bool, bool, bool]:
         return not (path in qualified or _in_module(path, qualifiers)), bool(origins.by_path(path)), is_test(path)
 
-    paths = [path for path in mentions.get(word, ()) if role_of(path) not in (Role.PROSE, Role.DATA)]
+    paths = [path for path in mentions.get(word, ()) if role_of(path) not in (FileRole.PROSE, FileRole.DATA)]
     paths.sort(key=lambda path: (remoteness(path), path))
-    read = read_each(snapshot, within(snapshot, paths, _BYTES_READ))
+    read = read_each(snapshot, within_budget(snapshot, paths, _MAX_BYTES_READ))
     texts = {path: content for path, content in read if content and not is_binary(content)}
     odds = {path: definition_odds(decode(content), word) for path, content in texts.items()}
     likely = sorted((path for path in odds if odds[path]), key=lambda path: -odds[path])
-    homes, room = 0, _BYTES_PARSED
+    homes, room = 0, _MAX_BYTES_PARSED
     for path in likely:
         if len(texts[path]) > room:  # by its text, since a notebook's file may be far larger
             continue
         room -= len(texts[path])
-        source = Source(path, texts[path])
+        source = SourceFile(path, texts[path])
         if word in source.by_name:
             yield source
             homes += any(_fit(path, definition, qualifiers) == 0 for definition in source.by_name[word])
@@ -86,9 +85,9 @@ def _likely_homes(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limi
             return
 
 
-def _rank(source: Source, definition: Definition, qualifiers: Sequence[str]) -> tuple[int, bool, bool, bool]:
+def _rank(source: SourceFile, definition: Definition, qualifiers: Sequence[str]) -> tuple[int, bool, bool, bool]:
     fit = _fit(source.path, definition, qualifiers)
-    return fit, is_test(source.path), definition.scope is Scope.LOCAL, definition.sort is Sort.FIELD
+    return fit, is_test(source.path), definition.scope is DefinitionScope.LOCAL, definition.sort is DefinitionKind.FIELD
 
 
 def _fit(path: str, definition: Definition, qualifiers: Sequence[str]) -> int:
@@ -102,7 +101,7 @@ def _in_module(path: str, qualifiers: Sequence[str]) -> bool:
     return bool(qualifiers) and qualifiers[-1] in re.split(r"[/.]", path.replace("-", "_"))
 
 
-def definition_excerpt(source: Source, definition: Definition) -> Excerpt:
-    end = min(definition.end, definition.line + _LONGEST_EXCERPT)
+def definition_excerpt(source: SourceFile, definition: Definition) -> Excerpt:
+    end = min(definition.end, definition.line + _MAX_EXCERPT_LINES)
     rest = f", which goes on to line {definition.end}" if end < definition.end else ""
     return source.excerpt(max(definition.start, definition.line - 40), end, f"defines {definition.title}{rest}")

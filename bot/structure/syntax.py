@@ -13,26 +13,26 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from bot.clock import working_time
 from bot.structure.languages import Grammar
-from bot.structure.outline import Definition, Import, Outline, Scope, Sort, Tangle
+from bot.structure.outline import CognitiveComplexity, Definition, DefinitionKind, DefinitionScope, Import, Outline
 
 # Ordinary code takes a tenth of this. Recovering from errors in what only looks like code can take far longer.
 _SECONDS_PER_BYTE = 4e-6
 # The parser reports about once in 100 bytes. Ambiguous code can take 18 kB of memory between two reports.
-_MOST_REPORTS = 8_000
+_MAX_PROGRESS_REPORTS = 8_000
 _CHUNK = 16_384
-_DEEPEST = 20
-_SORTS = {
-    "function": Sort.FUNCTION,
-    "method": Sort.FUNCTION,
-    "type": Sort.TYPE,
-    "scope": Sort.TYPE,
-    "constant": Sort.CONSTANT,
-    "field": Sort.FIELD,
+_MAX_NESTING = 20
+_KINDS = {
+    "function": DefinitionKind.FUNCTION,
+    "method": DefinitionKind.FUNCTION,
+    "type": DefinitionKind.TYPE,
+    "scope": DefinitionKind.TYPE,
+    "constant": DefinitionKind.CONSTANT,
+    "field": DefinitionKind.FIELD,
 }
 _PATH = re.compile(r"(?:\w+(?:<[^<>()]*>)?::)*(?:operator\W+?(?=\()|[~#$]?[\w$]+)")
 _NOT_THE_NAME = re.compile(r"^(?:[\s*&(]|'\w+|(?:mut|dyn|const)\b)+")
 
-_Match = dict[str, list[Node]]
+_Captures = dict[str, list[Node]]
 
 
 def deadline_for(grammar: Grammar, content: bytes) -> float:
@@ -55,7 +55,7 @@ def parse(grammar: Grammar, content: bytes, deadline: float, *, flawless: bool =
     return Outline(
         definitions=tuple(definition for definition, _ in defined),
         imports=tuple(_import(match, content) for match in matches if "import" in match),
-        tangle=_worst_tangle(defined, nodes["branch"], nodes["step"], content),
+        cognitive_complexity=_highest_complexity(defined, nodes["branch"], nodes["step"], content),
         comments=_offsets(nodes["comment"]),
         strings=_offsets(nodes["text"]),
     )
@@ -67,7 +67,7 @@ def _load(grammar: Grammar) -> tuple[Language, Query]:
     return language, Query(language, grammar.query)
 
 
-def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) -> list[_Match] | None:
+def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) -> list[_Captures] | None:
     language, query = _load(grammar)
     reports = count()
     soonest = time.monotonic() + deadline - working_time()  # the wall clock is far cheaper to read
@@ -77,7 +77,7 @@ def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) 
         return time.monotonic() > soonest and working_time() > deadline
 
     def overgrown(*_: object) -> bool:
-        return next(reports) > _MOST_REPORTS or overdue()
+        return next(reports) > _MAX_PROGRESS_REPORTS or overdue()
 
     try:
         tree = Parser(language).parse(lambda offset, _: content[offset : offset + _CHUNK], progress_callback=overgrown)
@@ -99,10 +99,10 @@ def _lines_above(nodes: Iterable[Node], content: bytes) -> dict[int, int]:
     return above
 
 
-def _definitions(matches: list[_Match], above: dict[int, int], content: bytes) -> Iterator[tuple[Definition, Node]]:
-    found = [(match[capture][0], capture, match) for match in matches for capture in match if capture in _SORTS]
+def _definitions(matches: list[_Captures], above: dict[int, int], content: bytes) -> Iterator[tuple[Definition, Node]]:
+    found = [(match[capture][0], capture, match) for match in matches for capture in match if capture in _KINDS]
     # A constant that holds a function matches twice. The function comes first, and stays.
-    found.sort(key=lambda item: (item[0].start_byte, -item[0].end_byte, _SORTS[item[1]] is not Sort.FUNCTION))
+    found.sort(key=lambda item: (item[0].start_byte, -item[0].end_byte, _KINDS[item[1]] is not DefinitionKind.FUNCTION))
     seen: set[int] = set()
     enclosing: list[tuple[Definition, Node]] = []
     for node, capture, match in found:
@@ -112,26 +112,29 @@ def _definitions(matches: list[_Match], above: dict[int, int], content: bytes) -
         parent = enclosing[-1][0] if enclosing else None
         qualifier, name = _name(name_node, content)
         owner = _name(match["owner"][0], content)[1] if "owner" in match else qualifier
-        if parent and parent.sort is Sort.TYPE:
+        if parent and parent.sort is DefinitionKind.TYPE:
             owner = owner or parent.name
-        scope = _scope(parent, member=bool(owner) or capture in ("method", "field"), sort=_SORTS[capture])
-        is_variable = scope is Scope.LOCAL and _SORTS[capture] in (Sort.CONSTANT, Sort.FIELD)
-        if not name or is_variable or name_node.start_byte in seen or len(enclosing) > _DEEPEST:
+        scope = _scope(parent, member=bool(owner) or capture in ("method", "field"), sort=_KINDS[capture])
+        is_variable = scope is DefinitionScope.LOCAL and _KINDS[capture] in (
+            DefinitionKind.CONSTANT,
+            DefinitionKind.FIELD,
+        )
+        if not name or is_variable or name_node.start_byte in seen or len(enclosing) > _MAX_NESTING:
             continue
         seen.add(name_node.start_byte)
         start = _first_line(node)
         while start in above:
             start = above[start]
-        definition = Definition(name, _SORTS[capture], scope, owner, start, _first_line(name_node), _last_line(node))
+        definition = Definition(name, _KINDS[capture], scope, owner, start, _first_line(name_node), _last_line(node))
         enclosing.append((definition, node))
         if capture != "scope":
             yield definition, node
 
 
-def _scope(parent: Definition | None, member: bool, sort: Sort) -> Scope:
-    if parent and (parent.sort is Sort.FUNCTION or parent.scope is Scope.LOCAL):
-        return Scope.LOCAL
-    return Scope.MEMBER if member and sort is not Sort.TYPE else Scope.MODULE
+def _scope(parent: Definition | None, member: bool, sort: DefinitionKind) -> DefinitionScope:
+    if parent and (parent.sort is DefinitionKind.FUNCTION or parent.scope is DefinitionScope.LOCAL):
+        return DefinitionScope.LOCAL
+    return DefinitionScope.MEMBER if member and sort is not DefinitionKind.TYPE else DefinitionScope.MODULE
 
 
 def _name(node: Node, content: bytes) -> tuple[str, str]:
@@ -146,16 +149,18 @@ def _name(node: Node, content: bytes) -> tuple[str, str]:
     return qualifiers[-1].partition("<")[0] if qualifiers else "", name.removeprefix("#")
 
 
-def _import(match: _Match, content: bytes) -> Import:
+def _import(match: _Captures, content: bytes) -> Import:
     statement = match["import"][0]
     module = " ".join(_text(match["module"][0], content).split()).strip("\"'`<>()")
     return Import(module, _first_line(statement), _last_line(statement))
 
 
-def _worst_tangle(
+def _highest_complexity(
     defined: list[tuple[Definition, Node]], branches: list[Node], steps: list[Node], content: bytes
-) -> Tangle:
-    events: list[tuple[Node, Definition | bool]] = [(node, it) for it, node in defined if it.sort is Sort.FUNCTION]
+) -> CognitiveComplexity:
+    events: list[tuple[Node, Definition | bool]] = [
+        (node, it) for it, node in defined if it.sort is DefinitionKind.FUNCTION
+    ]
     events += [(node, not _is_else_if(node, content)) for node in branches] + [(node, False) for node in steps]
     events.sort(key=lambda event: (event[0].start_byte, -event[0].end_byte))
     weights: Counter[tuple[int, str]] = Counter()
@@ -170,7 +175,9 @@ def _worst_tangle(
         weights[function] += 1 + depth if event else 1
         if event:
             enclosing.append((node.end_byte, function, depth + 1))
-    return max((Tangle(weight, *function) for function, weight in weights.items()), default=Tangle())
+    return max(
+        (CognitiveComplexity(weight, *function) for function, weight in weights.items()), default=CognitiveComplexity()
+    )
 
 
 def _is_else_if(node: Node, content: bytes) -> bool:

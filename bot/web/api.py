@@ -1,9 +1,16 @@
-"""The calibration service: any tool may upload events and ask what its team has taught."""
+"""The `/v1` routes: any tool may upload events and ask what its team has taught.
+
+Each team has a rate limit. The cross-team signals are cached, since adding up thousands of teams takes longer than a
+request may.
+"""
 
 import asyncio
 import json
 import logging
+import math
+import time
 from collections.abc import Awaitable, Callable
+from datetime import timedelta
 
 from pydantic import BaseModel, SecretStr, ValidationError
 from starlette.background import BackgroundTask
@@ -12,32 +19,88 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from bot.domain.errors import InputError
-from bot.domain.events import Batch, problems
-from bot.domain.json_size import has_more_values
+from bot.domain.events import Batch, validation_problems
 from bot.domain.phrases import count
-from bot.domain.text import decode_text
-from bot.learning.summaries import LessonList
-from bot.store import events, learning, repositories, stats
-from bot.store.database import DATABASE_ERRORS, Database
-from bot.web.access import Caller, identify
-from bot.web.guesses import TooManyGuesses
-from bot.web.models import (
+from bot.domain.text import decode_text, has_more_json_values
+from bot.learning.lessons import LessonList
+from bot.store import event_log, learning, reports, repositories
+from bot.store.database import DATABASE_ERRORS, Database, now
+from bot.store.learning import CrossTeamSignals, cross_team_signals
+from bot.web.access import ApiCaller, TooManyAttemptsError, identify
+from bot.web.api_schema import (
+    MAX_BATCH_BYTES,
+    MAX_BATCH_VALUES,
+    MAX_PROBLEMS,
     MAX_STATS_FINDINGS,
     MAX_SWITCH_BYTES,
-    MOST_BYTES,
-    MOST_PROBLEMS,
-    MOST_VALUES,
-    AboutTeam,
-    Question,
+    CalibrationQuery,
     Receipt,
     Refusal,
     Switch,
+    TeamPath,
+    openapi_document,
 )
-from bot.web.openapi import description
-from bot.web.rate import PER_SECOND, Rate
-from bot.web.surveyor import Surveyor
 
 log = logging.getLogger(__name__)
+
+BURST = 1_000
+PER_SECOND = 20
+
+
+class TeamRateLimiter:
+    """A token bucket for each team, in this process alone."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._buckets: dict[int, tuple[float, float]] = {}  # the requests left, and when that was so
+
+    def take(self, team: int) -> int:
+        """0 if the request may go ahead, or else the seconds to wait. A refused request costs nothing."""
+        moment = self._clock()
+        left, then = self._buckets.get(team, (BURST, moment))
+        left = min(BURST, left + (moment - then) * PER_SECOND)
+        if left < 1:
+            return math.ceil((1 - left) / PER_SECOND)
+        self._buckets[team] = left - 1, moment
+        return 0
+
+
+MAX_UNCACHED_PROFILES = 200
+"""So few are added up for every request."""
+
+
+class CrossTeamCache:
+    def __init__(self, db: Database, keep_seconds: float) -> None:
+        self._db = db
+        self._keep = timedelta(seconds=keep_seconds)
+        self._latest: CrossTeamSignals | None = None
+        self._busy = asyncio.Lock()
+
+    async def current(self) -> CrossTeamSignals:
+        if latest := self._at_hand():
+            return latest
+        async with self._busy:
+            return self._at_hand() or await self._take()
+
+    async def renew(self) -> None:
+        """For after an answer has been sent."""
+        latest = self._at_hand()
+        if latest is None or now() - latest.taken_at < self._keep or self._busy.locked():
+            return
+        try:
+            async with self._busy:
+                await self._take()
+        except DATABASE_ERRORS as error:
+            log.warning("The cross-team signals could not be renewed: %s", error)
+
+    def _at_hand(self) -> CrossTeamSignals | None:
+        return self._latest if self._latest and self._latest.size > MAX_UNCACHED_PROFILES else None
+
+    async def _take(self) -> CrossTeamSignals:
+        async with self._db.read() as tx:
+            self._latest = await cross_team_signals(tx)
+        return self._latest
+
 
 RETRY_SECONDS = 30
 _Endpoint = Callable[[Request], Awaitable[Response]]
@@ -47,12 +110,12 @@ class Api:
     def __init__(self, db: Database, admin_token: SecretStr, keep_signals_seconds: float) -> None:
         self._db = db
         self._admin_token = admin_token
-        self._surveyor = Surveyor(db, keep_signals_seconds)
-        self._rate = Rate()
+        self._surveyor = CrossTeamCache(db, keep_signals_seconds)
+        self._rate = TeamRateLimiter()
 
     def routes(self) -> list[Route]:
         return [
-            Route("/v1/events/batch", self._guarded(self._upload), methods=["POST"], max_body_size=MOST_BYTES),
+            Route("/v1/events/batch", self._guarded(self._upload), methods=["POST"], max_body_size=MAX_BATCH_BYTES),
             Route("/v1/calibration/{team_id:path}", self._guarded(self._calibration)),
             Route("/v1/lessons/{team_id:path}", self._for_team(self._lessons)),
             Route(
@@ -65,7 +128,7 @@ class Api:
             Route("/v1/openapi.json", _openapi),
         ]
 
-    async def _upload(self, request: Request, caller: Caller) -> Response:
+    async def _upload(self, request: Request, caller: ApiCaller) -> Response:
         try:
             # Checking a full batch takes long enough to hold up a webhook.
             batch = await asyncio.to_thread(read_batch, await request.body())
@@ -80,13 +143,15 @@ class Api:
         async with self._db.write() as tx:
             if not await caller.opens(tx, batch.team_id):
                 return _unauthorized()
-            stored = await events.append(tx, caller.team or await repositories.team(tx, batch.team_id), batch.events)
+            stored = await event_log.append(
+                tx, caller.team or await repositories.get_or_create_team(tx, batch.team_id), batch.events
+            )
         return _answer(202, Receipt(stored=stored, duplicates=len(batch.events) - stored))
 
-    async def _calibration(self, request: Request, caller: Caller) -> Response:
+    async def _calibration(self, request: Request, caller: ApiCaller) -> Response:
         rules = [rule.strip() for rule in ",".join(request.query_params.getlist("rules")).split(",") if rule.strip()]
         try:
-            asked = Question.model_validate({**request.query_params, **request.path_params, "rules": rules})
+            asked = CalibrationQuery.model_validate({**request.query_params, **request.path_params, "rules": rules})
         except ValidationError as error:
             return _invalid("This cannot be answered", error)
         others = await self._surveyor.current()
@@ -118,14 +183,14 @@ class Api:
 
     async def _stats(self, request: Request, team: str) -> Response:
         async with self._db.read() as tx:
-            return _answer(200, await stats.of_team(tx, team, MAX_STATS_FINDINGS))
+            return _answer(200, await reports.team_stats(tx, team, MAX_STATS_FINDINGS))
 
     def _for_team(self, handle: Callable[[Request, str], Awaitable[Response]]) -> _Endpoint:
         """Guards a route whose path names a team, which the caller's key must open."""
 
-        async def checked(request: Request, caller: Caller) -> Response:
+        async def checked(request: Request, caller: ApiCaller) -> Response:
             try:
-                team = AboutTeam.model_validate(request.path_params).team_id
+                team = TeamPath.model_validate(request.path_params).team_id
             except ValidationError as error:
                 return _invalid("This cannot be answered", error)
             async with self._db.read() as tx:
@@ -134,7 +199,7 @@ class Api:
 
         return self._guarded(checked)
 
-    def _guarded(self, handle: Callable[[Request, Caller], Awaitable[Response]]) -> _Endpoint:
+    def _guarded(self, handle: Callable[[Request, ApiCaller], Awaitable[Response]]) -> _Endpoint:
         """A stranger, or a team that asks too fast, is turned away before the body is read."""
 
         async def endpoint(request: Request) -> Response:
@@ -143,7 +208,7 @@ class Api:
                 if caller and caller.team is not None and (seconds := self._rate.take(caller.team)):
                     return _too_fast(seconds)
                 return await handle(request, caller) if caller else _unauthorized()
-            except TooManyGuesses as refused:
+            except TooManyAttemptsError as refused:
                 return _answer(429, Refusal(error=refused.detail), dict(refused.headers or {}))
             except DATABASE_ERRORS as error:
                 log.warning("%r could not be answered: %s", request.url.path, error)
@@ -154,22 +219,20 @@ class Api:
 
 
 def _openapi(request: Request) -> Response:
-    return JSONResponse(description())
+    return JSONResponse(openapi_document())
 
 
 def read_batch(body: bytes) -> Batch:
     text = decode_text(body)
-    if has_more_values(text, MOST_VALUES):
-        raise InputError(f"the body holds over {MOST_VALUES:,} JSON values. Send smaller batches.")
+    if has_more_json_values(text, MAX_BATCH_VALUES):
+        raise InputError(f"the body holds over {MAX_BATCH_VALUES:,} JSON values. Send smaller batches.")
     # Pydantic's own parser would refuse a whole batch over half an emoji, which is what cutting text in UTF-16 leaves.
     return Batch.model_validate(json.loads(text))
 
 
 def _invalid(consequence: str, error: ValidationError) -> Response:
-    found = problems(error)
-    return _answer(
-        422, Refusal(error=f"{consequence}: {count(len(found), 'problem')}.", problems=found[:MOST_PROBLEMS])
-    )
+    found = validation_problems(error)
+    return _answer(422, Refusal(error=f"{consequence}: {count(len(found), 'problem')}.", problems=found[:MAX_PROBLEMS]))
 
 
 def _too_fast(seconds: int) -> Response:

@@ -1,8 +1,13 @@
-"""The Starlette application."""
+"""The Starlette application, and which routes it has.
+
+Set-up is open while there is no App. After that, only the admin's install pages are left.
+"""
 
 from collections.abc import Callable
 
+from pydantic import SecretStr
 from starlette.applications import Starlette
+from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
 from bot.settings import Settings
@@ -11,12 +16,31 @@ from bot.web.access import admin_token
 from bot.web.api import Api
 from bot.web.dashboard.guard import not_found
 from bot.web.dashboard.routes import dashboard_routes
-from bot.web.health import Health
-from bot.web.intake import Intake
-from bot.web.metrics import Metrics
+from bot.web.dashboard.session import Authenticator
+from bot.web.monitoring import Health, MetricsEndpoint
 from bot.web.pages import static_files
-from bot.web.setup.routes import setup_routes
-from bot.web.webhook import Webhook
+from bot.web.setup.finish import InstallPages, SetupEnd
+from bot.web.setup.folder import SetupFolder
+from bot.web.webhook import JobBatcher, Webhook
+
+
+def setup_path(settings: Settings) -> str:
+    """`/setup` with the token that opens it."""
+    return f"/setup?token={SetupFolder(settings).token()}"
+
+
+def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[BaseRoute]:
+    if settings.missing_app_settings:
+        from bot.web.setup.wizard import Wizard  # a server that has its App need not load all that this does
+
+        return [*Wizard(settings, db, token).routes()]
+    SetupFolder(settings).close()  # variables may have overtaken a link that was printed earlier
+    authenticator = Authenticator(settings, db, token)
+    closed = [
+        Route(path, SetupEnd(authenticator).closed, methods=["GET", "POST"])
+        for path in ("/setup", "/setup/create", "/setup/created")
+    ]
+    return [*closed, *InstallPages(settings, db, authenticator).routes()]
 
 
 def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> Starlette:
@@ -24,9 +48,9 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
     token = admin_token(settings)
     return Starlette(
         routes=[
-            *Webhook(settings, db, Intake(db), wake).routes(),
+            *Webhook(settings, db, JobBatcher(db), wake).routes(),
             *Health(settings, db).routes(),
-            *Metrics(db, token).routes(),
+            *MetricsEndpoint(db, token).routes(),
             *Api(db, token, settings.poll_seconds).routes(),
             *setup_routes(settings, db, token),
             static_files(),
@@ -36,7 +60,7 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
     )
 
 
-class Site:
+class ReloadingApp:
     """The application for the settings of the moment. Set-up and the Settings page change them."""
 
     def __init__(self, settings: Callable[[], Settings], db: Database, wake: Callable[[], None]) -> None:

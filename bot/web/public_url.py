@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 
 from bot.github.webhooks import signature_of
-from bot.network import connection_trouble, trusted_certificates
+from bot.network import explain_connection_error, trusted_certificates
 from bot.settings import Settings
 from bot.web.webhook import IGNORED, WRONG_SIGNATURE
 
@@ -18,18 +18,18 @@ _PING = b"{}"
 
 
 @dataclass(frozen=True)
-class Miss:
+class Unreached:
     cause: str
     other_secret: bool = False
     """A Keeneye answered, which holds another webhook secret."""
 
 
-async def echo(url: str, expected: str) -> Miss | None:
+async def echo(url: str, expected: str) -> Unreached | None:
     """None if `expected` is what comes back from ECHO_PATH."""
     return await _call("GET", url + ECHO_PATH, expected)
 
 
-async def ping(url: str, settings: Settings) -> Miss | None:
+async def ping(url: str, settings: Settings) -> Unreached | None:
     """None if a webhook that is signed with these settings' secret is accepted. It causes no work."""
     assert settings.webhook_secret
     signature = signature_of(_PING, settings.webhook_secret.get_secret_value())
@@ -37,7 +37,7 @@ async def ping(url: str, settings: Settings) -> Miss | None:
     return await _call("POST", f"{url}/webhook", IGNORED, content=_PING, headers=headers)
 
 
-async def _call(method: str, url: str, expected: str, **request: Any) -> Miss | None:
+async def _call(method: str, url: str, expected: str, **request: Any) -> Unreached | None:
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),
@@ -46,11 +46,11 @@ async def _call(method: str, url: str, expected: str, **request: Any) -> Miss | 
         ):
             said = (await anext(response.aiter_bytes(_MAX_BYTES), b"")).decode(errors="replace").strip()
     except TimeoutError:
-        return Miss(f"nothing answered within {TIMEOUT_SECONDS} seconds")
+        return Unreached(f"nothing answered within {TIMEOUT_SECONDS} seconds")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        return Miss((connection_trouble(error) or "the connection failed").rstrip("."))
+        return Unreached((explain_connection_error(error) or "the connection failed").rstrip("."))
     if (response.status_code, said) == (200, expected):
         return None
     if said.startswith(WRONG_SIGNATURE):
-        return Miss("a Keeneye with another webhook secret answered", other_secret=True)
-    return Miss(f"something else answered, with HTTP {response.status_code}")
+        return Unreached("a Keeneye with another webhook secret answered", other_secret=True)
+    return Unreached(f"something else answered, with HTTP {response.status_code}")

@@ -1,9 +1,13 @@
-"""`POST /webhook`: verify, record the job, answer. It never calls GitHub."""
+"""`POST /webhook`: verifies the signature, commits the job and answers. It never calls GitHub.
 
+Jobs that arrive during one commit share the next.
+"""
+
+import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,24 +17,54 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from bot.domain.log_context import DELIVERY, logging_about
-from bot.github.webhooks import Order, interpret, is_signed, revoking_user
+from bot.domain.tasks import DELIVERY_KEY_PREFIX, log_context
+from bot.github.webhooks import JobRequest, is_signed, parse_webhook, revoking_user
 from bot.settings import Settings
-from bot.store import deliveries, jobs, sessions
+from bot.store import auth, deliveries, queue
 from bot.store.database import DATABASE_ERRORS, Database, now
-from bot.store.deliveries import Outcome
-from bot.web.intake import Intake
+from bot.store.deliveries import DeliveryStatus
 
 log = logging.getLogger(__name__)
 
-MOST_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
+COMMIT_TIMEOUT_SECONDS = 9  # GitHub waits for ten, and a dead connection must not hold up the next commit for longer
+
+
+class JobBatcher:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._turn = asyncio.Lock()
+        self._waiting: list[queue.NewJob] = []
+        self._next_commit: asyncio.Task[None] | None = None
+
+    async def record(self, job: queue.NewJob) -> None:
+        """Returns once the job is committed, and otherwise raises what the database did."""
+        if self._next_commit is None:
+            self._waiting = []
+            self._next_commit = asyncio.create_task(self._commit(self._waiting))
+        self._waiting.append(job)
+        await asyncio.shield(self._next_commit)
+
+    async def _commit(self, batch: Sequence[queue.NewJob]) -> None:
+        try:
+            async with asyncio.timeout(COMMIT_TIMEOUT_SECONDS), self._turn, self._db.write_singly(urgent=True) as tx:
+                self._close(batch)  # as late as can be, so that whatever came during the wait is in it
+                await queue.add_all(tx, batch)
+        finally:
+            self._close(batch)
+
+    def _close(self, batch: Sequence[queue.NewJob]) -> None:
+        if batch is self._waiting:
+            self._next_commit = None
+
+
+MAX_BODY_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
 REPORT_EVERY_SECONDS = 10  # anyone can send a wrong signature, and must not fill the log with it
 IGNORED = "Ignored: this event needs no work."
 WRONG_SIGNATURE = "The signature is wrong."
 
 
 @dataclass
-class _Reported:
+class _LastReport:
     signed: bool = True
     until: float = 0
 
@@ -39,12 +73,12 @@ class _Reported:
 class Webhook:
     settings: Settings
     db: Database
-    intake: Intake
+    intake: JobBatcher
     wake: Callable[[], None]
-    _reported: _Reported = field(default_factory=_Reported)
+    _reported: _LastReport = field(default_factory=_LastReport)
 
     def routes(self) -> list[Route]:
-        return [Route("/webhook", self._receive, methods=["POST"], max_body_size=MOST_BYTES)]
+        return [Route("/webhook", self._receive, methods=["POST"], max_body_size=MAX_BODY_BYTES)]
 
     async def _receive(self, request: Request) -> Response:
         """The answers are written for whoever reads the App's recent deliveries on GitHub."""
@@ -58,7 +92,9 @@ class Webhook:
         signed = any(is_signed(body, signature, secret) for secret in self.settings.webhook_secrets)
         response = await self._accept(request, body) if signed else _answer(401, f"{WRONG_SIGNATURE} {self._advice}")
         if (delivery := request.headers.get("x-github-delivery")) and self._is_news(signed):
-            response.background = BackgroundTask(self._report, delivery[:200], Outcome(now(), 200 if signed else 401))
+            response.background = BackgroundTask(
+                self._report, delivery[:200], DeliveryStatus(now(), 200 if signed else 401)
+            )
         return response
 
     @property
@@ -72,18 +108,18 @@ class Webhook:
         last.signed, last.until = signed, moment + REPORT_EVERY_SECONDS
         return True
 
-    async def _report(self, delivery: str, outcome: Outcome) -> None:
+    async def _report(self, delivery: str, outcome: DeliveryStatus) -> None:
         """Tells the log and the dashboard, once the answer is sent."""
         if outcome.status_code == 401:
             log.warning("Delivery %r was refused for its signature. %s", delivery, self._advice)
         with suppress(*DATABASE_ERRORS):
             async with self.db.write_singly() as tx:
-                await deliveries.note_outcome(tx, outcome)
+                await deliveries.record_status(tx, outcome)
 
     async def _accept(self, request: Request, body: bytes) -> Response:
         event = request.headers.get("x-github-event", "")
         try:
-            order, user_id = interpret(event, body), revoking_user(event, body)
+            order, user_id = parse_webhook(event, body), revoking_user(event, body)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "body"
@@ -96,22 +132,22 @@ class Webhook:
             return _answer(200, "Ignored: this owner is not in KEENEYE_ALLOWED_OWNERS.")
 
         delivery = request.headers.get("x-github-delivery", "")[:200] or hashlib.sha256(body).hexdigest()
-        with logging_about(DELIVERY + delivery, order.task):
-            return await self._record(DELIVERY + delivery, order)
+        with log_context(DELIVERY_KEY_PREFIX + delivery, order.task):
+            return await self._record(DELIVERY_KEY_PREFIX + delivery, order)
 
     async def _sign_out(self, user_id: int) -> Response:
         """Ends a person's sessions here and not in a job, so that it waits for no worker."""
         try:
             async with self.db.write_singly(urgent=True) as tx:
-                await sessions.end_all_of(tx, user_id)
+                await auth.end_sessions_of(tx, user_id)
         except DATABASE_ERRORS as error:
             log.warning("A revoked authorisation could not be recorded: %s", error)
             return _answer(503, "The database is away. These sessions end when their access is next checked.")
         return _answer(200, "This person is signed out of the dashboard.")
 
-    async def _record(self, key: str, order: Order) -> Response:
+    async def _record(self, key: str, order: JobRequest) -> Response:
         try:
-            await self.intake.record(jobs.New(key, order.task, self.settings.settle_seconds * order.settles))
+            await self.intake.record(queue.NewJob(key, order.task, self.settings.settle_seconds * order.settles))
         except DATABASE_ERRORS as error:
             log.warning("A delivery could not be recorded: %s", str(error) or "the database did not answer in time")
             return _answer(

@@ -11,11 +11,11 @@ from sqlalchemy import select, text, update
 
 from bot.domain.events import EventType, Vote
 from bot.lifecycle.decisions import Commanded, Reacted
-from bot.store import events, jobs, learning, opinions, pacing, rate_limits, repositories, tables
+from bot.store import event_log, findings, learning, queue, rate_limits, repositories, tables
 from tests.support.model import finding, report, verdict
 from tests.support.sample import BUGGY, CHANGE, CONFIG, FILE, FIX, bugs
 from tests.support.waiting import until
-from workers.runner import MOST_FAILURES
+from workers.runtime.runner import MAX_FAILURES
 
 POST_REVIEW = "POST .*/reviews"
 PATCH_CHECK = "PATCH .*/check-runs/.*"
@@ -23,7 +23,7 @@ PATCH_CHECK = "PATCH .*/check-runs/.*"
 
 async def votes(worker):
     async with worker.db.read() as tx:
-        return [it.payload["verdict"] async for it in events.read(tx) if it.type is EventType.FEEDBACK_RECEIVED]
+        return [it.payload["verdict"] async for it in event_log.read(tx) if it.type is EventType.FEEDBACK_RECEIVED]
 
 
 async def restart_while_github_is_writing(worker, github, kind, write, look):
@@ -96,8 +96,8 @@ async def test_a_merge_groups_check_that_github_is_still_creating_is_not_made_ag
 
 async def test_a_verdict_that_lands_late_does_not_overwrite_the_news_that_the_job_gave_up(worker, repo, github):
     pull = repo.open_pull()
-    github.fail(PATCH_CHECK, 502, times=MOST_FAILURES - 1)
-    for _ in range(MOST_FAILURES - 1):
+    github.fail(PATCH_CHECK, 502, times=MAX_FAILURES - 1)
+    for _ in range(MAX_FAILURES - 1):
         await worker.attempt("review")
     github.perform_late(PATCH_CHECK, seconds=0.4)
     await worker.attempt("review")
@@ -109,8 +109,8 @@ async def test_a_verdict_that_lands_late_does_not_overwrite_the_news_that_the_jo
 
 async def test_a_verdict_that_a_stopped_worker_sent_does_not_overwrite_that_news_either(worker, repo, github):
     pull = repo.open_pull()
-    github.fail(PATCH_CHECK, 502, times=MOST_FAILURES - 1)
-    for _ in range(MOST_FAILURES - 1):
+    github.fail(PATCH_CHECK, 502, times=MAX_FAILURES - 1)
+    for _ in range(MAX_FAILURES - 1):
         await worker.attempt("review")
     writing, stopped = github.hang(PATCH_CHECK), asyncio.create_task(worker.attempt("review"))
     await asyncio.to_thread(writing.wait_until_reached)
@@ -204,7 +204,7 @@ async def test_a_command_that_is_run_again_does_not_undo_what_its_author_did_sin
     pull.threads[0].reply("/keeneye wrong")
     await worker.attempt("command")
     async with worker.db.write() as tx:  # as if the worker had died just before it ended the job
-        await tx.execute(update(tables.jobs).where(tables.jobs.c.kind == "command").values(state=jobs.JobState.QUEUED))
+        await tx.execute(update(tables.jobs).where(tables.jobs.c.kind == "command").values(state=queue.JobState.QUEUED))
     pull.threads[0].react("👍")
     await worker.attempt("poll")
     await worker.attempt("command")
@@ -232,10 +232,12 @@ async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
     await worker.attempt("review")
     async with worker.db.write() as tx:
         thread = await tx.scalar(select(tables.threads.c.id))
-        await opinions.record(tx, thread, "U_1", "maria", Reacted(Vote.USEFUL, None))
-        await opinions.record(tx, thread, "U_1", "maria-k", Reacted(Vote.NOISE, None))
-        await opinions.record(tx, thread, "U_1", "maria-kovac", Commanded("wrong", "", None))
-        [case] = [case async for case in learning.cases(tx, await repositories.team(tx, repo.full_name))]
+        await findings.record_decision(tx, thread, "U_1", "maria", Reacted(Vote.USEFUL, None))
+        await findings.record_decision(tx, thread, "U_1", "maria-k", Reacted(Vote.NOISE, None))
+        await findings.record_decision(tx, thread, "U_1", "maria-kovac", Commanded("wrong", "", None))
+        [case] = [
+            case async for case in learning.all_cases(tx, await repositories.get_or_create_team(tx, repo.full_name))
+        ]
 
     assert [vote.verdict for vote in case.standing_votes] == [Vote.WRONG]
 
@@ -262,7 +264,7 @@ async def test_a_write_that_is_waiting_its_turn_heeds_a_rate_limit_that_begins_m
 
     repo.open_pull().enter_merge_queue()
     async with worker.db.write() as tx:  # as other workers would
-        while await pacing.take(tx, repo.installation.id, pacing.WRITES, patience=60) < 1:
+        while await rate_limits.reserve_write(tx, repo.installation.id, rate_limits.WRITES, patience=60) < 1:
             pass
     before, answering = await booked(), asyncio.create_task(worker.attempt("merge-group"))
     while await booked() == before:  # noqa: ASYNC110 (the database has no event to wait for)
@@ -319,21 +321,21 @@ async def test_a_job_that_gives_up_leaves_a_newer_head_to_its_own_job(worker, re
 
 async def test_a_review_that_keeps_killing_its_worker_ends_with_that_reason(worker, repo, model):
     pull = repo.open_pull()
-    for _ in range(MOST_FAILURES):
+    for _ in range(MAX_FAILURES):
         [ticket] = await worker.waiting("review")
         async with worker.db.write() as tx:
-            await jobs.claim(tx, ticket, lease=-1)
-            await jobs.requeue_abandoned(tx)
+            await queue.claim(tx, ticket, lease=-1)
+            await queue.requeue_abandoned(tx)
     await worker.attempt("review")
 
     assert (pull.check.title, model.stages) == ("Review incomplete", [])
-    assert jobs.ABANDONED in pull.check.summary
+    assert queue.ABANDONED in pull.check.summary
 
 
 async def test_an_error_of_keeneyes_own_ends_the_check_and_frees_the_pull_request(worker, repo, github):
     nonsense = github.fail("GET .*/status", 200, body={}, times=math.inf)
     pull = repo.open_pull()
-    for _ in range(MOST_FAILURES):
+    for _ in range(MAX_FAILURES):
         await worker.attempt("review")
     assert "an error of its own" in pull.check.summary
     assert await worker.waiting("review") == []
@@ -348,7 +350,7 @@ async def test_an_error_of_keeneyes_own_ends_the_check_and_frees_the_pull_reques
 async def test_a_job_that_is_giving_up_waits_out_a_rate_limit(worker, repo, github, caplog):
     github.fail("GET .*/status", 200, body={}, times=math.inf)
     pull = repo.open_pull()
-    for _ in range(MOST_FAILURES - 1):
+    for _ in range(MAX_FAILURES - 1):
         await worker.attempt("review")
     github.fail(PATCH_CHECK, 403, headers={"retry-after": "1"})
     await worker.attempt("review")
@@ -370,7 +372,7 @@ async def test_a_disk_that_stays_full_is_named_and_the_review_goes_on_once_there
     full.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     pull = repo.open_pull()
-    for _ in range(MOST_FAILURES):
+    for _ in range(MAX_FAILURES):
         await worker.attempt("review")
     assert "must make room on it" in pull.check.summary
 

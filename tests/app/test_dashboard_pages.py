@@ -74,7 +74,7 @@ async def test_every_page_follows_what_became_of_a_finding(bot, admin, repo, mod
 async def test_a_marked_finding_counts_once_when_it_is_posted_and_repeated(bot, admin, repo, model):
     async def ratings():
         async with bot.worker.db.read() as tx:
-            return [case.rating.useful for case in await learning.recent(tx, 1)]
+            return [case.rating.useful for case in await learning.recent_rated(tx, 1)]
 
     async def review_in_full(*found):
         model.findings = list(found)

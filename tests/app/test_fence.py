@@ -9,7 +9,7 @@ from bot.github.client import Client, connect
 from bot.github.hosts import Hosts
 from tests.support.server import Server, json_response
 from workers.fence import fenced
-from workers.work import LeaseLostError
+from workers.job_context import LeaseLostError
 
 
 async def test_a_write_that_had_not_left_when_the_worker_froze_never_leaves():

@@ -1,7 +1,7 @@
 """Reviews that only the operator can help: they are raised on the dashboard, and go on once the model answers."""
 
-from bot.domain.tasks import Chore
-from bot.store import jobs
+from bot.domain.tasks import MaintenanceTask
+from bot.store import queue
 from tests.support.app import QUICK, Backend, only_on
 from tests.support.model import http_error
 from tests.support.sample import CHANGE, CONFIG
@@ -46,7 +46,7 @@ async def test_a_review_that_is_turned_away_though_the_probe_passes_waits_longer
     async with open_worker(github, model, tmp_path / "data") as worker:
         repo.open_pull()
         async with worker.db.write() as tx:
-            await jobs.keep_going(tx, Chore(kind="probe"))
+            await queue.ensure_recurring(tx, MaintenanceTask(kind="probe"))
         for _ in range(3):
             await worker.attempt("review")
             await worker.attempt("probe")

@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import update
 
-from bot.store import events, learning, repositories, tables
+from bot.store import event_log, learning, repositories, tables
 from tests.support.deployment import next_second
 from tests.support.model import finding, http_error, stance, verdict
 from tests.support.sample import BUGGY, CALLER, CALLER_FILE, CHANGE, CONFIG, FILE, FIX, GUARD, GUARDED_CALLER
@@ -37,7 +37,7 @@ def says(bot, model, thread):
 
 async def recorded(bot, kind="feedback_received"):
     async with bot.worker.db.read() as tx:
-        return [event.payload async for event in events.read(tx) if event.type == kind]
+        return [event.payload async for event in event_log.read(tx) if event.type == kind]
 
 
 async def votes(bot):
@@ -120,7 +120,10 @@ async def test_a_dismissal_is_a_vote_only_if_its_reason_is_against_the_finding(b
 
     assert await votes(bot) == ([("maria", vote, "for a reason")] if vote else [])
     async with bot.worker.db.read() as tx:
-        [case] = [case async for case in learning.cases(tx, await repositories.team(tx, pull.repo.full_name))]
+        [case] = [
+            case
+            async for case in learning.all_cases(tx, await repositories.get_or_create_team(tx, pull.repo.full_name))
+        ]
     assert (case.outcome, case.rating and case.rating.verdict) == ("dismissed", vote)
     assert (pull.check.conclusion, pull.replies) == ("success", [])
 

@@ -25,7 +25,7 @@ async def attempt(worker, *kinds):
 
 async def stored(worker, column):
     async with worker.db.read() as tx:
-        return await tx.scalar(select(tables.repositories.c[column]))
+        return await tx.scalar(select(tables.repos.c[column]))
 
 
 async def test_a_thumbs_up_that_is_polled_late_does_not_undo_a_later_command_until_it_is_given_again(worker, repo):

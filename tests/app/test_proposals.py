@@ -8,7 +8,7 @@ import pytest
 
 from bot.domain.tasks import Access
 from bot.settings import Settings
-from bot.store import proposals, purging, repositories, retention
+from bot.store import proposals, repositories, retention
 from bot.store.database import now
 from bot.web.app import create_app
 from tests.learning.test_proposals import SENTENCE, group, groups
@@ -164,5 +164,5 @@ async def test_comments_and_proposals_go_with_the_rest_of_the_data(bot, asked, h
         async with db.write() as tx:
             ref = await repositories.last_known(tx, asked[0].issue.repo.id)
             await repositories.set_access(tx, ref.installation_id, None, Access.REMOVED)
-    await carry_out(db, (purging if how == "purged" else retention).sweeps(later))
+    await carry_out(db, (retention.purge_sweeps if how == "purged" else retention.expiry_sweeps)(later))
     assert await places_of("split_cents", db) == set()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.policy.exemplar_file import parse_exemplars
+from bot.policy.exemplars import parse_exemplars
 from tests.support.model import call, finding, http_error, report
 from tests.support.sample import CONFIG
 

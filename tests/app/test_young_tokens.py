@@ -4,10 +4,10 @@ import math
 
 import pytest
 
-from bot.github.app import App, Installation, Scope
-from bot.github.ci import ci_results
+from bot.github.app import App, Installation, TokenScope
+from bot.github.checks import ci_results
 from bot.github.client import Client, connect
-from bot.github.comments import Comments
+from bot.github.comments import CommentsApi
 from bot.github.errors import RefusedError
 from bot.github.organisation import find_policy_repository
 from bot.github.repository import RepositoryApi
@@ -28,7 +28,7 @@ def waits(monkeypatch):
         async def sleep(seconds):
             asked.append(seconds)
 
-    monkeypatch.setattr("bot.github.tokens.asyncio", Clock)
+    monkeypatch.setattr("bot.github.client.asyncio", Clock)
     return asked
 
 
@@ -44,7 +44,7 @@ async def api(github, repo, monkeypatch):
         monkeypatch.setenv(name, value)
     app = App(Settings())
     async with connect(app.hosts) as connection:
-        installation = Installation(app, Scope(repo.installation.id, repo.id))
+        installation = Installation(app, TokenScope(repo.installation.id, repo.id))
         yield RepositoryApi(Client(connection, app.hosts, installation), repo.full_name)
 
 
@@ -78,7 +78,7 @@ async def test_what_may_well_be_absent_is_not_waited_for(api, repo, waits):
     assert (await api.intent(await api.pull(opened.number))).issues == ()
     assert await ci_results(api, opened.head_sha) == []
     assert await find_policy_repository(api.client, repo.owner) is None
-    assert await Comments(api, opened.number).edit(1, "It was deleted.")
+    assert await CommentsApi(api, opened.number).edit(1, "It was deleted.")
     assert waits == []
 
 
@@ -91,7 +91,7 @@ async def test_threads_are_not_taken_for_missing(api, github, repo):
     pull = repo.open_pull()
     comment = pull.comment_on("billing/invoice.py", 10, "Why?")
     github.tokens.lag("Threads", 200)
-    assert list(await Comments(api, pull.number).thread_ids()) == [comment.node_id]
+    assert list(await CommentsApi(api, pull.number).thread_ids()) == [comment.node_id]
 
 
 async def test_a_comment_is_not_taken_for_deleted(worker, github, repo):

@@ -3,13 +3,11 @@ import random
 
 import pytest
 
-from bot.changes.change import Status
+from bot.changes.change import FileStatus
 from bot.changes.content import MAX_FILE_BYTES
-from bot.changes.diff import MISSING, load_change, patch_id
-from bot.changes.git import Git
-from bot.changes.hunks import MAX_CHANGE_BYTES, MAX_PATCH_LINES
-from bot.changes.process import GitError
-from bot.changes.snapshot import Kind
+from bot.changes.diff import MAX_CHANGE_BYTES, MAX_PATCH_LINES, MISSING_CONTENT, load_change, patch_id
+from bot.changes.git import Git, GitError
+from bot.changes.snapshot import EntryKind
 from tests.support.repos import BareRepo, Checkout, Executable, Submodule, Symlink, make_change
 
 TEXT = "".join(f"line {n}\n" for n in range(1, 31))
@@ -36,8 +34,8 @@ def test_a_moved_file_shows_only_what_was_edited(tmp_path):
     other = TEXT.replace("line", "another row")
     moves = {"a.py": None, "b.py": TEXT, "c.py": None, "d.py": other.replace("row 7", "7")}
     moved, edited = make_change(tmp_path, {"a.py": TEXT, "c.py": other}, moves).files
-    assert (moved.status, moved.old_path, moved.path, moved.hunks) == (Status.RENAMED, "a.py", "b.py", ())
-    assert (edited.status, edited.old_path, edited.path) == (Status.RENAMED, "c.py", "d.py")
+    assert (moved.status, moved.old_path, moved.path, moved.hunks) == (FileStatus.RENAMED, "a.py", "b.py", ())
+    assert (edited.status, edited.old_path, edited.path) == (FileStatus.RENAMED, "c.py", "d.py")
     assert added(edited) == [(7, "another 7")]
 
 
@@ -63,17 +61,17 @@ def test_links_and_submodules_are_told_by_mode_and_have_no_source(tmp_path):
     head = {"lib": Submodule("2" * 40), "to_link": Symlink("y"), "to_file": "new\n", "alias.py": Symlink("z")}
     files = make_change(tmp_path, base, head).files
     assert [(f.path, f.old_kind, f.kind, removed(f), added(f)) for f in files] == [
-        ("alias.py", None, Kind.SYMLINK, [], []),
-        ("lib", Kind.SUBMODULE, Kind.SUBMODULE, [], []),
-        ("to_file", Kind.SYMLINK, Kind.FILE, [], [(1, "new")]),
-        ("to_link", Kind.FILE, Kind.SYMLINK, [(1, "old")], []),
+        ("alias.py", None, EntryKind.SYMLINK, [], []),
+        ("lib", EntryKind.SUBMODULE, EntryKind.SUBMODULE, [], []),
+        ("to_file", EntryKind.SYMLINK, EntryKind.FILE, [], [(1, "new")]),
+        ("to_link", EntryKind.FILE, EntryKind.SYMLINK, [(1, "old")], []),
     ]
     assert not any(file.unreadable or file.mode_change for file in files)
 
 
 def test_a_change_of_mode_alone_is_listed(tmp_path):
     (file,) = make_change(tmp_path, {"run": TEXT}, {"run": Executable(TEXT)}).files
-    assert (file.status, file.mode_change, file.hunks) == (Status.MODIFIED, ("100644", "100755"), ())
+    assert (file.status, file.mode_change, file.hunks) == (FileStatus.MODIFIED, ("100644", "100755"), ())
 
 
 def test_awkward_paths_arrive_as_they_are(tmp_path):
@@ -89,9 +87,9 @@ def test_paths_that_are_not_utf_8_stay_apart_and_readable(tmp_path):
 
 def test_a_change_that_only_removes_keeps_its_lines(tmp_path):
     emptied, deleted = make_change(tmp_path, {"a.py": "check()\n", "t.py": "t()\n"}, {"a.py": "", "t.py": None}).files
-    assert (emptied.status, removed(emptied)) == (Status.MODIFIED, [(1, "check()")])
+    assert (emptied.status, removed(emptied)) == (FileStatus.MODIFIED, [(1, "check()")])
     assert (deleted.status, deleted.path, deleted.kind, removed(deleted)) == (
-        Status.DELETED,
+        FileStatus.DELETED,
         "t.py",
         None,
         [(1, "t()")],
@@ -131,7 +129,7 @@ def test_large_files_are_named_and_do_not_cost_the_small_ones(tmp_path):
 def test_moving_a_huge_file_leaves_nothing_unread(tmp_path):
     huge = "x" * (MAX_FILE_BYTES + 1)
     (file,) = make_change(tmp_path, {"a": huge}, {"a": None, "b": huge}).files
-    assert (file.status, file.unreadable) == (Status.RENAMED, None)
+    assert (file.status, file.unreadable) == (FileStatus.RENAMED, None)
 
 
 def test_past_the_limit_for_a_whole_change_the_largest_files_are_left_out(tmp_path):
@@ -148,7 +146,7 @@ def test_a_blob_that_the_clone_lacks_makes_only_its_own_file_unreadable(tmp_path
     (repo.path / "objects" / blob[:2] / blob[2:]).unlink()
     change = load_change(Git(repo.path), base, head)
     gone, new = change.files
-    assert (gone.unreadable, added(new)) == (MISSING, [(1, "bug")])
+    assert (gone.unreadable, added(new)) == (MISSING_CONTENT, [(1, "bug")])
     assert (change.base.read("gone.py"), change.base.search("line", 5)) == (None, [])
 
 

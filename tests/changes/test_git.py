@@ -1,7 +1,6 @@
 import pytest
 
-from bot.changes.git import Git
-from bot.changes.process import GitError, GitTimeout
+from bot.changes.git import Git, GitError, GitTimeoutError
 from tests.support.repos import BareRepo
 
 
@@ -21,7 +20,7 @@ def test_git_sees_neither_our_secrets_nor_the_users_configuration(git, tmp_path,
 
 
 def test_a_deadline_stops_git_and_its_children(git):
-    with pytest.raises(GitTimeout, match=r"0\.1 seconds"):
+    with pytest.raises(GitTimeoutError, match=r"0\.1 seconds"):
         git.using(config={"alias.wait": "!sleep 600"}).run("wait", timeout=0.1)
 
 

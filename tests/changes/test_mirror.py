@@ -10,11 +10,10 @@ from contextlib import nullcontext
 import pytest
 
 from bot.changes.diff import load_change
-from bot.changes.fetch import FetchDenied, Remote
-from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.mirror import HeadMoved, Mirror, UnrelatedHistories
-from bot.changes.mirror_budget import mirrors_in, trim
-from bot.changes.process import GitError
+from bot.changes.fetch import FetchDeniedError, Remote
+from bot.changes.git import GitError
+from bot.changes.mirror import HeadMovedError, Mirror, UnrelatedHistoriesError, mirrors_in, trim_to_budget
+from bot.changes.snapshot import GitSnapshot
 from bot.domain.errors import InputError
 from tests.support.repos import GIT_ENV, BareRepo
 from tests.support.server import Response, Server
@@ -185,7 +184,7 @@ def test_in_a_tangled_history_the_merge_base_is_the_one_a_full_clone_finds(host,
 
 def test_unrelated_histories_are_explained(host, fetch):
     host.grow("main", 50)
-    with pytest.raises(UnrelatedHistories, match="shares no history with 'main'"):
+    with pytest.raises(UnrelatedHistoriesError, match="shares no history with 'main'"):
         fetch(host.push_pull({"a.py": "x\n"}))
 
 
@@ -200,7 +199,7 @@ def test_an_earlier_head_outlives_a_force_push_and_housekeeping(host, fetch, hea
 def test_a_head_that_is_gone_is_never_replaced_by_the_newer_one(host, fetch, head):
     newer = host.push_pull({"a.py": "amended\n"}, "main")
     host.git("gc", "--prune=now")
-    with pytest.raises(HeadMoved, match=newer[:7]):
+    with pytest.raises(HeadMovedError, match=newer[:7]):
         fetch(head)
 
 
@@ -209,7 +208,7 @@ def test_a_host_that_serves_only_named_refs_is_enough(host, fetch, head):
     assert changed(fetch(head)) == {"a.py": ["bug"]}
     unnamed = host.push_pull({"a.py": "2\n"}, head)
     host.push_pull({"a.py": "3\n"}, unnamed)
-    with pytest.raises(HeadMoved):
+    with pytest.raises(HeadMovedError):
         fetch(unnamed)
 
 
@@ -243,13 +242,13 @@ def test_a_refusal_is_told_from_an_outage_and_neither_shows_the_token(server, fe
     server.answer = lambda request: Response(status, request.headers["Authorization"].encode(), echo)
     with pytest.raises(GitError) as caught:
         fetch(head)
-    assert isinstance(caught.value, FetchDenied) == (status in (401, 403, 404))
+    assert isinstance(caught.value, FetchDeniedError) == (status in (401, 403, 404))
     assert CREDENTIALS not in str(caught.value)
     assert kept.git.has_commit(head)
 
 
 def test_a_private_repository_is_denied_without_a_token(host, fetch, head):
-    with pytest.raises(FetchDenied, match="Contents"):
+    with pytest.raises(FetchDeniedError, match="Contents"):
         fetch(head, remote=Remote(host.remote.url))
 
 
@@ -338,7 +337,7 @@ def test_old_heads_are_dropped_but_never_under_a_reader(host, fetch, head, cache
     age(31, *cache.glob("wanted/refs/*/*/*"))
     newer = fetch(host.push_pull({"a.py": "amended\n"}, "main"))
     with Mirror(cache).hold() if in_use else nullcontext():
-        trim(cache.parent, 1e9, 30 * DAY)
+        trim_to_budget(cache.parent, 1e9, 30 * DAY)
 
     assert head not in newer.git.text("for-each-ref")
     assert (newer.git.has_commit(head), changed(newer)) == (in_use, {"a.py": ["amended"]})
@@ -348,7 +347,7 @@ def test_old_heads_are_dropped_but_never_under_a_reader(host, fetch, head, cache
 def test_the_budget_takes_the_least_recently_used_and_spares_what_another_process_holds(tmp_path):
     held, _, older, newer, newest = mirrors = [tmp_path / f"{n}.git" for n in (5, 3, 4, 1, 2)]
     script = (
-        "import sys, pathlib, bot.changes.mirror_use as m; f = m.share(pathlib.Path(sys.argv[1])); print(); input()"
+        "import sys, pathlib, bot.changes.mirror as m; f = m.lock_shared(pathlib.Path(sys.argv[1])); print(); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script, held], **pipes) as holder:
@@ -357,11 +356,11 @@ def test_the_budget_takes_the_least_recently_used_and_spares_what_another_proces
             Mirror(path).hold().close()
             (path / "pack").write_bytes(bytes(100_000))
             age(days, path / "in-use")
-        trim(tmp_path, 1e9, 30 * DAY)
+        trim_to_budget(tmp_path, 1e9, 30 * DAY)
         assert mirrors_in(tmp_path) == [held, older, newer, newest]
-        trim(tmp_path, 350_000, 30 * DAY)
+        trim_to_budget(tmp_path, 350_000, 30 * DAY)
         assert mirrors_in(tmp_path) == [held, newer, newest]
         holder.kill()
 
-    trim(tmp_path, 1e9, 30 * DAY, unwanted={newest})
+    trim_to_budget(tmp_path, 1e9, 30 * DAY, unwanted={newest})
     assert list(tmp_path.iterdir()) == [newer]

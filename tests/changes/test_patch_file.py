@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from bot.changes.change import Status
+from bot.changes.change import FileStatus
 from bot.changes.diff import load_change
 from bot.changes.git import Git
 from bot.changes.local import local_change
@@ -140,9 +140,9 @@ def test_a_recursive_plain_diff_shows_new_deleted_and_binary_files(nowhere):
     diff = b"--- old/a\n+++ new/a\n@@ -0,0 +1 @@\n+a\n--- a/b\n+++ /dev/null\n@@ -1 +0,0 @@\n-b\n"
     with local_change(nowhere, diff=diff + b"Binary files old/c and new/c differ\n") as local:
         assert [(file.path, file.status, file.binary) for file in local.change.files] == [
-            ("a", Status.ADDED, False),
-            ("b", Status.DELETED, False),
-            ("c", Status.MODIFIED, True),
+            ("a", FileStatus.ADDED, False),
+            ("b", FileStatus.DELETED, False),
+            ("c", FileStatus.MODIFIED, True),
         ]
 
 
@@ -150,7 +150,7 @@ def test_a_recursive_plain_diff_shows_new_deleted_and_binary_files(nowhere):
 def test_a_plain_diff_without_context_that_starts_at_the_top_is_an_edit(nowhere, top):
     with local_change(nowhere, diff=b"--- old/a\n+++ new/a\n%s\n-line 20\n+twenty\n" % top) as local:
         (file,) = local.change.files
-        assert (file.status, file.removed[-1].text, file.added[-1].text) == (Status.MODIFIED, "line 20", "twenty")
+        assert (file.status, file.removed[-1].text, file.added[-1].text) == (FileStatus.MODIFIED, "line 20", "twenty")
 
 
 @pytest.mark.parametrize("diff", [b"", b" \n"])

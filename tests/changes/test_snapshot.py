@@ -6,9 +6,7 @@ import pytest
 
 from bot.changes.content import MAX_FILE_BYTES
 from bot.changes.git import Git
-from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.grep import MAX_MATCH_CHARS
-from bot.changes.snapshot import Kind, Match
+from bot.changes.snapshot import MAX_MATCH_CHARS, EntryKind, GitSnapshot, SearchMatch
 from bot.domain.errors import InputError
 from tests.support.repos import BareRepo, Submodule, Symlink, make_snapshot
 
@@ -20,7 +18,7 @@ def test_only_regular_files_of_the_tree_can_be_read(tmp_path):
     snapshot = make_snapshot(tmp_path, {**files, "huge": "x" * (MAX_FILE_BYTES + 1)})
     asked = [*files, "huge", "d", "in/a.py", "../outside", str(outside), "absent"]
     assert snapshot.read_many(asked) == {"d/a.py": b"a", "empty": b""}
-    assert [snapshot.entries[path].kind for path in ("d/a.py", "in", "sub")] == list(Kind)
+    assert [snapshot.entries[path].kind for path in ("d/a.py", "in", "sub")] == list(EntryKind)
     assert snapshot.entries["huge"].size == MAX_FILE_BYTES + 1
     assert snapshot.search("outside|private", 5) == []
 
@@ -35,18 +33,18 @@ def test_threads_can_read_more_than_the_cache_holds(tmp_path):
 
 def test_search_takes_perl_patterns_and_gives_real_paths(tmp_path):
     snapshot = make_snapshot(tmp_path, {"é: x\ny.py": "a\fb\nid_42 = 1\r\n", "z.py": "-v id_7x\n"})
-    assert snapshot.search(r"(?i)ID_\d+\b", 5) == [Match("é: x\ny.py", 2, "id_42 = 1")]
-    assert snapshot.search("-v", 5) == [Match("z.py", 1, "-v id_7x")]
+    assert snapshot.search(r"(?i)ID_\d+\b", 5) == [SearchMatch("é: x\ny.py", 2, "id_42 = 1")]
+    assert snapshot.search("-v", 5) == [SearchMatch("z.py", 1, "-v id_7x")]
 
 
 def test_search_passes_over_binaries_but_not_source_with_a_nul(tmp_path):
     snapshot = make_snapshot(tmp_path, {"a.bin": b"\0\1\2 needle\n" * 50, "b.py": "needle \0\nneedle\nneedle\n"})
-    assert snapshot.search("needle", 2) == [Match("b.py", 1, "needle \0"), Match("b.py", 2, "needle")]
+    assert snapshot.search("needle", 2) == [SearchMatch("b.py", 1, "needle \0"), SearchMatch("b.py", 2, "needle")]
 
 
 def test_search_clips_long_lines_and_stops_at_its_limit(tmp_path):
     snapshot = make_snapshot(tmp_path, {"a.js": "x" * 100_000 + "\n" + "x\n" * 200_000})
-    assert snapshot.search("x", 2) == [Match("a.js", 1, "x" * MAX_MATCH_CHARS), Match("a.js", 2, "x")]
+    assert snapshot.search("x", 2) == [SearchMatch("a.js", 1, "x" * MAX_MATCH_CHARS), SearchMatch("a.js", 2, "x")]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +78,7 @@ def test_a_git_without_perl_patterns_still_searches(tmp_path, monkeypatch):
     wrapper.write_text(f'#!/bin/sh\ncase "$*" in *--perl-regexp*) {refusal};; esac\nexec {shutil.which("git")} "$@"\n')
     wrapper.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert snapshot.search("^(re)+load", 5) == [Match("b", 1, "reload")]
+    assert snapshot.search("^(re)+load", 5) == [SearchMatch("b", 1, "reload")]
     assert snapshot.files_mentioning(["load"]) == {"load": {"a"}}
 
 

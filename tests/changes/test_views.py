@@ -7,9 +7,9 @@ import pytest
 from bot.changes.diff import patch_id
 from bot.changes.local import local_change
 from bot.domain.errors import InputError
-from bot.review.masks import Masks
-from bot.review.reading import Reader
-from bot.structure.classify import sort_files
+from bot.review.listing import Masks
+from bot.review.tools import ReadingTools
+from bot.structure.classify import classify_files
 from tests.support.notebooks import lines_with, notebook
 from tests.support.repos import Checkout, make_change
 
@@ -24,13 +24,13 @@ def edit(file):
 
 
 def skipped(change):
-    return [(it.reason, it.unread) for it in sort_files(change, ()).skipped]
+    return [(it.reason, it.unread) for it in classify_files(change, ()).skipped]
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_a_file_in_any_encoding_is_diffed_read_and_searched_as_its_text(tmp_path, encoding):
     change = make_change(tmp_path, {"a.py": OLD.encode(encoding)}, {"a.py": NEW.encode(encoding), "b.py": "share(1)"})
-    ask = Reader(change, Masks(change)).answer
+    ask = ReadingTools(change, Masks(change)).answer
 
     assert edit(change.by_path["a.py"]) == EDIT
     assert "1|# ユーザー" in ask("read_file", {"path": "a.py"}).text
@@ -125,7 +125,7 @@ def test_a_notebook_is_its_cells_and_each_line_knows_its_place_in_the_file(tmp_p
 def test_no_tool_shows_outputs_of_any_size(tmp_path, style):
     files = {"a.ipynb": notebook(*CELLS, output="show(PLOT)" * 200_000, **style)}
     change = make_change(tmp_path, {"a.ipynb": notebook(*EDITED)}, files)
-    ask = Reader(change, Masks(change)).answer
+    ask = ReadingTools(change, Masks(change)).answer
 
     assert skipped(change) == []
     assert "PLOT" not in ask("read_file", {"path": "a.ipynb"}).text

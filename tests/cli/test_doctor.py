@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli.doctor import storage
-from bot.cli.doctor.github_findings import about_clock
+from bot.cli.doctor import checks
+from bot.cli.doctor.github import about_clock
 from bot.settings import Settings
 from bot.store.database import open_database
 from tests.support.app import Backend, only_on
@@ -144,7 +144,7 @@ def test_missing_routes_and_a_first_start_are_no_failure_and_nothing_is_created(
 async def test_workers_that_wait_for_set_up_are_not_called_missing(tmp_path):
     settings = Settings(data_dir=tmp_path)
     async with open_database(settings):
-        [result] = [result async for result in storage.workers(settings)]
+        [result] = [result async for result in checks.check_workers(settings)]
 
     assert (result.status, result.fix) == ("unchecked", None)
     assert "once there is an App" in result.detail

@@ -7,15 +7,26 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from bot.changes.change import Change, FileChange, Hunk, Line, Status
+from bot.changes.change import Change, DiffLine, FileChange, FileStatus, Hunk
 from bot.cli.formats.job_summary import MAX_BYTES, to_job_summary
 from bot.cli.formats.sarif import to_sarif
 from bot.cli.formats.text import print_report
-from bot.domain.ci import Boundary, CheckResult, Cover
+from bot.domain.ci import CheckResult, CiBoundary, CoveringTool
 from bot.domain.finding import Category, Evidence, Finding, Severity, Side, Stage
-from bot.domain.problem import PolicyProblem
-from bot.domain.report import Coverage, Knowledge, PolicyStatus, Report, RetrievedEntry, Tokens, Usage, Verification
-from bot.domain.structure import SkippedFile, StructuralFinding, StructuralRule
+from bot.domain.report import (
+    Coverage,
+    KnowledgeStatus,
+    PolicyProblem,
+    PolicyStatus,
+    Report,
+    RetrievedEntry,
+    SkippedFile,
+    StructuralFinding,
+    StructuralRule,
+    TokenCounts,
+    Usage,
+    Verification,
+)
 
 BUG = Finding(
     id="f1",
@@ -47,8 +58,8 @@ EVERYTHING = report(
     suppressed=(BUG.but(id="f3", title="A doubt").suppress(Stage.THRESHOLD, "Its confidence is below 0.5."),),
     structural=(StructuralFinding(rule="large-file", file="shop/cart.py", message="412 lines.", introduced=True),),
     coverage=Coverage(reviewed=("shop/cart.py",), skipped=(UNREAD, SkippedFile(file="uv.lock", reason="lock file"))),
-    ci=Boundary(
-        covers=(Cover(concern="types", tool="mypy", check="lint", state="failed", files=("shop/cart.py",)),),
+    ci=CiBoundary(
+        covers=(CoveringTool(concern="types", tool="mypy", check="lint", state="failed", files=("shop/cart.py",)),),
         failures=(CheckResult(name="lint", state="failed"),),
     ),
     policy=PolicyStatus(
@@ -60,8 +71,8 @@ EVERYTHING = report(
         Verification(stage="meta-review", checked=2),
         Verification(stage="second-look", checked=0, unchecked=1, problem="The model is retired."),
     ),
-    knowledge=Knowledge(status="retrieved", entries=(RetrievedEntry(id="money-rounding", score=0.7),)),
-    usage=Usage(calls=3, tokens=Tokens(input=4000, cache_read=12000, output=900), dollars=0.042, seconds=21.3),
+    knowledge=KnowledgeStatus(status="retrieved", entries=(RetrievedEntry(id="money-rounding", score=0.7),)),
+    usage=Usage(calls=3, tokens=TokenCounts(input=4000, cache_read=12000, output=900), dollars=0.042, seconds=21.3),
 )
 
 
@@ -79,8 +90,8 @@ def run(report, *files):
 def edited(signs, path=BUG.file):
     """A file whose diff has these markers, from line 8 on both sides."""
     old, new = itertools.count(8), itertools.count(8)
-    lines = (Line("", None if sign == "+" else next(old), None if sign == "-" else next(new)) for sign in signs)
-    return FileChange(path, path, Status.MODIFIED, (Hunk(tuple(lines)),))
+    lines = (DiffLine("", None if sign == "+" else next(old), None if sign == "-" else next(new)) for sign in signs)
+    return FileChange(path, path, FileStatus.MODIFIED, (Hunk(tuple(lines)),))
 
 
 def region_of(location):

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from bot.cli.events.from_sarif import run_events
-from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
+from bot.cli.import_events import sarif_events
+from bot.cli.input_files import JsonDocument, read_documents
 from bot.domain.errors import InputError
 from tests.support.cli import EXECUTABLE
 from tests.support.past import exported, history, lines
@@ -27,7 +27,7 @@ def log(*results, rules=(), **run):
 
 
 def read(*results, **run):
-    return read_runs(Document("a.sarif:1", log(*results, **run)))[0].results
+    return read_runs(JsonDocument("a.sarif:1", log(*results, **run)))[0].results
 
 
 def test_rated_results_silence_their_rule_and_the_rest_of_the_file_stays(keeneye, tmp_path):
@@ -157,8 +157,8 @@ def test_broken_json_is_placed(tmp_path, content, said):
 def test_an_import_whose_findings_do_not_say_security_is_known_by_its_scanner(keeneye):
     whole = log(*(result("generic-api-key", n) for n in range(1, 9)))
     whole["runs"][0]["tool"]["driver"]["name"] = "Gitleaks"
-    [run] = read_runs(Document("a.sarif", whole))
-    older = [event.model_dump(mode="json") for event in run_events(run, TEAM[1])]
+    [run] = read_runs(JsonDocument("a.sarif", whole))
+    older = [event.model_dump(mode="json") for event in sarif_events(run, TEAM[1])]
     for event in older[1:]:
         del event["payload"]["security"]
         about = {name: event["payload"][name] for name in ("result_id", "finding_index", "rule_id")}

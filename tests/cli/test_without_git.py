@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli.teams import team_of
 from bot.domain.errors import InputError
-from bot.evaluation.clones import open_clone
+from bot.evaluation.inputs import open_clone
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from bot.cli.eval.files import read_registration, read_selection
+from bot.cli.evaluation import read_registration, read_selection
 from bot.domain.errors import InputError
 
 

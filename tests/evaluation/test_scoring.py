@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bot.evaluation.intervals import macro_average, proportion, rate
+from bot.evaluation.quality import macro_average, proportion, rate
 from tests.evaluation.shop import FALSE_ALARM, ON_THE_REFACTOR, bugs
 from tests.support.model import call, finding, http_error, report, say, stopped
 from tests.support.sample import FILE

@@ -4,9 +4,8 @@ import pytest
 
 from bot.changes.git import Git
 from bot.domain.finding import Side
-from bot.evaluation.corpus import Place
-from bot.evaluation.places import after_change, place_at_head
-from bot.evaluation.reversal import reversed_fix
+from bot.evaluation.corpus import LineRange, after_change, place_at_head
+from bot.evaluation.inputs import reversed_fix
 from tests.support.model import call
 from tests.support.repos import BareRepo, make_change
 from tests.support.sample import CONFIG, FILE
@@ -82,7 +81,7 @@ def test_a_clone_that_lacks_a_blob_is_reviewed_and_never_written_to(shop):
 def test_lines_are_carried_across_a_change(tmp_path, old, new):
     edited = ["a\n", "b\n", *LINES[:20], "c\n", "d\n", *LINES[20:40], *LINES[45:]]
     change = make_change(tmp_path, {"old.py": "".join(LINES)}, {"old.py": None, "new.py": "".join(edited)})
-    expected = Place(file="new.py", first=new[0], last=new[1])
+    expected = LineRange(file="new.py", first=new[0], last=new[1])
 
-    assert after_change(Place(file="old.py", first=old[0], last=old[1]), change) == expected
+    assert after_change(LineRange(file="old.py", first=old[0], last=old[1]), change) == expected
     assert place_at_head("new.py", *old, Side.BASE, change) == expected

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github.commands import Command, Verb, find_command
+from bot.github.commands import SlashCommand, Verb, find_command
 
 SLUG = "acme-reviewer"
 
@@ -11,7 +11,7 @@ SLUG = "acme-reviewer"
 @pytest.mark.parametrize("case", [str.lower, str.upper, str.title])
 @pytest.mark.parametrize("address", ["/keeneye", f"@{SLUG}", f"@{SLUG}[bot]", f"@{SLUG}:"])
 def test_every_command_works_in_every_spelling(address, case, verb):
-    assert find_command(case(f"{address} {verb}"), SLUG) == Command(verb, "")
+    assert find_command(case(f"{address} {verb}"), SLUG) == SlashCommand(verb, "")
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_every_command_works_in_every_spelling(address, case, verb):
     ],
 )
 def test_a_command_is_read_as_it_was_meant(body, verb, text):
-    assert find_command(body, SLUG) == Command(verb, text)
+    assert find_command(body, SLUG) == SlashCommand(verb, text)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.github.hosts import Hosts
-from bot.github.registration import Profile, install_page
+from bot.github.registration import AppProfile, install_page
 
 
 @pytest.mark.parametrize(
@@ -29,5 +29,5 @@ def test_the_other_addresses_follow_from_that_of_the_api(api, web, graphql):
     ],
 )
 def test_each_kind_of_github_has_its_own_install_page(api, page):
-    app = Profile.model_validate({"slug": "keeneye", "owner": {"login": "shop", "name": "The Shop"}})
+    app = AppProfile.model_validate({"slug": "keeneye", "owner": {"login": "shop", "name": "The Shop"}})
     assert install_page(Hosts(api), app) == f"{page}/installations/new"

@@ -1,4 +1,4 @@
-from bot.github.manifest import load_manifest
+from bot.github.registration import load_manifest
 
 
 def test_the_events_that_come_with_a_permission_are_never_missing():

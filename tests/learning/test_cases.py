@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.learning.cases import Case, apply, case_key
 from bot.learning.profiles import RuleProfile, Tally, replay
 from bot.learning.thresholds import suppress_below
+from bot.learning.votes import Case, apply_event, case_key
 from tests.learning.history import case, found, outcome, vote
 
 DAYS = st.integers(0, 2)
@@ -30,8 +30,8 @@ def histories(results):
 @given(histories("r"), st.randoms())
 def test_order_and_repeats_make_no_difference(events, random):
     shuffled = random.sample(events * 2, len(events) * 2)
-    folded = reduce(apply, events, None)
-    assert reduce(apply, shuffled, None) == folded == Case.model_validate_json(folded.model_dump_json())
+    folded = reduce(apply_event, events, None)
+    assert reduce(apply_event, shuffled, None) == folded == Case.model_validate_json(folded.model_dump_json())
 
 
 @settings(deadline=None, max_examples=60, derandomize=True, database=None)
@@ -40,7 +40,7 @@ def test_a_profile_that_is_kept_current_equals_a_rebuilt_one(events):
     cases, tally = {}, Tally()
     for event in events:
         old = cases.get(case_key(event))
-        new = cases[case_key(event)] = apply(old, event)
+        new = cases[case_key(event)] = apply_event(old, event)
         tally = tally - Tally.of(old) + Tally.of(new)
     updates = [each.updated_at for each in cases.values() if each.found_at]
     kept = (

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from pydantic import ValidationError
 
-from bot.domain.event_payloads import LONGEST_TEXT
-from bot.domain.events import Batch, Event, problems
+from bot.domain.events import MAX_TEXT_CHARS, Batch, Event, validation_problems
 from bot.learning.profiles import replay
 
 FINDING = {
@@ -54,14 +53,14 @@ def batch(*events):
 def test_a_bad_event_is_named_by_its_place(event, place):
     with pytest.raises(ValidationError) as refusal:
         batch(sent(), event)
-    [problem] = problems(refusal.value)
+    [problem] = validation_problems(refusal.value)
     assert problem.startswith(f"events[1].{place}: ")
 
 
 def test_extra_fields_are_kept_and_text_is_made_storable():
     [event] = batch(sent(FINDING | {"message": "a\0b\ud83d" + "x" * 9000, "mo\0re": {"why": ["c\0d", None]}}))
     assert event.payload["message"].startswith("ab\ufffd")
-    assert len(event.payload["message"]) == LONGEST_TEXT
+    assert len(event.payload["message"]) == MAX_TEXT_CHARS
     assert event.payload["more"] == {"why": ["cd", None]}
     assert Event.model_validate_json(event.model_dump_json()).model_dump() == event.model_dump()
 

@@ -1,8 +1,7 @@
 import pytest
 
-from bot.learning.exemplars import BUDGET_TOKENS, pick_exemplars, tokens
-from bot.policy.exemplar_file import builtin_exemplars
-from bot.policy.exemplars import Exemplar
+from bot.learning.retrieval import MAX_EXEMPLAR_TOKENS, exemplar_tokens, pick_exemplars
+from bot.policy.exemplars import Exemplar, builtin_exemplars
 from tests.support.repos import make_change
 
 
@@ -44,7 +43,7 @@ def test_past_the_budget_the_built_in_ones_stay_and_the_closest_fill_the_rest(fi
     relevant = exemplar("relevant", RELEVANT)
     picked = pick_exemplars([*CROWD, relevant, *builtin_exemplars()], files)
     assert picked == [*CROWD[: len(picked) - len(GENERAL) - 1], relevant, *GENERAL]
-    assert BUDGET_TOKENS - tokens(CROWD[0]) < sum(map(tokens, picked)) <= BUDGET_TOKENS
+    assert MAX_EXEMPLAR_TOKENS - exemplar_tokens(CROWD[0]) < sum(map(exemplar_tokens, picked)) <= MAX_EXEMPLAR_TOKENS
 
 
 def test_an_exemplar_is_ranked_only_against_the_files_that_it_applies_to(files):
@@ -61,4 +60,4 @@ def test_one_oversized_exemplar_does_not_crowd_out_the_others(files):
 
 def test_with_nothing_to_rank_by_the_earliest_are_kept():
     picked = pick_exemplars(CROWD, [])
-    assert picked == CROWD[: BUDGET_TOKENS // tokens(CROWD[0])]
+    assert picked == CROWD[: MAX_EXEMPLAR_TOKENS // exemplar_tokens(CROWD[0])]

@@ -1,8 +1,7 @@
 import pytest
 
-from bot.learning.insights import insights
-from bot.learning.stats import Stats, stats_of
-from bot.learning.summaries import LessonSummary
+from bot.learning.lessons import LessonSummary
+from bot.learning.stats import Stats, insights, stats_of
 from tests.learning.history import case, found, lesson_from, outcome, rated
 
 

@@ -4,13 +4,12 @@ import sys
 
 import pytest
 
-from bot.domain.report import Knowledge
-from bot.learning.knowledge import retrieve
-from bot.policy.knowledge import KnowledgeEntry
-from bot.policy.knowledge_file import builtin_knowledge
+from bot.domain.report import KnowledgeStatus
+from bot.learning.retrieval import retrieve
+from bot.policy.knowledge import KnowledgeEntry, builtin_knowledge
 from tests.support.repos import make_change
 
-EMPTY = (Knowledge(status="empty"), ())
+EMPTY = (KnowledgeStatus(status="empty"), ())
 PLAIN = "def total(self, items):\n    if not items:\n        return None\n    return sum(x.price for x in items)\n"
 
 PITFALLS = [
@@ -139,7 +138,7 @@ def test_a_match_in_a_test_ranks_below_one_in_the_product_and_prose_has_none(fil
 
 def test_a_broken_ranking_library_is_a_failure_and_not_an_exception(files, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "bm25s", None)
-    assert retrieve([entry("note", "pay")], files({"app.py": "pay()"})) == (Knowledge(status="failed"), ())
+    assert retrieve([entry("note", "pay")], files({"app.py": "pay()"})) == (KnowledgeStatus(status="failed"), ())
     assert "bm25s" in caplog.text
 
 
@@ -152,9 +151,8 @@ def test_ranking_writes_nothing_to_the_log(files, caplog):
 def test_a_review_that_ranks_nothing_does_not_import_the_library():
     code = """
 import sys
-from bot.learning.exemplars import pick_exemplars
-from bot.learning.knowledge import retrieve
-from bot.policy.exemplar_file import builtin_exemplars
+from bot.learning.retrieval import pick_exemplars, retrieve
+from bot.policy.exemplars import builtin_exemplars
 pick_exemplars(builtin_exemplars(), []), retrieve([], [])
 print({"bm25s", "numpy"} & set(sys.modules))
 """

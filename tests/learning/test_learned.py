@@ -3,8 +3,7 @@
 import pytest
 
 from bot.domain.finding import Finding
-from bot.learning.examples import Example, offered
-from bot.learning.learned import Exempt, Learned
+from bot.learning.learned import Example, Exempt, Learned, recent_examples
 from tests.learning.history import BUG, NIT, case, found, lesson_from, outcome, rated, vote
 
 FAINT = "Consider whether this long method would read better split into several named steps"
@@ -95,6 +94,6 @@ def test_other_teams_only_ask_for_a_second_opinion_and_only_until_the_team_has_i
 
 def test_the_examples_that_a_server_offers_teach_as_its_cases_do():
     cases = rated("noise", 3) + rated("useful", 3, file_type=".go")
-    answer = [each.model_dump_json() for each in offered(cases, ".py")]
+    answer = [each.model_dump_json() for each in recent_examples(cases, ".py")]
     assert len(answer) == 3
     assert doubted(Learned(rated=[Example.model_validate_json(each) for each in answer]), new())

@@ -3,8 +3,8 @@
 import pytest
 from pydantic import ValidationError
 
+from bot.learning.lesson_writing import is_rewrite_due, keep_edits, write_lessons
 from bot.learning.lessons import Lesson, reweigh
-from bot.learning.writing import is_due, keep_edits, write_lessons
 from tests.learning.history import BUG, case, found, lesson_from, outcome, rated, vote
 from tests.support.model import call, http_error
 from tests.support.model.client import metered
@@ -221,4 +221,4 @@ def test_what_a_person_did_during_a_rewrite_holds():
 
 
 def test_a_new_teams_every_vote_is_worth_a_rewrite_and_later_every_fifth():
-    assert [is_due(*pair) for pair in ((0, 3), (1, 3), (4, 500), (5, 500))] == [False, True, False, True]
+    assert [is_rewrite_due(*pair) for pair in ((0, 3), (1, 3), (4, 500), (5, 500))] == [False, True, False, True]

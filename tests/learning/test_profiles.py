@@ -1,9 +1,8 @@
 import pytest
 
-from bot.learning.cases import RECENT, recently_rated
-from bot.learning.profiles import Tally, profiles
-from bot.learning.signals import Contribution, priors, signals
+from bot.learning.profiles import Contribution, Tally, priors, profiles, signals
 from bot.learning.thresholds import suppress_below
+from bot.learning.votes import MAX_RECENT_CASES, recently_rated
 from tests.learning.history import START, case, found, outcome, rated
 
 
@@ -47,9 +46,9 @@ def test_a_threshold_needs_clear_and_recent_evidence(cases, threshold):
 
 
 def test_only_the_newest_ratings_of_each_rule_are_learned_from():
-    cases = rated("useful", 5) + rated("noise", RECENT, day=1) + rated("useful", rule_id="lint")
+    cases = rated("useful", 5) + rated("noise", MAX_RECENT_CASES, day=1) + rated("useful", rule_id="lint")
     kept = [(case.rule_id, rating.verdict) for case, rating in recently_rated(cases)]
-    assert kept == [("design", "noise")] * RECENT + [("lint", "useful")]
+    assert kept == [("design", "noise")] * MAX_RECENT_CASES + [("lint", "useful")]
 
 
 def teams(names, rule="design", noise=4, useful=1):

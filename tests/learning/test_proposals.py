@@ -4,7 +4,7 @@ import pytest
 
 from bot.domain.finding import Category
 from bot.learning.proposals import MaintainerComment, Rule, RuleState, open_proposals, propose_rules
-from bot.policy.exemplar_file import builtin_exemplars, parse_exemplars
+from bot.policy.exemplars import builtin_exemplars, parse_exemplars
 from tests.support.model import call, http_error, say
 from tests.support.model.client import metered
 

@@ -14,24 +14,25 @@ from bot.domain.finding import Finding, Proof, Severity
 from bot.domain.report import Coverage, Report
 from bot.lifecycle.decisions import (
     Commanded,
-    Opinion,
+    MaintainerVote,
     Reacted,
     Replied,
-    Resolution,
-    Resolver,
     Stance,
     Statement,
+    ThreadResolution,
+    ThreadResolver,
     decide,
     dismissal_of,
     reinstated,
 )
-from bot.lifecycle.findings import (
+from bot.lifecycle.posting import plan
+from bot.lifecycle.states import (
     Cleared,
     CodeChanged,
     Conceded,
     Excused,
     Found,
-    Push,
+    PushKind,
     Rejected,
     Shown,
     apply,
@@ -39,10 +40,8 @@ from bot.lifecycle.findings import (
     is_due,
     track,
 )
-from bot.lifecycle.posting import plan
-from bot.lifecycle.recovery import record_of
-from bot.lifecycle.threads import Thread
-from bot.lifecycle.verdict import Override, Skip, Standing, Twin, conclude_commit
+from bot.lifecycle.tracking import TrackedFinding, record_of
+from bot.lifecycle.verdict import GateOverride, PullStatus, SameHeadPull, SkipReason, conclude_commit
 
 GATE, AUTHOR, OUTSIDER = Severity.MAJOR, "author", "guest"
 BUG = Finding(
@@ -72,7 +71,7 @@ class Round:
     head: Commit
     base: str
     report: Report
-    skipped: Skip | None
+    skipped: SkipReason | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Stored:
 
     tracked: object = None
     opinions: dict = field(default_factory=dict)
-    resolution: Resolution = field(default_factory=Resolution)
+    resolution: ThreadResolution = field(default_factory=ThreadResolution)
     overrides: dict = field(default_factory=dict)
     round: Round | None = None
     reviewed: Commit | None = None
@@ -99,7 +98,7 @@ class Pull:
     head: Commit
     base: str = "main"
     is_open: bool = True
-    skip: Skip | None = None
+    skip: SkipReason | None = None
     stored: Stored = field(default_factory=Stored)
     comment: object = None
     thumbs: dict = field(default_factory=dict)
@@ -123,12 +122,12 @@ class Pull:
         tracked = reinstated(self.stored.tracked, opinions)
         dismissal = dismissal_of(tracked, opinions, resolution, AUTHOR, REVIEWED.gates)
         posted = {"url": "url", "comment_id": 1, "shown": self.comment.heading} if self.comment else {}
-        return Thread(1, tracked, "", opinions, dismissal, resolution=resolution, **posted)
+        return TrackedFinding(1, tracked, "", opinions, dismissal, resolution=resolution, **posted)
 
     def standing(self):
-        round_ = self.stored.round
+        run = self.stored.round
         threads = [self.thread()] if self.stored.tracked else []
-        return Standing(round_.report, threads, round_.base, round_.skipped, self.stored.overrides.get(round_.head))
+        return PullStatus(run.report, threads, run.base, run.skipped, self.stored.overrides.get(run.head))
 
     def store(self, **changes):
         self.stored = replace(self.stored, **changes)
@@ -205,7 +204,7 @@ class Life:
         return second.is_open
 
     def pause(self, pull):
-        pull.skip = self.dice.choice([None, None, Skip.PAUSED, Skip.DRAFT])
+        pull.skip = self.dice.choice([None, None, SkipReason.PAUSED, SkipReason.DRAFT])
         self.events.append((self.review, pull))
         return pull.skip
 
@@ -249,8 +248,8 @@ class Life:
         return user, decision
 
     def override(self, pull):
-        if (round_ := pull.stored.round) and round_.head == pull.head:
-            given = Override("maria", "urgent", self.now(), round_.base)
+        if (run := pull.stored.round) and run.head == pull.head:
+            given = GateOverride("maria", "urgent", self.now(), run.base)
             pull.overridden.append((pull.head, given))
             pull.store(overrides=pull.stored.overrides | {pull.head: given})
             self.events.append((self.refresh, pull))
@@ -319,8 +318,8 @@ class Life:
             self.events.append((self.answer, pull, reply.at))
 
     def answer(self, pull, at):
-        head, round_ = pull.head, pull.stored.round
-        if round_ and (round_.head, round_.base) == (head, pull.base):
+        head, run = pull.head, pull.stored.round
+        if run and (run.head, run.base) == (head, pull.base):
             tracked = pull.thread().tracked
             proof = Proof(file="guard.py", quote="") if head.guard == "full" else None
             basis = {address: head.digest(address) for address in {head.path, "guard.py", *tracked.settled.basis}}
@@ -330,36 +329,38 @@ class Life:
     def poll(self, pull):
         if pull.comment:
             user = pull.resolved and pull.resolved[0]
-            by = Resolver(user_id=user, login=user) if user not in (None, OUTSIDER) else None
-            pull.store(resolution=pull.stored.resolution.but(by=by) if user else Resolution(unresolved_at=self.now()))
+            by = ThreadResolver(user_id=user, login=user) if user not in (None, OUTSIDER) else None
+            pull.store(
+                resolution=pull.stored.resolution.but(by=by) if user else ThreadResolution(unresolved_at=self.now())
+            )
             self.events += [(self.refresh, each) for each in self.pulls]
         for user, thumb in pull.thumbs.items():
-            if pull.stored.opinions.get(user, Opinion(login=user)).is_changed_by(thumb.reaction, thumb.at):
+            if pull.stored.opinions.get(user, MaintainerVote(login=user)).is_changed_by(thumb.reaction, thumb.at):
                 pull.polled.add((user, thumb))
                 self.obey(pull, user, thumb)
 
     def record(self, pull, user, decision):
         opinions = pull.stored.opinions
-        pull.store(opinions=opinions | {user: decide(opinions.get(user, Opinion(login=user)), decision)})
+        pull.store(opinions=opinions | {user: decide(opinions.get(user, MaintainerVote(login=user)), decision)})
 
     def refresh(self, pull):
         if pull.stored.tracked:
             self.publish(pull)
-        if pull.is_open and (round_ := pull.stored.round):
+        if pull.is_open and (run := pull.stored.round):
             twins = [
-                Twin(each.number, each.standing().conclusion if theirs and theirs.head == round_.head else None)
+                SameHeadPull(each.number, each.standing().conclusion if theirs and theirs.head == run.head else None)
                 for each in self.pulls
                 for theirs in [each.stored.round]
-                if each is not pull and each.is_open and round_.head in (each.head, theirs and theirs.head)
+                if each is not pull and each.is_open and run.head in (each.head, theirs and theirs.head)
             ]
-            self.checks[round_.head], _ = conclude_commit(pull.standing(), twins)
+            self.checks[run.head], _ = conclude_commit(pull.standing(), twins)
 
 
 def push_between(before, head):
     """The guard's file shares no name with the finding, so only the bug's own line coming back is related."""
     if before and replace(before, id=0) == replace(head, id=0):
-        return Push.NOTHING
-    return Push.RELATED if head.buggy and not (before and before.buggy) else Push.UNRELATED
+        return PushKind.NOTHING
+    return PushKind.RELATED if head.buggy and not (before and before.buggy) else PushKind.UNRELATED
 
 
 def ruling(head, tracked, against):
@@ -378,9 +379,9 @@ def must_block(pull):
 
 
 def must_pass(pull):
-    round_ = pull.stored.round
+    run = pull.stored.round
     is_gone = not pull.head.buggy or pull.head.guard == "full"
-    return is_gone and not round_.skipped and pull.standing().complete and not is_waiting_for_model(pull)
+    return is_gone and not run.skipped and pull.standing().complete and not is_waiting_for_model(pull)
 
 
 def is_waiting_for_model(pull):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from bot.domain.finding import Finding, Severity
-from bot.lifecycle.findings import Found, Shown, apply, track
+from bot.lifecycle.states import Found, Shown, apply, track
 
 CRITICAL, MAJOR, MINOR, SUGGESTION = Severity
 BASIS = {"a.py": "1"}

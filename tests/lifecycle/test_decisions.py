@@ -7,18 +7,18 @@ from bot.domain.finding import CREDENTIAL, Proof
 from bot.domain.gates import Gates
 from bot.lifecycle.decisions import (
     Commanded,
-    Opinion,
+    MaintainerVote,
     Reacted,
     Replied,
-    Resolution,
-    Resolver,
     Stance,
     Statement,
+    ThreadResolution,
+    ThreadResolver,
     decide,
     dismissal_of,
     reinstated,
 )
-from bot.lifecycle.findings import Cleared, Conceded, Found, Push, Shown, concede, is_due
+from bot.lifecycle.states import Cleared, Conceded, Found, PushKind, Shown, concede, is_due
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, at, bug, shown
 
 
@@ -32,13 +32,13 @@ def says(user, minute, verb, reason=""):
 def opinions_after(decisions):
     opinions = {}
     for user, decision in decisions:
-        opinions[user] = decide(opinions.get(user, Opinion(login=user)), decision)
+        opinions[user] = decide(opinions.get(user, MaintainerVote(login=user)), decision)
     return opinions
 
 
 def dismisser(tracked, decisions, fail_on=MAJOR, resolved_by=None, unresolved_at=None):
-    by = resolved_by and Resolver(user_id=resolved_by, login=resolved_by)
-    resolution = Resolution(by=by, unresolved_at=unresolved_at)
+    by = resolved_by and ThreadResolver(user_id=resolved_by, login=resolved_by)
+    resolution = ThreadResolution(by=by, unresolved_at=unresolved_at)
     dismissal = dismissal_of(tracked, opinions_after(decisions), resolution, "author", Gates(fail_on))
     return dismissal and dismissal.login
 
@@ -159,7 +159,7 @@ def test_a_credential_is_never_conceded():
 
 def test_a_finding_that_was_withdrawn_without_a_quote_is_ruled_on_once_it_would_gate():
     withdrawn = concede(shown(MINOR), Conceded(bug(MINOR), BASIS, at(2)), Gates(MAJOR))
-    assert [is_due(withdrawn, BASIS, Push.NOTHING, Gates(gate)) for gate in (MAJOR, MINOR)] == [False, True]
+    assert [is_due(withdrawn, BASIS, PushKind.NOTHING, Gates(gate)) for gate in (MAJOR, MINOR)] == [False, True]
 
 
 @pytest.mark.parametrize(("minute", "is_open"), [(2, False), (3, True), (4, True)])

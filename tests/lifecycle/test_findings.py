@@ -1,7 +1,7 @@
 import pytest
 
 from bot.domain.gates import Gates
-from bot.lifecycle.findings import Cleared, CodeChanged, Excused, Found, Push, Rejected, is_due
+from bot.lifecycle.states import Cleared, CodeChanged, Excused, Found, PushKind, Rejected, is_due
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, after, bug
 
 CHANGED = CodeChanged()
@@ -73,12 +73,12 @@ STATES = {
 @pytest.mark.parametrize(
     ("present", "push", "due"),
     [
-        (BASIS, Push.NOTHING, ["left to CI", "due"]),
-        (BASIS, Push.INHERITED, ["gating", "left to CI", "due"]),
-        (BASIS, Push.UNRELATED, ["gating", "untested", "left to CI", "due"]),
-        (BASIS, Push.RELATED, list(STATES)),
-        ({"a.py": "2"}, Push.NOTHING, list(STATES)),
-        ({"a.py": ""}, Push.NOTHING, list(STATES)),
+        (BASIS, PushKind.NOTHING, ["left to CI", "due"]),
+        (BASIS, PushKind.INHERITED, ["gating", "left to CI", "due"]),
+        (BASIS, PushKind.UNRELATED, ["gating", "untested", "left to CI", "due"]),
+        (BASIS, PushKind.RELATED, list(STATES)),
+        ({"a.py": "2"}, PushKind.NOTHING, list(STATES)),
+        ({"a.py": ""}, PushKind.NOTHING, list(STATES)),
     ],
 )
 def test_which_are_due(present, push, due):

@@ -4,10 +4,10 @@ import pytest
 
 from bot.domain.finding import Severity
 from bot.domain.gates import Gates
-from bot.lifecycle.decisions import Dismissal, Resolution, Resolver
-from bot.lifecycle.findings import Cleared, CodeChanged, Found, Rejected
+from bot.lifecycle.decisions import Dismissal, ThreadResolution, ThreadResolver
 from bot.lifecycle.posting import is_folded, plan
-from bot.lifecycle.threads import Thread
+from bot.lifecycle.states import Cleared, CodeChanged, Found, Rejected
+from bot.lifecycle.tracking import TrackedFinding
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, SUGGESTION, after, bug, shown
 
 
@@ -29,10 +29,12 @@ def test_what_is_folded(comment_on, fail_on, in_reviewed_code, folded):
     assert [each.severity for each in findings if is_folded(each, Gates(fail_on, comment_on))] == folded
 
 
-NEW = Thread(1, shown(), "round")
+NEW = TrackedFinding(1, shown(), "round")
 POSTED = replace(NEW, url="url", comment_id=7, shown=NEW.heading)
 RESOLVED = replace(
-    POSTED, resolution=Resolution(by=Resolver(user_id="1", login="maria")), dismissal=Dismissal("maria", "resolve")
+    POSTED,
+    resolution=ThreadResolution(by=ThreadResolver(user_id="1", login="maria")),
+    dismissal=Dismissal("maria", "resolve"),
 )
 RISEN = shown(MAJOR, Found(bug(CRITICAL), BASIS))
 PLANS = {

@@ -2,22 +2,26 @@ import pytest
 
 from bot.domain.report import Coverage, Report
 from bot.lifecycle.decisions import Dismissal
-from bot.lifecycle.findings import Cleared, CodeChanged, Excused, Found, Rejected, Shown
-from bot.lifecycle.threads import Thread
-from bot.lifecycle.verdict import Conclusion, Override, Skip, Standing, Twin, conclude_commit
+from bot.lifecycle.states import Cleared, CodeChanged, Excused, Found, Rejected, Shown
+from bot.lifecycle.tracking import TrackedFinding
+from bot.lifecycle.verdict import Conclusion, GateOverride, PullStatus, SameHeadPull, SkipReason, conclude_commit
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, SUGGESTION, after, at, bug, shown
 
 FAILED = {"failures": ("The model is down.",)}
 FIXED = (CodeChanged(), Cleared(bug(), BASIS, "abc"))
 LOWERED = after(Excused(bug(MINOR), BASIS, CRITICAL), Shown(at(1)), CodeChanged())
-OVERRIDE = Override("maria", "urgent", at(2), "main")
+OVERRIDE = GateOverride("maria", "urgent", at(2), "main")
 
 
 def standing(tracked=None, fail_on=MAJOR, dismissed=False, report=None, base="main", **facts):
     coverage = Coverage(reviewed=("a.py",))
     report = Report(verdict="pass", fail_on=fail_on, comment_on=MINOR, coverage=coverage, **report or {})
-    threads = [Thread(1, tracked, "", dismissal=Dismissal("maria", "wrong") if dismissed else None)] if tracked else []
-    return Standing(report, threads, base, **facts)
+    threads = (
+        [TrackedFinding(1, tracked, "", dismissal=Dismissal("maria", "wrong") if dismissed else None)]
+        if tracked
+        else []
+    )
+    return PullStatus(report, threads, base, **facts)
 
 
 CONCLUSIONS = {
@@ -33,13 +37,13 @@ CONCLUSIONS = {
     "fixed and due": ({"tracked": shown(MAJOR, *FIXED, CodeChanged())}, "action_required", "neutral"),
     "dismissed, but it may rise": ({"tracked": LOWERED, "dismissed": True}, "action_required", "neutral"),
     "incomplete": ({"report": FAILED}, "action_required", "neutral"),
-    "paused": ({"skipped": Skip.PAUSED}, "action_required", "skipped"),
-    "a draft": ({"skipped": Skip.DRAFT}, "action_required", "skipped"),
-    "a skipped author": ({"skipped": Skip.AUTHOR}, "skipped", "skipped"),
-    "skipped over a finding": ({"skipped": Skip.AUTHOR, "tracked": shown()}, "failure", "neutral"),
-    "superseded": ({"skipped": Skip.SUPERSEDED}, "cancelled", "cancelled"),
+    "paused": ({"skipped": SkipReason.PAUSED}, "action_required", "skipped"),
+    "a draft": ({"skipped": SkipReason.DRAFT}, "action_required", "skipped"),
+    "a skipped author": ({"skipped": SkipReason.AUTHOR}, "skipped", "skipped"),
+    "skipped over a finding": ({"skipped": SkipReason.AUTHOR, "tracked": shown()}, "failure", "neutral"),
+    "superseded": ({"skipped": SkipReason.SUPERSEDED}, "cancelled", "cancelled"),
     "overridden": ({"tracked": shown(), "report": FAILED, "override": OVERRIDE}, "neutral", "neutral"),
-    "overridden while paused": ({"skipped": Skip.PAUSED, "override": OVERRIDE}, "skipped", "skipped"),
+    "overridden while paused": ({"skipped": SkipReason.PAUSED, "override": OVERRIDE}, "skipped", "skipped"),
     "overridden for another base": (
         {"report": FAILED, "override": OVERRIDE, "base": "v2"},
         "action_required",
@@ -80,7 +84,7 @@ def test_a_pull_requests_conclusion(facts, gated, ungated):
     ],
 )
 def test_a_commit_gets_the_worst_of_its_pull_requests(fail_on, theirs, conclusion):
-    assert conclude_commit(standing(fail_on=fail_on), [Twin(2, theirs)])[0] == conclusion
+    assert conclude_commit(standing(fail_on=fail_on), [SameHeadPull(2, theirs)])[0] == conclusion
 
 
 def test_serious_findings_that_were_suppressed_are_counted_but_repeats_are_not():

@@ -10,23 +10,23 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from bot.changes import diff
+from bot.changes.diff import MAX_CHANGE_LINES, MAX_LINE_BYTES
 from bot.changes.git import Git
-from bot.changes.git_snapshot import GitSnapshot
-from bot.changes.hunks import MAX_CHANGE_LINES, MAX_LINE_BYTES
 from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
+from bot.changes.snapshot import GitSnapshot
 from bot.ci.boundary import derive_boundary
-from bot.cli.events.from_export import exported_events
-from bot.cli.formats.documents import Document, read_documents
 from bot.cli.formats.sarif_input import read_runs
-from bot.cli.review.subjects import read_diff
+from bot.cli.import_events import exported_events
+from bot.cli.input_files import JsonDocument, read_documents
+from bot.cli.review.inputs import read_diff
 from bot.domain.errors import InputError
 from bot.github.commands import find_command
 from bot.github.markdown import prose
 from bot.policy.config_file import parse_config
-from bot.policy.exemplar_file import parse_exemplars
+from bot.policy.exemplars import parse_exemplars
 from bot.policy.instructions import load_instructions
-from bot.structure.classify import sort_files
+from bot.structure.classify import classify_files
 from bot.web.api import read_batch
 from tests.support.repos import BareRepo, make_change
 
@@ -62,7 +62,7 @@ def lone_diff(folder, content):
 
 def sarif(result, times=1, **rule):
     run = {"tool": {"driver": {"name": "lint", "rules": [{"id": "r", **rule}]}}, "results": [result] * times}
-    return read_runs(Document("a.sarif:1", {"runs": [run]}))[0].results
+    return read_runs(JsonDocument("a.sarif:1", {"runs": [run]}))[0].results
 
 
 @case("over 1,000,000 files, or over 200 MB of file names")
@@ -78,7 +78,7 @@ def too_many_changed_files(folder):
 @case("[('a.json', False), ('a.py', True)] its diff has a line of over 200 kB")
 def a_line_too_long(folder):
     long = "x" * (MAX_LINE_BYTES + 1)
-    skipped = sort_files(make_change(folder, {}, {"a.py": long, "a.json": long, "b.py": long[10:]}), ()).skipped
+    skipped = classify_files(make_change(folder, {}, {"a.py": long, "a.json": long, "b.py": long[10:]}), ()).skipped
     [alone] = lone_diff(folder, f"--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+{long}\n".encode())
     return f"{[(skip.file, skip.unread) for skip in skipped]} {alone.unreadable}"
 
@@ -131,7 +131,8 @@ def patterns_that_would_backtrack(folder):
     rules = f"{pattern} linguist-generated\na{' ' * 1_000_000}x\n"
     change = make_change(folder, {".gitattributes": rules}, {"a" * 200: "x\n", "a" * 12 + "b": "x\n"})
     return [
-        skip.file for skip in sort_files(change, parse_config(f"ignore: '{pattern}'".encode()).config.ignore).skipped
+        skip.file
+        for skip in classify_files(change, parse_config(f"ignore: '{pattern}'".encode()).config.ignore).skipped
     ]
 
 
@@ -174,7 +175,7 @@ def an_endless_import(folder):
 
 @case("and at least 9,981 more")
 def an_import_of_nothing_but_problems(folder):
-    exported_events([Document("a.json:1", [1] * 9_000_000)], None)
+    exported_events([JsonDocument("a.json:1", [1] * 9_000_000)], None)
 
 
 @case("runs[0].results[0].message: Field required")

@@ -2,11 +2,11 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.llm.conversation import Conversation, Prefix, ToolResult
+from bot.llm.conversation import Conversation, PromptPrefix, ToolResult
 from bot.llm.model import Tier
 from tests.support.model.client import metered
 
-PREFIX = Prefix(system="You review code.", change="The change.", batch="The diff.")
+PREFIX = PromptPrefix(system="You review code.", change="The change.", batch="The diff.")
 
 
 @pytest.fixture

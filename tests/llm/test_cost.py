@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from bot.domain.report import Tokens
+from bot.domain.report import TokenCounts
+from bot.llm.budget import cost_in_dollars
 from bot.llm.model import ModelError, Tier
-from bot.llm.prices import dollars
 from bot.settings import Price
 from tests.support.model import report, stopped, verdicts
 
@@ -31,11 +31,16 @@ MILLION = 1_000_000
 def test_each_kind_of_token_has_its_price(name, prices):
     overrides = {"ours": Price(input=1, cache_write=2, cache_read=3, output=4)}
     kinds = ("input", "cache_write", "cache_read", "output")
-    assert [dollars(name, Tokens(**{kind: 1000}), overrides) * 1000 for kind in kinds] == pytest.approx(prices)
+    assert [cost_in_dollars(name, TokenCounts(**{kind: 1000}), overrides) * 1000 for kind in kinds] == pytest.approx(
+        prices
+    )
 
 
 def test_the_small_model_costs_more_once_its_prompt_is_long():
-    costs = [dollars("claude-haiku-5-5", Tokens(cache_read=size, output=MILLION), {}) for size in (100_000, 100_001)]
+    costs = [
+        cost_in_dollars("claude-haiku-5-5", TokenCounts(cache_read=size, output=MILLION), {})
+        for size in (100_000, 100_001)
+    ]
     assert costs == pytest.approx([0.5, 2.5], abs=0.01)
 
 
@@ -49,7 +54,7 @@ async def test_usage_is_counted_by_kind_and_by_stage(model, meter, ask):
     await ask(meter)
     usage = meter.usage(0)
     assert (usage.calls, usage.dollars) == (3, 0.0286)
-    assert usage.tokens == Tokens(input=7000, cache_write=4000, cache_read=60_000, output=1000)
+    assert usage.tokens == TokenCounts(input=7000, cache_write=4000, cache_read=60_000, output=1000)
     assert [(it.stage, it.model, it.calls, it.dollars) for it in usage.stages] == [
         ("find", "claude-sonnet-5-6", 2, 0.028),
         ("meta-review", "claude-haiku-5-5", 1, 0.0006),

@@ -9,11 +9,10 @@ from unittest.mock import patch
 
 import pytest
 
-from bot.domain.report import Tokens
+from bot.domain.report import TokenCounts
+from bot.llm.budget import Meter, cost_in_dollars
 from bot.llm.claude import Claude
-from bot.llm.meter import Meter
 from bot.llm.model import AccountError, ModelError
-from bot.llm.prices import dollars
 from bot.settings import Settings
 from tests.support.model import USUAL, http_error
 from tests.support.model.clouds import KEY, SECRET, SESSION, Clouds
@@ -116,7 +115,7 @@ async def test_errors_name_the_cloud_and_none_of_its_secrets(through, model, ask
 
 def test_a_regional_bedrock_id_costs_a_tenth_more():
     ids = ("claude-sonnet-5-6", "global.anthropic.claude-sonnet-5-6", "Our-Sonnet", "eu.anthropic.claude-sonnet-5-6")
-    assert [dollars(name, Tokens(output=1_000_000), {}) for name in ids] == pytest.approx([10, 10, 10, 11])
+    assert [cost_in_dollars(name, TokenCounts(output=1_000_000), {}) for name in ids] == pytest.approx([10, 10, 10, 11])
 
 
 def test_a_review_in_a_terminal_needs_no_anthropic_key_and_records_its_provider(keeneye, clouds):

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from bot.llm import queue
+from bot.llm import claude
+from bot.llm.claude import probe
 from bot.llm.model import ModelError, Tier
-from bot.llm.probe import probe
 from bot.settings import Settings
 from tests.support.model import http_error, report
 from tests.support.model.scripted import ORGANISATION
@@ -56,7 +56,7 @@ async def test_a_wait_beyond_the_bound_is_not_begun(model, meter, ask):
 
 
 async def test_a_request_that_never_fits_lets_the_others_by(model, meter, ask, monkeypatch):
-    monkeypatch.setattr(queue, "TURN_SECONDS", 0.1)
+    monkeypatch.setattr(claude, "TURN_SECONDS", 0.1)
     model.always("find", limited("0"))
     too_large = asyncio.create_task(ask(meter))
     await asyncio.to_thread(model.wait_for, "find", 2)

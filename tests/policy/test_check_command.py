@@ -2,7 +2,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bot.cli.check import check
+from bot.cli.commands.policy import check
 from bot.domain.errors import InputError
 from tests.support.repos import Checkout, Symlink
 

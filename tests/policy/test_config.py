@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.domain.ci import Concern
 from bot.domain.finding import Severity
-from bot.domain.structure import StructureLimits
+from bot.domain.report import StructureLimits
 from bot.policy.config import CiConfig, Config, Effort
 from bot.policy.config_file import parse_config
 

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from bot.assets import asset
 from bot.domain.finding import Principle
-from bot.policy.exemplar_file import EXEMPLAR_FILE, builtin_exemplars, parse_exemplars
-from bot.policy.exemplars import Exemplar, to_yaml
+from bot.policy.exemplars import EXEMPLAR_FILE, Exemplar, builtin_exemplars, parse_exemplars, to_yaml
 
 ENTRY = """\
   - id: bounded-retry

@@ -3,9 +3,8 @@ from collections import Counter
 import pytest
 
 from bot.assets import asset
-from bot.policy.exemplar_file import parse_exemplars
-from bot.policy.knowledge import KnowledgeEntry
-from bot.policy.knowledge_file import builtin_knowledge, parse_knowledge
+from bot.policy.exemplars import parse_exemplars
+from bot.policy.knowledge import KnowledgeEntry, builtin_knowledge, parse_knowledge
 from bot.policy.load import load_policy, policy_status
 from tests.support.repos import Symlink, make_change, make_snapshot
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.policy.config import Config
-from bot.policy.exemplar_file import builtin_exemplars
+from bot.policy.exemplars import builtin_exemplars
 from bot.policy.load import load_policy, policy_status
 from tests.support.repos import Symlink, make_change, make_snapshot
 

@@ -8,9 +8,9 @@ import pytest
 from jsonschema import Draft7Validator
 from ruamel.yaml import YAML
 
-from bot.cli.schema import File
+from bot.cli.commands.policy import SchemaName
 from bot.policy.files import problems_in
-from bot.policy.places import role_of, role_of_name
+from bot.policy.locations import policy_kind_of, policy_kind_of_name
 from bot.policy.schemas import schema_of
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +33,7 @@ def keys_in(schema):
             yield from keys_in(inner)
 
 
-@pytest.mark.parametrize("name", File)
+@pytest.mark.parametrize("name", SchemaName)
 def test_a_schema_is_current_valid_and_described(name):
     assert committed(name) == schema_of(name), f"run: keeneye schema {name} > schemas/{name}.schema.json"
     schema = json.loads(committed(name))
@@ -48,8 +48,8 @@ def test_the_command_prints_it(keeneye):
 def test_the_documented_examples_and_the_built_in_entries_are_accepted():
     pages = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
     pages = pages.replace("# acme/.keeneye/keeneye.yaml", "# keeneye-organisation.yaml")
-    examples = re.findall(rf"```yaml\n# (?:\.github/)?({'|'.join(File)})\.yaml\n(.*?)```", pages, re.S)
-    assert {name for name, _ in examples} == set(File)
+    examples = re.findall(rf"```yaml\n# (?:\.github/)?({'|'.join(SchemaName)})\.yaml\n(.*?)```", pages, re.S)
+    assert {name for name, _ in examples} == set(SchemaName)
     examples.append(("review-exemplars", (ROOT / "exemplars/review-exemplars.yaml").read_text()))
     examples.append(("review-knowledge", (ROOT / "exemplars/knowledge/go.yaml").read_text()))
 
@@ -90,7 +90,7 @@ def test_the_documented_examples_and_the_built_in_entries_are_accepted():
 def test_a_schema_agrees_with_keeneye_check(name, good, bad):
     file = f"{name}.yaml"
     assert [text for text in good + bad if errors(name, text)] == bad
-    assert [text for text in good + bad if problems_in(file, text.encode(), role_of_name(file))] == bad
+    assert [text for text in good + bad if problems_in(file, text.encode(), policy_kind_of_name(file))] == bad
 
 
 def test_the_pre_commit_hook_takes_exactly_the_policy_files():
@@ -98,4 +98,4 @@ def test_the_pre_commit_hook_takes_exactly_the_policy_files():
     names = ("keeneye.yaml", ".keeneye.yml", "Review_Exemplars.YML", "review-knowledge.yaml", "keeneye.json", "ci.yaml")
     paths = [folder + name for folder in ("", ".github/", ".ai-sdlc/", "docs/", ".github/workflows/") for name in names]
 
-    assert [path for path in paths if re.search(hook["files"], path)] == list(filter(role_of, paths))
+    assert [path for path in paths if re.search(hook["files"], path)] == list(filter(policy_kind_of, paths))

@@ -6,8 +6,8 @@ import pytest
 
 from bot.domain.errors import InputError
 from bot.domain.events import Event
-from bot.remote.client import Server, ServerError, address
-from bot.remote.outbox import Delivery, Outbox
+from bot.remote.client import ServerClient, ServerError, address
+from bot.remote.outbox import DeliveryResult, Outbox
 from tests.support import server as http
 from tests.support.past import history
 
@@ -51,10 +51,10 @@ def sent(far):
 def test_batches_wait_in_order_until_the_server_takes_them(far, outbox, tmp_path, status):
     put(outbox, far.url, "a", "b")
     far.statuses = [status]
-    delivery = outbox.deliver(Server(far.url, KEY))
+    delivery = outbox.deliver(ServerClient(far.url, KEY))
     assert (delivery.waiting, far.url in delivery.outage, sent(far)) == (2, True, ["a"])
     assert [KEY in path.read_text() for path in tmp_path.glob("*.json")] == [False, False]
-    assert outbox.deliver(Server(far.url, KEY)) == Delivery(delivered=2)
+    assert outbox.deliver(ServerClient(far.url, KEY)) == DeliveryResult(delivered=2)
     assert (sent(far), outbox.waiting()) == (["a", "a", "b"], {})
 
 
@@ -62,7 +62,7 @@ def test_corrupt_and_refused_batches_are_set_aside_and_block_nothing(far, outbox
     put(outbox, far.url, "a", "b", "c")
     min(tmp_path.glob("*.json")).write_bytes(b'{"server": \xff')
     far.statuses = [422]
-    assert outbox.deliver(Server(far.url, KEY)) == Delivery(delivered=1, refused=1)
+    assert outbox.deliver(ServerClient(far.url, KEY)) == DeliveryResult(delivered=1, refused=1)
     assert (sent(far), len(warnings), len(list(tmp_path.glob("set-aside/*")))) == (["b", "c"], 2, 2)
 
 
@@ -71,14 +71,14 @@ def test_batches_for_another_server_or_another_key_wait_and_block_nothing(far, o
     put(outbox, far.url, "b", "c", team="other/team")
     put(outbox, far.url, "d")
     far.statuses = [401]
-    assert outbox.deliver(Server(far.url, KEY)) == Delivery(delivered=1, waiting=2)
+    assert outbox.deliver(ServerClient(far.url, KEY)) == DeliveryResult(delivered=1, waiting=2)
     assert (sent(far), outbox.waiting()) == (["b", "d"], {f"{far.url}/other": 1, far.url: 2})
 
 
 def test_two_deliveries_at_once_send_each_batch_once_and_in_order(far, outbox):
     put(outbox, far.url, *"abcdefgh")
     with ThreadPoolExecutor() as pool:
-        deliveries = list(pool.map(outbox.deliver, [Server(far.url, KEY)] * 2))
+        deliveries = list(pool.map(outbox.deliver, [ServerClient(far.url, KEY)] * 2))
     assert (sent(far), sum(each.delivered for each in deliveries)) == (list("abcdefgh"), 8)
 
 
@@ -86,7 +86,7 @@ def test_two_deliveries_at_once_send_each_batch_once_and_in_order(far, outbox):
 def test_a_large_upload_is_split_to_fit(far, outbox, text):
     events = [Event(**event) for event in history(["noise"] * 600, explanation=text)]
     outbox.put(far.url, events)
-    outbox.deliver(Server(far.url, KEY))
+    outbox.deliver(ServerClient(far.url, KEY))
     assert sent(far) == [event.event_id for event in events]
     assert all(len(each.body) < 1_000_000 and len(each.json["events"]) <= 1000 for each in far.requests)
 
@@ -94,7 +94,7 @@ def test_a_large_upload_is_split_to_fit(far, outbox, text):
 def test_an_answer_that_is_no_calibration_is_an_error(far):
     far.statuses = [200]
     with pytest.raises(ServerError, match="not as a Keeneye server"):
-        Server(far.url, KEY).calibration("acme/shop")
+        ServerClient(far.url, KEY).calibration("acme/shop")
 
 
 @pytest.mark.parametrize(
@@ -123,5 +123,5 @@ def test_a_short_wait_for_the_request_rate_is_sat_out_and_a_long_one_left_for_la
 
     far.answer = answer
     put(outbox, far.url, "a")
-    assert (outbox.deliver(Server(far.url, KEY)).waiting, sent(far)) == (waiting, ["a"] * tries)
+    assert (outbox.deliver(ServerClient(far.url, KEY)).waiting, sent(far)) == (waiting, ["a"] * tries)
     assert outbox.waiting().total() == waiting

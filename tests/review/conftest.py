@@ -6,7 +6,7 @@ from bot.domain.intent import Intent
 from bot.learning.learned import Learned
 from bot.policy.load import load_policy
 from bot.review import pipeline
-from bot.review.subject import Subject
+from bot.review.inputs import ReviewInput
 from tests.support import sample
 from tests.support.model.client import metered
 from tests.support.repos import make_change
@@ -20,7 +20,9 @@ def review(model, tmp_path):
         change = make_change(tmp_path, sample.BASE | {".github/keeneye.yaml": config} | (base or {}), change)
         policy = load_policy(change.base, list(change.by_path))
         assert not policy.problems
-        subject = Subject(change, change.base, policy, "main", intent or Intent(), checks, learned=learned or Learned())
+        subject = ReviewInput(
+            change, change.base, policy, "main", intent or Intent(), checks, learned=learned or Learned()
+        )
         return asyncio.run(reviewed(subject, settings))
 
     async def reviewed(subject, settings):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.review.answers import read_findings, read_rulings
+from bot.review.tools import read_findings, read_rulings
 from tests.support import sample
 from tests.support.model import USUAL, call, finding, report
 

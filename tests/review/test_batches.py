@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from bot.review.batches import BATCH_TOKENS, plan_batches, tokens
+from bot.review.batches import MAX_BATCH_TOKENS, diff_tokens, plan_batches
 from tests.support.model import (
     USUAL,
     call_with_json,
@@ -69,7 +69,7 @@ def test_an_oversized_file_is_split_without_losing_a_line(tmp_path, every):
     parts = [part for batch in plan_batches([file]) for part in batch]
     assert len(parts) > 2
     assert [line for part in parts for line in part.lines] == list(file.lines)
-    assert max(map(tokens, parts)) < BATCH_TOKENS * 1.01
+    assert max(map(diff_tokens, parts)) < MAX_BATCH_TOKENS * 1.01
     assert every == 1 or [hunk for part in parts for hunk in part.hunks] == list(file.hunks)
 
 

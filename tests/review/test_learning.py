@@ -6,12 +6,10 @@ from hypothesis import strategies as st
 
 from bot.domain.finding import Finding, Severity
 from bot.domain.gates import Gates
-from bot.learning.applying import Committed, decide
-from bot.learning.examples import Example
-from bot.learning.learned import Learned
+from bot.learning.learned import Example, Learned
+from bot.learning.lesson_writing import write_lessons
 from bot.learning.profiles import replay
-from bot.learning.writing import write_lessons
-from bot.review.learning import decisions_in
+from bot.review.stages.learning import CommittedPolicy, decisions_in, learned_objections
 from tests.learning import history
 from tests.review.test_house_rules import breach, rule
 from tests.support import sample
@@ -186,7 +184,7 @@ def test_no_votes_and_no_answer_hide_a_serious_finding(model, votes, written, fo
     async def decisions():
         async with metered(model) as meter:
             learned = Learned.of({}, cases, lessons=await write_lessons(cases, (), (), meter))
-            return await decide(findings, learned, Committed(), Gates(gate), meter)
+            return await learned_objections(findings, learned, CommittedPolicy(), Gates(gate), meter)
 
     model.always("lessons", worst)
     for each, decision in zip(findings, asyncio.run(decisions()), strict=True):

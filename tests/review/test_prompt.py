@@ -5,7 +5,7 @@ import pytest
 from bot.domain.ci import Annotation, CheckResult
 from bot.domain.finding import Principle
 from bot.domain.intent import Intent, LinkedIssue
-from bot.policy.exemplar_file import builtin_exemplars
+from bot.policy.exemplars import builtin_exemplars
 from tests.support import sample
 from tests.support.model import finding
 

@@ -1,9 +1,9 @@
 import pytest
 
 from bot.domain.finding import Finding
-from bot.review.answers import Ruling
-from bot.review.checking import proof_in
 from bot.review.quotes import Quotes
+from bot.review.session import proof_in
+from bot.review.tools import Ruling
 from tests.support.model import finding
 from tests.support.repos import Symlink, make_change
 

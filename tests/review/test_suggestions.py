@@ -1,7 +1,7 @@
 import pytest
 
 from bot.changes.content import view_of
-from bot.review.suggestions import applicable
+from bot.review.stages.ground import applicable_suggestion
 from tests.support.model import finding
 
 GO = b"func f() {\n\tx := 1\n\treturn x\n}\n"
@@ -21,7 +21,7 @@ PYTHON = b"def f(x):\n    y = x\n    return y\n"
     ],
 )
 def test_a_suggestion_keeps_the_files_indentation(suggestion, content, applied):
-    assert applicable(suggestion, view_of(content), 2, 2) == applied
+    assert applicable_suggestion(suggestion, view_of(content), 2, 2) == applied
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_suggestion_keeps_the_files_indentation(suggestion, content, applied):
     ],
 )
 def test_a_suggestion_that_would_do_nothing_or_harm_is_dropped(suggestion, content, last):
-    assert applicable(suggestion, view_of(content), 2, last) is None
+    assert applicable_suggestion(suggestion, view_of(content), 2, last) is None
 
 
 FIX = "return due // max(months, 1)"

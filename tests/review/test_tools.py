@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from bot.review.masks import Masks
-from bot.review.reading import Reader
+from bot.review.listing import Masks
+from bot.review.tools import ReadingTools
 from tests.support import sample
 from tests.support.model import REAL_QUOTE, USUAL, call, finding, verdict
 from tests.support.repos import Submodule, Symlink, make_change
@@ -45,7 +45,7 @@ def ask(outside):
         "web/app.js": "// Generated. Do not edit.\nrequire('left-pad')\n",
     }
     change = make_change(outside.parent, files, edits)
-    reader = Reader(change, Masks(change))
+    reader = ReadingTools(change, Masks(change))
     return lambda tool, **arguments: reader.answer(tool, arguments)
 
 

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 import pytest
 from sqlalchemy import JSON, delete, insert, inspect, select, text
 
-from bot.cli.data.transfer import back_up, move, restore
+from bot.cli.database import back_up, move, restore
 from bot.domain.errors import InputError
-from bot.domain.tasks import Chore
+from bot.domain.tasks import MaintenanceTask
 from bot.settings import Settings
-from bot.store import copying, jobs, migrate, repositories, tables, workers
+from bot.store import backup, migrate, queue, repositories, tables
 from bot.store.database import open_database, open_snapshot
 from tests.support.stored import everything
 
@@ -105,10 +105,10 @@ async def test_a_later_release_restores_a_backup_into_the_other_database(
 async def test_a_move_keeps_every_row_and_gives_out_no_id_twice(db, filled, settings, other):
     to, j = other.database_url.get_secret_value(), tables.jobs.c
     async with db.write() as tx:
-        await jobs.add(tx, "pruned", Chore(kind="expire"))
+        await queue.add(tx, "pruned", MaintenanceTask(kind="expire"))
         last = max(await tx.scalars(select(j.id)))
         await tx.execute(delete(tables.jobs).where(j.id == last))
-        await workers.announce(tx, "busy", 60, {})
+        await queue.heartbeat(tx, "busy", 60, {})
     with pytest.raises(InputError, match="Keeneye is running"):
         await move(settings, to)
     async with db.write() as tx:
@@ -121,9 +121,9 @@ async def test_a_move_keeps_every_row_and_gives_out_no_id_twice(db, filled, sett
         assert await everything(moved) == filled | {"sessions": []}
         assert await everything(db) == filled
         async with moved.write() as tx:
-            await jobs.add(tx, "new", Chore(kind="expire"))
+            await queue.add(tx, "new", MaintenanceTask(kind="expire"))
             assert await tx.scalar(select(j.id).where(j.key == "new")) == last + 1
-            assert await repositories.team(tx, "new/team") == 2
+            assert await repositories.get_or_create_team(tx, "new/team") == 2
             if tx.dialect.name == "postgresql":
                 order = "SELECT collation_name FROM information_schema.columns WHERE column_name = 'rule_id'"
                 assert set(await tx.scalars(text(order))) == {"C"}
@@ -132,10 +132,10 @@ async def test_a_move_keeps_every_row_and_gives_out_no_id_twice(db, filled, sett
 async def test_what_is_written_during_a_backup_is_not_held_up_and_not_half_in_it(db, filled, settings):
     async with open_snapshot(settings) as snapshot:
         revision = await snapshot.run_sync(migrate.revision_of)
-        pages = copying.read(snapshot.sync_connection, revision)
+        pages = backup.dump(snapshot.sync_connection, revision)
         first = await snapshot.run_sync(lambda _: next(pages))
         async with db.write() as tx:
-            await tx.execute(delete(tables.repositories))
+            await tx.execute(delete(tables.repos))
         rest = await snapshot.run_sync(lambda _: list(pages))
 
     assert {page.table for page in [first, *rest] if page.rows} == set(filled) - {"sessions"}

@@ -9,8 +9,7 @@ from sqlalchemy import Engine, event, select, text
 
 from bot.domain.errors import InputError
 from bot.settings import Settings
-from bot.store.database import DATABASE_ERRORS, DatabaseAwayError, database_url, open_database
-from bot.store.postgres import postgres_engine
+from bot.store.database import DATABASE_ERRORS, DatabaseUnavailableError, database_url, open_database, postgres_engine
 from bot.store.tables import jobs, metadata
 from tests.support.services import Postgres
 
@@ -51,7 +50,7 @@ async def test_so_does_a_connection_that_is_lost_the_moment_it_is_made(postgres,
             for use in (db.read, db.write, db.write_singly):
                 with pytest.raises(DATABASE_ERRORS):
                     await use().__aenter__()
-            with pytest.raises(DatabaseAwayError):
+            with pytest.raises(DatabaseUnavailableError):
                 await open_database(settings).__aenter__()
         finally:
             event.remove(Engine, "do_connect", connect_and_lose)
@@ -100,7 +99,7 @@ async def test_an_address_works_as_hosts_hand_it_out(encrypted, tmp_path, query,
 async def test_a_parameter_that_cannot_be_honoured_is_named(encrypted, tmp_path, query, said):
     with pytest.raises(InputError, match=said) as raised:
         await session_of(f"{encrypted[0]}?{query}", tmp_path)
-    assert not isinstance(raised.value, DatabaseAwayError)
+    assert not isinstance(raised.value, DatabaseUnavailableError)
     assert "hunter2" not in str(raised.value)
 
 

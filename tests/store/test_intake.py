@@ -6,13 +6,13 @@ from sqlalchemy import select, text
 
 from bot.domain.tasks import PollReactions
 from bot.settings import Settings
-from bot.store import jobs, tables
+from bot.store import queue, tables
 from bot.store.database import DATABASE_ERRORS, open_database
-from bot.web.intake import Intake
+from bot.web.webhook import JobBatcher
 
 
 def job(key):
-    return jobs.New(key, PollReactions(installation_id=1))
+    return queue.NewJob(key, PollReactions(installation_id=1))
 
 
 async def keys_in(db):
@@ -21,7 +21,7 @@ async def keys_in(db):
 
 
 async def test_each_is_answered_only_after_its_own_commit_even_if_another_hangs_up(db):
-    intake = Intake(db)
+    intake = JobBatcher(db)
 
     async def deliver(key):
         await intake.record(job(key))
@@ -43,7 +43,7 @@ async def test_a_failed_commit_fails_all_that_shared_it_and_no_later_one(db):
         async with db.write() as tx:
             await tx.execute(text(f"ALTER TABLE {old} RENAME TO {new}"))
 
-    intake = Intake(db)
+    intake = JobBatcher(db)
     await rename("jobs", "away")
     answers = await asyncio.gather(intake.record(job("a")), intake.record(job("b")), return_exceptions=True)
     await rename("away", "jobs")
@@ -58,9 +58,9 @@ async def test_on_sqlite_a_webhook_waits_behind_two_other_writers_at_most(tmp_pa
 
         async def write(key):
             async with db.write() as tx:
-                await jobs.add(tx, key, job(key).task)
+                await queue.add(tx, key, job(key).task)
 
-        await asyncio.gather(*map(write, "abcdef"), Intake(db).record(job("webhook")))
+        await asyncio.gather(*map(write, "abcdef"), JobBatcher(db).record(job("webhook")))
         assert "webhook" in (await keys_in(db))[:3]
 
 
@@ -69,7 +69,7 @@ async def test_on_sqlite_a_writer_that_is_cancelled_at_any_moment_leaves_no_lock
 
         async def write(key):
             async with db.write() as tx:
-                await jobs.add(tx, key, job(key).task)
+                await queue.add(tx, key, job(key).task)
 
         for turns in range(40):
             writer = asyncio.create_task(write(f"cancelled after {turns}"))
@@ -77,7 +77,7 @@ async def test_on_sqlite_a_writer_that_is_cancelled_at_any_moment_leaves_no_lock
                 await asyncio.sleep(0.0001 * (turns % 2))
             writer.cancel()
             await asyncio.gather(writer, return_exceptions=True)
-            await Intake(db).record(job(str(turns)))
+            await JobBatcher(db).record(job(str(turns)))
 
         async with open_database(Settings(data_dir=tmp_path)) as elsewhere:
             assert {str(turns) for turns in range(40)} <= set(await keys_in(elsewhere))

@@ -6,13 +6,12 @@ import pytest
 from sqlalchemy import select, update
 
 from bot.domain.errors import InputError
-from bot.domain.events import Event, told_apart
-from bot.domain.tasks import Access, Repository
-from bot.learning.answer import MAX_EXAMPLES, Calibration
-from bot.learning.cases import RECENT
-from bot.learning.learned import Learned
+from bot.domain.events import Event, with_distinct_ids
+from bot.domain.tasks import Access, RepositoryRef
+from bot.learning.learned import MAX_EXAMPLES, Calibration, Learned
 from bot.learning.profiles import replay
-from bot.store import events, learning, repositories, tables
+from bot.learning.votes import MAX_RECENT_CASES
+from bot.store import event_log, learning, repositories, tables
 from bot.store.database import open_database
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -58,7 +57,7 @@ def random_log(seed, size):
 
 async def add(db, arrived, team=TEAM):
     async with db.write() as tx:
-        return await events.append(tx, await repositories.team(tx, team), arrived)
+        return await event_log.append(tx, await repositories.get_or_create_team(tx, team), arrived)
 
 
 async def learned(db):
@@ -66,8 +65,8 @@ async def learned(db):
     async with db.read() as tx:
         for name in await repositories.team_names(tx):
             team = await repositories.find_team(tx, name)
-            cases += [case async for case in learning.cases(tx, team)]
-            profiles += await learning.profiles(tx, team)
+            cases += [case async for case in learning.all_cases(tx, team)]
+            profiles += await learning.rule_profiles(tx, team)
     return cases, profiles
 
 
@@ -85,10 +84,10 @@ async def calibration(db, team=TEAM, **options):
 
 
 async def describe(db, github_id, name):
-    ref = Repository(github_id=github_id, name=name, installation_id=1)
+    ref = RepositoryRef(github_id=github_id, name=name, installation_id=1)
     async with db.write() as tx:
-        await repositories.describe(tx, ref, Access.GRANTED)
-        return (await repositories.remember(tx, ref)).id
+        await repositories.upsert(tx, ref, Access.GRANTED)
+        return (await repositories.get_or_create(tx, ref)).id
 
 
 async def find(db, name):
@@ -113,13 +112,13 @@ async def test_a_log_gives_the_same_rows_as_it_arrives_when_rebuilt_and_when_rep
 
 
 async def test_a_repeated_event_counts_once_and_takes_no_number(db):
-    twins = list(told_apart([found("r"), found("r")]))
+    twins = list(with_distinct_ids([found("r"), found("r")]))
     assert await add(db, twins + twins) == 2
     assert await add(db, [*twins, found("r", message="Third")]) == 1
     async with db.read() as tx:
         team = await repositories.find_team(tx, TEAM)
-        assert (await learning.case(tx, team, "r", 2)).message == "Third"
-        assert [await learning.case(tx, team, "r", index) for index in (3, 2**70)] == [None, None]
+        assert (await learning.get_case(tx, team, "r", 2)).message == "Third"
+        assert [await learning.get_case(tx, team, "r", index) for index in (3, 2**70)] == [None, None]
 
 
 async def test_concurrent_writers_lose_nothing_and_make_one_team(db, settings):
@@ -133,13 +132,13 @@ async def test_concurrent_writers_lose_nothing_and_make_one_team(db, settings):
 
 
 async def test_a_team_learns_from_the_newest_ratings_and_a_withdrawal_brings_an_older_one_back(db):
-    results = [f"{'aB'[n % 2]}{n}" for n in range(RECENT + 350)]  # more than a page, all rated at one instant
+    results = [f"{'aB'[n % 2]}{n}" for n in range(MAX_RECENT_CASES + 350)]  # more than a page, all rated at one instant
     log = [each for result in results for each in (found(result), voted(result))]
     await add(db, log)
     log.append(voted(max(results), "withdrawn", minute=1))
     await add(db, log[-1:])
     async with db.write() as tx:
-        team = await repositories.team(tx, TEAM)
+        team = await repositories.get_or_create_team(tx, TEAM)
         await learning.add_decisions(tx, team, 3)
         await learning.add_decisions(tx, team, 4)
         lessons = await learning.learned(tx, team)

@@ -8,23 +8,12 @@ from unittest.mock import patch
 import pytest
 from sqlalchemy import delete, func, select
 
-from bot.cli.data.transfer import back_up, restore
+from bot.cli.database import back_up, restore
 from bot.domain.events import Event
-from bot.domain.tasks import Access, Repository
+from bot.domain.tasks import Access, RepositoryRef
 from bot.policy.config import Config
 from bot.settings import Settings
-from bot.store import (
-    backup_file,
-    events,
-    exemptions,
-    learning,
-    lessons,
-    purging,
-    repositories,
-    retention,
-    spending,
-    tables,
-)
+from bot.store import backup, event_log, learning, lessons, repositories, retention, spending, tables
 from bot.store.database import now, open_database
 from tests.support.lessons import lessons_of, silencing, write_lessons
 from tests.support.model import http_error
@@ -33,7 +22,7 @@ from tests.support.model.lessons import lessons as written
 from tests.support.past import NIT, history
 from tests.support.stored import places_of
 
-SHOP = Repository(github_id=7, name="acme/shop", installation_id=1)
+SHOP = RepositoryRef(github_id=7, name="acme/shop", installation_id=1)
 SENTENCE = f"Don't say: {NIT['title']}"
 A_DAY = 24 * 60
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -48,12 +37,12 @@ def settings(database_url, tmp_path, model):
 @pytest.fixture(autouse=True)
 async def shop(db):
     async with db.write() as tx:
-        await repositories.remember(tx, SHOP)
+        await repositories.get_or_create(tx, SHOP)
 
 
 async def arrive(db, past, repository_id=1):
     async with db.write() as tx:
-        await events.append(tx, repository_id, [Event.model_validate(event) for event in past])
+        await event_log.append(tx, repository_id, [Event.model_validate(event) for event in past])
 
 
 async def carry_out(db, sweeps):
@@ -107,8 +96,8 @@ async def test_nothing_is_asked_without_evidence_learning_or_an_installation(set
     for learns, access in ((False, Access.GRANTED), (True, Access.SUSPENDED), (True, Access.GRANTED)):
         assert model.requests == []
         async with db.write() as tx:
-            await repositories.keep_config(tx, 1, Config(learning=learns))
-            await repositories.describe(tx, SHOP, access)
+            await repositories.save_config(tx, 1, Config(learning=learns))
+            await repositories.upsert(tx, SHOP, access)
         await write_lessons(settings, db)
     assert [each.sentence for each in await lessons_of(db)] == ["Don't say: Add a test"]
 
@@ -149,7 +138,7 @@ async def test_votes_in_which_the_model_finds_no_lesson_silence_no_category(sett
 async def test_a_spent_cap_puts_off_only_its_own_repositorys_lessons(settings, db, model):
     async with db.write() as tx:
         await spending.settle(tx, await spending.reserve(tx, 1, 1, 0, False), settings.max_dollars_per_day)
-        other = await repositories.team(tx, "other/site")
+        other = await repositories.get_or_create_team(tx, "other/site")
     await arrive(db, history(["noise"] * 3))
     await arrive(db, history(["noise"] * 3, team="other/site", message="Rename it"), other)
     await write_lessons(settings, db)
@@ -190,7 +179,7 @@ async def test_after_an_upgrade_old_votes_lead_to_lessons_unless_they_were_undon
     await arrive(db, history(["noise"] * 3))
     async with db.write() as tx:
         if undone:
-            await exemptions.undo(tx, 1, exemptions.Kind.CASE, undone)
+            await learning.add_exemptions(tx, 1, learning.ExemptionKind.CASE, undone)
     await back_up(settings, file := tmp_path / "backup")
     as_of_the_first_release(file)
 
@@ -203,14 +192,14 @@ async def test_after_an_upgrade_old_votes_lead_to_lessons_unless_they_were_undon
 
 def as_of_the_first_release(file):
     """Leaves a backup the tables of learning, without the one column that they have gained since."""
-    header, kept = backup_file.verified_header(file), ("repositories", "events", "exemptions", "profiles")
-    pages = [page for page in backup_file.pages(file) if page.table in kept or page.table.endswith("cases")]
+    header, kept = backup.verified_header(file), ("repositories", "events", "exemptions", "profiles")
+    pages = [page for page in backup.read_pages(file) if page.table in kept or page.table.endswith("cases")]
     for page in (page for page in pages if page.table == "repositories"):
         newer = page.columns.index("lessons_written_at")
         for values in (page.columns, *page.rows):
             del values[newer]
     file.unlink()
-    backup_file.save(file, header.model_copy(update={"revision": "0001"}), pages)
+    backup.save(file, header.model_copy(update={"revision": "0001"}), pages)
 
 
 async def test_a_lesson_follows_its_repository_and_is_purged_with_it(settings, db):
@@ -218,15 +207,15 @@ async def test_a_lesson_follows_its_repository_and_is_purged_with_it(settings, d
     await write_lessons(settings, db)
     [found] = await lessons_of(db)
     await arrive(db, [silencing(found.id, "Make it a helper")])
-    moved = Repository(github_id=7, name="buyer/store", installation_id=2)
+    moved = RepositoryRef(github_id=7, name="buyer/store", installation_id=2)
     async with db.write() as tx:
-        await repositories.describe(tx, moved, Access.GRANTED)
-        successor = await repositories.remember(tx, SHOP.model_copy(update={"github_id": 8}))
+        await repositories.upsert(tx, moved, Access.GRANTED)
+        successor = await repositories.get_or_create(tx, SHOP.model_copy(update={"github_id": 8}))
     assert ([each.id for each in await lessons_of(db)], await lessons_of(db, successor.id)) == ([found.id], [])
 
     async with db.write() as tx:
-        await repositories.describe(tx, moved, Access.REMOVED)
-    await carry_out(db, purging.sweeps(now() + timedelta(days=1)))
+        await repositories.upsert(tx, moved, Access.REMOVED)
+    await carry_out(db, retention.purge_sweeps(now() + timedelta(days=1)))
     assert await places_of(found.id, db) == set()
 
 
@@ -240,7 +229,7 @@ async def test_expiry_takes_the_words_of_findings_and_leaves_the_lesson_and_its_
     await arrive(db, [silencing(found.id, "Another secret", number=2, timestamp=later)])
     assert [each.title for each in (await lessons_of(db))[0].silenced.newest] == ["Another secret", "A secret"]
 
-    await carry_out(db, retention.sweeps(now()))
+    await carry_out(db, retention.expiry_sweeps(now()))
 
     [kept] = await lessons_of(db)
     assert (kept.sentence, kept.state, len(kept.supporting), kept.silenced.total) == (found.sentence, "active", 3, 2)

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from bot.store import pacing
+from bot.store import rate_limits
 
-HOURLY = (pacing.Bucket("hourly", burst=3, seconds_each=3600),)
+HOURLY = (rate_limits.TokenBucket("hourly", burst=3, seconds_each=3600),)
 
 
 async def hours_to_wait(db, installation=1, patience=1e9):
     async with db.write() as tx:
-        return round(await pacing.take(tx, installation, HOURLY, patience) / 3600)
+        return round(await rate_limits.reserve_write(tx, installation, HOURLY, patience) / 3600)
 
 
 async def test_after_a_burst_each_writer_gets_its_own_turn(db):

@@ -9,11 +9,11 @@ from bot.domain.finding import Severity
 from bot.domain.gates import Gates
 from bot.domain.report import Report, Verdict
 from bot.lifecycle.decisions import Dismissal
-from bot.lifecycle.findings import Due, Fixed, Lowered, Open
 from bot.lifecycle.posting import plan
-from bot.lifecycle.threads import Status
-from bot.lifecycle.verdict import Conclusion, Standing
-from bot.store import pulls, tables, threads
+from bot.lifecycle.states import Due, Fixed, Lowered, Open
+from bot.lifecycle.tracking import FindingStatus
+from bot.lifecycle.verdict import Conclusion, PullStatus
+from bot.store import findings, pulls, tables
 from bot.store.database import open_database, open_for_schema_change
 from bot.store.migrate import migrate
 from tests.support.sample import CALLER_FILE, GUARD, finding
@@ -62,7 +62,7 @@ async def upgraded(settings):
     async with open_for_schema_change(settings) as tx:
         await tx.run_sync(fill)
     async with open_database(settings) as db, db.read() as tx:
-        return {it.finding.id: it for it in await threads.of_pull(tx, 1)}, await pulls.override_of(tx, 1, HEAD)
+        return {it.finding.id: it for it in await findings.of_pull(tx, 1)}, await pulls.override_of(tx, 1, HEAD)
 
 
 async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
@@ -70,14 +70,14 @@ async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
     is_open, lowered, fixed = Open(basis=None), Lowered(basis=None), Fixed(basis=None, commit=HEAD)
 
     assert {name: (it.tracked.state, it.tracked.claimed, it.status) for name, it in found.items()} == {
-        "open": (is_open, Severity.MAJOR, Status.OPEN),
-        "fixed": (fixed, Severity.MAJOR, Status.FIXED),
-        "fixed, not yet edited": (fixed, Severity.MAJOR, Status.FIXED),
-        "lowered": (lowered, Severity.CRITICAL, Status.OPEN),
-        "lowered, guard gone": (Due(was=lowered), Severity.CRITICAL, Status.OPEN),
-        "due": (Due(was=is_open), Severity.MAJOR, Status.OPEN),
-        "wrong": (is_open, Severity.MAJOR, Status.DISMISSED),
-        "thumbed down": (is_open, Severity.MAJOR, Status.DISMISSED),
+        "open": (is_open, Severity.MAJOR, FindingStatus.OPEN),
+        "fixed": (fixed, Severity.MAJOR, FindingStatus.FIXED),
+        "fixed, not yet edited": (fixed, Severity.MAJOR, FindingStatus.FIXED),
+        "lowered": (lowered, Severity.CRITICAL, FindingStatus.OPEN),
+        "lowered, guard gone": (Due(was=lowered), Severity.CRITICAL, FindingStatus.OPEN),
+        "due": (Due(was=is_open), Severity.MAJOR, FindingStatus.OPEN),
+        "wrong": (is_open, Severity.MAJOR, FindingStatus.DISMISSED),
+        "thumbed down": (is_open, Severity.MAJOR, FindingStatus.DISMISSED),
     }
     assert found["wrong"].dismissal == Dismissal("maria", "wrong", "it is checked")
     assert (found["due"].finding.tags, found["lowered"].finding.proof.quote) == ((), GUARD)
@@ -95,13 +95,13 @@ async def test_an_override_goes_on_covering_the_findings_against_its_heads_lates
     report = Report(verdict=Verdict.FAIL, fail_on=Severity.MAJOR)
 
     assert (override.login, override.reason, override.base_branch) == ("maria", "it is urgent", "main")
-    assert Standing(report, list(found.values()), "main").conclusion is Conclusion.FAILURE
-    assert Standing(report, list(found.values()), "main", override=override).conclusion.passes
+    assert PullStatus(report, list(found.values()), "main").conclusion is Conclusion.FAILURE
+    assert PullStatus(report, list(found.values()), "main", override=override).conclusion.passes
 
 
 async def test_a_stored_config_keeps_only_what_was_set_so_that_an_organisations_defaults_apply(upgraded, settings):
     async with open_database(settings) as db, db.read() as tx:
-        assert await tx.scalar(select(tables.repositories.c.last_good_config)) == {"effort": "deep"}
+        assert await tx.scalar(select(tables.repos.c.last_good_config)) == {"effort": "deep"}
 
 
 async def test_earlier_calls_are_put_down_to_their_review_and_resumptions_are_one(settings):

@@ -4,7 +4,7 @@ import pytest
 
 from bot.changes.content import MAX_FILE_BYTES
 from bot.domain.errors import InputError
-from bot.structure.classify import sort_files
+from bot.structure.classify import classify_files
 from tests.support.repos import Executable, Submodule, Symlink, make_change
 
 CODE = "".join(f"export const value{n} = compute({n});\n" for n in range(40))
@@ -20,7 +20,7 @@ def skipped(tmp_path):
 
     def sort(base, head, ignore=()):
         change = make_change(tmp_path, base, head)
-        result = sort_files(change, ignore)
+        result = classify_files(change, ignore)
         reasons = {skip.file: "unread" if skip.unread else skip.reason for skip in result.skipped}
         assert {file.path for file in result.reviewed} == set(change.by_path) - set(reasons)
         return reasons

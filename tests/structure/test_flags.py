@@ -1,5 +1,5 @@
-from bot.domain.structure import StructureLimits
-from bot.structure.flags import structural_findings
+from bot.domain.report import StructureLimits
+from bot.structure.metrics import structural_findings
 from tests.support.repos import make_change
 
 NEST = "".join(f"{'    ' * depth}if x > {depth} and x % 2:\n" for depth in range(1, 16)) + "    " * 16 + "return x\n"

@@ -8,11 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.structure.cache import OutlineCache
-from bot.structure.comments import comment_lines
 from bot.structure.languages import language_of
-from bot.structure.metrics import Metrics
-from bot.structure.source import Source
+from bot.structure.metrics import FileMetrics
+from bot.structure.source import OutlineCache, SourceFile, comment_lines
 from bot.structure.syntax import deadline_for, parse
 from tests.structure.samples import SAMPLES
 
@@ -25,13 +23,16 @@ def lines_with(path, word):
 
 @each_language
 def test_imports_are_counted_from_code_alone(path):
-    assert Metrics(path, SAMPLES[path].encode()).imports == 2
+    assert FileMetrics(path, SAMPLES[path].encode()).imports == 2
 
 
 @each_language
 def test_the_same_logic_is_as_tangled_in_every_language(path):
-    tangle = Metrics(path, SAMPLES[path].encode()).tangle
-    assert (tangle.weight, tangle.function) == (5, "total" if path == "cart.c" else "Cart.total")
+    cognitive_complexity = FileMetrics(path, SAMPLES[path].encode()).cognitive_complexity
+    assert (cognitive_complexity.weight, cognitive_complexity.function) == (
+        5,
+        "total" if path == "cart.c" else "Cart.total",
+    )
 
 
 @each_language
@@ -42,7 +43,7 @@ def test_lines_that_are_only_comment_are_told_from_code(path, ending):
 
 @each_language
 def test_references_leave_out_definitions_comments_and_strings(path):
-    source = Source(path, SAMPLES[path].encode())
+    source = SourceFile(path, SAMPLES[path].encode())
     assert [(it.line, it.called) for it in source.references("tax")] == [(*lines_with(path, "return tax"), True)]
     assert [it.line for it in source.references("RATE")] == lines_with(path, "RATE")[1:]
     assert list(source.references("ghost")) == []
@@ -62,13 +63,13 @@ def test_a_comment_mark_inside_a_string_is_not_a_comment():
 @given(st.sampled_from(list(SAMPLES)), st.integers(0, 400), st.integers(0, 60), st.binary(max_size=20))
 def test_damaged_code_still_gets_an_outline_that_lies_inside_the_file(path, at, cut, junk):
     whole = SAMPLES[path].encode()
-    source = Source(path, whole[:at] + junk + whole[at + cut :])
+    source = SourceFile(path, whole[:at] + junk + whole[at + cut :])
     assert all(1 <= it.start <= it.line <= it.end <= len(source.lines) for it in source.outline.definitions)
     assert source.code.count("\n") == source.content.count(b"\n")
 
 
 def test_very_deep_nesting_does_not_overflow_the_stack():
-    assert Metrics("deep.js", b"function f() {" + b"if (a) {" * 3000 + b"}" * 3001).complexity >= 7
+    assert FileMetrics("deep.js", b"function f() {" + b"if (a) {" * 3000 + b"}" * 3001).complexity >= 7
 
 
 def test_a_long_garbage_collection_is_not_held_against_the_file_but_other_work_is():
@@ -94,19 +95,19 @@ def test_a_long_garbage_collection_is_not_held_against_the_file_but_other_work_i
 
 
 def test_a_file_too_large_to_parse_is_read_line_by_line():
-    source = Source("big.py", b"import os\ndef first():\n    pass\n" + (b"# " + b"x" * 998 + b"\n") * 1100)
+    source = SourceFile("big.py", b"import os\ndef first():\n    pass\n" + (b"# " + b"x" * 998 + b"\n") * 1100)
     assert [(it.name, it.end) for it in source.outline.definitions] == [("first", 3)]
 
 
 def test_code_that_would_exhaust_the_parser_is_read_line_by_line():
-    source = Source("knot.ts", b"function first() {}\n" + b"a<(b," * 150_000 + b'\n"text"')
+    source = SourceFile("knot.ts", b"function first() {}\n" + b"a<(b," * 150_000 + b'\n"text"')
     assert [it.name for it in source.outline.definitions] == ["first"]
     assert '"text"' in source.code
 
 
 def test_only_the_grammar_in_use_is_loaded():
     program = (
-        "import sys; from bot.structure.comments import comment_lines; comment_lines('a.go', b'// x');"
+        "import sys; from bot.structure.source import comment_lines; comment_lines('a.go', b'// x');"
         "print(*[name for name in sys.modules if name.startswith('tree_sitter_') and '.' not in name])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["tree_sitter_go"]

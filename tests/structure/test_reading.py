@@ -1,6 +1,6 @@
 import tracemalloc
 
-from bot.structure.reading import read_versions
+from bot.changes.change import read_versions
 from tests.support.repos import make_change
 
 

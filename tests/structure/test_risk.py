@@ -1,12 +1,12 @@
 import pytest
 
+from bot.structure.classify import risk_score
 from bot.structure.paths import is_source, is_test
-from bot.structure.risk import risk
 from tests.support.repos import make_change
 
 
 def riskiest_first(change):
-    return [file.path for file in sorted(change.files, key=risk, reverse=True)]
+    return [file.path for file in sorted(change.files, key=risk_score, reverse=True)]
 
 
 def test_a_small_edit_to_source_comes_before_large_tests_and_prose(tmp_path):

@@ -5,7 +5,7 @@ import subprocess
 from collections import defaultdict
 
 from bot.domain.finding import Finding, Side
-from bot.github.placement import anchor
+from bot.github.reviews import anchor
 from tests.support.repos import GIT_ENV
 
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")

@@ -5,7 +5,7 @@ import itertools
 import time
 from contextlib import AsyncExitStack
 
-from bot.cli.data.transfer import back_up, restore
+from bot.cli.database import back_up, restore
 from bot.settings import Settings
 from tests.support.worker import open_worker
 

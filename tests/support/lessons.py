@@ -6,7 +6,7 @@ from sqlalchemy import select, update
 
 from bot.store import learning
 from bot.store.tables import comment_backlog, lesson_backlog
-from workers.write_lessons import write_ready_lessons
+from workers.runtime.lesson_writer import write_ready_lessons
 
 
 async def write_lessons(settings, db, after_polls=5):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.changes.diff import load_change
 from bot.changes.git import Git
-from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.snapshot import GitSnapshot
 
 GIT_ENV = {
     "PATH": os.environ["PATH"],

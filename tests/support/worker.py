@@ -6,13 +6,13 @@ from unittest.mock import patch
 
 from sqlalchemy import select, update
 
-from bot.github.webhooks import interpret
+from bot.github.webhooks import parse_webhook
 from bot.settings import Settings
-from bot.store import jobs, tables
+from bot.store import queue, tables
 from bot.store.database import now, open_database
 from tests.support.app import QUICK
-from workers.runner import run_job
-from workers.services import open_services
+from workers.job_context import open_services
+from workers.runtime.runner import run_job
 
 
 class Worker:
@@ -25,16 +25,16 @@ class Worker:
         """Records a job for each webhook so far."""
         async with self.db.write() as tx:
             for sent in list(self._github.webhooks.deliveries):
-                if order := interpret(sent.headers["X-GitHub-Event"], sent.body):
-                    await jobs.add(tx, sent.headers["X-GitHub-Delivery"], order.task)
+                if order := parse_webhook(sent.headers["X-GitHub-Event"], sent.body):
+                    await queue.add(tx, sent.headers["X-GitHub-Delivery"], order.task)
 
     async def waiting(self, kind):
         """The tickets of the queued jobs of this kind, due or not, oldest first."""
         await self.receive()
         c = tables.jobs.c
-        query = select(c.id, c.attempt).where(c.kind == kind, c.state == jobs.JobState.QUEUED).order_by(c.id)
+        query = select(c.id, c.attempt).where(c.kind == kind, c.state == queue.JobState.QUEUED).order_by(c.id)
         async with self.db.read() as tx:
-            return [jobs.Ticket(*row) for row in await tx.execute(query)]
+            return [queue.JobRef(*row) for row in await tx.execute(query)]
 
     async def attempt(self, kind):
         """Gives each of those one attempt. Cancelling it is what SIGTERM does."""

@@ -11,12 +11,12 @@ import pytest
 
 from bot.domain.errors import InputError
 from bot.settings import Settings
-from bot.store import events, keys, repositories
+from bot.store import auth, event_log, repositories
 from bot.store.database import open_database
 from bot.web.access import admin_token
+from bot.web.api import MAX_UNCACHED_PROFILES
+from bot.web.api_schema import MAX_BATCH_BYTES
 from bot.web.app import create_app
-from bot.web.models import MOST_BYTES
-from bot.web.surveyor import FEW_PROFILES
 from tests.support.lessons import write_lessons
 
 TEAM = "acme/shop"
@@ -78,7 +78,7 @@ async def ask(http, path=CALIBRATION, **query):
 
 async def stored(db):
     async with db.read() as tx:
-        return [event async for event in events.read(tx)], await repositories.team_names(tx)
+        return [event async for event in event_log.read(tx)], await repositories.team_names(tx)
 
 
 async def test_uploads_become_thresholds_and_examples_that_a_query_can_narrow(http):
@@ -102,7 +102,7 @@ async def test_uploads_become_thresholds_and_examples_that_a_query_can_narrow(ht
 async def test_a_key_opens_its_own_team_only_and_only_until_it_is_revoked(http, db):
     await upload(http, history(1, team="other/app"))
     async with db.write() as tx:
-        key_id, key = await keys.create(tx, await repositories.team(tx, TEAM))
+        key_id, key = await auth.create_key(tx, await repositories.get_or_create_team(tx, TEAM))
     await upload(http, history(1, team=TEAM.upper()), headers=bearer(key))
     assert (await http.get(CALIBRATION, headers=bearer(key))).json()["few_shot_examples"]
     before = await stored(db)
@@ -117,7 +117,7 @@ async def test_a_key_opens_its_own_team_only_and_only_until_it_is_revoked(http, 
     for wrong in ("", "Bearer", f"Basic {key}", "Bearer the-admin", b"Bearer \xe9", f"Bearer {key[:-64]}{'0' * 64}"):
         assert await statuses(TEAM, wrong) == {401}
     async with db.write() as tx:
-        await keys.revoke(tx, key_id)
+        await auth.revoke_key(tx, key_id)
     assert await statuses(TEAM, f"Bearer {key}") == {401}
     assert await stored(db) == before
 
@@ -137,7 +137,7 @@ async def test_a_bad_request_is_told_what_is_wrong_and_stores_nothing(http, db):
         ('{"team_id": ', 400, "line 1 column 13"),
         (b"\xff\xff\xff", 400, "not JSON"),
         ("[" * 200_000, 400, "not JSON"),
-        (b" " * (MOST_BYTES + 1), 413, "Too Large"),
+        (b" " * (MAX_BATCH_BYTES + 1), 413, "Too Large"),
     ):
         response = await http.post(BATCH, content=body)
         assert (response.status_code, words in response.text) == (status, True), response.text
@@ -160,7 +160,7 @@ async def test_other_teams_share_numbers_at_once_and_no_words(http):
 
 @on_sqlite
 async def test_a_large_service_renews_its_signals_after_answering(settings, db, http):
-    many = [event for n in range(FEW_PROFILES + 1) for event in history(1, f"rule{n}")["events"]]
+    many = [event for n in range(MAX_UNCACHED_PROFILES + 1) for event in history(1, f"rule{n}")["events"]]
     await upload(http, {"team_id": TEAM, "events": many})
     async with client(settings.model_copy(update={"poll_seconds": 1e-6}), db) as eager:
         assert not (await ask(http, rules="design"))["cross_org_signals"]
@@ -195,7 +195,10 @@ async def test_a_key_reads_and_switches_only_its_own_teams_lessons(http, db, set
     await upload(http, history(3, message="Rename it"))
     await write_lessons(settings, db)
     async with db.write() as tx:
-        own, other = [bearer((await keys.create(tx, await repositories.team(tx, it)))[1]) for it in (TEAM, "x/y")]
+        own, other = [
+            bearer((await auth.create_key(tx, await repositories.get_or_create_team(tx, it)))[1])
+            for it in (TEAM, "x/y")
+        ]
     [lesson] = (await http.get(LESSONS, headers=own)).json()["lessons"]
     assert (lesson["sentence"], lesson["state"], len(lesson["supporting"])) == ("Don't say: Rename it", "active", 3)
     assert (await http.get(f"/v1/stats/{TEAM}", headers=own)).json()["lessons"] == [lesson]

@@ -10,41 +10,38 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
-from bot.domain.brief import KeyFile
 from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
-from bot.domain.period import calendar_months
-from bot.domain.report import Coverage, PolicyStatus, Report, Usage
-from bot.domain.tasks import Repository, ReviewPull
+from bot.domain.report import Coverage, KeyFile, PolicyStatus, Report, Usage
+from bot.domain.stats import calendar_months
+from bot.domain.tasks import RepositoryRef, ReviewPull
 from bot.policy.config import Config, OrganisationConfig
-from bot.policy.drafting import draft_exemplar
+from bot.policy.exemplars import draft_exemplar
 from bot.policy.files import parse_policy_files
 from bot.policy.organisation import Organisation
 from bot.settings import Settings
 from bot.store import (
-    events,
-    exemptions,
-    jobs,
-    keys,
+    auth,
+    event_log,
     learning,
     lessons,
-    organisations,
     pulls,
+    queue,
     repositories,
     retention,
-    rounds,
+    review_runs,
     spending,
     tables,
 )
 from bot.store.database import now, open_database
+from bot.web.access import MAX_ADDRESSES, MAX_ATTEMPTS, WINDOW_SECONDS, LoginThrottle, TooManyAttemptsError
 from bot.web.app import create_app
 from bot.web.dashboard.request import MAX_FORM_BYTES, PAGE_SIZE
-from bot.web.guesses import MOST_ADDRESSES, MOST_GUESSES, WINDOW_SECONDS, Guesses, TooManyGuesses
 from tests.support.lessons import lessons_of, silencing, write_lessons
 from tests.support.past import NIT, history
 
 TOKEN = "0123456789abcdef" * 2
-SHOP = Repository(github_id=7, name="acme/shop", installation_id=1)
+SHOP = RepositoryRef(github_id=7, name="acme/shop", installation_id=1)
 FOUND = Finding(id="f1", file="shop/cart.py", line=3, quote="return due // months", **NIT)
 READ = Report(verdict="pass", coverage=Coverage(reviewed=("shop/cart.py",)), usage=Usage(calls=1, dollars=0.25))
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -60,7 +57,7 @@ def settings(database_url, tmp_path, model):
 async def db(settings):
     async with open_database(settings) as database:
         async with database.write() as tx:
-            await repositories.remember(tx, SHOP)
+            await repositories.get_or_create(tx, SHOP)
         yield database
 
 
@@ -113,14 +110,14 @@ async def words(http, path):
 
 async def add_round(db, number, **state):
     async with db.write() as tx:
-        begun = await rounds.begin(tx, (await pulls.remember(tx, 1, number)).id, 1, "c0ffee0" * 5, "main")
-        await rounds.amend(tx, begun, finished_at=None, **state)
+        begun = await review_runs.begin(tx, (await pulls.get_or_create(tx, 1, number)).id, 1, "c0ffee0" * 5, "main")
+        await review_runs.amend(tx, begun, finished_at=None, **state)
     return f"/reviews/{begun.id}"
 
 
 async def teach(db, past):
     async with db.write() as tx:
-        await events.append(tx, 1, [Event.model_validate(event) for event in past])
+        await event_log.append(tx, 1, [Event.model_validate(event) for event in past])
 
 
 @on_sqlite
@@ -171,10 +168,10 @@ def rotated(token):
 async def test_guessing_is_limited_by_address(settings, db, token, beside_a_guesser):
     site = create_app(settings.model_copy(update=rotated(token)), db, lambda: None)
     async with db.write() as tx:
-        _, key = await keys.create(tx, 1)
+        _, key = await auth.create_key(tx, 1)
     paths = "/", "/metrics", "/v1/calibration/acme/shop"
     async with browser(site) as guesser, browser(site, "192.0.2.2") as elsewhere:
-        for _ in range(MOST_GUESSES // 4):
+        for _ in range(MAX_ATTEMPTS // 4):
             assert {(await guesser.get(path, headers=bearer("wrong"))).status_code for path in paths} == {401}
             assert (await sign_in(guesser, "wrong")).status_code == 403
         assert (await sign_in(guesser, "wrong")).status_code == 429
@@ -189,19 +186,19 @@ async def test_guessing_is_limited_by_address(settings, db, token, beside_a_gues
 
 def test_the_limit_ends_and_its_memory_is_bounded():
     clock = [0]
-    guesses = Guesses(lambda: clock[0])
+    guesses = LoginThrottle(lambda: clock[0])
 
     def exhaust():
-        for number in range(MOST_GUESSES):
+        for number in range(MAX_ATTEMPTS):
             guesses.check(f"2001:db8::{number}")
             guesses.count(f"2001:db8::{number}")
-        with pytest.raises(TooManyGuesses):
+        with pytest.raises(TooManyAttemptsError):
             guesses.check("2001:db8::ffff")
 
     exhaust()
     clock[0] += WINDOW_SECONDS
     exhaust()
-    for number in range(MOST_ADDRESSES):
+    for number in range(MAX_ADDRESSES):
         guesses.count(f"client-{number}")
     exhaust()
 
@@ -236,7 +233,7 @@ async def test_an_undone_threshold_is_gone_for_reviews_and_the_api_until_it_is_r
 async def test_ratings_that_were_undone_teach_a_lesson_only_once_they_are_redone(admin, db, settings):
     await teach(db, history(["noise"] * 3))
     async with db.write() as tx:
-        await exemptions.undo(tx, 1, exemptions.Kind.CASE, [f"design-{number}:0" for number in range(3)])
+        await learning.add_exemptions(tx, 1, learning.ExemptionKind.CASE, [f"design-{number}:0" for number in range(3)])
     await write_lessons(settings, db)
     assert "No lessons yet" in await words(admin, "/repositories/1")
     await press(admin, "/repositories/1", "Redo")
@@ -315,7 +312,7 @@ async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admi
     async def taught():
         async with db.write() as tx:
             await learning.rebuild(tx)
-            [profile] = await learning.profiles(tx, 1)
+            [profile] = await learning.rule_profiles(tx, 1)
             return profile.total_findings, profile.useful_count
 
     forms = [await form_of(admin, path, "Mark as real") for path in (first, first, again)]
@@ -349,10 +346,10 @@ async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
         past.append(event | {"type": "outcome_observed", "payload": event["payload"] | {"outcome_type": outcome}})
     await teach(db, [event | {"timestamp": now()} for event in past])
     async with db.write() as tx:
-        for team, dollars in ((1, 20), (1, 5), (await repositories.team(tx, "other/100%"), 1.5)):
+        for team, dollars in ((1, 20), (1, 5), (await repositories.get_or_create_team(tx, "other/100%"), 1.5)):
             await spending.reserve(tx, team, 1, dollars, outsider=False)
         await tx.execute(update(tables.pulls).where(tables.pulls.c.number == number).values(closed_at=now()))
-        sweep = next(retention.sweeps(now() + timedelta(days=1)))
+        sweep = next(retention.expiry_sweeps(now() + timedelta(days=1)))
         await sweep.clear(tx, (await tx.execute(sweep.find)).all())
 
     assert "The details have expired" in await words(admin, path)
@@ -379,9 +376,9 @@ async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
 
 async def test_a_failed_job_shows_its_cause_and_is_retried_once(admin, db, woken):
     async with db.write() as tx:
-        await jobs.add(tx, "delivery", ReviewPull(repository=SHOP, number=12))
-        [ticket] = await jobs.due(tx, 1)
-        await jobs.finish(tx, await jobs.claim(tx, ticket, 60), "GitHub said <no>.")
+        await queue.add(tx, "delivery", ReviewPull(repository=SHOP, number=12))
+        [ticket] = await queue.due(tx, 1)
+        await queue.finish(tx, await queue.claim(tx, ticket, 60), "GitHub said <no>.")
     assert "Review · acme/shop #12 Job 1 · failed just now Retry Dismiss GitHub said <no>." in await words(
         admin, "/jobs"
     )
@@ -422,8 +419,8 @@ async def test_a_review_and_its_pull_request_show_the_whole_brief_as_text(admin,
 async def test_a_repositorys_page_says_where_each_setting_came_from(admin, db):
     shared = OrganisationConfig(fail_on="major", effort="deep", enforce=["fail_on"])
     async with db.write() as tx:
-        await repositories.keep_config(tx, 1, Config(fail_on="never", drafts=True))
-        await organisations.keep(tx, SHOP, Organisation(name="acme/.keeneye", config=shared))
+        await repositories.save_config(tx, 1, Config(fail_on="never", drafts=True))
+        await repositories.save_organisation(tx, SHOP, Organisation(name="acme/.keeneye", config=shared))
     page = re.sub(r"<[^>]+>", " ", (await admin.get("/repositories/1")).text)
 
     for row in ("fail_on major enforced by the organisation", "effort deep the organisation", "drafts true this repo"):
@@ -433,9 +430,9 @@ async def test_a_repositorys_page_says_where_each_setting_came_from(admin, db):
 async def test_a_pull_requests_address_finds_that_one_only(admin, db):
     await add_round(db, 1, report=READ)
     async with db.write() as tx:
-        await repositories.remember(tx, Repository(github_id=8, name="acme/shop-api", installation_id=1))
+        await repositories.get_or_create(tx, RepositoryRef(github_id=8, name="acme/shop-api", installation_id=1))
         for number in (1, 2):
-            await pulls.remember(tx, 2, number)
+            await pulls.get_or_create(tx, 2, number)
 
     url = "https://github.com/acme/shop/pull/1"
     for typed in (url, f"{url}/files?w=1", f"{url}#discussion_r2", "github.com/ACME/Shop/pull/1/", " acme/shop #1"):
@@ -478,11 +475,11 @@ async def test_all_of_a_pages_figures_are_about_the_chosen_period(admin, db):
 async def test_a_job_that_cannot_succeed_gives_its_cause_on_its_pages_and_can_be_dismissed(admin, db):
     review = await add_round(db, 12)
     async with db.write() as tx:
-        await pulls.remember(tx, 1, 13)
+        await pulls.get_or_create(tx, 1, 13)
         for number in (12, 13):
-            await jobs.add(tx, f"delivery-{number}", ReviewPull(repository=SHOP, number=number))
-            [ticket] = await jobs.due(tx, 1)
-            await jobs.finish(tx, await jobs.claim(tx, ticket, 60), "GitHub said <no>.")
+            await queue.add(tx, f"delivery-{number}", ReviewPull(repository=SHOP, number=number))
+            [ticket] = await queue.due(tx, 1)
+            await queue.finish(tx, await queue.claim(tx, ticket, 60), "GitHub said <no>.")
 
     for _ in range(2):
         await press(admin, "/jobs", "Dismiss")

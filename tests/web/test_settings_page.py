@@ -8,9 +8,9 @@ from datetime import timedelta
 import pytest
 
 from bot.settings import Settings
-from bot.store import deliveries, workers
+from bot.store import deliveries, queue
 from bot.store.database import now, open_database
-from bot.store.deliveries import Outcome
+from bot.store.deliveries import DeliveryStatus
 from bot.web.app import create_app
 from tests.support.github.api.access import app_key_pem
 from tests.support.processes import free_port
@@ -87,7 +87,7 @@ async def test_a_dead_address_is_saved_only_after_its_warning(admin, github):
 async def test_a_worker_with_other_keys_is_named(admin):
     http = await admin()
     async with http.db.write() as tx:
-        await workers.announce(tx, "elsewhere", 60, {"anthropic_api_key": "another"})
+        await queue.heartbeat(tx, "elsewhere", 60, {"anthropic_api_key": "another"})
     assert "The Anthropic API key on this page is not in use by 1 running worker" in await words(http, "/settings")
 
 
@@ -98,7 +98,7 @@ async def test_the_alarm_follows_the_newest_webhook_whenever_that_is_heard_of(ad
     assert caplog.text.count("refused for its signature") == 1
 
     async with http.db.write() as tx:
-        await deliveries.note_outcome(tx, Outcome(now() - timedelta(minutes=1)))
+        await deliveries.record_status(tx, DeliveryStatus(now() - timedelta(minutes=1)))
     assert "Webhooks are refused" in await words(http, "/reviews")
     await http.post("/webhook", content=good.body, headers=good.headers)
     assert "Webhooks" not in await words(http, "/reviews")

@@ -24,7 +24,7 @@ from starlette.testclient import TestClient
 from bot.settings import Settings
 from bot.store.database import Database, database_url, open_database
 from bot.web.dashboard.session import COOKIE
-from bot.web.setup.form import Form
+from bot.web.setup.form import SetupForm
 from bot.web.setup.wizard import Wizard
 from tests.support.github.records import APP_ID, CLIENT_SECRET
 from tests.support.server import Response, Server
@@ -298,7 +298,7 @@ def test_the_app_is_kept_when_its_secret_cannot_be_set(visit, github, client, el
 def test_addresses_are_read_as_people_write_them(field, typed, understood):
     """Reading the form asks nothing of the network."""
     answers = {"public_url": "https://bot.acme.test", "anthropic_api_key": "key", field: typed}
-    form = Form(Settings(), {}, existing=False, typed=answers)
+    form = SetupForm(Settings(), {}, existing=False, typed=answers)
     form.read()
     assert form.errors.keys() == (set() if understood else {field})
     assert not understood or form.values[field] == understood

@@ -18,31 +18,17 @@ from starlette.routing import Route
 from bot.domain.events import Event
 from bot.domain.finding import Stage
 from bot.domain.report import OrganisationStatus, PolicyStatus
-from bot.domain.tasks import Repository, ReviewPull
+from bot.domain.tasks import RepositoryRef, ReviewPull
 from bot.learning.lessons import Lesson
 from bot.policy.config import OrganisationConfig
 from bot.policy.organisation import Organisation
 from bot.settings import Settings
-from bot.store import (
-    activity,
-    events,
-    jobs,
-    lessons,
-    listings,
-    organisations,
-    pulls,
-    repositories,
-    rounds,
-    sessions,
-    spending,
-    tables,
-)
+from bot.store import auth, event_log, lessons, pulls, queue, reports, repositories, review_runs, spending, tables
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 from bot.web.dashboard import overview
-from bot.web.dashboard.guard import Guard, Role
-from bot.web.dashboard.session import COOKIE, Session
-from bot.web.dashboard.viewer import MAX_ACCESS_AGE, RECHECK_AFTER
+from bot.web.dashboard.guard import DashboardRole, Guard
+from bot.web.dashboard.session import COOKIE, MAX_ACCESS_AGE, RECHECK_AFTER, Session
 from tests.support.past import history
 from tests.support.stored import everything, places_of
 from tests.web.test_dashboard import FOUND, READ, TOKEN, bearer, browser, form_of, on_sqlite, press, sign_in, words
@@ -82,19 +68,19 @@ class Site:
 
     async def fill(self, repo):
         """Gives a repository a review, a lesson, spend and a failed job. Its id here and its review's are equal."""
-        ref = Repository(github_id=repo.id, name=repo.full_name, installation_id=repo.installation.id)
+        ref = RepositoryRef(github_id=repo.id, name=repo.full_name, installation_id=repo.installation.id)
         report = READ.but(suppressed=(FOUND.suppress(Stage.THRESHOLD, "It resembles 3 findings."),))
         async with self.db.write() as tx:
-            team = (await repositories.remember(tx, ref)).id
-            begun = await rounds.begin(tx, (await pulls.remember(tx, team, 1)).id, 1, "c0ffee0" * 5, "main")
-            await rounds.amend(tx, begun, finished_at=None, report=report)
+            team = (await repositories.get_or_create(tx, ref)).id
+            begun = await review_runs.begin(tx, (await pulls.get_or_create(tx, team, 1)).id, 1, "c0ffee0" * 5, "main")
+            await review_runs.amend(tx, begun, finished_at=None, report=report)
             past = [Event.model_validate(each | {"timestamp": now()}) for each in history(["noise"] * 6)]
-            await events.append(tx, team, past)
+            await event_log.append(tx, team, past)
             await lessons.replace(tx, team, [Lesson(id=f"lesson-{team}", sentence="No helpers.")])
             await spending.reserve(tx, team, 1, 7.0 * team, outsider=False)
-            await jobs.add(tx, repo.full_name, ReviewPull(repository=ref, number=1))
-            [ticket] = await jobs.due(tx, 1)
-            await jobs.finish(tx, await jobs.claim(tx, ticket, 60), "It failed.")
+            await queue.add(tx, repo.full_name, ReviewPull(repository=ref, number=1))
+            [ticket] = await queue.due(tx, 1)
+            await queue.finish(tx, await queue.claim(tx, ticket, 60), "It failed.")
 
     def requests(self, number):
         """Every method of every route, as (its pattern, the method, its path with this number for each id)."""
@@ -158,7 +144,7 @@ async def test_no_route_tells_that_another_repository_exists_or_changes_it(site,
     hidden.grant("devi", "none")
     await site.fill(hidden)
     async with site.db.write() as tx:
-        await repositories.team(tx, "events/only")
+        await repositories.get_or_create_team(tx, "events/only")
     await site.age(devi, RECHECK_AFTER)
     assert "Spend Last 30 days $7.00" in await words(devi, "/")
     stored = await everything(site.db)
@@ -220,13 +206,13 @@ async def test_a_writers_own_form_does_not_reach_the_lesson_of_a_repository_that
 @on_sqlite
 @pytest.mark.parametrize("withheld", [True, False, None])
 async def test_a_reader_sees_the_policy_but_no_word_that_the_organisation_keeps_private(site, repo, withheld):
-    ref = Repository(github_id=repo.id, name=repo.full_name, installation_id=repo.installation.id)
+    ref = RepositoryRef(github_id=repo.id, name=repo.full_name, installation_id=repo.installation.id)
     config = OrganisationConfig(fail_on="major", ignore=["unannounced/"])
     async with site.db.write() as tx:
-        await organisations.keep(tx, ref, Organisation(name="acme/.keeneye", config=config))
+        await repositories.save_organisation(tx, ref, Organisation(name="acme/.keeneye", config=config))
         if withheld is not None:
             policy = PolicyStatus(organisation=OrganisationStatus(name="acme/.keeneye", withheld=withheld))
-            await rounds.amend(tx, await rounds.latest(tx, 1), report=READ.but(policy=policy), patches={})
+            await review_runs.amend(tx, await review_runs.latest(tx, 1), report=READ.but(policy=policy), patches={})
     rita, admin = await site.signed_in("rita"), await site.browser()
     await sign_in(admin)
 
@@ -239,14 +225,14 @@ async def test_a_reader_sees_the_policy_but_no_word_that_the_organisation_keeps_
 def test_a_route_or_a_listing_cannot_be_written_without_its_guard():
     guard = Guard(None, None)
     for add, path, role in (
-        (guard.form, "/repositories/{id}/teach", Role.READER),
-        (guard.form, "/teach", Role.SIGNED_IN),
-        (guard.form, "/lessons/{id}", Role.WRITER),
-        (guard.page, "/repositories/{id}/lessons", Role.SIGNED_IN),
+        (guard.form, "/repositories/{id}/teach", DashboardRole.READER),
+        (guard.form, "/teach", DashboardRole.SIGNED_IN),
+        (guard.form, "/lessons/{id}", DashboardRole.WRITER),
+        (guard.page, "/repositories/{id}/lessons", DashboardRole.SIGNED_IN),
     ):
         with pytest.raises(ValueError, match=re.escape(path)):
-            add(path, role, overview.show)
-    for module in (listings, activity):
+            add(path, role, overview.show_overview)
+    for module in (reports, reports):
         for name, query in inspect.getmembers(module, inspect.iscoroutinefunction):
             if query.__module__ == module.__name__:
                 assert inspect.signature(query).parameters["scope"].default is inspect.Parameter.empty, name
@@ -390,7 +376,7 @@ async def test_a_session_ends_with_its_time_or_its_app_but_not_with_the_admin_to
     async with site.db.write() as tx:
         await tx.execute(update(tables.sessions).values(expires_at=now() - timedelta(seconds=1)))
     assert await is_signed_out(old)
-    new, sweep = await site.signed_in("devi"), sessions.sweep()
+    new, sweep = await site.signed_in("devi"), auth.session_sweep()
     async with site.db.write() as tx:
         await sweep.clear(tx, (await tx.execute(sweep.find)).all())
     assert len((await everything(site.db))["sessions"]) == 1

@@ -1,11 +1,18 @@
-"""What a check can find."""
+"""A check's result, and how results are printed for people and for programs."""
 
-from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 
+from rich.console import Console
 
-class Status(StrEnum):
+from bot.cli.console import Printer
+from bot.domain.phrases import count
+
+
+class DiagnosisStatus(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -13,33 +20,60 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Result:
-    status: Status
+class Diagnosis:
+    status: DiagnosisStatus
     detail: str
     fix: str | None = None
     """Our own words. Whatever may hold a secret belongs in `detail`, which is redacted."""
     check: str = ""
 
 
-Results = AsyncIterator[Result]
+Diagnoses = AsyncIterator[Diagnosis]
 
 
-def ok(detail: str) -> Result:
-    return Result(Status.OK, detail)
+def ok(detail: str) -> Diagnosis:
+    return Diagnosis(DiagnosisStatus.OK, detail)
 
 
-def warning(detail: str, fix: str) -> Result:
-    return Result(Status.WARNING, detail, fix)
+def warning(detail: str, fix: str) -> Diagnosis:
+    return Diagnosis(DiagnosisStatus.WARNING, detail, fix)
 
 
-def failed(detail: str, fix: str | None = None) -> Result:
+def failed(detail: str, fix: str | None = None) -> Diagnosis:
     """Without `fix` when the detail is one of Keeneye's errors, which end with theirs."""
-    return Result(Status.FAILED, detail, fix)
+    return Diagnosis(DiagnosisStatus.FAILED, detail, fix)
 
 
-def unchecked(reason: str) -> Result:
-    return Result(Status.UNCHECKED, f"Could not check: {reason}")
+def unchecked(reason: str) -> Diagnosis:
+    return Diagnosis(DiagnosisStatus.UNCHECKED, f"Could not check: {reason}")
 
 
-def is_healthy(results: Iterable[Result]) -> bool:
-    return all(result.status is not Status.FAILED for result in results)
+def is_healthy(results: Iterable[Diagnosis]) -> bool:
+    return all(result.status is not DiagnosisStatus.FAILED for result in results)
+
+
+_STYLES = {
+    DiagnosisStatus.OK: "green",
+    DiagnosisStatus.WARNING: "yellow",
+    DiagnosisStatus.FAILED: "bold red",
+    DiagnosisStatus.UNCHECKED: "dim",
+}
+
+
+def as_json(results: Sequence[Diagnosis]) -> str:
+    checks = [{"check": result.check} | asdict(result) for result in results]
+    return json.dumps({"version": 1, "healthy": is_healthy(results), "checks": checks}, indent=2)
+
+
+def print_results(results: Sequence[Diagnosis], console: Console) -> None:
+    page, width = Printer(console), max(len(result.check) for result in results)
+    for result in results:
+        label = f"{result.status:<9}  {result.check:<{width}}"
+        page.prose(result.detail, indent=0, label=(label, _STYLES[result.status]))
+        if result.fix:
+            page.prose(result.fix, indent=len(label) + 2, label=("Fix:", "bold"))
+    tally = Counter(result.status for result in results)
+    page.heading(
+        f"{tally[DiagnosisStatus.FAILED]} failed, {count(tally[DiagnosisStatus.WARNING], 'warning')}, "
+        f"{tally[DiagnosisStatus.UNCHECKED]} not checked, {tally[DiagnosisStatus.OK]} ok."
+    )

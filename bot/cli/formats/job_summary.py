@@ -5,10 +5,8 @@ from bot.domain.finding import Finding, Side
 from bot.domain.report import Report
 from bot.github import markdown
 from bot.github.messages.details import details
-from bot.github.messages.finding import BADGES, explanation, headline
-from bot.github.messages.folded import folded_headcount
-from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, folded, paragraphs
+from bot.github.messages.finding import BADGES, explanation, folded_count, headline
+from bot.github.messages.formatting import Links, bullets, collapsible, paragraphs
 from bot.lifecycle.posting import posting_of
 
 MAX_BYTES = 1_000_000  # GitHub drops a step's summary that is over 1 MiB
@@ -33,8 +31,8 @@ def to_job_summary(report: Report) -> str:
         paragraphs("### Problems in the policy files", bullets(policy)) if policy else "",
         _NO_LINKS.prose(report.summary),
         *map(_finding, posting.in_full),
-        folded(folded_headcount(posting.folded), bullets(lesser, _LIST_BYTES)) if lesser else "",
-        folded("Details", details(report, _NO_LINKS)),
+        collapsible(folded_count(posting.folded), bullets(lesser, _LIST_BYTES)) if lesser else "",
+        collapsible("Details", details(report, _NO_LINKS)),
     )
     return f"{markdown.clip(page, MAX_BYTES)}\n"
 

@@ -6,10 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.changes.change import Change, FileChange
-from bot.changes.notebook import is_notebook
+from bot.changes.content import is_notebook
 from bot.domain.finding import Category, Finding, Severity, Side
-from bot.domain.report import Report
-from bot.domain.structure import StructuralFinding, StructuralRule
+from bot.domain.report import Report, StructuralFinding, StructuralRule
 
 _Json = dict[str, Any]
 

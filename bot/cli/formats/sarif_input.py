@@ -11,13 +11,12 @@ from urllib.parse import unquote
 from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from bot.cli.formats.documents import Document, refusal
-from bot.domain.event_payloads import LONGEST_NAME, LONGEST_TEXT
-from bot.domain.events import file_type, problems
+from bot.cli.input_files import JsonDocument, file_error
+from bot.domain.events import MAX_NAME_CHARS, MAX_TEXT_CHARS, file_type, validation_problems
 from bot.domain.finding import Severity
 from bot.learning.thresholds import is_security, is_security_scanner
 
-CERTAIN = 1.0
+DEFAULT_CONFIDENCE = 1.0
 """The confidence of a result that states none: a linter does not guess."""
 _SEVERITIES = {"error": Severity.MAJOR, "warning": Severity.MINOR}
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\d{1,4})\}")
@@ -25,11 +24,11 @@ _Line = Annotated[int, Field(ge=0, lt=2**31)]
 _T = TypeVar("_T")
 _List = Annotated[list[_T], FailFast()]
 """A problem takes far more memory than the item that has it, so only a list's first is gathered."""
-_LONGEST_MESSAGE = 5 * LONGEST_TEXT
-_LONGEST_PATH = 4_096
+_MAX_MESSAGE_LENGTH = 5 * MAX_TEXT_CHARS
+_MAX_PATH_LENGTH = 4_096
 
 
-class Candidate(NamedTuple):
+class FindingFields(NamedTuple):
     """A result in the terms of a `finding_created` event."""
 
     rule_id: str
@@ -42,8 +41,8 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Result:
-    candidate: Candidate
+class ImportedResult:
+    candidate: FindingFields
     file: str
     start_line: int
     end_line: int
@@ -51,14 +50,14 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Run:
+class ImportedRun:
     tool: str
     version: str
-    results: list[Result]
+    results: list[ImportedResult]
     """One for each result of the log's run, in its order."""
 
 
-class _Part(BaseModel):
+class _SarifObject(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -67,14 +66,14 @@ class _Part(BaseModel):
         return {name: value for name, value in part.items() if value is not None} if isinstance(part, dict) else part
 
 
-class _Message(_Part):
+class _SarifMessage(_SarifObject):
     text: str = ""
     markdown: str = ""
     id: str = ""
     arguments: _List[str] = []
 
 
-class _Reference(_Part):
+class _Reference(_SarifObject):
     id: str = ""
     uri: str = ""
     index: int = -1
@@ -84,40 +83,40 @@ class _RuleReference(_Reference):
     tool_component: _Reference = _Reference()
 
 
-class _Region(_Part):
+class _Region(_SarifObject):
     start_line: _Line = 0
     end_line: _Line = 0
-    snippet: _Message = _Message()
+    snippet: _SarifMessage = _SarifMessage()
 
 
-class _Physical(_Part):
+class _PhysicalLocation(_SarifObject):
     artifact_location: _Reference = _Reference()
     region: _Region = _Region()
 
 
-class _Location(_Part):
-    physical_location: _Physical = _Physical()
+class _Location(_SarifObject):
+    physical_location: _PhysicalLocation = _PhysicalLocation()
 
 
-class _Result(_Part):
+class _SarifResult(_SarifObject):
     rule_id: str = ""
     rule_index: int = -1
     rule: _RuleReference = _RuleReference()
     level: str = ""
     rank: Any = None
-    message: _Message
+    message: _SarifMessage
     locations: _List[_Location] = []
     properties: dict[str, Any] = {}
 
 
-class _Configuration(_Part):
+class _Configuration(_SarifObject):
     level: str = "warning"
 
 
-class _Rule(_Part):
+class _SarifRule(_SarifObject):
     id: str = ""
     default_configuration: _Configuration = _Configuration()
-    message_strings: dict[str, _Message] = {}
+    message_strings: dict[str, _SarifMessage] = {}
     properties: dict[str, Any] = {}
 
     @cached_property
@@ -125,14 +124,14 @@ class _Rule(_Part):
         return _about_security(self.properties)
 
 
-class _Component(_Part):
+class _Component(_SarifObject):
     name: str
     version: str = ""
     semantic_version: str = ""
-    rules: _List[_Rule] = []
+    rules: _List[_SarifRule] = []
 
 
-class _Tool(_Part):
+class _SarifTool(_SarifObject):
     driver: _Component
     extensions: _List[_Component] = []
 
@@ -141,58 +140,60 @@ class _Tool(_Part):
         return is_security_scanner(self.driver.name)
 
 
-class _Artifact(_Part):
+class _Artifact(_SarifObject):
     location: _Reference = _Reference()
 
 
-class _Run(_Part):
-    tool: _Tool
+class _SarifRun(_SarifObject):
+    tool: _SarifTool
     artifacts: _List[_Artifact] = []
-    results: _List[_Result] = []
+    results: _List[_SarifResult] = []
 
 
-class _Log(_Part):
-    runs: _List[_Run]
+class _SarifLog(_SarifObject):
+    runs: _List[_SarifRun]
 
 
-def is_sarif(document: Document) -> bool:
+def is_sarif(document: JsonDocument) -> bool:
     return isinstance(document.value, dict) and "runs" in document.value
 
 
-def read_runs(document: Document) -> list[Run]:
+def read_runs(document: JsonDocument) -> list[ImportedRun]:
     if not is_sarif(document) or not str(document.value.get("version", "2.1.0")).startswith("2.1"):
-        raise refusal([f"{document.place}: This is not SARIF 2.1.0. Ask the tool for that format."])
+        raise file_error([f"{document.place}: This is not SARIF 2.1.0. Ask the tool for that format."])
     try:
-        log = _Log.model_validate(document.value)
+        log = _SarifLog.model_validate(document.value)
     except ValidationError as error:
-        plain = (re.sub(r"valid dictionary or instance of \w+", "JSON object", line) for line in problems(error))
-        raise refusal([f"{document.place}: {problem}" for problem in plain]) from None
+        plain = (
+            re.sub(r"valid dictionary or instance of \w+", "JSON object", line) for line in validation_problems(error)
+        )
+        raise file_error([f"{document.place}: {problem}" for problem in plain]) from None
     return [_run(run) for run in log.runs]
 
 
-def _run(run: _Run) -> Run:
+def _run(run: _SarifRun) -> ImportedRun:
     driver = run.tool.driver
     by_id = {rule.id: rule for component in (*run.tool.extensions, driver) for rule in component.rules}
     results = [
         _result(result, by_id.get(result.rule_id or result.rule.id) or _indexed_rule(result, run.tool), run)
         for result in run.results
     ]
-    return Run(driver.name, driver.version or driver.semantic_version, results)
+    return ImportedRun(driver.name, driver.version or driver.semantic_version, results)
 
 
-def _indexed_rule(result: _Result, tool: _Tool) -> _Rule:
+def _indexed_rule(result: _SarifResult, tool: _SarifTool) -> _SarifRule:
     extension, index = result.rule.tool_component.index, max(result.rule_index, result.rule.index)
     rules = (tool.extensions[extension] if 0 <= extension < len(tool.extensions) else tool.driver).rules
-    return rules[index] if 0 <= index < len(rules) else _Rule()
+    return rules[index] if 0 <= index < len(rules) else _SarifRule()
 
 
-def _result(result: _Result, rule: _Rule, run: _Run) -> Result:
-    place = result.locations[0].physical_location if result.locations else _Physical()
+def _result(result: _SarifResult, rule: _SarifRule, run: _SarifRun) -> ImportedResult:
+    place = result.locations[0].physical_location if result.locations else _PhysicalLocation()
     file, region, stated = _path(place.artifact_location, run), place.region, result.properties.get("severity")
     level = _SEVERITIES.get(result.level or rule.default_configuration.level, Severity.SUGGESTION)
     title, _, explanation = _message(result.message, rule).partition("\n\n")
-    rule_id = (result.rule_id or result.rule.id or rule.id)[:LONGEST_NAME].replace("\0", "") or "unknown"
-    candidate = Candidate(
+    rule_id = (result.rule_id or result.rule.id or rule.id)[:MAX_NAME_CHARS].replace("\0", "") or "unknown"
+    candidate = FindingFields(
         rule_id=rule_id,
         confidence=_confidence(result),
         severity=str(stated).lower() if str(stated).lower() in list(Severity) else level.value,
@@ -203,14 +204,14 @@ def _result(result: _Result, rule: _Rule, run: _Run) -> Result:
     )
     security = run.tool.is_for_security or is_security(rule_id) or rule.about_security
     security = security or _about_security(result.properties)
-    return Result(candidate, file, region.start_line, max(region.start_line, region.end_line), security)
+    return ImportedResult(candidate, file, region.start_line, max(region.start_line, region.end_line), security)
 
 
-def _confidence(result: _Result) -> float:
+def _confidence(result: _SarifResult) -> float:
     for stated, scale in ((result.properties.get("confidence"), 1), (result.rank, 100)):
         if isinstance(stated, int | float) and not isinstance(stated, bool) and 0 <= stated <= scale:
             return float(stated / scale)
-    return CERTAIN
+    return DEFAULT_CONFIDENCE
 
 
 def _about_security(properties: dict[str, Any]) -> bool:
@@ -220,9 +221,9 @@ def _about_security(properties: dict[str, Any]) -> bool:
     return ruff or "security-severity" in properties or is_security(tags) or "CWE-" in tags or "OWASP" in tags
 
 
-def _message(message: _Message, rule: _Rule) -> str:
+def _message(message: _SarifMessage, rule: _SarifRule) -> str:
     """Cut short, since one argument can fill any number of places, and one template any number of results."""
-    room = _LONGEST_MESSAGE
+    room = _MAX_MESSAGE_LENGTH
 
     def filled(found: re.Match[str]) -> str:
         nonlocal room
@@ -232,14 +233,16 @@ def _message(message: _Message, rule: _Rule) -> str:
         room = max(0, room - len(argument))
         return argument
 
-    text = (message.text or message.markdown or rule.message_strings.get(message.id, message).text)[:_LONGEST_MESSAGE]
+    text = (message.text or message.markdown or rule.message_strings.get(message.id, message).text)[
+        :_MAX_MESSAGE_LENGTH
+    ]
     return _PLACEHOLDER.sub(filled, text) if message.arguments else text
 
 
-def _path(artifact: _Reference, run: _Run) -> str:
+def _path(artifact: _Reference, run: _SarifRun) -> str:
     """From the current folder where it can be, so that one result is the same on two machines."""
     listed = run.artifacts[artifact.index].location.uri if 0 <= artifact.index < len(run.artifacts) else ""
-    path = unquote(re.sub(r"^file:(//)?", "", (artifact.uri or listed)[:_LONGEST_PATH]))
+    path = unquote(re.sub(r"^file:(//)?", "", (artifact.uri or listed)[:_MAX_PATH_LENGTH]))
     with suppress(ValueError):
         return Path(path).relative_to(Path.cwd()).as_posix()
     return path

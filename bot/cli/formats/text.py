@@ -1,18 +1,26 @@
-"""A Report for a person at a terminal: the findings, what else there is to know, and last the verdict."""
+"""Prints a review for a person: the findings, what else there is to know, and last the verdict. Also a dry run."""
 
 from collections.abc import Container, Iterator, Sequence
 from typing import TypeVar
 
 from rich.console import Console
 
-from bot.cli.formats.page import Page
+from bot.cli.console import Printer
 from bot.domain.ci import CheckState
 from bot.domain.finding import DISMISSED, Finding, Severity, Side
 from bot.domain.phrases import count, tally
-from bot.domain.problem import PolicyProblem
-from bot.domain.report import Coverage, Knowledge, PolicyStatus, Report, Usage, Verdict
-from bot.domain.structure import SkippedFile
+from bot.domain.report import (
+    Coverage,
+    KnowledgeStatus,
+    PolicyProblem,
+    PolicyStatus,
+    Report,
+    SkippedFile,
+    Usage,
+    Verdict,
+)
 from bot.lifecycle.posting import posting_of
+from bot.review.preview import ASSUMED_ANSWER_TOKENS, Preview
 
 _Item = TypeVar("_Item")
 
@@ -24,15 +32,15 @@ _SEVERITY_STYLES = {
 }
 _PATH = "cyan"
 _WARNING = "bold yellow"
-_MOST_LISTED = 20
-_MOST_SKIPPED = 5
-_MOST_LINKS = 3
+_MAX_LISTED = 20
+_MAX_SKIPPED = 5
+_MAX_LINKS = 3
 _MAX_FOLDED = 100
 
 
 def print_report(report: Report, console: Console, ratable: Container[str] = ()) -> None:
     """`ratable` holds the ids that `keeneye feedback` knows."""
-    page, posting = Page(console), posting_of(report)
+    page, posting = Printer(console), posting_of(report)
     for finding in posting.in_full:
         _finding(page, finding, ratable)
     _folded(page, posting.folded, ratable)
@@ -40,22 +48,22 @@ def print_report(report: Report, console: Console, ratable: Container[str] = ())
     _structure(page, report)
     _suppressed(page, "Dismissed", _dismissed(report), ratable)
     _suppressed(page, "Suppressed", [each for each in report.suppressed if DISMISSED not in each.tags], ratable)
-    print_skipped(page, report.coverage)
+    _skipped(page, report.coverage)
     _ci(page, report)
     _unfinished_checks(page, report)
-    print_policy(page, report.policy)
+    _policy(page, report.policy)
     _knowledge(page, report.knowledge)
-    print_failures(page, report.failures)
+    _failures(page, report.failures)
     _how_to_rate(page, report, ratable)
     _verdict(page, report)
 
 
-def print_skipped(page: Page, coverage: Coverage) -> None:
-    _files(page, "Not read", _WARNING, coverage.unread, _MOST_LISTED)
-    _files(page, "Skipped on purpose", "bold", [f for f in coverage.skipped if not f.unread], _MOST_SKIPPED)
+def _skipped(page: Printer, coverage: Coverage) -> None:
+    _files(page, "Not read", _WARNING, coverage.unread, _MAX_LISTED)
+    _files(page, "Skipped on purpose", "bold", [f for f in coverage.skipped if not f.unread], _MAX_SKIPPED)
 
 
-def _finding(page: Page, finding: Finding, ratable: Container[str]) -> None:
+def _finding(page: Printer, finding: Finding, ratable: Container[str]) -> None:
     facts = [finding.category, f"confidence {finding.confidence:.2f}", *finding.tags]
     page.gap()
     severity = finding.severity.upper(), _SEVERITY_STYLES[finding.severity]
@@ -80,7 +88,7 @@ def _finding(page: Page, finding: Finding, ratable: Container[str]) -> None:
         page.code(finding.suggestion, "        + ", "green")
 
 
-def _folded(page: Page, findings: Sequence[Finding], ratable: Container[str]) -> None:
+def _folded(page: Printer, findings: Sequence[Finding], ratable: Container[str]) -> None:
     if not findings:
         return
     page.heading(f"Folded ({tally(findings)})")
@@ -98,7 +106,7 @@ def _id(finding: Finding, ratable: Container[str]) -> str:
     return f", id {finding.id}" if finding.id in ratable else ""
 
 
-def _brief(page: Page, report: Report) -> None:
+def _brief(page: Printer, report: Report) -> None:
     if report.summary.strip():
         page.heading("Summary" if report.complete else "Summary of the part that was read")
         page.prose(report.summary)
@@ -113,7 +121,7 @@ def _brief(page: Page, report: Report) -> None:
         page.prose(each.reason, indent=4)
 
 
-def _structure(page: Page, report: Report) -> None:
+def _structure(page: Printer, report: Report) -> None:
     if report.structural:
         page.heading("Structural analysis")
     for flag in _capped(page, sorted(report.structural, key=lambda flag: not flag.introduced)):
@@ -125,7 +133,7 @@ def _dismissed(report: Report) -> list[Finding]:
     return [finding for finding in report.suppressed if DISMISSED in finding.tags]
 
 
-def _suppressed(page: Page, title: str, findings: Sequence[Finding], ratable: Container[str]) -> None:
+def _suppressed(page: Printer, title: str, findings: Sequence[Finding], ratable: Container[str]) -> None:
     if findings:
         page.heading(f"{title} ({len(findings)})")
     for finding in _capped(page, findings):
@@ -134,11 +142,11 @@ def _suppressed(page: Page, title: str, findings: Sequence[Finding], ratable: Co
         page.prose(" ".join(finding.title.split()), indent=4)
         stage = "" if DISMISSED in finding.tags else f"{finding.stage}: "
         page.prose(f"{stage}{finding.reason}", indent=4, style="dim")
-        for url in [precedent.url for precedent in finding.precedents if precedent.url][:_MOST_LINKS]:
+        for url in [precedent.url for precedent in finding.precedents if precedent.url][:_MAX_LINKS]:
             page.line("      ", (url, "dim"))
 
 
-def _files(page: Page, title: str, style: str, files: Sequence[SkippedFile], most: int) -> None:
+def _files(page: Printer, title: str, style: str, files: Sequence[SkippedFile], most: int) -> None:
     if files:
         page.heading(f"{title} ({len(files)})", style)
     by_reason: dict[str, list[str]] = {}
@@ -150,7 +158,7 @@ def _files(page: Page, title: str, style: str, files: Sequence[SkippedFile], mos
             page.line("    ", (path, _PATH))
 
 
-def _ci(page: Page, report: Report) -> None:
+def _ci(page: Printer, report: Report) -> None:
     if not (report.model_used and report.coverage.reviewed):
         return
     page.heading("CI boundary")
@@ -164,7 +172,7 @@ def _ci(page: Page, report: Report) -> None:
         page.prose(f"Failing: {', '.join(check.name for check in report.ci.failures)}", style="red")
 
 
-def _unfinished_checks(page: Page, report: Report) -> None:
+def _unfinished_checks(page: Printer, report: Report) -> None:
     unfinished = [check for check in report.verification if check.problem or check.unchecked]
     if unfinished:
         page.heading("Checking that did not finish", _WARNING)
@@ -172,7 +180,7 @@ def _unfinished_checks(page: Page, report: Report) -> None:
         page.prose(f"{check.stage} left {count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
 
 
-def print_policy(page: Page, policy: PolicyStatus) -> None:
+def _policy(page: Printer, policy: PolicyStatus) -> None:
     _problems(page, "Problems in the policy that this review followed", policy.problems)
     _problems(page, "Problems that this change brings into the policy", policy.broken)
     if policy.changed:
@@ -190,7 +198,7 @@ def print_policy(page: Page, policy: PolicyStatus) -> None:
             page.prose("Its text was left out of this public review. `share_with_public: true` allows it.", indent=2)
 
 
-def _problems(page: Page, title: str, problems: Sequence[PolicyProblem], style: str = _WARNING) -> None:
+def _problems(page: Printer, title: str, problems: Sequence[PolicyProblem], style: str = _WARNING) -> None:
     if problems:
         page.heading(title, style)
     for problem in _capped(page, problems):
@@ -198,7 +206,7 @@ def _problems(page: Page, title: str, problems: Sequence[PolicyProblem], style: 
         page.prose(f"{problem.cause} {problem.fix}", indent=4)
 
 
-def _knowledge(page: Page, knowledge: Knowledge) -> None:
+def _knowledge(page: Printer, knowledge: KnowledgeStatus) -> None:
     sentences = {
         "retrieved": f"Used {', '.join(entry.id for entry in knowledge.entries)}.",
         "empty": "No entry matched this change.",
@@ -209,21 +217,21 @@ def _knowledge(page: Page, knowledge: Knowledge) -> None:
         page.prose(sentences[knowledge.status])
 
 
-def print_failures(page: Page, failures: Sequence[str]) -> None:
+def _failures(page: Printer, failures: Sequence[str]) -> None:
     if failures:
         page.heading("Why the review is incomplete", _WARNING)
     for failure in _capped(page, failures):
         page.prose(failure)
 
 
-def _how_to_rate(page: Page, report: Report, ratable: Container[str]) -> None:
+def _how_to_rate(page: Printer, report: Report, ratable: Container[str]) -> None:
     listed = *sorted(report.findings, key=lambda finding: finding.priority), *report.suppressed
     if example := next((finding.id for finding in listed if finding.id in ratable), None):
         page.heading("Rate a finding by its id, and later reviews learn from it")
         page.line("  ", (f'keeneye feedback {example} useful|noise|wrong [--reason "why"]', "cyan"))
 
 
-def _verdict(page: Page, report: Report) -> None:
+def _verdict(page: Printer, report: Report) -> None:
     page.gap()
     page.prose(" ".join(outcome(report)), label=verdict_word(report), indent=0)
     if report.usage.calls:
@@ -292,8 +300,36 @@ def _cost(usage: Usage) -> str:
     )
 
 
-def _capped(page: Page, items: Sequence[_Item], most: int = _MOST_LISTED, indent: str = "  ") -> Iterator[_Item]:
+def _capped(page: Printer, items: Sequence[_Item], most: int = _MAX_LISTED, indent: str = "  ") -> Iterator[_Item]:
     """The first items, and once they are printed, a count of the rest."""
     yield from items[:most]
     if len(items) > most:
         page.line((f"{indent}and {len(items) - most:,} more (--format json lists all)", "dim"))
+
+
+def print_preview(preview: Preview, model: str, cap: float, console: Console) -> None:
+    page = Printer(console)
+    batches = {f"Batch {n} of {len(preview.batches)}": text for n, text in enumerate(preview.batches, 1)}
+    tasks = {f"Task of finder {n}": text for n, text in enumerate(preview.tasks, 1)}
+    sent = {"System prompt": preview.system, "The change": preview.change} | batches | tasks if batches else {}
+    for title, text in sent.items():
+        page.heading(f"=== {title} ===")
+        page.gap()
+        page.verbatim(text)
+    _skipped(page, preview.coverage)
+    _policy(page, preview.policy)
+    _failures(page, preview.failures)
+    page.gap()
+    page.prose(_estimate(preview, model, cap), label=("DRY RUN", "bold"), indent=0)
+
+
+def _estimate(preview: Preview, model: str, cap: float) -> str:
+    if not preview.batches:
+        return "There is nothing to review, so nothing would be sent."
+    requests = count(preview.requests, "request")
+    stop = "it would stop, incomplete, at" if preview.dollars > cap else "it can never pass"
+    return (
+        f"Nothing was sent. {count(len(preview.coverage.reviewed), 'file')} would go to {model} in {requests} of about "
+        f"{preview.tokens.prompt:,} tokens in all. With {ASSUMED_ANSWER_TOKENS:,} tokens an answer, that is about "
+        f"${preview.dollars:.2f}. Tool calls and checking add to it, and {stop} the cap of ${cap:.2f}."
+    )

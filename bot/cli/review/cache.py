@@ -17,25 +17,25 @@ from pydantic import BaseModel
 
 from bot.atomic import open_atomically
 from bot.changes.change import Change
-from bot.cli.notices import tell, warn
-from bot.cli.review.subjects import Opened
+from bot.cli.console import tell, warn
+from bot.cli.review.inputs import OpenedInput
 from bot.domain.intent import Intent
 from bot.domain.redaction import redact_known
-from bot.domain.report import Report, Tokens
-from bot.learning.asking import STAGE as LESSONS
+from bot.domain.report import Report, TokenCounts
 from bot.learning.learned import Learned
-from bot.llm.meter import Meter
+from bot.learning.lesson_writing import STAGE as LESSONS
+from bot.llm.budget import Meter
 from bot.llm.model import REFUSAL, Model, ModelError, Reply, Request, Tier
+from bot.review.inputs import ReviewInput
 from bot.review.pipeline import review
 from bot.review.redaction import holds_secret
-from bot.review.subject import Subject
 from bot.settings import Settings
 
 MAX_ENTRIES = 200
 MAX_BYTES = 50_000_000
 
 
-class _Answer(BaseModel, frozen=True):
+class _CachedReply(BaseModel, frozen=True):
     stage: str
     reply: Reply
 
@@ -46,10 +46,10 @@ class _Answer(BaseModel, frozen=True):
         return stop == "tool_use" or (stop in ("end_turn", REFUSAL) and self.stage != LESSONS)
 
 
-class _Entry(BaseModel):
+class _CacheFile(BaseModel):
     """What is kept for one pair of trees."""
 
-    answers: dict[str, _Answer] = {}
+    answers: dict[str, _CachedReply] = {}
     earlier_decisions: int | None = None
     """As at the first review, so that a repeat lets the same findings through to test a lesson."""
     intent_lengths: tuple[int, int] | None = None
@@ -59,7 +59,7 @@ class _Entry(BaseModel):
 class CachedModel:
     """A Model that gives a kept answer where it has one. That uses no tokens, so a Meter counts no call."""
 
-    def __init__(self, model: Model, settings: Settings, opened: Opened, fresh: bool) -> None:
+    def __init__(self, model: Model, settings: Settings, opened: OpenedInput, fresh: bool) -> None:
         self._model = model
         self._settings = settings
         self._path = (
@@ -69,15 +69,15 @@ class CachedModel:
         if fresh:
             with suppress(OSError):  # now, or after a failure the old answers would overrule what the new ones found
                 self._path.unlink()
-        self._entry = _Entry() if fresh else _read(self._path)
-        self._new: dict[str, _Answer] = {}
+        self._entry = _CacheFile() if fresh else _read(self._path)
+        self._new: dict[str, _CachedReply] = {}
         self._reused = 0
         self._may_ask = True
 
     def name(self, tier: Tier) -> str:
         return self._model.name(tier)
 
-    async def send(self, request: Request, on_usage: Callable[[Tokens], None]) -> Reply:
+    async def send(self, request: Request, on_usage: Callable[[TokenCounts], None]) -> Reply:
         # A finished answer does not depend on how much room it had.
         asked = vars(replace(request, max_tokens=0))
         digest = _digest(self._settings.provider, self._settings.anthropic_base_url, self.name(request.tier), asked)
@@ -87,10 +87,10 @@ class CachedModel:
         if not self._may_ask:
             raise ModelError("No answer was kept.", general=True)
         reply = await self._model.send(request, on_usage)
-        self._new[digest] = _Answer(stage=request.stage, reply=reply)
+        self._new[digest] = _CachedReply(stage=request.stage, reply=reply)
         return reply
 
-    async def review(self, subject: Subject, meter: Meter, progress: Callable[[str], None]) -> Report:
+    async def review(self, subject: ReviewInput, meter: Meter, progress: Callable[[str], None]) -> Report:
         """Runs a review whose `meter` asks this model, and keeps its answers unless it failed."""
         intent = await self._intent_before_commit(subject, meter) or subject.intent
         if intent != subject.intent:
@@ -109,7 +109,7 @@ class CachedModel:
                 warn(f"The model's answers were not kept, so a repeat is paid for: {error}. Check KEENEYE_DATA_DIR.")
         return report.but(usage=report.usage.but(reused=self._reused))
 
-    async def _intent_before_commit(self, subject: Subject, meter: Meter) -> Intent | None:
+    async def _intent_before_commit(self, subject: ReviewInput, meter: Meter) -> Intent | None:
         """The commit messages as they were before this tree was committed, if the finder's answers to those hold."""
         if not self._entry.intent_lengths:
             return None
@@ -139,12 +139,12 @@ class CachedModel:
         _prune(self._path.parent)
 
 
-def _read(path: Path) -> _Entry:
+def _read(path: Path) -> _CacheFile:
     """A file that is missing or fails its checksum holds nothing."""
     try:
-        return _Entry.model_validate_json(gzip.decompress(path.read_bytes()))
+        return _CacheFile.model_validate_json(gzip.decompress(path.read_bytes()))
     except (OSError, EOFError, ValueError, zlib.error):
-        return _Entry()
+        return _CacheFile()
 
 
 def _prune(folder: Path) -> None:

@@ -8,25 +8,24 @@ from dataclasses import dataclass
 
 from bot.changes.diff import load_change
 from bot.changes.fetch import Remote
-from bot.changes.git_snapshot import GitSnapshot
+from bot.changes.git import GitError
 from bot.changes.mirror import Mirror
-from bot.changes.process import GitError
+from bot.changes.snapshot import GitSnapshot
 from bot.cli.data_folder import make_data_folder
 from bot.domain.ci import CheckResult
 from bot.domain.errors import InputError
 from bot.domain.intent import Intent
-from bot.github.ci import ci_results
-from bot.github.client import Client, connect
+from bot.github.checks import ci_results
+from bot.github.client import Client, Token, connect
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
 from bot.github.hosts import Hosts
 from bot.github.organisation import fetch_organisation, find_policy_repository
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
-from bot.github.tokens import Token
 from bot.policy.load import load_policy
+from bot.policy.locations import ORGANISATION_REPOSITORY, is_organisation_repository
 from bot.policy.organisation import Organisation
-from bot.policy.places import ORGANISATION_REPOSITORY, is_organisation_repository
-from bot.review.subject import Subject
+from bot.review.inputs import ReviewInput
 from bot.settings import Settings
 
 _ADDRESS = re.compile(r"(?:https?://)?(?:www\.)?([^/]+)/([\w-][\w.-]*/[\w.-]+)/pulls?/(\d{1,9})(?:[/?#].*)?", re.I)
@@ -43,9 +42,9 @@ class _PersonalToken:
         return False
 
 
-def pull_request_subject(
+def pull_request_input(
     url: str, settings: Settings, organisation: Organisation | None, tell: Callable[[str], None]
-) -> tuple[Subject, str, int]:
+) -> tuple[ReviewInput, str, int]:
     """With its repository's present name, and its number. Without an `organisation`, the owner's is fetched."""
     hosts = Hosts(settings.github_api_url)
     name, number = _parse(url, hosts)
@@ -79,7 +78,7 @@ def pull_request_subject(
         public=not repository.private,
         of_organisation=is_organisation_repository(repository.full_name),
     )
-    subject = Subject(change, trusted, policy, pull.base.ref, intent, checks)
+    subject = ReviewInput(change, trusted, policy, pull.base.ref, intent, checks)
     return subject, repository.full_name, number
 
 

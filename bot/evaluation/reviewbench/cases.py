@@ -7,8 +7,17 @@ from pydantic import BaseModel, RootModel
 
 from bot.domain.errors import InputError
 from bot.domain.intent import Intent
-from bot.evaluation.corpus import Arm, Case, CommitId, Defect, Place, Repository, RepositoryName, Selection
-from bot.evaluation.documents import read_document
+from bot.evaluation.corpus import (
+    Arm,
+    CommitId,
+    CorpusCase,
+    CorpusRepository,
+    Defect,
+    LineRange,
+    RepositoryName,
+    Selection,
+    read_document,
+)
 from bot.evaluation.results import GoldenSeverity
 
 MANIFEST = "corpus/manifest.json"
@@ -22,11 +31,11 @@ class GoldenFinding(Defect):
     severity: GoldenSeverity
 
     @property
-    def place(self) -> Place:
+    def place(self) -> LineRange:
         return self.places[0]
 
 
-class PullRequestCase(Case):
+class PullRequestCase(CorpusCase):
     """Its change leads from the merge base of `parent` and `commit`, to `commit`."""
 
     of_reviewbench = True
@@ -87,7 +96,7 @@ def read_reviewbench(clone: Path) -> Selection:
     if not (clone / MANIFEST).is_file():
         raise InputError(f"{clone} has no {MANIFEST}. Give --reviewbench the root of a clone of ReviewBench.")
     pulls = read_document(clone / MANIFEST, Manifest).root
-    repositories = {pull.nwo: Repository(name=pull.nwo, url=pull.repo) for pull in pulls}
+    repositories = {pull.nwo: CorpusRepository(name=pull.nwo, url=pull.repo) for pull in pulls}
     cases = {pull.key: pull.case(_golden(clone / "golden" / f"{pull.key}.json")) for pull in pulls}
     return Selection(version=1, credit=CREDIT, repositories=tuple(repositories.values()), cases=tuple(cases.values()))
 
@@ -100,7 +109,9 @@ def _golden(path: Path) -> tuple[GoldenFinding, ...]:
             kind=each.category,
             description=each.message,
             labels="ReviewBench",
-            places=(Place(file=each.file, first=(first := each.start_line or 1), last=max(first, each.end_line or 1)),),
+            places=(
+                LineRange(file=each.file, first=(first := each.start_line or 1), last=max(first, each.end_line or 1)),
+            ),
             true=each.tp_fp == "tp",
             severity=each.severity,
         )

@@ -7,15 +7,14 @@ from pydantic import BaseModel
 
 from bot.changes.scratch import scratch_repository
 from bot.domain.report import Report
-from bot.evaluation.clones import open_clone
+from bot.evaluation.inputs import change_of, open_clone, review_input_of
 from bot.evaluation.reviewbench.cases import PullRequest
-from bot.evaluation.setting import Setting
-from bot.evaluation.subjects import change_of, subject_of
-from bot.evaluation.trial import claim_of
+from bot.evaluation.run import claim_of
+from bot.evaluation.setting import EvalSetting
+from bot.llm.budget import Meter
 from bot.llm.claude import Claude
-from bot.llm.meter import Meter
+from bot.review.inputs import ReviewInput
 from bot.review.pipeline import review
-from bot.review.subject import Subject
 from bot.settings import Settings
 
 
@@ -33,11 +32,13 @@ class Submission(BaseModel):
     findings: list[SubmittedFinding]
 
 
-def enter(pull: PullRequest, repo: Path, agent: str, setting: Setting, settings: Settings) -> tuple[Report, Submission]:
+def enter(
+    pull: PullRequest, repo: Path, agent: str, setting: EvalSetting, settings: Settings
+) -> tuple[Report, Submission]:
     """Reviews it as `keeneye eval run` would. Folded findings are submitted too."""
     case = pull.case()
     with scratch_repository(open_clone(repo)) as git:
-        subject = subject_of(git, case, change_of(git, case), setting, "main")
+        subject = review_input_of(git, case, change_of(git, case), setting, "main")
         report = asyncio.run(_review(subject, setting.applied_to(settings)))
     findings = [
         SubmittedFinding(
@@ -49,6 +50,6 @@ def enter(pull: PullRequest, repo: Path, agent: str, setting: Setting, settings:
     return report, Submission(pr=named, agent=agent, findings=findings)
 
 
-async def _review(subject: Subject, settings: Settings) -> Report:
+async def _review(subject: ReviewInput, settings: Settings) -> Report:
     async with Claude(settings) as model:
         return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices))

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from bot.domain.phrases import count
 from bot.evaluation.markdown import NOTHING, fact_list, plain, spread_cell, table
 from bot.evaluation.reviewbench.cases import CREDIT
-from bot.evaluation.reviewbench.scores import Grounded, Miss, Scores, Share
+from bot.evaluation.reviewbench.scores import GroundedScores, Miss, Ratio, ReviewBenchScores
 
 _GROUNDED = ("Recall", "Precision", "F1")
 
 
-def to_markdown(scores: Scores) -> str:
+def to_markdown(scores: ReviewBenchScores) -> str:
     sections = [_totals, _comments, _strata, _misses, _cost] if scores.settings else []
     return "\n\n".join(block for section in (_opening, *sections, _meta_review) for block in section(scores)) + "\n"
 
 
-def _opening(scores: Scores) -> Iterator[str]:
+def _opening(scores: ReviewBenchScores) -> Iterator[str]:
     yield f"# ReviewBench: {plain(scores.run)}"
     yield (
         f"{count(len(scores.cases), 'pull request')} of {CREDIT} The matches, and whether a finding is true and worth "
@@ -24,7 +24,7 @@ def _opening(scores: Scores) -> Iterator[str]:
     yield fact_list(scores.facts)
 
 
-def _totals(scores: Scores) -> Iterator[str]:
+def _totals(scores: ReviewBenchScores) -> Iterator[str]:
     yield "## Every finding"
     yield "Grounded scores, pooled over the reviews. A macro average weighs each review alike."
     yield table(
@@ -45,7 +45,7 @@ def _totals(scores: Scores) -> Iterator[str]:
     )
 
 
-def _comments(scores: Scores) -> Iterator[str]:
+def _comments(scores: ReviewBenchScores) -> Iterator[str]:
     yield "## Inline comments"
     yield "The findings that are not folded. A baseline folds none."
     yield table(
@@ -58,7 +58,7 @@ def _comments(scores: Scores) -> Iterator[str]:
     )
 
 
-def _strata(scores: Scores) -> Iterator[str]:
+def _strata(scores: ReviewBenchScores) -> Iterator[str]:
     for dimension in ("severity", "category", "pass"):
         rows = [
             (name, each.setting, *_grounded(grounded))
@@ -69,7 +69,7 @@ def _strata(scores: Scores) -> Iterator[str]:
             yield from (f"## By {dimension}", table((dimension.capitalize(), "Setting", *_GROUNDED), rows))
 
 
-def _misses(scores: Scores) -> Iterator[str]:
+def _misses(scores: ReviewBenchScores) -> Iterator[str]:
     yield "## Why true findings were missed"
     yield table(
         ("Setting", *(miss.capitalize() for miss in Miss)),
@@ -77,7 +77,7 @@ def _misses(scores: Scores) -> Iterator[str]:
     )
 
 
-def _cost(scores: Scores) -> Iterator[str]:
+def _cost(scores: ReviewBenchScores) -> Iterator[str]:
     yield "## Cost and failures"
     yield (
         "Median / mean / 90th percentile of the complete reviews. An incomplete review is scored on what it found. "
@@ -95,7 +95,7 @@ def _cost(scores: Scores) -> Iterator[str]:
     )
 
 
-def _meta_review(scores: Scores) -> Iterator[str]:
+def _meta_review(scores: ReviewBenchScores) -> Iterator[str]:
     if scores.meta_review:
         yield "## What the meta-review drops of the golden findings"
         yield table(
@@ -104,11 +104,11 @@ def _meta_review(scores: Scores) -> Iterator[str]:
         )
 
 
-def _grounded(grounded: Grounded) -> tuple[str, str, str]:
+def _grounded(grounded: GroundedScores) -> tuple[str, str, str]:
     return _share(grounded.recall), _share(grounded.precision), _percent(grounded.f1).removesuffix("%")
 
 
-def _share(share: Share) -> str:
+def _share(share: Ratio) -> str:
     return f"{_percent(share.value)} ({share.part} of {share.whole})" if share.whole else NOTHING
 
 

@@ -9,11 +9,11 @@ from typing import Literal, Self, get_args
 
 from bot.domain.value import Value
 from bot.evaluation.quality import grouped
-from bot.evaluation.results import Failure, GoldenSeverity, KnownDefect, Result, Sighting, Support
-from bot.evaluation.setting import DEFAULT, Reviewer, Setting
+from bot.evaluation.results import Failure, GoldenSeverity, KnownDefect, Result, ScoredFinding, Support
+from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 from bot.evaluation.summary import Spread, facts, spread
 
-_BAD_LUCK = (Failure.OUTAGE, Failure.TIMEOUT)  # these say nothing about the reviewer
+_UNSCORED_FAILURES = (Failure.OUTAGE, Failure.TIMEOUT)  # these say nothing about the reviewer
 
 
 class Miss(StrEnum):
@@ -26,7 +26,7 @@ class Miss(StrEnum):
     NOT_SHOWN = "not shown"
 
 
-class Share(Value):
+class Ratio(Value):
     part: int
     whole: int
 
@@ -40,21 +40,21 @@ class Share(Value):
         return self.part / self.whole if self.whole else None
 
 
-class Grounded(Value):
+class GroundedScores(Value):
     """The scores that rest on the benchmark's labels alone, pooled over the reviews."""
 
-    recall: Share
-    precision: Share
+    recall: Ratio
+    precision: Ratio
     f1: float | None
 
 
-class Comments(Value):
+class CommentScores(Value):
     """The findings that are not folded."""
 
     median: float
     most: int
-    worth_reading: Share
-    grounded: Grounded
+    worth_reading: Ratio
+    grounded: GroundedScores
 
 
 class SettingScores(Value):
@@ -63,15 +63,15 @@ class SettingScores(Value):
     incomplete: int
     not_scored: int
     findings: int
-    grounded: Grounded
+    grounded: GroundedScores
     macro_recall: float | None
     macro_precision: float | None
-    augmented_precision: Share
-    augmented_recall: Share
-    by_severity: dict[str, Grounded]
-    by_category: dict[str, Grounded]
-    by_pass: dict[str, Grounded]
-    comments: Comments
+    augmented_precision: Ratio
+    augmented_recall: Ratio
+    by_severity: dict[str, GroundedScores]
+    by_category: dict[str, GroundedScores]
+    by_pass: dict[str, GroundedScores]
+    comments: CommentScores
     misses: dict[Miss, int]
     dollars: Spread | None
     round_trips: Spread | None
@@ -82,11 +82,11 @@ class Dropped(Value):
 
     setting: str
     severity: str
-    true: Share
-    false: Share
+    true: Ratio
+    false: Ratio
 
 
-class Scores(Value):
+class ReviewBenchScores(Value):
     version: Literal[1] = 1
     run: str
     cases: tuple[str, ...]
@@ -103,10 +103,10 @@ class _Matching:
     covered: set[str]
     matched: list[KnownDefect]
     """For each finding that counts as matched, the golden one whose label it takes."""
-    unmatched: list[Sighting]
+    unmatched: list[ScoredFinding]
 
     @classmethod
-    def of(cls, result: Result, counts: Callable[[Sighting], bool] = lambda _: True) -> Self:
+    def of(cls, result: Result, counts: Callable[[ScoredFinding], bool] = lambda _: True) -> Self:
         matching = cls(result.defects, set(), [], [])
         for finding in filter(counts, result.reported):
             same = [golden for golden in result.defects if _matches(finding, golden)]
@@ -118,10 +118,10 @@ class _Matching:
         return matching
 
 
-def score(run: str, results: Sequence[Result]) -> Scores:
+def score(run: str, results: Sequence[Result]) -> ReviewBenchScores:
     by_setting = grouped(sorted(results, key=lambda r: (r.setting != DEFAULT, r.setting)), lambda r: r.setting)
-    planted = {name for name in by_setting if Setting.parse(name).reviewer is Reviewer.META_REVIEW}
-    return Scores(
+    planted = {name for name in by_setting if EvalSetting.parse(name).reviewer is ReviewerKind.META_REVIEW}
+    return ReviewBenchScores(
         run=run,
         cases=tuple(sorted({result.case for result in results})),
         facts=facts(results),
@@ -144,7 +144,7 @@ def cause_of_miss(golden: KnownDefect, result: Result) -> Miss | None:
 
 
 def _setting(name: str, results: Sequence[Result]) -> SettingScores:
-    scored = [result for result in results if not result.lacks_matches and result.failure not in _BAD_LUCK]
+    scored = [result for result in results if not result.lacks_matches and result.failure not in _UNSCORED_FAILURES]
     complete = [result for result in results if result.complete]
     matchings = [_Matching.of(result) for result in scored]
     each = [_grounded([matching]) for matching in matchings]
@@ -162,8 +162,8 @@ def _setting(name: str, results: Sequence[Result]) -> SettingScores:
         grounded=_grounded(matchings),
         macro_recall=_mean(one.recall.value for one in each),
         macro_precision=_mean(one.precision.value for one in each),
-        augmented_precision=Share.of([*(golden.true for m in judged for golden in m.matched), *novel]),
-        augmented_recall=Share.of(
+        augmented_precision=Ratio.of([*(golden.true for m in judged for golden in m.matched), *novel]),
+        augmented_recall=Ratio.of(
             [*(g.id in m.covered for m in judged for g in m.golden if g.true), *filter(None, novel)]
         ),
         by_severity={level: _stratum(matchings, "severity", level) for level in get_args(GoldenSeverity)},
@@ -176,28 +176,28 @@ def _setting(name: str, results: Sequence[Result]) -> SettingScores:
     )
 
 
-def _grounded(matchings: Sequence[_Matching], counts: Callable[[KnownDefect], bool] = lambda _: True) -> Grounded:
-    recall = Share.of(g.id in m.covered for m in matchings for g in m.golden if g.true and counts(g))
-    precision = Share.of(g.true for m in matchings for g in m.matched if counts(g))
+def _grounded(matchings: Sequence[_Matching], counts: Callable[[KnownDefect], bool] = lambda _: True) -> GroundedScores:
+    recall = Ratio.of(g.id in m.covered for m in matchings for g in m.golden if g.true and counts(g))
+    precision = Ratio.of(g.true for m in matchings for g in m.matched if counts(g))
     r, p = recall.value, precision.value
     f1 = None if r is None else round(2 * p * r / (p + r), 4) if p and r else 0
-    return Grounded(recall=recall, precision=precision, f1=f1)
+    return GroundedScores(recall=recall, precision=precision, f1=f1)
 
 
-def _stratum(matchings: Sequence[_Matching], label: str, value: str) -> Grounded:
+def _stratum(matchings: Sequence[_Matching], label: str, value: str) -> GroundedScores:
     return _grounded(matchings, lambda golden: getattr(golden, label) == value)
 
 
-def _of_pass(results: Sequence[Result], found_by: str) -> Grounded:
+def _of_pass(results: Sequence[Result], found_by: str) -> GroundedScores:
     return _grounded([_Matching.of(result, lambda finding: finding.found_by == found_by) for result in results])
 
 
-def _comments(results: Sequence[Result], scored: Sequence[Result]) -> Comments:
+def _comments(results: Sequence[Result], scored: Sequence[Result]) -> CommentScores:
     counts = [len(result.comments) for result in results if result.complete] or [0]
-    return Comments(
+    return CommentScores(
         median=median(counts),
         most=max(counts),
-        worth_reading=Share.of(_worth_reading(each) for result in results for each in result.comments if each.support),
+        worth_reading=Ratio.of(_worth_reading(each) for result in results for each in result.comments if each.support),
         grounded=_grounded([_Matching.of(result, lambda finding: not finding.folded) for result in scored]),
     )
 
@@ -211,16 +211,16 @@ def _dropped(setting: str, results: Sequence[Result]) -> Iterable[Dropped]:
     ]
     for level in (*get_args(GoldenSeverity), "all"):
         rulings = [(golden.true, dropped) for golden, dropped in handed if level in (golden.severity, "all")]
-        true, false = (Share.of(dropped for label, dropped in rulings if label is side) for side in (True, False))
+        true, false = (Ratio.of(dropped for label, dropped in rulings if label is side) for side in (True, False))
         yield Dropped(setting=setting, severity=level, true=true, false=false)
 
 
-def _matches(finding: Sighting, golden: KnownDefect) -> bool:
+def _matches(finding: ScoredFinding, golden: KnownDefect) -> bool:
     """Only findings in one file can match, and those are the ones with a distance."""
     return golden.id in finding.describes and golden.id in finding.distances
 
 
-def _worth_reading(finding: Sighting) -> bool:
+def _worth_reading(finding: ScoredFinding) -> bool:
     return finding.support is Support.SUPPORTED and bool(finding.worth_reading)
 
 

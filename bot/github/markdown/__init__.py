@@ -4,9 +4,8 @@
 `inline` and `code` go anywhere in a line.
 """
 
-from bot.github.markdown.blocks import prose
 from bot.github.markdown.clipping import clip
-from bot.github.markdown.lines import inline
-from bot.github.markdown.literal import code, fenced, survives_posting
+from bot.github.markdown.escaping import code, fenced, survives_posting
+from bot.github.markdown.sanitising import inline, prose
 
 __all__ = ["clip", "code", "fenced", "inline", "prose", "survives_posting"]

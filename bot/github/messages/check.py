@@ -3,37 +3,43 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.domain.backtest import Backtest, RuleReplay
 from bot.domain.finding import Finding, Stage
 from bot.domain.gates import Gates
 from bot.domain.phrases import count
-from bot.domain.problem import PolicyProblem
+from bot.domain.report import Backtest, PolicyProblem, RuleReplay
 from bot.github import markdown
-from bot.github.checks import Outcome
-from bot.github.messages.brief import brief
+from bot.github.checks import CheckOutcome
 from bot.github.messages.details import details, stale_organisation
-from bot.github.messages.finding import BADGES, one_line, who_dismissed
-from bot.github.messages.folded import folded_headcount, folded_in_check
-from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, headcount, paragraphs, size
-from bot.lifecycle.threads import Status, Thread
-from bot.lifecycle.verdict import Conclusion, Skip, Standing, Twin, conclude_commit
+from bot.github.messages.finding import BADGES, folded_count, folded_in_check, one_line, who_dismissed
+from bot.github.messages.formatting import Links, bullets, byte_size, finding_count, paragraphs
+from bot.github.messages.review import review_brief
+from bot.lifecycle.tracking import FindingStatus, TrackedFinding
+from bot.lifecycle.verdict import Conclusion, PullStatus, SameHeadPull, SkipReason, conclude_commit
 
-MOST_BYTES = 65_000
-_LISTED = (Status.OPEN, Status.FIXED, Status.DISMISSED, Status.WITHDRAWN)
+MAX_BYTES = 65_000
+_LISTED = (FindingStatus.OPEN, FindingStatus.FIXED, FindingStatus.DISMISSED, FindingStatus.WITHDRAWN)
 _SKIPS = {
-    Skip.DRAFT: ("Not reviewed: draft", "The review starts when this is marked ready. `drafts: true` reviews drafts."),
-    Skip.AUTHOR: ("Not reviewed: skipped author", "The author is among the policy's `skip_authors`."),
-    Skip.BASE_BRANCH: ("Not reviewed: skipped base branch", "Its base is among the policy's `skip_base_branches`."),
-    Skip.LABEL: ("Not reviewed: skipped label", "It has one of the policy's `skip_labels`. Remove that for a review."),
-    Skip.PAUSED: (
+    SkipReason.DRAFT: (
+        "Not reviewed: draft",
+        "The review starts when this is marked ready. `drafts: true` reviews drafts.",
+    ),
+    SkipReason.AUTHOR: ("Not reviewed: skipped author", "The author is among the policy's `skip_authors`."),
+    SkipReason.BASE_BRANCH: (
+        "Not reviewed: skipped base branch",
+        "Its base is among the policy's `skip_base_branches`.",
+    ),
+    SkipReason.LABEL: (
+        "Not reviewed: skipped label",
+        "It has one of the policy's `skip_labels`. Remove that for a review.",
+    ),
+    SkipReason.PAUSED: (
         "Not reviewed: paused",
         "{who} paused the reviews of this pull request. `/keeneye resume` starts them.",
     ),
-    Skip.SUPERSEDED: ("Superseded", "A newer review took this one's place before it was finished."),
-    Skip.CLOSED: ("Not reviewed: closed", "The pull request was closed before this review was finished."),
+    SkipReason.SUPERSEDED: ("Superseded", "A newer review took this one's place before it was finished."),
+    SkipReason.CLOSED: ("Not reviewed: closed", "The pull request was closed before this review was finished."),
 }
-MERGE_QUEUE = Outcome(
+MERGE_QUEUE = CheckOutcome(
     Conclusion.SKIPPED,
     "Reviewed before the queue",
     "Each pull request in this group had its own check before it was queued.",
@@ -45,13 +51,13 @@ _TWIN_STANDINGS = {
 }
 
 
-def outcome(standing: Standing, twins: Sequence[Twin], paused_by: str | None, links: Links) -> Outcome:
+def outcome(standing: PullStatus, twins: Sequence[SameHeadPull], paused_by: str | None, links: Links) -> CheckOutcome:
     if standing.skipped and standing.skipped.cancels:
-        return Outcome(standing.conclusion, *_SKIPS[standing.skipped])
+        return CheckOutcome(standing.conclusion, *_SKIPS[standing.skipped])
     report, (conclusion, twin) = standing.report, conclude_commit(standing, twins)
     blocker = twin if not conclusion.passes else None
     summary = paragraphs(
-        brief(report, links),
+        review_brief(report, links),
         _skipped(standing, standing.skipped, paused_by) if standing.skipped else _verdict(standing, links),
         f"I was asked to look hardest at this: {links.inline(report.focus, 500)}" if report.focus else "",
         _gate(standing, links),
@@ -65,19 +71,21 @@ def outcome(standing: Standing, twins: Sequence[Twin], paused_by: str | None, li
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
         _problems("Policy that has no effect", report.policy.warnings, links, linked=False),
     )
-    summary = paragraphs(summary, folded_in_check(standing.posting.folded, links, MOST_BYTES - size(summary)))
+    summary = paragraphs(summary, folded_in_check(standing.posting.folded, links, MAX_BYTES - byte_size(summary)))
     text = "" if standing.skipped else details(report, links)
-    return Outcome(conclusion, _title(standing, blocker), *(markdown.clip(it, MOST_BYTES) for it in (summary, text)))
+    return CheckOutcome(
+        conclusion, _title(standing, blocker), *(markdown.clip(it, MAX_BYTES) for it in (summary, text))
+    )
 
 
-def _title(standing: Standing, blocker: Twin | None) -> str:
+def _title(standing: PullStatus, blocker: SameHeadPull | None) -> str:
     report, posting, suppressed = standing.report, standing.posting, len(standing.seriously_suppressed)
     parts = [
         _SKIPS[standing.skipped][0] if standing.skipped else "",
         "review incomplete" if not standing.complete else "",
         "policy file broken" if report.policy.broken else "",
-        headcount(posting.in_full) if posting.in_full else "",
-        folded_headcount(posting.folded) if posting.folded else "",
+        finding_count(posting.in_full) if posting.in_full else "",
+        folded_count(posting.folded) if posting.folded else "",
         f"{count(suppressed, 'serious finding')} suppressed" if suppressed else "",
         "gate overridden" if standing.overridden and report.gates.anywhere and not standing.gating else "",
         "nothing to review" if standing.nothing_reviewable and not standing.skipped else "",
@@ -87,19 +95,19 @@ def _title(standing: Standing, blocker: Twin | None) -> str:
     return title[0].upper() + title[1:]
 
 
-def _skipped(standing: Standing, why: Skip, paused_by: str | None) -> str:
+def _skipped(standing: PullStatus, why: SkipReason, paused_by: str | None) -> str:
     reason = _SKIPS[why][1].format(who=markdown.code(paused_by) if paused_by else "Someone")
-    if standing.conclusion is not Conclusion.ACTION_REQUIRED or why in (Skip.AUTHOR, Skip.BASE_BRANCH):
+    if standing.conclusion is not Conclusion.ACTION_REQUIRED or why in (SkipReason.AUTHOR, SkipReason.BASE_BRANCH):
         return reason
     return f"{reason} Under a gate, a commit that was not reviewed cannot pass. `/keeneye review` reviews this one now."
 
 
-def _twin(twin: Twin, links: Links) -> str:
+def _twin(twin: SameHeadPull, links: Links) -> str:
     named = f"[Pull request {twin.number}]({links.repository}/pull/{twin.number})"
     return f"**{named} {_TWIN_STANDINGS[twin.conclusion][1]}.** A commit gets the worst of their results."
 
 
-def _verdict(standing: Standing, links: Links) -> str:
+def _verdict(standing: PullStatus, links: Links) -> str:
     report, commit = standing.report, links.commit(links.head)
     if standing.nothing_reviewable:
         why = "every changed file is of a kind that is skipped" if report.coverage.skipped else "it changes no files"
@@ -110,7 +118,7 @@ def _verdict(standing: Standing, links: Links) -> str:
     return f"{read}." if standing.threads else f"{read} and found nothing to report."
 
 
-def _gate(standing: Standing, links: Links) -> str:
+def _gate(standing: PullStatus, links: Links) -> str:
     gates, override = standing.report.gates, standing.override
     if standing.gating:
         return (
@@ -139,7 +147,7 @@ def _levels(findings: Sequence[Finding], gates: Gates) -> str:
     )
 
 
-def _incomplete(standing: Standing, links: Links) -> str:
+def _incomplete(standing: PullStatus, links: Links) -> str:
     report = standing.report
     if standing.complete:
         return ""
@@ -154,7 +162,7 @@ def _incomplete(standing: Standing, links: Links) -> str:
     )
 
 
-def _next_step(standing: Standing) -> str:
+def _next_step(standing: PullStatus) -> str:
     report = standing.report
     if standing.resume_at:
         return f"I will go on by myself at {standing.resume_at:%H:%M} UTC on {standing.resume_at:%Y-%m-%d}."
@@ -165,23 +173,23 @@ def _next_step(standing: Standing) -> str:
     return "A file that should never be reviewed can be listed under `ignore` in `.github/keeneye.yaml`."
 
 
-def _after_refusal(standing: Standing) -> str:
+def _after_refusal(standing: PullStatus) -> str:
     advice = "The model would decline the same code again, so a person has to read that."
     if standing.has_gate and not standing.overridden:
         return f"{advice} Then someone with write access can open the gate with `/keeneye override <reason>`."
     return advice
 
 
-def _findings(standing: Standing, status: Status, links: Links) -> str:
+def _findings(standing: PullStatus, status: FindingStatus, links: Links) -> str:
     folded = {finding.id for finding in standing.posting.folded}
     # The fix of one that never had a comment is no news to anyone.
-    shown = [it for it in standing.threads if it.status is status and (it.url or status is not Status.FIXED)]
-    budget = 36_000 if status is Status.OPEN else 6000
+    shown = [it for it in standing.threads if it.status is status and (it.url or status is not FindingStatus.FIXED)]
+    budget = 36_000 if status is FindingStatus.OPEN else 6000
     lines = [_finding(thread, links) for thread in shown if thread.finding.id not in folded]
     return paragraphs(f"### {status.capitalize()}", bullets(lines, budget)) if lines else ""
 
 
-def _finding(thread: Thread, links: Links) -> str:
+def _finding(thread: TrackedFinding, links: Links) -> str:
     finding = thread.finding
     place = markdown.code(f"{finding.file}:{finding.line}")
     line = f"{BADGES[finding.severity]}: {links.inline(finding.title)} · "
@@ -189,7 +197,7 @@ def _finding(thread: Thread, links: Links) -> str:
     if thread.fixed_in:
         return f"{line} · fixed in {links.commit(thread.fixed_in)}"
     line += f" · `{finding.id}`"
-    if thread.status is Status.WITHDRAWN:
+    if thread.status is FindingStatus.WITHDRAWN:
         return line
     if thread.dismissal:
         return f"{line} · {who_dismissed(thread.dismissal, links)}"

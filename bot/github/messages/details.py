@@ -1,11 +1,10 @@
 """The check's details: how the review got to its result."""
 
-from bot.domain.ci import Boundary
+from bot.domain.ci import CiBoundary
 from bot.domain.phrases import count
-from bot.domain.report import Knowledge, PolicyStatus, Report, SettingSource, Usage
+from bot.domain.report import KnowledgeStatus, PolicyStatus, Report, SettingSource, Usage
 from bot.github.markdown import code
-from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, paragraphs
+from bot.github.messages.formatting import Links, bullets, paragraphs
 
 
 def details(report: Report, links: Links) -> str:
@@ -74,7 +73,7 @@ def _section(title: str, items: list[str], budget: int = 8000) -> str:
     return paragraphs(f"### {title}", bullets(items, budget)) if items else ""
 
 
-def _boundary(boundary: Boundary, reviewed: int) -> str:
+def _boundary(boundary: CiBoundary, reviewed: int) -> str:
     covers = [
         f"{cover.concern}: {code(cover.tool)} in {code(cover.check)} ({cover.state}), on "
         + (", ".join(map(code, cover.files)) if len(cover.files) <= 3 else count(len(cover.files), "file"))
@@ -85,7 +84,7 @@ def _boundary(boundary: Boundary, reviewed: int) -> str:
     return _section("CI boundary", covers)
 
 
-def _knowledge(knowledge: Knowledge) -> str:
+def _knowledge(knowledge: KnowledgeStatus) -> str:
     said = {
         "retrieved": f"The model was shown {', '.join(code(entry.id) for entry in knowledge.entries)}.",
         "empty": "No entry matched this change.",

@@ -1,19 +1,20 @@
-"""The comment that holds one finding."""
+"""How a finding is shown: as a comment, as a line, or in the collapsed list of those below `comment_on`."""
 
 import re
+from collections.abc import Sequence
 
 from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.phrases import tally
 from bot.github import markdown
-from bot.github.markdown.literal import break_after
-from bot.github.messages.links import Links
-from bot.github.messages.phrases import folded, paragraphs
-from bot.github.records import marker
+from bot.github.markdown.escaping import break_after
+from bot.github.markers import marker
+from bot.github.messages.formatting import Links, bullets, byte_size, collapsible, fitting, paragraphs
 from bot.lifecycle.decisions import Dismissal
-from bot.lifecycle.threads import Status, Thread
+from bot.lifecycle.tracking import FindingStatus, TrackedFinding
 from bot.llm.prompts import render
 
-LONGEST_SUGGESTION = 8000
-CHECKS = {Stage.META_REVIEW: "Cross-check", Stage.SECOND_LOOK: "Second look"}
+MAX_SUGGESTION_CHARS = 8000
+_STAGE_LABELS = {Stage.META_REVIEW: "Cross-check", Stage.SECOND_LOOK: "Second look"}
 _MENTION = re.compile(r"@(?=\w)")
 _DISMISSALS = {
     "noise": "gave it a 👎",
@@ -29,12 +30,12 @@ BADGES = {
 }
 
 
-def comment(thread: Thread, links: Links, one_click: bool = False) -> str:
+def comment(thread: TrackedFinding, links: Links, one_click: bool = False) -> str:
     finding, title = thread.finding, links.inline(thread.finding.title)
-    what_it_was = folded("What it was", links.prose(finding.message), _scenario(finding, links))
+    what_it_was = collapsible("What it was", links.prose(finding.message), _scenario(finding, links))
     if thread.fixed_in:
         parts = [f"✅ **Fixed in {links.commit(thread.fixed_in)}:** {title}", what_it_was]
-    elif thread.status is Status.WITHDRAWN:
+    elif thread.status is FindingStatus.WITHDRAWN:
         parts = [
             f"⚪ **Withdrawn, {finding.severity}:** {title}",
             "I was wrong, for the reason in my reply below.",
@@ -59,7 +60,7 @@ def comment(thread: Thread, links: Links, one_click: bool = False) -> str:
     return paragraphs(*parts, marker("finding", finding.id, [thread], links.secrets))
 
 
-def decision_note(thread: Thread, links: Links) -> str:
+def decision_note(thread: TrackedFinding, links: Links) -> str:
     """For the conversation, about a finding that has no comment to rewrite."""
     decision = who_dismissed(thread.dismissal, links) if thread.dismissal else "It is open again."
     return paragraphs(
@@ -72,7 +73,7 @@ def who_dismissed(dismissal: Dismissal, links: Links) -> str:
     return f"{markdown.code(dismissal.login)} {_DISMISSALS[dismissal.how]}{reason}"
 
 
-def raised(finding: Finding, links: Links) -> str:
+def severity_raised(finding: Finding, links: Links) -> str:
     return paragraphs(
         f"This is worse in {links.commit(links.head)}.", headline(finding, links), explanation(finding, links)
     )
@@ -93,10 +94,14 @@ def explanation(finding: Finding, links: Links, one_click: bool = False) -> str:
         _scenario(finding, links),
         f"Follows this repository's rule {markdown.code(finding.exemplar[:200])}." if finding.exemplar else "",
         _suggestion(finding.suggestion, one_click),
-        folded(
+        collapsible(
             "How I traced it",
             links.prose(finding.evidence.code_path_traced),
-            *(f"*{CHECKS[s.stage]}:* {links.inline(s.note, 600)}" for s in finding.history if s.stage in CHECKS),
+            *(
+                f"*{_STAGE_LABELS[s.stage]}:* {links.inline(s.note, 600)}"
+                for s in finding.history
+                if s.stage in _STAGE_LABELS
+            ),
             f"Category `{finding.category}`, confidence {finding.confidence:.0%}.",
         ),
     )
@@ -105,7 +110,7 @@ def explanation(finding: Finding, links: Links, one_click: bool = False) -> str:
 def _agent_prompt(finding: Finding) -> str:
     """Mentions are broken, since bots read theirs from a comment's source, where a fence means nothing."""
     prompt = break_after(_MENTION, render("coding-agent", finding=finding))
-    return folded("Prompt for a coding agent", markdown.fenced(prompt, "text"))
+    return collapsible("Prompt for a coding agent", markdown.fenced(prompt, "text"))
 
 
 def _scenario(finding: Finding, links: Links) -> str:
@@ -114,8 +119,41 @@ def _scenario(finding: Finding, links: Links) -> str:
 
 
 def _suggestion(code: str | None, one_click: bool) -> str:
-    if not code or len(code) > LONGEST_SUGGESTION:
+    if not code or len(code) > MAX_SUGGESTION_CHARS:
         return ""
     if one_click and markdown.survives_posting(code):
         return markdown.fenced(code, "suggestion")
     return paragraphs("A possible fix:", markdown.fenced(code))
+
+
+FRAME_BYTES = 500  # for all but the items: the label, the footer, and the count of what was cut
+MAX_MESSAGE_CHARS = 800
+_HOW_TO_CLOSE = "To close one, comment `/keeneye dismiss <id>`, or `/keeneye wrong <id>` if it is mistaken."
+
+
+def folded_count(findings: Sequence[Finding]) -> str:
+    """Such as "2 minor, 9 suggestions folded"."""
+    return f"{tally(findings)} folded"
+
+
+def folded_in_review(findings: Sequence[Finding], links: Links, budget: int) -> str:
+    """Only a line each, since a review is also sent as mail, where nothing is collapsed."""
+    lines = [one_line(finding, links) for finding in findings]
+    return _collapsed(findings, lines, f"The check has their explanations. {_HOW_TO_CLOSE}", budget)
+
+
+def folded_in_check(findings: Sequence[Finding], links: Links, budget: int) -> str:
+    """Every finding gets its line before any gets its message."""
+    lines = [one_line(finding, links) for finding in findings]
+    room = budget - FRAME_BYTES - sum(byte_size(f"- {line}") for line in lines)
+    messages = fitting([f"\n  {links.inline(finding.message, MAX_MESSAGE_CHARS)}" for finding in findings], room)
+    explained = [line + message for line, message in zip(lines, messages, strict=False)]
+    bare = lines[len(explained) :]
+    cut = f"There was no room to explain {len(bare):,} of them. " if bare else ""
+    return _collapsed(findings, explained + bare, cut + _HOW_TO_CLOSE, budget)
+
+
+def _collapsed(findings: Sequence[Finding], items: Sequence[str], footer: str, budget: int) -> str:
+    if not findings:
+        return ""
+    return collapsible(folded_count(findings), bullets(items, budget - FRAME_BYTES), f"<sub>{footer}</sub>")

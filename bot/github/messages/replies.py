@@ -1,12 +1,16 @@
-"""What Keeneye says when it is spoken to."""
+"""Keeneye's answers to commands and questions, including its lists of lessons and proposed house rules."""
+
+from collections.abc import Sequence
 
 from bot.domain.finding import Proof
+from bot.domain.phrases import count
 from bot.domain.redaction import redact_known
 from bot.domain.tasks import Comment
 from bot.github import markdown
-from bot.github.commands import Command, Verb
-from bot.github.messages.links import ExemplarFile, Links
-from bot.github.messages.phrases import paragraphs
+from bot.github.commands import SlashCommand, Verb
+from bot.github.messages.formatting import ExemplarFile, Links, bullets, collapsible, fitting, paragraphs
+from bot.learning.lessons import MIN_PULLS, MIN_SUPPORTING, LessonState, LessonSummary, RatedFinding, SilencedFinding
+from bot.learning.proposals import Proposal
 
 MAX_QUOTE_CHARS = 2000
 
@@ -59,7 +63,7 @@ NOT_WITHDRAWN = (
 )
 
 
-def unknown(command: Command) -> str:
+def unknown(command: SlashCommand) -> str:
     opening = f"I do not know {markdown.code(command.text.partition(chr(10))[0][:60])}, and did nothing."
     if not (verb := command.likely_verb):
         return paragraphs(f"{opening} These are my commands:", HELP)
@@ -87,7 +91,7 @@ def needs_reason(verb: Verb) -> str:
 
 def answer(text: str, outcome: str, links: Links, question: str) -> str:
     """Adds in our own words what was done and what was not, since the model's may suggest otherwise."""
-    verb = Command(None, question).likely_verb
+    verb = SlashCommand(None, question).likely_verb
     not_run = f"<sub>I took this as a question. The command is {_usage(verb)}.</sub>" if verb else ""
     return paragraphs(links.prose(text, 6000), outcome, "" if verb is Verb.HELP else not_run)
 
@@ -121,3 +125,96 @@ def exemplar(entry: str, silences: bool, links: Links, file: ExemplarFile) -> st
 
 def reply_marker(key: str) -> str:
     return f"<!-- keeneye:reply {key} -->"
+
+
+MAX_LESSONS_BYTES = 45_000
+MAX_LESSON_LIST_BYTES = 2_500
+MAX_PATHS = 10
+
+_NO_LESSONS_YET = (
+    f"I have no lessons here yet. One is written after at least {MIN_SUPPORTING} findings of a kind are voted down, "
+    f"on {MIN_PULLS} or more pull requests."
+)
+_LEARNING_OFF = "This repository has `learning: false`, so no lesson is written or applied."
+_HOW_TO_CHANGE = "<sub>Edit a lesson on the dashboard, or switch it off there or with `keeneye lessons off <id>`.</sub>"
+_LESSON_STATES = {
+    LessonState.ACTIVE: "Active",
+    LessonState.WEAKENING: "Weakening",
+    LessonState.ENDED: "Ended by the votes",
+    LessonState.OFF: "Switched off",
+}
+
+
+def lessons_reply(lessons: Sequence[LessonSummary], learning: bool, links: Links) -> str:
+    if not lessons:
+        return _NO_LESSONS_YET if learning else _LEARNING_OFF
+    shown = fitting([_lesson(lesson, links) for lesson in lessons], MAX_LESSONS_BYTES)
+    left = len(lessons) - len(shown)
+    return paragraphs(
+        None if learning else _LEARNING_OFF,
+        *shown,
+        f"`keeneye stats` shows {left:,} more." if left else None,
+        _HOW_TO_CHANGE,
+    )
+
+
+def _lesson(lesson: LessonSummary, links: Links) -> str:
+    paths = [markdown.code(path[:200]) for path in lesson.paths[:MAX_PATHS]] + ["…"] * (len(lesson.paths) > MAX_PATHS)
+    facts = [markdown.code(lesson.id), _LESSON_STATES[lesson.state], ", ".join(paths) or "All files"]
+    votes = [_vote("👎", each, links) for each in lesson.supporting] + [
+        _vote("👍", it, links) for it in lesson.opposing
+    ]
+    total = count(lesson.silenced.total, "finding")
+    return paragraphs(
+        f"#### {links.inline(lesson.sentence)}",
+        " · ".join(facts if lesson.silenced.total else [*facts, "Has silenced nothing yet"]),
+        collapsible(
+            f"Evidence: {len(lesson.supporting)} 👎, {len(lesson.opposing)} 👍", bullets(votes, MAX_LESSON_LIST_BYTES)
+        ),
+        collapsible(
+            f"Silenced {total}", bullets([_silenced(it, links) for it in lesson.silenced.newest], MAX_LESSON_LIST_BYTES)
+        ),
+    )
+
+
+def _vote(thumb: str, finding: RatedFinding, links: Links) -> str:
+    reason = f": “{links.inline(finding.reason, 200)}”" if finding.reason else ""
+    return f"{thumb} {links.titled(finding.title or 'An earlier finding', finding.url)}{reason}"
+
+
+def _silenced(finding: SilencedFinding, links: Links) -> str:
+    file = f" in {markdown.code(finding.file)}" if finding.file else ""
+    place = f"[#{finding.pull}]({links.repository}/pull/{finding.pull})" if finding.pull else "a local review"
+    return f"{links.inline(finding.title or 'A finding', 150)}{file}, on {place}"
+
+
+MAX_PROPOSALS_BYTES = 12_000
+MAX_PROPOSAL_LIST_BYTES = 1_500
+
+NO_SUCH_PROPOSAL = "Give the id of a proposed house rule, as `/keeneye lessons` shows it: `/keeneye decline <id>`."
+
+
+def proposed_rules(proposals: Sequence[Proposal], file: ExemplarFile, links: Links) -> str:
+    shown = fitting([_proposal(each, file, links) for each in proposals], MAX_PROPOSALS_BYTES)
+    left = len(proposals) - len(shown)
+    return paragraphs(
+        "### Proposed house rules",
+        "You keep asking for these where I said nothing. One takes effect only once it is committed.",
+        *shown,
+        f"`keeneye stats` shows {left:,} more." if left else None,
+    )
+
+
+def declined(rule_id: str) -> str:
+    return f"I will not propose {markdown.code(rule_id)} again."
+
+
+def _proposal(proposal: Proposal, file: ExemplarFile, links: Links) -> str:
+    said = [f"{links.titled(each.body, each.url)} in {markdown.code(each.path[:200])}" for each in proposal.comments]
+    step = f"{'Add it to' if file.existing else 'Create'} {markdown.code(file.path)}"
+    return paragraphs(
+        f"#### {links.inline(proposal.verdict, 400)}",
+        f"[{step}]({file.editor(links.repository, proposal.yaml)}), or comment `/keeneye decline {proposal.id}`.",
+        collapsible("The exemplar", markdown.fenced(file.text(proposal.yaml), "yaml")),
+        collapsible(f"Evidence: {count(len(said), 'comment')}", bullets(said, MAX_PROPOSAL_LIST_BYTES)),
+    )

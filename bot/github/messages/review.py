@@ -1,21 +1,20 @@
-"""The body of a review."""
+"""The body of a review, and the brief for a human reviewer that opens both it and the check."""
 
 from collections.abc import Sequence
 
 from bot.domain.finding import Finding
 from bot.domain.gates import Gates
-from bot.github.messages.finding import explanation, headline, one_line
-from bot.github.messages.folded import folded_in_review
-from bot.github.messages.links import Links
-from bot.github.messages.phrases import bullets, fitting, headcount, paragraphs, size
-from bot.github.records import marker
-from bot.lifecycle.threads import Thread
+from bot.domain.report import Report
+from bot.github.markers import marker
+from bot.github.messages.finding import explanation, folded_in_review, headline, one_line
+from bot.github.messages.formatting import Links, bullets, byte_size, finding_count, fitting, paragraphs
+from bot.lifecycle.tracking import TrackedFinding
 
 MAX_BYTES = 64_000  # GitHub takes 65,536
 BYTES_IN_FULL, BYTES_AS_LIST = 48_000, 14_000
 
 
-def first_review_of(threads: Sequence[Thread], gates: Gates, links: Links) -> Sequence[Thread]:
+def first_review_of(threads: Sequence[TrackedFinding], gates: Gates, links: Links) -> Sequence[TrackedFinding]:
     """All of them, unless one that gates might be left without its full text. The rest then need another review.
 
     GitHub may refuse every inline comment, so they have to fit in the body.
@@ -27,8 +26,8 @@ def first_review_of(threads: Sequence[Thread], gates: Gates, links: Links) -> Se
 def review_body(
     post_id: str,
     brief: str,
-    threads: Sequence[Thread],
-    overflow: Sequence[Thread],
+    threads: Sequence[TrackedFinding],
+    overflow: Sequence[TrackedFinding],
     folded: Sequence[Finding],
     links: Links,
 ) -> str:
@@ -39,18 +38,20 @@ def review_body(
     in_full = _fitting_in_full(overflow, links)
     listed = [one_line(thread.finding, links) for thread in overflow[len(in_full) :]]
     body = paragraphs(
-        f"I reviewed {links.commit(links.head)} and have {headcount([thread.finding for thread in threads])}.",
+        f"I reviewed {links.commit(links.head)} and have {finding_count([thread.finding for thread in threads])}.",
         _why_here(len(overflow), len(threads)),
         *(_in_full(thread.finding, links) for thread in in_full),
         paragraphs("---", bullets(listed, BYTES_AS_LIST)) if listed else "",
     )
     last_line = marker("review", post_id, in_full, links.secrets)
-    if size(brief) + size(body) + size(last_line) <= MAX_BYTES:
+    if byte_size(brief) + byte_size(body) + byte_size(last_line) <= MAX_BYTES:
         body = paragraphs(brief, body)
-    return paragraphs(body, folded_in_review(folded, links, MAX_BYTES - size(body) - size(last_line)), last_line)
+    return paragraphs(
+        body, folded_in_review(folded, links, MAX_BYTES - byte_size(body) - byte_size(last_line)), last_line
+    )
 
 
-def _fitting_in_full(threads: Sequence[Thread], links: Links) -> Sequence[Thread]:
+def _fitting_in_full(threads: Sequence[TrackedFinding], links: Links) -> Sequence[TrackedFinding]:
     texts = [_in_full(each.finding, links) + marker("review", "", [each], links.secrets) for each in threads]
     return threads[: max(1, len(fitting(texts, BYTES_IN_FULL)))]
 
@@ -65,3 +66,22 @@ def _in_full(finding: Finding, links: Links) -> str:
     heading = f"{headline(finding, links)}\n{links.place(finding)}"
     closing = f"<sub>Mistaken? Comment `/keeneye wrong {finding.id}`.</sub>"
     return paragraphs("---", heading, explanation(finding, links), closing)
+
+
+_PARTIAL = "<sub>The review is incomplete, so this covers only a part of the change.</sub>"
+
+
+def review_brief(report: Report, links: Links) -> str:
+    """The model's words each follow a label of ours, so that they cannot pass for the verdict."""
+    departures = [links.inline(departure, 400) for departure in report.departures]
+    files = [f"{links.diff(each.file)}: {links.inline(each.reason)}" for each in report.read_first]
+    text = paragraphs(
+        f"**What it does:** {links.inline(report.summary, 1000)}" if report.summary else "",
+        _listed("Differs from its description", departures),
+        _listed("Read first", files),
+    )
+    return paragraphs(text, _PARTIAL if text and not report.complete else "")
+
+
+def _listed(label: str, items: list[str]) -> str:
+    return paragraphs(f"**{label}:**", bullets(items, 3000)) if items else ""

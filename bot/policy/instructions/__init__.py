@@ -6,10 +6,9 @@ from itertools import groupby, islice
 from pathlib import PurePosixPath
 
 from bot.changes.snapshot import Snapshot
-from bot.domain.problem import PolicyProblem
-from bot.policy.instructions.discovery import discover
-from bot.policy.instructions.reader import Reader
-from bot.policy.instructions.selection import Instruction, Selection
+from bot.domain.report import PolicyProblem
+from bot.policy.instructions.discovery import InstructionReader, discover
+from bot.policy.instructions.selection import Instruction, InstructionSelection
 
 MAX_NOTES_PER_FILE = 20
 FROM_ORGANISATION = "the organisation's defaults, kept in another repository"
@@ -30,18 +29,18 @@ class Guidance:
 def load_guidance(trusted: Snapshot, changed_paths: Sequence[str]) -> Guidance:
     """The guidance that applies to a changed path."""
     folders = {"", *(str(parent) for path in changed_paths for parent in PurePosixPath(path).parents)}
-    reader = Reader(trusted)
+    reader = InstructionReader(trusted)
     sources, unusable = discover(reader, folders.__contains__)
-    selection = Selection(reader, [source for source in sources if source.scope.includes_any(changed_paths)])
+    selection = InstructionSelection(reader, [source for source in sources if source.scope.includes_any(changed_paths)])
     unused = _unused(unusable, [selection])
     return Guidance(tuple(selection.instructions), frozenset(selection.obeyed), unused, (*reader.absent.values(),))
 
 
 def load_review_file(snapshot: Snapshot, repository: str) -> Guidance:
     """The root's `REVIEW.md` with what it cites, as guidance for other repositories than this one."""
-    reader = Reader(snapshot)
+    reader = InstructionReader(snapshot)
     sources, unusable = discover(reader, "".__eq__)
-    selection = Selection(reader, [source for source in sources if source.path.lower() == "review.md"])
+    selection = InstructionSelection(reader, [source for source in sources if source.path.lower() == "review.md"])
     instructions = tuple(
         replace(each, path=f"{repository}/{each.path}", origin=each.origin or FROM_ORGANISATION)
         for each in selection.instructions
@@ -56,14 +55,16 @@ def load_instructions(trusted: Snapshot, changed_paths: Sequence[str]) -> tuple[
 
 def unused_guidance(snapshot: Snapshot) -> tuple[PolicyProblem, ...]:
     """What reviews would leave out, for a change within any one scope of the repository."""
-    reader = Reader(snapshot)
+    reader = InstructionReader(snapshot)
     sources, unusable = discover(reader, lambda _: True)
     scopes = dict.fromkeys(source.scope for source in sources)
-    selections = [Selection(reader, [each for each in sources if each.scope.covers(scope)]) for scope in scopes]
+    selections = [
+        InstructionSelection(reader, [each for each in sources if each.scope.covers(scope)]) for scope in scopes
+    ]
     return _unused(unusable, selections)
 
 
-def _unused(unusable: list[PolicyProblem], selections: list[Selection]) -> tuple[PolicyProblem, ...]:
+def _unused(unusable: list[PolicyProblem], selections: list[InstructionSelection]) -> tuple[PolicyProblem, ...]:
     """Each note once. A rule with no scope is used after all if another file refers to it."""
     cited = {each.path for selection in selections for each in selection.instructions if each.origin}
     cuts = {note.file: note for selection in reversed(selections) for note in selection.cuts}

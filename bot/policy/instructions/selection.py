@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.domain.problem import PolicyProblem
-from bot.policy.instructions.discovery import Source
-from bot.policy.instructions.places import FOR_REVIEWERS, place_of
-from bot.policy.instructions.reader import Reader
-from bot.policy.instructions.references import Reference, references_in, section
-from bot.policy.instructions.scope import Scope
-from bot.policy.spelling import shown
-from bot.policy.syntax import UnreadableError
+from bot.domain.report import PolicyProblem
+from bot.policy.instructions.discovery import FOR_REVIEWERS, InstructionReader, InstructionSource, instruction_location
+from bot.policy.instructions.parsing import FileReference, InstructionScope, references_in, section
+from bot.policy.values import show_value
+from bot.policy.yaml_reader import UnreadablePolicyError
 
 MAX_CHARACTERS = 40_000
 """For all the files of one review together."""
@@ -33,7 +30,7 @@ _NOT_ABOUT_CODE = re.compile(
 @dataclass(frozen=True)
 class Instruction:
     path: str
-    scope: Scope
+    scope: InstructionScope
     text: str
     origin: str = ""
     """Such as "imported by CLAUDE.md"; empty for a file that is guidance by its name."""
@@ -41,8 +38,8 @@ class Instruction:
 
 @dataclass(frozen=True)
 class _Citation:
-    source: Source
-    reference: Reference
+    source: InstructionSource
+    reference: FileReference
     path: str
     """Of the file that is referred to."""
 
@@ -51,22 +48,22 @@ class _Citation:
         """Whether it is a link to another folder's instructions, or to a whole page that is not about code."""
         if self.reference.is_import:
             return False
-        if place := place_of(self.path):
+        if place := instruction_location(self.path):
             return bool(place.folder) and not _FOLDER_OF_PAGES.match(place.folder)
         return not self.reference.anchor and _NOT_ABOUT_CODE.search(self.path) is not None
 
 
-class Selection:
+class InstructionSelection:
     """What the model is shown of `sources` and of the files that they refer to."""
 
-    def __init__(self, reader: Reader, sources: Sequence[Source]) -> None:
+    def __init__(self, reader: InstructionReader, sources: Sequence[InstructionSource]) -> None:
         self.instructions: list[Instruction] = []
         self.obeyed: set[str] = set()
         self.cuts: list[PolicyProblem] = []
         self.not_followed: list[PolicyProblem] = []
         self._reader = reader
         self._room = MAX_CHARACTERS
-        self._holders: dict[str, list[Source]] = {}
+        self._holders: dict[str, list[InstructionSource]] = {}
         """The sources that were shown, by their whole text."""
         self._seen = {(source.path, "", source.scope) for source in sources}
         self._links: list[_Citation] = []
@@ -97,7 +94,7 @@ class Selection:
                 cause = f"Its {len(source.document.text):,} characters do not fit in what is left for links."
                 self._leave_out(link, cause, "Link to one of its headings, or import it with `@`.")
 
-    def _add(self, sources: Sequence[Source]) -> list[_Citation]:
+    def _add(self, sources: Sequence[InstructionSource]) -> list[_Citation]:
         """Shows as much of each as there is room for. Returns the imports in what was shown."""
         weights = {source.document.text: _weight(source) for source in reversed(sources)}
         shares = _shares({text: weight for text, weight in weights.items() if text not in self._holders}, self._room)
@@ -109,7 +106,7 @@ class Selection:
                 (imports if citation.reference.is_import else self._links).append(citation)
         return imports
 
-    def _show(self, source: Source, length: int) -> None:
+    def _show(self, source: InstructionSource, length: int) -> None:
         """A copy is dropped where the original applies anyway. Elsewhere it points there, to keep its scope."""
         text = source.document.text
         if length:
@@ -129,20 +126,20 @@ class Selection:
             text = _cut(text, length)
         self.instructions.append(Instruction(source.path, source.scope, text, source.origin))
 
-    def _is_shown(self, source: Source) -> bool:
+    def _is_shown(self, source: InstructionSource) -> bool:
         return any(
             each.path == source.path and each.scope.covers(source.scope) and source.document.text in each.text
             for each in self.instructions
         )
 
-    def _citations(self, source: Source, text: str) -> Iterator[_Citation]:
+    def _citations(self, source: InstructionSource, text: str) -> Iterator[_Citation]:
         """Its imports, and the links of an instruction file: those of an imported page are a table of contents.
 
         People write paths from the file, from the folder that it applies to, and from the root.
         """
         folders = (posixpath.dirname(source.document.path), posixpath.dirname(source.path), source.scope.folder, "")
         for reference in references_in(text):
-            if not reference.is_import and not place_of(source.path):
+            if not reference.is_import and not instruction_location(source.path):
                 continue
             path = reference.resolve(folders, self._reader.entries)
             citation = _Citation(source, reference, path or reference.target)
@@ -156,7 +153,7 @@ class Selection:
         new = []
         for citation in citations:
             scope, anchor = citation.source.scope, citation.reference.anchor
-            keys = {(citation.path, part, within) for part in ("", anchor) for within in (scope, Scope())}
+            keys = {(citation.path, part, within) for part in ("", anchor) for within in (scope, InstructionScope())}
             if self._seen.isdisjoint(keys) and not citation.is_aside:
                 self._seen.add((citation.path, anchor, scope))
                 new.append(citation)
@@ -164,10 +161,10 @@ class Selection:
             self._leave_out(citation, cause, "Refer to fewer files, and directly.")
         return new[:count]
 
-    def _follow(self, citation: _Citation) -> Source | None:
+    def _follow(self, citation: _Citation) -> InstructionSource | None:
         try:
             document = self._reader.read(citation.path)
-        except UnreadableError as error:
+        except UnreadablePolicyError as error:
             self._leave_out(citation, error.cause, error.fix)
             return None
         is_import, anchor = citation.reference.is_import, citation.reference.anchor
@@ -180,15 +177,17 @@ class Selection:
         if anchor:
             document = replace(document, text=section(document.text, anchor))
         origin = f"{'imported by' if is_import else 'linked from'} {citation.source.path}"
-        return Source(citation.path, document, citation.source.scope, origin)
+        return InstructionSource(citation.path, document, citation.source.scope, origin)
 
     def _leave_out(self, citation: _Citation, cause: str, fix: str) -> None:
         document, reference = citation.source.document, citation.reference
-        what = f"The {'import of' if reference.is_import else 'link to'} {shown(reference.target)} is not followed."
+        what = (
+            f"The {'import of' if reference.is_import else 'link to'} {show_value(reference.target)} is not followed."
+        )
         line = document.first_line + reference.line
         self.not_followed.append(PolicyProblem(file=document.path, line=line, cause=f"{what} {cause}", fix=fix))
 
-    def _report_cut(self, source: Source, length: int) -> None:
+    def _report_cut(self, source: InstructionSource, length: int) -> None:
         document = source.document
         cause = f"There is room for {length:,} of the file's {len(document.text):,} characters."
         fix = "Shorten the guidance, or move parts of it to the folders that they are about."
@@ -196,8 +195,8 @@ class Selection:
         self.cuts.append(PolicyProblem(file=document.path, line=line, cause=cause, fix=fix))
 
 
-def _weight(source: Source) -> int:
-    place = place_of(source.path)
+def _weight(source: InstructionSource) -> int:
+    place = instruction_location(source.path)
     return _REVIEW_FILE_WEIGHT if place and place.format in FOR_REVIEWERS else 1
 
 

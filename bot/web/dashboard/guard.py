@@ -14,31 +14,30 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from bot.store import deliveries, halted, listings
+from bot.store import deliveries, queue, reports
 from bot.store.database import DATABASE_ERRORS
-from bot.store.queue_health import queue_health
 from bot.web import access
+from bot.web.api_schema import Refusal
 from bot.web.dashboard import session
-from bot.web.dashboard.request import MAX_FORM_BYTES, PageRequest, found, go_to, path_id, read_form
-from bot.web.dashboard.viewer import Authenticator, Viewer
-from bot.web.models import Refusal
+from bot.web.dashboard.request import MAX_FORM_BYTES, PageRequest, or_404, path_id, read_form, redirect
+from bot.web.dashboard.session import Authenticator, Viewer
 from bot.web.pages import page
 
 log = logging.getLogger(__name__)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
-Handler = Callable[[PageRequest], Awaitable[Response]]
+PageHandler = Callable[[PageRequest], Awaitable[Response]]
 
-_SUBJECTS = {
-    "/repositories/{id}": ("repository", listings.repository),
-    "/pulls/{id}": ("pull request", listings.pull),
-    "/reviews/{id}": ("review", listings.review),
+_SCOPED_PATHS = {
+    "/repositories/{id}": ("repository", reports.repository),
+    "/pulls/{id}": ("pull request", reports.pull),
+    "/reviews/{id}": ("review", reports.review),
 }
 """The paths that lie within one repository, each with what its id names and how to find that."""
 _STALE = "This form is out of date, so nothing was changed. Go back, reload the page and try again."
 
 
-class Role(Enum):
+class DashboardRole(Enum):
     SIGNED_IN = auto()
     """For a path that names nothing. What it lists, it takes from the viewer's scope."""
     READER = auto()
@@ -52,18 +51,18 @@ class Guard:
     authenticator: Authenticator
     wake: Callable[[], None]
 
-    def page(self, path: str, role: Role, show: Handler) -> Route:
+    def page(self, path: str, role: DashboardRole, show: PageHandler) -> Route:
         return Route(path, self._endpoint(path, role, show))
 
-    def form(self, path: str, role: Role, act: Handler) -> Route:
-        if role not in (Role.WRITER, Role.ADMIN):
+    def form(self, path: str, role: DashboardRole, act: PageHandler) -> Route:
+        if role not in (DashboardRole.WRITER, DashboardRole.ADMIN):
             raise ValueError(f"{path} changes something, which takes a writer or the admin.")
         return Route(path, self._endpoint(path, role, act), methods=["POST"], max_body_size=MAX_FORM_BYTES)
 
-    def _endpoint(self, path: str, role: Role, handle: Handler) -> Endpoint:
+    def _endpoint(self, path: str, role: DashboardRole, handle: PageHandler) -> Endpoint:
         subject = "/".join(path.split("/")[:3])
-        if (role in (Role.READER, Role.WRITER) and subject not in _SUBJECTS) or (
-            role is Role.SIGNED_IN and "{" in path
+        if (role in (DashboardRole.READER, DashboardRole.WRITER) and subject not in _SCOPED_PATHS) or (
+            role is DashboardRole.SIGNED_IN and "{" in path
         ):
             raise ValueError(f"{path} cannot be guarded for {role}.")
 
@@ -71,31 +70,31 @@ class Guard:
             if not (viewer := await self.authenticator.viewer(request)):
                 return _to_login(request)
             form = await read_form(request) if request.method == "POST" else FormData()
-            if request.method == "POST" and not access.same(str(form.get("csrf")), viewer.form_key):
+            if request.method == "POST" and not access.same_secret(str(form.get("csrf")), viewer.form_key):
                 raise HTTPException(403, _STALE)
             can_write = await self._authorize(request, viewer, role, subject)
             settings, db = self.authenticator.settings, self.authenticator.db
             async with db.read() as tx:
-                queue = await queue_health(tx) if viewer.is_admin else None
-                failure = await deliveries.standing_failure(tx) if viewer.is_admin else None
-                waiting = await halted.reviews(tx, viewer.readable)
+                health = await queue.queue_health(tx) if viewer.is_admin else None
+                failure = await deliveries.current_failure(tx) if viewer.is_admin else None
+                waiting = await queue.halted_reviews(tx, viewer.readable)
             return await handle(
-                PageRequest(request, settings, db, self.wake, viewer, can_write, queue, failure, waiting, form)
+                PageRequest(request, settings, db, self.wake, viewer, can_write, health, failure, waiting, form)
             )
 
         return with_error_pages(endpoint)
 
-    async def _authorize(self, request: Request, viewer: Viewer, role: Role, subject: str) -> bool:
+    async def _authorize(self, request: Request, viewer: Viewer, role: DashboardRole, subject: str) -> bool:
         """Raises unless the viewer has the role. Returns whether they may change what the path names."""
-        if role is Role.ADMIN and not viewer.is_admin:
+        if role is DashboardRole.ADMIN and not viewer.is_admin:
             raise HTTPException(403, "Only Keeneye's admin may use this. It needs the admin token.")
-        if subject not in _SUBJECTS:
+        if subject not in _SCOPED_PATHS:
             return viewer.is_admin
-        name, find = _SUBJECTS[subject]
+        name, find = _SCOPED_PATHS[subject]
         async with self.authenticator.db.read() as tx:
-            found(await find(tx, viewer.readable, path_id(request)), name)
+            or_404(await find(tx, viewer.readable, path_id(request)), name)
             can_write = await find(tx, viewer.writable, path_id(request)) is not None
-        if role is Role.WRITER and not can_write:
+        if role is DashboardRole.WRITER and not can_write:
             raise HTTPException(403, "This needs write access to the repository, so nothing was changed.")
         return can_write
 
@@ -124,11 +123,11 @@ def not_found(request: Request, error: Exception) -> Response:
 
 
 def _to_login(request: Request) -> Response:
-    if access.bearer(request):
+    if access.bearer_token(request):
         raise HTTPException(401, "That is not the admin token.", {"WWW-Authenticate": "Bearer"})
     wanted = f"{quote(request.url.path)}?{request.url.query}".removesuffix("?")
     back = f"?{urlencode({'next': wanted})}" if request.method != "POST" and wanted != "/" else ""
-    response = go_to(f"/login{back}")
+    response = redirect(f"/login{back}")
     if session.COOKIE in request.cookies:
         response.delete_cookie(session.COOKIE, httponly=True)
     return response

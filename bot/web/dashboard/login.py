@@ -18,8 +18,8 @@ from bot.store.database import Database
 from bot.web import access
 from bot.web.dashboard import session
 from bot.web.dashboard.guard import with_error_pages
-from bot.web.dashboard.request import MAX_FORM_BYTES, go_to, read_form
-from bot.web.dashboard.session import Contents, GitHubUser, Session
+from bot.web.dashboard.request import MAX_FORM_BYTES, read_form, redirect
+from bot.web.dashboard.session import GitHubUser, Session, SessionData
 from bot.web.pages import page
 
 log = logging.getLogger(__name__)
@@ -53,14 +53,14 @@ class Login:
             return self._page(request, destination)
         try:
             form, key = await read_form(request), request.cookies.get(LOGIN_COOKIE)
-            if not key or not access.same(str(form.get("csrf")), key):
+            if not key or not access.same_secret(str(form.get("csrf")), key):
                 raise HTTPException(403, _STALE)
             if not access.is_admin_token(request, str(form.get("token", "")).strip(), self.admin_token):
                 raise HTTPException(403, "That is not the admin token.")
         except HTTPException as refusal:
             return self._page(request, destination, refusal)
-        response = go_to(destination)
-        await session.sign_in(response, request, self.db, Contents(issuer=session.admin_issuer(self.admin_token)))
+        response = redirect(destination)
+        await session.sign_in(response, request, self.db, SessionData(issuer=session.admin_issuer(self.admin_token)))
         return response
 
     async def _to_github(self, request: Request) -> Response:
@@ -70,7 +70,7 @@ class Login:
         from bot.github import oauth
 
         state, verifier = secrets.token_hex(16), secrets.token_hex(32)
-        response = go_to(oauth.authorize_url(self.settings, state, verifier))
+        response = redirect(oauth.authorize_url(self.settings, state, verifier))
         pending = f"{verifier}.{quote(destination, safe='')}"
         session.set_cookie(response, request, STATE_COOKIE.format(state), pending, STATE_LIFETIME)
         return response
@@ -87,8 +87,8 @@ class Login:
         except HTTPException as refusal:
             response = self._page(request, destination, refusal)
         else:
-            response, issuer = go_to(destination), session.github_issuer(self.settings)
-            await session.sign_in(response, request, self.db, Contents(issuer=issuer, user=user))
+            response, issuer = redirect(destination), session.github_issuer(self.settings)
+            await session.sign_in(response, request, self.db, SessionData(issuer=issuer, user=user))
         response.delete_cookie(cookie, httponly=True)
         return response
 
@@ -116,10 +116,10 @@ class Login:
 
     async def _sign_out(self, request: Request) -> Response:
         """Asks nothing of GitHub, so that it also works during an outage."""
-        sent, response = str((await read_form(request)).get("csrf")), go_to("/login")
+        sent, response = str((await read_form(request)).get("csrf")), redirect("/login")
         if current := Session.of(request, self.db):
-            keys = map(session.form_key, (current.secret, self.admin_token.get_secret_value()))
-            if not any(access.same(sent, key) for key in keys):
+            keys = map(session.csrf_token, (current.secret, self.admin_token.get_secret_value()))
+            if not any(access.same_secret(sent, key) for key in keys):
                 raise HTTPException(403, "This form is out of date. Go back, reload the page and try again.")
             await current.end()
             response.delete_cookie(session.COOKIE, httponly=True)

@@ -11,16 +11,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
-from bot.domain.event_payloads import LONGEST_NAME, storable
-from bot.domain.period import DEFAULT_PERIOD, MAX_MONTHS, Period, periods
+from bot.domain.events import MAX_NAME_CHARS, storable
+from bot.domain.stats import DEFAULT_PERIOD, MAX_MONTHS, Period, periods
 from bot.github.hosts import Hosts
 from bot.settings import Settings
 from bot.store.database import Database, now
-from bot.store.deliveries import Outcome
-from bot.store.halted import HaltedReview
-from bot.store.queue_health import QueueHealth
-from bot.store.scope import Scope
-from bot.web.dashboard.viewer import Viewer
+from bot.store.deliveries import DeliveryStatus
+from bot.store.queue import HaltedReview, QueueHealth
+from bot.store.repositories import ViewerScope
+from bot.web.dashboard.session import Viewer
 from bot.web.pages import page
 
 PAGE_SIZE = 50
@@ -39,14 +38,14 @@ class PageRequest:
     can_write: bool
     """Whether the viewer may change what the path names."""
     queue: QueueHealth | None
-    webhook_failure: Outcome | None
+    webhook_failure: DeliveryStatus | None
     """Like `queue`, for the admin alone."""
     halted: Sequence[HaltedReview]
     """Those that the viewer may see."""
     form: FormData
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> ViewerScope:
         return self.viewer.readable
 
     @property
@@ -67,7 +66,7 @@ class PageRequest:
         raise HTTPException(400, f"There are no figures for that period. Choose {choices}.")
 
     def asked(self, name: str) -> str:
-        return str(storable(self.http.query_params.get(name, ""))).strip()[:LONGEST_NAME]
+        return str(storable(self.http.query_params.get(name, ""))).strip()[:MAX_NAME_CHARS]
 
     def sent(self, name: str) -> list[str]:
         return [storable(value) for value in self.form.getlist(name) if isinstance(value, str)]
@@ -103,18 +102,18 @@ async def read_form(request: Request) -> FormData:
 
 
 def path_id(request: Request) -> int:
-    return found(whole_number(request.path_params["id"], digits=18), "page")
+    return or_404(whole_number(request.path_params["id"], digits=18), "page")
 
 
 def whole_number(text: str, digits: int = 7) -> int | None:
     return int(text) if re.fullmatch(f"[0-9]{{1,{digits}}}", text) else None
 
 
-def found(thing: T | None, name: str) -> T:
+def or_404(thing: T | None, name: str) -> T:
     if thing is None:
         raise HTTPException(404, f"There is no such {name}, or you have no access to it. It may have been deleted.")
     return thing
 
 
-def go_to(path: str) -> Response:
+def redirect(path: str) -> Response:
     return RedirectResponse(path, 303, {"Cache-Control": "no-store"})

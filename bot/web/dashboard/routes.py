@@ -8,11 +8,11 @@ from starlette.routing import BaseRoute
 
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web.dashboard import failures, lessons, overview, pull, repository, review
-from bot.web.dashboard.guard import Guard, Role
+from bot.web.dashboard import overview, repository, reviews
+from bot.web.dashboard.guard import DashboardRole, Guard
 from bot.web.dashboard.login import Login
 from bot.web.dashboard.request import PageRequest
-from bot.web.dashboard.viewer import Authenticator
+from bot.web.dashboard.session import Authenticator
 
 
 def dashboard_routes(
@@ -21,23 +21,23 @@ def dashboard_routes(
     guard = Guard(Authenticator(settings, db, admin_token), wake)
     return [
         *Login(settings, db, admin_token).routes(),
-        guard.page("/", Role.SIGNED_IN, overview.show),
-        guard.page("/repositories", Role.SIGNED_IN, repository.list_all),
-        guard.page("/repositories/{id}", Role.READER, repository.show),
-        guard.form("/repositories/{id}/undo", Role.WRITER, repository.undo),
-        guard.form("/repositories/{id}/redo", Role.WRITER, repository.redo),
-        guard.form("/repositories/{id}/lessons/edit", Role.WRITER, lessons.edit),
-        guard.form("/repositories/{id}/lessons/switch", Role.WRITER, lessons.switch),
-        guard.form("/repositories/{id}/proposals/decline", Role.WRITER, lessons.decline),
-        guard.page("/pulls/{id}", Role.READER, pull.show),
-        guard.page("/reviews", Role.SIGNED_IN, review.list_all),
-        guard.page("/reviews/{id}", Role.READER, review.show),
-        guard.form("/reviews/{id}/mark", Role.WRITER, review.mark),
-        guard.page("/jobs", Role.ADMIN, failures.list_all),
-        guard.form("/jobs/{id}/retry", Role.ADMIN, failures.retry),
-        guard.form("/jobs/{id}/dismiss", Role.ADMIN, failures.dismiss),
-        guard.page("/settings", Role.ADMIN, _settings_page),
-        guard.form("/settings", Role.ADMIN, _settings_page),
+        guard.page("/", DashboardRole.SIGNED_IN, overview.show_overview),
+        guard.page("/repositories", DashboardRole.SIGNED_IN, repository.list_all),
+        guard.page("/repositories/{id}", DashboardRole.READER, repository.show),
+        guard.form("/repositories/{id}/undo", DashboardRole.WRITER, repository.undo),
+        guard.form("/repositories/{id}/redo", DashboardRole.WRITER, repository.redo),
+        guard.form("/repositories/{id}/lessons/edit", DashboardRole.WRITER, repository.edit_lesson),
+        guard.form("/repositories/{id}/lessons/switch", DashboardRole.WRITER, repository.switch_lesson),
+        guard.form("/repositories/{id}/proposals/decline", DashboardRole.WRITER, repository.decline_proposal),
+        guard.page("/pulls/{id}", DashboardRole.READER, reviews.show_pull),
+        guard.page("/reviews", DashboardRole.SIGNED_IN, reviews.list_reviews),
+        guard.page("/reviews/{id}", DashboardRole.READER, reviews.show_review),
+        guard.form("/reviews/{id}/mark", DashboardRole.WRITER, reviews.mark_finding),
+        guard.page("/jobs", DashboardRole.ADMIN, overview.list_failed_jobs),
+        guard.form("/jobs/{id}/retry", DashboardRole.ADMIN, overview.retry_job),
+        guard.form("/jobs/{id}/dismiss", DashboardRole.ADMIN, overview.dismiss_job),
+        guard.page("/settings", DashboardRole.ADMIN, _settings_page),
+        guard.form("/settings", DashboardRole.ADMIN, _settings_page),
     ]
 
 

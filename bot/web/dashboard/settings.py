@@ -6,17 +6,17 @@ from contextlib import suppress
 from starlette.responses import Response
 
 from bot.domain.errors import InputError
-from bot.domain.tasks import Chore
+from bot.domain.tasks import MaintenanceTask
 from bot.github import registration
 from bot.github.app import App
 from bot.github.errors import GitHubError
 from bot.settings import EDITABLE
-from bot.store import deliveries, jobs, workers
+from bot.store import deliveries, queue
 from bot.store.database import now
-from bot.web.dashboard.request import PageRequest, go_to
+from bot.web.dashboard.request import PageRequest, redirect
 from bot.web.setup.checks import check_settings, check_webhook_url
 from bot.web.setup.folder import SetupFolder
-from bot.web.setup.form import ChangeForm, variables_in_force
+from bot.web.setup.form import SettingsForm, variables_in_force
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ async def answer(request: PageRequest) -> Response:
     if request.settings.missing_app_settings:
         return request.page("settings", form=None)
     typed = {name: request.sent(name)[0] for name in request.form}
-    form = ChangeForm(request.settings, variables_in_force(), existing=True, typed=typed)
+    form = SettingsForm(request.settings, variables_in_force(), existing=True, typed=typed)
     if request.http.method != "POST":
         return await _show(request, form)
     form.read()
@@ -39,10 +39,10 @@ async def answer(request: PageRequest) -> Response:
         return await _show(request, form)
     if problem := await _save(request, form):
         return await _show(request, form, problem=problem)
-    return go_to(f"/settings?saved={'+'.join(form.values)}")
+    return redirect(f"/settings?saved={'+'.join(form.values)}")
 
 
-async def _save(request: PageRequest, form: ChangeForm) -> str | None:
+async def _save(request: PageRequest, form: SettingsForm) -> str | None:
     """Returns what went wrong, if anything did. GitHub goes first, since it is the likelier to refuse."""
     folder, told = SetupFolder(request.settings), ""
     try:
@@ -61,20 +61,22 @@ async def _save(request: PageRequest, form: ChangeForm) -> str | None:
     log.info("The admin changed %s.", ", ".join(EDITABLE[name] for name in form.values))
     async with request.db.write() as tx:
         if form.webhook_changes:  # what failed before says nothing about the new ones
-            await deliveries.note_outcome(tx, deliveries.Outcome(now()))
-        await jobs.hasten(tx, Chore(kind="probe"))  # reviews may be halted for the old key
+            await deliveries.record_status(tx, deliveries.DeliveryStatus(now()))
+        await queue.run_now(tx, MaintenanceTask(kind="probe"))  # reviews may be halted for the old key
     request.wake()
     return None
 
 
-async def _show(request: PageRequest, form: ChangeForm, checked: bool = False, problem: str = "") -> Response:
+async def _show(request: PageRequest, form: SettingsForm, checked: bool = False, problem: str = "") -> Response:
     saved = {name: EDITABLE[name] for name in request.asked("saved").split() if name in EDITABLE}
     fingerprint, differing = "", {}
     with suppress(InputError):  # this page is where a broken key is replaced
         fingerprint = App(request.settings).fingerprint
     if fingerprint and not saved:  # workers take a second to follow a change
         async with request.db.read() as tx:
-            differing = dict(await workers.count_differing(tx, workers.fingerprints(request.settings, fingerprint)))
+            differing = dict(
+                await queue.count_key_mismatches(tx, queue.key_fingerprints(request.settings, fingerprint))
+            )
     response = request.page(
         "settings",
         form=form,

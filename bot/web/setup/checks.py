@@ -7,21 +7,21 @@ from bot.github import oauth, registration
 from bot.github.app import App
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
 from bot.github.hosts import Hosts
-from bot.llm.probe import probe
+from bot.llm.claude import probe
 from bot.web import public_url
-from bot.web.setup.form import MODEL_FIELDS, ChangeForm, Form
+from bot.web.setup.form import MODEL_FIELDS, SettingsForm, SetupForm
 
 NOT_GITHUB = "This address does not answer as GitHub does. Check it, and that this server can reach it."
 
 
-async def check(form: Form, echo: str) -> None:
+async def check_setup(form: SetupForm, echo: str) -> None:
     """Adds to the form's errors and warnings. `echo` is what this server answers at ECHO_PATH."""
     github = _check_app if form.existing else _check_owner
     reaching = public_url.echo(form.settings.public_url or "", echo)
     await asyncio.gather(_check_public_url(form, reaching), _check_model(form), github(form))
 
 
-async def check_settings(form: ChangeForm, names: Collection[str]) -> None:
+async def check_settings(form: SettingsForm, names: Collection[str]) -> None:
     """Tries only these settings, so that one which is broken does not keep another from being mended."""
     settings, checks = form.settings, []
     if "public_url" in names and settings.public_url:
@@ -35,13 +35,13 @@ async def check_settings(form: ChangeForm, names: Collection[str]) -> None:
     await asyncio.gather(*checks)
 
 
-async def check_webhook_url(form: ChangeForm) -> None:
+async def check_webhook_url(form: SettingsForm) -> None:
     if (url := form.settings.public_url) and "public_url" not in form.warnings:
         for change in await _misdirected(App(form.settings), f"{url}/webhook"):
             form.warnings["public_url"] = f"In the App's settings on GitHub, {change}, unless a relay forwards it."
 
 
-async def _check_public_url(form: Form, reaching: Awaitable[public_url.Miss | None]) -> None:
+async def _check_public_url(form: SetupForm, reaching: Awaitable[public_url.Unreached | None]) -> None:
     if miss := await reaching:
         form.warnings["public_url"] = (
             f"{form.settings.public_url} did not lead back to this server: {miss.cause}. Check the tunnel or proxy. "
@@ -49,7 +49,7 @@ async def _check_public_url(form: Form, reaching: Awaitable[public_url.Miss | No
         )
 
 
-async def _check_model(form: Form) -> None:
+async def _check_model(form: SetupForm) -> None:
     settings = form.settings
     if not (problem := await probe(settings)):
         return
@@ -62,7 +62,7 @@ async def _check_model(form: Form) -> None:
         form.warnings[name] = problem
 
 
-async def _check_private_key(form: Form) -> None:
+async def _check_private_key(form: SetupForm) -> None:
     app = App(form.settings)
     try:
         await registration.profile(app)
@@ -75,7 +75,7 @@ async def _check_private_key(form: Form) -> None:
         form.errors["private_key"] = _unreachable(app.hosts, error)
 
 
-async def _check_client(form: Form) -> None:
+async def _check_client(form: SetupForm) -> None:
     try:
         if not await oauth.knows_client(form.settings):
             form.errors["client_secret"] = (
@@ -85,7 +85,7 @@ async def _check_client(form: Form) -> None:
         form.errors["client_secret"] = _unreachable(Hosts(form.settings.github_api_url), error)
 
 
-async def _check_owner(form: Form) -> None:
+async def _check_owner(form: SetupForm) -> None:
     hosts = Hosts(form.settings.github_api_url)
     try:
         await registration.ask_anonymously(hosts, "/meta")
@@ -102,7 +102,7 @@ async def _check_owner(form: Form) -> None:
         form.errors["github_api_url"] = NOT_GITHUB
 
 
-async def _look_up_owner(form: Form, hosts: Hosts) -> None:
+async def _look_up_owner(form: SetupForm, hosts: Hosts) -> None:
     try:
         account = await registration.ask_anonymously(hosts, f"/users/{form.organisation}")
     except RefusedError as error:
@@ -117,7 +117,7 @@ async def _look_up_owner(form: Form, hosts: Hosts) -> None:
             form.organisation = ""
 
 
-async def _check_app(form: Form) -> None:
+async def _check_app(form: SetupForm) -> None:
     app = App(form.settings)
     try:
         profile = await registration.profile(app)
@@ -135,7 +135,7 @@ async def _check_app(form: Form) -> None:
             form.warnings["app_id"] = f"In the App's settings on GitHub, {'; '.join(changes)}."
 
 
-def _lacking(profile: registration.Profile) -> list[str]:
+def _lacking(profile: registration.AppProfile) -> list[str]:
     return [
         *(f"grant {permission}" for permission in profile.missing_permissions),
         *(f"subscribe to {event}" for event in profile.missing_events),

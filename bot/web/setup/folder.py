@@ -19,22 +19,22 @@ STATE_SECONDS = 24 * 3600
 RECEIPT_SECONDS = 15 * 60
 
 
-class Answer(BaseModel, frozen=True):
+class DraftField(BaseModel, frozen=True):
     text: str = Field(repr=False)
     browser: str
     """The digest of the cookie of whoever typed it."""
 
 
-class Draft(BaseModel):
+class SetupDraft(BaseModel):
     """What was typed into the form, and what its last check found."""
 
-    answers: dict[str, Answer] = {}
+    answers: dict[str, DraftField] = {}
     errors: dict[str, str] = {}
     warnings: dict[str, str] = {}
     warning_ids: list[str] = []
 
 
-class Pending(BaseModel, frozen=True):
+class PendingApp(BaseModel, frozen=True):
     """The answers of someone who has left for GitHub to create the App."""
 
     values: dict[str, str] = Field(repr=False)
@@ -66,24 +66,24 @@ class SetupFolder:
     def is_open(self) -> bool:
         return (self._path / "token").exists()
 
-    def draft(self) -> Draft:
+    def draft(self) -> SetupDraft:
         try:
-            return Draft.model_validate_json((self._path / "draft.json").read_bytes())
+            return SetupDraft.model_validate_json((self._path / "draft.json").read_bytes())
         except FileNotFoundError:
-            return Draft()
+            return SetupDraft()
 
-    def keep(self, draft: Draft) -> None:
+    def keep(self, draft: SetupDraft) -> None:
         write_atomically(self._path / "draft.json", draft.model_dump_json())
 
-    def begin(self, pending: Pending) -> str:
+    def begin(self, pending: PendingApp) -> str:
         """Returns the `state` that GitHub will bring back."""
         state = secrets.token_hex(16)
         write_atomically(self._file_of(state), pending.model_dump_json())
         return state
 
-    def pending(self, state: str) -> Pending | None:
+    def pending(self, state: str) -> PendingApp | None:
         try:
-            pending = Pending.model_validate_json(self._file_of(state).read_bytes())
+            pending = PendingApp.model_validate_json(self._file_of(state).read_bytes())
         except FileNotFoundError:
             return None
         return pending if time.time() - pending.began_at < STATE_SECONDS else None

@@ -42,7 +42,7 @@ def with_values(settings: Settings, values: Mapping[str, str]) -> Settings:
 
 
 @dataclass
-class Form:
+class SetupForm:
     base: Settings
     fixed: Mapping[str, str]
     existing: bool
@@ -114,7 +114,7 @@ class Form:
             self.errors["private_key"] = str(error) if "private_key" in self.fixed else advice
 
 
-class ChangeForm(Form):
+class SettingsForm(SetupForm):
     """The Settings page. Its `values` are the changes alone, and an empty secret is none."""
 
     @property

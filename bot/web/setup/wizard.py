@@ -20,18 +20,17 @@ from bot.github import registration
 from bot.github.app import App
 from bot.github.errors import GitHubError, RefusedError
 from bot.github.hosts import Hosts
-from bot.github.manifest import load_manifest
+from bot.github.registration import load_manifest
 from bot.settings import STORABLE, Settings
 from bot.store.database import Database
-from bot.web.dashboard.request import go_to, read_form
-from bot.web.dashboard.session import set_cookie
-from bot.web.dashboard.viewer import Authenticator
+from bot.web.dashboard.request import read_form, redirect
+from bot.web.dashboard.session import Authenticator, set_cookie
 from bot.web.pages import page
 from bot.web.public_url import ECHO_PATH
-from bot.web.setup.checks import check
-from bot.web.setup.folder import Answer, Draft, Pending, SetupFolder, digest
-from bot.web.setup.form import SECRET_FIELDS, Form, variables_in_force, with_values
-from bot.web.setup.stops import BROWSER_COOKIE, FIND_PATH, INSTALL_PATH, Ending, browser_of, receipt_of, stop
+from bot.web.setup.checks import check_setup
+from bot.web.setup.finish import BROWSER_COOKIE, FIND_PATH, INSTALL_PATH, SetupEnd, browser_of, receipt_of, stop_page
+from bot.web.setup.folder import DraftField, PendingApp, SetupDraft, SetupFolder, digest
+from bot.web.setup.form import SECRET_FIELDS, SetupForm, variables_in_force, with_values
 
 log = logging.getLogger(__name__)
 
@@ -48,8 +47,8 @@ class Wizard:
         self._token = self._folder.token()
         self._echo = hmac.new(self._token.encode(), b"echo", hashlib.sha256).hexdigest()
         self._fixed = variables_in_force()
-        self._ending = Ending(Authenticator(settings, db, admin_token))
-        self._unsaved: dict[str, registration.Created] = {}
+        self._ending = SetupEnd(Authenticator(settings, db, admin_token))
+        self._unsaved: dict[str, registration.CreatedApp] = {}
         """By state: credentials that GitHub will not give again, until the disk has taken them."""
 
     def routes(self) -> list[Route]:
@@ -67,7 +66,7 @@ class Wizard:
 
         async def endpoint(request: Request) -> Response:
             if not hmac.compare_digest(request.query_params.get("token", "").encode(), self._token.encode()):
-                return stop("no-token", 403)
+                return stop_page("no-token", 403)
             try:
                 return await handle(request)
             except OSError as error:
@@ -103,37 +102,41 @@ class Wizard:
         if not (draft := await self._remember(request, filled)):
             return await self._ending.closed(request)
         if "switch" in sent:
-            return go_to(self._address_of_form(sent["switch"] == "existing"))
+            return redirect(self._address_of_form(sent["switch"] == "existing"))
         form = self._form(request, draft, despite=sent.get("despite", ""))
         form.read()
         if not form.errors:
-            await check(form, self._echo)
+            await check_setup(form, self._echo)
         async with self._folder.lock():
             if not self._folder.is_open:
                 return await self._ending.closed(request)
             answers = self._folder.draft().answers  # typing may have gone on during the check
             if not form.is_accepted:
-                found = Draft(answers=answers, errors=form.errors, warnings=form.warnings, warning_ids=form.warning_ids)
+                found = SetupDraft(
+                    answers=answers, errors=form.errors, warnings=form.warnings, warning_ids=form.warning_ids
+                )
                 self._folder.keep(found)
-                return go_to(f"{self._address_of_form(form.existing)}&checked=yes")
-            self._folder.keep(Draft(answers=answers))
+                return redirect(f"{self._address_of_form(form.existing)}&checked=yes")
+            self._folder.keep(SetupDraft(answers=answers))
             return await self._enter(request, form) if form.existing else self._send_to_github(request, form)
 
-    async def _remember(self, request: Request, sent: Mapping[str, str]) -> Draft | None:
+    async def _remember(self, request: Request, sent: Mapping[str, str]) -> SetupDraft | None:
         """Adds to the draft. None if set-up has ended."""
         browser = digest(browser_of(request))
         async with self._folder.lock():
             if not self._folder.is_open:
                 return None
             draft = self._folder.draft()
-            draft.answers |= {name: Answer(text=text, browser=browser) for name, text in sent.items() if name in FIELDS}
+            draft.answers |= {
+                name: DraftField(text=text, browser=browser) for name, text in sent.items() if name in FIELDS
+            }
             self._folder.keep(draft)
         return draft
 
-    def _form(self, request: Request, draft: Draft, despite: str = "") -> Form:
+    def _form(self, request: Request, draft: SetupDraft, despite: str = "") -> SetupForm:
         existing = request.query_params.get("app") == "existing" or self._must_enter
         typed = {name: answer.text for name, answer in draft.answers.items()}
-        return Form(self._settings, self._fixed, existing, typed | {"despite": despite})
+        return SetupForm(self._settings, self._fixed, existing, typed | {"despite": despite})
 
     def _address_of_form(self, existing: bool) -> str:
         return f"/setup?token={self._token}{'&app=existing' if existing else ''}"
@@ -143,11 +146,11 @@ class Wizard:
         """A variable would win over the id or the key of a new App."""
         return "app_id" in self._fixed or "private_key" in self._fixed
 
-    async def _enter(self, request: Request, form: Form) -> Response:
+    async def _enter(self, request: Request, form: SetupForm) -> Response:
         self._folder.finish(form.to_store, receipt_of(request))
-        return await self._ending.signed_in(request, go_to(f"{FIND_PATH}?then=install"))
+        return await self._ending.signed_in(request, redirect(f"{FIND_PATH}?then=install"))
 
-    def _send_to_github(self, request: Request, form: Form) -> Response:
+    def _send_to_github(self, request: Request, form: SetupForm) -> Response:
         settings, here = form.settings, _browsers_origin(request)
         manifest = load_manifest().for_github(
             suffix=form.organisation or secrets.token_hex(3),
@@ -156,13 +159,13 @@ class Wizard:
             installed_url=here + FIND_PATH,
             callback_url=settings.callback_url,
         )
-        pending = Pending(values=form.to_store, organisation=form.organisation, manifest=json.dumps(manifest))
-        return go_to(f"/setup/create?token={self._token}&state={self._folder.begin(pending)}")
+        pending = PendingApp(values=form.to_store, organisation=form.organisation, manifest=json.dumps(manifest))
+        return redirect(f"/setup/create?token={self._token}&state={self._folder.begin(pending)}")
 
     async def _confirm(self, request: Request) -> Response:
         state = request.query_params.get("state", "")
         if not (pending := self._folder.pending(state)):
-            return go_to(self._address_of_form(existing=False))
+            return redirect(self._address_of_form(existing=False))
         hosts = Hosts(pending.values["github_api_url"])
         return page(
             "setup/create.html",
@@ -184,12 +187,12 @@ class Wizard:
                 if not self._folder.is_open:
                     return await self._ending.closed(request)
                 if not (pending := self._folder.pending(state)) or not re.fullmatch(r"[\w-]+", code, re.ASCII):
-                    return stop("unknown-state", 403)
+                    return stop_page("unknown-state", 403)
                 return await self._collect(request, pending, state, code)
         except OSError as error:
             return self._disk_failed(error)
 
-    async def _collect(self, request: Request, pending: Pending, state: str, code: str) -> Response:
+    async def _collect(self, request: Request, pending: PendingApp, state: str, code: str) -> Response:
         hosts = Hosts(pending.values["github_api_url"])
         try:
             created = self._unsaved[state] = self._unsaved.get(state) or await registration.convert(hosts, code)
@@ -197,8 +200,8 @@ class Wizard:
             cause = str(error).replace(f"/{code}/", "/…/")
             if isinstance(error, RefusedError) and error.status == 404:
                 self._folder.abandon(state)
-                return stop("spent-code", 410, token=self._token)
-            return stop("no-credentials", 502, cause=cause)
+                return stop_page("spent-code", 410, token=self._token)
+            return stop_page("no-credentials", 502, cause=cause)
         variable = self._settings.webhook_secret if "webhook_secret" in self._fixed else None
         secret = variable.get_secret_value() if variable else created.webhook_secret or secrets.token_hex(32)
         values = pending.values | {"app_id": str(created.id), "private_key": created.pem, "webhook_secret": secret}
@@ -208,13 +211,13 @@ class Wizard:
             try:
                 await registration.change_webhook(App(with_values(self._settings, values)), secret=secret)
             except GitHubError as error:
-                refused = stop("secret-not-set", 502, cause=str(error), variable=self._fixed.get("webhook_secret"))
+                refused = stop_page("secret-not-set", 502, cause=str(error), variable=self._fixed.get("webhook_secret"))
                 return await self._ending.signed_in(request, refused)
-        return await self._ending.signed_in(request, go_to(INSTALL_PATH))
+        return await self._ending.signed_in(request, redirect(INSTALL_PATH))
 
     def _disk_failed(self, error: OSError) -> Response:
         log.error("Set-up cannot write to %s: %s.", self._settings.data_dir, error.strerror)
-        return stop("disk", 500, cause=error.strerror, path=self._settings.data_dir)
+        return stop_page("disk", 500, cause=error.strerror, path=self._settings.data_dir)
 
 
 async def _sent(request: Request) -> dict[str, str]:

@@ -4,8 +4,8 @@ import os
 from contextlib import asynccontextmanager
 from unittest.mock import patch
 
+from bot.llm.budget import Meter
 from bot.llm.claude import Claude
-from bot.llm.meter import Meter
 from bot.settings import Settings
 
 

@@ -1,1 +1,0 @@
-"""What `serve` and `worker` share: the long-running process, its settings and its log."""

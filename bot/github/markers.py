@@ -1,0 +1,80 @@
+"""The hidden line that ends a comment or review: its name, and the records of its findings."""
+
+import base64
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+
+from pydantic import TypeAdapter
+
+from bot.domain.finding import Evidence
+from bot.domain.redaction import redact_known
+from bot.domain.text import well_formed
+from bot.lifecycle.decisions import MaintainerVote
+from bot.lifecycle.states import Due, Withdrawn
+from bot.lifecycle.tracking import FindingRecord, TrackedFinding, record_of
+from bot.structure.secrets import mask
+
+MAX_TEXT_CHARS = 1000
+MAX_STATEMENT_CHARS = 300
+MAX_ADDRESSES = 100
+MAX_MARKER_CHARS = 12_000
+MAX_UNPACKED_BYTES = 1_000_000
+_MARKER = re.compile(r"^<!-- keeneye:(finding|review|note) ([\w-]+)(?: ([\w=-]+))? -->\s*$", re.M)
+_RECORDS: TypeAdapter[list[FindingRecord]] = TypeAdapter(list[FindingRecord])
+
+
+def marker(kind: str, name: str, threads: Iterable[TrackedFinding], secrets: Sequence[str]) -> str:
+    """The records are packed, so that no text in it can act as Markdown or a command."""
+    records = [_publishable(record_of(thread), secrets) for thread in threads]
+    packed = base64.urlsafe_b64encode(zlib.compress(_RECORDS.dump_json(records))).decode()
+    fits = 0 < len(packed) <= MAX_MARKER_CHARS * len(records)
+    return f"<!-- keeneye:{kind} {name}{f' {packed}' if fits else ''} -->"
+
+
+def name_in(body: str, kind: str) -> str | None:
+    """The finding's id, or the review's."""
+    found = _MARKER.search(body)
+    return found[2] if found and found[1] == kind else None
+
+
+def records_in(body: str) -> list[FindingRecord]:
+    """Only for what Keeneye itself posted, since anyone can paste a marker. A damaged one holds none."""
+    found = _MARKER.search(body)
+    try:
+        packed = base64.urlsafe_b64decode(found[3] or "" if found else "")
+        return _RECORDS.validate_json(zlib.decompressobj().decompress(packed, MAX_UNPACKED_BYTES))
+    except (ValueError, zlib.error):
+        return []
+
+
+def _publishable(record: FindingRecord, secrets: Sequence[str]) -> FindingRecord:
+    """With only what a recheck needs of the finding.
+
+    People's reasons and our own credentials are redacted here, since nothing could do that once it is packed.
+    """
+
+    def safe(text: str) -> str:
+        return redact_known(mask(well_formed(text)), secrets)[:MAX_TEXT_CHARS]
+
+    def safe_opinion(opinion: MaintainerVote) -> MaintainerVote:
+        statements = tuple(each.but(text=safe(each.text)[:MAX_STATEMENT_CHARS]) for each in opinion.statements)
+        return opinion.but(reason=safe(opinion.reason), last_reply="", statements=statements)
+
+    finding = record.tracked.finding
+    proof = finding.proof if isinstance(record.tracked.settled, Withdrawn) else None
+    finding = finding.but(
+        **{name: safe(getattr(finding, name)) for name in ("title", "message", "quote")},
+        evidence=Evidence(failure_scenario=safe(finding.evidence.failure_scenario)),
+        suggestion=None,
+        history=(),
+        proof=proof and proof.but(quote=safe(proof.quote)),
+    )
+    tracked = record.tracked.but(finding=finding)
+    if len(tracked.settled.basis or ()) > MAX_ADDRESSES:
+        tracked = tracked.but(state=Due(was=tracked.settled.but(basis=None)))
+    return record.but(
+        tracked=tracked,
+        opinions={user: safe_opinion(each) for user, each in record.opinions.items()},
+        heading=record.heading.but(detail=safe(record.heading.detail)),
+    )

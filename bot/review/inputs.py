@@ -1,0 +1,114 @@
+"""Everything that a review is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+from bot.changes.change import Change
+from bot.changes.increment import ReviewedPatch
+from bot.changes.snapshot import Snapshot
+from bot.domain.ci import CheckResult
+from bot.domain.finding import DISMISSED, Finding, Severity, Stage
+from bot.domain.gates import Gates
+from bot.domain.intent import Intent
+from bot.domain.report import Brief, Report, SkippedFile
+from bot.learning.learned import Learned
+from bot.lifecycle.states import FindingLifecycle, Withdrawn
+from bot.lifecycle.tracking import TrackedFinding
+from bot.policy.exemplars import Exemplar
+from bot.policy.load import Policy
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A comment in a thread or in the conversation."""
+
+    login: str
+    text: str
+    ours: bool = False
+
+
+@dataclass(frozen=True)
+class LocalDismissal:
+    """A finding of an earlier review in a terminal, as it was when someone dismissed it there."""
+
+    finding: Finding
+    reason: str
+
+    def applied_to(self, repeat: Finding) -> Finding:
+        return repeat.tagged(DISMISSED).suppress(Stage.THRESHOLD, self.reason)
+
+
+@dataclass(frozen=True)
+class PriorFindings:
+    """What earlier reviews of the same pull request left behind."""
+
+    tracked: Sequence[FindingLifecycle] = ()
+    dismissals: Mapping[str, Severity] = field(default_factory=dict)
+    """By id, the severity at which a finding is dismissed."""
+    head: str = ""
+    """The commit under review, which a fix is credited to."""
+    patches: Mapping[str, ReviewedPatch] = field(default_factory=dict)
+    """What need not be read again. Without any, the whole change is reviewed."""
+    pushed: Change | None = None
+    """From the last reviewed head to this one, if that head can still be read."""
+    moved: Change | None = None
+    """The same from the head in which the findings' lines count, which is a later one after a stalled review."""
+    replies: Mapping[str, Sequence[Remark]] = field(default_factory=dict)
+    """By id, what maintainers have lately said in a finding's thread."""
+    brief: Brief = field(default_factory=Brief)
+
+    @classmethod
+    def of(cls, threads: Sequence[TrackedFinding], last: Report | None) -> Self:
+        """The findings and the brief alone, with nothing counted as read."""
+        return cls(
+            tracked=[thread.tracked for thread in threads],
+            dismissals={thread.finding.id: thread.finding.severity for thread in threads if thread.dismissal},
+            brief=last.brief if last else Brief(),
+        )
+
+    @property
+    def open(self) -> list[Finding]:
+        return [each.finding for each in self.tracked if each.is_open and not self.is_dismissed(each)]
+
+    @property
+    def dismissed(self) -> list[Finding]:
+        return [each.finding for each in self.tracked if each.is_open and self.is_dismissed(each)]
+
+    @property
+    def withdrawn(self) -> list[Finding]:
+        return [each.finding for each in self.tracked if isinstance(each.settled, Withdrawn)]
+
+    def is_dismissed(self, tracked: FindingLifecycle) -> bool:
+        """No longer, once it has risen."""
+        return self.dismissals.get(tracked.finding.id) is tracked.finding.severity
+
+
+@dataclass(frozen=True)
+class ReviewInput:
+    change: Change
+    trusted: Snapshot
+    """Where `policy` came from, and where the CI's configuration is read."""
+    policy: Policy
+    base_branch: str
+    intent: Intent = field(default_factory=Intent)
+    checks: Sequence[CheckResult] | None = None
+    """What CI reported for the head; None where that cannot be seen."""
+    earlier: PriorFindings = field(default_factory=PriorFindings)
+    learned: Learned = field(default_factory=Learned)
+    left_out: Sequence[SkippedFile] = ()
+    """The files of a working tree that `change` does not hold."""
+    rated_down: Sequence[LocalDismissal] = ()
+    focus: str | None = None
+    """What a maintainer asked the review to look at. Only the finder sees it, so it can close or lower nothing."""
+    backtest_rules: Sequence[Exemplar] = ()
+    """In a back-test, the house rules whose breaches are all that is looked for."""
+
+    @cached_property
+    def gates(self) -> Gates:
+        return self.policy.config.gates(self.change)
+
+    @cached_property
+    def learned_in_force(self) -> Learned:
+        return self.learned if self.policy.config.learning else Learned()

@@ -1,0 +1,1 @@
+"""One file a stage. `pipeline.py` has their order."""

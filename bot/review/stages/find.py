@@ -1,0 +1,183 @@
+"""The find stage: the review model reads every batch, lists all that it can show, and sweeps for what it missed."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from bot.changes.git import GitError
+from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.phrases import count
+from bot.domain.report import Brief
+from bot.llm.conversation import Conversation, ToolResult
+from bot.llm.model import Json, ModelError, RefusalError, Tier
+from bot.llm.prompts import render, say
+from bot.review.batches import Strategy
+from bot.review.identity import resemblance
+from bot.review.inputs import ReviewInput
+from bot.review.session import ReviewSession
+from bot.review.tools import FinderAnswer, read_findings
+
+MAX_CONCURRENT_BATCHES = 6
+# Near the cap no batch begins, so that those under way can finish and their findings can still be checked.
+SHARES_OF_CAP = (0.8, 0.9)
+MIN_CORRECTION_RESEMBLANCE = 0.6
+REPORT_TOOL = "report_findings"
+
+
+@dataclass
+class FindResult:
+    briefs: list[Brief] = field(default_factory=list)
+    """One for each batch."""
+    findings: list[Finding] = field(default_factory=list)
+    unread: dict[str, ModelError] = field(default_factory=dict)
+    """Why, by path."""
+    stalled: bool = False
+    """See `Report.stalled`."""
+
+
+@dataclass(frozen=True)
+class _BatchResult:
+    batch: int
+    answers: list[FinderAnswer]
+    """One for each finder."""
+    error: ModelError | None
+
+
+def finder_task(subject: ReviewInput, strategy: Strategy, finder: str) -> str:
+    if subject.backtest_rules:
+        return render("backtest-rules", rules=subject.backtest_rules)
+    return render(
+        "find",
+        lenses=strategy.finders[finder],
+        reading_turns=strategy.reading_turns,
+        later=bool(subject.earlier.patches),
+        brief=subject.earlier.brief,
+        focus=subject.focus,
+    )
+
+
+async def find(reviewer: ReviewSession) -> FindResult:
+    search = _BatchReader(reviewer)
+    batches = [number for number, batch in enumerate(reviewer.batches) if batch.files]
+    async with asyncio.TaskGroup() as group:
+        runs = [group.create_task(search.read_batch(number)) for number in batches]
+    found = FindResult()
+    for reading in (reading for run in runs for reading in run.result()):
+        found.findings += (finding for answer in reading.answers for finding in answer.findings)
+        if paths := reviewer.batches[reading.batch].paths:  # it has none if it was refused and read again
+            briefs = [answer.brief for answer in reversed(reading.answers)]  # the last finder has the lens of intent
+            found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
+            found.unread |= dict.fromkeys(paths, reading.error) if reading.error else {}
+    if found.unread:
+        read_nothing = all(file.path in found.unread for file in reviewer.prepared.fresh)
+        # A file that has left the change shows only against the head that still had it.
+        found.stalled = read_nothing or not found.unread.keys() <= reviewer.subject.change.by_path.keys()
+    return found
+
+
+class _BatchReader:
+    def __init__(self, reviewer: ReviewSession) -> None:
+        self._reviewer = reviewer
+        self._slots = asyncio.Semaphore(MAX_CONCURRENT_BATCHES)
+        self._shared_prefix_cached = asyncio.Event()
+        self._stopped_by: ModelError | None = None
+        self._planned, self._done = len(reviewer.batches), 0
+
+    async def read_batch(self, batch: int) -> list[_BatchResult]:
+        async with self._slots:
+            if batch:
+                await self._shared_prefix_cached.wait()
+            self._report_progress()
+            readings = await self._read_splitting_refusals(batch)
+        self._done += 1
+        self._report_progress()
+        return readings
+
+    async def _read_splitting_refusals(self, batch: int) -> list[_BatchResult]:
+        """A refused batch is read again in halves, and a file that is refused alone by the fallback model."""
+        readings = [await self._read(batch)]
+        if isinstance(readings[0].error, RefusalError):
+            for successor in await self._reviewer.replace_refused(batch):
+                readings += await self._read_splitting_refusals(successor)
+        return readings
+
+    async def _read(self, batch: int) -> _BatchResult:
+        runs, strategy = [], self._reviewer.batches[batch].strategy
+        async with asyncio.TaskGroup() as group:
+            for finder in strategy.finders:
+                conversation = self._reviewer.conversation(Stage.FIND, strategy.tier, batch, strategy.reading_turns)
+                conversation.shares, conversation.falls_back = SHARES_OF_CAP, False
+                runs.append(group.create_task(self._run_finder(conversation, batch, finder)))
+                await conversation.started.wait()
+                self._shared_prefix_cached.set()
+        results = [run.result() for run in runs]
+        error = max((error for _, error in results if error), key=lambda error: error.general, default=None)
+        return _BatchResult(batch, [answer for answer, _ in results], error)
+
+    async def _run_finder(
+        self, conversation: Conversation, batch: int, finder: str
+    ) -> tuple[FinderAnswer, ModelError | None]:
+        """If a later request fails, what was reported before stands beside the error."""
+        passes: dict[Stage, FinderAnswer] = {}
+        failure, strategy = self._stopped_by, self._reviewer.batches[batch].strategy
+        try:
+            for stage in () if failure else strategy.passes:
+                conversation.stage = stage
+                passes[stage] = read_findings(await self._ask(conversation, strategy, finder))
+                passes[stage] = await self._with_corrections(conversation, passes[stage])
+                if passes[stage].malformed:
+                    raise ModelError("Part of the model's answer was malformed.")
+        except ModelError as error:
+            failure = error
+            if error.general and strategy.tier is not Tier.FALLBACK:
+                self._stopped_by = error
+        finally:
+            conversation.started.set()
+        findings = [
+            finding.but(batch=batch, finder=finder, found_in=stage)
+            for stage, answer in passes.items()
+            for finding in answer.findings
+        ]
+        return FinderAnswer(passes[Stage.FIND].brief if passes else Brief(), findings), failure
+
+    async def _ask(self, conversation: Conversation, strategy: Strategy, finder: str) -> list[Json]:
+        """The sweep goes on in the same conversation, where all that was read is in the cache."""
+        if conversation.stage == Stage.SWEEP:
+            return await conversation.follow_up(ToolResult(render("sweep")), REPORT_TOOL)
+        return await conversation.ask(finder_task(self._reviewer.subject, strategy, finder), REPORT_TOOL)
+
+    async def _with_corrections(self, conversation: Conversation, first: FinderAnswer) -> FinderAnswer:
+        """A quote that is not in the file, or a malformed finding, goes back to the model once."""
+        misses = await asyncio.to_thread(self._misquoted, first.findings)
+        if not misses and not first.malformed:
+            return first
+        objection = ToolResult(say("objection", misses, first.malformed), is_error=True)
+        return _combined(first, misses, read_findings(await conversation.follow_up(objection, REPORT_TOOL)))
+
+    def _misquoted(self, findings: list[Finding]) -> list[Finding]:
+        try:
+            return [finding for finding in findings if not self._reviewer.quotes.locate(finding)]
+        except GitError:
+            return []  # grounding reads those files again
+
+    def _report_progress(self) -> None:
+        batches, files = self._planned, len({file.path for file in self._reviewer.prepared.fresh})
+        parts = f": {self._done} of {batches} parts done" if batches > 1 else ""
+        self._reviewer.progress(f"Reviewing {count(files, 'file')}{parts}")
+
+
+def _combined(first: FinderAnswer, misses: list[Finding], second: FinderAnswer) -> FinderAnswer:
+    """A malformed finding that does not come back leaves the answer malformed: it may have been true."""
+    new = [finding for finding in second.findings if finding not in first.findings]
+    findings = [finding for finding in first.findings if finding not in misses or not _corrected(finding, new)] + new
+    made_good = _above_suggestions(findings) - _above_suggestions(first.findings) >= first.unreadable
+    lost = [] if made_good and len(findings) >= first.meant else first.malformed
+    return FinderAnswer(first.brief if first.brief.summary else second.brief, findings, second.malformed or lost)
+
+
+def _above_suggestions(findings: list[Finding]) -> int:
+    """A new suggestion cannot stand in for what may have been a critical."""
+    return sum(finding.severity is not Severity.SUGGESTION for finding in findings)
+
+
+def _corrected(miss: Finding, new: list[Finding]) -> bool:
+    return any(again.title == miss.title or resemblance(again, miss) >= MIN_CORRECTION_RESEMBLANCE for again in new)

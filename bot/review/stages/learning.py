@@ -1,0 +1,154 @@
+"""The learning stage: suppresses the lesser findings that this team has voted down before.
+
+The small model says which lessons cover a finding, and code decides what follows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import StrictBool
+
+from bot.domain.finding import LEARNED, Finding, Precedent, Stage
+from bot.domain.gates import Gates
+from bot.domain.phrases import count
+from bot.domain.value import Value
+from bot.learning.learned import Learned
+from bot.learning.lesson_writing import ask_for_items
+from bot.learning.lessons import Lesson
+from bot.learning.retrieval import pick_exemplars
+from bot.learning.thresholds import is_security, why_below
+from bot.llm.budget import Meter
+from bot.llm.model import Tier
+from bot.policy.exemplars import Exemplar
+from bot.policy.instructions.selection import Instruction
+from bot.review.session import ReviewSession
+
+LET_THROUGH_EVERY = 10
+
+
+@dataclass(frozen=True)
+class CommittedPolicy:
+    """What maintainers have asked for in the repository. It outranks their votes."""
+
+    house_rules: Sequence[Exemplar] = ()
+    instructions: Sequence[Instruction] = ()
+
+    def about(self, paths: Sequence[str]) -> "CommittedPolicy":
+        return CommittedPolicy(
+            [each for each in self.house_rules if any(map(each.applies_to, paths))],
+            [each for each in self.instructions if each.scope.includes_any(paths)],
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.house_rules or self.instructions)
+
+
+@dataclass(frozen=True)
+class LearnedObjection:
+    """What learning has against a finding."""
+
+    reason: str
+    """Plain text that may quote a lesson: escape it wherever it is shown."""
+    lesson: Lesson | None = None
+    """None if it is a threshold's."""
+    let_through: bool = False
+    """It is posted all the same, so that what is wrong can be voted away."""
+
+
+class _LessonMatch(Value):
+    id: str
+    lessons: tuple[str, ...]
+    asked_for: StrictBool
+
+
+def may_silence(finding: Finding, gates: Gates) -> bool:
+    """Whether votes may count against a finding at all."""
+    return not (finding.is_serious(gates) or is_security(finding.category) or finding.exemplar)
+
+
+async def learned_objections(
+    findings: Sequence[Finding], learned: Learned, committed: CommittedPolicy, gates: Gates, meter: Meter
+) -> list[LearnedObjection | None]:
+    """Returns a Decision for each finding that learning objects to, and None for the others. It asks at most once."""
+    open_to_votes = {
+        f"F{number}": finding
+        for number, finding in enumerate(findings, 1)
+        if not finding.suppressed and may_silence(finding, gates)
+    }
+    asked = {name: finding for name, finding in open_to_votes.items() if _needs_model(finding, learned, committed)}
+    matches = await _match_lessons(asked, learned.lessons, committed, meter) if asked else {}
+    decisions: list[LearnedObjection | None] = []
+    made = learned.earlier_decisions
+    for number, finding in enumerate(findings, 1):
+        name = f"F{number}"
+        decision = _objection(finding, matches.get(name), learned, committed) if name in open_to_votes else None
+        if decision and (made := made + 1) % LET_THROUGH_EVERY == 0:
+            decision = replace(decision, let_through=True)
+        decisions.append(decision)
+    return decisions
+
+
+def _needs_model(finding: Finding, learned: Learned, committed: CommittedPolicy) -> bool:
+    if any(lesson.in_force and lesson.applies_to(finding.file) for lesson in learned.lessons):
+        return True
+    return bool(_by_threshold(finding, learned) and committed.about([finding.file]))
+
+
+async def _match_lessons(
+    findings: dict[str, Finding], lessons: Sequence[Lesson], committed: CommittedPolicy, meter: Meter
+) -> dict[str, _LessonMatch]:
+    """Lessons that are off are shown like the others, so that their kind is spared by whatever else covers it."""
+    paths = [finding.file for finding in findings.values()]
+    shown = [lesson for lesson in lessons if (lesson.in_force or lesson.off) and any(map(lesson.applies_to, paths))]
+    data = {"findings": findings, "lessons": shown, "committed": committed.about(paths)}
+    return {match.id: match for match in await ask_for_items(meter, Tier.META, "match", _LessonMatch, **data) or ()}
+
+
+def _objection(
+    finding: Finding, match: _LessonMatch | None, learned: Learned, committed: CommittedPolicy
+) -> LearnedObjection | None:
+    # Where something committed might ask for it, only a plain "no" lets votes count.
+    if committed.about([finding.file]) and (match is None or match.asked_for):
+        return None
+    named = match.lessons if match else ()
+    covering = [lesson for lesson in learned.lessons if lesson.id in named and lesson.applies_to(finding.file)]
+    if any(lesson.off for lesson in covering):
+        return None
+    if lesson := next((lesson for lesson in covering if lesson.in_force), None):
+        evidence = count(len(lesson.supporting), "finding")
+        return LearnedObjection(
+            f"A lesson from {evidence} that this team voted down covers it: “{lesson.sentence}”", lesson
+        )
+    return _by_threshold(finding, learned)
+
+
+def _by_threshold(finding: Finding, learned: Learned) -> LearnedObjection | None:
+    reason = why_below(learned.review_thresholds, finding.category, finding.confidence)
+    return LearnedObjection(reason) if reason else None
+
+
+LET_THROUGH = "let-through"
+MAX_PRECEDENTS = 10
+
+
+async def apply_learning(findings: Sequence[Finding], reviewer: ReviewSession) -> list[Finding]:
+    learned, policy = reviewer.subject.learned_in_force, reviewer.subject.policy
+    exemplars = pick_exemplars(policy.exemplars, reviewer.prepared.reviewed)
+    committed = CommittedPolicy([each for each in exemplars if each.is_house_rule], policy.instructions)
+    decisions = await learned_objections(findings, learned, committed, reviewer.subject.gates, reviewer.meter)
+    return [_marked(each, decision) if decision else each for each, decision in zip(findings, decisions, strict=True)]
+
+
+def decisions_in(findings: Sequence[Finding]) -> int:
+    """What the next review's `Learned.earlier_decisions` must grow by, for the findings that a review made."""
+    return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
+
+
+def _marked(finding: Finding, decision: LearnedObjection) -> Finding:
+    lesson = decision.lesson
+    finding, stage = (finding.but(lesson=lesson.id), Stage.LEARNING) if lesson else (finding, Stage.THRESHOLD)
+    if decision.let_through:
+        return finding.tagged(LET_THROUGH).noted(stage, f"Let through to test what was learned. {decision.reason}")
+    evidence = lesson.supporting[:MAX_PRECEDENTS] if lesson else ()
+    precedents = tuple(Precedent(id=each.case_id, title=each.title, url=each.url) for each in evidence)
+    return finding.but(precedents=precedents).tagged(LEARNED).suppress(stage, decision.reason)

@@ -1,0 +1,281 @@
+"""A pull request's findings from run to run, maintainers' votes on them, and when to poll their comments.
+
+Every change of a vote, and every outcome, is also appended to the event log. The tables are `threads` and `opinions`.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, insert, select, update
+
+from bot.domain.events import Event, EventType, Outcome, Vote
+from bot.domain.finding import Finding
+from bot.domain.tasks import RepositoryRef
+from bot.lifecycle.decisions import Decision, MaintainerVote, ThreadResolution, decide, dismissal_of, reinstated
+from bot.lifecycle.states import FindingLifecycle, Fixed, Shown, apply
+from bot.lifecycle.tracking import CommentHeading, FindingStatus, PostedLocation, TrackedFinding
+from bot.store import counters, event_log
+from bot.store.counters import CounterName
+from bot.store.database import Tx, dialect_insert, now
+from bot.store.pulls import gates_in
+from bot.store.tables import opinions, pulls, repos, threads
+
+
+async def _event_rows(tx: Tx, condition: ColumnElement[bool]) -> list[Row[Any]]:
+    """Threads, with what an event about them needs."""
+    query = select(threads, pulls.c.repository_id, pulls.c.number, repos.c.name).select_from(
+        threads.join(pulls).join(repos)
+    )
+    return list(await tx.execute(query.where(condition)))
+
+
+async def _append_event(tx: Tx, thread: Row[Any], name: str, kind: EventType, **payload: Any) -> None:
+    """Appends an event about a thread's finding. `name` tells it from the finding's other events."""
+    about = {
+        "result_id": thread.result_id,
+        "finding_index": thread.finding_index,
+        "rule_id": thread.finding["category"],
+    }
+    place = {"url": thread.url, "pull": thread.number, "file": thread.finding["file"]}
+    given = {key: value for key, value in (payload | place).items() if value not in (None, "")}
+    event_id = f"{thread.result_id}:{thread.finding_index}:{name}"
+    await event_log.append(
+        tx, thread.repository_id, [Event(event_id=event_id, type=kind, team_id=thread.name, payload=about | given)]
+    )
+
+
+async def _append_outcome(tx: Tx, thread: Row[Any], name: str, outcome: Outcome, resolved_at: datetime | None) -> None:
+    """Appends an event that says what became of a thread's finding."""
+    took = resolved_at and max(0, int((resolved_at - thread.created_at).total_seconds() * 1000))
+    await _append_event(
+        tx, thread, name, EventType.OUTCOME_OBSERVED, outcome_type=outcome.value, time_to_resolve_ms=took
+    )
+
+
+async def votes_on(tx: Tx, keys: Collection[int]) -> dict[int, dict[str, MaintainerVote]]:
+    """By thread, then by the user's id."""
+    found: dict[int, dict[str, MaintainerVote]] = {key: {} for key in keys}
+    for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(keys))):
+        found[row.thread_id][row.user_id] = MaintainerVote.model_validate(row, from_attributes=True)
+    return found
+
+
+async def record_decision(tx: Tx, thread: int, user_id: str, login: str, decision: Decision) -> None:
+    await tx.execute(select(threads.c.id).where(threads.c.id == thread).with_for_update())
+    before = (await votes_on(tx, [thread]))[thread].get(user_id, MaintainerVote(login=login))
+    after = decide(before, decision)
+    values = dict(after) | {"statements": [each.model_dump(mode="json") for each in after.statements]}
+    revision = await tx.scalar(
+        dialect_insert(tx, opinions)
+        .values(thread_id=thread, user_id=user_id, revision=1, **values)
+        .on_conflict_do_update(
+            index_elements=["thread_id", "user_id"], set_=values | {"revision": opinions.c.revision + 1}
+        )
+        .returning(opinions.c.revision)
+    )
+    [row] = await _event_rows(tx, threads.c.id == thread)
+    name = f"{user_id}:{revision}"
+    if after.objects and not before.objects:
+        await _append_outcome(tx, row, f"{name}:dismissed", Outcome.DISMISSED, now())
+    if after.ballot != before.ballot:
+        verdict, reason = after.vote or Vote.WITHDRAWN, after.ballot[1]
+        await _append_event(
+            tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
+        )
+        if after.vote != before.vote:
+            await counters.add(tx, counters.increment(CounterName.VOTES, verdict.value))
+
+
+async def of_pull(tx: Tx, pull_id: int) -> list[TrackedFinding]:
+    """What matters most comes first."""
+    return sorted(await _matching(tx, threads.c.pull_id == pull_id), key=lambda thread: thread.finding.priority)
+
+
+async def statuses(tx: Tx, pull_ids: Collection[int]) -> dict[int, Counter[FindingStatus]]:
+    """Counts each pull request's reported findings by where they stand now."""
+    counts = {pull_id: Counter[FindingStatus]() for pull_id in pull_ids}
+    owners = await tx.execute(select(threads.c.id, threads.c.pull_id).where(threads.c.pull_id.in_(pull_ids)))
+    pull_of = {row.id: row.pull_id for row in owners}
+    for thread in await _matching(tx, threads.c.id.in_(pull_of)):
+        counts[pull_of[thread.key]][thread.status] += bool(thread.tracked.ratings)
+    return counts
+
+
+async def get(tx: Tx, key: int) -> TrackedFinding | None:
+    return next(iter(await _matching(tx, threads.c.id == key)), None)
+
+
+async def record(tx: Tx, pull_id: int, result_id: str, findings: Iterable[FindingLifecycle]) -> list[Finding]:
+    """Stores each finding's state. Returns those that are open for the first time, in the order of their indexes."""
+    await tx.execute(select(pulls.c.id).where(pulls.c.id == pull_id).with_for_update())
+    known = {thread.finding.id: thread for thread in await of_pull(tx, pull_id)}
+    opened: list[Finding] = []
+    for tracked in sorted(findings, key=lambda each: each.finding.priority):
+        before = known.get(tracked.finding.id)
+        values = _columns(tracked)
+        if not (before and before.tracked.ratings):  # events know nothing of a finding until it has been open
+            values |= {"result_id": result_id, "finding_index": len(opened), "created_at": now()}
+            opened += [tracked.finding] * bool(tracked.ratings)
+        if not (before and before.fixed_in and isinstance(tracked.settled, Fixed)):
+            values["fixed_at"] = now() if isinstance(tracked.settled, Fixed) else None
+        if before and before.url and not before.comment_id and before.finding.severity is not tracked.finding.severity:
+            values |= {"url": None, "post_id": None}  # it has no thread to be told in, so it is posted again
+        if before is None:
+            await tx.execute(insert(threads), {"pull_id": pull_id, "finding_id": tracked.finding.id, **values})
+        elif tracked != before.tracked:
+            await _set(tx, [before.key], **values)
+    return opened
+
+
+async def record_merge(tx: Tx, pull_id: int) -> None:
+    """Gives each finding that was posted its outcome. One that was dismissed had its own then, unless by resolving."""
+    posted = {thread.key: thread for thread in await of_pull(tx, pull_id) if thread.url}
+    for row in await _event_rows(tx, threads.c.id.in_(posted)):
+        thread = posted[row.id]
+        if thread.status is FindingStatus.FIXED:
+            await _append_outcome(tx, row, "merged", Outcome.MERGED_AFTER_FIX, row.fixed_at)
+        elif thread.tracked.is_open and (not thread.dismissal or thread.dismissal.how == "resolve"):
+            await _append_outcome(tx, row, "merged", Outcome.MERGED_UNCHANGED, None)
+
+
+async def mark_sent(tx: Tx, sent: Collection[TrackedFinding], post_id: str | None) -> None:
+    for thread in sent:
+        await _set(tx, [thread.key], post_id=post_id, shown=thread.heading.model_dump(mode="json"))
+
+
+async def mark_posted(tx: Tx, posted: Mapping[int, PostedLocation]) -> None:
+    for key, place in posted.items():
+        poll_at = now() if place.node_id else None
+        await _set(tx, [key], url=place.url, comment_id=place.comment_id, node_id=place.node_id, poll_at=poll_at)
+
+
+async def mark_heading(tx: Tx, keys: Collection[int], heading: CommentHeading | None) -> None:
+    await _set(tx, keys, shown=heading and heading.model_dump(mode="json"))
+
+
+async def mark_resolution(tx: Tx, keys: Collection[int], resolution: ThreadResolution) -> None:
+    resolver = resolution.by and resolution.by.model_dump(mode="json")
+    await _set(tx, keys, resolver=resolver, unresolved_at=resolution.unresolved_at)
+
+
+async def mark_thread_node(tx: Tx, key: int, node_id: str) -> None:
+    await _set(tx, [key], thread_node_id=node_id)
+
+
+async def mark_shown(tx: Tx, pull_id: int, at: datetime) -> None:
+    """Notes that the pull request shows every finding at its present severity."""
+    for thread in await of_pull(tx, pull_id):
+        if (shown := apply(thread.tracked, Shown(at))) != thread.tracked:
+            await _set(tx, [thread.key], **_columns(shown))
+
+
+async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[TrackedFinding]:
+    query = (
+        select(threads, *pulls.c["author_id", "fail_on", "folders"]).join(pulls).where(condition).order_by(threads.c.id)
+    )
+    rows = (await tx.execute(query)).all()
+    said = await votes_on(tx, [row.id for row in rows]) if rows else {}
+
+    def thread(row: Row[Any]) -> TrackedFinding:
+        tracked = reinstated(FindingLifecycle.model_validate({"finding": row.finding, **row.lifecycle}), said[row.id])
+        resolution = ThreadResolution(by=row.resolver, unresolved_at=row.unresolved_at)
+        return TrackedFinding(
+            key=row.id,
+            tracked=tracked,
+            result_id=row.result_id,
+            opinions=said[row.id],
+            dismissal=dismissal_of(tracked, said[row.id], resolution, row.author_id, gates_in(row)),
+            post_id=row.post_id,
+            url=row.url,
+            comment_id=row.comment_id,
+            node_id=row.node_id,
+            shown=row.shown and CommentHeading.model_validate(row.shown),
+            resolution=resolution,
+            finding_index=row.finding_index,
+        )
+
+    return list(map(thread, rows))
+
+
+def _columns(tracked: FindingLifecycle) -> dict[str, Any]:
+    lifecycle = tracked.model_dump(mode="json")
+    return {"finding": lifecycle.pop("finding"), "lifecycle": lifecycle}
+
+
+async def _set(tx: Tx, keys: Collection[int], **values: Any) -> None:
+    await tx.execute(update(threads).where(threads.c.id.in_(keys)).values(values))
+
+
+POLLED_AFTER_CLOSING = timedelta(days=14)
+# A comment is read once a poll in its first hour, and one poll less often with each further hour, up to these.
+SLOWEST_WHILE_OPEN, SLOWEST_ONCE_CLOSED = 5, 120
+
+
+@dataclass(frozen=True)
+class PolledComment:
+    thread: int
+    node_id: str
+    repository: RepositoryRef
+    number: int
+    created_at: datetime
+    closed_at: datetime | None
+    thread_node_id: str | None
+    resolution: ThreadResolution
+
+
+async def due_for_polling(tx: Tx, installation_id: int, until: datetime, limit: int) -> list[PolledComment]:
+    return await _polled_comments(tx, installation_id, threads.c.poll_at <= until, limit)
+
+
+async def polled_comments_of(tx: Tx, repository: RepositoryRef, number: int) -> list[PolledComment]:
+    """Whether they are due or not."""
+    ours = (repos.c.github_id == repository.github_id) & (pulls.c.number == number)
+    return await _polled_comments(tx, repository.installation_id, ours & threads.c.poll_at.is_not(None), None)
+
+
+async def _polled_comments(
+    tx: Tx, installation_id: int, condition: ColumnElement[bool], limit: int | None
+) -> list[PolledComment]:
+    rows = await tx.execute(
+        select(*threads.c["id", "node_id", "created_at", "thread_node_id", "resolver", "unresolved_at"])
+        .add_columns(pulls.c.number, pulls.c.closed_at, repos.c.github_id, repos.c.name)
+        .select_from(threads.join(pulls).join(repos))
+        .where(repos.c.installation_id == installation_id, repos.c.active, condition)
+        .order_by(threads.c.poll_at)
+        .limit(limit)
+    )
+    return [
+        PolledComment(
+            row.id,
+            row.node_id,
+            RepositoryRef(github_id=row.github_id, name=row.name, installation_id=installation_id),
+            row.number,
+            row.created_at,
+            row.closed_at,
+            row.thread_node_id,
+            ThreadResolution(by=row.resolver, unresolved_at=row.unresolved_at),
+        )
+        for row in rows
+    ]
+
+
+async def reschedule_polls(
+    tx: Tx, polled: Sequence[PolledComment], deleted: Collection[str], poll_seconds: float
+) -> None:
+    moment = now()
+    groups: defaultdict[datetime | None, list[int]] = defaultdict(list)
+    for watched in polled:
+        groups[None if watched.node_id in deleted else _next_poll(watched, moment, poll_seconds)].append(watched.thread)
+    for poll_at, keys in groups.items():
+        await tx.execute(update(threads).where(threads.c.id.in_(keys)).values(poll_at=poll_at))
+
+
+def _next_poll(watched: PolledComment, moment: datetime, poll_seconds: float) -> datetime | None:
+    if watched.closed_at and moment - watched.closed_at > POLLED_AFTER_CLOSING:
+        return None
+    hours = (moment - (watched.closed_at or watched.created_at)) // timedelta(hours=1)
+    slowest = SLOWEST_ONCE_CLOSED if watched.closed_at else SLOWEST_WHILE_OPEN
+    return moment + timedelta(seconds=poll_seconds * min(1 + hours, slowest))

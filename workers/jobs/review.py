@@ -1,0 +1,198 @@
+"""The review job: opens the check, reviews the head, posts the findings and completes the check.
+
+Each step starts from what is stored, so the job can run any number of times.
+"""
+
+from dataclasses import replace
+
+from bot.changes.mirror import HeadMovedError
+from bot.domain.report import Report, Verdict
+from bot.domain.tasks import RefreshCheck, ReviewPull
+from bot.github.errors import RefusedError, UnavailableError
+from bot.github.payloads import Pull
+from bot.lifecycle.verdict import SkipReason
+from bot.policy.config import Config
+from bot.review.stages.verdict import with_verdict
+from bot.store import findings, pulls, queue, review_runs
+from bot.store.database import Tx, now
+from bot.store.review_runs import ReviewRun
+from workers.job_context import Defer, JobContext
+from workers.pull import check_run, publish, run_review
+from workers.pull.context import PullContext, SupersededError, open_pull
+from workers.pull.fetch import fetch_code
+from workers.pull.publish import recover_from_comments
+from workers.pull.run_review import review_head
+
+UNKNOWN_PUSHER = "someone unknown"  # no login has a space
+
+
+async def review_pull(work: JobContext, task: ReviewPull) -> None:
+    if not task.asked and await _skip_if_newer_push(work):
+        return
+    async with open_pull(work, task.repository, task.number) as ctx:
+        pull = await ctx.pull()
+        await recover_from_comments(ctx)
+        await _record_state(ctx, pull)
+        if run := await _start_or_resume_run(ctx, task, pull):
+            try:
+                run = await _review_and_publish(ctx, task, pull, run)
+            except (HeadMovedError, SupersededError) as change:
+                why = change.why if isinstance(change, SupersededError) else SkipReason.SUPERSEDED
+                await check_run.skip(ctx, run, why)
+                raise Defer(work.settings.settle_seconds) from None
+        else:
+            run = await ctx.latest_run()
+    if pull.is_open and run and run.resume_at:  # the job that promised it may have been cancelled since
+        raise Defer.until(run.resume_at)
+
+
+async def give_up(work: JobContext, task: ReviewPull, reason: str) -> None:
+    """Ends the check as incomplete, with the reason."""
+    await _end_incomplete(work, task, reason, for_good=True)
+
+
+async def postpone(work: JobContext, task: ReviewPull, reason: str) -> None:
+    """Like `give_up`, but the check says when the review will go on, and Defer is raised until then."""
+    run = await _end_incomplete(work, task, reason, for_good=False)
+    if run and run.resume_at:
+        raise Defer.until(run.resume_at)
+
+
+async def _skip_if_newer_push(work: JobContext) -> bool:
+    """If there is one, it speaks for this job and for those in between."""
+    async with work.read() as tx:
+        successor = await queue.newest_successor(tx, work.job, work.settings.settle_seconds)
+    if successor:
+        async with work.services.db.write_singly() as tx:
+            await queue.skip_superseded(tx, work.job, successor)
+    return successor is not None
+
+
+async def _record_state(ctx: PullContext, pull: Pull) -> None:
+    """Its title and author, and whether it has been closed, merged or reopened."""
+    if not pull.is_open:
+        await publish.reconcile_sent_reviews(ctx)  # no later review will look for them, and they still get votes
+    elif (pull.title, pull.author.node_id) != (ctx.known.title, ctx.known.author_id):
+        async with ctx.work.write() as tx:
+            await pulls.amend(tx, ctx.known.id, title=pull.title, author_id=pull.author.node_id)
+    was_open = ctx.known.closed_at is None
+    if pull.merged or pull.is_open != was_open:
+        last = await ctx.latest_run()
+        async with ctx.work.write() as tx:
+            await pulls.set_closed(tx, ctx.known.id, not pull.is_open)
+            if pull.merged:
+                await findings.record_merge(tx, ctx.known.id)
+            if last:
+                await check_run.refresh_same_head_pulls(tx, ctx, last.head)
+            # Its twins have gone on without it, or its check promises to go on.
+            if last and (pull.is_open or last.resume_at or last.account_problem):
+                await queue.add(
+                    tx,
+                    f"{ctx.work.job.key}:state",
+                    RefreshCheck(repository=ctx.repository.ref, number=ctx.number),
+                )
+
+
+async def _end_incomplete(work: JobContext, task: ReviewPull, reason: str, for_good: bool) -> ReviewRun | None:
+    async with open_pull(work, task.repository, task.number) as ctx:
+        if not (run := await _run_to_end(ctx, task)):
+            return await ctx.latest_run()
+        async with work.read() as tx:
+            resume_at = None if for_good else await run_review.resume_time_after_outage(tx, ctx)
+        report = run.report or Report(verdict=Verdict.INCOMPLETE).under(ctx.repository.config.gates())
+        failures = tuple(dict.fromkeys([*report.failures, reason]))
+        # Stored only once it is shown: until then, another attempt may yet finish the review.
+        failed = replace(run, report=with_verdict(report.but(failures=failures)), resume_at=resume_at)
+        return await check_run.complete(ctx, failed)
+
+
+async def _run_to_end(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
+    """This job's own, or else the present head's. If GitHub will not say which that is, any unfinished one."""
+    last = await ctx.latest_run()
+    unfinished = last if last and not last.finished_at else None
+    if unfinished and unfinished.job_id == ctx.work.job.id:
+        return unfinished  # a newer head has a job of its own, which may well succeed
+    try:
+        pull = await ctx.pull()
+    except (RefusedError, UnavailableError):
+        if unfinished:
+            return unfinished
+        raise
+    return await _start_or_resume_run(ctx, task, pull)
+
+
+async def _start_or_resume_run(ctx: PullContext, task: ReviewPull, pull: Pull) -> ReviewRun | None:
+    """An unfinished round is taken up again, or closed if it is out of date."""
+    last, job_id, resumed = await ctx.latest_run(), ctx.work.job.id, None
+    if last:
+        ours = last.job_id == job_id
+        asked_anew = task.asked and not (ours or ctx.work.job.retries(last.job_id))
+        current = (last.head, last.base_branch) == (pull.head.sha, pull.base.ref) and not asked_anew
+        if not last.finished_at:
+            if current and pull.is_open:
+                return last if ours else await ctx.amend(last, job_id=job_id)
+            await check_run.skip(ctx, last, SkipReason.SUPERSEDED if pull.is_open else SkipReason.CLOSED)
+        elif current and not last.skipped:
+            is_due = last.resume_at and last.resume_at <= now()
+            if not (is_due or (last.account_problem and not ours)):
+                return None
+            resumed = last
+    if not pull.is_open:
+        return None
+    async with ctx.work.write() as tx:
+        begun = await review_runs.begin(tx, ctx.known.id, job_id, pull.head.sha, pull.base.ref)
+        if resumed:
+            await review_runs.mark_resumed(tx, resumed, begun)
+        if last and last.head != begun.head:
+            await check_run.refresh_same_head_pulls(tx, ctx, last.head)
+    return await check_run.ensure_open(ctx, begun, may_exist=False)
+
+
+async def _review_and_publish(ctx: PullContext, task: ReviewPull, pull: Pull, run: ReviewRun) -> ReviewRun:
+    run = await check_run.ensure_open(ctx, run)
+    code = await fetch_code(ctx, pull)
+    if run.report is None:
+        if (gates := code.policy.config.gates(code.change)) != ctx.known.gates(gates.default_comment_on):
+            async with ctx.work.write() as tx:
+                await pulls.save_gates(tx, ctx.known.id, gates)
+        if not task.asked and (why := await _reason_to_skip(ctx, task, pull, code.policy.config)):
+            await publish.reconcile_sent_reviews(ctx)
+            return await check_run.skip(ctx, run, why)
+        run = await review_head(ctx, task, pull, code, run)
+    assert run.report is not None
+    links = ctx.links(run.head, code.fetched.merge_base)
+    await publish.publish(ctx, pull, run.report, code.change, links, code.policy.config.max_comments)
+    return await check_run.complete(ctx, run)
+
+
+async def _reason_to_skip(ctx: PullContext, task: ReviewPull, pull: Pull, config: Config) -> SkipReason | None:
+    if config.skips_author(pull.author.login) and all(map(config.skips_author, await _pushers(ctx, task, pull))):
+        return SkipReason.AUTHOR
+    if config.skips_base_branch(pull.base.ref):
+        return SkipReason.BASE_BRANCH
+    if ctx.known.paused_by:
+        return SkipReason.PAUSED
+    if any(config.skips_label(label.name) for label in pull.labels or ()):
+        return SkipReason.LABEL
+    return SkipReason.DRAFT if pull.draft and not config.drafts else None
+
+
+async def _pushers(ctx: PullContext, task: ReviewPull, pull: Pull) -> set[str]:
+    """Everyone who has pushed to the branch. Only the events say so, since a commit can name any author."""
+    async with ctx.work.write() as tx:
+        pushes = await queue.pushes(tx, task)
+        pushers = {*(ctx.known.pushers or ()), *(push.pusher for push in pushes if push.pusher)}
+        if not await _pushes_lead_to(tx, ctx, pushes, pull.head.sha):
+            pushers.add(UNKNOWN_PUSHER)  # an event can be late, and a push to a closed pull request has none
+        await pulls.amend(tx, ctx.known.id, pushers=sorted(pushers))
+    return pushers
+
+
+async def _pushes_lead_to(tx: Tx, ctx: PullContext, pushes: list[ReviewPull], head: str | None) -> bool:
+    """Whether the pushes lead to `head` without a gap, from the opening or from a head that was skipped."""
+    replaced = {push.head: push.before for push in pushes}
+    while head and not await review_runs.was_skipped(tx, ctx.known.id, head, SkipReason.AUTHOR):
+        if head not in replaced:
+            return False
+        head = replaced.pop(head)
+    return True

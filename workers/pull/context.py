@@ -1,0 +1,135 @@
+"""One pull request as a job works on it, and the checks that stop that work once its head is stale."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bot.domain.tasks import Access, Comment, PullTask, RepositoryRef
+from bot.github.app import Installation, TokenScope
+from bot.github.comments import CommentsApi
+from bot.github.errors import GitHubError, RefusedError
+from bot.github.messages.formatting import Links
+from bot.github.payloads import Pull
+from bot.github.repository import RepositoryApi
+from bot.lifecycle.tracking import TrackedFinding
+from bot.lifecycle.verdict import SkipReason
+from bot.store import findings, pulls, queue, rate_limits, repositories, review_runs
+from bot.store.database import DATABASE_ERRORS
+from bot.store.pulls import KnownPull
+from bot.store.repositories import KnownRepository
+from bot.store.review_runs import ReviewRun
+from workers.installations import reconcile_repository
+from workers.job_context import JobContext
+
+
+@dataclass(frozen=True)
+class PullContext:
+    work: JobContext
+    api: RepositoryApi
+    repository: KnownRepository
+    known: KnownPull
+    number: int
+    held: ExitStack
+    """What is let go when the job leaves the desk."""
+
+    @property
+    def installation(self) -> Installation:
+        ref = self.repository.ref
+        return Installation(self.work.services.app, TokenScope(ref.installation_id, ref.github_id))
+
+    @property
+    def comments(self) -> CommentsApi:
+        return CommentsApi(self.api, self.number)
+
+    def links(self, head: str, merge_base: str | None = None) -> Links:
+        return Links(self.api.url, head, merge_base, self.work.settings.secrets, self.number)
+
+    async def pull(self) -> Pull:
+        """As it is on GitHub now."""
+        pull = await self.api.pull(self.number)
+        if pull.base.repo.id != self.repository.ref.github_id:
+            raise RefusedError(404, f"{self.api.name} is now the name of another repository.")
+        if not self.repository.active:  # GitHub has let us in, so the news of the repository's return was lost
+            ref = self.repository.ref
+            async with self.work.write() as tx:
+                await repositories.set_access(tx, ref.installation_id, [ref.github_id], Access.GRANTED)
+        return pull
+
+    async def threads(self) -> list[TrackedFinding]:
+        async with self.work.read() as tx:
+            return await findings.of_pull(tx, self.known.id)
+
+    async def thread_of(self, comment: Comment) -> TrackedFinding | None:
+        """None in the conversation, and in a thread that is not about a finding."""
+        if comment.thread is None:
+            return None
+        return next((thread for thread in await self.threads() if thread.comment_id == comment.thread), None)
+
+    async def latest_run(self) -> ReviewRun | None:
+        async with self.work.read() as tx:
+            return await review_runs.latest(tx, self.known.id)
+
+    async def has_checked(self, pull: Pull) -> bool:
+        """Whether the latest round is finished, and is of this head against this base branch."""
+        last = await self.latest_run()
+        return bool(last and last.finished_at and (last.head, last.base_branch) == (pull.head.sha, pull.base.ref))
+
+    async def awaits_review(self, task: PullTask, pull: Pull) -> bool:
+        """Whether a job is still to come that will give this head its check."""
+        async with self.work.read() as tx:
+            is_pending = await queue.is_pending(tx, task, ["review"])
+        return is_pending and pull.is_open and not await self.has_checked(pull)
+
+    async def amend(self, run: ReviewRun, **changes: Any) -> ReviewRun:
+        async with self.work.write() as tx:
+            return await review_runs.amend(tx, run, **changes)
+
+
+@asynccontextmanager
+async def open_pull(work: JobContext, ref: RepositoryRef, number: int) -> AsyncIterator[PullContext]:
+    await reconcile_repository(work, ref)
+    async with work.write() as tx:
+        repository = await repositories.get_or_create(tx, ref)
+        known = await pulls.get_or_create(tx, repository.id, number)
+    async with work.repository(repository.ref) as api:
+        with ExitStack() as held:
+            yield PullContext(work, api, repository, known, number, held)
+
+
+STALE_HEAD_POLL_SECONDS = 2
+T = TypeVar("T")
+
+
+class SupersededError(Exception):
+    def __init__(self, why: SkipReason) -> None:
+        super().__init__(why)
+        self.why = why
+
+
+async def ensure_current(ctx: PullContext, pull: Pull) -> None:
+    present = await ctx.pull()
+    if not present.is_open:
+        raise SupersededError(SkipReason.CLOSED)
+    if (present.head.sha, present.base.ref) != (pull.head.sha, pull.base.ref):
+        raise SupersededError(SkipReason.SUPERSEDED)
+
+
+async def while_current(ctx: PullContext, pull: Pull, reviewing: Coroutine[Any, Any, T]) -> T:
+    """Stops `reviewing`, and so its spending, once the pull request has moved on."""
+    task = asyncio.create_task(reviewing)
+    settings, installation_id, seen = ctx.work.settings, ctx.repository.ref.installation_id, None
+    try:
+        while not (await asyncio.wait([task], timeout=min(STALE_HEAD_POLL_SECONDS, settings.lease_seconds / 4)))[0]:
+            with suppress(GitHubError, *DATABASE_ERRORS):
+                async with ctx.work.read() as tx:
+                    successor = await queue.newest_successor(tx, ctx.work.job, settings.settle_seconds)
+                    limited = successor != seen and await rate_limits.blocked_for(tx, installation_id)
+                if successor != seen and not limited:  # only a hint: the event may be an old one that came late
+                    await ensure_current(ctx, pull)
+                    seen = successor
+        return task.result()
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

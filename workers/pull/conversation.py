@@ -1,0 +1,94 @@
+"""Takes part in a pull request's conversation: gathers what was said for the model, and replies exactly once."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from bot.domain.tasks import Comment
+from bot.github.commands import unquoted_text
+from bot.github.messages.replies import reply_marker
+from bot.lifecycle.tracking import TrackedFinding
+from bot.review.inputs import Remark
+from bot.review.replies import ChangeQuestion
+from bot.store import pulls
+from bot.store.database import Tx
+from workers.job_context import find_previous_write
+from workers.pull.context import PullContext
+
+
+@dataclass(frozen=True)
+class ReplyDraft:
+    text: str
+    answers_thread: int | None = None
+    """The thread whose allowance of answers it uses up."""
+    effect: Callable[[Tx], Awaitable[None]] | None = None
+    """What the text announces, which is stored together with it or not at all."""
+
+
+async def reply(ctx: PullContext, key: str, thread: int | None, text: str) -> None:
+    async def ready() -> ReplyDraft:
+        return ReplyDraft(text)
+
+    await reply_with(ctx, key, thread, ready)
+
+
+async def reply_with(
+    ctx: PullContext, key: str, thread: int | None, compose: Callable[[], Awaitable[ReplyDraft]]
+) -> None:
+    """A reply is stored under its key before it is posted, so a retry neither composes nor posts it again."""
+    marker = reply_marker(key)
+    async with ctx.work.read() as tx:
+        known = await pulls.get_reply(tx, ctx.known.id, key)
+    if known and known.posted:
+        return
+    if known:
+        body, login = known.body, await ctx.work.services.app.login()
+        arrived = await find_previous_write(ctx.work, lambda: ctx.comments.has_posted(login, marker, thread))
+    else:
+        composed = await compose()
+        body, arrived = composed.text, False
+        async with ctx.work.write() as tx:
+            await pulls.add_reply(tx, ctx.known.id, key, body, composed.answers_thread)
+            if composed.effect:
+                await composed.effect(tx)
+    if not arrived:
+        await ctx.comments.post(thread, f"{body}\n\n{marker}")
+    async with ctx.work.write() as tx:
+        await pulls.mark_reply_posted(tx, ctx.known.id, key)
+
+
+MAX_REPLIES_PER_THREAD = 5
+MAX_REPLIES = 30
+
+
+async def remarks_before(ctx: PullContext, comment: Comment) -> list[Remark]:
+    """Everyone's earlier replies in the comment's thread, oldest first."""
+    login = await ctx.work.services.app.login()
+    said = await ctx.comments.read(comment.thread)
+    return [Remark(it.login, it.body, ours=it.login == login) for it in said if it.id < comment.id]
+
+
+async def question_of(ctx: PullContext, comment: Comment) -> ChangeQuestion:
+    """The comment, after what people and Keeneye said before it in its thread or in the conversation."""
+    login = await ctx.work.services.app.login()
+    said = await ctx.comments.read_whole(comment.thread)
+    before = [it for it in said if it.id < comment.id and (it.login == login or not it.login.endswith("[bot]"))]
+    remarks = [Remark(it.login, it.body, ours=it.login == login) for it in before]
+    return ChangeQuestion([*remarks, Remark(comment.login, comment.body)], said[0].place if said else None)
+
+
+async def maintainers_replies(ctx: PullContext, known: Sequence[TrackedFinding]) -> dict[str, list[Remark]]:
+    """By finding id, the latest replies of people with write access, oldest first.
+
+    They are read from GitHub, so that an edit or a deletion counts. Nobody else can steer a review or crowd them out.
+    """
+    findings = {thread.comment_id: thread.finding.id for thread in known if thread.comment_id}
+    replies: dict[str, list[Remark]] = {}
+    for said in reversed(await ctx.comments.replies() if findings else []):
+        if sum(map(len, replies.values())) == MAX_REPLIES:
+            break
+        if said.thread not in findings or said.login.endswith("[bot]") or not (text := unquoted_text(said.body)):
+            continue
+        has_room = len(replies.get(name := findings[said.thread], ())) < MAX_REPLIES_PER_THREAD
+        if has_room and await ctx.work.services.can_write(ctx.api, said.login):
+            replies.setdefault(name, []).insert(0, Remark(said.login, text))
+    return replies

@@ -1,0 +1,170 @@
+"""Runs the pipeline on one head and stores its Report, with the time to resume if it was interrupted.
+
+Nothing is published until the Report is stored. Exemplars that the pull request changes are back-tested, and
+never applied.
+"""
+
+import asyncio
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache
+
+from bot.changes.change import Change
+from bot.changes.diff import load_change
+from bot.changes.history import Branch
+from bot.changes.increment import ReviewedPatch
+from bot.domain.ci import CheckResult, CheckState
+from bot.domain.events import analysis_event, finding_events
+from bot.domain.report import Backtest, Interruption, Report
+from bot.domain.tasks import ReviewPull
+from bot.github.checks import ci_results
+from bot.github.payloads import Pull
+from bot.lifecycle.tracking import TrackedFinding
+from bot.policy.load import load_policy
+from bot.policy.locations import PolicyKind, policy_kind_of
+from bot.review.backtest import CAP_DOLLARS, backtest
+from bot.review.incremental import patches_of, still_valid
+from bot.review.inputs import PriorFindings, ReviewInput
+from bot.review.pipeline import review_and_track
+from bot.review.stages.learning import decisions_in
+from bot.store import counters, event_log, findings, learning, marks, proposals, pulls, review_runs, spending
+from bot.store.database import Tx, now
+from bot.store.review_runs import CallPurpose, ReviewRun
+from workers.job_context import Defer
+from workers.pull.context import PullContext, while_current
+from workers.pull.conversation import maintainers_replies
+from workers.pull.daily_budget import open_journaled_meter, pin_inputs
+from workers.pull.fetch import FetchedCode
+
+
+async def _backtest_exemplars(
+    ctx: PullContext, run: ReviewRun, subject: ReviewInput, branch: Branch, earlier: Report | None
+) -> Backtest | None:
+    change, pushed = subject.change, subject.earlier.pushed
+    paths = {path for path in change.touched if policy_kind_of(path) is PolicyKind.EXEMPLARS}
+    if not paths:
+        return None
+    last = earlier.backtest if earlier else None
+    if last and last.finished and pushed and paths.isdisjoint(pushed.by_path):
+        return last
+    old, new = await asyncio.to_thread(lambda: [load_policy(side, ()).exemplars for side in (change.base, change.head)])
+    if set(old) == set(new):
+        return None
+    meter = await open_journaled_meter(ctx, run, outsider=False, purpose=CallPurpose.BACKTEST, cap=CAP_DOLLARS)
+    return await backtest(old, replace(subject.policy, exemplars=new), subject.learned.rated, branch, meter)
+
+
+# After an outage a review goes on after 1, 2, 4… polls: for about ten hours in all.
+MAX_RESUMPTIONS = 9
+
+
+async def resume_time(tx: Tx, ctx: PullContext, interruption: Interruption | None) -> datetime | None:
+    if interruption is Interruption.DAILY_CAP:
+        return spending.tomorrow()
+    return await resume_time_after_outage(tx, ctx) if interruption is Interruption.OUTAGE else None
+
+
+async def resume_time_after_outage(tx: Tx, ctx: PullContext) -> datetime | None:
+    """It varies, or the reviews that one outage brought down together would meet again."""
+    resumptions = await review_runs.count_for_job(tx, ctx.known.id, ctx.work.job.id) - 1
+    wait = ctx.work.settings.poll_seconds * 2**resumptions * random.uniform(1, 1.25)
+    return now() + timedelta(seconds=wait) if resumptions < MAX_RESUMPTIONS else None
+
+
+CI_POLL_SECONDS = 30
+
+
+async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: FetchedCode, run: ReviewRun) -> ReviewRun:
+    work, settings = ctx.work, ctx.work.settings
+    checks = await ci_results(ctx.api, run.head)
+    _wait_for_ci(checks, run, code.policy.config.ci.wait_seconds, settings.poll_seconds)
+    async with work.read() as tx:
+        baseline, known = await review_runs.baseline(tx, ctx.known.id), await findings.of_pull(tx, ctx.known.id)
+        learned = await learning.learned(tx, ctx.repository.id)
+    afresh = task.full and not (baseline and baseline.job_id == work.job.id)
+    earlier = await asyncio.to_thread(_prior_findings, code, baseline, known, ctx.known.findings_at, afresh)
+    earlier = replace(earlier, replies=await maintainers_replies(ctx, known))
+    intent = await ctx.api.intent(pull)
+    subject = ReviewInput(
+        code.change, code.trusted, code.policy, pull.base.ref, intent, checks, earlier, learned, focus=task.focus
+    )
+
+    outsider = await _is_from_outsider(ctx, pull)
+    subject, meter = await pin_inputs(ctx, run, subject), await open_journaled_meter(ctx, run, outsider)
+    reviewed = await while_current(ctx, pull, review_and_track(subject, meter))
+    report = reviewed.report
+    if not outsider:
+        branch, last = Branch(code.fetched.git, code.fetched.trusted), baseline.report if baseline else None
+        report = report.but(backtest=await _backtest_exemplars(ctx, run, subject, branch, last))
+
+    patches = None if report.stalled else await asyncio.to_thread(_patches, code.change, report)
+    await work.wait_for_database()
+    async with work.write() as tx:
+        new = await findings.record(tx, ctx.known.id, run.result_id, reviewed.tracked)
+        await pulls.amend(tx, ctx.known.id, findings_at=run.head)
+        if report.usage.calls:
+            team, result_id = ctx.api.name, run.result_id
+            analysed = analysis_event(
+                team, result_id, report, new, settings.review_model, settings.provider, ctx.number
+            )
+            await event_log.append(tx, ctx.repository.id, [analysed, *finding_events(team, result_id, new)])
+            await marks.carry_over(tx, ctx.repository.id, ctx.known.id, ctx.number, new)
+            await learning.add_decisions(tx, ctx.repository.id, decisions_in([*new, *report.suppressed]))
+        await proposals.record_committed(tx, ctx.repository.id, code.policy.exemplars)
+        resume_at = await resume_time(tx, ctx, report.interruption)
+        run = await review_runs.amend(
+            tx, run, report=report, patches=patches, resume_at=resume_at, account_problem=report.account_problem
+        )
+        await counters.add(tx, counters.timings(report.usage))
+    return run
+
+
+async def _is_from_outsider(ctx: PullContext, pull: Pull) -> bool:
+    """Whether the pull request is paid for from the outsiders' share of the day.
+
+    A coding agent is no collaborator, but it pushed its branch here. A person is asked about all the same, since
+    anyone who can read a repository can open a pull request between two of its branches.
+    """
+    if ctx.known.sponsored or (pull.author.is_bot and not pull.is_from_fork):
+        return False
+    return not await ctx.work.services.can_write(ctx.api, pull.author.login)
+
+
+def _wait_for_ci(checks: Sequence[CheckResult], run: ReviewRun, wait_seconds: int, poll_seconds: float) -> None:
+    """No checks at all may mean that CI has not started yet."""
+    left = wait_seconds - (now() - run.created_at).total_seconds()
+    if left > 0 and (not checks or any(check.state is CheckState.RUNNING for check in checks)):
+        raise Defer(min(left, poll_seconds, CI_POLL_SECONDS))
+
+
+def _prior_findings(
+    code: FetchedCode,
+    baseline: ReviewRun | None,
+    known: Sequence[TrackedFinding],
+    findings_at: str | None,
+    afresh: bool,
+) -> PriorFindings:
+    @cache
+    def since(head: str | None) -> Change | None:
+        git = code.fetched.git
+        return load_change(git, head, code.fetched.head, only=ours) if head and git.has_commit(head) else None
+
+    patches: Mapping[str, ReviewedPatch] = (baseline and baseline.patches) or {}
+    ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
+    ours |= {proof.file for thread in known if (proof := thread.finding.proof)}
+    pushed = since(baseline.head if baseline else None)
+    if baseline and baseline.report:
+        patches = still_valid(patches, baseline.report.gates, code.policy.config.gates(code.change), pushed)
+    return replace(
+        PriorFindings.of(known, baseline.report if baseline else None),
+        head=code.fetched.head,
+        patches={} if afresh else patches,
+        pushed=pushed,
+        moved=since(findings_at),
+    )
+
+
+def _patches(change: Change, report: Report) -> Mapping[str, ReviewedPatch]:
+    return patches_of(change, [change.by_path[path] for path in report.coverage.reviewed])

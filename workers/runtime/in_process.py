@@ -1,0 +1,20 @@
+"""The runner for one process with no other service: jobs are tasks beside the web server."""
+
+from collections.abc import Sequence
+
+from bot.store.queue import JobRef
+from workers.job_context import Services
+from workers.runtime.dispatcher import Dispatcher
+from workers.runtime.pool import open_pool
+
+
+async def run_in_process(services: Services, dispatcher: Dispatcher) -> None:
+    """Runs until it is cancelled."""
+    async with open_pool(services) as pool:
+
+        async def start(tickets: Sequence[JobRef]) -> None:
+            for ticket in tickets:
+                if not pool.is_full:
+                    pool.start(ticket)
+
+        await dispatcher.run(start)
