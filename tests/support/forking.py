@@ -9,20 +9,13 @@ import runpy
 import subprocess
 import sys
 
-# A forked child imports its parent's main module: pytest.
-PRELOADED = [
-    *("bot.cli.main", "bot.cli.review.running", "bot.cli.eval.running", "bot.cli.daemon.processes"),
-    *("anthropic", "alembic.command", "aiosqlite", "asyncpg", "httpcore", "httpcore2", "anyio._backends._asyncio"),
-    *("workers.arq_worker", "pytest"),
-]
-
 
 class Fork:
     """As much of `subprocess.Popen` as the tests use, with files for streams, in a session of its own."""
 
     def __init__(self, command, stdin, stdout, stderr, cwd, env):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["tests.support.preloaded"])
         self._command = [str(word) for word in command]
         begun, begins = context.Pipe(duplex=False)
         self._child = context.Process(target=_become, args=(self._command, [stdin, stdout, stderr], cwd, env, begins))
