@@ -223,7 +223,7 @@ async def _run_jobs(
 
         services = await stack.enter_async_context(open_services(configuration.current, db, dispatcher.wake))
         log.info("The worker is ready.")
-        if lack := provider_of(settings).lack():
+        if lack := provider_of(settings).missing_setup():
             log.warning("Every review will end as incomplete, because %s.", lack)
         ready.set()
         if redis:

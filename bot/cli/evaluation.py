@@ -26,7 +26,7 @@ from bot.evaluation.markdown import plots, to_markdown
 from bot.evaluation.mining import mine
 from bot.evaluation.plan import RunPlan, TrialStep, already_reviewed, estimate, require_same_cases, side_by_side
 from bot.evaluation.registration import Registration
-from bot.evaluation.results import Result
+from bot.evaluation.results import TrialResult
 from bot.evaluation.reviewbench.cases import PullRequest, read_reviewbench
 from bot.evaluation.reviewbench.entrant import enter
 from bot.evaluation.reviewbench.markdown import to_markdown as scores_to_markdown
@@ -47,11 +47,11 @@ def read_selection(path: Path | None, reviewbench: Path | None = None) -> Select
         raise InputError("--selection and --reviewbench each name the cases. Give one of them.")
     if reviewbench:
         return read_reviewbench(reviewbench)
-    return read_document(path or asset("evals/selection.yaml"), Selection)
+    return read_document(path or asset("evals/selection.yaml"), Selection, "selection")
 
 
 def read_registration(path: Path | None) -> Registration:
-    return read_document(path or asset("evals/preregistration.yaml"), Registration)
+    return read_document(path or asset("evals/preregistration.yaml"), Registration, "registration")
 
 
 def write_report(path: Path) -> dict[str, str]:
@@ -69,7 +69,7 @@ def write_report(path: Path) -> dict[str, str]:
     return files
 
 
-def _report_files(run: str, results: Sequence[Result], followed: Registration | None) -> dict[str, str]:
+def _report_files(run: str, results: Sequence[TrialResult], followed: Registration | None) -> dict[str, str]:
     if results[0].arm is Arm.PULL_REQUEST:
         scores = score(run, results)
         return {"report.md": scores_to_markdown(scores), "report.json": scores.model_dump_json(indent=1) + "\n"}
@@ -141,7 +141,7 @@ def run_entrant(pr: Path, out: Path, repo: Path, agent: str, effort: str, model:
     setting = EvalSetting.parse(f"effort={effort}+model={model or settings.review_model}")
     typer.echo(f"model={setting.model} effort={setting.effort}")  # the benchmark looks for its labels in the output
     try:
-        report, submission = enter(read_document(pr, PullRequest), repo, agent, setting, settings)
+        report, submission = enter(read_document(pr, PullRequest, "pull request"), repo, agent, setting, settings)
     except GitError as error:
         raise InputError(f"{repo} could not be read ({error}). It needs both commits and their history.") from error
     for problem in (*report.failures, *(f"{it.file} was not read: {it.reason}." for it in report.coverage.unread)):

@@ -28,7 +28,8 @@ class StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_by_name=True, serialize_by_alias=True)
 
 
-def read_document(path: Path, form: type[M]) -> M:
+def read_document(path: Path, form: type[M], noun: str) -> M:
+    """Reads a YAML or JSON file into `form`. Raises an InputError that calls it by `noun` if it is not valid."""
     try:
         text = decode_document(path.read_bytes())
         return form.model_validate(json.loads(text) if path.suffix == ".json" else YAML(typ="safe").load(text))
@@ -39,7 +40,7 @@ def read_document(path: Path, form: type[M]) -> M:
             f"\n  {'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg'].removeprefix('Value error, ')}"
             for problem in error.errors()[:_MAX_PROBLEMS]
         )
-        raise InputError(f"{path} is not a valid {form.__name__.lower()}:{''.join(problems)}") from None
+        raise InputError(f"{path} is not a valid {noun}:{''.join(problems)}") from None
     except (YAMLError, ValueError) as error:
         raise InputError(f"{path} cannot be parsed: {error}") from None
 

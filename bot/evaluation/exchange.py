@@ -25,17 +25,17 @@ async def ask_for_form(
     form: type[A],
     *,
     thinking: Thinking = "medium",
-    reader: ReadingTools | None = None,
+    reading_tools: ReadingTools | None = None,
     reading_turns: int = READING_TURNS,
     objection: Callable[[A], str | None] = lambda _: None,
 ) -> A:
     """Runs until the model calls `tool` with a valid `form` to which there is no `objection`."""
-    reading = [each for each in tools() if reader and not each["name"].startswith("report_")]
+    reading = [each for each in tools() if reading_tools and not each["name"].startswith("report_")]
     offered = [*reading, {"name": tool, "input_schema": form.model_json_schema()}]
-    reading_turns = reading_turns if reader else 0
+    reading_turns = reading_turns if reading_tools else 0
     # Without reading there is seldom a second turn, and writing to the cache costs more than plain input.
     messages: list[Json] = [
-        {"role": "user", "content": [{"type": "text", "text": prompt} | (CACHED if reader else {})]}
+        {"role": "user", "content": [{"type": "text", "text": prompt} | (CACHED if reading_tools else {})]}
     ]
     for turn in range(1 + reading_turns + MAX_CORRECTIONS):
         reply = await finished_reply(meter, Request(stage, Tier.REVIEW, thinking, offered, [], messages, ANSWER_TOKENS))
@@ -45,8 +45,8 @@ async def ask_for_form(
                 result = _checked(call["input"], form, objection)
                 if not isinstance(result, ToolResult):
                     return result
-            elif reader and turn < reading_turns:
-                result = await asyncio.to_thread(reader.answer, call["name"], call["input"])
+            elif reading_tools and turn < reading_turns:
+                result = await asyncio.to_thread(reading_tools.answer, call["name"], call["input"])
             else:
                 result = ToolResult(say("no_more_reading", tool), is_error=True)
             results.append(

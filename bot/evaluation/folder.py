@@ -1,9 +1,9 @@
 """A run's files. Each is replaced whole, so that several processes can share the folder and any can be killed.
 
 OUT/spending.jsonl                of every run in OUT
-OUT/NAME/results/*.json           one Result for each case, setting and repeat
+OUT/NAME/results/*.json           one TrialResult for each case, setting and repeat
 OUT/registered/registration.json  the protocol that those results followed
-OUT/private/                      dossiers and locks, ignored by git
+OUT/private/                      each result's details, and locks; ignored by git
 """
 
 import re
@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from bot.domain.errors import InputError
 from bot.evaluation.corpus import CorpusCase, read_document
 from bot.evaluation.registration import Registration
-from bot.evaluation.results import Dossier, Result
+from bot.evaluation.results import TrialDetails, TrialResult
 from bot.evaluation.setting import EvalSetting
 from bot.evaluation.spending import LEDGER_FILE, SpendingLedger
 
@@ -61,7 +61,7 @@ class RunFolder:
 
     def registration(self) -> Registration | None:
         path = self.path / "registration.json"
-        return read_document(path, Registration) if path.exists() else None
+        return read_document(path, Registration, "registration") if path.exists() else None
 
     def register(self, registration: Registration) -> None:
         earlier = self.registration()
@@ -69,20 +69,20 @@ class RunFolder:
             raise InputError(f"{self.path} holds results of another protocol. Give this one its own --out.")
         self._write(self.path / "registration.json", registration)
 
-    def results(self) -> list[Result]:
-        return [read_document(path, Result) for path in sorted(self.path.glob("results/*.json"))]
+    def results(self) -> list[TrialResult]:
+        return [read_document(path, TrialResult, "result") for path in sorted(self.path.glob("results/*.json"))]
 
-    def result(self, trial: Trial) -> Result | None:
+    def result(self, trial: Trial) -> TrialResult | None:
         path = self._result_path(trial)
-        return read_document(path, Result) if path.exists() else None
+        return read_document(path, TrialResult, "result") if path.exists() else None
 
-    def dossier(self, trial: Trial) -> Dossier:
-        if not (path := self._dossier_path(trial)).exists():
+    def details(self, trial: Trial) -> TrialDetails:
+        if not (path := self._details_path(trial)).exists():
             raise InputError(f"{path} is gone, so that review cannot be judged. Delete {self._result_path(trial)}.")
-        return read_document(path, Dossier)
+        return read_document(path, TrialDetails, "record of a review")
 
-    def save(self, trial: Trial, result: Result, dossier: Dossier) -> None:
-        self._write(self._dossier_path(trial), dossier)
+    def save(self, trial: Trial, result: TrialResult, details: TrialDetails) -> None:
+        self._write(self._details_path(trial), details)
         self._write(self._result_path(trial), result)
 
     @contextmanager
@@ -103,7 +103,7 @@ class RunFolder:
     def _result_path(self, trial: Trial) -> Path:
         return self.path / "results" / f"{trial.name}.json"
 
-    def _dossier_path(self, trial: Trial) -> Path:
+    def _details_path(self, trial: Trial) -> Path:
         return self._private / f"{trial.name}.json"
 
     def _write(self, path: Path, value: BaseModel) -> None:

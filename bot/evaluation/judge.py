@@ -65,7 +65,13 @@ async def judge_claims(
         _prompt, "judge", git, case, change, [claim.place for claim in shown], claims=shown
     )
     answer = await ask_for_form(
-        meter, STAGE, prompt, "report_labels", Labels, reader=ReadingTools(change, Masks(change)), objection=objection
+        meter,
+        STAGE,
+        prompt,
+        "report_labels",
+        Labels,
+        reading_tools=ReadingTools(change, Masks(change)),
+        objection=objection,
     )
     by_name = {
         label.id: label.model_copy(update={"describes": [defects[name] for name in label.describes]})

@@ -10,7 +10,7 @@ from bot.domain.report import TokenCounts
 from bot.evaluation.corpus import Arm, CorpusCase, CorpusRepository, Selection
 from bot.evaluation.folder import RunFolder, Trial
 from bot.evaluation.inputs import change_of
-from bot.evaluation.results import Result
+from bot.evaluation.results import TrialResult
 from bot.evaluation.setting import EvalSetting, ReviewerKind
 from bot.llm.budget import cost_in_dollars
 from bot.policy.config import Effort
@@ -36,7 +36,7 @@ class RunPlan:
     note: str
     timed: bool
 
-    def steps(self, result: Result | None) -> set[TrialStep]:
+    def steps(self, result: TrialResult | None) -> set[TrialStep]:
         """What is left to do for a trial that has this result so far."""
         if TrialStep.REVIEW in self.allowed and (result is None or (self.retry_failed and result.failure)):
             return self.allowed

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from bot.domain.value import Value
 from bot.evaluation.corpus import Arm
-from bot.evaluation.results import Result
+from bot.evaluation.results import TrialResult
 from bot.learning.thresholds import Z_95, wilson
 
 
@@ -88,15 +88,15 @@ class _Observation:
     quality: Quality
     unit: str
     value: float
-    result: Result
+    result: TrialResult
     kind: str | None = None
 
 
-def overall(results: Sequence[Result]) -> Scores:
+def overall(results: Sequence[TrialResult]) -> Scores:
     return _scores(_observations(results))
 
 
-def breakdowns(results: Sequence[Result]) -> dict[str, Breakdown]:
+def breakdowns(results: Sequence[TrialResult]) -> dict[str, Breakdown]:
     seen = list(_observations(results))
     return {
         "class": _breakdown(grouped((each for each in seen if each.kind), lambda each: str(each.kind))),
@@ -114,12 +114,12 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return groups
 
 
-def by_case(results: Iterable[Result], value: Callable[[Result], float]) -> dict[str, float]:
+def by_case(results: Iterable[TrialResult], value: Callable[[TrialResult], float]) -> dict[str, float]:
     """The mean over each case's repeats."""
     return {case: fmean(map(value, repeats)) for case, repeats in grouped(results, lambda each: each.case).items()}
 
 
-def _observations(results: Sequence[Result]) -> Iterator[_Observation]:
+def _observations(results: Sequence[TrialResult]) -> Iterator[_Observation]:
     """An incomplete review can miss a defect, but its silence is never evidence of anything good."""
     for result in results:
         if result.judged and (result.complete or result.arm.holds_defects):

@@ -14,7 +14,7 @@ from bot.domain.phrases import count
 from bot.domain.value import Value
 from bot.evaluation.corpus import Arm, Selection, StrictModel
 from bot.evaluation.quality import by_case, grouped
-from bot.evaluation.results import Result
+from bot.evaluation.results import TrialResult
 from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 
 
@@ -104,17 +104,17 @@ class ThresholdCheck(Value):
 
 @dataclass(frozen=True)
 class _Formula:
-    of_review: Callable[[Result], float]
+    of_review: Callable[[TrialResult], float]
     of_cases: Callable[[list[float]], float]
     minus_off: bool = True
     needs_judge: bool = False
 
 
-def located(result: Result) -> float:
+def located(result: TrialResult) -> float:
     return len(result.located)
 
 
-def unsupported(result: Result) -> float:
+def unsupported(result: TrialResult) -> float:
     return result.unsupported
 
 
@@ -127,7 +127,9 @@ _FORMULAS = {
 }
 
 
-def check_thresholds(registration: Registration, results: Sequence[Result], registered: bool) -> list[ThresholdCheck]:
+def check_thresholds(
+    registration: Registration, results: Sequence[TrialResult], registered: bool
+) -> list[ThresholdCheck]:
     checks = []
     for each in registration.thresholds:
         check = ThresholdCheck(title=each.title, bound=each.bound, limit=each.value, cases=each.read_against.cases)
@@ -137,7 +139,7 @@ def check_thresholds(registration: Registration, results: Sequence[Result], regi
     return checks
 
 
-def check_aims(results: Sequence[Result]) -> list[ThresholdCheck]:
+def check_aims(results: Sequence[TrialResult]) -> list[ThresholdCheck]:
     """For the pipeline's defaults. Comparisons use only the cases that both settings can be scored on."""
     ours, bare = ([result for result in results if result.setting == name] for name in (DEFAULT, ReviewerKind.BARE))
     # What an incomplete review did not find must not help to meet an aim.
@@ -156,16 +158,16 @@ def check_aims(results: Sequence[Result]) -> list[ThresholdCheck]:
     ]
 
 
-def with_defects(results: Sequence[Result]) -> list[Result]:
+def with_defects(results: Sequence[TrialResult]) -> list[TrialResult]:
     return [result for result in results if result.judged and result.arm.holds_defects]
 
 
-def finished(results: Sequence[Result]) -> list[Result]:
+def finished(results: Sequence[TrialResult]) -> list[TrialResult]:
     return [result for result in results if result.judged and result.complete]
 
 
 def paired(
-    first: Sequence[Result], second: Sequence[Result], value: Callable[[Result], float]
+    first: Sequence[TrialResult], second: Sequence[TrialResult], value: Callable[[TrialResult], float]
 ) -> list[tuple[float, float]]:
     ours, theirs = by_case(first, value), by_case(second, value)
     return [(ours[case], theirs[case]) for case in ours if case in theirs]
@@ -179,7 +181,7 @@ def _aim(
 
 
 def _measured(
-    check: ThresholdCheck, threshold: RegisteredThreshold, registration: Registration, results: Sequence[Result]
+    check: ThresholdCheck, threshold: RegisteredThreshold, registration: Registration, results: Sequence[TrialResult]
 ) -> ThresholdCheck:
     reading = _FORMULAS[threshold.measure]
     by_setting = grouped((r for r in results if r.arm in threshold.read_against.arms), lambda result: result.setting)
@@ -194,7 +196,7 @@ def _measured(
     return check.at(reading.of_cases(values), f"retrieval was on for {count(len(cases_on), 'case')}")
 
 
-def _obstacles(threshold: RegisteredThreshold, results: Sequence[Result], planned: int) -> list[str]:
+def _obstacles(threshold: RegisteredThreshold, results: Sequence[TrialResult], planned: int) -> list[str]:
     counts = {
         "missing": planned - len(results),
         "incomplete": sum(not result.complete for result in results),

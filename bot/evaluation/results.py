@@ -1,4 +1,4 @@
-"""What is kept of one review. A Result can be published; its Dossier quotes the project's code, and stays local."""
+"""What is kept of one review. A result can be published. Its details quote the project's code, and stay local."""
 
 from enum import StrEnum
 from typing import Literal
@@ -50,7 +50,7 @@ class Pitfall(Value):
     text: str
 
 
-class Dossier(Value):
+class TrialDetails(Value):
     claims: tuple[ReviewClaim, ...] = ()
     pitfalls: tuple[Pitfall, ...] = ()
     failures: tuple[str, ...] = ()
@@ -107,7 +107,7 @@ class Judging(Value):
     dollars: float
 
 
-class Result(Value):
+class TrialResult(Value):
     version: Literal[1] = 1
     case: str
     case_digest: str | None = None

@@ -45,27 +45,27 @@ class ReportedReview(BaseModel):
     comments: list[ReportedComment]
 
 
-async def bare_review(subject: ReviewInput, meter: Meter) -> tuple[ReviewClaim, ...]:
+async def bare_review(inputs: ReviewInput, meter: Meter) -> tuple[ReviewClaim, ...]:
     """Asks for the bugs in the diff, with nothing else to read."""
-    prompt = render("bare", files=subject.change.files, marked=marked)
-    thinking = STRATEGIES[subject.policy.config.effort].thinking
+    prompt = render("bare", files=inputs.change.files, marked=marked)
+    thinking = STRATEGIES[inputs.policy.config.effort].thinking
     answer = await ask_for_form(meter, Stage.FIND, prompt, "report_bugs", Bugs, thinking=thinking)
-    return tuple(_claim(bug, subject.change) for bug in answer.bugs)
+    return tuple(_claim(bug, inputs.change) for bug in answer.bugs)
 
 
-async def agent_review(subject: ReviewInput, meter: Meter) -> tuple[ReviewClaim, ...]:
+async def agent_review(inputs: ReviewInput, meter: Meter) -> tuple[ReviewClaim, ...]:
     """Asks for a review of the pull request, with its description and the reading tools."""
     answer = await ask_for_form(
         meter,
         Stage.FIND,
-        render("agent", intent=subject.intent, files=subject.change.files, marked=marked),
+        render("agent", intent=inputs.intent, files=inputs.change.files, marked=marked),
         "report_review",
         ReportedReview,
-        thinking=STRATEGIES[subject.policy.config.effort].thinking,
-        reader=ReadingTools(subject.change, Masks(subject.change)),
+        thinking=STRATEGIES[inputs.policy.config.effort].thinking,
+        reading_tools=ReadingTools(inputs.change, Masks(inputs.change)),
         reading_turns=AGENT_READING_TURNS,
     )
-    return tuple(_claim(comment, subject.change) for comment in answer.comments)
+    return tuple(_claim(comment, inputs.change) for comment in answer.comments)
 
 
 def _claim(remark: ReportedComment, change: Change) -> ReviewClaim:
@@ -84,24 +84,24 @@ SEVERITIES: dict[GoldenSeverity, Severity] = {
 }
 
 
-async def meta_review_alone(case: PullRequestCase, subject: ReviewInput, meter: Meter) -> list[Finding]:
+async def meta_review_alone(case: PullRequestCase, inputs: ReviewInput, meter: Meter) -> list[Finding]:
     """The golden findings in their order, as the meta-review leaves them. Raises ModelError if it misses any."""
 
     def plant() -> tuple[list[Finding], ReviewSession]:
-        reviewer = ReviewSession.prepare(subject, preprocess(subject), meter, lambda _: None)
-        return [_as_finding(golden, reviewer) for golden in case.defects], reviewer
+        session = ReviewSession.prepare(inputs, preprocess(inputs), meter, lambda _: None)
+        return [_as_finding(golden, session) for golden in case.defects], session
 
-    findings, reviewer = await asyncio.to_thread(plant)
-    checked = await meta_review(findings, reviewer)
-    if problem := next((each.problem for each in reviewer.verification if each.unchecked), None):
+    findings, session = await asyncio.to_thread(plant)
+    checked = await meta_review(findings, session)
+    if problem := next((each.problem for each in session.verification if each.unchecked), None):
         raise ModelError(problem)
     return checked
 
 
-def _as_finding(golden: GoldenFinding, reviewer: ReviewSession) -> Finding:
+def _as_finding(golden: GoldenFinding, session: ReviewSession) -> Finding:
     place = golden.place
-    lines = split_lines(reviewer.subject.change.head.text(place.file) or "")[place.first - 1 : place.last]
-    showing = (n for n, batch in enumerate(reviewer.batches) if any(file.path == place.file for file in batch.files))
+    lines = split_lines(session.inputs.change.head.text(place.file) or "")[place.first - 1 : place.last]
+    showing = (n for n, batch in enumerate(session.batches) if any(file.path == place.file for file in batch.files))
     title, _, message = golden.description.partition(". ")
     return Finding(
         id=golden.id,

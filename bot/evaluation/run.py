@@ -23,16 +23,16 @@ from bot.evaluation.inputs import change_of, review_input_of
 from bot.evaluation.judge import FindingLabel, judge_claims, judge_pitfalls, match_claims
 from bot.evaluation.plan import RunPlan, TrialStep
 from bot.evaluation.results import (
-    Dossier,
     Failure,
     Judging,
     KnownDefect,
     Pitfall,
-    Result,
     Retrieved,
     ReviewClaim,
     ScoredFinding,
     Support,
+    TrialDetails,
+    TrialResult,
 )
 from bot.evaluation.reviewbench.cases import PullRequestCase
 from bot.evaluation.reviewers import agent_review, bare_review, meta_review_alone
@@ -50,105 +50,111 @@ from bot.structure.paths import is_source
 
 
 async def review_trial(
-    git: Git, trial: Trial, change: Change, plan: RunPlan, account: LedgeredModel
-) -> tuple[Result, Dossier]:
-    case, meter, began = trial.case, account.meter(), time.monotonic()
+    git: Git, trial: Trial, change: Change, plan: RunPlan, model: LedgeredModel
+) -> tuple[TrialResult, TrialDetails]:
+    case, meter, began = trial.case, model.meter(), time.monotonic()
     repository = plan.repositories[case.repository]
-    subject = await asyncio.to_thread(review_input_of, git, case, change, trial.setting, repository.branch)
-    dossier, failure = await _run_reviewer(trial, subject, meter)
+    inputs = await asyncio.to_thread(review_input_of, git, case, change, trial.setting, repository.branch)
+    details, failure = await _run_reviewer(trial, inputs, meter)
     usage = meter.usage(time.monotonic() - began if plan.timed else 0)
-    knowledge = dossier.report.knowledge if dossier.report else KnowledgeStatus()
-    result = Result(
+    knowledge = details.report.knowledge if details.report else KnowledgeStatus()
+    result = TrialResult(
         case=case.id,
         case_digest=case.digest,
         repository=case.repository,
         holdout=repository.holdout,
         language=case.language,
         arm=case.arm,
-        defects=await asyncio.to_thread(_known_defects, case, change, account.requests),
+        defects=await asyncio.to_thread(_known_defects, case, change, model.requests),
         near_lines=plan.near_lines,
         setting=trial.setting.name,
         repeat=trial.repeat,
-        model=account.settings.review_model,
+        model=model.settings.review_model,
         prompts=prompts_digest(),
         note=plan.note,
         timed=plan.timed,
-        failure=Failure.TIMEOUT if failure is Failure.OUTAGE and account.timed_out else failure,
+        failure=Failure.TIMEOUT if failure is Failure.OUTAGE and model.timed_out else failure,
         earlier_failures=(),
         knowledge=knowledge.status,
         retrieved=tuple(Retrieved(id=entry.id) for entry in knowledge.entries),
         findings=await asyncio.to_thread(
-            lambda: tuple(_scored_finding(claim, case, change) for claim in dossier.claims)
+            lambda: tuple(_scored_finding(claim, case, change) for claim in details.claims)
         ),
         usage=usage if plan.timed else usage.but(stages=tuple(stage.but(seconds=0) for stage in usage.stages)),
-        round_trips=account.round_trips,
+        round_trips=model.round_trips,
     )
-    return result, dossier
+    return result, details
 
 
 async def judge_trial(
-    git: Git, case: CorpusCase, change: Change, result: Result, dossier: Dossier, note: str, account: LedgeredModel
-) -> tuple[Result, Dossier]:
+    git: Git,
+    case: CorpusCase,
+    change: Change,
+    result: TrialResult,
+    details: TrialDetails,
+    note: str,
+    model: LedgeredModel,
+) -> tuple[TrialResult, TrialDetails]:
     """Does one of the judgements that a result may lack, so that each is saved once it is paid for."""
-    meter = account.meter()
+    meter = model.meter()
     if isinstance(case, PullRequestCase) and result.lacks_matches:
-        matches = zip(result.findings, await match_claims(case, change, dossier.claims, meter), strict=True)
+        matches = zip(result.findings, await match_claims(case, change, details.claims, meter), strict=True)
         result = result.but(findings=tuple(finding.but(describes=same) for finding, same in matches), matched=True)
     elif not result.judged:
         # Golden findings may be false, so they must not colour the judgement of what is true.
         known = case.model_copy(update={"defects": ()}) if isinstance(case, PullRequestCase) else case
-        labels = await judge_claims(git, known, change, dossier.claims, meter)
+        labels = await judge_claims(git, known, change, details.claims, meter)
         pairs = zip(result.findings, labels, strict=True)
         result = result.but(findings=tuple(_labelled(finding, label, case) for finding, label in pairs))
-        dossier = dossier.but(reasons=tuple(label.reason for label in labels))
+        details = details.but(reasons=tuple(label.reason for label in labels))
     else:
-        relevant = await judge_pitfalls(git, case, change, dossier.pitfalls, meter)
+        relevant = await judge_pitfalls(git, case, change, details.pitfalls, meter)
         result = result.but(retrieved=tuple(entry.but(relevant=relevant[entry.id]) for entry in result.retrieved))
     cost = round(meter.usage(0).dollars + (result.judging.dollars if result.judging else 0), 6)
-    return result.but(judging=Judging(model=account.settings.review_model, note=note, dollars=cost)), dossier
+    return result.but(judging=Judging(model=model.settings.review_model, note=note, dollars=cost)), details
 
 
-async def _run_reviewer(trial: Trial, subject: ReviewInput, meter: Meter) -> tuple[Dossier, Failure | None]:
+async def _run_reviewer(trial: Trial, inputs: ReviewInput, meter: Meter) -> tuple[TrialDetails, Failure | None]:
     try:
         match trial.setting.reviewer, trial.case:
             case ReviewerKind.META_REVIEW, PullRequestCase() as case:
-                findings = await meta_review_alone(case, subject, meter)
-                return Dossier(claims=tuple(claim_of(finding, subject) for finding in findings)), None
+                findings = await meta_review_alone(case, inputs, meter)
+                return TrialDetails(claims=tuple(claim_of(finding, inputs) for finding in findings)), None
             case ReviewerKind.AGENT, _:
-                claims = await agent_review(subject, meter)
+                claims = await agent_review(inputs, meter)
             case ReviewerKind.BARE, _:
-                claims = await bare_review(subject, meter)
+                claims = await bare_review(inputs, meter)
             case _:
-                return await _run_pipeline(subject, meter)
+                return await _run_pipeline(inputs, meter)
     except ModelError as error:
-        return Dossier(failures=(str(error),)), Failure.OUTAGE if error.interruption else Failure.UNFINISHED
-    unread = any(file.unreadable and is_source(file.path) for file in subject.change.files)
-    return Dossier(claims=claims), Failure.UNREAD_FILE if unread else None
+        return TrialDetails(failures=(str(error),)), Failure.OUTAGE if error.interruption else Failure.UNFINISHED
+    unread = any(file.unreadable and is_source(file.path) for file in inputs.change.files)
+    return TrialDetails(claims=claims), Failure.UNREAD_FILE if unread else None
 
 
-async def _run_pipeline(subject: ReviewInput, meter: Meter) -> tuple[Dossier, Failure | None]:
-    report = await review(subject, meter)
-    notes = {entry.id: f"{entry.title}\n{entry.text}" for entry in subject.policy.knowledge}
-    dossier = Dossier(
-        claims=tuple(claim_of(finding, subject) for finding in (*report.findings, *report.suppressed)),
+async def _run_pipeline(inputs: ReviewInput, meter: Meter) -> tuple[TrialDetails, Failure | None]:
+    report = await review(inputs, meter)
+    notes = {entry.id: f"{entry.title}\n{entry.text}" for entry in inputs.policy.knowledge}
+    details = TrialDetails(
+        claims=tuple(claim_of(finding, inputs) for finding in (*report.findings, *report.suppressed)),
         pitfalls=tuple(Pitfall(id=entry.id, text=notes[entry.id]) for entry in report.knowledge.entries),
         failures=report.failures,
         report=report,
     )
     if report.failures:
-        return dossier, Failure.OUTAGE if report.interruption else Failure.UNFINISHED
+        return details, Failure.OUTAGE if report.interruption else Failure.UNFINISHED
     if not report.complete:
-        return dossier, Failure.UNREAD_FILE
-    return dossier, Failure.RETRIEVAL if report.knowledge.status == "failed" else None
+        return details, Failure.UNREAD_FILE
+    return details, Failure.RETRIEVAL if report.knowledge.status == "failed" else None
 
 
-def claim_of(finding: Finding, subject: ReviewInput) -> ReviewClaim:
-    config = subject.policy.config
+def claim_of(finding: Finding, inputs: ReviewInput) -> ReviewClaim:
+    config = inputs.policy.config
     return ReviewClaim(
         file=finding.file,
         line=finding.line,
         side=finding.side,
-        place=place_at_head(finding.file, finding.line, finding.last_line, finding.side, subject.change),
+        place=place_at_head(finding.file, finding.line, finding.last_line, finding.side, inputs.change),
         text=f"{finding.title.rstrip('.')}. {finding.message}",
         severity=finding.severity,
         folded=is_folded(finding, config.gates()),
@@ -243,40 +249,38 @@ class EvalRun:
             done.append(await self._judge(git, trial, change, result))
         return "; ".join(done)
 
-    async def _review(self, git: Git, trial: Trial, change: Change, earlier: Result | None) -> Result | None:
-        async with self._account(trial, trial.setting.applied_to(self.plan.settings)) as account:
-            result, dossier = await review_trial(git, trial, change, self.plan, account)
-        if account.halt:  # a review that was refused a request is not the review that was planned
+    async def _review(self, git: Git, trial: Trial, change: Change, earlier: TrialResult | None) -> TrialResult | None:
+        async with self._open_model(trial, trial.setting.applied_to(self.plan.settings)) as model:
+            result, details = await review_trial(git, trial, change, self.plan, model)
+        if model.halt:  # a review that was refused a request is not the review that was planned
             return None
         if earlier:
             result = result.but(earlier_failures=(*earlier.earlier_failures, earlier.failure))
-        self.folder.save(trial, result, dossier)
+        self.folder.save(trial, result, details)
         return result
 
-    def _outcome(self, trial: Trial, result: Result) -> str:
+    def _outcome(self, trial: Trial, result: TrialResult) -> str:
         if not result.failure:
             return "reviewed"
-        told = " ".join([f"reviewed, but failed ({result.failure}).", *self.folder.dossier(trial).causes])
+        told = " ".join([f"reviewed, but failed ({result.failure}).", *self.folder.details(trial).causes])
         return "".join(filter(str.isprintable, told)).rstrip(".")
 
-    async def _judge(self, git: Git, trial: Trial, change: Change, result: Result) -> str:
-        dossier = self.folder.dossier(trial)
-        async with self._account(trial, self.plan.settings) as account:
+    async def _judge(self, git: Git, trial: Trial, change: Change, result: TrialResult) -> str:
+        details = self.folder.details(trial)
+        async with self._open_model(trial, self.plan.settings) as model:
             try:
                 while result.needs_judge:
-                    result, dossier = await judge_trial(
-                        git, trial.case, change, result, dossier, self.plan.note, account
-                    )
-                    self.folder.save(trial, result, dossier)
+                    result, details = await judge_trial(git, trial.case, change, result, details, self.plan.note, model)
+                    self.folder.save(trial, result, details)
             except ModelError as error:
                 return f"not judged: {error}"
         return "judged"
 
     @asynccontextmanager
-    async def _account(self, trial: Trial, settings: Settings) -> AsyncIterator[LedgeredModel]:
-        async with Claude(settings) as model:
-            await model.connect()  # loading the SDK is no part of a review's time
-            account = LedgeredModel(model, self.ledger, f"{self.folder.path.name}/{trial.name}", settings)
-            yield account
-        if account.halt:
-            self.stopped_by = str(account.halt)
+    async def _open_model(self, trial: Trial, settings: Settings) -> AsyncIterator[LedgeredModel]:
+        async with Claude(settings) as claude:
+            await claude.connect()  # loading the SDK is no part of a review's time
+            model = LedgeredModel(claude, self.ledger, f"{self.folder.path.name}/{trial.name}", settings)
+            yield model
+        if model.halt:
+            self.stopped_by = str(model.halt)

@@ -21,7 +21,7 @@ from bot.evaluation.registration import (
     unsupported,
     with_defects,
 )
-from bot.evaluation.results import Failure, Result, Support
+from bot.evaluation.results import Failure, Support, TrialResult
 from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 
 FILTERS = (Stage.GROUND, Stage.THRESHOLD, Stage.META_REVIEW, Stage.SECOND_LOOK)
@@ -110,7 +110,7 @@ class Summary(Value):
     cases: tuple[CaseRow, ...]
 
 
-def summarise(run: str, results: Sequence[Result], registration: Registration, registered: bool) -> Summary:
+def summarise(run: str, results: Sequence[TrialResult], registration: Registration, registered: bool) -> Summary:
     results = sorted(
         results, key=lambda result: (result.setting != DEFAULT, result.setting, result.case, result.repeat)
     )
@@ -132,13 +132,13 @@ def summarise(run: str, results: Sequence[Result], registration: Registration, r
     )
 
 
-def _label(result: Result) -> str:
+def _label(result: TrialResult) -> str:
     """A review that retrieved nothing is not one with retrieval on."""
     came_to_nothing = EvalSetting.parse(result.setting).retrieval and result.knowledge != "retrieved"
     return f"{result.setting} ({result.knowledge})" if came_to_nothing else result.setting
 
 
-def facts(results: Sequence[Result]) -> dict[str, list[str]]:
+def facts(results: Sequence[TrialResult]) -> dict[str, list[str]]:
     judgings = [result.judging for result in results if result.judging]
     facts: dict[str, Iterable[str]] = {
         "notes": [*(result.note for result in results), *(judging.note for judging in judgings)],
@@ -151,7 +151,7 @@ def facts(results: Sequence[Result]) -> dict[str, list[str]]:
     return {name: sorted(set(filter(None, values))) for name, values in facts.items()}
 
 
-def _setting(name: str, results: Sequence[Result]) -> SettingSummary:
+def _setting(name: str, results: Sequence[TrialResult]) -> SettingSummary:
     complete = [result for result in results if result.complete]
     stages = FILTERS if EvalSetting.parse(results[0].setting).reviewer is ReviewerKind.KEENEYE else ()
     return SettingSummary(
@@ -169,7 +169,7 @@ def _setting(name: str, results: Sequence[Result]) -> SettingSummary:
     )
 
 
-def _localisation(results: Sequence[Result]) -> Localisation:
+def _localisation(results: Sequence[TrialResult]) -> Localisation:
     on_its_lines = near = elsewhere = 0
     for result in results:
         for defect in result.defects:
@@ -180,7 +180,7 @@ def _localisation(results: Sequence[Result]) -> Localisation:
     return Localisation(on_its_lines=on_its_lines, near=near, elsewhere=elsewhere)
 
 
-def _removed(stage: Stage, results: Sequence[Result]) -> Removed:
+def _removed(stage: Stage, results: Sequence[TrialResult]) -> Removed:
     removed = [(result, finding) for result in results for finding in result.findings if finding.removed_by is stage]
     others = [finding.support for result, finding in removed if not (finding.describes and result.arm.holds_defects)]
     lost = {(r.case, r.repeat, defect) for r, finding in removed for defect in r.located_by(finding) & r.lost}
@@ -201,7 +201,7 @@ def spread(values: Sequence[float]) -> Spread | None:
     return Spread(median=round(median(values), 6), mean=round(fmean(values), 6), p90=p90, n=len(values))
 
 
-def _comparisons(groups: dict[str, list[Result]]) -> Iterable[Comparison]:
+def _comparisons(groups: dict[str, list[TrialResult]]) -> Iterable[Comparison]:
     measures = {"defects located": (with_defects, located), "unsupported findings": (finished, unsupported)}
     for measure, (scorable, value) in measures.items():
         for name, results in groups.items():
@@ -217,7 +217,7 @@ def _comparisons(groups: dict[str, list[Result]]) -> Iterable[Comparison]:
                 )
 
 
-def _at_rank(results: Sequence[Result], k: int) -> AtRank:
+def _at_rank(results: Sequence[TrialResult], k: int) -> AtRank:
     """Retrieving nothing is a miss, though it has no precision."""
     labelled = [r for r in results if r.arm.holds_defects and r.knowledge != "failed" and not r.lacks_relevance]
     hits = by_case(labelled, lambda result: any(entry.relevant for entry in result.retrieved[:k]))
@@ -228,7 +228,7 @@ def _at_rank(results: Sequence[Result], k: int) -> AtRank:
     return AtRank(k=k, precision=proportion(list(precisions.values())), hit=proportion(list(hits.values())))
 
 
-def _row(result: Result) -> CaseRow:
+def _row(result: TrialResult) -> CaseRow:
     return CaseRow(
         case=result.case,
         setting=_label(result),

@@ -90,14 +90,14 @@ class Meter:
         model: Model,
         cap: float,
         prices: Mapping[str, Price],
-        allowance: SharedBudget | None = None,
+        shared_budget: SharedBudget | None = None,
         journal: Sequence[ModelCall] = (),
     ) -> None:
         """`journal` has the calls of a review that was cut short. They count as spent, and their replies are reused.
 
         Of two replies to one request the later call's is used, since the conversation went on from that one.
         """
-        self._allowance = allowance
+        self._shared_budget = shared_budget
         self._model = model
         self._cap = cap
         self._prices = prices
@@ -116,8 +116,8 @@ class Meter:
                 return await self._attempt(request, digest, share, on_start)
             except ModelRateLimitError as limit:  # the model's queue has waited already
                 raise ModelError(str(limit), interruption=Interruption.OUTAGE) from None
-            except TransientError as fault:
-                cause = fault
+            except TransientError as error:
+                cause = error
             wait = cause.retry_after if cause.retry_after is not None else random.uniform(0.25, 0.5) * 2**attempt
             if attempt == MAX_ATTEMPTS or wait > MAX_WAIT_SECONDS:
                 break
@@ -167,8 +167,8 @@ class Meter:
                 ModelCall(digest, self._count(request, used[-1], time.monotonic() - began), finished) if used else None
             )
             self._release(reservation.dollars)
-            if self._allowance and reservation.shared is not None:
-                await self._allowance.settle(reservation.shared, call)
+            if self._shared_budget and reservation.shared is not None:
+                await self._shared_budget.settle(reservation.shared, call)
         return reply
 
     async def _reserve(self, request: Request, digest: str, share: float) -> _Reservation:
@@ -195,7 +195,7 @@ class Meter:
             await self._settled.wait()  # most calls cost far less than they reserve
         self._reserved.append(dollars)
         try:
-            return await self._allowance.reserve(call) if self._allowance else None
+            return await self._shared_budget.reserve(call) if self._shared_budget else None
         except BaseException:
             self._release(dollars)
             raise

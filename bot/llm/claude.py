@@ -61,27 +61,27 @@ class RequestQueue:
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
         self._waiting = 0
-        self._last_refusal: ModelRateLimitError | None = None
+        self._last_error: ModelRateLimitError | None = None
 
-    async def send(self, attempt: Attempt, patience: float) -> Reply:
-        """Raises the last ModelRateLimitError if the answer cannot begin within `patience` seconds."""
+    async def send(self, attempt: Attempt, max_wait: float) -> Reply:
+        """Raises the last ModelRateLimitError if the answer cannot begin within `max_wait` seconds."""
         not_before = time.monotonic()
-        deadline, refusals = not_before + patience, 0
+        deadline, failures = not_before + max_wait, 0
 
-        def back_off(refusal: ModelRateLimitError) -> None:
-            nonlocal not_before, refusals
-            self._last_refusal, refusals = refusal, refusals + 1
-            not_before = time.monotonic() + _backoff_seconds(refusal, refusals)
+        def back_off(error: ModelRateLimitError) -> None:
+            nonlocal not_before, failures
+            self._last_error, failures = error, failures + 1
+            not_before = time.monotonic() + _backoff_seconds(error, failures)
             if not_before > deadline:
-                raise refusal
+                raise error
 
         if not self._waiting:
             try:
                 return await attempt(lambda: None)
-            except ModelRateLimitError as refusal:
-                back_off(refusal)
+            except ModelRateLimitError as error:
+                back_off(error)
                 if not self._waiting:
-                    log.warning("Waiting up to %g s for the model. %s", patience, refusal)
+                    log.warning("Waiting up to %g s for the model. %s", max_wait, error)
         while True:
             with ExitStack() as place:
                 await self._line_up(place, deadline)
@@ -90,8 +90,8 @@ class RequestQueue:
                     await asyncio.sleep(not_before - time.monotonic())
                     try:
                         return await attempt(place.close)
-                    except ModelRateLimitError as refusal:
-                        back_off(refusal)
+                    except ModelRateLimitError as error:
+                        back_off(error)
 
     async def _line_up(self, place: ExitStack, deadline: float) -> None:
         """Waits to be first in line. Closing `place` leaves the line."""
@@ -101,19 +101,19 @@ class RequestQueue:
             async with asyncio.timeout(deadline - time.monotonic()):
                 await self._turn.acquire()
         except TimeoutError:
-            assert self._last_refusal  # there is no line before the first refusal
-            raise self._last_refusal from None
+            assert self._last_error  # there is no line before the first refusal
+            raise self._last_error from None
         place.callback(self._turn.release)
 
     def _leave(self) -> None:
         self._waiting -= 1
 
 
-def _backoff_seconds(refusal: ModelRateLimitError, refusals: int) -> float:
+def _backoff_seconds(error: ModelRateLimitError, failures: int) -> float:
     """As long as the API asks, or else exponential backoff with jitter."""
-    if refusal.retry_after is not None:
-        return max(refusal.retry_after, MIN_WAIT_SECONDS)
-    return random.uniform(0.5, 1) * min(1 << refusals, MAX_BACKOFF_SECONDS)
+    if error.retry_after is not None:
+        return max(error.retry_after, MIN_WAIT_SECONDS)
+    return random.uniform(0.5, 1) * min(1 << failures, MAX_BACKOFF_SECONDS)
 
 
 # A 200 is an error event in a stream that had already opened.
@@ -346,11 +346,11 @@ async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
             await ping(claude, tier)
         except (ModelError, ModelRateLimitError) as error:
             return str(error)
-        except TransientError as fault:
+        except TransientError as error:
             where = "the provider's variables"
             if settings.provider == "anthropic":
                 where = "ANTHROPIC_BASE_URL" if "anthropic_base_url" in settings.model_fields_set else "any proxy"
-            return f"{claude.name(tier)} did not answer: {fault}. Try again, then check the network and {where}."
+            return f"{claude.name(tier)} did not answer: {error}. Try again, then check the network and {where}."
     return None
 
 

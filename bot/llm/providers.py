@@ -43,7 +43,7 @@ class Provider:
         """For when the credentials fail."""
         return f"Check {self.check or self.settings.source_of('anthropic_api_key')}."
 
-    def lack(self) -> str | None:
+    def missing_setup(self) -> str | None:
         """What stands in the way, as far as that is known without the network."""
         return None if self.settings.anthropic_api_key else f"{self.settings.source_of('anthropic_api_key')} is not set"
 
@@ -85,8 +85,8 @@ class _Bedrock(_Cloud):
         "and that it is allowed bedrock:InvokeModelWithResponseStream on this model"
     )
 
-    def lack(self) -> str | None:
-        return _lacks_extra("bedrock", "boto3") or _lacks_name("AWS_REGION", self.settings.aws_region, "us-east-1")
+    def missing_setup(self) -> str | None:
+        return _missing_extra("bedrock", "boto3") or _missing_name("AWS_REGION", self.settings.aws_region, "us-east-1")
 
     def client(self) -> Client:
         import boto3
@@ -111,11 +111,11 @@ class _Vertex(_Cloud):
     title = "Vertex AI"
     check = "GOOGLE_APPLICATION_CREDENTIALS or the attached service account, and that it has the Vertex AI User role"
 
-    def lack(self) -> str | None:
+    def missing_setup(self) -> str | None:
         return (
-            _lacks_extra("vertex", "google", "google.auth", "requests")
-            or _lacks_name("CLOUD_ML_REGION", self.settings.vertex_region, "global")
-            or _lacks_name("ANTHROPIC_VERTEX_PROJECT_ID", self.settings.vertex_project, "my-project")
+            _missing_extra("vertex", "google", "google.auth", "requests")
+            or _missing_name("CLOUD_ML_REGION", self.settings.vertex_region, "global")
+            or _missing_name("ANTHROPIC_VERTEX_PROJECT_ID", self.settings.vertex_project, "my-project")
         )
 
     def client(self) -> Client:
@@ -135,12 +135,12 @@ class _Foundry(_Cloud):
     title = "Microsoft Foundry"
     check = "ANTHROPIC_FOUNDRY_API_KEY, and that it belongs to this resource"
 
-    def lack(self) -> str | None:
+    def missing_setup(self) -> str | None:
         if not self.settings.foundry_api_key:
             return "ANTHROPIC_FOUNDRY_API_KEY is not set"
         if self.settings.foundry_base_url:
             return None
-        return _lacks_name("ANTHROPIC_FOUNDRY_RESOURCE", self.settings.foundry_resource, "my-resource")
+        return _missing_name("ANTHROPIC_FOUNDRY_RESOURCE", self.settings.foundry_resource, "my-resource")
 
     def client(self) -> Client:
         from anthropic import AsyncAnthropicFoundry
@@ -161,11 +161,11 @@ def provider_of(settings: Settings) -> Provider:
 
 def why_no_model(settings: Settings) -> str | None:
     """A sentence for the user, or None if a model can be asked. It imports no SDK."""
-    lack = provider_of(settings).lack()
-    return lack and f"No model was asked, because {lack}."
+    missing = provider_of(settings).missing_setup()
+    return missing and f"No model was asked, because {missing}."
 
 
-def _lacks_extra(extra: str, *modules: str) -> str | None:
+def _missing_extra(extra: str, *modules: str) -> str | None:
     if all(map(find_spec, modules)):
         return None
     return (
@@ -174,7 +174,7 @@ def _lacks_extra(extra: str, *modules: str) -> str | None:
     )
 
 
-def _lacks_name(variable: str, value: str | None, example: str) -> str | None:
+def _missing_name(variable: str, value: str | None, example: str) -> str | None:
     """Each of these becomes part of an address."""
     if value and re.fullmatch(r"[\w.:-]+", value, re.ASCII):
         return None

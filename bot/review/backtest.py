@@ -71,14 +71,14 @@ async def _replay_merge(
     if not paths:
         return None
     change = await asyncio.to_thread(load_change, branch.git, merge.parent, merge.commit, paths)
-    subject = ReviewInput(change, GitSnapshot(branch.git, branch.tip), policy, base_branch="", backtest_rules=rules)
-    batches = await asyncio.to_thread(lambda: plan_batches(preprocess(subject).fresh))
+    inputs = ReviewInput(change, GitSnapshot(branch.git, branch.tip), policy, base_branch="", backtest_rules=rules)
+    batches = await asyncio.to_thread(lambda: plan_batches(preprocess(inputs).fresh))
     if not batches:
         return None
     pull = ReplayedPull(commit=merge.commit, title=mask(merge.title))
     if len(batches) > MAX_BATCHES:
         return pull.but(problem="It is too large for a back-test.")
-    report = await review(subject, meter)
+    report = await review(inputs, meter)
     if report.failures:
         raise ModelError(" ".join(report.failures))
     return pull.but(raised=tuple(finding for finding in report.findings if finding.exemplar))

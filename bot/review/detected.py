@@ -24,21 +24,19 @@ MAX_NAMED = 5
 MAX_QUOTE_CHARS = 300
 
 
-def track_detected(present: Sequence[Finding], earlier: PriorFindings) -> list[FindingLifecycle]:
+def track_detected(present: Sequence[Finding], prior: PriorFindings) -> list[FindingLifecycle]:
     """Opens each that the head has, at its present line, and closes the earlier ones that it no longer has."""
-    known = {each.finding.id: each for each in earlier.tracked if each.finding.is_detected}
-    tracked = {name: apply(each, Cleared(each.finding, {}, earlier.head)) for name, each in known.items()}
+    known = {each.finding.id: each for each in prior.tracked if each.finding.is_detected}
+    tracked = {name: apply(each, Cleared(each.finding, {}, prior.head)) for name, each in known.items()}
     for finding in present:
         found = Found(finding, {})
         tracked[finding.id] = apply(known[finding.id], found) if finding.id in known else track(found)
     return list(tracked.values())
 
 
-def split_dismissed(
-    present: Sequence[Finding], subject: ReviewInput
-) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+def split_dismissed(present: Sequence[Finding], inputs: ReviewInput) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """Those that stand, and those that were rated down in a terminal. Their ids say exactly what they are about."""
-    rated = {each.finding.id: each for each in subject.rated_down}
+    rated = {each.finding.id: each for each in inputs.local_dismissals}
     dismissed = {
         finding.id: rating.applied_to(finding)
         for finding in present
@@ -125,12 +123,12 @@ _CREDENTIAL_ADVICE = (
 )
 
 
-def credential_findings(credentials: Sequence[AddedCredential], subject: ReviewInput) -> Iterator[Finding]:
+def credential_findings(credentials: Sequence[AddedCredential], inputs: ReviewInput) -> Iterator[Finding]:
     """One for each value, in a file that has a gate if it stands in any."""
-    known = {each.finding.id for each in subject.earlier.tracked}
+    known = {each.finding.id for each in inputs.prior.tracked}
 
     def rank(credential: AddedCredential) -> tuple[bool, bool]:
-        return not subject.gates.blocks(Severity.CRITICAL, credential.path), _credential_id([credential]) not in known
+        return not inputs.gates.blocks(Severity.CRITICAL, credential.path), _credential_id([credential]) not in known
 
     by_value: dict[tuple[str, ...], AddedCredential] = {}
     for credential in sorted(credentials, key=rank):

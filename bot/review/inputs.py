@@ -95,11 +95,11 @@ class ReviewInput:
     intent: Intent = field(default_factory=Intent)
     checks: Sequence[CheckResult] | None = None
     """What CI reported for the head; None where that cannot be seen."""
-    earlier: PriorFindings = field(default_factory=PriorFindings)
+    prior: PriorFindings = field(default_factory=PriorFindings)
     learned: Learned = field(default_factory=Learned)
     left_out: Sequence[SkippedFile] = ()
     """The files of a working tree that `change` does not hold."""
-    rated_down: Sequence[LocalDismissal] = ()
+    local_dismissals: Sequence[LocalDismissal] = ()
     focus: str | None = None
     """What a maintainer asked the review to look at. Only the finder sees it, so it can close or lower nothing."""
     backtest_rules: Sequence[Exemplar] = ()

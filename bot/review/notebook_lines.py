@@ -11,12 +11,12 @@ from bot.review.inputs import ReviewInput
 from bot.review.stages.verdict import ReviewOutcome
 
 
-def with_cell_lines(subject: ReviewInput) -> ReviewInput:
-    """The subject with its earlier findings numbered as the stages count."""
-    earlier = subject.earlier
-    change = replace(subject.change, head=earlier.moved.base) if earlier.moved else subject.change
-    tracked = [each.but(finding=in_cells(each.finding, change)) for each in earlier.tracked]
-    return replace(subject, earlier=replace(earlier, tracked=tracked))
+def with_cell_lines(inputs: ReviewInput) -> ReviewInput:
+    """Returns the inputs with their earlier findings numbered as the stages count."""
+    prior = inputs.prior
+    change = replace(inputs.change, head=prior.moved.base) if prior.moved else inputs.change
+    tracked = [each.but(finding=in_cells(each.finding, change)) for each in prior.tracked]
+    return replace(inputs, prior=replace(prior, tracked=tracked))
 
 
 def with_file_lines(review: ReviewOutcome, change: Change) -> ReviewOutcome:

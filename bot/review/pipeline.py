@@ -24,44 +24,42 @@ from bot.review.stages.threshold import leave_to_ci, threshold
 from bot.review.stages.verdict import ReviewOutcome, build_report, preprocessed_only, track_new_findings
 
 
-async def review(subject: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None) -> Report:
+async def review(inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None) -> Report:
     """Without a `meter`, only the preprocessor runs. A model's failure is never raised: the Report tells of it."""
-    return (await review_and_track(subject, meter, progress)).report
+    return (await review_and_track(inputs, meter, progress)).report
 
 
 async def review_and_track(
-    subject: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None
+    inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None
 ) -> ReviewOutcome:
     """Like `review`, with the state of every finding for the next round."""
-    reviewed = await _run_stages(await asyncio.to_thread(with_cell_lines, subject), meter, progress)
-    reviewed = await asyncio.to_thread(redacted_review, reviewed, subject.change.head)
-    return await asyncio.to_thread(with_file_lines, reviewed, subject.change)
+    reviewed = await _run_stages(await asyncio.to_thread(with_cell_lines, inputs), meter, progress)
+    reviewed = await asyncio.to_thread(redacted_review, reviewed, inputs.change.head)
+    return await asyncio.to_thread(with_file_lines, reviewed, inputs.change)
 
 
-async def _run_stages(subject: ReviewInput, meter: Meter | None, progress: Callable[[str], None]) -> ReviewOutcome:
+async def _run_stages(inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None]) -> ReviewOutcome:
     began = time.monotonic()
     progress("Reading the change")
-    prepared = await asyncio.to_thread(preprocess, subject)
+    preprocessed = await asyncio.to_thread(preprocess, inputs)
     if meter is None:
-        return ReviewOutcome(preprocessed_only(subject, prepared, time.monotonic() - began))
+        return ReviewOutcome(preprocessed_only(inputs, preprocessed, time.monotonic() - began))
 
-    reviewer = await asyncio.to_thread(ReviewSession.prepare, subject, prepared, meter, progress)
-    found = await find(reviewer)
-    earlier = await recheck(reviewer, may_ask=not found.stalled)
-    claims = await asyncio.to_thread(
-        ground, found.findings, reviewer.quotes, earlier.findings, subject.policy.exemplars
-    )
-    claims = threshold(claims, subject, prepared)
-    standing, dismissed = split_dismissed(prepared.detected, subject)
-    detected = track_detected(standing, subject.earlier)
-    claims = merge_into_credentials(claims, prepared.detected)
-    claims = await merge_repeats(claims, [*earlier.findings, *(each for each in detected if each.is_open)], reviewer)
-    claims = leave_to_ci(claims, prepared.ci, subject.gates)
-    claims = await apply_learning(claims, reviewer)
-    checked = await meta_review(claims, reviewer)
-    checked = await second_look(checked, reviewer)
-    checked = await apply_dismissals(checked, reviewer)
-    tracked = await asyncio.to_thread(track_new_findings, earlier.findings, claims, checked, subject) + detected
+    session = await asyncio.to_thread(ReviewSession.prepare, inputs, preprocessed, meter, progress)
+    found = await find(session)
+    earlier = await recheck(session, may_ask=not found.stalled)
+    claims = await asyncio.to_thread(ground, found.findings, session.quotes, earlier.findings, inputs.policy.exemplars)
+    claims = threshold(claims, inputs, preprocessed)
+    standing, dismissed = split_dismissed(preprocessed.detected, inputs)
+    detected = track_detected(standing, inputs.prior)
+    claims = merge_into_credentials(claims, preprocessed.detected)
+    claims = await merge_repeats(claims, [*earlier.findings, *(each for each in detected if each.is_open)], session)
+    claims = leave_to_ci(claims, preprocessed.ci, inputs.gates)
+    claims = await apply_learning(claims, session)
+    checked = await meta_review(claims, session)
+    checked = await second_look(checked, session)
+    checked = await apply_dismissals(checked, session)
+    tracked = await asyncio.to_thread(track_new_findings, earlier.findings, claims, checked, inputs) + detected
     suppressed = (finding for finding in (*checked, *dismissed) if finding.suppressed)
     usage = meter.usage(time.monotonic() - began)
-    return ReviewOutcome(build_report(reviewer, found, replace(earlier, findings=tracked), suppressed, usage), tracked)
+    return ReviewOutcome(build_report(session, found, replace(earlier, findings=tracked), suppressed, usage), tracked)

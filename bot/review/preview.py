@@ -34,12 +34,12 @@ class Preview(Value):
     """For the first request of each pass. Tool calls and the checking stages come on top."""
 
 
-def preview(subject: ReviewInput, price: Callable[[TokenCounts], float]) -> Preview:
-    prepared = preprocess(subject)
-    batches = prepare_batches(subject, prepared, Masks(subject.change, subject.earlier.pushed))
+def preview(inputs: ReviewInput, price: Callable[[TokenCounts], float]) -> Preview:
+    preprocessed = preprocess(inputs)
+    batches = prepare_batches(inputs, preprocessed, Masks(inputs.change, inputs.prior.pushed))
     shared = batches[0].prefix
     sent = [batch for batch in batches if batch.files]
-    tasks = [[finder_task(subject, batch.strategy, finder) for finder in batch.strategy.finders] for batch in sent]
+    tasks = [[finder_task(inputs, batch.strategy, finder) for finder in batch.strategy.finders] for batch in sent]
 
     common = json.dumps(tools()) + shared.system + shared.change
     requests = []
@@ -61,10 +61,10 @@ def preview(subject: ReviewInput, price: Callable[[TokenCounts], float]) -> Prev
         batches=tuple(batch.prefix.batch for batch in sent),
         tasks=tuple(dict.fromkeys(asked for each in tasks for asked in each)),
         requests=sum(map(len, tasks)),
-        coverage=prepared.coverage,
-        policy=prepared.policy,
-        failures=subject.policy.failures,
-        knowledge=prepared.knowledge,
+        coverage=preprocessed.coverage,
+        policy=preprocessed.policy,
+        failures=inputs.policy.failures,
+        knowledge=preprocessed.knowledge,
         tokens=sum(requests, TokenCounts()),
         dollars=round(sum(map(price, requests)), 4),
     )

@@ -96,65 +96,65 @@ class ReviewBatch:
     files: tuple[FileChange, ...]
     prefix: PromptPrefix
     strategy: Strategy
-    part: BatchContext
+    context: BatchContext
 
     @property
     def paths(self) -> list[str]:
         return list(dict.fromkeys(file.path for file in self.files))
 
 
-def prepare_batches(subject: ReviewInput, prepared: Preprocessed, masks: Masks) -> list[ReviewBatch]:
+def prepare_batches(inputs: ReviewInput, preprocessed: Preprocessed, masks: Masks) -> list[ReviewBatch]:
     """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
-    config, fresh = subject.policy.config, _with_lock_files_summarised(subject, prepared)
+    config, fresh = inputs.policy.config, _with_lock_files_summarised(inputs, preprocessed)
     efforts = [[file for file in fresh if config.effort_for(file) is effort] for effort in reversed(Effort)]
     planned = [batch for files in efforts for batch in plan_batches(files)]
     # Files that were taken back come first: a review that stops short of one has stalled.
-    planned.sort(key=lambda files: all(file.path in subject.change.by_path for file in files))
+    planned.sort(key=lambda files: all(file.path in inputs.change.by_path for file in files))
     divisor = 1 if len(planned) < 3 else 2
     parts_of = Counter(file.path for files in planned for file in files)
     split = {path for path, parts in parts_of.items() if parts > 1}
-    widened = [widen(files, subject.change.head, WIDENING_TOKENS // divisor, split) for files in planned]
-    related = related_code(subject.change, widened, [RELATED_TOKENS // divisor] * len(planned)) if planned else []
-    exemplars = pick_exemplars(subject.policy.exemplars, prepared.reviewed)
+    widened = [widen(files, inputs.change.head, WIDENING_TOKENS // divisor, split) for files in planned]
+    related = related_code(inputs.change, widened, [RELATED_TOKENS // divisor] * len(planned)) if planned else []
+    exemplars = pick_exemplars(inputs.policy.exemplars, preprocessed.reviewed)
     system = render("system", exemplars=[each for each in exemplars if not is_for_checking(each)])
-    change = _render_change(subject, prepared)
+    change = _render_change(inputs, preprocessed)
     batches = []
     parts = list(zip(planned, widened, related, strict=True)) or [([], [], [])]
     for number, (files, shown, excerpts) in enumerate(parts, 1):
-        part = BatchContext(number, len(planned), shown, excerpts)
-        text = _render_batch(files, part, subject, prepared, masks)
-        effort = config.effort_for(files[0]) if files else _effort_to_recheck(subject, prepared)
-        strategy = BACKTEST_STRATEGY if subject.backtest_rules else STRATEGIES[effort]
-        batches.append(ReviewBatch(tuple(files), PromptPrefix(system, change, text), strategy, part))
+        context = BatchContext(number, len(planned), shown, excerpts)
+        text = _render_batch(files, context, inputs, preprocessed, masks)
+        effort = config.effort_for(files[0]) if files else _effort_to_recheck(inputs, preprocessed)
+        strategy = BACKTEST_STRATEGY if inputs.backtest_rules else STRATEGIES[effort]
+        batches.append(ReviewBatch(tuple(files), PromptPrefix(system, change, text), strategy, context))
     return batches
 
 
-def halve_batch(batch: ReviewBatch, subject: ReviewInput, prepared: Preprocessed, masks: Masks) -> list[ReviewBatch]:
+def halve_batch(batch: ReviewBatch, inputs: ReviewInput, preprocessed: Preprocessed, masks: Masks) -> list[ReviewBatch]:
     """Splits a batch of several files in two. Neither half is shown the other's files, even as related code."""
-    paths, count = batch.paths, batch.part.count + 1
+    paths, count = batch.paths, batch.context.count + 1
     middle, halves = len(paths) // 2, []
-    for number, others in ((batch.part.number, paths[middle:]), (count, paths[:middle])):
-        part = replace(batch.part, number=number, count=count, withheld=batch.part.withheld.union(others))
+    for number, others in ((batch.context.number, paths[middle:]), (count, paths[:middle])):
+        context = replace(batch.context, number=number, count=count, withheld=batch.context.withheld.union(others))
         files = tuple(file for file in batch.files if file.path not in others)
-        prefix = replace(batch.prefix, batch=_render_batch(files, part, subject, prepared, masks))
-        halves.append(ReviewBatch(files, prefix, batch.strategy, part))
+        prefix = replace(batch.prefix, batch=_render_batch(files, context, inputs, preprocessed, masks))
+        halves.append(ReviewBatch(files, prefix, batch.strategy, context))
     return halves
 
 
-def _with_lock_files_summarised(subject: ReviewInput, prepared: Preprocessed) -> list[FileChange]:
+def _with_lock_files_summarised(inputs: ReviewInput, preprocessed: Preprocessed) -> list[FileChange]:
     """What the finder has to read, with each lock file once and without its lines."""
-    locks = dict.fromkeys(file.path for file in prepared.fresh if file.path in prepared.packages)
+    locks = dict.fromkeys(file.path for file in preprocessed.fresh if file.path in preprocessed.packages)
     others = [
         file
-        for file in prepared.fresh
-        if file.path not in locks and (file.path in subject.change.by_path or not is_lock_file(file.path))
+        for file in preprocessed.fresh
+        if file.path not in locks and (file.path in inputs.change.by_path or not is_lock_file(file.path))
     ]
-    return others + [replace(subject.change.by_path[path], hunks=()) for path in locks]
+    return others + [replace(inputs.change.by_path[path], hunks=()) for path in locks]
 
 
-def _effort_to_recheck(subject: ReviewInput, prepared: Preprocessed) -> Effort:
-    config = subject.policy.config
-    return max(map(config.effort_for, prepared.reviewed), key=list(Effort).index, default=config.effort)
+def _effort_to_recheck(inputs: ReviewInput, preprocessed: Preprocessed) -> Effort:
+    config = inputs.policy.config
+    return max(map(config.effort_for, preprocessed.reviewed), key=list(Effort).index, default=config.effort)
 
 
 def is_for_checking(exemplar: Exemplar) -> bool:
@@ -163,40 +163,40 @@ def is_for_checking(exemplar: Exemplar) -> bool:
 
 
 def _render_batch(
-    files: Sequence[FileChange], part: BatchContext, subject: ReviewInput, prepared: Preprocessed, masks: Masks
+    files: Sequence[FileChange], context: BatchContext, inputs: ReviewInput, preprocessed: Preprocessed, masks: Masks
 ) -> str:
-    reasons = prepared.reasons.about(files)
-    packages = {file.path: prepared.packages[file.path] for file in files if file.path in prepared.packages}
-    uses = [use for path, changes in packages.items() for use in uses_of(subject.change, path, changes)]
-    excerpts = {*reasons.with_definitions(part.related, subject.change.head), *uses}
+    reasons = preprocessed.reasons.about(files)
+    packages = {file.path: preprocessed.packages[file.path] for file in files if file.path in preprocessed.packages}
+    uses = [use for path, changes in packages.items() for use in uses_of(inputs.change, path, changes)]
+    excerpts = {*reasons.with_definitions(context.related, inputs.change.head), *uses}
     return render(
         "batch",
-        files=[masks.diff(file) for file in part.widened if file.path not in part.withheld],
+        files=[masks.diff(file) for file in context.widened if file.path not in context.withheld],
         excerpts=sorted(
-            (masks.excerpt(excerpt) for excerpt in excerpts if excerpt.path not in part.withheld),
+            (masks.excerpt(excerpt) for excerpt in excerpts if excerpt.path not in context.withheld),
             key=lambda excerpt: (excerpt.path, excerpt.start, excerpt.end, excerpt.why),
         ),
         packages=packages,
-        number=part.number,
-        count=part.count,
-        later=bool(subject.earlier.patches),
+        number=context.number,
+        count=context.count,
+        later=bool(inputs.prior.patches),
         reasons=reasons,
         numbered=numbered,
         marked=marked,
     )
 
 
-def _render_change(subject: ReviewInput, prepared: Preprocessed) -> str:
+def _render_change(inputs: ReviewInput, preprocessed: Preprocessed) -> str:
     return render(
         "change",
-        structural=prepared.structural,
-        detected=prepared.detected,
-        ci=prepared.ci,
-        instructions=subject.policy.instructions,
-        pitfalls=prepared.pitfalls,
-        intent=subject.intent,
-        files=prepared.reviewed,
-        skipped=prepared.skipped,
-        submodules=[path for path, entry in subject.change.head.entries.items() if entry.kind is EntryKind.SUBMODULE],
-        earlier=subject.earlier,
+        structural=preprocessed.structural,
+        detected=preprocessed.detected,
+        ci=preprocessed.ci,
+        instructions=inputs.policy.instructions,
+        pitfalls=preprocessed.pitfalls,
+        intent=inputs.intent,
+        files=preprocessed.reviewed,
+        skipped=preprocessed.skipped,
+        submodules=[path for path, entry in inputs.change.head.entries.items() if entry.kind is EntryKind.SUBMODULE],
+        earlier=inputs.prior,
     )

@@ -54,63 +54,63 @@ class ThreadAnswer:
 
 
 async def answer_about_finding(
-    subject: ReviewInput, thread: TrackedFinding, remarks: Sequence[Remark], meter: Meter
+    inputs: ReviewInput, thread: TrackedFinding, remarks: Sequence[Remark], meter: Meter
 ) -> ThreadAnswer:
     """Answers the last remark. Raises ModelError if there is no answer."""
 
     def prepare() -> ReviewSession:
-        prepared = preprocess(subject)
-        concerned = tuple(file for file in prepared.reviewed if file.path == thread.finding.file)
-        return ReviewSession.prepare(subject, replace(prepared, fresh=concerned), meter, lambda _: None)
+        preprocessed = preprocess(inputs)
+        concerned = tuple(file for file in preprocessed.reviewed if file.path == thread.finding.file)
+        return ReviewSession.prepare(inputs, replace(preprocessed, fresh=concerned), meter, lambda _: None)
 
-    reviewer = await asyncio.to_thread(prepare)
-    finding = await asyncio.to_thread(in_cells, thread.finding, subject.change)
-    batch = _batch_showing(reviewer, finding.file, finding.side, finding.line)
-    conversation = reviewer.conversation("reply", Tier.REVIEW, batch, READING_TURNS)
+    session = await asyncio.to_thread(prepare)
+    finding = await asyncio.to_thread(in_cells, thread.finding, inputs.change)
+    batch = _batch_showing(session, finding.file, finding.side, finding.line)
+    conversation = session.conversation("reply", Tier.REVIEW, batch, READING_TURNS)
     task = render(
         "reply",
         findings={"F1": finding},
         state=thread.status,
         may_withdraw=thread.tracked.can_be_withdrawn,
-        needs_quote=thread.tracked.claim.is_serious(subject.gates),
+        needs_quote=thread.tracked.claim.is_serious(inputs.gates),
         remarks=remarks[-MAX_REMARKS:],
     )
     prose, reports = await conversation.chat(task, "report_verdicts")
     ruling = read_rulings(reports).get("F1")
     if not (text := (ruling and (ruling.reason or "").strip()) or prose):
         raise ModelError("The model gave no answer.")
-    passwords = await asyncio.to_thread(reported_passwords, [finding], subject.change.head)
+    passwords = await asyncio.to_thread(reported_passwords, [finding], inputs.change.head)
     text = redacted(text, passwords)
     if ruling and ruling.decision is RulingDecision.REJECT and thread.tracked.can_be_withdrawn:
-        proof = redacted(await asyncio.to_thread(proof_in, ruling, finding, reviewer.quotes), passwords)
+        proof = redacted(await asyncio.to_thread(proof_in, ruling, finding, session.quotes), passwords)
         conceded, watched = thread.finding.but(proof=proof), {finding.id: thread.tracked.settled.basis or ()}
-        bases = await asyncio.to_thread(bases_of, [conceded], subject.change.head, watched)
+        bases = await asyncio.to_thread(bases_of, [conceded], inputs.change.head, watched)
         return ThreadAnswer(text, conceded, bases[finding.id])
     return ThreadAnswer(text)
 
 
-async def answer_about_change(subject: ReviewInput, question: ChangeQuestion, meter: Meter) -> str:
+async def answer_about_change(inputs: ReviewInput, question: ChangeQuestion, meter: Meter) -> str:
     """Answers a question outside a finding's thread, and decides nothing. Raises ModelError if there is no answer."""
 
     def prepare() -> ReviewSession:
-        prepared = preprocess(subject)
-        shown = _files_to_show(prepared.reviewed, question)
-        return ReviewSession.prepare(subject, replace(prepared, fresh=shown), meter, lambda _: None)
+        preprocessed = preprocess(inputs)
+        shown = _files_to_show(preprocessed.reviewed, question)
+        return ReviewSession.prepare(inputs, replace(preprocessed, fresh=shown), meter, lambda _: None)
 
-    reviewer = await asyncio.to_thread(prepare)
-    place = question.place and await asyncio.to_thread(_as_shown, question.place, reviewer.masks)
-    batch = _batch_showing(reviewer, place.path, place.side, place.line) if place else 0
+    session = await asyncio.to_thread(prepare)
+    place = question.place and await asyncio.to_thread(_as_shown, question.place, session.masks)
+    batch = _batch_showing(session, place.path, place.side, place.line) if place else 0
     first, *latest = question.remarks
     task = render(
         "question",
         remarks=[first, *latest[1 - MAX_REMARKS :]] if place else question.remarks[-MAX_REMARKS:],
         place=place,
-        brief=subject.earlier.brief,
-        partial=len(reviewer.batches) > 1 or reviewer.prepared.fresh != reviewer.prepared.reviewed,
+        brief=inputs.prior.brief,
+        partial=len(session.batches) > 1 or session.preprocessed.fresh != session.preprocessed.reviewed,
     )
-    text, _ = await reviewer.conversation("reply", Tier.REVIEW, batch, READING_TURNS).chat(task, report_tool="")
-    findings = [each.finding for each in subject.earlier.tracked]
-    return redacted(text, await asyncio.to_thread(reported_passwords, findings, subject.change.head))
+    text, _ = await session.conversation("reply", Tier.REVIEW, batch, READING_TURNS).chat(task, report_tool="")
+    findings = [each.finding for each in inputs.prior.tracked]
+    return redacted(text, await asyncio.to_thread(reported_passwords, findings, inputs.change.head))
 
 
 def _files_to_show(files: tuple[FileChange, ...], question: ChangeQuestion) -> tuple[FileChange, ...]:
@@ -132,9 +132,9 @@ def _as_shown(place: ThreadPlace, masks: Masks) -> ThreadPlace:
     return place.model_copy(update={"hunk": "\n".join(hunk[-MAX_HUNK_LINES:]), "line": line})
 
 
-def _batch_showing(reviewer: ReviewSession, path: str, side: Side, number: int | None) -> int:
+def _batch_showing(session: ReviewSession, path: str, side: Side, number: int | None) -> int:
     """The batch that holds this line, or else the first."""
-    for index, batch in enumerate(reviewer.batches):
+    for index, batch in enumerate(session.batches):
         lines = (line for file in batch.files if file.path == path for line in file.lines)
         if number and any(number == (line.new if side is Side.HEAD else line.old) for line in lines):
             return index

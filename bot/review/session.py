@@ -24,8 +24,8 @@ from bot.review.tools import ReadingTools, Ruling, read_rulings
 
 @dataclass(frozen=True)
 class ReviewSession:
-    subject: ReviewInput
-    prepared: Preprocessed
+    inputs: ReviewInput
+    preprocessed: Preprocessed
     batches: list[ReviewBatch]
     quotes: Quotes
     masks: Masks
@@ -35,15 +35,15 @@ class ReviewSession:
 
     @classmethod
     def prepare(
-        cls, subject: ReviewInput, prepared: Preprocessed, meter: Meter, progress: Callable[[str], None]
+        cls, inputs: ReviewInput, preprocessed: Preprocessed, meter: Meter, progress: Callable[[str], None]
     ) -> Self:
-        masks = Masks(subject.change, subject.earlier.pushed)
-        quotes = Quotes(subject.change, prepared.fresh if subject.earlier.patches else (), masks)
-        return cls(subject, prepared, prepare_batches(subject, prepared, masks), quotes, masks, meter, progress)
+        masks = Masks(inputs.change, inputs.prior.pushed)
+        quotes = Quotes(inputs.change, preprocessed.fresh if inputs.prior.patches else (), masks)
+        return cls(inputs, preprocessed, prepare_batches(inputs, preprocessed, masks), quotes, masks, meter, progress)
 
     def conversation(self, stage: str, tier: Tier, batch: int, reading_turns: int) -> Conversation:
-        thinking, reader = self.batches[batch].strategy.thinking, ReadingTools(self.subject.change, self.masks)
-        return Conversation(self.meter, stage, tier, thinking, self.batches[batch].prefix, reader.answer, reading_turns)
+        thinking, tools = self.batches[batch].strategy.thinking, ReadingTools(self.inputs.change, self.masks)
+        return Conversation(self.meter, stage, tier, thinking, self.batches[batch].prefix, tools.answer, reading_turns)
 
     async def replace_refused(self, number: int) -> range:
         """Hands a refused batch's files to new batches, if anything is left to try, and returns their numbers.
@@ -52,7 +52,7 @@ class ReviewSession:
         """
         batch = self.batches[number]
         if len(batch.paths) > 1:
-            successors = await asyncio.to_thread(halve_batch, batch, self.subject, self.prepared, self.masks)
+            successors = await asyncio.to_thread(halve_batch, batch, self.inputs, self.preprocessed, self.masks)
         elif self.meter.has_fallback and batch.strategy.tier is not Tier.FALLBACK:
             successors = [replace(batch, strategy=replace(batch.strategy, tier=Tier.FALLBACK))]
         else:
@@ -69,7 +69,7 @@ async def check_findings(
     findings: Sequence[Finding],
     due: Callable[[Finding], bool],
     apply: Callable[[Finding, Ruling], Finding],
-    reviewer: ReviewSession,
+    session: ReviewSession,
     stage: Stage,
     tier: Tier,
     **values: Any,
@@ -78,7 +78,7 @@ async def check_findings(
     asked = [finding for finding in findings if not finding.suppressed and due(finding)]
     if not asked:
         return list(findings)
-    rulings, error = await ask_and_record(asked, reviewer, stage, tier, **values)
+    rulings, error = await ask_and_record(asked, session, stage, tier, **values)
 
     def settle(finding: Finding) -> Finding:
         if finding not in asked:
@@ -90,27 +90,27 @@ async def check_findings(
 
 
 async def ask_and_record(
-    findings: Sequence[Finding], reviewer: ReviewSession, stage: Stage, tier: Tier, **values: Any
+    findings: Sequence[Finding], session: ReviewSession, stage: Stage, tier: Tier, **values: Any
 ) -> tuple[dict[str, Ruling], ModelError | None]:
     """Asks the stage's own question, and notes for the report how many findings got no answer."""
-    reviewer.progress(f"Checking {count(len(findings), 'finding')} ({stage})")
-    rulings, error = await ask_for_rulings(findings, reviewer, stage, tier, stage.value, **values)
+    session.progress(f"Checking {count(len(findings), 'finding')} ({stage})")
+    rulings, error = await ask_for_rulings(findings, session, stage, tier, stage.value, **values)
     if unchecked := len(findings) - len(rulings):
         error = error or ModelError("The model left some findings out.")
     problem = str(error) if error else None
-    reviewer.verification.append(Verification(stage=stage, checked=len(rulings), unchecked=unchecked, problem=problem))
+    session.verification.append(Verification(stage=stage, checked=len(rulings), unchecked=unchecked, problem=problem))
     return rulings, error
 
 
 async def ask_for_rulings(
-    findings: Sequence[Finding], reviewer: ReviewSession, stage: Stage, tier: Tier, template: str, **values: Any
+    findings: Sequence[Finding], session: ReviewSession, stage: Stage, tier: Tier, template: str, **values: Any
 ) -> tuple[dict[str, Ruling], ModelError | None]:
     """The rulings by finding id, and what went wrong if anything did. Each batch's findings are checked in a
     conversation that starts with that batch's prefix."""
 
     async def about(batch: int) -> Mapping[str, Ruling] | ModelError:
         named = {f"F{n}": finding for n, finding in enumerate((f for f in findings if f.batch == batch), 1)}
-        conversation = reviewer.conversation(stage, tier, batch, READING_TURNS)
+        conversation = session.conversation(stage, tier, batch, READING_TURNS)
         try:
             reports = await conversation.ask(render(template, findings=named, **values), "report_verdicts")
         except ModelError as error:

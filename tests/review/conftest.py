@@ -20,13 +20,13 @@ def review(model, tmp_path):
         change = make_change(tmp_path, sample.BASE | {".github/keeneye.yaml": config} | (base or {}), change)
         policy = load_policy(change.base, list(change.by_path))
         assert not policy.problems
-        subject = ReviewInput(
+        inputs = ReviewInput(
             change, change.base, policy, "main", intent or Intent(), checks, learned=learned or Learned()
         )
-        return asyncio.run(reviewed(subject, settings))
+        return asyncio.run(reviewed(inputs, settings))
 
-    async def reviewed(subject, settings):
+    async def reviewed(inputs, settings):
         async with metered(model, **settings) as meter:
-            return await pipeline.review(subject, meter)
+            return await pipeline.review(inputs, meter)
 
     return run

@@ -42,7 +42,7 @@ from workers.pull.fetch import FetchedCode
 async def _backtest_exemplars(
     ctx: PullContext, run: ReviewRun, subject: ReviewInput, branch: Branch, earlier: Report | None
 ) -> Backtest | None:
-    change, pushed = subject.change, subject.earlier.pushed
+    change, pushed = subject.change, subject.prior.pushed
     paths = {path for path in change.touched if policy_kind_of(path) is PolicyKind.EXEMPLARS}
     if not paths:
         return None

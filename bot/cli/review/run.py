@@ -125,7 +125,7 @@ def run_review(options: ReviewOptions) -> int:
             if options.dry_run:
                 _dry_run(subject, settings, options.format)
                 return 0
-            subject, teach = replace(subject, rated_down=_dismissed(opened, options, settings)), None
+            subject, teach = replace(subject, local_dismissals=_dismissed(opened, options, settings)), None
             if ledger:
                 source = _origin(opened, options)
                 teach = partial(_with_lessons, ledger, source.team) if subject.policy.config.learning else None

@@ -74,7 +74,7 @@ class PullRequest(BaseModel):
         )
 
 
-class Manifest(RootModel[list[PullRequest]]):
+class ReviewBenchManifest(RootModel[list[PullRequest]]):
     pass
 
 
@@ -95,7 +95,7 @@ class GoldenSet(BaseModel):
 def read_reviewbench(clone: Path) -> Selection:
     if not (clone / MANIFEST).is_file():
         raise InputError(f"{clone} has no {MANIFEST}. Give --reviewbench the root of a clone of ReviewBench.")
-    pulls = read_document(clone / MANIFEST, Manifest).root
+    pulls = read_document(clone / MANIFEST, ReviewBenchManifest, "manifest").root
     repositories = {pull.nwo: CorpusRepository(name=pull.nwo, url=pull.repo) for pull in pulls}
     cases = {pull.key: pull.case(_golden(clone / "golden" / f"{pull.key}.json")) for pull in pulls}
     return Selection(version=1, credit=CREDIT, repositories=tuple(repositories.values()), cases=tuple(cases.values()))
@@ -115,5 +115,5 @@ def _golden(path: Path) -> tuple[GoldenFinding, ...]:
             true=each.tp_fp == "tp",
             severity=each.severity,
         )
-        for number, each in enumerate(read_document(path, GoldenSet).findings, 1)
+        for number, each in enumerate(read_document(path, GoldenSet, "golden set").findings, 1)
     )

@@ -38,18 +38,18 @@ def enter(
     """Reviews it as `keeneye eval run` would. Folded findings are submitted too."""
     case = pull.case()
     with scratch_repository(open_clone(repo)) as git:
-        subject = review_input_of(git, case, change_of(git, case), setting, "main")
-        report = asyncio.run(_review(subject, setting.applied_to(settings)))
+        inputs = review_input_of(git, case, change_of(git, case), setting, "main")
+        report = asyncio.run(_review(inputs, setting.applied_to(settings)))
     findings = [
         SubmittedFinding(
             file=it.place.file, start_line=it.place.first, end_line=it.place.last, message=it.text, producer=agent
         )
-        for it in (claim_of(finding, subject) for finding in report.findings)
+        for it in (claim_of(finding, inputs) for finding in report.findings)
     ]
     named = pull.model_dump(include={"repo", "pr_number", "base", "head"})
     return report, Submission(pr=named, agent=agent, findings=findings)
 
 
-async def _review(subject: ReviewInput, settings: Settings) -> Report:
+async def _review(inputs: ReviewInput, settings: Settings) -> Report:
     async with Claude(settings) as model:
-        return await review(subject, Meter(model, settings.max_dollars_per_review, settings.model_prices))
+        return await review(inputs, Meter(model, settings.max_dollars_per_review, settings.model_prices))

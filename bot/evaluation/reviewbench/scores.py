@@ -9,7 +9,7 @@ from typing import Literal, Self, get_args
 
 from bot.domain.value import Value
 from bot.evaluation.quality import grouped
-from bot.evaluation.results import Failure, GoldenSeverity, KnownDefect, Result, ScoredFinding, Support
+from bot.evaluation.results import Failure, GoldenSeverity, KnownDefect, ScoredFinding, Support, TrialResult
 from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 from bot.evaluation.summary import Spread, facts, spread
 
@@ -106,7 +106,7 @@ class _Matching:
     unmatched: list[ScoredFinding]
 
     @classmethod
-    def of(cls, result: Result, counts: Callable[[ScoredFinding], bool] = lambda _: True) -> Self:
+    def of(cls, result: TrialResult, counts: Callable[[ScoredFinding], bool] = lambda _: True) -> Self:
         matching = cls(result.defects, set(), [], [])
         for finding in filter(counts, result.reported):
             same = [golden for golden in result.defects if _matches(finding, golden)]
@@ -118,7 +118,7 @@ class _Matching:
         return matching
 
 
-def score(run: str, results: Sequence[Result]) -> ReviewBenchScores:
+def score(run: str, results: Sequence[TrialResult]) -> ReviewBenchScores:
     by_setting = grouped(sorted(results, key=lambda r: (r.setting != DEFAULT, r.setting)), lambda r: r.setting)
     planted = {name for name in by_setting if EvalSetting.parse(name).reviewer is ReviewerKind.META_REVIEW}
     return ReviewBenchScores(
@@ -130,7 +130,7 @@ def score(run: str, results: Sequence[Result]) -> ReviewBenchScores:
     )
 
 
-def cause_of_miss(golden: KnownDefect, result: Result) -> Miss | None:
+def cause_of_miss(golden: KnownDefect, result: TrialResult) -> Miss | None:
     """None if the review reported it."""
     raised = [finding for finding in result.findings if golden.id in finding.describes]
     here = [finding for finding in raised if _matches(finding, golden)]
@@ -143,7 +143,7 @@ def cause_of_miss(golden: KnownDefect, result: Result) -> Miss | None:
     return Miss.NOT_RAISED if golden.shown else Miss.NOT_SHOWN
 
 
-def _setting(name: str, results: Sequence[Result]) -> SettingScores:
+def _setting(name: str, results: Sequence[TrialResult]) -> SettingScores:
     scored = [result for result in results if not result.lacks_matches and result.failure not in _UNSCORED_FAILURES]
     complete = [result for result in results if result.complete]
     matchings = [_Matching.of(result) for result in scored]
@@ -188,11 +188,11 @@ def _stratum(matchings: Sequence[_Matching], label: str, value: str) -> Grounded
     return _grounded(matchings, lambda golden: getattr(golden, label) == value)
 
 
-def _of_pass(results: Sequence[Result], found_by: str) -> GroundedScores:
+def _of_pass(results: Sequence[TrialResult], found_by: str) -> GroundedScores:
     return _grounded([_Matching.of(result, lambda finding: finding.found_by == found_by) for result in results])
 
 
-def _comments(results: Sequence[Result], scored: Sequence[Result]) -> CommentScores:
+def _comments(results: Sequence[TrialResult], scored: Sequence[TrialResult]) -> CommentScores:
     counts = [len(result.comments) for result in results if result.complete] or [0]
     return CommentScores(
         median=median(counts),
@@ -202,7 +202,7 @@ def _comments(results: Sequence[Result], scored: Sequence[Result]) -> CommentSco
     )
 
 
-def _dropped(setting: str, results: Sequence[Result]) -> Iterable[Dropped]:
+def _dropped(setting: str, results: Sequence[TrialResult]) -> Iterable[Dropped]:
     handed = [
         (golden, finding.removed_by is not None)
         for result in results

@@ -42,45 +42,45 @@ class _BatchResult:
     error: ModelError | None
 
 
-def finder_task(subject: ReviewInput, strategy: Strategy, finder: str) -> str:
-    if subject.backtest_rules:
-        return render("backtest-rules", rules=subject.backtest_rules)
+def finder_task(inputs: ReviewInput, strategy: Strategy, finder: str) -> str:
+    if inputs.backtest_rules:
+        return render("backtest-rules", rules=inputs.backtest_rules)
     return render(
         "find",
         lenses=strategy.finders[finder],
         reading_turns=strategy.reading_turns,
-        later=bool(subject.earlier.patches),
-        brief=subject.earlier.brief,
-        focus=subject.focus,
+        later=bool(inputs.prior.patches),
+        brief=inputs.prior.brief,
+        focus=inputs.focus,
     )
 
 
-async def find(reviewer: ReviewSession) -> FindResult:
-    search = _BatchReader(reviewer)
-    batches = [number for number, batch in enumerate(reviewer.batches) if batch.files]
+async def find(session: ReviewSession) -> FindResult:
+    search = _BatchReader(session)
+    batches = [number for number, batch in enumerate(session.batches) if batch.files]
     async with asyncio.TaskGroup() as group:
         runs = [group.create_task(search.read_batch(number)) for number in batches]
     found = FindResult()
     for reading in (reading for run in runs for reading in run.result()):
         found.findings += (finding for answer in reading.answers for finding in answer.findings)
-        if paths := reviewer.batches[reading.batch].paths:  # it has none if it was refused and read again
+        if paths := session.batches[reading.batch].paths:  # it has none if it was refused and read again
             briefs = [answer.brief for answer in reversed(reading.answers)]  # the last finder has the lens of intent
             found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
             found.unread |= dict.fromkeys(paths, reading.error) if reading.error else {}
     if found.unread:
-        read_nothing = all(file.path in found.unread for file in reviewer.prepared.fresh)
+        read_nothing = all(file.path in found.unread for file in session.preprocessed.fresh)
         # A file that has left the change shows only against the head that still had it.
-        found.stalled = read_nothing or not found.unread.keys() <= reviewer.subject.change.by_path.keys()
+        found.stalled = read_nothing or not found.unread.keys() <= session.inputs.change.by_path.keys()
     return found
 
 
 class _BatchReader:
-    def __init__(self, reviewer: ReviewSession) -> None:
-        self._reviewer = reviewer
+    def __init__(self, session: ReviewSession) -> None:
+        self._session = session
         self._slots = asyncio.Semaphore(MAX_CONCURRENT_BATCHES)
         self._shared_prefix_cached = asyncio.Event()
         self._stopped_by: ModelError | None = None
-        self._planned, self._done = len(reviewer.batches), 0
+        self._planned, self._done = len(session.batches), 0
 
     async def read_batch(self, batch: int) -> list[_BatchResult]:
         async with self._slots:
@@ -96,15 +96,15 @@ class _BatchReader:
         """A refused batch is read again in halves, and a file that is refused alone by the fallback model."""
         readings = [await self._read(batch)]
         if isinstance(readings[0].error, RefusalError):
-            for successor in await self._reviewer.replace_refused(batch):
+            for successor in await self._session.replace_refused(batch):
                 readings += await self._read_splitting_refusals(successor)
         return readings
 
     async def _read(self, batch: int) -> _BatchResult:
-        runs, strategy = [], self._reviewer.batches[batch].strategy
+        runs, strategy = [], self._session.batches[batch].strategy
         async with asyncio.TaskGroup() as group:
             for finder in strategy.finders:
-                conversation = self._reviewer.conversation(Stage.FIND, strategy.tier, batch, strategy.reading_turns)
+                conversation = self._session.conversation(Stage.FIND, strategy.tier, batch, strategy.reading_turns)
                 conversation.shares, conversation.falls_back = SHARES_OF_CAP, False
                 runs.append(group.create_task(self._run_finder(conversation, batch, finder)))
                 await conversation.started.wait()
@@ -118,7 +118,7 @@ class _BatchReader:
     ) -> tuple[FinderAnswer, ModelError | None]:
         """If a later request fails, what was reported before stands beside the error."""
         passes: dict[Stage, FinderAnswer] = {}
-        failure, strategy = self._stopped_by, self._reviewer.batches[batch].strategy
+        failure, strategy = self._stopped_by, self._session.batches[batch].strategy
         try:
             for stage in () if failure else strategy.passes:
                 conversation.stage = stage
@@ -143,7 +143,7 @@ class _BatchReader:
         """The sweep goes on in the same conversation, where all that was read is in the cache."""
         if conversation.stage == Stage.SWEEP:
             return await conversation.follow_up(ToolResult(render("sweep")), REPORT_TOOL)
-        return await conversation.ask(finder_task(self._reviewer.subject, strategy, finder), REPORT_TOOL)
+        return await conversation.ask(finder_task(self._session.inputs, strategy, finder), REPORT_TOOL)
 
     async def _with_corrections(self, conversation: Conversation, first: FinderAnswer) -> FinderAnswer:
         """A quote that is not in the file, or a malformed finding, goes back to the model once."""
@@ -155,14 +155,14 @@ class _BatchReader:
 
     def _misquoted(self, findings: list[Finding]) -> list[Finding]:
         try:
-            return [finding for finding in findings if not self._reviewer.quotes.locate(finding)]
+            return [finding for finding in findings if not self._session.quotes.locate(finding)]
         except GitError:
             return []  # grounding reads those files again
 
     def _report_progress(self) -> None:
-        batches, files = self._planned, len({file.path for file in self._reviewer.prepared.fresh})
+        batches, files = self._planned, len({file.path for file in self._session.preprocessed.fresh})
         parts = f": {self._done} of {batches} parts done" if batches > 1 else ""
-        self._reviewer.progress(f"Reviewing {count(files, 'file')}{parts}")
+        self._session.progress(f"Reviewing {count(files, 'file')}{parts}")
 
 
 def _combined(first: FinderAnswer, misses: list[Finding], second: FinderAnswer) -> FinderAnswer:

@@ -131,11 +131,11 @@ LET_THROUGH = "let-through"
 MAX_PRECEDENTS = 10
 
 
-async def apply_learning(findings: Sequence[Finding], reviewer: ReviewSession) -> list[Finding]:
-    learned, policy = reviewer.subject.learned_in_force, reviewer.subject.policy
-    exemplars = pick_exemplars(policy.exemplars, reviewer.prepared.reviewed)
+async def apply_learning(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    learned, policy = session.inputs.learned_in_force, session.inputs.policy
+    exemplars = pick_exemplars(policy.exemplars, session.preprocessed.reviewed)
     committed = CommittedPolicy([each for each in exemplars if each.is_house_rule], policy.instructions)
-    decisions = await learned_objections(findings, learned, committed, reviewer.subject.gates, reviewer.meter)
+    decisions = await learned_objections(findings, learned, committed, session.inputs.gates, session.meter)
     return [_marked(each, decision) if decision else each for each, decision in zip(findings, decisions, strict=True)]
 
 

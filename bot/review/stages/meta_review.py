@@ -14,8 +14,8 @@ MIN_UNCHECKED_CONFIDENCE = 0.8
 STAGE = Stage.META_REVIEW
 
 
-async def meta_review(findings: Sequence[Finding], reviewer: ReviewSession) -> list[Finding]:
-    learned, gate = reviewer.subject.learned_in_force, reviewer.subject.gates
+async def meta_review(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    learned, gate = session.inputs.learned_in_force, session.inputs.gates
     # One that tests a lesson must not be held to that lesson again here.
     taught = [f for f in findings if not f.suppressed and LET_THROUGH not in f.tags]
     examples = await asyncio.to_thread(lambda: {f.id: learned.examples(f, may_silence(f, gate)) for f in taught})
@@ -28,20 +28,20 @@ async def meta_review(findings: Sequence[Finding], reviewer: ReviewSession) -> l
         return doubted and finding.severity is not Severity.CRITICAL
 
     def apply(finding: Finding, ruling: Ruling) -> Finding:
-        return _apply(finding, ruling, reviewer)
+        return _apply(finding, ruling, session)
 
-    exemplars = list(filter(is_for_checking, reviewer.subject.policy.exemplars))
+    exemplars = list(filter(is_for_checking, session.inputs.policy.exemplars))
     return await check_findings(
-        findings, due, apply, reviewer, STAGE, Tier.META, examples=examples, exemplars=exemplars, gate=gate
+        findings, due, apply, session, STAGE, Tier.META, examples=examples, exemplars=exemplars, gate=gate
     )
 
 
-def _apply(finding: Finding, ruling: Ruling, reviewer: ReviewSession) -> Finding:
+def _apply(finding: Finding, ruling: Ruling, session: ReviewSession) -> Finding:
     if ruling.decision is RulingDecision.CONFIRM:
         return finding.noted(STAGE, f"Kept. {reason_of(ruling)}")
-    policy = reviewer.subject.policy
-    protected = finding.is_serious(reviewer.subject.gates) or finding.exemplar is not None
-    proof = proof_in(ruling, finding, reviewer.quotes) if protected else None
+    policy = session.inputs.policy
+    protected = finding.is_serious(session.inputs.gates) or finding.exemplar is not None
+    proof = proof_in(ruling, finding, session.quotes) if protected else None
     if not may_overrule(
         ruling, finding.category, finding.file, policy.exemplars, protected=protected, proven=bool(proof)
     ):

@@ -45,27 +45,27 @@ class Preprocessed:
         return Coverage(reviewed=tuple(file.path for file in self.reviewed), skipped=self.skipped)
 
 
-def preprocess(subject: ReviewInput) -> Preprocessed:
-    change, config, earlier = subject.change, subject.policy.config, subject.earlier
+def preprocess(inputs: ReviewInput) -> Preprocessed:
+    change, config, prior = inputs.change, inputs.policy.config, inputs.prior
     # A repository that may not set `ignore` may not do the same in `.gitattributes`.
-    may_ignore = subject.policy.sources.get("ignore") is not SettingSource.ENFORCED
-    files = classify_files(change, config.ignore, subject.trusted, trust_attributes=may_ignore)
-    fresh, reasons = diffs_to_read(files.reviewed, Increment(change, earlier.patches, earlier.pushed))
-    knowledge, pitfalls = retrieve(subject.policy.knowledge, fresh) if config.knowledge else (KnowledgeStatus(), ())
+    may_ignore = inputs.policy.sources.get("ignore") is not SettingSource.ENFORCED
+    files = classify_files(change, config.ignore, inputs.trusted, trust_attributes=may_ignore)
+    fresh, reasons = diffs_to_read(files.reviewed, Increment(change, prior.patches, prior.pushed))
+    knowledge, pitfalls = retrieve(inputs.policy.knowledge, fresh) if config.knowledge else (KnowledgeStatus(), ())
     paths = [file.path for file in files.reviewed]
     return Preprocessed(
         reviewed=files.reviewed,
         fresh=fresh,
         reasons=reasons,
-        skipped=(*files.skipped, *left_on_disk(subject.left_out, config.ignore)),
+        skipped=(*files.skipped, *left_on_disk(inputs.left_out, config.ignore)),
         packages=files.packages,
         structural=tuple(structural_findings(change, files.reviewed, config.structure)),
         detected=(
-            *credential_findings(added_credentials(change, config.ignore), subject),
+            *credential_findings(added_credentials(change, config.ignore), inputs),
             *source_findings(change, files),
         ),
-        ci=derive_boundary(subject.trusted, change, paths, subject.checks, subject.base_branch, config.ci.covers),
-        policy=policy_status(subject.policy, change),
+        ci=derive_boundary(inputs.trusted, change, paths, inputs.checks, inputs.base_branch, config.ci.covers),
+        policy=policy_status(inputs.policy, change),
         knowledge=knowledge,
         pitfalls=pitfalls,
     )

@@ -37,43 +37,43 @@ class RecheckResult:
     """Why some are still due."""
 
 
-async def recheck(reviewer: ReviewSession, may_ask: bool) -> RecheckResult:
+async def recheck(session: ReviewSession, may_ask: bool) -> RecheckResult:
     """A finding that gets no ruling stays due, and the next review tries again."""
-    known = await asyncio.to_thread(_followed, reviewer)
+    known = await asyncio.to_thread(_followed, session)
     due = {each.finding.id: each for each in known if isinstance(each.state, Due)}
     if not (due and may_ask):
         return RecheckResult(known)
-    asked = [each.claim.but(batch=_batch_for(each.finding, reviewer)) for each in due.values()]
-    replies = reviewer.subject.earlier.replies
-    rulings, error = await ask_and_record(asked, reviewer, STAGE, Tier.REVIEW, earlier=due, replies=replies)
-    ruled = await asyncio.to_thread(_ruled, [(due[name], ruling) for name, ruling in rulings.items()], reviewer)
+    asked = [each.claim.but(batch=_batch_for(each.finding, session)) for each in due.values()]
+    replies = session.inputs.prior.replies
+    rulings, error = await ask_and_record(asked, session, STAGE, Tier.REVIEW, earlier=due, replies=replies)
+    ruled = await asyncio.to_thread(_ruled, [(due[name], ruling) for name, ruling in rulings.items()], session)
     unruled = {name: each.but(finding=each.finding.noted(STAGE, f"Not checked. {error}")) for name, each in due.items()}
     updated = unruled | ruled
     return RecheckResult([updated.get(each.finding.id, each) for each in known], error)
 
 
-def _followed(reviewer: ReviewSession) -> list[FindingLifecycle]:
+def _followed(session: ReviewSession) -> list[FindingLifecycle]:
     """The earlier findings at their present lines, and due where they have to be."""
-    subject, earlier = reviewer.subject, reviewer.subject.earlier
-    known = _with_bases([each for each in earlier.tracked if not each.finding.is_detected], reviewer)
-    present = digests(subject.change.head, {address for each in known for address in each.settled.basis or ()})
-    edits = [it for it in earlier.moved.files if not it.outputs_only] if earlier.moved else reviewer.prepared.fresh
-    steps = {file.old_path: file for file in earlier.moved.files} if earlier.moved else {}
-    same_tree = earlier.moved is not None and earlier.moved.base.entries == subject.change.head.entries
+    inputs, prior = session.inputs, session.inputs.prior
+    known = _with_bases([each for each in prior.tracked if not each.finding.is_detected], session)
+    present = digests(inputs.change.head, {address for each in known for address in each.settled.basis or ()})
+    edits = [it for it in prior.moved.files if not it.outputs_only] if prior.moved else session.preprocessed.fresh
+    steps = {file.old_path: file for file in prior.moved.files} if prior.moved else {}
+    same_tree = prior.moved is not None and prior.moved.base.entries == inputs.change.head.entries
     otherwise = PushKind.UNRELATED if edits else PushKind.NOTHING if same_tree else PushKind.INHERITED
-    afresh = not earlier.patches and bool(reviewer.prepared.fresh) and not subject.focus  # a focus only adds findings
+    afresh = not prior.patches and bool(session.preprocessed.fresh) and not inputs.focus  # a focus only adds findings
 
     def marked(each: FindingLifecycle) -> FindingLifecycle:
         related = (afresh and each.is_open) or any(bears_on(each.finding, file) for file in edits)
         push = PushKind.RELATED if related else otherwise
-        return apply(each, CodeChanged()) if is_due(each, present, push, subject.gates) else each
+        return apply(each, CodeChanged()) if is_due(each, present, push, inputs.gates) else each
 
-    return [each.but(finding=_moved(each.finding, steps, reviewer.quotes)) for each in map(marked, known)]
+    return [each.but(finding=_moved(each.finding, steps, session.quotes)) for each in map(marked, known)]
 
 
-def _with_bases(known: Sequence[FindingLifecycle], reviewer: ReviewSession) -> list[FindingLifecycle]:
+def _with_bases(known: Sequence[FindingLifecycle], session: ReviewSession) -> list[FindingLifecycle]:
     """One that was stored without a basis takes it from the commit that was last reviewed, if that can be read."""
-    moved = reviewer.subject.earlier.moved
+    moved = session.inputs.prior.moved
     lacking = [each.finding for each in known if not isinstance(each.state, Due) and each.state.basis is None]
     bases = bases_of(lacking, moved.base) if moved else {}
     return [
@@ -92,33 +92,33 @@ def _moved(finding: Finding, steps: dict[str | None, FileChange], quotes: Quotes
     return placed_at(finding, place) if place and place.removed == finding.is_about_removal else finding
 
 
-def _batch_for(finding: Finding, reviewer: ReviewSession) -> int:
-    bearing = (n for n, batch in enumerate(reviewer.batches) if any(bears_on(finding, file) for file in batch.files))
+def _batch_for(finding: Finding, session: ReviewSession) -> int:
+    bearing = (n for n, batch in enumerate(session.batches) if any(bears_on(finding, file) for file in batch.files))
     return next(bearing, 0)
 
 
-def _ruled(rulings: Sequence[tuple[FindingLifecycle, Ruling]], reviewer: ReviewSession) -> dict[str, FindingLifecycle]:
-    events = [(tracked, _event(tracked, ruling, reviewer)) for tracked, ruling in rulings]
+def _ruled(rulings: Sequence[tuple[FindingLifecycle, Ruling]], session: ReviewSession) -> dict[str, FindingLifecycle]:
+    events = [(tracked, _event(tracked, ruling, session)) for tracked, ruling in rulings]
     watched = {tracked.finding.id: tracked.settled.basis or () for tracked, _ in rulings}
-    bases = bases_of([event.finding for _, event in events], reviewer.subject.change.head, watched)
+    bases = bases_of([event.finding for _, event in events], session.inputs.change.head, watched)
     return {
         tracked.finding.id: apply(tracked, replace(event, basis=bases[tracked.finding.id])) for tracked, event in events
     }
 
 
-def _event(tracked: FindingLifecycle, ruling: Ruling, reviewer: ReviewSession) -> Found | Excused | Cleared:
+def _event(tracked: FindingLifecycle, ruling: Ruling, session: ReviewSession) -> Found | Excused | Cleared:
     """What a ruling comes to once its quote is checked. The basis is filled in afterwards, for all at once."""
-    claim, quotes, why = tracked.claim, reviewer.quotes, reason_of(ruling)
+    claim, quotes, why = tracked.claim, session.quotes, reason_of(ruling)
     proof = None if ruling.decision is RulingDecision.CONFIRM else _proof(ruling, claim, quotes)
     if ruling.decision is RulingDecision.REJECT:
-        on_trust = tracked.is_withdrawn_on_trust(reviewer.subject.gates)
+        on_trust = tracked.is_withdrawn_on_trust(session.inputs.gates)
         if proof or on_trust or not quotes.is_as_found(claim):
             fixed = tracked.finding.but(proof=proof).noted(STAGE, f"Fixed. {why}")
-            return Cleared(fixed, None, reviewer.subject.earlier.head)
+            return Cleared(fixed, None, session.inputs.prior.head)
         return Found(
             claim.but(proof=None).noted(STAGE, f"Still open, since no code was shown that fixes it. {why}"), None
         )
-    policy = reviewer.subject.policy
+    policy = session.inputs.policy
     strict = policy.config.strict and claim.severity is Severity.CRITICAL
     was_lowered = tracked.finding.severity is not claim.severity or isinstance(tracked.settled, Refuted)
     if proof and was_lowered and not strict and (severity := lower_severity(claim, ruling, policy.exemplars)):

@@ -20,7 +20,7 @@ MAX_CANDIDATES = 3
 
 
 async def merge_repeats(
-    findings: Sequence[Finding], earlier: Sequence[FindingLifecycle], reviewer: ReviewSession
+    findings: Sequence[Finding], earlier: Sequence[FindingLifecycle], session: ReviewSession
 ) -> list[Finding]:
     """Suppresses each finding that repeats an earlier or a weightier one.
 
@@ -36,38 +36,38 @@ async def merge_repeats(
             originals[finding.id] = original
             continue
         elsewhere = [other for other in distinct if not _listed_together(finding, other)]
-        suspects[finding.id] = _candidates(finding, [*before, *elsewhere], reviewer.subject.gates)
+        suspects[finding.id] = _candidates(finding, [*before, *elsewhere], session.inputs.gates)
         distinct.append(finding)
-    originals |= await _ruled_same(distinct, suspects, reviewer)
+    originals |= await _ruled_same(distinct, suspects, session)
 
     def merged(finding: Finding) -> Finding:
         if not (original := originals.get(finding.id)):
             return finding
         if original.id in known and known[original.id].is_contradicted_by(finding):
             return known.pop(original.id).repeated_as(finding)  # the weightiest comes first, and speaks for the others
-        dismissed = original.id in reviewer.subject.earlier.dismissals
+        dismissed = original.id in session.inputs.prior.dismissals
         why = "A maintainer dismissed the same problem:" if dismissed else "It is the same problem as"
         return finding.tagged(REPEAT).suppress(Stage.GROUND, f'{why} "{original.title}".')
 
     return list(map(merged, findings))
 
 
-async def apply_dismissals(findings: Sequence[Finding], reviewer: ReviewSession) -> list[Finding]:
+async def apply_dismissals(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
     """Suppresses each finding that repeats one that was rated down in a terminal, unless it is more severe now.
 
     It follows the checks, since the severity that was rated is the one that they left. A repeat takes the rated
     finding's id, and any other finding gives that id up, so that an id means one problem on its branch.
     """
-    rated = {each.finding.id: each for each in reviewer.subject.rated_down if not each.finding.is_detected}
+    rated = {each.finding.id: each for each in session.inputs.local_dismissals if not each.finding.is_detected}
     if not rated:
         return list(findings)
-    before = await asyncio.to_thread(lambda: [_relocated(each.finding, reviewer.quotes) for each in rated.values()])
+    before = await asyncio.to_thread(lambda: [_relocated(each.finding, session.quotes) for each in rated.values()])
     standing = [finding for finding in findings if not finding.suppressed]
     originals = {f.id: other for f in standing for other in before if is_plainly_same(f, other)}
     unclaimed = [other for other in before if other not in originals.values()]
     unsure = [finding for finding in standing if finding.id not in originals]
-    suspects = {f.id: _candidates(f, unclaimed, reviewer.subject.gates) for f in unsure}
-    originals |= await _ruled_same(unsure, suspects, reviewer)
+    suspects = {f.id: _candidates(f, unclaimed, session.inputs.gates) for f in unsure}
+    originals |= await _ruled_same(unsure, suspects, session)
     taken = {*rated, *(finding.id for finding in findings)}
     unmatched = dict(rated)
 
@@ -97,13 +97,13 @@ def _candidates(finding: Finding, others: Sequence[Finding], gates: Gates) -> li
 
 
 async def _ruled_same(
-    findings: Sequence[Finding], suspects: dict[str, list[Finding]], reviewer: ReviewSession
+    findings: Sequence[Finding], suspects: dict[str, list[Finding]], session: ReviewSession
 ) -> dict[str, Finding]:
     """Each pair gets its own ruling, since the one that is closest in words need not be the one that is repeated."""
     pairs = {f"{f.id}:{other.id}": (f, other) for f in findings for other in suspects.get(f.id, ())}
     asked = [finding.but(id=name) for name, (finding, _) in pairs.items()]
     others = {name: other for name, (_, other) in pairs.items()}
-    rulings, _ = await ask_for_rulings(asked, reviewer, Stage.META_REVIEW, Tier.META, "repeats", suspects=others)
+    rulings, _ = await ask_for_rulings(asked, session, Stage.META_REVIEW, Tier.META, "repeats", suspects=others)
     same = {name for name, ruling in rulings.items() if ruling.decision is RulingDecision.REJECT}
     return {finding.id: other for name, (finding, other) in reversed(pairs.items()) if name in same}
 

@@ -10,28 +10,28 @@ from bot.review.tools import Ruling, RulingDecision
 STAGE = Stage.SECOND_LOOK
 
 
-async def second_look(findings: Sequence[Finding], reviewer: ReviewSession) -> list[Finding]:
+async def second_look(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
     return await check_findings(
         findings,
         lambda finding: finding.severity is Severity.CRITICAL,
-        lambda finding, ruling: _apply(finding, ruling, reviewer),
-        reviewer,
+        lambda finding, ruling: _apply(finding, ruling, session),
+        session,
         STAGE,
         Tier.REVIEW,
-        strict=reviewer.subject.policy.config.strict,
+        strict=session.inputs.policy.config.strict,
     )
 
 
-def _apply(finding: Finding, ruling: Ruling, reviewer: ReviewSession) -> Finding:
+def _apply(finding: Finding, ruling: Ruling, session: ReviewSession) -> Finding:
     if ruling.decision is RulingDecision.CONFIRM:
         return finding.tagged("critical-confirmed").noted(STAGE, f"Confirmed. {reason_of(ruling)}")
-    if not (proof := proof_in(ruling, finding, reviewer.quotes)):
+    if not (proof := proof_in(ruling, finding, session.quotes)):
         return finding.noted(STAGE, f"Kept, since the objection came without proof. {reason_of(ruling)}")
     if ruling.decision is RulingDecision.REJECT:
         return finding.but(proof=proof).suppress(STAGE, reason_of(ruling))
-    if reviewer.subject.policy.config.strict:
+    if session.inputs.policy.config.strict:
         return finding.noted(STAGE, f"Kept, since strict mode forbids lowering it. {reason_of(ruling)}")
-    if severity := lower_severity(finding, ruling, reviewer.subject.policy.exemplars):
+    if severity := lower_severity(finding, ruling, session.inputs.policy.exemplars):
         lowered = finding.but(severity=severity, proof=proof).tagged("critical-downgraded")
         return lowered.noted(STAGE, f"Lowered from critical. {reason_of(ruling)}")
     return finding.noted(STAGE, f"Kept. {reason_of(ruling)}")

@@ -15,21 +15,23 @@ MIN_CONFIDENCE = 0.5
 CONCERNS = {Category.LINT: Concern.LINT, Category.TYPES: Concern.TYPES, Category.COVERAGE: Concern.COVERAGE}
 
 
-def threshold(findings: Sequence[Finding], subject: ReviewInput, prepared: Preprocessed) -> list[Finding]:
+def threshold(findings: Sequence[Finding], inputs: ReviewInput, preprocessed: Preprocessed) -> list[Finding]:
     """Also marks those in code that was reviewed before. That decides where they appear, never whether they gate."""
 
     def objection(finding: Finding) -> str | None:
         if finding.confidence < MIN_CONFIDENCE:
             return f"Its confidence of {finding.confidence:g} is below {MIN_CONFIDENCE}."
         # A file that the change moves into an ignored folder is still reviewed.
-        if subject.policy.config.ignores(finding.file) and all(file.path != finding.file for file in prepared.reviewed):
+        if inputs.policy.config.ignores(finding.file) and all(
+            file.path != finding.file for file in preprocessed.reviewed
+        ):
             return "The file is ignored in keeneye.yaml."
         return None
 
     return [
         finding.suppress(Stage.THRESHOLD, reason)
         if not finding.suppressed and (reason := objection(finding))
-        else finding.but(in_reviewed_code=_is_in_reviewed_code(finding, subject.earlier, prepared.fresh))
+        else finding.but(in_reviewed_code=_is_in_reviewed_code(finding, inputs.prior, preprocessed.fresh))
         for finding in findings
     ]
 
@@ -57,11 +59,11 @@ def _why_left(finding: Finding, ci: CiBoundary, gates: Gates) -> str | None:
     return None
 
 
-def _is_in_reviewed_code(finding: Finding, earlier: PriorFindings, fresh: Sequence[FileChange]) -> bool:
-    if not earlier.patches:
+def _is_in_reviewed_code(finding: Finding, prior: PriorFindings, fresh: Sequence[FileChange]) -> bool:
+    if not prior.patches:
         return False
     # A file that an interrupted review left unread is having its first round now.
-    overdue = earlier.pushed and finding.file not in (*earlier.patches, *earlier.pushed.by_path)
+    overdue = prior.pushed and finding.file not in (*prior.patches, *prior.pushed.by_path)
     return not any(overdue or _touches(finding, file) for file in fresh if file.path == finding.file)
 
 

@@ -81,15 +81,15 @@ class ReviewOutcome:
 
 
 def track_new_findings(
-    earlier: Sequence[FindingLifecycle], claimed: Sequence[Finding], checked: Sequence[Finding], subject: ReviewInput
+    earlier: Sequence[FindingLifecycle], claimed: Sequence[Finding], checked: Sequence[Finding], inputs: ReviewInput
 ) -> list[FindingLifecycle]:
     """Applies what the checking stages made of each new finding: `checked` is `claimed`, in order, after them."""
     known = {each.finding.id: each for each in earlier}
-    events = [event for pair in zip(claimed, checked, strict=True) if (event := event_of(*pair, subject.gates))]
+    events = [event for pair in zip(claimed, checked, strict=True) if (event := event_of(*pair, inputs.gates))]
     watched = {name: each.settled.basis or () for name, each in known.items()}
     bases: dict[str, Basis] = {}
     with suppress(GitError):  # what was found must not be lost for want of its digests
-        bases = bases_of([event.finding for event in events], subject.change.head, watched)
+        bases = bases_of([event.finding for event in events], inputs.change.head, watched)
     for event in events:
         name = event.finding.id
         grounded = replace(event, basis=bases.get(name))
@@ -98,25 +98,25 @@ def track_new_findings(
 
 
 def build_report(
-    reviewer: ReviewSession, found: FindResult, rechecked: RecheckResult, suppressed: Iterable[Finding], usage: Usage
+    session: ReviewSession, found: FindResult, rechecked: RecheckResult, suppressed: Iterable[Finding], usage: Usage
 ) -> Report:
-    subject, prepared, earlier = reviewer.subject, reviewer.prepared, reviewer.subject.earlier
+    inputs, preprocessed, prior = session.inputs, session.preprocessed, session.inputs.prior
     declined = {path: error for path, error in found.unread.items() if isinstance(error, RefusalError)}
     errors = [error for path, error in found.unread.items() if path not in declined] + list(declined.values())[:1]
     tracked = rechecked.findings
     failures = list(dict.fromkeys(map(str, errors)))
-    standing = [each for each in tracked if not earlier.is_dismissed(each)]
-    in_doubt = any(each.is_in_doubt(subject.gates, earlier.is_dismissed(each)) for each in tracked)
+    standing = [each for each in tracked if not prior.is_dismissed(each)]
+    in_doubt = any(each.is_in_doubt(inputs.gates, prior.is_dismissed(each)) for each in tracked)
     if in_doubt and rechecked.error and not failures:
         errors.append(rechecked.error)
         failures.append(f"A finding that may be back could not be checked again. {rechecked.error}")
-    fixed_before = {each.finding.id for each in earlier.tracked if isinstance(each.settled, Fixed)}
+    fixed_before = {each.finding.id for each in prior.tracked if isinstance(each.settled, Fixed)}
     unread = [SkippedFile(file=path, reason=_why_unread(error), unread=True) for path, error in found.unread.items()]
-    brief = merge_briefs(found.briefs, earlier.brief, prepared.reviewed, subject.intent)
-    report = _base_report(subject, prepared).but(
+    brief = merge_briefs(found.briefs, prior.brief, preprocessed.reviewed, inputs.intent)
+    report = _base_report(inputs, preprocessed).but(
         **dict(brief),
-        focus=subject.focus,
-        failures=(*subject.policy.failures, *failures),
+        focus=inputs.focus,
+        failures=(*inputs.policy.failures, *failures),
         interruption=next((error.interruption for error in errors if error.interruption), None),
         declined=tuple(declined),
         account_problem=next((str(error) for error in errors if isinstance(error, AccountError)), None),
@@ -127,20 +127,20 @@ def build_report(
         ),
         suppressed=_in_order(suppressed),
         coverage=Coverage(
-            reviewed=tuple(file.path for file in prepared.reviewed if file.path not in found.unread),
-            skipped=(*unread, *prepared.skipped),
+            reviewed=tuple(file.path for file in preprocessed.reviewed if file.path not in found.unread),
+            skipped=(*unread, *preprocessed.skipped),
         ),
-        verification=tuple(reviewer.verification),
+        verification=tuple(session.verification),
         usage=usage,
     )
     return with_verdict(report)
 
 
-def preprocessed_only(subject: ReviewInput, prepared: Preprocessed, seconds: float) -> Report:
+def preprocessed_only(inputs: ReviewInput, preprocessed: Preprocessed, seconds: float) -> Report:
     usage = Usage(seconds=round(seconds, 2))
-    standing, dismissed = split_dismissed(prepared.detected, subject)
+    standing, dismissed = split_dismissed(preprocessed.detected, inputs)
     return with_verdict(
-        _base_report(subject, prepared).but(model_used=False, findings=standing, suppressed=dismissed, usage=usage)
+        _base_report(inputs, preprocessed).but(model_used=False, findings=standing, suppressed=dismissed, usage=usage)
     )
 
 
@@ -151,16 +151,18 @@ def with_verdict(report: Report) -> Report:
     return report.but(verdict=Verdict.PASS if report.complete else Verdict.INCOMPLETE)
 
 
-def _base_report(subject: ReviewInput, prepared: Preprocessed) -> Report:
+def _base_report(inputs: ReviewInput, preprocessed: Preprocessed) -> Report:
     return Report(
         verdict=Verdict.INCOMPLETE,
-        failures=subject.policy.failures,
-        structural=prepared.structural,
-        coverage=prepared.coverage,
-        ci=prepared.ci,
-        policy=prepared.policy.but(exemplars=tuple(each.id for each in subject.policy.exemplars if not each.builtin)),
-        knowledge=prepared.knowledge,
-    ).under(subject.gates)
+        failures=inputs.policy.failures,
+        structural=preprocessed.structural,
+        coverage=preprocessed.coverage,
+        ci=preprocessed.ci,
+        policy=preprocessed.policy.but(
+            exemplars=tuple(each.id for each in inputs.policy.exemplars if not each.builtin)
+        ),
+        knowledge=preprocessed.knowledge,
+    ).under(inputs.gates)
 
 
 def _why_unread(error: ModelError) -> str:
