@@ -4,6 +4,7 @@ Set-up and the Settings page change its settings while it runs.
 """
 
 import asyncio
+import gc
 import ipaddress
 import json
 import logging
@@ -155,6 +156,7 @@ async def _serve(configuration: LiveSettings, listener: socket.socket, with_work
             jobs = group.create_task(_background(configuration, db, dispatcher, with_worker, ready))
             if not settings.missing_app_settings:
                 await ready.wait()  # loading the workers would hold up the first webhooks
+            gc.freeze()  # or each full collection would stop every thread to go through the libraries' objects
             _log_address(settings, listener)
             group.create_task(server.serve([listener]))
             await stop.wait()

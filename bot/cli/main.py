@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.collector import spare_what_is_imported
 from bot.cli.commands import events, learning, server
 from bot.cli.commands.evaluation import eval_app
 from bot.cli.commands.learning import calibrate, feedback, stats
@@ -42,7 +41,6 @@ def _options(
 
 
 def main() -> None:
-    spare_what_is_imported()
     try:
         app()
     except InputError as error:

@@ -25,7 +25,6 @@ from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.settings import Settings, is_loopback
 from bot.store.migrate import alembic_config, migrate
-from bot.store.one_trip import run_statements_in_one_trip
 from bot.store.tables import jobs
 
 CONNECT_SECONDS = 5
@@ -101,7 +100,7 @@ class Database:
         self._writer = engine.execution_options(writes=True)
         # SQLite has one writer at a time. Waiting here is fair and quick, where its own waiting is neither.
         lock: type[AbstractAsyncContextManager[Any]] = asyncio.Lock if engine.dialect.name == "sqlite" else nullcontext
-        self._queue, self._turn = lock(), lock()
+        self._waiting, self._lock = lock(), lock()
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[Tx]:
@@ -114,19 +113,13 @@ class Database:
             await tx.execute(select(jobs.c.id).limit(1))
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[Tx]:
-        """One transaction. Make no network call inside it."""
-        async with self._queue, self._turn, _without_driver_errors(), self._writer.begin() as tx:
-            yield tx
+    async def write(self, *, urgent: bool = False) -> AsyncIterator[Tx]:
+        """Runs one transaction, inside which no network call may be made.
 
-    @asynccontextmanager
-    async def write_singly(self, urgent: bool = False) -> AsyncIterator[Tx]:
-        """For statements that may each be committed by itself. An urgent one goes to the head of the queue.
-
-        SQLite then takes and releases its lock within one call, and not while the event loop is busy elsewhere.
+        On SQLite an urgent one passes the writers that are waiting, so that no webhook waits for every running job.
         """
-        queue = nullcontext() if urgent else self._queue
-        async with queue, self._turn, _without_driver_errors(), self._engine.begin() as tx:
+        waiting = nullcontext() if urgent else self._waiting
+        async with waiting, self._lock, _without_driver_errors(), self._writer.begin() as tx:
             yield tx
 
 
@@ -147,9 +140,7 @@ async def open_database(settings: Settings, *, for_service: bool = False) -> Asy
     async with open_for_schema_change(settings) as tx:
         await tx.run_sync(migrate)
     engine = _engine(database_url(settings), foreign_keys=True)
-    if engine.dialect.name == "sqlite":
-        run_statements_in_one_trip(engine)
-    elif for_service:  # a command may rightly idle, writing to a slow pipe
+    if for_service and engine.dialect.name == "postgresql":  # a command may rightly idle, writing to a slow pipe
         _end_idle_transactions(engine, max(settings.lease_seconds / 2, _MIN_IDLE_SECONDS))
     try:
         yield Database(engine)

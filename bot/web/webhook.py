@@ -46,7 +46,7 @@ class JobBatcher:
 
     async def _commit(self, batch: Sequence[queue.NewJob]) -> None:
         try:
-            async with asyncio.timeout(COMMIT_TIMEOUT_SECONDS), self._turn, self._db.write_singly(urgent=True) as tx:
+            async with asyncio.timeout(COMMIT_TIMEOUT_SECONDS), self._turn, self._db.write(urgent=True) as tx:
                 self._close(batch)  # as late as can be, so that whatever came during the wait is in it
                 await queue.add_all(tx, batch)
         finally:
@@ -113,7 +113,7 @@ class Webhook:
         if outcome.status_code == 401:
             log.warning("Delivery %r was refused for its signature. %s", delivery, self._advice)
         with suppress(*DATABASE_ERRORS):
-            async with self.db.write_singly() as tx:
+            async with self.db.write() as tx:
                 await deliveries.record_status(tx, outcome)
 
     async def _accept(self, request: Request, body: bytes) -> Response:
@@ -138,7 +138,7 @@ class Webhook:
     async def _sign_out(self, user_id: int) -> Response:
         """Ends a person's sessions here and not in a job, so that it waits for no worker."""
         try:
-            async with self.db.write_singly(urgent=True) as tx:
+            async with self.db.write(urgent=True) as tx:
                 await auth.end_sessions_of(tx, user_id)
         except DATABASE_ERRORS as error:
             log.warning("A revoked authorisation could not be recorded: %s", error)

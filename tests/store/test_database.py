@@ -47,7 +47,7 @@ async def test_so_does_a_connection_that_is_lost_the_moment_it_is_made(postgres,
     async with open_database(settings, for_service=True) as db:
         event.listen(Engine, "do_connect", connect_and_lose)
         try:
-            for use in (db.read, db.write, db.write_singly):
+            for use in (db.read, db.write):
                 with pytest.raises(DATABASE_ERRORS):
                     await use().__aenter__()
             with pytest.raises(DatabaseUnavailableError):

@@ -63,7 +63,7 @@ async def _skip_if_newer_push(work: JobContext) -> bool:
     async with work.read() as tx:
         successor = await queue.newest_successor(tx, work.job, work.settings.settle_seconds)
     if successor:
-        async with work.services.db.write_singly() as tx:
+        async with work.services.db.write() as tx:
             await queue.skip_superseded(tx, work.job, successor)
     return successor is not None
 

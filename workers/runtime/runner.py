@@ -75,7 +75,7 @@ OUTAGES = (ConnectionError, InterfaceError, OperationalError)  # every running j
 async def run_job(services: Services, ticket: queue.JobRef) -> None:
     """Does nothing if the job is no longer there to be claimed, so a ticket may be delivered any number of times."""
     try:
-        async with services.db.write_singly() as tx:
+        async with services.db.write() as tx:
             job = await queue.claim(tx, ticket, services.settings.lease_seconds)
     except IntegrityError:
         return
@@ -100,7 +100,7 @@ async def _under_lease(work: JobContext) -> None:
             attempt.result()
     except asyncio.CancelledError:  # the process is stopping, and another can take over at once
         await _cancel(attempt)
-        async with work.services.db.write_singly() as tx:
+        async with work.services.db.write() as tx:
             await queue.requeue(tx, work.job, 0, work.job.failures)
         raise
     finally:
@@ -131,7 +131,7 @@ async def _attempt(work: JobContext) -> None:
     except Exception as error:  # noqa: BLE001 (the job's boundary)
         await _handle_failure(work, unwrap_group(error), max_failures)
     else:
-        async with work.services.db.write_singly() as tx:
+        async with work.services.db.write() as tx:
             await queue.finish(tx, job)
 
 
@@ -140,7 +140,7 @@ async def _handle_failure(work: JobContext, error: Exception, max_failures: int)
     if isinstance(error, LeaseLostError):
         log.info("Job %d was taken from this worker.", job.id)
     elif isinstance(error, Defer | RateLimitedError):
-        async with work.services.db.write_singly() as tx:
+        async with work.services.db.write() as tx:
             await queue.requeue(tx, job, error.seconds, 0 if isinstance(error, Defer) else job.failures)
         if isinstance(error, RateLimitedError):
             log.info("Job %d waits %.0f s for GitHub's rate limit.", job.id, error.seconds)
@@ -163,7 +163,7 @@ async def _handle_failure(work: JobContext, error: Exception, max_failures: int)
 async def _retry(work: JobContext, reason: str) -> None:
     lease, failures = work.settings.lease_seconds, work.job.failures
     delay = min(lease / 6 * 2**failures, lease * MAX_BACKOFF_LEASES)
-    async with work.services.db.write_singly() as tx:
+    async with work.services.db.write() as tx:
         await queue.requeue(tx, work.job, delay, failures + 1, reason)
 
 
@@ -173,7 +173,7 @@ async def _give_up(work: JobContext, reason: str, retryable: bool) -> None:
         if report_failure := (retryable and handler.postpone) or handler.give_up:
             await report_failure(work, work.job.task, reason)
     except (Defer, RateLimitedError) as wait:
-        async with work.services.db.write_singly() as tx:
+        async with work.services.db.write() as tx:
             await queue.requeue(tx, work.job, wait.seconds, MAX_FAILURES - 1, reason)
         return
     except LeaseLostError:
@@ -185,5 +185,5 @@ async def _give_up(work: JobContext, reason: str, retryable: bool) -> None:
         if work.job.failures < MAX_SILENT_FAILURES:
             await _retry(work, reason)
             return
-    async with work.services.db.write_singly() as tx:
+    async with work.services.db.write() as tx:
         await queue.finish(tx, work.job, reason)
