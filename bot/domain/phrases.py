@@ -20,5 +20,8 @@ def tally(findings: Iterable[Finding]) -> str:
     )
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+def dollars(amount: float, places: int = 2) -> str:
+    """Formats a cost, with three decimal places under ten cents. What was spent never shows as nothing."""
+    if 0 < amount < 0.0005:
+        return "<$0.001"
+    return f"${amount:,.{3 if 0 < amount < 0.1 else places}f}"

@@ -10,6 +10,7 @@ import httpx
 import pytest
 from sqlalchemy import select, update
 
+from bot.domain import phrases
 from bot.domain.events import Event
 from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.report import Coverage, KeyFile, PolicyStatus, Report, Usage
@@ -497,3 +498,8 @@ async def test_an_unknown_address_gets_a_page_and_under_the_api_json(admin):
         assert (missing.status_code, "Go to the overview" in missing.text) == (404, True)
     missing = await admin.get("/v1/nowhere")
     assert (missing.status_code, "no such route" in missing.json()["error"]) == (404, True)
+
+
+def test_a_small_cost_is_never_shown_as_nothing():
+    shown = {0: "$0.00", 0.00049: "<$0.001", 0.0005: "$0.001", 0.042: "$0.042", 1234.5: "$1,234.50"}
+    assert {amount: phrases.dollars(amount) for amount in shown} == shown

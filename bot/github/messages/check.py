@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.domain.finding import Finding, Stage
 from bot.domain.gates import Gates
-from bot.domain.phrases import count
+from bot.domain.phrases import count, dollars
 from bot.domain.report import Backtest, PolicyProblem, RuleReplay
 from bot.github import markdown
 from bot.github.checks import CheckOutcome
@@ -212,7 +212,7 @@ def _backtest(result: Backtest, links: Links) -> str:
         for effect, findings in (("Silenced", result.silenced), ("Brought back", result.restored))
         for finding in sorted(findings, key=lambda finding: not finding.useful)
     ]
-    cost = f"<sub>The small model's estimate, not a review. It cost ${result.dollars:.3f}.</sub>"
+    cost = f"<sub>The small model's estimate, not a review. It cost {dollars(result.dollars, 3)}.</sub>"
     return paragraphs(
         "### Back-test of the exemplars",
         *result.left_out,

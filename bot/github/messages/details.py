@@ -1,7 +1,7 @@
 """The check's details: how the review got to its result."""
 
 from bot.domain.ci import CiBoundary
-from bot.domain.phrases import count
+from bot.domain.phrases import count, dollars
 from bot.domain.report import KnowledgeStatus, PolicyStatus, Report, SettingSource, Usage
 from bot.github.markdown import code
 from bot.github.messages.formatting import Links, bullets, paragraphs
@@ -98,6 +98,6 @@ def _cost(usage: Usage) -> str:
         return "### Cost\n\nNothing was spent on the model."
     tokens = usage.tokens
     return (
-        f"### Cost\n\n${usage.dollars:.3f} for {count(usage.calls, 'model call')} in {usage.seconds:.0f} s: "
+        f"### Cost\n\n{dollars(usage.dollars, 3)} for {count(usage.calls, 'model call')} in {usage.seconds:.0f} s: "
         f"{tokens.prompt:,} tokens in ({tokens.cache_read:,} from the cache) and {tokens.output:,} out."
     )
