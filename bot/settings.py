@@ -186,6 +186,12 @@ class Settings(BaseSettings):
     def _unwrapped(cls, value: object) -> object:
         return (unwrap(value) or None) if isinstance(value, str) else value
 
+    @field_validator("webhook_secret")
+    @classmethod
+    def _not_blank(cls, secret: SecretStr | None) -> SecretStr | None:
+        """Takes a pair of empty quotes as unset, since anyone could sign with it."""
+        return secret if secret and unwrap(secret.get_secret_value()) else None
+
     @field_validator("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "admin_token", "client_secret")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
@@ -255,7 +261,12 @@ class Settings(BaseSettings):
     def webhook_secrets(self) -> set[str]:
         """The secret as given and unwrapped. It is free text, so quotes and spaces may be part of what GitHub has."""
         given = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
-        return {given, unwrap(given)} - {""}
+        return {given, given.strip(), unwrap(given)} - {""}
+
+    @property
+    def bare_webhook_secret(self) -> str:
+        """The secret to sign with and to give GitHub. It is accepted however a later start is handed it."""
+        return unwrap(self.webhook_secret.get_secret_value()) if self.webhook_secret else ""
 
     @property
     def missing_app_settings(self) -> list[str]:

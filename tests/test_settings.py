@@ -98,6 +98,15 @@ def test_a_credential_is_read_as_stores_hand_it_over(form, in_a_file, tmp_path):
 
 def test_a_webhook_secret_may_really_have_quotes():
     assert read(KEENEYE_WEBHOOK_SECRET='"hunter2"').webhook_secrets == {'"hunter2"', "hunter2"}
+    assert '"hunter2"' in read(KEENEYE_WEBHOOK_SECRET='"hunter2"\n').webhook_secrets
+
+
+@pytest.mark.parametrize("blank", ['""', "''\n", " "])
+def test_a_blank_webhook_secret_is_unset_and_hides_no_stored_one(tmp_path, blank):
+    variables = {"KEENEYE_DATA_DIR": str(tmp_path), "KEENEYE_WEBHOOK_SECRET": blank}
+    assert not read(**variables).webhook_secrets
+    (tmp_path / "credentials.json").write_text('{"webhook_secret": "hunter2"}')
+    assert read(**variables).webhook_secrets == {"hunter2"}
 
 
 def test_a_variable_wins_over_its_file_and_a_file_over_what_was_stored(tmp_path):

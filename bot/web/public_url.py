@@ -31,8 +31,7 @@ async def echo(url: str, expected: str) -> Unreached | None:
 
 async def ping(url: str, settings: Settings) -> Unreached | None:
     """None if a webhook that is signed with these settings' secret is accepted. It causes no work."""
-    assert settings.webhook_secret
-    signature = signature_of(_PING, settings.webhook_secret.get_secret_value())
+    signature = signature_of(_PING, settings.bare_webhook_secret)
     headers = {"X-GitHub-Event": "ping", "X-Hub-Signature-256": signature, "Content-Type": "application/json"}
     return await _call("POST", f"{url}/webhook", IGNORED, content=_PING, headers=headers)
 

@@ -102,3 +102,12 @@ async def test_the_alarm_follows_the_newest_webhook_whenever_that_is_heard_of(ad
     assert "Webhooks are refused" in await words(http, "/reviews")
     await http.post("/webhook", content=good.body, headers=good.headers)
     assert "Webhooks" not in await words(http, "/reviews")
+
+
+async def test_a_webhook_secret_in_quotes_is_accepted_and_empty_quotes_are_not_saved(admin, github):
+    http, good = await admin(KEENEYE_WEBHOOK_SECRET=f'"{github.webhooks.secret}"\n'), github.webhooks.sign("ping", {})
+    assert (await http.post("/webhook", content=good.body, headers=good.headers)).status_code == 200
+
+    http, before = await admin(), github.webhooks.secret
+    assert (await send(http, webhook_secret='""', tell_github="on")).status_code == 422
+    assert http.stored()["webhook_secret"] == github.webhooks.secret == before

@@ -263,13 +263,14 @@ def test_a_typed_secret_is_shown_only_to_the_browser_that_typed_it(visit, github
     assert not (visit.settings.data_dir / "setup").exists()
 
 
-@pytest.mark.parametrize("variables", [{}, {"KEENEYE_WEBHOOK_SECRET": "the-operator's"}], ids=["none", "variable"])
+@pytest.mark.parametrize("variables", [{}, {"KEENEYE_WEBHOOK_SECRET": '"the-operators"\n'}], ids=["none", "variable"])
 def test_github_is_told_a_webhook_secret_that_it_did_not_choose(visit, github, client, elsewhere, variables):
     github.registration.gives_secret, before = bool(variables), github.webhooks.secret
     visit = visit(**variables)
     assert visit.browser.get(visit.go_to_github(client, elsewhere)).status_code == 303
     assert visit.stored["webhook_secret"] == github.webhooks.secret != before
-    assert Settings.from_environment().webhook_secret.get_secret_value() == github.webhooks.secret
+    assert github.webhooks.secret in Settings.from_environment().webhook_secrets
+    assert not variables or github.webhooks.secret == "the-operators"
 
 
 def test_the_app_is_kept_when_its_secret_cannot_be_set(visit, github, client, elsewhere):

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from bot.domain.errors import InputError
 from bot.github.app import App
-from bot.settings import EDITABLE, STORABLE, Settings
+from bot.settings import EDITABLE, STORABLE, Settings, unwrap
 
 GITHUB_COM = "https://api.github.com"
 APP_FIELDS = ("app_id", "private_key", "webhook_secret")
@@ -147,7 +147,7 @@ class SettingsForm(SetupForm):
 def _parse(name: str, text: str) -> str:
     if name == "github_api_url":
         text = _api_of(_address(text)) if text else GITHUB_COM
-    elif not text and name in _ASK_FOR:
+    elif not unwrap(text) and name in _ASK_FOR:
         raise InputError(_ASK_FOR[name])
     elif name == "public_url":
         text = _address(text).removesuffix("/webhook")

@@ -202,8 +202,8 @@ class Wizard:
                 self._folder.abandon(state)
                 return stop_page("spent-code", 410, token=self._token)
             return stop_page("no-credentials", 502, cause=cause)
-        variable = self._settings.webhook_secret if "webhook_secret" in self._fixed else None
-        secret = variable.get_secret_value() if variable else created.webhook_secret or secrets.token_hex(32)
+        variable = self._settings.bare_webhook_secret if "webhook_secret" in self._fixed else ""
+        secret = variable or created.webhook_secret or secrets.token_hex(32)
         values = pending.values | {"app_id": str(created.id), "private_key": created.pem, "webhook_secret": secret}
         values |= {"client_id": created.client_id, "client_secret": created.client_secret}
         self._folder.finish(values, receipt_of(request))
