@@ -185,7 +185,11 @@ def test_keys_are_rotated_from_the_settings_page_without_a_restart(stopped_app, 
     assert (typed(page, [KEY]), file.read_text()) == ({KEY: "sk-ant-mistyped"}, before)
 
     model.api_key, private_key = "sk-ant-the-key-that-replaces-the-first", github.registration.generate_key()
+    halted = app.review(repo)
+    page.goto("/settings")
+    assert "1 review halted" in page.locator("main").inner_text()
     said = save(page, {KEY: model.api_key, "Private key": private_key})
+    app.until(lambda: halted.check.title == "1 major finding", "the halted review to go on")
     assert "Saved the Anthropic API key, the private key" in said
     assert not any(secret in page.content() for secret in (model.api_key, CLIENT_SECRET, private_key[40:90]))
     del github.registration.keys[0]

@@ -111,3 +111,21 @@ async def test_a_webhook_secret_in_quotes_is_accepted_and_empty_quotes_are_not_s
     http, before = await admin(), github.webhooks.secret
     assert (await send(http, webhook_secret='""', tell_github="on")).status_code == 422
     assert http.stored()["webhook_secret"] == github.webhooks.secret == before
+
+
+async def test_a_credential_from_a_file_is_fixed_by_its_variable(admin, model, tmp_path):
+    (file := tmp_path / "secret").write_text(f"{model.api_key}\n")
+    variables = ["ANTHROPIC_API_KEY_FILE", "KEENEYE_WEBHOOK_SECRET_FILE", "KEENEYE_CLIENT_SECRET_FILE"]
+    http = await admin(KEENEYE_PRIVATE_KEY="", KEENEYE_CLIENT_SECRET="", **dict.fromkeys(variables, str(file)))
+    page, before = (await http.get("/settings")).text, http.stored()
+    assert (re.findall(r"Fixed by <code>(\w+)", page), model.api_key in page) == (variables, False)
+    await send(http, anthropic_api_key="sk-ant-other", webhook_secret="new")
+    assert http.stored() == before
+
+    file.unlink()
+    assert "ANTHROPIC_API_KEY_FILE names no file" in (await http.get("/settings")).text
+
+
+async def test_a_private_key_that_cannot_be_read_is_marked_by_the_check(admin):
+    http = await admin(KEENEYE_PRIVATE_KEY="cut short", KEENEYE_PUBLIC_URL=f"http://127.0.0.1:{free_port()}")
+    assert 'class="error" id="private_key-problem"' in (await send(http)).text

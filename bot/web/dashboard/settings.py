@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from bot.domain.errors import InputError
@@ -25,7 +26,10 @@ async def answer(request: PageRequest) -> Response:
     if request.settings.missing_app_settings:
         return request.page("settings", form=None)
     typed = {name: request.sent(name)[0] for name in request.form}
-    form = SettingsForm(request.settings, variables_in_force(), existing=True, typed=typed)
+    try:
+        form = SettingsForm(request.settings, variables_in_force(), existing=True, typed=typed)
+    except InputError as error:  # the file that a variable names has gone since the start
+        raise HTTPException(503, str(error)) from None
     if request.http.method != "POST":
         return await _show(request, form)
     form.read()

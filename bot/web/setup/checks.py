@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Collection
 
+from bot.domain.errors import InputError
 from bot.github import oauth, registration
 from bot.github.app import App
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError
@@ -36,7 +37,7 @@ async def check_settings(form: SettingsForm, names: Collection[str]) -> None:
 
 
 async def check_webhook_url(form: SettingsForm) -> None:
-    if (url := form.settings.public_url) and "public_url" not in form.warnings:
+    if (url := form.settings.public_url) and "public_url" not in form.warnings and "private_key" not in form.errors:
         for change in await _misdirected(App(form.settings), f"{url}/webhook"):
             form.warnings["public_url"] = f"In the App's settings on GitHub, {change}, unless a relay forwards it."
 
@@ -63,9 +64,11 @@ async def _check_model(form: SetupForm) -> None:
 
 
 async def _check_private_key(form: SetupForm) -> None:
-    app = App(form.settings)
     try:
+        app = App(form.settings)
         await registration.profile(app)
+    except InputError as error:
+        form.errors["private_key"] = str(error)
     except RefusedError as error:
         form.errors["private_key"] = (
             f"GitHub does not accept this key for App {app.id} (HTTP {error.status}). "
