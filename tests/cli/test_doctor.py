@@ -11,6 +11,7 @@ import pytest
 
 from bot.cli.doctor import checks
 from bot.cli.doctor.github import about_clock
+from bot.cli.doctor.results import ok
 from bot.settings import Settings
 from bot.store.database import open_database
 from tests.support.app import Backend, only_on
@@ -185,3 +186,12 @@ def test_a_wrong_clock_is_told_from_a_slow_answer(theirs, status, words):
 
     assert result.status == status
     assert words in result.detail
+
+
+async def test_a_long_error_is_not_cut_in_the_middle_of_a_secret():
+    async def broken():
+        yield ok("So far.")
+        raise RuntimeError(f"{'.' * 290}hunter2-hunter2-hunter2")
+
+    _, result = await checks._run_all({"broken": broken()}, 60, ["hunter2-hunter2-hunter2"])
+    assert result.detail.endswith("[redacted]")

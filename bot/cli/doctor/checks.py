@@ -190,7 +190,7 @@ async def run_checks(seconds: float) -> list[Diagnosis]:
 
 
 async def _run_all(checks: dict[str, Diagnoses], seconds: float, secrets: Sequence[str]) -> list[Diagnosis]:
-    found = await asyncio.gather(*(_run(check, seconds) for check in checks.values()))
+    found = await asyncio.gather(*(_run(check, seconds, secrets) for check in checks.values()))
     return [
         replace(result, check=name, detail=redact(result.detail, secrets))
         for name, results in zip(checks, found, strict=True)
@@ -198,7 +198,7 @@ async def _run_all(checks: dict[str, Diagnoses], seconds: float, secrets: Sequen
     ]
 
 
-async def _run(check: Diagnoses, seconds: float) -> list[Diagnosis]:
+async def _run(check: Diagnoses, seconds: float, secrets: Sequence[str]) -> list[Diagnosis]:
     results = []
     try:
         async with asyncio.timeout(seconds):
@@ -209,7 +209,7 @@ async def _run(check: Diagnoses, seconds: float) -> list[Diagnosis]:
     except InputError as error:
         results.append(failed(str(error)))
     except Exception as error:  # noqa: BLE001 (a broken installation can raise anything, and the rest must still run)
-        said = f"The check broke off with {type(error).__name__}: {str(error)[:300]}"
+        said = f"The check broke off with {type(error).__name__}: {redact(str(error), secrets)[:300]}"
         results.append(failed(said, "Check the setting that it is about. If that is right, report this as a bug."))
     return results
 
