@@ -12,20 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import Self, TypeVar
 
 from bot.domain.errors import InputError
 from bot.domain.tasks import RepositoryRef
 from bot.github.app import App, Installation, TokenScope
 from bot.github.client import Client, connect
-from bot.github.errors import RateLimitedError
+from bot.github.errors import RateLimitedError, RequestStoppedError
 from bot.github.repository import RepositoryApi
 from bot.llm.claude import Claude
 from bot.settings import Settings
 from bot.store import queue, rate_limits
 from bot.store.database import DATABASE_ERRORS, Database, Tx, now
-from workers.fence import fenced
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +133,7 @@ class Defer(Exception):
         return cls((moment - now()).total_seconds())
 
 
-class LeaseLostError(Exception):
+class LeaseLostError(RequestStoppedError):
     """The job was cancelled, or now belongs to another worker."""
 
 
@@ -143,8 +141,8 @@ class LeaseLostError(Exception):
 class JobContext:
     services: Services
     job: queue.Job
-    _held_until: float = 0
-    """By the wall clock, as in the database: the other clock stands still while a machine is suspended."""
+    lease_ends_at: float
+    """By the wall clock, as in the database: the monotonic one stands still while a machine is suspended."""
 
     @property
     def settings(self) -> Settings:
@@ -161,7 +159,7 @@ class JobContext:
             if not await queue.renew(tx, self.job, self.settings.lease_seconds):
                 raise LeaseLostError
             yield tx
-        self._held_until = until
+        self.lease_ends_at = until
 
     async def hold(self) -> None:
         async with self.write():
@@ -184,14 +182,13 @@ class JobContext:
     async def github(self, scope: TokenScope) -> AsyncIterator[Client]:
         app, throttle = self.services.app, GitHubThrottle(self.services, scope.installation_id, self.write)
         await throttle.require_open()
-        async with connect(app.hosts) as github:
+        async with connect(app.hosts, before_send=self._require_lease) as github:
             client = Client(
                 github,
                 app.hosts,
                 Installation(app, scope),
                 self.settings.secrets,
                 before_write=throttle.wait_to_write,
-                while_writing=partial(fenced, require_allowed=self._require_lease),
                 on_rate_limit=throttle.block,
             )
             try:
@@ -205,7 +202,11 @@ class JobContext:
             yield RepositoryApi(client, ref.name)
 
     def _require_lease(self) -> None:
-        if time.time() >= self._held_until:
+        """Stops a request once the lease has ended, as when a frozen worker thaws in the middle of a write.
+
+        A timeout would not do: after a thaw, what was ready to run goes before any timer.
+        """
+        if time.time() >= self.lease_ends_at:
             raise LeaseLostError
 
 

@@ -7,7 +7,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,7 +21,14 @@ from githubkit.exception import GitHubException, RequestFailed
 
 from bot.changes.fetch import FetchDeniedError
 from bot.domain.redaction import redact
-from bot.github.errors import RateLimitedError, RefusedError, UnavailableError, seconds_until_allowed, translate
+from bot.github.errors import (
+    RateLimitedError,
+    RefusedError,
+    RequestStoppedError,
+    UnavailableError,
+    seconds_until_allowed,
+    translate,
+)
 from bot.github.hosts import Hosts
 from bot.github.payloads import Repo
 from bot.network import trusted_certificates
@@ -98,8 +105,6 @@ class Client:
     secrets: Sequence[str] = ()
     before_write: Callable[[bool], Awaitable[None]] = _do_nothing
     """Told whether the write creates content. It may wait, or raise to stop the write."""
-    while_writing: Callable[[Coroutine[Any, Any, Response[Any]]], Awaitable[Response[Any]]] = lambda request: request
-    """Runs a write's request, and may break it off."""
     on_rate_limit: Callable[[float], Awaitable[None]] = _do_nothing
     """Told how many seconds GitHub asks for. Not for GraphQL, whose own limit need not hold reviews back."""
     remaining: dict[str, int] = field(default_factory=dict)
@@ -135,15 +140,14 @@ class Client:
 
     async def write(self, method: str, path: str, body: Json | None = None, *, content: bool = False) -> Any:
         await self.before_write(content)
-        response = await self.while_writing(self._request(method, path, json=self._redacted(body)))
+        response = await self._request(method, path, json=self._redacted(body))
         return response.json() if response.content else None
 
     async def graphql(self, query: str, **variables: object) -> tuple[Json, list[Json]]:
         """The data and the errors, since GitHub often returns some of each."""
-        if writes := query.lstrip().startswith("mutation"):
+        if query.lstrip().startswith("mutation"):
             await self.before_write(False)
-        request = self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})
-        response = await (self.while_writing(request) if writes else request)
+        response = await self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})
         answer = response.json()
         errors = answer.get("errors") or []
         if any(error.get("type") in ("RATE_LIMIT", "RATE_LIMITED") for error in errors):
@@ -193,6 +197,8 @@ class Client:
         try:
             response = await self.github.arequest(method, path, headers=headers, **options)
         except GitHubException as error:
+            if isinstance(error.__cause__, RequestStoppedError):
+                raise error.__cause__ from None
             failure = translate(error, f"{method} {path}")
             if isinstance(error, RequestFailed):
                 self._note_remaining(error.response.headers)
@@ -209,13 +215,28 @@ class Client:
 
 
 @asynccontextmanager
-async def connect(hosts: Hosts) -> AsyncIterator[GitHub[Any]]:
-    """One pool of connections for the length of a job."""
-    async with githubkit_client(hosts, UnauthAuthStrategy()) as github:
+async def connect(hosts: Hosts, before_send: Callable[[], None] = lambda: None) -> AsyncIterator[GitHub[Any]]:
+    """Opens one pool of connections, for the length of a job.
+
+    Unless a request is a GET, `before_send` is called just before its headers leave, and again before its body does.
+    It may raise RequestStoppedError.
+    """
+
+    async def trace(event: str, _: object) -> None:
+        if event.endswith(("send_request_headers.started", "send_request_body.started")):
+            before_send()
+
+    async def watch(request: httpx.Request) -> None:
+        if request.method != "GET":
+            request.extensions["trace"] = trace
+
+    async with githubkit_client(hosts, UnauthAuthStrategy(), watch) as github:
         yield github
 
 
-def githubkit_client(hosts: Hosts, auth: BaseAuthStrategy) -> GitHub[Any]:
+def githubkit_client(
+    hosts: Hosts, auth: BaseAuthStrategy, on_request: Callable[[httpx.Request], Awaitable[None]] = _do_nothing
+) -> GitHub[Any]:
     return GitHub(
         auth,
         base_url=f"{hosts.api}/",
@@ -224,5 +245,6 @@ def githubkit_client(hosts: Hosts, auth: BaseAuthStrategy) -> GitHub[Any]:
         ssl_verify=trusted_certificates(),
         cache_strategy=MemCacheStrategy(),
         http_cache=False,
+        async_event_hooks={"request": [on_request]},
         auto_retry=False,  # it would repeat a POST, and sleep through a rate limit
     )

@@ -34,6 +34,10 @@ class RefusedError(GitHubError):
         self.status = status
 
 
+class RequestStoppedError(Exception):
+    """Raised by a client's owner to keep a request from being sent. It is no fault of GitHub's, and is not retried."""
+
+
 def translate(error: GitHubException, what: str) -> GitHubError:
     if isinstance(error, RateLimitExceeded):
         return RateLimitedError(error.retry_after.total_seconds())

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,6 +75,7 @@ OUTAGES = (ConnectionError, InterfaceError, OperationalError)  # every running j
 
 async def run_job(services: Services, ticket: queue.JobRef) -> None:
     """Does nothing if the job is no longer there to be claimed, so a ticket may be delivered any number of times."""
+    lease_ends_at = time.time() + services.settings.lease_seconds
     try:
         async with services.db.write() as tx:
             job = await queue.claim(tx, ticket, services.settings.lease_seconds)
@@ -86,7 +88,7 @@ async def run_job(services: Services, ticket: queue.JobRef) -> None:
         services.refresh()
         with log_context(job.key, job.task, job.id):
             try:
-                await _under_lease(JobContext(services, job))
+                await _under_lease(JobContext(services, job, lease_ends_at))
             except DATABASE_ERRORS as error:
                 log.warning("Job %d will run again once its lease ends: %s", job.id, error)
         services.wake()
