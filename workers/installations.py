@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.domain.tasks import Access, RepositoryRef
 from bot.github.app import NoAccessError, TokenScope
-from bot.github.registration import repositories_of
+from bot.github.repository import repositories_of
 from bot.store import repositories
 from workers.job_context import JobContext
 
@@ -17,40 +17,40 @@ class RepositoryLocation:
     access: Access
 
 
-async def current_repositories(work: JobContext, installation_id: int) -> dict[int, RepositoryRef] | None:
+async def current_repositories(job: JobContext, installation_id: int) -> dict[int, RepositoryRef] | None:
     """By GitHub's id. None if the installation is suspended or gone."""
-    present = await _list_repositories(work, installation_id)
+    present = await _list_repositories(job, installation_id)
     return None if isinstance(present, Access) else present
 
 
-async def reconcile_repository(work: JobContext, ref: RepositoryRef) -> None:
+async def reconcile_repository(job: JobContext, ref: RepositoryRef) -> None:
     """Brings the stored name and installation up to date, if a task says otherwise."""
-    if (known := await _last_known(work, ref)) != ref:
-        present = await _locate(work, known, ref)
-        async with work.write() as tx:
+    if (known := await _last_known(job, ref)) != ref:
+        present = await _locate(job, known, ref)
+        async with job.write() as tx:
             await repositories.upsert(tx, present.ref, present.access)
 
 
-async def locate_repository(work: JobContext, ref: RepositoryRef) -> RepositoryLocation:
-    return await _locate(work, await _last_known(work, ref), ref)
+async def locate_repository(job: JobContext, ref: RepositoryRef) -> RepositoryLocation:
+    return await _locate(job, await _last_known(job, ref), ref)
 
 
-async def _last_known(work: JobContext, ref: RepositoryRef) -> RepositoryRef:
-    async with work.read() as tx:
+async def _last_known(job: JobContext, ref: RepositoryRef) -> RepositoryRef:
+    async with job.read() as tx:
         return await repositories.last_known(tx, ref.github_id) or ref
 
 
-async def _locate(work: JobContext, known: RepositoryRef, told: RepositoryRef) -> RepositoryLocation:
+async def _locate(job: JobContext, known: RepositoryRef, told: RepositoryRef) -> RepositoryLocation:
     """In whichever installation has the better access. If neither has any, it stays where it is known."""
-    here = await _look_up(work, known)
+    here = await _look_up(job, known)
     if here.access is Access.GRANTED or told.installation_id == known.installation_id:
         return here
-    there = await _look_up(work, told)
+    there = await _look_up(job, told)
     return min(here, there, key=lambda it: list(Access).index(it.access))
 
 
-async def _look_up(work: JobContext, ref: RepositoryRef) -> RepositoryLocation:
-    present = await _list_repositories(work, ref.installation_id, ref.github_id)
+async def _look_up(job: JobContext, ref: RepositoryRef) -> RepositoryLocation:
+    present = await _list_repositories(job, ref.installation_id, ref.github_id)
     if isinstance(present, Access):
         return RepositoryLocation(ref, present)
     return RepositoryLocation(
@@ -59,12 +59,12 @@ async def _look_up(work: JobContext, ref: RepositoryRef) -> RepositoryLocation:
 
 
 async def _list_repositories(
-    work: JobContext, installation_id: int, github_id: int | None = None
+    job: JobContext, installation_id: int, github_id: int | None = None
 ) -> dict[int, RepositoryRef] | Access:
     """The repositories by GitHub's id, or why they cannot be listed."""
-    work.services.app.forget(installation_id)  # an earlier token proves nothing
+    job.services.app.forget(installation_id)  # an earlier token proves nothing
     try:
-        async with work.github(TokenScope(installation_id, github_id, read_only=("metadata",))) as client:
+        async with job.github(TokenScope(installation_id, github_id, read_only=("metadata",))) as client:
             return {it.github_id: it for it in await repositories_of(client, installation_id)}
     except NoAccessError as error:
         if error.status in _REFUSALS:

@@ -140,7 +140,7 @@ class LeaseLostError(RequestStoppedError):
 @dataclass
 class JobContext:
     services: Services
-    job: queue.Job
+    record: queue.Job
     lease_ends_at: float
     """By the wall clock, as in the database: the monotonic one stands still while a machine is suspended."""
 
@@ -156,12 +156,12 @@ class JobContext:
         """A transaction that happens only while this worker still holds the job."""
         async with self.services.db.write() as tx:
             until = time.time() + self.settings.lease_seconds
-            if not await queue.renew(tx, self.job, self.settings.lease_seconds):
+            if not await queue.renew(tx, self.record, self.settings.lease_seconds):
                 raise LeaseLostError
             yield tx
         self.lease_ends_at = until
 
-    async def hold(self) -> None:
+    async def renew_lease(self) -> None:
         async with self.write():
             pass
 
@@ -173,10 +173,10 @@ class JobContext:
         """For a job that has paid for something which is not stored yet, and would lose that by failing."""
         for _ in range(MAX_DATABASE_WAIT_LEASES * 10):
             with suppress(*DATABASE_ERRORS):
-                await self.hold()
+                await self.renew_lease()
                 return
             await asyncio.sleep(self.settings.lease_seconds / 10)
-        await self.hold()
+        await self.renew_lease()
 
     @asynccontextmanager
     async def github(self, scope: TokenScope) -> AsyncIterator[Client]:
@@ -213,9 +213,9 @@ class JobContext:
 T = TypeVar("T")
 
 
-async def find_previous_write(work: JobContext, find: Callable[[], Awaitable[T]]) -> T:
+async def find_previous_write(job: JobContext, find: Callable[[], Awaitable[T]]) -> T:
     """If that attempt has only just ended, GitHub may still be at it."""
     if found := await find():
         return found
-    await work.wait_for_pending_writes()
+    await job.wait_for_pending_writes()
     return await find()

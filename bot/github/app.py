@@ -80,7 +80,7 @@ class App:
         self._slug = self._slug or str((await self.client.get("/app"))["slug"])
         return self._slug
 
-    async def ask(self, path: str, **query: str | int) -> httpx.Response:
+    async def get_once(self, path: str, **query: str | int) -> httpx.Response:
         """One read as the App itself, with its headers. It is not tried again."""
         try:
             return (await self.client.github.arequest("GET", path, params=query)).raw_response
@@ -90,7 +90,7 @@ class App:
     async def time(self) -> datetime | None:
         """By GitHub's clock. A refusal tells it too, and a wrong clock causes one."""
         try:
-            return server_time(await self.ask("/app"))
+            return server_time(await self.get_once("/app"))
         except RefusedError as error:
             cause = error.__cause__
             return server_time(cause.response.raw_response) if isinstance(cause, RequestFailed) else None
@@ -100,12 +100,12 @@ class App:
 
     async def grant(self, scope: TokenScope) -> TokenGrant:
         async with self._minting[scope.github_id or scope.installation_id]:
-            if not self.holds(scope):
+            if not self.has_token(scope):
                 grant = await self._mint(scope)
-                self._grants = {key: old for key, old in self._grants.items() if self.holds(key)} | {scope: grant}
+                self._grants = {key: old for key, old in self._grants.items() if self.has_token(key)} | {scope: grant}
             return self._grants[scope]
 
-    def holds(self, scope: TokenScope) -> bool:
+    def has_token(self, scope: TokenScope) -> bool:
         """Whether it has a token for the scope that is not yet due for renewal."""
         return scope in self._grants and self._grants[scope].expires_at > datetime.now(UTC) + RENEWED_BEFORE_EXPIRY
 

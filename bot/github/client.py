@@ -109,15 +109,15 @@ class Client:
     """Told how many seconds GitHub asks for. Not for GraphQL, whose own limit need not hold reviews back."""
     remaining: dict[str, int] = field(default_factory=dict)
     """What GitHub last said was left of each rate limit. An Enterprise Server may say nothing."""
-    witness: str | None = None
+    probe_path: str | None = None
     """See `expecting_refusals`."""
 
-    def expecting_refusals(self, witness: str) -> Self:
+    def expecting_refusals(self, probe_path: str) -> Self:
         """A client for requests to which 403 or 404 is an ordinary answer, which must not wait for a token to age.
 
-        `witness` is a path that the token can read. Once GitHub serves that it knows the token, and is believed.
+        `probe_path` is a path that the token can read. Once GitHub serves that it knows the token, and is believed.
         """
-        return replace(self, witness=witness)
+        return replace(self, probe_path=probe_path)
 
     async def token(self) -> Token:
         """Its secret is empty for an anonymous client."""
@@ -182,14 +182,14 @@ class Client:
 
     async def _with_token(self, token: Token, method: str, path: str, **options: Any) -> Response[Any]:
         send = partial(self._once, token, method, path, **options)
-        if not (self.witness and token.is_young):
+        if not (self.probe_path and token.is_young):
             return await retry_while_young(token, send)
         try:
             return await send()
         except RefusedError as error:
             if error.status not in LAG_STATUSES:
                 raise
-        await retry_while_young(token, partial(self._once, token, "GET", self.witness))
+        await retry_while_young(token, partial(self._once, token, "GET", self.probe_path))
         return await send()
 
     async def _once(self, token: Token, method: str, path: str, **options: Any) -> Response[Any]:

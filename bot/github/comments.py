@@ -51,19 +51,19 @@ class CommentsApi:
 
     async def read(self, thread: int | None) -> list[PostedComment]:
         """Oldest first. For a thread, the replies."""
-        return [said for said in await self._list("pulls" if thread else "issues") if said.thread == thread]
+        return [comment for comment in await self._list("pulls" if thread else "issues") if comment.thread == thread]
 
-    async def read_whole(self, thread: int | None) -> list[PostedComment]:
+    async def read_with_root(self, thread: int | None) -> list[PostedComment]:
         """Like `read`, with a thread's first comment."""
         listed = await self._list("pulls" if thread else "issues")
-        return [said for said in listed if thread in (said.id, said.thread)]
+        return [comment for comment in listed if thread in (comment.id, comment.thread)]
 
     async def replies(self) -> list[PostedComment]:
         """Those of all threads, oldest first."""
-        return [said for said in await self._list("pulls") if said.thread]
+        return [comment for comment in await self._list("pulls") if comment.thread]
 
     async def has_posted(self, login: str, words: str, thread: int | None) -> bool:
-        return any(said.login == login and words in said.body for said in await self.read(thread))
+        return any(comment.login == login and words in comment.body for comment in await self.read(thread))
 
     async def edit(self, thread: int, body: str) -> bool:
         """False if the old text is still there."""

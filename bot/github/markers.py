@@ -24,12 +24,16 @@ _MARKER = re.compile(r"^<!-- keeneye:(finding|review|note) ([\w-]+)(?: ([\w=-]+)
 _RECORDS: TypeAdapter[list[FindingRecord]] = TypeAdapter(list[FindingRecord])
 
 
-def marker(kind: str, name: str, threads: Iterable[TrackedFinding], secrets: Sequence[str]) -> str:
+def marker(kind: str, name: str, findings: Iterable[TrackedFinding], secrets: Sequence[str]) -> str:
     """The records are packed, so that no text in it can act as Markdown or a command."""
-    records = [_publishable(record_of(thread), secrets) for thread in threads]
+    records = [_publishable(record_of(tracked), secrets) for tracked in findings]
     packed = base64.urlsafe_b64encode(zlib.compress(_RECORDS.dump_json(records))).decode()
     fits = 0 < len(packed) <= MAX_MARKER_CHARS * len(records)
     return f"<!-- keeneye:{kind} {name}{f' {packed}' if fits else ''} -->"
+
+
+def reply_marker(key: str) -> str:
+    return f"<!-- keeneye:reply {key} -->"
 
 
 def name_in(body: str, kind: str) -> str | None:
@@ -57,9 +61,9 @@ def _publishable(record: FindingRecord, secrets: Sequence[str]) -> FindingRecord
     def safe(text: str) -> str:
         return redact_known(mask(well_formed(text)), secrets)[:MAX_TEXT_CHARS]
 
-    def safe_opinion(opinion: MaintainerVote) -> MaintainerVote:
-        statements = tuple(each.but(text=safe(each.text)[:MAX_STATEMENT_CHARS]) for each in opinion.statements)
-        return opinion.but(reason=safe(opinion.reason), last_reply="", statements=statements)
+    def safe_vote(vote: MaintainerVote) -> MaintainerVote:
+        statements = tuple(each.but(text=safe(each.text)[:MAX_STATEMENT_CHARS]) for each in vote.statements)
+        return vote.but(reason=safe(vote.reason), last_reply="", statements=statements)
 
     finding = record.tracked.finding
     proof = finding.proof if isinstance(record.tracked.settled, Withdrawn) else None
@@ -70,11 +74,11 @@ def _publishable(record: FindingRecord, secrets: Sequence[str]) -> FindingRecord
         history=(),
         proof=proof and proof.but(quote=safe(proof.quote)),
     )
-    tracked = record.tracked.but(finding=finding)
-    if len(tracked.settled.basis or ()) > MAX_ADDRESSES:
-        tracked = tracked.but(state=Due(was=tracked.settled.but(basis=None)))
+    lifecycle = record.tracked.but(finding=finding)
+    if len(lifecycle.settled.basis or ()) > MAX_ADDRESSES:
+        lifecycle = lifecycle.but(state=Due(was=lifecycle.settled.but(basis=None)))
     return record.but(
-        tracked=tracked,
-        opinions={user: safe_opinion(each) for user, each in record.opinions.items()},
+        tracked=lifecycle,
+        opinions={user: safe_vote(each) for user, each in record.opinions.items()},
         heading=record.heading.but(detail=safe(record.heading.detail)),
     )

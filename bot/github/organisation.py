@@ -24,7 +24,7 @@ async def find_policy_repository(client: Client, owner: str, described: Sequence
     api = RepositoryApi(client, f"{owner}/{ORGANISATION_REPOSITORY}")
     minted_for = {each.full_name.lower() for each in (await client.token()).repositories}
     if api.name.lower() not in minted_for:  # or else it exists, and a 404 is worth waiting out
-        client = client.expecting_refusals(witness="/installation/repositories")
+        client = client.expecting_refusals(probe_path="/installation/repositories")
     try:
         repository = described[0] if described else Repo.model_validate(await client.get(api.path))
     except RefusedError as error:

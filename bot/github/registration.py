@@ -15,7 +15,7 @@ from bot.domain.tasks import RepositoryRef
 from bot.github.app import App, Installation, TokenScope
 from bot.github.client import Client, connect
 from bot.github.hosts import Hosts
-from bot.github.payloads import Repo
+from bot.github.repository import repositories_of
 
 MAX_NAME_CHARS = 34
 _RANKS = {"read": 1, "write": 2, "admin": 3}
@@ -162,9 +162,3 @@ async def installed_repositories(app: App, wanted: Iterable[Installed]) -> dict[
             client = Client(github, app.hosts, Installation(app, TokenScope(number, read_only=("metadata",))))
             found[number] = await repositories_of(client, number)
     return found
-
-
-async def repositories_of(client: Client, installation_id: int) -> list[RepositoryRef]:
-    """`client` acts as that installation."""
-    repos = [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
-    return [RepositoryRef(github_id=it.id, name=it.full_name, installation_id=installation_id) for it in repos]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from bot.domain.intent import Intent, LinkedIssue
+from bot.domain.tasks import RepositoryRef
 from bot.github.client import Client
 from bot.github.errors import RefusedError
-from bot.github.payloads import Pull
+from bot.github.payloads import Pull, Repo
 from bot.llm.prompts import visible
 
 MAX_LINKED_ISSUES = 3
@@ -29,7 +30,7 @@ class RepositoryApi:
     @property
     def optional(self) -> Client:
         """The client for what may well be absent, or closed to the App."""
-        return self.client.expecting_refusals(witness=self.path)
+        return self.client.expecting_refusals(probe_path=self.path)
 
     async def pull(self, number: int) -> Pull:
         return Pull.model_validate(await self.client.get(f"{self.path}/pulls/{number}"))
@@ -59,3 +60,9 @@ class RepositoryApi:
         closing = rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+{reference}"
         numbers = dict.fromkeys(map(int, re.findall(closing, visible(pull.body or ""), re.I)))
         return [number for number in numbers if number != pull.number][:MAX_LINKED_ISSUES]
+
+
+async def repositories_of(client: Client, installation_id: int) -> list[RepositoryRef]:
+    """`client` acts as that installation."""
+    repos = [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
+    return [RepositoryRef(github_id=it.id, name=it.full_name, installation_id=installation_id) for it in repos]

@@ -42,10 +42,10 @@ class Anchor:
 
 
 def anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
-    return anchor_in(finding, file.hunks) if file else None
+    return _anchor_in(finding, file.hunks) if file else None
 
 
-def anchor_in(finding: Finding, hunks: Iterable[Hunk]) -> Anchor | None:
+def _anchor_in(finding: Finding, hunks: Iterable[Hunk]) -> Anchor | None:
     """As much of the finding's lines as one hunk shows. The old side takes comments only on removed lines."""
     for hunk in hunks:
         numbers = (line.new if finding.side is Side.HEAD else line.removed and line.old for line in hunk.lines)
@@ -80,33 +80,35 @@ class ReviewsApi:
         self,
         post_id: str,
         brief: str,
-        threads: Sequence[TrackedFinding],
+        findings: Sequence[TrackedFinding],
         folded: Sequence[Finding],
         change: Change,
         links: Links,
         max_comments: int,
     ) -> Json:
         """What has no place on the diff, or is past `max_comments`, goes in the review's body."""
-        findings = [thread.finding for thread in threads]
 
         async def attempt(anchors: Mapping[str, Anchor | None]) -> Json:
-            inline = [(thread, spot) for thread in threads if (spot := anchors.get(thread.finding.id))][:max_comments]
-            overflow = [thread for thread in threads if all(thread is not placed for placed, _ in inline)]
+            inline = [(tracked, spot) for tracked in findings if (spot := anchors.get(tracked.finding.id))][
+                :max_comments
+            ]
+            overflow = [tracked for tracked in findings if all(tracked is not placed for placed, _ in inline)]
             body = {
                 "commit_id": links.head,
                 "event": "COMMENT",
-                "body": review_body(post_id, brief, threads, overflow, folded, links),
+                "body": review_body(post_id, brief, findings, overflow, folded, links),
                 "comments": [
-                    spot.fields | {"body": comment(thread, links, one_click=spot.holds_all_of(thread.finding))}
-                    for thread, spot in inline
+                    spot.fields | {"body": comment(tracked, links, one_click=spot.holds_all_of(tracked.finding))}
+                    for tracked, spot in inline
                 ],
             }
             review: Json = await self.api.client.write("POST", f"{self._path}/reviews", body, content=True)
             return review
 
-        anchors = {finding.id: anchor(finding, change.by_path.get(finding.file)) for finding in findings}
+        to_anchor = [tracked.finding for tracked in findings]
+        anchors = {finding.id: anchor(finding, change.by_path.get(finding.file)) for finding in to_anchor}
         uncertain = {file.path for file in change.files if file.differs_from_git}
-        if elsewhere := [finding for finding in findings if finding.file in uncertain]:
+        if elsewhere := [finding for finding in to_anchor if finding.file in uncertain]:
             anchors |= await self._anchors_by_github(elsewhere)
         for fallback in (self._anchors_by_github, _no_anchors):
             try:
@@ -117,7 +119,7 @@ class ReviewsApi:
                 log.warning("%s", error)
                 if "pending review" in str(error):
                     await self._delete_pending()
-                anchors = await fallback(findings)
+                anchors = await fallback(to_anchor)
         return await attempt(anchors)
 
     async def find(self, post_id: str, login: str) -> Json | None:
@@ -159,7 +161,7 @@ class ReviewsApi:
         hunks = {
             file["filename"]: hunks_of(file.get("patch") or "") async for file in files if file["filename"] in wanted
         }
-        return {finding.id: anchor_in(finding, hunks.get(finding.file, ())) for finding in findings}
+        return {finding.id: _anchor_in(finding, hunks.get(finding.file, ())) for finding in findings}
 
     async def _delete_pending(self) -> None:
         """A pending review is visible to its author alone, so any that we see is our own."""

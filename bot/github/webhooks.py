@@ -42,7 +42,7 @@ class JobRequest:
     task: Task
     owner: str | None = None
     """Whose repository it is about, if it is about one."""
-    settles: bool = False
+    debounce: bool = False
     """Whether more of the same may follow at once, so that it pays to wait."""
 
 
@@ -85,9 +85,9 @@ class _AppEvent(_Envelope):
 
     @classmethod
     def read(cls, body: bytes) -> JobRequest | None:
-        return cls.model_validate_json(body).order()
+        return cls.model_validate_json(body).job_request()
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         raise NotImplementedError
 
 
@@ -99,10 +99,10 @@ class _RepositoryEvent(_AppEvent):
         repository = self.repository
         return RepositoryRef(github_id=repository.id, name=repository.full_name, installation_id=self.installation.id)
 
-    def about(self, task: Task, settles: bool = False) -> JobRequest:
-        return JobRequest(task, self.repository.full_name.partition("/")[0], settles)
+    def about(self, task: Task, debounce: bool = False) -> JobRequest:
+        return JobRequest(task, self.repository.full_name.partition("/")[0], debounce)
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         if self.action == "deleted":
             gone = self.repository.id
             return JobRequest(
@@ -122,7 +122,7 @@ class _PullEvent(_RepositoryEvent):
     changes: dict[str, object] | None = None
     before: str | None = None
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         if self.action == "edited" and "base" not in (self.changes or {}):
             return None
         pull, pushed = self.pull_request, self.action == "synchronize"
@@ -134,14 +134,14 @@ class _PullEvent(_RepositoryEvent):
             pusher=pusher.login if pusher else None,
             before=self.before,
         )
-        return self.about(review, settles=pushed)
+        return self.about(review, debounce=pushed)
 
 
 class _LabelEvent(_RepositoryEvent):
     pull_request: _Numbered
     label: PullLabel | None = None
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         name, added = (self.label or PullLabel()).name.replace("\0", ""), self.action == "labeled"
         return self.about(LabelChanged(repository=self.ref, number=self.pull_request.number, label=name, added=added))
 
@@ -169,7 +169,7 @@ class _CommentEvent(_RepositoryEvent):
     issue: _IssuePayload | None = None
     pull_request: _PullPayload | None = None
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         pull = self.issue if self.issue and self.issue.pull_request is not None else self.pull_request
         user, body = self.comment.user, (self.comment.body or "")[:MAX_COMMENT_CHARS].replace("\0", "")
         # The App's own name is not known here, so any line that opens with a mention may be for it.
@@ -225,7 +225,7 @@ class _CommentEvent(_RepositoryEvent):
 class _ThreadEvent(_RepositoryEvent):
     pull_request: _Numbered
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         return self.about(PollPull(repository=self.ref, number=self.pull_request.number))
 
 
@@ -239,7 +239,7 @@ class _CheckEvent(_RepositoryEvent):
     check_suite: _CheckPayload | None = None
     merge_group: _CheckPayload | None = None
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         if self.merge_group:
             return self.about(AnswerMergeGroup(repository=self.ref, head=self.merge_group.head_sha))
         if not (checked := self.check_run or self.check_suite):
@@ -254,7 +254,7 @@ class _InstallationEvent(_AppEvent):
     repositories_added: list[Repo] | None = None
     repositories_removed: list[_Identified] | None = None
 
-    def order(self) -> JobRequest | None:
+    def job_request(self) -> JobRequest | None:
         action, installation = self.action or "", self.installation.id
         added = {"created": self.repositories, "added": self.repositories_added}.get(action) or []
         listed = {

@@ -67,11 +67,11 @@ class ThreadResolution(Value):
         """Whether it was observed later."""
         return (self._since, bool(self.by)) > (known._since, bool(known.by))
 
-    def is_current(self, tracked: FindingLifecycle, opinions: "Mapping[str, MaintainerVote]") -> bool:
+    def is_current(self, lifecycle: FindingLifecycle, votes: "Mapping[str, MaintainerVote]") -> bool:
         """Whether it was resolved since the finding last rose, came back or was reopened."""
-        reopened = last_reopened(opinions)
+        reopened = last_reopened(votes)
         is_later = not reopened or self._since >= reopened + _GITHUB_TICK
-        return self.by is not None and is_later and tracked.is_unchanged_since(self._since)
+        return self.by is not None and is_later and lifecycle.is_unchanged_since(self._since)
 
     @property
     def _since(self) -> datetime:
@@ -102,10 +102,10 @@ class MaintainerVote(Value):
 
     @property
     def vote(self) -> Vote | None:
-        return self.ballot[0]
+        return self.vote_and_reason[0]
 
     @property
-    def ballot(self) -> tuple[Vote | None, str]:
+    def vote_and_reason(self) -> tuple[Vote | None, str]:
         """Their one vote and its reason: the latest of their thumb, their `wrong` and their words.
 
         Words say more than a thumb, so a later thumb replaces them only if it points the other way.
@@ -113,7 +113,7 @@ class MaintainerVote(Value):
         commanded = self.command == "wrong"
         given, at = (Vote.WRONG, self.decided_at) if commanded else (self.reaction, self.reacted_at)
         said = next((each for each in reversed(self.statements) if each.vote), None)
-        if said and (said.vote is Vote.USEFUL or said.at > self._relented_at):
+        if said and (said.vote is Vote.USEFUL or said.at > self._retracted_at):
             same_way = (given is Vote.USEFUL) == (said.vote is Vote.USEFUL)
             if not given or said.at > (at or _LONG_AGO) or (same_way and not commanded):
                 return said.vote, said.text
@@ -129,7 +129,7 @@ class MaintainerVote(Value):
         return views[-1] if all_read and views[-1].stance in EXCUSES else None
 
     @property
-    def _relented_at(self) -> datetime:
+    def _retracted_at(self) -> datetime:
         """When they last reopened the finding or put it off. Either takes back what they had said against it."""
         deferred = next((each.at for each in self.statements if each.stance is Stance.DEFERS), None)
         return _later(self.reopened_at, deferred) or _LONG_AGO
@@ -182,69 +182,67 @@ class Dismissal:
     reason: str = ""
 
 
-def decide(opinion: MaintainerVote, decision: Decision) -> MaintainerVote:
+def decide(vote: MaintainerVote, decision: Decision) -> MaintainerVote:
     match decision:
         case Reacted(reaction, at):
-            return _reacted(opinion, reaction, at)
+            return _reacted(vote, reaction, at)
         case Commanded():
-            return _commanded(opinion, decision)
+            return _commanded(vote, decision)
         case Replied(text, at):  # the first is the reason for their vote, whether that comes before or after
-            is_late = at and opinion.replied_at and at < opinion.replied_at
-            opinion = opinion.but(reason=opinion.reason or text)
-            return opinion if is_late else opinion.but(last_reply=text, replied_at=at)
+            is_late = at and vote.replied_at and at < vote.replied_at
+            vote = vote.but(reason=vote.reason or text)
+            return vote if is_late else vote.but(last_reply=text, replied_at=at)
         case Statement():
-            ordered = sorted((*opinion.statements, decision), key=_statement_order)
+            ordered = sorted((*vote.statements, decision), key=_statement_order)
             latest = {each.stance: each for each in ordered}
-            return opinion.but(statements=tuple(sorted(latest.values(), key=_statement_order)))
+            return vote.but(statements=tuple(sorted(latest.values(), key=_statement_order)))
         case _:
             assert_never(decision)
 
 
 def dismissal_of(
-    tracked: FindingLifecycle,
-    opinions: Mapping[str, MaintainerVote],
+    lifecycle: FindingLifecycle,
+    votes: Mapping[str, MaintainerVote],
     resolution: ThreadResolution,
     author: str | None,
     gates: Gates,
 ) -> Dismissal | None:
-    """The dismissal that stands, if any. `opinions` are by user id, and `author` is the pull request's.
+    """The dismissal that stands, if any. `votes` are by user id, and `author` is the pull request's.
 
     The author has to say in words why a serious finding should not count.
     """
-    standing = [
+    dismissals = [
         dismissal
-        for user, opinion in sorted(opinions.items())
-        for dismissal, at in _objections(opinion)
-        if (len(tracked.ratings) == 1 or tracked.was_shown(at))
-        and all(at > taken_back for taken_back in _retractions(user, opinions))
-        and (
-            user != author or not tracked.finding.is_serious(gates) or (dismissal.how != "noise" and opinion.explained)
-        )
+        for user, vote in sorted(votes.items())
+        for dismissal, at in _objections(vote)
+        if (len(lifecycle.ratings) == 1 or lifecycle.was_shown(at))
+        and all(at > taken_back for taken_back in _retractions(user, votes))
+        and (user != author or not lifecycle.finding.is_serious(gates) or (dismissal.how != "noise" and vote.explained))
     ]
-    if (by := resolution.by) and resolution.is_current(tracked, opinions):
-        excuse = _standing_excuse(tracked, by.user_id, opinions)
-        if excuse or by.user_id != author or not tracked.finding.is_serious(gates):
-            standing.append(Dismissal(by.login, "resolve", excuse))
-    return max(standing, key=lambda dismissal: bool(dismissal.reason), default=None)
+    if (by := resolution.by) and resolution.is_current(lifecycle, votes):
+        excuse = _standing_excuse(lifecycle, by.user_id, votes)
+        if excuse or by.user_id != author or not lifecycle.finding.is_serious(gates):
+            dismissals.append(Dismissal(by.login, "resolve", excuse))
+    return max(dismissals, key=lambda dismissal: bool(dismissal.reason), default=None)
 
 
-def reinstated(tracked: FindingLifecycle, opinions: Mapping[str, MaintainerVote]) -> FindingLifecycle:
+def reinstated(lifecycle: FindingLifecycle, votes: Mapping[str, MaintainerVote]) -> FindingLifecycle:
     """The finding, open again and due for a recheck if someone has said `reopen` since it was withdrawn."""
-    was, reopened = tracked.settled, last_reopened(opinions)
+    was, reopened = lifecycle.settled, last_reopened(votes)
     if isinstance(was, Withdrawn) and reopened and reopened >= was.at:
-        for event in (Found(tracked.finding.but(proof=None), was.basis), Shown(reopened), CodeChanged()):
-            tracked = apply(tracked, event)
-    return tracked
+        for event in (Found(lifecycle.finding.but(proof=None), was.basis), Shown(reopened), CodeChanged()):
+            lifecycle = apply(lifecycle, event)
+    return lifecycle
 
 
-def last_reopened(opinions: Mapping[str, MaintainerVote]) -> datetime | None:
-    return max(filter(None, (each.reopened_at for each in opinions.values())), default=None)
+def last_reopened(votes: Mapping[str, MaintainerVote]) -> datetime | None:
+    return max(filter(None, (each.reopened_at for each in votes.values())), default=None)
 
 
-def _standing_excuse(tracked: FindingLifecycle, user: str, opinions: Mapping[str, MaintainerVote]) -> str:
+def _standing_excuse(lifecycle: FindingLifecycle, user: str, votes: Mapping[str, MaintainerVote]) -> str:
     """The user's reason to leave the finding, if it is about the finding as it is now and nobody has overruled it."""
-    said = opinions[user].excuse if user in opinions else None
-    if said and tracked.is_unchanged_since(said.at) and all(said.at > at for at in _retractions(user, opinions)):
+    said = votes[user].excuse if user in votes else None
+    if said and lifecycle.is_unchanged_since(said.at) and all(said.at > at for at in _retractions(user, votes)):
         return said.text
     return ""
 
@@ -253,29 +251,29 @@ def _statement_order(said: Statement) -> tuple[datetime, int, str]:
     return said.at, list(Stance).index(said.stance), said.text
 
 
-def _objections(opinion: MaintainerVote) -> list[tuple[Dismissal, datetime]]:
+def _objections(vote: MaintainerVote) -> list[tuple[Dismissal, datetime]]:
     found = []
-    if opinion.command and opinion.command != "reopen":
-        found.append((Dismissal(opinion.login, opinion.command, opinion.reason), opinion.decided_at or _LONG_AGO))
-    if opinion.reaction is Vote.NOISE:
-        found.append((Dismissal(opinion.login, "noise", opinion.reason), opinion.reacted_at or _LONG_AGO))
+    if vote.command and vote.command != "reopen":
+        found.append((Dismissal(vote.login, vote.command, vote.reason), vote.decided_at or _LONG_AGO))
+    if vote.reaction is Vote.NOISE:
+        found.append((Dismissal(vote.login, "noise", vote.reason), vote.reacted_at or _LONG_AGO))
     return found
 
 
-def _retractions(user: str, opinions: Mapping[str, MaintainerVote]) -> list[datetime]:
+def _retractions(user: str, votes: Mapping[str, MaintainerVote]) -> list[datetime]:
     """When anyone said `reopen`, or someone else gave a 👍. A user's own 👍 has already cleared their command."""
-    reopened = [each.reopened_at for each in opinions.values()]
-    liked = [each.liked_at for other, each in opinions.items() if other != user]
+    reopened = [each.reopened_at for each in votes.values()]
+    liked = [each.liked_at for other, each in votes.items() if other != user]
     return [at for at in (*reopened, *liked) if at]
 
 
-def _commanded(opinion: MaintainerVote, command: Commanded) -> MaintainerVote:
+def _commanded(vote: MaintainerVote, command: Commanded) -> MaintainerVote:
     if command.verb == "reopen":
-        opinion = opinion.but(reopened_at=_later(opinion.reopened_at, command.at))
-    if opinion.is_newer_than(command.at):
-        return opinion
-    reason = command.reason or ("" if "reopen" in (command.verb, opinion.command) else opinion.reason)
-    return opinion.but(command=command.verb, explained=bool(command.reason), reason=reason, decided_at=command.at)
+        vote = vote.but(reopened_at=_later(vote.reopened_at, command.at))
+    if vote.is_newer_than(command.at):
+        return vote
+    reason = command.reason or ("" if "reopen" in (command.verb, vote.command) else vote.reason)
+    return vote.but(command=command.verb, explained=bool(command.reason), reason=reason, decided_at=command.at)
 
 
 def _later(first: datetime | None, second: datetime | None) -> datetime | None:
@@ -285,11 +283,11 @@ def _later(first: datetime | None, second: datetime | None) -> datetime | None:
 def _reacted(before: MaintainerVote, reaction: Vote | None, at: datetime | None) -> MaintainerVote:
     """A new 👍 takes back their own `wrong` or `dismiss`."""
     dismissed = before.command in ("wrong", "dismiss")
-    relents = reaction is Vote.USEFUL and not before.is_newer_than(at)
-    after = before.but(reaction=reaction, reacted_at=at, decided_at=at if relents else before.decided_at)
+    retracts = reaction is Vote.USEFUL and not before.is_newer_than(at)
+    after = before.but(reaction=reaction, reacted_at=at, decided_at=at if retracts else before.decided_at)
     if reaction is Vote.USEFUL:
         after = after.but(liked_at=_later(before.liked_at, at))
-    outdated = relents if dismissed else before.reaction is not None
+    outdated = retracts if dismissed else before.reaction is not None
     if outdated:  # a reason belongs to the vote that it was given for
         replied_since = at and before.replied_at and before.replied_at >= at
         after = after.but(

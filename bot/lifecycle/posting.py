@@ -37,19 +37,19 @@ class PublishPlan:
     """Those that a resolved thread would hide, though nobody has seen them as they are now."""
 
 
-def plan(threads: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
+def plan(findings: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
     """A folded finding never counts as posted, so it is posted as soon as its severity or the policy uncovers it."""
-    unposted = [thread for thread in threads if thread.status is FindingStatus.OPEN and not thread.url]
-    post = tuple(thread for thread in unposted if not is_folded(thread.finding, gates))
-    posted_rounds = {thread.result_id for thread in threads if thread.url}
-    last_listed = max((thread.key for thread in threads if thread.result_id in posted_rounds), default=0)
-    outdated = tuple(thread for thread in threads if thread.comment_id and thread.shown != thread.heading)
+    unposted = [tracked for tracked in findings if tracked.status is FindingStatus.OPEN and not tracked.url]
+    post = tuple(tracked for tracked in unposted if not is_folded(tracked.finding, gates))
+    posted_runs = {tracked.result_id for tracked in findings if tracked.url}
+    last_listed = max((tracked.key for tracked in findings if tracked.result_id in posted_runs), default=0)
+    outdated = tuple(tracked for tracked in findings if tracked.comment_id and tracked.shown != tracked.heading)
     return PublishPlan(
         post=post,
-        mention=tuple(thread.finding for thread in unposted if thread not in post and thread.key > last_listed),
-        announce=tuple(thread for thread in outdated if thread.status is FindingStatus.OPEN and _has_risen(thread)),
+        mention=tuple(tracked.finding for tracked in unposted if tracked not in post and tracked.key > last_listed),
+        announce=tuple(tracked for tracked in outdated if tracked.status is FindingStatus.OPEN and _has_risen(tracked)),
         edit=outdated,
-        note=tuple(thread for thread in threads if thread.url and not thread.comment_id and _was_decided(thread)),
+        note=tuple(tracked for tracked in findings if tracked.url and not tracked.comment_id and _was_decided(tracked)),
         resolve=tuple(
             it for it in outdated if it.fixed_in and not (it.shown and it.shown.status is FindingStatus.FIXED)
         ),
@@ -78,16 +78,16 @@ def is_folded(finding: Finding, gates: Gates) -> bool:
     return not finding.gates(gates) and (late or not finding.severity.at_least(gates.comment_on(finding.file)))
 
 
-def _has_risen(thread: TrackedFinding) -> bool:
-    return thread.shown is not None and not thread.shown.severity.at_least(thread.finding.severity)
+def _has_risen(tracked: TrackedFinding) -> bool:
+    return tracked.shown is not None and not tracked.shown.severity.at_least(tracked.finding.severity)
 
 
-def _is_wrongly_resolved(thread: TrackedFinding) -> bool:
-    if thread.resolution.by:
-        return thread.has_stale_resolution
-    return not thread.fixed_in and (thread.shown is None or thread.shown.status is FindingStatus.FIXED)
+def _is_wrongly_resolved(tracked: TrackedFinding) -> bool:
+    if tracked.resolution.by:
+        return tracked.has_stale_resolution
+    return not tracked.fixed_in and (tracked.shown is None or tracked.shown.status is FindingStatus.FIXED)
 
 
-def _was_decided(thread: TrackedFinding) -> bool:
-    shown_dismissed = thread.shown is not None and thread.shown.status is FindingStatus.DISMISSED
-    return thread.status is (FindingStatus.OPEN if shown_dismissed else FindingStatus.DISMISSED)
+def _was_decided(tracked: TrackedFinding) -> bool:
+    shown_dismissed = tracked.shown is not None and tracked.shown.status is FindingStatus.DISMISSED
+    return tracked.status is (FindingStatus.OPEN if shown_dismissed else FindingStatus.DISMISSED)

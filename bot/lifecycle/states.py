@@ -216,10 +216,10 @@ def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused 
     return Excused(checked, None, claim.severity) if checked.proof else Found(checked, None)
 
 
-def concede(tracked: FindingLifecycle, event: Conceded, gates: Gates) -> FindingLifecycle:
+def concede(lifecycle: FindingLifecycle, event: Conceded, gates: Gates) -> FindingLifecycle:
     """Withdraws an open finding. One that is serious, or was claimed to be, stays as it is without a checked quote."""
-    excused = event.finding.proof is not None or not tracked.claim.is_serious(gates)
-    return apply(tracked, event) if tracked.can_be_withdrawn and excused else tracked
+    excused = event.finding.proof is not None or not lifecycle.claim.is_serious(gates)
+    return apply(lifecycle, event) if lifecycle.can_be_withdrawn and excused else lifecycle
 
 
 def track(event: Found | Excused | Rejected) -> FindingLifecycle:
@@ -228,71 +228,75 @@ def track(event: Found | Excused | Rejected) -> FindingLifecycle:
     return apply(unborn, event)
 
 
-def apply(tracked: FindingLifecycle, event: LifecycleEvent) -> FindingLifecycle:
-    was = tracked.settled
+def apply(lifecycle: FindingLifecycle, event: LifecycleEvent) -> FindingLifecycle:
+    was = lifecycle.settled
     match event:
         case Found(finding, basis):
-            return _opened(tracked, finding, basis, finding.severity)
+            return _opened(lifecycle, finding, basis, finding.severity)
         case Excused(finding, basis, claimed):
-            return _opened(tracked, finding, basis, claimed)
+            return _opened(lifecycle, finding, basis, claimed)
         case Rejected():
-            return _rejected(tracked, event)
+            return _rejected(lifecycle, event)
         case Cleared(finding, basis, commit):
             closed = was if isinstance(was, Refuted | Fixed | Withdrawn) else Fixed(basis=basis, commit=commit)
-            return tracked.but(finding=finding, state=closed.but(basis=basis, provisional=False), open_since=None)
+            return lifecycle.but(finding=finding, state=closed.but(basis=basis, provisional=False), open_since=None)
         case Conceded(finding, basis, at):
             withdrawn = Withdrawn(basis=basis, at=at, proven=finding.proof is not None)
-            return tracked.but(finding=finding, state=withdrawn, open_since=None)
+            return lifecycle.but(finding=finding, state=withdrawn, open_since=None)
         case CodeChanged():
-            return tracked.but(state=Due(was=was))
+            return lifecycle.but(state=Due(was=was))
         case Shown(at):
-            ratings = tuple(each.but(shown_at=each.shown_at or at) for each in tracked.ratings)
-            return tracked.but(ratings=ratings, open_since=(tracked.open_since or at) if tracked.is_open else None)
+            ratings = tuple(each.but(shown_at=each.shown_at or at) for each in lifecycle.ratings)
+            return lifecycle.but(
+                ratings=ratings, open_since=(lifecycle.open_since or at) if lifecycle.is_open else None
+            )
         case _:
             assert_never(event)
 
 
-def is_due(tracked: FindingLifecycle, present: Basis, push: PushKind, gates: Gates) -> bool:
+def is_due(lifecycle: FindingLifecycle, present: Basis, push: PushKind, gates: Gates) -> bool:
     """Whether it needs a recheck. `present` has the head's digest for each address of its basis."""
-    was, finding = tracked.settled, tracked.finding
-    if isinstance(tracked.state, Due) or was.basis is None:
+    was, finding = lifecycle.settled, lifecycle.finding
+    if isinstance(lifecycle.state, Due) or was.basis is None:
         return True
-    if isinstance(was, Withdrawn) and not (was.proven or tracked.is_withdrawn_on_trust(gates)):
+    if isinstance(was, Withdrawn) and not (was.proven or lifecycle.is_withdrawn_on_trust(gates)):
         return True  # the gate has come down to it
     if any(present[address] != digest for address, digest in was.basis.items()):
         return True
-    gating = tracked.is_open and finding.gates(gates)  # a fix can be anywhere, and a closed gate must not outlast it
+    gating = lifecycle.is_open and finding.gates(gates)  # a fix can be anywhere, and a closed gate must not outlast it
     match push:
         case PushKind.NOTHING:
             return was.provisional
         case PushKind.INHERITED:
             return was.provisional or gating
         case PushKind.UNRELATED:
-            return was.provisional or gating or (tracked.is_open and finding.category in _FIXED_ELSEWHERE)
+            return was.provisional or gating or (lifecycle.is_open and finding.category in _FIXED_ELSEWHERE)
         case PushKind.RELATED:
             return True
 
 
-def _opened(tracked: FindingLifecycle, finding: Finding, basis: Basis | None, claimed: Severity) -> FindingLifecycle:
+def _opened(lifecycle: FindingLifecycle, finding: Finding, basis: Basis | None, claimed: Severity) -> FindingLifecycle:
     """A severity never sinks below one that it has had while open, since that would open a gate without a fix."""
-    if tracked.ratings and tracked.ratings[-1].severity.at_least(finding.severity):
-        finding = finding.but(severity=tracked.ratings[-1].severity)
+    if lifecycle.ratings and lifecycle.ratings[-1].severity.at_least(finding.severity):
+        finding = finding.but(severity=lifecycle.ratings[-1].severity)
     else:
-        tracked = tracked.but(ratings=(*tracked.ratings, ShownSeverity(severity=finding.severity)), open_since=None)
-    claimed = _worse(tracked.claimed, claimed)
+        lifecycle = lifecycle.but(
+            ratings=(*lifecycle.ratings, ShownSeverity(severity=finding.severity)), open_since=None
+        )
+    claimed = _worse(lifecycle.claimed, claimed)
     state = Open(basis=basis) if finding.severity.at_least(claimed) else Lowered(basis=basis)
-    return tracked.but(finding=finding, state=state, claimed=claimed)
+    return lifecycle.but(finding=finding, state=state, claimed=claimed)
 
 
-def _rejected(tracked: FindingLifecycle, event: Rejected) -> FindingLifecycle:
+def _rejected(lifecycle: FindingLifecycle, event: Rejected) -> FindingLifecycle:
     """An earlier finding stays as open or as closed as it was. Whatever rejected the new claim is watched with it."""
-    was, claimed = tracked.settled, _worse(tracked.claimed, event.finding.severity)
-    if isinstance(was, Open) and claimed is not tracked.finding.severity:
+    was, claimed = lifecycle.settled, _worse(lifecycle.claimed, event.finding.severity)
+    if isinstance(was, Open) and claimed is not lifecycle.finding.severity:
         was = Lowered(basis=was.basis)
     state = was.but(basis=event.basis, provisional=event.by_ci)
-    finding = event.finding if isinstance(was, Refuted) else tracked.finding.but(proof=event.finding.proof)
-    return tracked.but(
-        finding=finding, state=Due(was=state) if isinstance(tracked.state, Due) else state, claimed=claimed
+    finding = event.finding if isinstance(was, Refuted) else lifecycle.finding.but(proof=event.finding.proof)
+    return lifecycle.but(
+        finding=finding, state=Due(was=state) if isinstance(lifecycle.state, Due) else state, claimed=claimed
     )
 
 

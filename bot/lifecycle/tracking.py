@@ -55,10 +55,10 @@ class PostedLocation:
 @dataclass(frozen=True)
 class TrackedFinding:
     key: int
-    tracked: FindingLifecycle
+    lifecycle: FindingLifecycle
     result_id: str
     """The round that first had it open."""
-    opinions: Mapping[str, MaintainerVote] = field(default_factory=dict)
+    votes: Mapping[str, MaintainerVote] = field(default_factory=dict)
     dismissal: Dismissal | None = None
     post_id: str | None = None
     """The marker of the review that it was sent in. Until `url` is known, that review may not have arrived."""
@@ -74,17 +74,17 @@ class TrackedFinding:
 
     @property
     def finding(self) -> Finding:
-        return self.tracked.finding
+        return self.lifecycle.finding
 
     @property
     def fixed_in(self) -> str | None:
-        return self.tracked.settled.commit if isinstance(self.tracked.settled, Fixed) else None
+        return self.lifecycle.settled.commit if isinstance(self.lifecycle.settled, Fixed) else None
 
     @property
     def status(self) -> FindingStatus:
-        if isinstance(self.tracked.settled, Refuted):
+        if isinstance(self.lifecycle.settled, Refuted):
             return FindingStatus.REFUTED
-        if isinstance(self.tracked.settled, Withdrawn):
+        if isinstance(self.lifecycle.settled, Withdrawn):
             return FindingStatus.WITHDRAWN
         return (
             FindingStatus.FIXED if self.fixed_in else FindingStatus.DISMISSED if self.dismissal else FindingStatus.OPEN
@@ -98,7 +98,7 @@ class TrackedFinding:
             status=self.status,
             severity=self.finding.severity,
             detail=self.fixed_in or dismissed or "",
-            reopened_at=last_reopened(self.opinions),
+            reopened_at=last_reopened(self.votes),
         )
 
     @property
@@ -108,7 +108,7 @@ class TrackedFinding:
         return (
             self.status is FindingStatus.OPEN
             and resolved
-            and not self.resolution.is_current(self.tracked, self.opinions)
+            and not self.resolution.is_current(self.lifecycle, self.votes)
         )
 
 
@@ -146,13 +146,15 @@ class FindingRecord(Value):
             yield from ((user, said.login, decision) for decision in missing)
 
 
-def record_of(thread: TrackedFinding) -> FindingRecord:
+def record_of(tracked: TrackedFinding) -> FindingRecord:
     voiced = {
         user: each
-        for user, each in thread.opinions.items()
+        for user, each in tracked.votes.items()
         if each.decided_at or each.vote or each.command or each.statements
     }
-    return FindingRecord(tracked=thread.tracked, opinions=voiced, heading=thread.heading, resolution=thread.resolution)
+    return FindingRecord(
+        tracked=tracked.lifecycle, opinions=voiced, heading=tracked.heading, resolution=tracked.resolution
+    )
 
 
 def _is_later(theirs: datetime | None, ours: datetime | None) -> bool:

@@ -58,8 +58,8 @@ class GateOverride:
 @dataclass(frozen=True)
 class PullStatus:
     report: Report
-    """Of the head's latest round, and blank if that was skipped. `threads` speak for its findings."""
-    threads: Sequence[TrackedFinding]
+    """Of the head's latest round, and blank if that was skipped. `findings` speak for its findings."""
+    findings: Sequence[TrackedFinding]
     base_branch: str
     skipped: SkipReason | None = None
     override: GateOverride | None = None
@@ -80,7 +80,7 @@ class PullStatus:
 
     @property
     def open(self) -> list[Finding]:
-        return [thread.finding for thread in self.threads if thread.status is FindingStatus.OPEN]
+        return [tracked.finding for tracked in self.findings if tracked.status is FindingStatus.OPEN]
 
     @cached_property
     def posting(self) -> Posting:
@@ -89,22 +89,22 @@ class PullStatus:
     @property
     def gating(self) -> list[Finding]:
         return [
-            thread.finding
-            for thread in self.threads
-            if thread.status is FindingStatus.OPEN
-            and thread.finding.gates(self.report.gates)
-            and not (self.override and (since := thread.tracked.open_since) and since <= self.override.at)
+            tracked.finding
+            for tracked in self.findings
+            if tracked.status is FindingStatus.OPEN
+            and tracked.finding.gates(self.report.gates)
+            and not (self.override and (since := tracked.lifecycle.open_since) and since <= self.override.at)
         ]
 
     @property
     def in_doubt(self) -> list[Finding]:
         """Those that were closed or lowered for code that has changed, and could not be checked again."""
-        return [it.finding for it in self.threads if it.tracked.is_in_doubt(self.report.gates, bool(it.dismissal))]
+        return [it.finding for it in self.findings if it.lifecycle.is_in_doubt(self.report.gates, bool(it.dismissal))]
 
     @property
     def seriously_suppressed(self) -> set[str]:
         """The ids of the serious findings that a stage kept from being posted, other than repeats."""
-        refuted = [thread.finding for thread in self.threads if thread.status is FindingStatus.REFUTED]
+        refuted = [tracked.finding for tracked in self.findings if tracked.status is FindingStatus.REFUTED]
         unheard = [finding for finding in self.report.suppressed if REPEAT not in finding.tags]
         return {finding.id for finding in (*refuted, *unheard) if finding.is_serious(self.report.gates)}
 
@@ -147,11 +147,11 @@ class SameHeadPull:
     """Its own. None while its review is waiting or in progress."""
 
 
-def conclude_commit(standing: PullStatus, twins: Iterable[SameHeadPull]) -> tuple[Conclusion, SameHeadPull | None]:
+def conclude_commit(status: PullStatus, same_head: Iterable[SameHeadPull]) -> tuple[Conclusion, SameHeadPull | None]:
     """The worst conclusion of the commit's pull requests, and the twin that it comes from, if it does.
 
     GitHub shows a commit's newest check on all of its pull requests, so each one's check has to carry this.
     """
-    pending = Conclusion.ACTION_REQUIRED if standing.has_gate else Conclusion.SKIPPED
-    candidates = [(standing.conclusion, None), *((twin.conclusion or pending, twin) for twin in twins)]
+    pending = Conclusion.ACTION_REQUIRED if status.has_gate else Conclusion.SKIPPED
+    candidates = [(status.conclusion, None), *((other.conclusion or pending, other) for other in same_head)]
     return min(candidates, key=lambda candidate: list(Conclusion).index(candidate[0]))

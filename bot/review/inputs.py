@@ -63,7 +63,7 @@ class PriorFindings:
     def of(cls, threads: Sequence[TrackedFinding], last: Report | None) -> Self:
         """The findings and the brief alone, with nothing counted as read."""
         return cls(
-            tracked=[thread.tracked for thread in threads],
+            tracked=[thread.lifecycle for thread in threads],
             dismissals={thread.finding.id: thread.finding.severity for thread in threads if thread.dismissal},
             brief=last.brief if last else Brief(),
         )

@@ -71,8 +71,8 @@ async def answer_about_finding(
         "reply",
         findings={"F1": finding},
         state=thread.status,
-        may_withdraw=thread.tracked.can_be_withdrawn,
-        needs_quote=thread.tracked.claim.is_serious(inputs.gates),
+        may_withdraw=thread.lifecycle.can_be_withdrawn,
+        needs_quote=thread.lifecycle.claim.is_serious(inputs.gates),
         remarks=remarks[-MAX_REMARKS:],
     )
     prose, reports = await conversation.chat(task, "report_verdicts")
@@ -81,9 +81,9 @@ async def answer_about_finding(
         raise ModelError("The model gave no answer.")
     passwords = await asyncio.to_thread(reported_passwords, [finding], inputs.change.head)
     text = redacted(text, passwords)
-    if ruling and ruling.decision is RulingDecision.REJECT and thread.tracked.can_be_withdrawn:
+    if ruling and ruling.decision is RulingDecision.REJECT and thread.lifecycle.can_be_withdrawn:
         proof = redacted(await asyncio.to_thread(proof_in, ruling, finding, session.quotes), passwords)
-        conceded, watched = thread.finding.but(proof=proof), {finding.id: thread.tracked.settled.basis or ()}
+        conceded, watched = thread.finding.but(proof=proof), {finding.id: thread.lifecycle.settled.basis or ()}
         bases = await asyncio.to_thread(bases_of, [conceded], inputs.change.head, watched)
         return ThreadAnswer(text, conceded, bases[finding.id])
     return ThreadAnswer(text)

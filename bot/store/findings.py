@@ -80,8 +80,8 @@ async def record_decision(tx: Tx, thread: int, user_id: str, login: str, decisio
     name = f"{user_id}:{revision}"
     if after.objects and not before.objects:
         await _append_outcome(tx, row, f"{name}:dismissed", Outcome.DISMISSED, now())
-    if after.ballot != before.ballot:
-        verdict, reason = after.vote or Vote.WITHDRAWN, after.ballot[1]
+    if after.vote_and_reason != before.vote_and_reason:
+        verdict, reason = after.vote or Vote.WITHDRAWN, after.vote_and_reason[1]
         await _append_event(
             tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
         )
@@ -100,7 +100,7 @@ async def statuses(tx: Tx, pull_ids: Collection[int]) -> dict[int, Counter[Findi
     owners = await tx.execute(select(threads.c.id, threads.c.pull_id).where(threads.c.pull_id.in_(pull_ids)))
     pull_of = {row.id: row.pull_id for row in owners}
     for thread in await _matching(tx, threads.c.id.in_(pull_of)):
-        counts[pull_of[thread.key]][thread.status] += bool(thread.tracked.ratings)
+        counts[pull_of[thread.key]][thread.status] += bool(thread.lifecycle.ratings)
     return counts
 
 
@@ -116,7 +116,7 @@ async def record(tx: Tx, pull_id: int, result_id: str, findings: Iterable[Findin
     for tracked in sorted(findings, key=lambda each: each.finding.priority):
         before = known.get(tracked.finding.id)
         values = _columns(tracked)
-        if not (before and before.tracked.ratings):  # events know nothing of a finding until it has been open
+        if not (before and before.lifecycle.ratings):  # events know nothing of a finding until it has been open
             values |= {"result_id": result_id, "finding_index": len(opened), "created_at": now()}
             opened += [tracked.finding] * bool(tracked.ratings)
         if not (before and before.fixed_in and isinstance(tracked.settled, Fixed)):
@@ -125,7 +125,7 @@ async def record(tx: Tx, pull_id: int, result_id: str, findings: Iterable[Findin
             values |= {"url": None, "post_id": None}  # it has no thread to be told in, so it is posted again
         if before is None:
             await tx.execute(insert(threads), {"pull_id": pull_id, "finding_id": tracked.finding.id, **values})
-        elif tracked != before.tracked:
+        elif tracked != before.lifecycle:
             await _set(tx, [before.key], **values)
     return opened
 
@@ -137,7 +137,7 @@ async def record_merge(tx: Tx, pull_id: int) -> None:
         thread = posted[row.id]
         if thread.status is FindingStatus.FIXED:
             await _append_outcome(tx, row, "merged", Outcome.MERGED_AFTER_FIX, row.fixed_at)
-        elif thread.tracked.is_open and (not thread.dismissal or thread.dismissal.how == "resolve"):
+        elif thread.lifecycle.is_open and (not thread.dismissal or thread.dismissal.how == "resolve"):
             await _append_outcome(tx, row, "merged", Outcome.MERGED_UNCHANGED, None)
 
 
@@ -168,7 +168,7 @@ async def mark_thread_node(tx: Tx, key: int, node_id: str) -> None:
 async def mark_shown(tx: Tx, pull_id: int, at: datetime) -> None:
     """Notes that the pull request shows every finding at its present severity."""
     for thread in await of_pull(tx, pull_id):
-        if (shown := apply(thread.tracked, Shown(at))) != thread.tracked:
+        if (shown := apply(thread.lifecycle, Shown(at))) != thread.lifecycle:
             await _set(tx, [thread.key], **_columns(shown))
 
 
@@ -184,9 +184,9 @@ async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[TrackedFindi
         resolution = ThreadResolution(by=row.resolver, unresolved_at=row.unresolved_at)
         return TrackedFinding(
             key=row.id,
-            tracked=tracked,
+            lifecycle=tracked,
             result_id=row.result_id,
-            opinions=said[row.id],
+            votes=said[row.id],
             dismissal=dismissal_of(tracked, said[row.id], resolution, row.author_id, gates_in(row)),
             post_id=row.post_id,
             url=row.url,

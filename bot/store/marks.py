@@ -57,7 +57,7 @@ class Marks:
 
 async def of_pull(tx: Tx, repository_id: int, pull_id: int, number: int) -> Marks:
     suppressions = await review_runs.suppressions(tx, pull_id)
-    reported = [thread for thread in await findings.of_pull(tx, pull_id) if thread.tracked.ratings]
+    reported = [thread for thread in await findings.of_pull(tx, pull_id) if thread.lifecycle.ratings]
     keys = {_own_key(number, each.finding) for each in suppressions} | {
         _own_key(number, each.finding) for each in reported
     }

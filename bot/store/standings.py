@@ -15,7 +15,7 @@ async def of_run(tx: Tx, repository_id: int, run: ReviewRun, comment_on: Severit
     read_policy = run.patches is not None or (run.skipped and await repositories.knows_organisation(tx, repository_id))
     return PullStatus(
         report=run.report or blank,
-        threads=await findings.of_pull(tx, known.id),
+        findings=await findings.of_pull(tx, known.id),
         base_branch=run.base_branch,
         skipped=run.skipped,
         override=await pulls.override_of(tx, known.id, run.head),

@@ -147,7 +147,7 @@ class Webhook:
 
     async def _record(self, key: str, order: JobRequest) -> Response:
         try:
-            await self.intake.record(queue.NewJob(key, order.task, self.settings.settle_seconds * order.settles))
+            await self.intake.record(queue.NewJob(key, order.task, self.settings.settle_seconds * order.debounce))
         except DATABASE_ERRORS as error:
             log.warning("A delivery could not be recorded: %s", str(error) or "the database did not answer in time")
             return _answer(

@@ -283,7 +283,7 @@ class Life:
         self.events += [(self.refresh, each) for each in self.pulls]
 
     def analyse(self, pull):
-        head, before, tracked = pull.head, pull.stored.reviewed, pull.stored.tracked and pull.thread().tracked
+        head, before, tracked = pull.head, pull.stored.reviewed, pull.stored.tracked and pull.thread().lifecycle
         if tracked:
             present = {address: head.digest(address) for address in tracked.settled.basis}
             if is_due(tracked, present, push_between(before, head), REVIEWED.gates):
@@ -320,7 +320,7 @@ class Life:
     def answer(self, pull, at):
         head, run = pull.head, pull.stored.round
         if run and (run.head, run.base) == (head, pull.base):
-            tracked = pull.thread().tracked
+            tracked = pull.thread().lifecycle
             proof = Proof(file="guard.py", quote="") if head.guard == "full" else None
             basis = {address: head.digest(address) for address in {head.path, "guard.py", *tracked.settled.basis}}
             pull.store(tracked=concede(tracked, Conceded(tracked.finding.but(proof=proof), basis, at), REVIEWED.gates))
@@ -385,7 +385,7 @@ def must_pass(pull):
 
 
 def is_waiting_for_model(pull):
-    return pull.stored.tracked is not None and pull.thread().tracked.state.kind == "due"
+    return pull.stored.tracked is not None and pull.thread().lifecycle.state.kind == "due"
 
 
 def is_overruled(pull):
@@ -434,7 +434,7 @@ def has_excuse(pull):
 
 
 def is_known_to_gate(pull):
-    tracked = pull.stored.tracked and pull.thread().tracked
+    tracked = pull.stored.tracked and pull.thread().lifecycle
     return tracked is not None and tracked.is_open and tracked.finding.gates(REVIEWED.gates)
 
 

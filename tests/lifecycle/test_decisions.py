@@ -102,7 +102,7 @@ BALLOTS = {
 @pytest.mark.parametrize(("said", "vote", "reason"), BALLOTS.values(), ids=BALLOTS)
 def test_a_person_has_one_vote_in_whatever_order_they_are_heard(said, vote, reason):
     orders = permutations(says("maria", *each) for each in said)
-    assert {opinions_after(order)["maria"].ballot for order in orders} == {(vote, reason)}
+    assert {opinions_after(order)["maria"].vote_and_reason for order in orders} == {(vote, reason)}
 
 
 def test_taking_a_thumb_away_leaves_what_they_said():

@@ -39,17 +39,20 @@ RESOLVED = replace(
 RISEN = shown(MAJOR, Found(bug(CRITICAL), BASIS))
 PLANS = {
     "new": (NEW, ["post"]),
-    "new and folded": (replace(NEW, tracked=shown(SUGGESTION)), ["mention"]),
-    "refuted": (replace(NEW, tracked=after(Rejected(bug(), BASIS))), []),
+    "new and folded": (replace(NEW, lifecycle=shown(SUGGESTION)), ["mention"]),
+    "refuted": (replace(NEW, lifecycle=after(Rejected(bug(), BASIS))), []),
     "posted": (POSTED, []),
-    "due": (replace(POSTED, tracked=shown(MAJOR, CodeChanged())), []),
-    "fixed": (replace(POSTED, tracked=shown(MAJOR, CodeChanged(), Cleared(bug(), BASIS, "abc"))), ["edit", "resolve"]),
+    "due": (replace(POSTED, lifecycle=shown(MAJOR, CodeChanged())), []),
+    "fixed": (
+        replace(POSTED, lifecycle=shown(MAJOR, CodeChanged(), Cleared(bug(), BASIS, "abc"))),
+        ["edit", "resolve"],
+    ),
     "dismissed": (replace(POSTED, dismissal=Dismissal("maria", "wrong")), ["edit"]),
-    "risen": (replace(POSTED, tracked=RISEN), ["announce", "edit"]),
+    "risen": (replace(POSTED, lifecycle=RISEN), ["announce", "edit"]),
     "dismissed in a review's body": (replace(POSTED, comment_id=None, dismissal=Dismissal("maria", "wrong")), ["note"]),
     "an edit went unanswered": (replace(POSTED, shown=None), ["edit", "unresolve"]),
     "the same, in a thread that a person resolved": (replace(RESOLVED, shown=None), ["edit"]),
-    "risen in such a thread": (replace(RESOLVED, tracked=RISEN, dismissal=None), ["announce", "edit", "unresolve"]),
+    "risen in such a thread": (replace(RESOLVED, lifecycle=RISEN, dismissal=None), ["announce", "edit", "unresolve"]),
 }
 
 

@@ -69,7 +69,7 @@ async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
     found, _ = upgraded
     is_open, lowered, fixed = Open(basis=None), Lowered(basis=None), Fixed(basis=None, commit=HEAD)
 
-    assert {name: (it.tracked.state, it.tracked.claimed, it.status) for name, it in found.items()} == {
+    assert {name: (it.lifecycle.state, it.lifecycle.claimed, it.status) for name, it in found.items()} == {
         "open": (is_open, Severity.MAJOR, FindingStatus.OPEN),
         "fixed": (fixed, Severity.MAJOR, FindingStatus.FIXED),
         "fixed, not yet edited": (fixed, Severity.MAJOR, FindingStatus.FIXED),

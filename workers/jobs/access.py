@@ -17,58 +17,58 @@ from workers.installations import current_repositories, locate_repository
 from workers.job_context import JobContext
 
 
-async def track_access(work: JobContext, task: AccessChanged) -> None:
+async def track_access(job: JobContext, task: AccessChanged) -> None:
     if task.access is Access.REMOVED and task.github_ids is None:  # an uninstall is the one change that is final
-        work.services.app.forget(task.installation_id)
-        await _revoke(work, task, None)
+        job.services.app.forget(task.installation_id)
+        await _revoke(job, task, None)
         return
-    present = await current_repositories(work, task.installation_id)
+    present = await current_repositories(job, task.installation_id)
     if task.access is Access.REMOVED:
-        await _revoke(work, task, await _removed_repositories(work, task, present))
+        await _revoke(job, task, await _removed_repositories(job, task, present))
     elif present is not None:  # also for the news of a suspension that has ended since
-        await _grant(work, task, present)
+        await _grant(job, task, present)
     elif task.access is Access.SUSPENDED:
-        await _revoke(work, task, None)
+        await _revoke(job, task, None)
 
 
-async def follow_move(work: JobContext, task: RepositoryMoved) -> None:
-    present = await locate_repository(work, task.repository)
-    async with work.write() as tx:
+async def follow_move(job: JobContext, task: RepositoryMoved) -> None:
+    present = await locate_repository(job, task.repository)
+    async with job.write() as tx:
         await repositories.upsert(tx, present.ref, present.access)
         if present.access is Access.GRANTED:
-            await _catch_up(tx, work, present.ref.installation_id, [present.ref.github_id])
+            await _catch_up(tx, job, present.ref.installation_id, [present.ref.github_id])
 
 
-async def _grant(work: JobContext, task: AccessChanged, present: Mapping[int, RepositoryRef]) -> None:
+async def _grant(job: JobContext, task: AccessChanged, present: Mapping[int, RepositoryRef]) -> None:
     named = present.values() if task.github_ids is None else (present[it] for it in task.github_ids if it in present)
-    async with work.write() as tx:
+    async with job.write() as tx:
         for repository in named:
-            if work.settings.allows(repository.name.partition("/")[0]):
+            if job.settings.allows(repository.name.partition("/")[0]):
                 await repositories.upsert(tx, repository, Access.GRANTED)
-        await _catch_up(tx, work, task.installation_id, task.github_ids)
+        await _catch_up(tx, job, task.installation_id, task.github_ids)
 
 
-async def _revoke(work: JobContext, task: AccessChanged, github_ids: Sequence[int] | None) -> None:
-    async with work.write() as tx:
+async def _revoke(job: JobContext, task: AccessChanged, github_ids: Sequence[int] | None) -> None:
+    async with job.write() as tx:
         await repositories.set_access(tx, task.installation_id, github_ids, task.access)
-        await queue.cancel(tx, work.job, github_ids)
+        await queue.cancel(tx, job.record, github_ids)
 
 
 async def _removed_repositories(
-    work: JobContext, task: AccessChanged, present: Mapping[int, RepositoryRef] | None
+    job: JobContext, task: AccessChanged, present: Mapping[int, RepositoryRef] | None
 ) -> Sequence[int]:
     """Those named may be back by now. GitHub names none when it goes from all repositories to selected ones."""
     if present is None:
         return task.github_ids or ()
-    async with work.read() as tx:
+    async with job.read() as tx:
         suspects = task.github_ids or await repositories.github_ids_in(tx, task.installation_id)
     return [it for it in suspects if it not in present]
 
 
-async def _catch_up(tx: Tx, work: JobContext, installation_id: int, github_ids: Sequence[int] | None) -> None:
+async def _catch_up(tx: Tx, job: JobContext, installation_id: int, github_ids: Sequence[int] | None) -> None:
     """Events went unheard or jobs were cancelled, so each open pull request may lack an up-to-date check."""
     for repository, number in await pulls.open_in(tx, installation_id, github_ids):
-        key = f"{work.job.key}:{repository.github_id}:{number}"
+        key = f"{job.record.key}:{repository.github_id}:{number}"
         await queue.add(tx, f"{key}:refresh", RefreshCheck(repository=repository, number=number))
         await queue.add(tx, key, ReviewPull(repository=repository, number=number))
     await queue.ensure_recurring(tx, PollReactions(installation_id=installation_id))

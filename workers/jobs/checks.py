@@ -14,38 +14,38 @@ from workers.pull.context import open_pull
 from workers.pull.publish import recover_from_comments
 
 
-async def refresh_check(work: JobContext, task: RefreshCheck) -> None:
-    async with open_pull(work, task.repository, task.number) as ctx:
+async def refresh_check(job: JobContext, task: RefreshCheck) -> None:
+    async with open_pull(job, task.repository, task.number) as ctx:
         run = await ctx.latest_run()
         # An unfinished round reads the present state when it finishes.
         if not (run and run.finished_at):
             return
         await recover_from_comments(ctx)
-        if ctx.known.author_id is None:
+        if ctx.stored.author_id is None:
             author = (await ctx.pull()).author
-            async with work.write() as tx:
-                await pulls.amend(tx, ctx.known.id, author_id=author.node_id)
+            async with job.write() as tx:
+                await pulls.amend(tx, ctx.stored.id, author_id=author.node_id)
         if not task.for_twin:
             # First, since a restored database learns of a decision only from its comment.
-            planned = plan(await ctx.threads(), ctx.known.gates(ctx.repository.config.comment_on))
+            planned = plan(await ctx.findings(), ctx.stored.gates(ctx.repository.config.comment_on))
             await publish.update_comments(ctx, planned, ctx.links(run.head))
-            async with work.write() as tx:
+            async with job.write() as tx:
                 await check_run.refresh_same_head_pulls(tx, ctx, run.head)
         if run.speaks:
             await check_run.refresh(ctx, run)
 
 
-async def rerun_check(work: JobContext, task: RerunCheck) -> None:
-    async with work.write() as tx:
+async def rerun_check(job: JobContext, task: RerunCheck) -> None:
+    async with job.write() as tx:
         repository = await repositories.get_or_create(tx, task.repository)
         for number in task.numbers or await review_runs.pulls_with_head(tx, repository.id, task.head):
             review = ReviewPull(repository=task.repository, number=number, asked=True)
-            await queue.add(tx, f"{work.job.key}:{number}", review)
+            await queue.add(tx, f"{job.record.key}:{number}", review)
 
 
-async def follow_label(work: JobContext, task: LabelChanged) -> None:
+async def follow_label(job: JobContext, task: LabelChanged) -> None:
     """Looks again at a head that was skipped. One that was reviewed keeps its result, whatever its labels."""
-    async with work.write() as tx:
+    async with job.write() as tx:
         repository = await repositories.get_or_create(tx, task.repository)
         pull_id = await pulls.find(tx, repository.id, task.number)
         last = await review_runs.latest(tx, pull_id) if pull_id else None
@@ -54,7 +54,7 @@ async def follow_label(work: JobContext, task: LabelChanged) -> None:
             and last.skipped
             and _label_affects_skip(last.skipped, repository.config.skips_label(task.label), task.added)
         ):
-            await queue.add(tx, f"{work.job.key}:review", ReviewPull(repository=task.repository, number=task.number))
+            await queue.add(tx, f"{job.record.key}:review", ReviewPull(repository=task.repository, number=task.number))
 
 
 def _label_affects_skip(skipped: SkipReason, listed: bool, added: bool) -> bool:
@@ -62,8 +62,8 @@ def _label_affects_skip(skipped: SkipReason, listed: bool, added: bool) -> bool:
     return listed and not skipped.cancels and skipped is not SkipReason.LABEL if added else skipped is SkipReason.LABEL
 
 
-async def answer_merge_group(work: JobContext, task: AnswerMergeGroup) -> None:
-    async with work.repository(task.repository) as api:
+async def answer_merge_group(job: JobContext, task: AnswerMergeGroup) -> None:
+    async with job.repository(task.repository) as api:
         find = partial(find_check, api, task.head, MERGE_GROUP)
-        if not await (find_previous_write(work, find) if work.job.attempt > 1 else find()):
+        if not await (find_previous_write(job, find) if job.record.attempt > 1 else find()):
             await open_check(api, task.head, MERGE_GROUP, MERGE_QUEUE)

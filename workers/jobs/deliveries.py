@@ -34,11 +34,11 @@ log = logging.getLogger(__name__)
 class _ReplayedTaskRefresher:
     """It asks GitHub once for each installation, so keep one only for a short while."""
 
-    def __init__(self, work: JobContext) -> None:
-        self._work = work
+    def __init__(self, job: JobContext) -> None:
+        self._work = job
         self._installations: dict[int, dict[int, RepositoryRef] | None] = {}
 
-    async def refresh_replayed_task(self, task: Task, happened_at: datetime) -> Task | None:
+    async def refresh(self, task: Task, happened_at: datetime) -> Task | None:
         """None if nothing is left to do."""
         if not isinstance(task, RepositoryTask):
             return task
@@ -59,24 +59,24 @@ BATCH_SIZE = 100
 MAX_FAILURES = 20
 
 
-async def replay_deliveries(work: JobContext, task: MaintenanceTask) -> None:
+async def replay_deliveries(job: JobContext, task: MaintenanceTask) -> None:
     for step in (_find_missed, _replay_missed):  # what an earlier look has found need not wait for a new one
         try:
-            await step(work)
+            await step(job)
         except (RefusedError, UnavailableError) as error:
             no_log = isinstance(error, RefusedError) and error.status == 404  # as on an old Enterprise Server
             log.log(logging.DEBUG if no_log else logging.WARNING, "Missed deliveries must wait: %s", error)
-    raise Defer(max(POLLS_BETWEEN_SCANS * work.settings.poll_seconds, MIN_PAUSE_SECONDS))
+    raise Defer(max(POLLS_BETWEEN_SCANS * job.settings.poll_seconds, MIN_PAUSE_SECONDS))
 
 
-async def _find_missed(work: JobContext) -> None:
-    async with work.read() as tx:
+async def _find_missed(job: JobContext) -> None:
+    async with job.read() as tx:
         since = await deliveries.unread_from(tx)
-    missed, first_page = await _read_log(work.services.app, since)
+    missed, first_page = await _read_log(job.services.app, since)
     for start in range(0, len(missed), BATCH_SIZE):
-        async with work.write() as tx:
+        async with job.write() as tx:
             await deliveries.add_missed(tx, missed[start : start + BATCH_SIZE])
-    async with work.write() as tx:
+    async with job.write() as tx:
         await deliveries.mark_read(tx, first_page.read_at - MAX_LOG_DELAY)
         if newest := next((it for it in first_page.attempts if not it.came_before_setup), None):
             await deliveries.record_status(tx, DeliveryStatus(newest.delivered_at, newest.status_code))
@@ -84,12 +84,12 @@ async def _find_missed(work: JobContext) -> None:
 
 async def _read_log(app: App, since: datetime | None) -> tuple[list[MissedDelivery], DeliveryPage]:
     missed: dict[str, MissedDelivery] = {}
-    made_good, first_page = set(), None
+    redelivered, first_page = set(), None
     async with aclosing(pages(app)) as log_pages:
         async for page in log_pages:
             first_page = first_page or page
             unread = [it for it in page.attempts if since is None or it.delivered_at >= since]
-            made_good |= {it.guid for it in unread if it.succeeded and it.redelivery}
+            redelivered |= {it.guid for it in unread if it.succeeded and it.redelivery}
             for it in unread:
                 if not it.succeeded and may_need_work(it.event, it.action):
                     missed[it.guid] = MissedDelivery(
@@ -98,36 +98,36 @@ async def _read_log(app: App, since: datetime | None) -> tuple[list[MissedDelive
             if len(unread) < len(page.attempts):
                 break
     assert first_page
-    return [one for one in missed.values() if one.guid not in made_good], first_page
+    return [one for one in missed.values() if one.guid not in redelivered], first_page
 
 
-async def _replay_missed(work: JobContext) -> None:
+async def _replay_missed(job: JobContext) -> None:
     while True:
-        async with work.read() as tx:
+        async with job.read() as tx:
             batch = await deliveries.unsettled(tx, BATCH_SIZE)
         if not batch:
             return
-        refresher = _ReplayedTaskRefresher(work)
+        refresher = _ReplayedTaskRefresher(job)
         for missed in batch:
             try:
-                await _replay(work, missed, refresher)
+                await _replay(job, missed, refresher)
             except (RefusedError, UnavailableError):
-                await _count_failure(work, missed)
+                await _count_failure(job, missed)
                 raise
 
 
-async def _replay(work: JobContext, missed: MissedDelivery, refresher: _ReplayedTaskRefresher) -> None:
-    key, order, task = DELIVERY_KEY_PREFIX + missed.guid, await _job_request(work.services.app, missed), None
-    if order and (not order.owner or work.settings.allows(order.owner)):
-        task = await refresher.refresh_replayed_task(order.task, missed.delivered_at)
-    async with work.write() as tx:
-        if order and task:
-            await queue.add(tx, key, task, work.settings.settle_seconds * order.settles)
+async def _replay(job: JobContext, missed: MissedDelivery, refresher: _ReplayedTaskRefresher) -> None:
+    key, request, task = DELIVERY_KEY_PREFIX + missed.guid, await _job_request(job.services.app, missed), None
+    if request and (not request.owner or job.settings.allows(request.owner)):
+        task = await refresher.refresh(request.task, missed.delivered_at)
+    async with job.write() as tx:
+        if request and task:
+            await queue.add(tx, key, task, job.settings.settle_seconds * request.debounce)
         await deliveries.settle(tx, missed.guid)
     if task:
         with log_context(key, task):
             log.info("Replayed a missed delivery: %s.", task.kind)
-        work.services.wake()
+        job.services.wake()
 
 
 async def _job_request(app: App, missed: MissedDelivery) -> JobRequest | None:
@@ -142,8 +142,8 @@ async def _job_request(app: App, missed: MissedDelivery) -> JobRequest | None:
     return None
 
 
-async def _count_failure(work: JobContext, missed: MissedDelivery) -> None:
-    async with work.write() as tx:
+async def _count_failure(job: JobContext, missed: MissedDelivery) -> None:
+    async with job.write() as tx:
         await deliveries.count_failure(tx, missed.guid)
         if missed.failures + 1 >= MAX_FAILURES:
             log.warning("Giving up on delivery %s. Redeliver it from the App's Advanced tab.", missed.guid)

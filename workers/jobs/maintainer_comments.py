@@ -11,43 +11,43 @@ from bot.structure.secrets import mask
 from workers.job_context import Defer, JobContext
 from workers.pull.context import PullContext, open_pull
 
-MAX_BODY_CHARACTERS = 1000
+MAX_BODY_CHARS = 1000
 MAX_CODE_LINES = 6
-MAX_LINE_CHARACTERS = 200
+MAX_LINE_CHARS = 200
 
 
-async def record_comment(work: JobContext, task: RecordComment) -> None:
-    async with open_pull(work, task.repository, task.number) as ctx:
+async def record_comment(job: JobContext, task: RecordComment) -> None:
+    async with open_pull(job, task.repository, task.number) as ctx:
         if task.deleted:
-            async with work.write() as tx:
+            async with job.write() as tx:
                 await proposals.delete_comment(tx, ctx.repository.id, task.comment.id)
             return
-        async with work.read() as tx:
+        async with job.read() as tx:
             recorded = await proposals.is_recorded(tx, ctx.repository.id, task.comment.id)
         if not (recorded or await _should_record(ctx, task)):
             return
-        comment = await asyncio.to_thread(_redacted_comment, ctx, task, await work.services.app.slug())
-        async with work.write() as tx:
+        comment = await asyncio.to_thread(_redacted_comment, ctx, task, await job.services.app.slug())
+        async with job.write() as tx:
             await proposals.record_comment(tx, ctx.repository.id, comment, task.comment.written_at)
 
 
 async def _should_record(ctx: PullContext, task: RecordComment) -> bool:
     """Asks GitHub about its author last, since most comments are settled without that."""
     comment = task.comment
-    async with ctx.work.read() as tx:
+    async with ctx.read() as tx:
         if not (await repositories.config_of(tx, ctx.repository.id)).learning:
             return False
         if task.number in await queue.awaiting_review(tx, task.repository.github_id, comment.commit):
-            raise Defer(ctx.work.settings.poll_seconds)
-        report = await review_runs.report_on(tx, ctx.known.id, comment.commit)
+            raise Defer(ctx.settings.poll_seconds)
+        report = await review_runs.report_on(tx, ctx.stored.id, comment.commit)
     if report is None or not was_silent(report, comment):
         return False
-    return await ctx.work.services.can_write(ctx.api, comment.login)
+    return await ctx.services.can_write(ctx.api, comment.login)
 
 
 def _redacted_comment(ctx: PullContext, task: RecordComment, slug: str) -> MaintainerComment:
     """A comment that was edited into a command asks for nothing, so its body is empty."""
-    comment, secrets = task.comment, ctx.work.settings.secrets
+    comment, secrets = task.comment, ctx.settings.secrets
     body = "" if find_command(comment.body, slug) else unquoted_text(mask(redact(comment.body, secrets)))
     rows = [row for row in redact(comment.diff_hunk, secrets).split("\n") if not row.startswith("@@")]
     # Secrets are looked for in the code as its file has it, without the diff's signs.
@@ -58,7 +58,7 @@ def _redacted_comment(ctx: PullContext, task: RecordComment, slug: str) -> Maint
         pull=task.number,
         login=comment.login,
         path=comment.path,
-        code="\n".join(line.rstrip()[:MAX_LINE_CHARACTERS] for line in hunk[-MAX_CODE_LINES:]),
-        body=body[:MAX_BODY_CHARACTERS],
+        code="\n".join(line.rstrip()[:MAX_LINE_CHARS] for line in hunk[-MAX_CODE_LINES:]),
+        body=body[:MAX_BODY_CHARS],
         url=f"{ctx.api.url}/pull/{task.number}#discussion_r{comment.id}",
     )

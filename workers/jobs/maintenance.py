@@ -20,21 +20,21 @@ log = logging.getLogger(__name__)
 EXPIRE_EVERY_SECONDS = 3600
 
 
-async def expire_data(work: JobContext, task: MaintenanceTask) -> None:
-    removed_before = now() - timedelta(days=work.settings.purge_after_days)
-    cutoff = now() - timedelta(days=work.settings.retention_days)
+async def expire_data(job: JobContext, task: MaintenanceTask) -> None:
+    removed_before = now() - timedelta(days=job.settings.purge_after_days)
+    cutoff = now() - timedelta(days=job.settings.retention_days)
     for sweep in (auth.session_sweep(), *retention.purge_sweeps(removed_before), *retention.expiry_sweeps(cutoff)):
-        await _run_sweep(work, sweep)
+        await _run_sweep(job, sweep)
     raise Defer(EXPIRE_EVERY_SECONDS)
 
 
-async def _run_sweep(work: JobContext, sweep: Sweep) -> None:
+async def _run_sweep(job: JobContext, sweep: Sweep) -> None:
     while True:
-        async with work.read() as tx:
+        async with job.read() as tx:
             rows = (await tx.execute(sweep.find)).all()
         if not rows:
             return
-        async with work.write() as tx:
+        async with job.write() as tx:
             began = time.monotonic()
             await sweep.clear(tx, rows)
         # SQLite has no queue for other processes: they get the lock only if it is free when they look.
@@ -44,24 +44,24 @@ async def _run_sweep(work: JobContext, sweep: Sweep) -> None:
 MAX_DOUBLINGS = 10
 
 
-async def probe_model(work: JobContext, task: MaintenanceTask) -> None:
-    async with work.read() as tx:
+async def probe_model(job: JobContext, task: MaintenanceTask) -> None:
+    async with job.read() as tx:
         reviews = await queue.halted_reviews(tx)
     if not reviews:
         return
-    if due := [review for review in reviews if _is_due(review, work.settings.poll_seconds)]:
+    if due := [review for review in reviews if _is_due(review, job.settings.poll_seconds)]:
         try:
-            await ping(work.services.model)
+            await ping(job.services.model)
         except AccountError as error:
-            async with work.write() as tx:
+            async with job.write() as tx:
                 await queue.update_halted(tx, reviews, str(error))
         except (ModelError, TransientError) as error:
             log.info("The halted reviews wait on: %s", error)
         else:
-            async with work.write() as tx:
+            async with job.write() as tx:
                 await queue.resume_halted(tx, due)
             log.info("The model answers again: resuming %s.", count(len(due), "review"))
-    raise Defer(work.settings.poll_seconds)
+    raise Defer(job.settings.poll_seconds)
 
 
 def _is_due(review: HaltedReview, poll_seconds: float) -> bool:

@@ -26,126 +26,124 @@ POLLS_BETWEEN_TRIES_WITHOUT_ACCESS = 60
 _PERMISSIONS = ("metadata", "pull_requests")
 
 
-async def poll_reactions(work: JobContext, task: PollReactions) -> None:
-    began, pause = now(), work.settings.poll_seconds
+async def poll_reactions(job: JobContext, task: PollReactions) -> None:
+    began, pause = now(), job.settings.poll_seconds
     try:
-        async with work.github(TokenScope(task.installation_id, read_only=_PERMISSIONS)) as client:
+        async with job.github(TokenScope(task.installation_id, read_only=_PERMISSIONS)) as client:
             while True:
-                async with work.read() as tx:
+                async with job.read() as tx:
                     batch = await findings.due_for_polling(tx, task.installation_id, began, MAX_NODES_PER_QUERY)
                 if not batch:
                     break
-                await _poll(work, client, batch)
+                await _poll(job, client, batch)
     except (RefusedError, UnavailableError) as error:
         log.warning("The reactions of installation %d could not be read: %s", task.installation_id, error)
         pause *= POLLS_BETWEEN_TRIES_WITHOUT_ACCESS if isinstance(error, NoAccessError) else 1
     raise Defer(pause)
 
 
-async def poll_pull(work: JobContext, task: PollPull) -> None:
+async def poll_pull(job: JobContext, task: PollPull) -> None:
     """Reads one pull request's threads out of turn."""
-    async with work.read() as tx:
-        watched = await findings.polled_comments_of(tx, task.repository, task.number)
-    if watched:
-        async with work.github(TokenScope(task.installation_id, read_only=_PERMISSIONS)) as client:
-            for start in range(0, len(watched), MAX_NODES_PER_QUERY):
-                await _poll(work, client, watched[start : start + MAX_NODES_PER_QUERY])
+    async with job.read() as tx:
+        comments = await findings.polled_comments_of(tx, task.repository, task.number)
+    if comments:
+        async with job.github(TokenScope(task.installation_id, read_only=_PERMISSIONS)) as client:
+            for start in range(0, len(comments), MAX_NODES_PER_QUERY):
+                await _poll(job, client, comments[start : start + MAX_NODES_PER_QUERY])
 
 
-async def _poll(work: JobContext, client: Client, batch: Sequence[PolledComment]) -> None:
-    batch, began = await _with_thread_ids(work, client, batch), now()
+async def _poll(job: JobContext, client: Client, batch: Sequence[PolledComment]) -> None:
+    batch, began = await _with_thread_ids(job, client, batch), now()
     thread_ids = [it.thread_node_id for it in batch if it.thread_node_id and not it.closed_at]
     token_was_young = (await client.token()).is_young  # to such a token, any comment may look deleted
-    poll = await read_reactions(client, [watched.node_id for watched in batch], thread_ids)
-    async with work.read() as tx:
-        known = await findings.votes_on(tx, [watched.thread for watched in batch])
+    poll = await read_reactions(client, [polled.node_id for polled in batch], thread_ids)
+    async with job.read() as tx:
+        known = await findings.votes_on(tx, [polled.thread for polled in batch])
     gone = set()
-    for watched in batch:
-        api = RepositoryApi(client, watched.repository.name)
+    for polled in batch:
+        api = RepositoryApi(client, polled.repository.name)
         try:
-            if watched.node_id in poll.votes:
-                await _record_votes(work, api, watched, poll.votes[watched.node_id], known[watched.thread])
-            elif watched.node_id in poll.deleted and not token_was_young:
-                await api.pull(watched.number)  # losing sight of a repository looks just like a deleted comment
-                gone.add(watched.node_id)
-            if watched.thread_node_id in poll.resolved:
-                await _record_resolver(work, api, watched, poll.resolved[watched.thread_node_id])
+            if polled.node_id in poll.votes:
+                await _record_votes(job, api, polled, poll.votes[polled.node_id], known[polled.thread])
+            elif polled.node_id in poll.deleted and not token_was_young:
+                await api.pull(polled.number)  # losing sight of a repository looks just like a deleted comment
+                gone.add(polled.node_id)
+            if polled.thread_node_id in poll.resolved:
+                await _record_resolver(job, api, polled, poll.resolved[polled.thread_node_id])
         except RefusedError as error:
             log.warning("The reactions in %s were left as they were: %s", api.name, error)
-    async with work.write() as tx:
-        await findings.reschedule_polls(tx, batch, gone, work.settings.poll_seconds)
+    async with job.write() as tx:
+        await findings.reschedule_polls(tx, batch, gone, job.settings.poll_seconds)
         await _record_unresolved(tx, batch, poll, began)
-    work.services.wake()
+    job.services.wake()
 
 
-async def _with_thread_ids(work: JobContext, client: Client, batch: Sequence[PolledComment]) -> Sequence[PolledComment]:
+async def _with_thread_ids(job: JobContext, client: Client, batch: Sequence[PolledComment]) -> Sequence[PolledComment]:
     """Looks up the threads of new comments, in one request for each pull request. A comment does not name its own."""
-    lacking = [watched for watched in batch if not (watched.thread_node_id or watched.closed_at)]
+    lacking = [polled for polled in batch if not (polled.thread_node_id or polled.closed_at)]
     found: dict[str, str] = {}
-    for name, number in {(watched.repository.name, watched.number) for watched in lacking}:
+    for name, number in {(polled.repository.name, polled.number) for polled in lacking}:
         try:
             found |= await CommentsApi(RepositoryApi(client, name), number).thread_ids()
         except RefusedError as error:
             log.warning("The threads in %s could not be read: %s", name, error)
-    if new := [watched for watched in lacking if watched.node_id in found]:
-        async with work.write() as tx:
-            for watched in new:
-                await findings.mark_thread_node(tx, watched.thread, found[watched.node_id])
+    if new := [polled for polled in lacking if polled.node_id in found]:
+        async with job.write() as tx:
+            for polled in new:
+                await findings.mark_thread_node(tx, polled.thread, found[polled.node_id])
     return [replace(it, thread_node_id=found.get(it.node_id, it.thread_node_id)) for it in batch]
 
 
-async def _record_resolver(work: JobContext, api: RepositoryApi, watched: PolledComment, user: User | None) -> None:
+async def _record_resolver(job: JobContext, api: RepositoryApi, polled: PolledComment, user: User | None) -> None:
     """A thread that Keeneye or an outsider resolved is no decision."""
-    known = watched.resolution.by
+    known = polled.resolution.by
     if user and known and user.node_id == known.user_id:
         return
-    decides = user is not None and await work.services.can_write(api, user.login)
+    decides = user is not None and await job.services.can_write(api, user.login)
     resolver = ThreadResolver(user_id=user.node_id, login=user.login) if user and decides else None
     if resolver != known:
-        async with work.write() as tx:
-            await findings.mark_resolution(tx, [watched.thread], watched.resolution.but(by=resolver))
-            await _queue_refresh(tx, watched)
+        async with job.write() as tx:
+            await findings.mark_resolution(tx, [polled.thread], polled.resolution.but(by=resolver))
+            await _queue_refresh(tx, polled)
             if resolver:
-                explaining = ExplainResolving(
-                    repository=watched.repository, number=watched.number, thread=watched.thread
-                )
-                await queue.add(tx, uuid.uuid4().hex, explaining, work.settings.settle_seconds)
+                explaining = ExplainResolving(repository=polled.repository, number=polled.number, thread=polled.thread)
+                await queue.add(tx, uuid.uuid4().hex, explaining, job.settings.settle_seconds)
 
 
 async def _record_unresolved(tx: Tx, batch: Sequence[PolledComment], poll: ReactionPoll, at: datetime) -> None:
-    unresolved = [watched for watched in batch if watched.thread_node_id in poll.unresolved]
-    await findings.mark_resolution(tx, [watched.thread for watched in unresolved], ThreadResolution(unresolved_at=at))
-    for watched in unresolved:
-        if watched.resolution.by:
-            await _queue_refresh(tx, watched)
+    unresolved = [polled for polled in batch if polled.thread_node_id in poll.unresolved]
+    await findings.mark_resolution(tx, [polled.thread for polled in unresolved], ThreadResolution(unresolved_at=at))
+    for polled in unresolved:
+        if polled.resolution.by:
+            await _queue_refresh(tx, polled)
 
 
-async def _queue_refresh(tx: Tx, watched: PolledComment) -> None:
-    await queue.add(tx, uuid.uuid4().hex, RefreshCheck(repository=watched.repository, number=watched.number))
+async def _queue_refresh(tx: Tx, polled: PolledComment) -> None:
+    await queue.add(tx, uuid.uuid4().hex, RefreshCheck(repository=polled.repository, number=polled.number))
 
 
 async def _record_votes(
-    work: JobContext,
+    job: JobContext,
     api: RepositoryApi,
-    watched: PolledComment,
-    votes: Mapping[User, Thumb],
+    polled: PolledComment,
+    thumbs: Mapping[User, Thumb],
     known: Mapping[str, MaintainerVote],
 ) -> None:
-    voters = {user.node_id for user in votes}
+    voters = {user.node_id for user in thumbs}
     changes = [
-        (user_id, opinion.login, Reacted(None, None))
-        for user_id, opinion in known.items()
-        if opinion.reaction and user_id not in voters
+        (user_id, vote.login, Reacted(None, None))
+        for user_id, vote in known.items()
+        if vote.reaction and user_id not in voters
     ]
-    for user, thumb in votes.items():
+    for user, thumb in thumbs.items():
         changed = known.get(user.node_id, MaintainerVote(login="")).is_changed_by(thumb.vote, thumb.at)
-        if changed and await work.services.can_write(api, user.login):
+        if changed and await job.services.can_write(api, user.login):
             changes.append((user.node_id, user.login, Reacted(thumb.vote, thumb.at)))
     if changes:
-        async with work.write() as tx:
-            before = await findings.get(tx, watched.thread)
+        async with job.write() as tx:
+            before = await findings.get(tx, polled.thread)
             for change in changes:
-                await findings.record_decision(tx, watched.thread, *change)
-            after = await findings.get(tx, watched.thread)
+                await findings.record_decision(tx, polled.thread, *change)
+            after = await findings.get(tx, polled.thread)
             if before and after and before.dismissal != after.dismissal:
-                await _queue_refresh(tx, watched)
+                await _queue_refresh(tx, polled)

@@ -26,10 +26,10 @@ from workers.pull.run_review import review_head
 UNKNOWN_PUSHER = "someone unknown"  # no login has a space
 
 
-async def review_pull(work: JobContext, task: ReviewPull) -> None:
-    if not task.asked and await _skip_if_newer_push(work):
+async def review_pull(job: JobContext, task: ReviewPull) -> None:
+    if not task.asked and await _skip_if_newer_push(job):
         return
-    async with open_pull(work, task.repository, task.number) as ctx:
+    async with open_pull(job, task.repository, task.number) as ctx:
         pull = await ctx.pull()
         await recover_from_comments(ctx)
         await _record_state(ctx, pull)
@@ -39,32 +39,32 @@ async def review_pull(work: JobContext, task: ReviewPull) -> None:
             except (HeadMovedError, SupersededError) as change:
                 why = change.why if isinstance(change, SupersededError) else SkipReason.SUPERSEDED
                 await check_run.skip(ctx, run, why)
-                raise Defer(work.settings.settle_seconds) from None
+                raise Defer(job.settings.settle_seconds) from None
         else:
             run = await ctx.latest_run()
     if pull.is_open and run and run.resume_at:  # the job that promised it may have been cancelled since
         raise Defer.until(run.resume_at)
 
 
-async def give_up(work: JobContext, task: ReviewPull, reason: str) -> None:
+async def give_up(job: JobContext, task: ReviewPull, reason: str) -> None:
     """Ends the check as incomplete, with the reason."""
-    await _end_incomplete(work, task, reason, for_good=True)
+    await _end_incomplete(job, task, reason, for_good=True)
 
 
-async def postpone(work: JobContext, task: ReviewPull, reason: str) -> None:
+async def postpone(job: JobContext, task: ReviewPull, reason: str) -> None:
     """Like `give_up`, but the check says when the review will go on, and Defer is raised until then."""
-    run = await _end_incomplete(work, task, reason, for_good=False)
+    run = await _end_incomplete(job, task, reason, for_good=False)
     if run and run.resume_at:
         raise Defer.until(run.resume_at)
 
 
-async def _skip_if_newer_push(work: JobContext) -> bool:
+async def _skip_if_newer_push(job: JobContext) -> bool:
     """If there is one, it speaks for this job and for those in between."""
-    async with work.read() as tx:
-        successor = await queue.newest_successor(tx, work.job, work.settings.settle_seconds)
+    async with job.read() as tx:
+        successor = await queue.newest_successor(tx, job.record, job.settings.settle_seconds)
     if successor:
-        async with work.services.db.write() as tx:
-            await queue.skip_superseded(tx, work.job, successor)
+        async with job.services.db.write() as tx:
+            await queue.skip_superseded(tx, job.record, successor)
     return successor is not None
 
 
@@ -72,32 +72,32 @@ async def _record_state(ctx: PullContext, pull: Pull) -> None:
     """Its title and author, and whether it has been closed, merged or reopened."""
     if not pull.is_open:
         await publish.reconcile_sent_reviews(ctx)  # no later review will look for them, and they still get votes
-    elif (pull.title, pull.author.node_id) != (ctx.known.title, ctx.known.author_id):
-        async with ctx.work.write() as tx:
-            await pulls.amend(tx, ctx.known.id, title=pull.title, author_id=pull.author.node_id)
-    was_open = ctx.known.closed_at is None
+    elif (pull.title, pull.author.node_id) != (ctx.stored.title, ctx.stored.author_id):
+        async with ctx.write() as tx:
+            await pulls.amend(tx, ctx.stored.id, title=pull.title, author_id=pull.author.node_id)
+    was_open = ctx.stored.closed_at is None
     if pull.merged or pull.is_open != was_open:
         last = await ctx.latest_run()
-        async with ctx.work.write() as tx:
-            await pulls.set_closed(tx, ctx.known.id, not pull.is_open)
+        async with ctx.write() as tx:
+            await pulls.set_closed(tx, ctx.stored.id, not pull.is_open)
             if pull.merged:
-                await findings.record_merge(tx, ctx.known.id)
+                await findings.record_merge(tx, ctx.stored.id)
             if last:
                 await check_run.refresh_same_head_pulls(tx, ctx, last.head)
             # Its twins have gone on without it, or its check promises to go on.
             if last and (pull.is_open or last.resume_at or last.account_problem):
                 await queue.add(
                     tx,
-                    f"{ctx.work.job.key}:state",
+                    f"{ctx.job.record.key}:state",
                     RefreshCheck(repository=ctx.repository.ref, number=ctx.number),
                 )
 
 
-async def _end_incomplete(work: JobContext, task: ReviewPull, reason: str, for_good: bool) -> ReviewRun | None:
-    async with open_pull(work, task.repository, task.number) as ctx:
+async def _end_incomplete(job: JobContext, task: ReviewPull, reason: str, for_good: bool) -> ReviewRun | None:
+    async with open_pull(job, task.repository, task.number) as ctx:
         if not (run := await _run_to_end(ctx, task)):
             return await ctx.latest_run()
-        async with work.read() as tx:
+        async with job.read() as tx:
             resume_at = None if for_good else await run_review.resume_time_after_outage(tx, ctx)
         report = run.report or Report(verdict=Verdict.INCOMPLETE).under(ctx.repository.config.gates())
         failures = tuple(dict.fromkeys([*report.failures, reason]))
@@ -110,7 +110,7 @@ async def _run_to_end(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
     """This job's own, or else the present head's. If GitHub will not say which that is, any unfinished one."""
     last = await ctx.latest_run()
     unfinished = last if last and not last.finished_at else None
-    if unfinished and unfinished.job_id == ctx.work.job.id:
+    if unfinished and unfinished.job_id == ctx.job.record.id:
         return unfinished  # a newer head has a job of its own, which may well succeed
     try:
         pull = await ctx.pull()
@@ -123,10 +123,10 @@ async def _run_to_end(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
 
 async def _start_or_resume_run(ctx: PullContext, task: ReviewPull, pull: Pull) -> ReviewRun | None:
     """An unfinished round is taken up again, or closed if it is out of date."""
-    last, job_id, resumed = await ctx.latest_run(), ctx.work.job.id, None
+    last, job_id, resumed = await ctx.latest_run(), ctx.job.record.id, None
     if last:
         ours = last.job_id == job_id
-        asked_anew = task.asked and not (ours or ctx.work.job.retries(last.job_id))
+        asked_anew = task.asked and not (ours or ctx.job.record.retries(last.job_id))
         current = (last.head, last.base_branch) == (pull.head.sha, pull.base.ref) and not asked_anew
         if not last.finished_at:
             if current and pull.is_open:
@@ -139,8 +139,8 @@ async def _start_or_resume_run(ctx: PullContext, task: ReviewPull, pull: Pull) -
             resumed = last
     if not pull.is_open:
         return None
-    async with ctx.work.write() as tx:
-        begun = await review_runs.begin(tx, ctx.known.id, job_id, pull.head.sha, pull.base.ref)
+    async with ctx.write() as tx:
+        begun = await review_runs.begin(tx, ctx.stored.id, job_id, pull.head.sha, pull.base.ref)
         if resumed:
             await review_runs.mark_resumed(tx, resumed, begun)
         if last and last.head != begun.head:
@@ -152,9 +152,9 @@ async def _review_and_publish(ctx: PullContext, task: ReviewPull, pull: Pull, ru
     run = await check_run.ensure_open(ctx, run)
     code = await fetch_code(ctx, pull)
     if run.report is None:
-        if (gates := code.policy.config.gates(code.change)) != ctx.known.gates(gates.default_comment_on):
-            async with ctx.work.write() as tx:
-                await pulls.save_gates(tx, ctx.known.id, gates)
+        if (gates := code.policy.config.gates(code.change)) != ctx.stored.gates(gates.default_comment_on):
+            async with ctx.write() as tx:
+                await pulls.save_gates(tx, ctx.stored.id, gates)
         if not task.asked and (why := await _reason_to_skip(ctx, task, pull, code.policy.config)):
             await publish.reconcile_sent_reviews(ctx)
             return await check_run.skip(ctx, run, why)
@@ -170,7 +170,7 @@ async def _reason_to_skip(ctx: PullContext, task: ReviewPull, pull: Pull, config
         return SkipReason.AUTHOR
     if config.skips_base_branch(pull.base.ref):
         return SkipReason.BASE_BRANCH
-    if ctx.known.paused_by:
+    if ctx.stored.paused_by:
         return SkipReason.PAUSED
     if any(config.skips_label(label.name) for label in pull.labels or ()):
         return SkipReason.LABEL
@@ -179,19 +179,19 @@ async def _reason_to_skip(ctx: PullContext, task: ReviewPull, pull: Pull, config
 
 async def _pushers(ctx: PullContext, task: ReviewPull, pull: Pull) -> set[str]:
     """Everyone who has pushed to the branch. Only the events say so, since a commit can name any author."""
-    async with ctx.work.write() as tx:
+    async with ctx.write() as tx:
         pushes = await queue.pushes(tx, task)
-        pushers = {*(ctx.known.pushers or ()), *(push.pusher for push in pushes if push.pusher)}
+        pushers = {*(ctx.stored.pushers or ()), *(push.pusher for push in pushes if push.pusher)}
         if not await _pushes_lead_to(tx, ctx, pushes, pull.head.sha):
             pushers.add(UNKNOWN_PUSHER)  # an event can be late, and a push to a closed pull request has none
-        await pulls.amend(tx, ctx.known.id, pushers=sorted(pushers))
+        await pulls.amend(tx, ctx.stored.id, pushers=sorted(pushers))
     return pushers
 
 
 async def _pushes_lead_to(tx: Tx, ctx: PullContext, pushes: list[ReviewPull], head: str | None) -> bool:
     """Whether the pushes lead to `head` without a gap, from the opening or from a head that was skipped."""
     replaced = {push.head: push.before for push in pushes}
-    while head and not await review_runs.was_skipped(tx, ctx.known.id, head, SkipReason.AUTHOR):
+    while head and not await review_runs.was_skipped(tx, ctx.stored.id, head, SkipReason.AUTHOR):
         if head not in replaced:
             return False
         head = replaced.pop(head)

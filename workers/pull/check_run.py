@@ -9,7 +9,7 @@ from functools import partial
 from bot.domain.tasks import RefreshCheck
 from bot.github import checks
 from bot.github.checks import CheckOutcome
-from bot.github.messages import check as check_messages
+from bot.github.messages import check
 from bot.lifecycle.verdict import SkipReason
 from bot.store import counters, findings, pulls, queue, review_runs, standings
 from bot.store.counters import CounterName
@@ -26,7 +26,7 @@ async def ensure_open(ctx: PullContext, run: ReviewRun, may_exist: bool = True) 
         return run
     external_id = _external_id(ctx, run)
     find = partial(checks.find_check, ctx.api, run.head, external_id)
-    found = await find_previous_write(ctx.work, find) if may_exist else None
+    found = await find_previous_write(ctx.job, find) if may_exist else None
     return await ctx.amend(run, check_run_id=found or await _open(ctx, run))
 
 
@@ -42,11 +42,11 @@ async def complete(ctx: PullContext, run: ReviewRun) -> ReviewRun:
     await checks.complete_check(ctx.api, run.check_run_id, outcome, run.report.policy.broken if run.report else ())
     shown = {"report": run.report, "resume_at": run.resume_at, "skipped": run.skipped}
     verdict = run.report.verdict.value if run.report and not run.skipped else "skipped"
-    async with ctx.work.write() as tx:
+    async with ctx.write() as tx:
         run = await review_runs.amend(tx, run, finished_at=now(), **shown)
         await counters.add(tx, counters.increment(CounterName.REVIEWS, verdict))
         if run.speaks:  # the check lists the findings, also those whose review could not be posted
-            await findings.mark_shown(tx, ctx.known.id, now())
+            await findings.mark_shown(tx, ctx.stored.id, now())
         await refresh_same_head_pulls(tx, ctx, run.head)
     log.info("Completed the check on %s: %s.", run.head[:7], outcome.title)
     return run
@@ -56,12 +56,12 @@ async def refresh(ctx: PullContext, run: ReviewRun) -> None:
     """Brings a completed check up to date. GitHub goes by a commit's newest, so one that is hidden is posted again."""
     assert run.check_run_id is not None
     outcome, external_id = await _outcome(ctx, run), _external_id(ctx, run)
-    async with ctx.work.read() as tx:
+    async with ctx.read() as tx:
         hidden_by = await review_runs.abandoned_check(tx, ctx.repository.id, run.head)
-    if not hidden_by or ctx.known.closed_at:
+    if not hidden_by or ctx.stored.closed_at:
         return await checks.complete_check(ctx.api, run.check_run_id, outcome)
     find = partial(checks.find_check, ctx.api, run.head, external_id, newer_than=hidden_by)
-    if copy := await (find_previous_write(ctx.work, find) if ctx.work.job.attempt > 1 else find()):
+    if copy := await (find_previous_write(ctx.job, find) if ctx.job.record.attempt > 1 else find()):
         await checks.complete_check(ctx.api, copy, outcome)
     await ctx.amend(run, check_run_id=copy or await _open(ctx, run, outcome))
     return None
@@ -74,30 +74,30 @@ async def refresh_same_head_pulls(tx: Tx, ctx: PullContext, head: str) -> None:
 
 
 async def _open(ctx: PullContext, run: ReviewRun, outcome: CheckOutcome | None = None) -> int:
-    origin = ctx.work.settings.dashboard_origin
+    origin = ctx.settings.dashboard_origin
     page = origin and f"{origin}/reviews/{run.id}"
     return await checks.open_check(ctx.api, run.head, _external_id(ctx, run), outcome, details_url=page)
 
 
 async def _outcome(ctx: PullContext, run: ReviewRun) -> CheckOutcome:
     repository, comment_on = ctx.repository, ctx.repository.config.comment_on
-    async with ctx.work.read() as tx:
-        standing = await standings.of_run(tx, repository.id, run, comment_on)
+    async with ctx.read() as tx:
+        status = await standings.of_run(tx, repository.id, run, comment_on)
         waiting, begun = await standings.twins(
             tx, repository.id, repository.ref.github_id, ctx.number, run.head, comment_on
         )
         paused_by = (await pulls.get(tx, run.pull_id)).paused_by
     if waiting:
         await _schedule_refresh(ctx)
-    return check_messages.outcome(standing, waiting + begun, paused_by, ctx.links(run.head))
+    return check.outcome(status, waiting + begun, paused_by, ctx.links(run.head))
 
 
 async def _schedule_refresh(ctx: PullContext) -> None:
     """A twin's job may end without a round, and then tells nobody."""
-    pause = ctx.work.settings.poll_seconds
+    pause = ctx.settings.poll_seconds
     refreshing = RefreshCheck(repository=ctx.repository.ref, number=ctx.number, for_twin=True)
-    async with ctx.work.write() as tx:
-        await queue.add(tx, f"twin:{ctx.known.id}:{time.time() // pause}", refreshing, pause)
+    async with ctx.write() as tx:
+        await queue.add(tx, f"twin:{ctx.stored.id}:{time.time() // pause}", refreshing, pause)
 
 
 def _external_id(ctx: PullContext, run: ReviewRun) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -15,36 +15,51 @@ from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
 from bot.lifecycle.tracking import TrackedFinding
 from bot.lifecycle.verdict import SkipReason
+from bot.settings import Settings
 from bot.store import findings, pulls, queue, rate_limits, repositories, review_runs
-from bot.store.database import DATABASE_ERRORS
+from bot.store.database import DATABASE_ERRORS, Tx
 from bot.store.pulls import KnownPull
 from bot.store.repositories import KnownRepository
 from bot.store.review_runs import ReviewRun
 from workers.installations import reconcile_repository
-from workers.job_context import JobContext
+from workers.job_context import JobContext, Services
 
 
 @dataclass(frozen=True)
 class PullContext:
-    work: JobContext
+    job: JobContext
     api: RepositoryApi
     repository: KnownRepository
-    known: KnownPull
+    stored: KnownPull
     number: int
-    held: ExitStack
-    """What is let go when the job leaves the desk."""
+    exit_stack: ExitStack
+    """Holds what must last as long as the context, such as the mirror."""
+
+    @property
+    def services(self) -> Services:
+        return self.job.services
+
+    @property
+    def settings(self) -> Settings:
+        return self.job.settings
 
     @property
     def installation(self) -> Installation:
         ref = self.repository.ref
-        return Installation(self.work.services.app, TokenScope(ref.installation_id, ref.github_id))
+        return Installation(self.services.app, TokenScope(ref.installation_id, ref.github_id))
 
     @property
     def comments(self) -> CommentsApi:
         return CommentsApi(self.api, self.number)
 
+    def read(self) -> AbstractAsyncContextManager[Tx]:
+        return self.job.read()
+
+    def write(self) -> AbstractAsyncContextManager[Tx]:
+        return self.job.write()
+
     def links(self, head: str, merge_base: str | None = None) -> Links:
-        return Links(self.api.url, head, merge_base, self.work.settings.secrets, self.number)
+        return Links(self.api.url, head, merge_base, self.settings.secrets, self.number)
 
     async def pull(self) -> Pull:
         """As it is on GitHub now."""
@@ -53,23 +68,23 @@ class PullContext:
             raise RefusedError(404, f"{self.api.name} is now the name of another repository.")
         if not self.repository.active:  # GitHub has let us in, so the news of the repository's return was lost
             ref = self.repository.ref
-            async with self.work.write() as tx:
+            async with self.write() as tx:
                 await repositories.set_access(tx, ref.installation_id, [ref.github_id], Access.GRANTED)
         return pull
 
-    async def threads(self) -> list[TrackedFinding]:
-        async with self.work.read() as tx:
-            return await findings.of_pull(tx, self.known.id)
+    async def findings(self) -> list[TrackedFinding]:
+        async with self.read() as tx:
+            return await findings.of_pull(tx, self.stored.id)
 
-    async def thread_of(self, comment: Comment) -> TrackedFinding | None:
+    async def finding_of(self, comment: Comment) -> TrackedFinding | None:
         """None in the conversation, and in a thread that is not about a finding."""
         if comment.thread is None:
             return None
-        return next((thread for thread in await self.threads() if thread.comment_id == comment.thread), None)
+        return next((tracked for tracked in await self.findings() if tracked.comment_id == comment.thread), None)
 
     async def latest_run(self) -> ReviewRun | None:
-        async with self.work.read() as tx:
-            return await review_runs.latest(tx, self.known.id)
+        async with self.read() as tx:
+            return await review_runs.latest(tx, self.stored.id)
 
     async def has_checked(self, pull: Pull) -> bool:
         """Whether the latest round is finished, and is of this head against this base branch."""
@@ -78,24 +93,24 @@ class PullContext:
 
     async def awaits_review(self, task: PullTask, pull: Pull) -> bool:
         """Whether a job is still to come that will give this head its check."""
-        async with self.work.read() as tx:
+        async with self.read() as tx:
             is_pending = await queue.is_pending(tx, task, ["review"])
         return is_pending and pull.is_open and not await self.has_checked(pull)
 
     async def amend(self, run: ReviewRun, **changes: Any) -> ReviewRun:
-        async with self.work.write() as tx:
+        async with self.write() as tx:
             return await review_runs.amend(tx, run, **changes)
 
 
 @asynccontextmanager
-async def open_pull(work: JobContext, ref: RepositoryRef, number: int) -> AsyncIterator[PullContext]:
-    await reconcile_repository(work, ref)
-    async with work.write() as tx:
+async def open_pull(job: JobContext, ref: RepositoryRef, number: int) -> AsyncIterator[PullContext]:
+    await reconcile_repository(job, ref)
+    async with job.write() as tx:
         repository = await repositories.get_or_create(tx, ref)
-        known = await pulls.get_or_create(tx, repository.id, number)
-    async with work.repository(repository.ref) as api:
-        with ExitStack() as held:
-            yield PullContext(work, api, repository, known, number, held)
+        stored = await pulls.get_or_create(tx, repository.id, number)
+    async with job.repository(repository.ref) as api:
+        with ExitStack() as exit_stack:
+            yield PullContext(job, api, repository, stored, number, exit_stack)
 
 
 STALE_HEAD_POLL_SECONDS = 2
@@ -119,12 +134,12 @@ async def ensure_current(ctx: PullContext, pull: Pull) -> None:
 async def while_current(ctx: PullContext, pull: Pull, reviewing: Coroutine[Any, Any, T]) -> T:
     """Stops `reviewing`, and so its spending, once the pull request has moved on."""
     task = asyncio.create_task(reviewing)
-    settings, installation_id, seen = ctx.work.settings, ctx.repository.ref.installation_id, None
+    settings, installation_id, seen = ctx.settings, ctx.repository.ref.installation_id, None
     try:
         while not (await asyncio.wait([task], timeout=min(STALE_HEAD_POLL_SECONDS, settings.lease_seconds / 4)))[0]:
             with suppress(GitHubError, *DATABASE_ERRORS):
-                async with ctx.work.read() as tx:
-                    successor = await queue.newest_successor(tx, ctx.work.job, settings.settle_seconds)
+                async with ctx.read() as tx:
+                    successor = await queue.newest_successor(tx, ctx.job.record, settings.settle_seconds)
                     limited = successor != seen and await rate_limits.blocked_for(tx, installation_id)
                 if successor != seen and not limited:  # only a hint: the event may be an old one that came late
                     await ensure_current(ctx, pull)

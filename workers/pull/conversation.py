@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.domain.tasks import Comment
 from bot.github.commands import unquoted_text
-from bot.github.messages.replies import reply_marker
+from bot.github.markers import reply_marker
 from bot.lifecycle.tracking import TrackedFinding
 from bot.review.inputs import Remark
 from bot.review.replies import ChangeQuestion
@@ -36,24 +36,24 @@ async def reply_with(
 ) -> None:
     """A reply is stored under its key before it is posted, so a retry neither composes nor posts it again."""
     marker = reply_marker(key)
-    async with ctx.work.read() as tx:
-        known = await pulls.get_reply(tx, ctx.known.id, key)
+    async with ctx.read() as tx:
+        known = await pulls.get_reply(tx, ctx.stored.id, key)
     if known and known.posted:
         return
     if known:
-        body, login = known.body, await ctx.work.services.app.login()
-        arrived = await find_previous_write(ctx.work, lambda: ctx.comments.has_posted(login, marker, thread))
+        body, login = known.body, await ctx.services.app.login()
+        arrived = await find_previous_write(ctx.job, lambda: ctx.comments.has_posted(login, marker, thread))
     else:
         composed = await compose()
         body, arrived = composed.text, False
-        async with ctx.work.write() as tx:
-            await pulls.add_reply(tx, ctx.known.id, key, body, composed.answers_thread)
+        async with ctx.write() as tx:
+            await pulls.add_reply(tx, ctx.stored.id, key, body, composed.answers_thread)
             if composed.effect:
                 await composed.effect(tx)
     if not arrived:
         await ctx.comments.post(thread, f"{body}\n\n{marker}")
-    async with ctx.work.write() as tx:
-        await pulls.mark_reply_posted(tx, ctx.known.id, key)
+    async with ctx.write() as tx:
+        await pulls.mark_reply_posted(tx, ctx.stored.id, key)
 
 
 MAX_REPLIES_PER_THREAD = 5
@@ -62,15 +62,15 @@ MAX_REPLIES = 30
 
 async def remarks_before(ctx: PullContext, comment: Comment) -> list[Remark]:
     """Everyone's earlier replies in the comment's thread, oldest first."""
-    login = await ctx.work.services.app.login()
+    login = await ctx.services.app.login()
     said = await ctx.comments.read(comment.thread)
     return [Remark(it.login, it.body, ours=it.login == login) for it in said if it.id < comment.id]
 
 
 async def question_of(ctx: PullContext, comment: Comment) -> ChangeQuestion:
     """The comment, after what people and Keeneye said before it in its thread or in the conversation."""
-    login = await ctx.work.services.app.login()
-    said = await ctx.comments.read_whole(comment.thread)
+    login = await ctx.services.app.login()
+    said = await ctx.comments.read_with_root(comment.thread)
     before = [it for it in said if it.id < comment.id and (it.login == login or not it.login.endswith("[bot]"))]
     remarks = [Remark(it.login, it.body, ours=it.login == login) for it in before]
     return ChangeQuestion([*remarks, Remark(comment.login, comment.body)], said[0].place if said else None)
@@ -81,7 +81,7 @@ async def maintainers_replies(ctx: PullContext, known: Sequence[TrackedFinding])
 
     They are read from GitHub, so that an edit or a deletion counts. Nobody else can steer a review or crowd them out.
     """
-    findings = {thread.comment_id: thread.finding.id for thread in known if thread.comment_id}
+    findings = {tracked.comment_id: tracked.finding.id for tracked in known if tracked.comment_id}
     replies: dict[str, list[Remark]] = {}
     for said in reversed(await ctx.comments.replies() if findings else []):
         if sum(map(len, replies.values())) == MAX_REPLIES:
@@ -89,6 +89,6 @@ async def maintainers_replies(ctx: PullContext, known: Sequence[TrackedFinding])
         if said.thread not in findings or said.login.endswith("[bot]") or not (text := unquoted_text(said.body)):
             continue
         has_room = len(replies.get(name := findings[said.thread], ())) < MAX_REPLIES_PER_THREAD
-        if has_room and await ctx.work.services.can_write(ctx.api, said.login):
+        if has_room and await ctx.services.can_write(ctx.api, said.login):
             replies.setdefault(name, []).insert(0, Remark(said.login, text))
     return replies

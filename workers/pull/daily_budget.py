@@ -22,32 +22,32 @@ RESERVE_RETRY_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class RunJournal:
+class _RunJournal:
     """Where a meter's calls are stored, in the same transactions as their cost."""
 
-    round_id: int
+    run_id: int
     purpose: CallPurpose
     earlier: Sequence[ModelCall]
 
 
-def open_meter(ctx: PullContext, outsider: bool, cap: float = math.inf, journal: RunJournal | None = None) -> Meter:
-    settings, allowance = ctx.work.settings, _DailyBudget(ctx, outsider, journal)
+def open_meter(ctx: PullContext, outsider: bool, cap: float = math.inf, journal: _RunJournal | None = None) -> Meter:
+    settings, budget = ctx.settings, _DailyBudget(ctx, outsider, journal)
     cap, earlier = min(cap, settings.max_dollars_per_review), journal.earlier if journal else ()
-    return Meter(ctx.work.services.model, cap, settings.model_prices, allowance, earlier)
+    return Meter(ctx.services.model, cap, settings.model_prices, budget, earlier)
 
 
 @dataclass(frozen=True)
 class _DailyBudget:
     ctx: PullContext
     outsider: bool
-    journal: RunJournal | None
+    journal: _RunJournal | None
 
     async def reserve(self, call: ModelCall) -> int:
         while True:  # the calls that hold the room may be in other processes, so there is no event to wait for
             try:
                 reservation = await self._try_to_reserve(call)
             except DATABASE_ERRORS:
-                await self.ctx.work.wait_for_database()
+                await self.ctx.job.wait_for_database()
                 reservation = await self._try_to_reserve(call)
             if reservation:
                 return reservation
@@ -63,13 +63,13 @@ class _DailyBudget:
         except DATABASE_ERRORS:
             if self.journal and call and call.reply:
                 with suppress(LeaseLostError):
-                    await self.ctx.work.wait_for_database()
+                    await self.ctx.job.wait_for_database()
                 with suppress(*DATABASE_ERRORS):
                     await self._settle(reservation, call)
 
     async def _settle(self, reservation: int, call: ModelCall | None) -> None:
         """Also when the job is no longer ours, since the money is spent all the same."""
-        async with self.ctx.work.services.db.write() as tx:
+        async with self.ctx.services.db.write() as tx:
             if await spending.settle(tx, reservation, call.usage.dollars if call else 0):
                 if self.journal:
                     await review_runs.end_call(tx, reservation, call)
@@ -77,8 +77,8 @@ class _DailyBudget:
 
     async def _try_to_reserve(self, call: ModelCall) -> int | None:
         """None if there may be room once the running calls have ended. Only the job's holder can begin a call."""
-        settings, repository, pull = self.ctx.work.settings, self.ctx.repository.id, self.ctx.known.id
-        async with self.ctx.work.write() as tx:
+        settings, repository, pull = self.ctx.settings, self.ctx.repository.id, self.ctx.stored.id
+        async with self.ctx.write() as tx:
             reservation = await spending.reserve_within_caps(
                 tx,
                 settings,
@@ -86,10 +86,10 @@ class _DailyBudget:
                 pull,
                 call.usage.dollars,
                 self.outsider,
-                self.journal.round_id if self.journal else None,
+                self.journal.run_id if self.journal else None,
             )
             if reservation and self.journal:
-                await review_runs.begin_call(tx, self.journal.round_id, self.journal.purpose, reservation, call)
+                await review_runs.begin_call(tx, self.journal.run_id, self.journal.purpose, reservation, call)
             return reservation
 
 
@@ -100,7 +100,7 @@ async def pin_inputs(ctx: PullContext, run: ReviewRun, subject: ReviewInput) -> 
     not pinned: those are worth paying again for.
     """
     inputs = await asyncio.to_thread(redacted, JournalInputs(intent=subject.intent, checks=subject.checks))
-    async with ctx.work.write() as tx:
+    async with ctx.write() as tx:
         inputs = await review_runs.pin_inputs(tx, run.id, inputs)
     return replace(subject, intent=inputs.intent, checks=inputs.checks)
 
@@ -109,6 +109,6 @@ async def open_journaled_meter(
     ctx: PullContext, run: ReviewRun, outsider: bool, purpose: CallPurpose = CallPurpose.REVIEW, cap: float = math.inf
 ) -> Meter:
     """A meter that stores its calls in the round's journal, and begins with those that are there."""
-    async with ctx.work.read() as tx:
+    async with ctx.read() as tx:
         calls = await review_runs.journaled_calls(tx, run.id, purpose)
-    return open_meter(ctx, outsider, cap, RunJournal(run.id, purpose, calls))
+    return open_meter(ctx, outsider, cap, _RunJournal(run.id, purpose, calls))

@@ -28,30 +28,30 @@ from workers.pull.context import PullContext
 log = logging.getLogger(__name__)
 
 
-async def _organisation_policy(work: JobContext, ref: RepositoryRef, public: bool) -> Organisation | None:
+async def _organisation_policy(job: JobContext, ref: RepositoryRef, public: bool) -> Organisation | None:
     """The owner's policy as it is now, or else its last good copy. With neither, the job fails and is tried again.
 
     GitHub is asked each time, so that no push, removal or change of visibility has to be heard of.
     """
-    async with work.read() as tx:
+    async with job.read() as tx:
         known = await repositories.find_organisation(tx, ref)
     last_good = known.policy if known else None
     try:
-        policy = await _read_organisation(work, ref, last_good, public)
+        policy = await _read_organisation(job, ref, last_good, public)
         if last_good and not policy:  # the token may have been for a repository that has been replaced
-            policy = await _read_organisation(work, ref, last_good, public)
+            policy = await _read_organisation(job, ref, last_good, public)
     except (GitHubError, GitError, InputError) as error:
         name = f"{ref.owner}/{ORGANISATION_REPOSITORY}"
         if known and not known.unread:
             log.warning("The policy in %s could not be read, so the last good one holds: %s", name, error)
             return last_good and last_good.model_copy(update={"stale": True})
-        async with work.write() as tx:
+        async with job.write() as tx:
             await repositories.mark_organisation_unread(tx, ref)
         if isinstance(error, RateLimitedError):
             raise
         raise UnavailableError(f"Keeneye could not find out whether {name} holds a policy. {error}") from error
     if not known or known.unread or _policy_version(policy) != _policy_version(last_good):
-        async with work.write() as tx:
+        async with job.write() as tx:
             await repositories.save_organisation(tx, ref, policy)
     return policy
 
@@ -61,17 +61,17 @@ def _policy_version(policy: Organisation | None) -> tuple[int | None, str, bool]
 
 
 async def _read_organisation(
-    work: JobContext, ref: RepositoryRef, last_good: Organisation | None, public: bool
+    job: JobContext, ref: RepositoryRef, last_good: Organisation | None, public: bool
 ) -> Organisation | None:
     """Reads the policy with at most one API call, since a new token comes with its repository's description."""
     app, scope = (
-        work.services.app,
+        job.services.app,
         TokenScope(ref.installation_id, name=ORGANISATION_REPOSITORY, read_only=("contents",)),
     )
-    async with work.github(scope) as client:
+    async with job.github(scope) as client:
         try:
-            described = () if app.holds(scope) else (await app.grant(scope)).token.repositories
-            # For a public repository it also matters whether the policy is private, which git does not say.
+            described = () if app.has_token(scope) else (await app.grant(scope)).token.repositories
+            # For a public repository it also matters whether the policy is private, which git does not replies.
             if last_good and not (described or public) and await is_current(client, last_good):
                 return last_good
             repository = await find_policy_repository(client, ref.owner, described)
@@ -96,7 +96,7 @@ class FetchedCode:
 
 async def fetch_code(ctx: PullContext, pull: Pull) -> FetchedCode:
     """It can be read for as long as the desk is open."""
-    services, known = ctx.work.services, ctx.repository
+    services, known = ctx.services, ctx.repository
     token = await _git_token(ctx)
     async with services.fetching[known.id]:  # waiting here costs no thread
         try:
@@ -107,7 +107,7 @@ async def fetch_code(ctx: PullContext, pull: Pull) -> FetchedCode:
             fetched = await _fetch(ctx, token, pull)
 
     name, public = pull.base.repo.full_name, not pull.base.repo.private
-    organisation = await _organisation_policy(ctx.work, known.ref.model_copy(update={"name": name}), public)
+    organisation = await _organisation_policy(ctx.job, known.ref.model_copy(update={"name": name}), public)
 
     def read() -> FetchedCode:
         change = load_change(fetched.git, fetched.merge_base, fetched.head)
@@ -124,15 +124,15 @@ async def fetch_code(ctx: PullContext, pull: Pull) -> FetchedCode:
 
     code = await asyncio.to_thread(read)
     if (own := code.policy.own_config) and not own.is_written_like(known.last_good_config):
-        async with ctx.work.write() as tx:
+        async with ctx.write() as tx:
             await repositories.save_config(tx, known.id, own)
     return code
 
 
 async def _fetch(ctx: PullContext, token: Token, pull: Pull) -> FetchedPull:
-    remote = Remote(f"{ctx.work.services.app.hosts.repository(pull.base.repo.full_name)}.git", token.secret)
-    mirror = Mirror(ctx.work.settings.mirror_of(ctx.repository.ref.github_id))
-    ctx.held.enter_context(await asyncio.to_thread(mirror.hold))
+    remote = Remote(f"{ctx.services.app.hosts.repository(pull.base.repo.full_name)}.git", token.secret)
+    mirror = Mirror(ctx.settings.mirror_of(ctx.repository.ref.github_id))
+    ctx.exit_stack.enter_context(await asyncio.to_thread(mirror.hold))
     fetch = partial(mirror.fetch_pull, remote, pull.number, pull.head.sha, pull.base.ref, pull.base.repo.default_branch)
     return await retry_while_young(token, lambda: asyncio.to_thread(fetch))
 

@@ -39,7 +39,7 @@ async def publish(
     """
     began, known = now(), await reconcile_sent_reviews(ctx)
     # A comment's record has to say when it was shown, or a dismissal would not count after a restore.
-    as_shown = [replace(thread, tracked=apply(thread.tracked, Shown(began))) for thread in known]
+    as_shown = [replace(tracked, lifecycle=apply(tracked.lifecycle, Shown(began))) for tracked in known]
     planned = plan(as_shown, report.gates)
     waiting, mention, opening = planned.post, planned.mention, review_brief(report, links)
     while waiting:
@@ -50,97 +50,97 @@ async def publish(
         posted = await reviews.post(post_id, opening, part, mention, change, links, max_comments)
         await _record_posted(ctx, reviews, posted, part)
         waiting, mention, opening, max_comments = waiting[len(part) :], (), "", max(0, max_comments - len(part))
-        known = await ctx.threads()
+        known = await ctx.findings()
     await update_comments(ctx, planned, links)
-    async with ctx.work.write() as tx:
-        await findings.mark_shown(tx, ctx.known.id, began)
+    async with ctx.write() as tx:
+        await findings.mark_shown(tx, ctx.stored.id, began)
 
 
 async def reconcile_sent_reviews(ctx: PullContext) -> list[TrackedFinding]:
     """With the places of any review that GitHub has created although its answer has not reached us."""
-    reviews, known = ReviewsApi(ctx.api, ctx.number), await ctx.threads()
-    for post_id in {thread.post_id for thread in known if thread.post_id and not thread.url}:
-        login = await ctx.work.services.app.login()
-        if review := await find_previous_write(ctx.work, partial(reviews.find, post_id, login)):
-            await _record_posted(ctx, reviews, review, [thread for thread in known if thread.post_id == post_id])
-            known = await ctx.threads()
+    reviews, known = ReviewsApi(ctx.api, ctx.number), await ctx.findings()
+    for post_id in {tracked.post_id for tracked in known if tracked.post_id and not tracked.url}:
+        login = await ctx.services.app.login()
+        if review := await find_previous_write(ctx.job, partial(reviews.find, post_id, login)):
+            await _record_posted(ctx, reviews, review, [tracked for tracked in known if tracked.post_id == post_id])
+            known = await ctx.findings()
     return known
 
 
 async def update_comments(ctx: PullContext, planned: PublishPlan, links: Links) -> None:
-    for thread in planned.announce:
+    for tracked in planned.announce:
         with suppress(RefusedError):  # its thread was deleted; the check tells of it all the same
-            key = f"raised-{thread.finding.id}-{thread.finding.severity}"
-            await reply(ctx, key, thread.comment_id, severity_raised(thread.finding, links))
-    for thread in planned.note:
+            key = f"raised-{tracked.finding.id}-{tracked.finding.severity}"
+            await reply(ctx, key, tracked.comment_id, severity_raised(tracked.finding, links))
+    for tracked in planned.note:
         with suppress(RefusedError):
-            decided = max(filter(None, (opinion.decided_at for opinion in thread.opinions.values())), default=None)
-            key = f"decided-{thread.finding.id}-{thread.status}-{decided.timestamp() if decided else 0:.0f}"
-            await reply(ctx, key, None, decision_note(thread, links))
-            await _mark_current(ctx, thread)
+            decided = max(filter(None, (vote.decided_at for vote in tracked.votes.values())), default=None)
+            key = f"decided-{tracked.finding.id}-{tracked.status}-{decided.timestamp() if decided else 0:.0f}"
+            await reply(ctx, key, None, decision_note(tracked, links))
+            await _mark_current(ctx, tracked)
     if not planned.edit:
         return
-    async with ctx.work.write() as tx:  # an edit may be made but not answered, and the next push may undo its cause
-        await findings.mark_heading(tx, [thread.key for thread in planned.edit], None)
-    wanted = {thread.node_id or "": thread in planned.resolve for thread in (*planned.resolve, *planned.unresolve)}
+    async with ctx.write() as tx:  # an edit may be made but not answered, and the next push may undo its cause
+        await findings.mark_heading(tx, [tracked.key for tracked in planned.edit], None)
+    wanted = {tracked.node_id or "": tracked in planned.resolve for tracked in (*planned.resolve, *planned.unresolve)}
     if wanted and (await ctx.installation.permissions()).get("contents") == "write":
         await ctx.comments.set_resolved(wanted)
-    for thread in planned.edit:
-        if await ctx.comments.edit(thread.comment_id or 0, comment(thread, links)):
-            await _mark_current(ctx, thread)
-    if any(thread.status is FindingStatus.OPEN for thread in planned.edit):
-        async with ctx.work.write() as tx:  # resolving it counts again once its thread has been seen unresolved
+    for tracked in planned.edit:
+        if await ctx.comments.edit(tracked.comment_id or 0, comment(tracked, links)):
+            await _mark_current(ctx, tracked)
+    if any(tracked.status is FindingStatus.OPEN for tracked in planned.edit):
+        async with ctx.write() as tx:  # resolving it counts again once its thread has been seen unresolved
             await queue.add(tx, uuid.uuid4().hex, PollPull(repository=ctx.repository.ref, number=ctx.number), delay=1)
 
 
-async def _mark_current(ctx: PullContext, thread: TrackedFinding) -> None:
-    async with ctx.work.write() as tx:
-        await findings.mark_heading(tx, [thread.key], thread.heading)
+async def _mark_current(ctx: PullContext, tracked: TrackedFinding) -> None:
+    async with ctx.write() as tx:
+        await findings.mark_heading(tx, [tracked.key], tracked.heading)
 
 
 async def _mark_sent(ctx: PullContext, part: Sequence[TrackedFinding], known: Sequence[TrackedFinding]) -> str:
     """Returns the review's marker. A second try keeps the first's, so that the first is recognised if it is late."""
-    unanswered = [thread for thread in known if thread.post_id and not thread.url]
-    post_id = next((thread.post_id for thread in unanswered if thread.post_id), uuid.uuid4().hex)
-    async with ctx.work.write() as tx:
+    unanswered = [tracked for tracked in known if tracked.post_id and not tracked.url]
+    post_id = next((tracked.post_id for tracked in unanswered if tracked.post_id), uuid.uuid4().hex)
+    async with ctx.write() as tx:
         await findings.mark_sent(tx, unanswered, None)  # or those left out would pass for posted with the others
         await findings.mark_sent(tx, part, post_id)
     return post_id
 
 
 async def _record_posted(ctx: PullContext, reviews: ReviewsApi, review: Json, sent: Sequence[TrackedFinding]) -> None:
-    places = await reviews.places(review, [thread.finding for thread in sent])
-    async with ctx.work.write() as tx:
-        await findings.mark_posted(tx, {thread.key: places[thread.finding.id] for thread in sent})
+    places = await reviews.places(review, [tracked.finding for tracked in sent])
+    async with ctx.write() as tx:
+        await findings.mark_posted(tx, {tracked.key: places[tracked.finding.id] for tracked in sent})
         await queue.ensure_recurring(tx, PollReactions(installation_id=ctx.repository.ref.installation_id))
 
 
 async def recover_from_comments(ctx: PullContext) -> None:
     """Takes in the findings and decisions that the pull request shows and the database lacks. Once is enough."""
-    if ctx.known.recovered:
+    if ctx.stored.recovered:
         return
-    posted = await ReviewsApi(ctx.api, ctx.number).records(await ctx.work.services.app.login())
-    async with ctx.work.write() as tx:
-        if await pulls.mark_recovered(tx, ctx.known.id) and posted:
+    posted = await ReviewsApi(ctx.api, ctx.number).records(await ctx.services.app.login())
+    async with ctx.write() as tx:
+        if await pulls.mark_recovered(tx, ctx.stored.id) and posted:
             await _restore_records(tx, ctx, posted)
             await queue.ensure_recurring(tx, PollReactions(installation_id=ctx.repository.ref.installation_id))
 
 
 async def _restore_records(tx: Tx, ctx: PullContext, posted: dict[str, tuple[FindingRecord, PostedLocation]]) -> None:
-    known = {thread.finding.id: thread.tracked for thread in await findings.of_pull(tx, ctx.known.id)}
+    known = {tracked.finding.id: tracked.lifecycle for tracked in await findings.of_pull(tx, ctx.stored.id)}
     newer = [record.tracked for name, (record, _) in posted.items() if record.is_ahead_of(known.get(name))]
     result_id = uuid.uuid4().hex
-    opened = await findings.record(tx, ctx.known.id, result_id, newer)
+    opened = await findings.record(tx, ctx.stored.id, result_id, newer)
     await event_log.append(tx, ctx.repository.id, list(finding_events(ctx.api.name, result_id, opened)))
-    if newer and (last := await review_runs.latest(tx, ctx.known.id)) and last.finished_at:
+    if newer and (last := await review_runs.latest(tx, ctx.stored.id)) and last.finished_at:
         await review_runs.amend(tx, last, resume_at=now())  # they may be from another commit, so it is reviewed again
     await queue.add(tx, f"recovered:{result_id}", ReviewPull(repository=ctx.repository.ref, number=ctx.number))
-    for thread in await findings.of_pull(tx, ctx.known.id):
-        if thread.finding.id in posted:
-            record, place = posted[thread.finding.id]
-            await findings.mark_posted(tx, {thread.key: place})
-            await findings.mark_heading(tx, [thread.key], record.heading)
-            if record.resolution.is_ahead_of(thread.resolution):
-                await findings.mark_resolution(tx, [thread.key], record.resolution)
-            for user_id, login, decision in record.decisions_missing_from(thread.opinions):
-                await findings.record_decision(tx, thread.key, user_id, login, decision)
+    for tracked in await findings.of_pull(tx, ctx.stored.id):
+        if tracked.finding.id in posted:
+            record, place = posted[tracked.finding.id]
+            await findings.mark_posted(tx, {tracked.key: place})
+            await findings.mark_heading(tx, [tracked.key], record.heading)
+            if record.resolution.is_ahead_of(tracked.resolution):
+                await findings.mark_resolution(tx, [tracked.key], record.resolution)
+            for user_id, login, decision in record.decisions_missing_from(tracked.votes):
+                await findings.record_decision(tx, tracked.key, user_id, login, decision)

@@ -60,7 +60,7 @@ async def _backtest_exemplars(
 MAX_RESUMPTIONS = 9
 
 
-async def resume_time(tx: Tx, ctx: PullContext, interruption: Interruption | None) -> datetime | None:
+async def _resume_time(tx: Tx, ctx: PullContext, interruption: Interruption | None) -> datetime | None:
     if interruption is Interruption.DAILY_CAP:
         return spending.tomorrow()
     return await resume_time_after_outage(tx, ctx) if interruption is Interruption.OUTAGE else None
@@ -68,8 +68,8 @@ async def resume_time(tx: Tx, ctx: PullContext, interruption: Interruption | Non
 
 async def resume_time_after_outage(tx: Tx, ctx: PullContext) -> datetime | None:
     """It varies, or the reviews that one outage brought down together would meet again."""
-    resumptions = await review_runs.count_for_job(tx, ctx.known.id, ctx.work.job.id) - 1
-    wait = ctx.work.settings.poll_seconds * 2**resumptions * random.uniform(1, 1.25)
+    resumptions = await review_runs.count_for_job(tx, ctx.stored.id, ctx.job.record.id) - 1
+    wait = ctx.settings.poll_seconds * 2**resumptions * random.uniform(1, 1.25)
     return now() + timedelta(seconds=wait) if resumptions < MAX_RESUMPTIONS else None
 
 
@@ -77,14 +77,14 @@ CI_POLL_SECONDS = 30
 
 
 async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: FetchedCode, run: ReviewRun) -> ReviewRun:
-    work, settings = ctx.work, ctx.work.settings
+    settings = ctx.settings
     checks = await ci_results(ctx.api, run.head)
     _wait_for_ci(checks, run, code.policy.config.ci.wait_seconds, settings.poll_seconds)
-    async with work.read() as tx:
-        baseline, known = await review_runs.baseline(tx, ctx.known.id), await findings.of_pull(tx, ctx.known.id)
+    async with ctx.read() as tx:
+        baseline, known = await review_runs.baseline(tx, ctx.stored.id), await findings.of_pull(tx, ctx.stored.id)
         learned = await learning.learned(tx, ctx.repository.id)
-    afresh = task.full and not (baseline and baseline.job_id == work.job.id)
-    earlier = await asyncio.to_thread(_prior_findings, code, baseline, known, ctx.known.findings_at, afresh)
+    afresh = task.full and not (baseline and baseline.job_id == ctx.job.record.id)
+    earlier = await asyncio.to_thread(_prior_findings, code, baseline, known, ctx.stored.findings_at, afresh)
     earlier = replace(earlier, replies=await maintainers_replies(ctx, known))
     intent = await ctx.api.intent(pull)
     subject = ReviewInput(
@@ -100,20 +100,20 @@ async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: Fetc
         report = report.but(backtest=await _backtest_exemplars(ctx, run, subject, branch, last))
 
     patches = None if report.stalled else await asyncio.to_thread(_patches, code.change, report)
-    await work.wait_for_database()
-    async with work.write() as tx:
-        new = await findings.record(tx, ctx.known.id, run.result_id, reviewed.tracked)
-        await pulls.amend(tx, ctx.known.id, findings_at=run.head)
+    await ctx.job.wait_for_database()
+    async with ctx.write() as tx:
+        new = await findings.record(tx, ctx.stored.id, run.result_id, reviewed.tracked)
+        await pulls.amend(tx, ctx.stored.id, findings_at=run.head)
         if report.usage.calls:
             team, result_id = ctx.api.name, run.result_id
             analysed = analysis_event(
                 team, result_id, report, new, settings.review_model, settings.provider, ctx.number
             )
             await event_log.append(tx, ctx.repository.id, [analysed, *finding_events(team, result_id, new)])
-            await marks.carry_over(tx, ctx.repository.id, ctx.known.id, ctx.number, new)
+            await marks.carry_over(tx, ctx.repository.id, ctx.stored.id, ctx.number, new)
             await learning.add_decisions(tx, ctx.repository.id, decisions_in([*new, *report.suppressed]))
         await proposals.record_committed(tx, ctx.repository.id, code.policy.exemplars)
-        resume_at = await resume_time(tx, ctx, report.interruption)
+        resume_at = await _resume_time(tx, ctx, report.interruption)
         run = await review_runs.amend(
             tx, run, report=report, patches=patches, resume_at=resume_at, account_problem=report.account_problem
         )
@@ -127,9 +127,9 @@ async def _is_from_outsider(ctx: PullContext, pull: Pull) -> bool:
     A coding agent is no collaborator, but it pushed its branch here. A person is asked about all the same, since
     anyone who can read a repository can open a pull request between two of its branches.
     """
-    if ctx.known.sponsored or (pull.author.is_bot and not pull.is_from_fork):
+    if ctx.stored.sponsored or (pull.author.is_bot and not pull.is_from_fork):
         return False
-    return not await ctx.work.services.can_write(ctx.api, pull.author.login)
+    return not await ctx.services.can_write(ctx.api, pull.author.login)
 
 
 def _wait_for_ci(checks: Sequence[CheckResult], run: ReviewRun, wait_seconds: int, poll_seconds: float) -> None:
@@ -152,8 +152,8 @@ def _prior_findings(
         return load_change(git, head, code.fetched.head, only=ours) if head and git.has_commit(head) else None
 
     patches: Mapping[str, ReviewedPatch] = (baseline and baseline.patches) or {}
-    ours = {*patches, *code.change.by_path, *(thread.finding.file for thread in known)}
-    ours |= {proof.file for thread in known if (proof := thread.finding.proof)}
+    ours = {*patches, *code.change.by_path, *(tracked.finding.file for tracked in known)}
+    ours |= {proof.file for tracked in known if (proof := tracked.finding.proof)}
     pushed = since(baseline.head if baseline else None)
     if baseline and baseline.report:
         patches = still_valid(patches, baseline.report.gates, code.policy.config.gates(code.change), pushed)

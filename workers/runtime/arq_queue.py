@@ -25,7 +25,7 @@ REDIS_ERRORS = (RedisError, OSError)
 TIMEOUT_SECONDS = 5
 RETRY_SECONDS = 1
 QUEUE_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
-TICKET_EXPIRY = timedelta(hours=1)
+ENTRY_EXPIRY = timedelta(hours=1)
 
 
 def serialize(job: dict[str, Any]) -> bytes:
@@ -49,9 +49,9 @@ async def open_redis(url: str) -> AsyncIterator[ArqRedis]:
 async def feed_queue(redis: ArqRedis, dispatcher: Dispatcher, settings: Settings) -> None:
     """Runs until it is cancelled."""
 
-    async def enqueue(tickets: Sequence[JobRef]) -> None:
+    async def enqueue(refs: Sequence[JobRef]) -> None:
         try:
-            await enqueue_tickets(redis, tickets, int(time.time() // settings.lease_seconds))
+            await enqueue_tickets(redis, refs, int(time.time() // settings.lease_seconds))
         except REDIS_ERRORS as error:
             log.warning("Redis is not answering, so jobs wait in the database: %s", error)
             await asyncio.sleep(RETRY_SECONDS)
@@ -59,17 +59,17 @@ async def feed_queue(redis: ArqRedis, dispatcher: Dispatcher, settings: Settings
     await dispatcher.run(enqueue)
 
 
-async def enqueue_tickets(redis: ArqRedis, tickets: Sequence[JobRef], period: int) -> None:
+async def enqueue_tickets(redis: ArqRedis, refs: Sequence[JobRef], period: int) -> None:
     """Keeps each ticket in the queue once. A killed worker leaves its id locked, so ids change with each period."""
     waiting = {name.decode() for name in await redis.zrange(QUEUE, 0, -1)}
     current = tuple(f":{near}" for near in (period, period + 1))  # another process's clock may be ahead
     if outdated := [name for name in waiting if not name.endswith(current)]:
         await redis.zrem(QUEUE, *outdated)
-    for place, ticket in enumerate(tickets):
-        name = f"{ticket.id}:{ticket.attempt}:{period}"
+    for place, ref in enumerate(refs):
+        name = f"{ref.id}:{ref.attempt}:{period}"
         if name not in waiting:
             # arq goes by the time to start, so one long past keeps the dispatcher's fair order.
             turn = QUEUE_EPOCH + timedelta(seconds=place)
             await redis.enqueue_job(
-                FUNCTION, ticket.id, ticket.attempt, _job_id=name, _defer_until=turn, _expires=TICKET_EXPIRY
+                FUNCTION, ref.id, ref.attempt, _job_id=name, _defer_until=turn, _expires=ENTRY_EXPIRY
             )

@@ -19,7 +19,7 @@ def raise_if_cancelled() -> None:
         raise asyncio.CancelledError
 
 
-MAX_TICKETS_PER_SWEEP = 200
+MAX_JOBS_PER_SWEEP = 200
 MAX_SLEEP_SECONDS = 5
 MIN_SLEEP_SECONDS = 0.05  # or a stream of webhooks would keep the process looking for jobs
 
@@ -30,7 +30,7 @@ class Dispatcher:
         self._sweep_seconds = min(lease_seconds / 4, MAX_SLEEP_SECONDS)
         self._grace_seconds = lease_seconds / 2
         self._sweep_at = 0.0
-        self._was_away = True
+        self._had_outage = True
         self._woken = asyncio.Event()
 
     def wake(self) -> None:
@@ -45,7 +45,7 @@ class Dispatcher:
             except DATABASE_ERRORS as error:
                 log.warning("The database is not answering: %s", error)
                 # No lease could be renewed either, so their holders get a chance before the next sweep.
-                self._was_away, self._sweep_at = True, time.monotonic() + self._sweep_seconds + self._grace_seconds
+                self._had_outage, self._sweep_at = True, time.monotonic() + self._sweep_seconds + self._grace_seconds
                 pause = self._sweep_seconds
             raise_if_cancelled()
             await asyncio.sleep(MIN_SLEEP_SECONDS)
@@ -54,17 +54,17 @@ class Dispatcher:
                     await self._woken.wait()
 
     async def _sweep(self, deliver: Callable[[Sequence[queue.JobRef]], Awaitable[None]]) -> float:
-        if self._was_away:  # deliveries may have been missed meanwhile
+        if self._had_outage:  # deliveries may have been missed meanwhile
             async with self._db.write() as tx:
                 await queue.run_now(tx, MaintenanceTask(kind="replay"))
-            self._was_away = False
+            self._had_outage = False
         if time.monotonic() >= self._sweep_at:
             self._sweep_at = time.monotonic() + self._sweep_seconds
             async with self._db.write() as tx:
                 await queue.requeue_abandoned(tx)
         began = now()
         async with self._db.read() as tx:
-            tickets, upcoming = await queue.due(tx, MAX_TICKETS_PER_SWEEP), await queue.next_due(tx, began)
-        if tickets:
-            await deliver(tickets)
+            refs, upcoming = await queue.due(tx, MAX_JOBS_PER_SWEEP), await queue.next_due(tx, began)
+        if refs:
+            await deliver(refs)
         return min(self._sweep_seconds, (upcoming - now()).total_seconds() if upcoming else self._sweep_seconds)

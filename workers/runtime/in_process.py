@@ -12,9 +12,9 @@ async def run_in_process(services: Services, dispatcher: Dispatcher) -> None:
     """Runs until it is cancelled."""
     async with open_pool(services) as pool:
 
-        async def start(tickets: Sequence[JobRef]) -> None:
-            for ticket in tickets:
+        async def start(refs: Sequence[JobRef]) -> None:
+            for ref in refs:
                 if not pool.is_full:
-                    pool.start(ticket)
+                    pool.start(ref)
 
         await dispatcher.run(start)

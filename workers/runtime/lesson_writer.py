@@ -42,15 +42,15 @@ async def write_ready_lessons(settings: Settings, db: Database) -> None:
     async with db.read() as tx:
         ready = [
             (rewrite, repository_id)
-            for topic, rewrite in ((LESSON_BACKLOG, rewrite_lessons), (RULE_BACKLOG, rewrite_proposals))
+            for topic, rewrite in ((LESSON_BACKLOG, rewrite_lessons), (RULE_BACKLOG, _rewrite_proposals))
             for repository_id in await lessons.due_for_rewrite(tx, settings.poll_seconds, topic)
         ]
     if not ready or why_no_model(settings):
         return
     async with Claude(settings) as model:
         for rewrite, repository_id in ready:
-            allowance = _LessonBudget(settings, db, repository_id)
-            meter = Meter(model, settings.max_dollars_per_review, settings.model_prices, allowance)
+            budget = _LessonBudget(settings, db, repository_id)
+            meter = Meter(model, settings.max_dollars_per_review, settings.model_prices, budget)
             await rewrite(settings, db, repository_id, meter)
 
 
@@ -77,7 +77,7 @@ async def rewrite_lessons(settings: Settings, db: Database, repository_id: int, 
                 await lessons.mark_written(tx, repository_id)
 
 
-async def rewrite_proposals(settings: Settings, db: Database, repository_id: int, meter: Meter) -> None:
+async def _rewrite_proposals(settings: Settings, db: Database, repository_id: int, meter: Meter) -> None:
     """Has the model take in maintainers' new comments, if that is due. Without a decision, the proposals stay."""
     async with db.write() as tx:
         claim = await lessons.claim_rewrite(tx, repository_id, settings.poll_seconds, RULE_BACKLOG)

@@ -31,7 +31,7 @@ MAX_TRIM_PAUSE_SECONDS = 1800
 MAX_UNUSED_DAYS = 30
 
 
-async def trim_mirrors_forever(services: Services) -> None:
+async def _trim_mirrors_forever(services: Services) -> None:
     """Runs in every process that runs jobs, until it is cancelled."""
     settings = services.settings
     keep = timedelta(days=min(settings.retention_days, MAX_UNUSED_DAYS)).total_seconds()
@@ -43,8 +43,8 @@ async def trim_mirrors_forever(services: Services) -> None:
         except OSError as error:
             log.warning("The mirrors could not be trimmed: %s", error)
         raise_if_cancelled()
-        rest = min((time.monotonic() - began) * TRIM_PAUSE_FACTOR, MAX_TRIM_PAUSE_SECONDS)
-        await asyncio.sleep(max(settings.poll_seconds * POLLS_BETWEEN_TRIMS, rest))
+        pause = min((time.monotonic() - began) * TRIM_PAUSE_FACTOR, MAX_TRIM_PAUSE_SECONDS)
+        await asyncio.sleep(max(settings.poll_seconds * POLLS_BETWEEN_TRIMS, pause))
 
 
 async def _orphaned_mirrors(services: Services) -> set[Path]:
@@ -74,31 +74,31 @@ class JobPool:
     def is_full(self) -> bool:
         return len(self._running) >= self._services.settings.max_jobs
 
-    def start(self, ticket: JobRef) -> asyncio.Task[None]:
-        if ticket not in self._running:
-            self._running[ticket] = asyncio.create_task(self._run(ticket))
-        return self._running[ticket]
+    def start(self, ref: JobRef) -> asyncio.Task[None]:
+        if ref not in self._running:
+            self._running[ref] = asyncio.create_task(self._run(ref))
+        return self._running[ref]
 
     async def stop(self) -> None:
         """Gives the jobs a while to finish, and hands back those that do not."""
         self._stopping = True
         if self._running:
-            patience = self._services.settings.shutdown_seconds
-            log.info("Stopping once %d job(s) have finished, or in %g s.", len(self._running), patience)
-            await asyncio.wait(self._running.values(), timeout=patience)
+            timeout = self._services.settings.shutdown_seconds
+            log.info("Stopping once %d job(s) have finished, or in %g s.", len(self._running), timeout)
+            await asyncio.wait(self._running.values(), timeout=timeout)
         if unfinished := list(self._running.values()):
             log.info("Handing back %d unfinished job(s).", len(unfinished))
             for task in unfinished:
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
 
-    async def _run(self, ticket: JobRef) -> None:
+    async def _run(self, ref: JobRef) -> None:
         try:
             async with self._slots:
                 if not self._stopping:
-                    await run_job(self._services, ticket)
+                    await run_job(self._services, ref)
         finally:
-            del self._running[ticket]
+            del self._running[ref]
 
 
 @asynccontextmanager
@@ -107,7 +107,7 @@ async def open_pool(services: Services) -> AsyncIterator[JobPool]:
     try:
         async with asyncio.TaskGroup() as group:
             group.create_task(_heartbeat(services, name))
-            group.create_task(trim_mirrors_forever(services))
+            group.create_task(_trim_mirrors_forever(services))
             yield pool
     finally:
         await pool.stop()
@@ -123,8 +123,8 @@ async def _heartbeat(services: Services, name: str) -> None:
         with suppress(*DATABASE_ERRORS):
             async with services.db.write() as tx:
                 await queue.heartbeat(tx, name, lease, queue.key_fingerprints(announced, services.app.fingerprint))
-                for chore in (MaintenanceTask(kind="replay"), MaintenanceTask(kind="expire")):
-                    await queue.ensure_recurring(tx, chore)
+                for task in (MaintenanceTask(kind="replay"), MaintenanceTask(kind="expire")):
+                    await queue.ensure_recurring(tx, task)
                 if await queue.halted_reviews(tx):
                     await queue.ensure_recurring(tx, MaintenanceTask(kind="probe"))
             services.wake()

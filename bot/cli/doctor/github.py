@@ -183,7 +183,7 @@ class GitHubChecks:
 
     async def credentials(self) -> Diagnoses:
         try:
-            app = AppProfile.model_validate((await self._app.ask("/app")).json())
+            app = AppProfile.model_validate((await self._app.get_once("/app")).json())
         except RateLimitedError as error:
             yield unchecked(str(error))
         except RefusedError as error:
@@ -235,7 +235,7 @@ class GitHubChecks:
 
     @_asked_once
     async def _hook(self) -> Json:
-        return dict((await self._app.ask("/app/hook/config")).json())
+        return dict((await self._app.get_once("/app/hook/config")).json())
 
     @_asked_once
     async def _attempts(self) -> list[DeliveryAttempt]:

@@ -27,7 +27,7 @@ from bot.github.markdown.escaping import (
 _EMPHASIS = {"em_open": "*", "em_close": "*", "strong_open": "**", "strong_close": "**"}
 
 
-class InlineContext(Enum):
+class _InlineContext(Enum):
     PARAGRAPH = auto()
     ANYWHERE = auto()  # one line, which may stand in bold, in a link's text or in a table's cell
     LABEL = auto()  # the text of a link of our own
@@ -51,33 +51,33 @@ class _RawLinkParser(MarkdownIt):
 
 
 @cache
-def parser() -> MarkdownIt:
+def _parser() -> MarkdownIt:
     """To this parser HTML and link definitions are ordinary text, so they are shown and have no effect."""
     return _RawLinkParser("commonmark", {"html": False}).enable("table").disable("reference")
 
 
 def inline(text: str, repo_url: str) -> str:
     """Untrusted Markdown as one inert line, safe in bold, a list item, a link's text or a table's cell."""
-    [line] = parser().parseInline(" ".join(clean(text).split()))
-    return write_inline(line.children or [], repo_url, InlineContext.ANYWHERE)
+    [line] = _parser().parseInline(" ".join(clean(text).split()))
+    return _write_inline(line.children or [], repo_url, _InlineContext.ANYWHERE)
 
 
-def write_inline(parsed: Sequence[Token], repo_url: str, place: InlineContext) -> str:
+def _write_inline(parsed: Sequence[Token], repo_url: str, context: _InlineContext) -> str:
     """Emphasis is kept if it reads back as it was meant, and otherwise its signs are shown as text."""
     tokens = _with_dunders_as_text(parsed)
-    written = _InlineWriter(repo_url, place, emphasis=True).write(tokens)
+    written = _InlineWriter(repo_url, context, emphasis=True).write(tokens)
     meant = _emphasis(tokens)
     if not meant or (
-        _reads_as(written, meant) and (place is InlineContext.PARAGRAPH or _holds_in_bold(written, meant))
+        _reads_as(written, meant) and (context is _InlineContext.PARAGRAPH or _holds_in_bold(written, meant))
     ):
         return written
-    return _InlineWriter(repo_url, place, emphasis=False).write(tokens)
+    return _InlineWriter(repo_url, context, emphasis=False).write(tokens)
 
 
 @dataclass(frozen=True)
 class _InlineWriter:
     repo_url: str
-    place: InlineContext
+    context: _InlineContext
     emphasis: bool
 
     def write(self, tokens: Iterable[Token]) -> str:
@@ -92,7 +92,7 @@ class _InlineWriter:
             elif token.type in _EMPHASIS:
                 yield _Markup(_EMPHASIS[token.type]) if self.emphasis else token.markup
             elif token.type in ("softbreak", "hardbreak"):
-                yield _Markup("\n") if self.place is InlineContext.PARAGRAPH else " "
+                yield _Markup("\n") if self.context is _InlineContext.PARAGRAPH else " "
             elif token.type == "link_open":
                 yield from self._link(token, list(takewhile(lambda inner: inner.type != "link_close", tokens)))
             elif token.type == "image":
@@ -105,8 +105,8 @@ class _InlineWriter:
         address = repository_link(url, self.repo_url)
         if link.markup == "autolink":
             yield self._address("".join(token.content for token in label))
-        elif address and self.place is InlineContext.PARAGRAPH:
-            text = _InlineWriter(self.repo_url, InlineContext.LABEL, self.emphasis).write(label)
+        elif address and self.context is _InlineContext.PARAGRAPH:
+            text = _InlineWriter(self.repo_url, _InlineContext.LABEL, self.emphasis).write(label)
             yield _Markup(f"[{text}]({address})" if text else f"<{address}>")
         elif "/" in url:
             yield from (*self._pieces(iter(label)), " (", self._address(url), ")")
@@ -138,10 +138,10 @@ class _InlineWriter:
     def _address(self, url: str) -> _Markup:
         address = repository_link(clean(url), self.repo_url)
         # Without the angle brackets GitHub would stretch the link over whatever touches it.
-        return _Markup(f"<{address}>") if address and self.place is not InlineContext.LABEL else self._code(url)
+        return _Markup(f"<{address}>") if address and self.context is not _InlineContext.LABEL else self._code(url)
 
     def _code(self, text: str) -> _Markup:
-        return _Markup(code(text) if self.place is InlineContext.ANYWHERE else code_span(text))
+        return _Markup(code(text) if self.context is _InlineContext.ANYWHERE else code_span(text))
 
 
 def _joined(pieces: Iterable[str]) -> str:
@@ -170,7 +170,7 @@ def _emphasis(tokens: Iterable[Token]) -> list[str]:
 
 
 def _reads_as(written: str, meant: list[str]) -> bool:
-    return _emphasis(parser().parseInline(written)[0].children or []) == meant
+    return _emphasis(_parser().parseInline(written)[0].children or []) == meant
 
 
 def _holds_in_bold(written: str, meant: list[str]) -> bool:
@@ -186,7 +186,7 @@ def prose(text: str, repo_url: str) -> str:
     text = clean(text)
     if _possible_cells(text) > MAX_TABLE_CELLS:
         return fenced(text)
-    tokens = parser().parse(text)
+    tokens = _parser().parse(text)
     # The tree is of blocks alone: emphasis nests without limit, and would overflow the stack.
     tree = SyntaxTreeNode([token.copy(children=None, meta={"inline": token.children}) for token in tokens])
     return _blocks(tree, repo_url)
@@ -216,9 +216,9 @@ def _blocks(parent: SyntaxTreeNode, repo_url: str) -> str:
 def _block(node: SyntaxTreeNode, repo_url: str) -> str:
     match node.type:
         case "paragraph":
-            return write_inline(_content(node), repo_url, InlineContext.PARAGRAPH)
+            return _write_inline(_content(node), repo_url, _InlineContext.PARAGRAPH)
         case "heading":
-            title = write_inline(_content(node), repo_url, InlineContext.ANYWHERE)
+            title = _write_inline(_content(node), repo_url, _InlineContext.ANYWHERE)
             return title and f"**{title}**"
         case "fence" | "code_block":
             language = next(iter(node.info.split()), "")
@@ -240,7 +240,7 @@ def _item(item: SyntaxTreeNode, repo_url: str) -> str:
 
 def _table(table: SyntaxTreeNode, repo_url: str) -> str:
     head, *body = (
-        [write_inline(_content(cell), repo_url, InlineContext.ANYWHERE) for cell in row.children]
+        [_write_inline(_content(cell), repo_url, _InlineContext.ANYWHERE) for cell in row.children]
         for part in table.children
         for row in part.children
     )

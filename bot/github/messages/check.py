@@ -44,95 +44,93 @@ MERGE_QUEUE = CheckOutcome(
     "Reviewed before the queue",
     "Each pull request in this group had its own check before it was queued.",
 )
-_TWIN_STANDINGS = {
+_BLOCKERS = {
     None: ("waiting for", "has the same head commit, and its review has not finished"),
     Conclusion.FAILURE: ("blocked by", "has the same head commit, and its gate is closed"),
     Conclusion.ACTION_REQUIRED: ("blocked by", "has the same head commit, and has not been reviewed in full"),
 }
 
 
-def outcome(standing: PullStatus, twins: Sequence[SameHeadPull], paused_by: str | None, links: Links) -> CheckOutcome:
-    if standing.skipped and standing.skipped.cancels:
-        return CheckOutcome(standing.conclusion, *_SKIPS[standing.skipped])
-    report, (conclusion, twin) = standing.report, conclude_commit(standing, twins)
-    blocker = twin if not conclusion.passes else None
+def outcome(status: PullStatus, same_head: Sequence[SameHeadPull], paused_by: str | None, links: Links) -> CheckOutcome:
+    if status.skipped and status.skipped.cancels:
+        return CheckOutcome(status.conclusion, *_SKIPS[status.skipped])
+    report, (conclusion, other) = status.report, conclude_commit(status, same_head)
+    blocker = other if not conclusion.passes else None
     summary = paragraphs(
         review_brief(report, links),
-        _skipped(standing, standing.skipped, paused_by) if standing.skipped else _verdict(standing, links),
+        _skipped(status, status.skipped, paused_by) if status.skipped else _verdict(status, links),
         f"I was asked to look hardest at this: {links.inline(report.focus, 500)}" if report.focus else "",
-        _gate(standing, links),
-        _twin(blocker, links) if blocker else "",
+        _gate(status, links),
+        _blocked_by(blocker, links) if blocker else "",
         _policy_notice(report.policy.changed),
         stale_organisation(report.policy),
-        _incomplete(standing, links),
+        _incomplete(status, links),
         _problems("This pull request breaks a policy file", report.policy.broken, links),
         _backtest(report.backtest, links) if report.backtest else "",
-        *(_findings(standing, status, links) for status in _LISTED),
+        *(_findings(status, wanted, links) for wanted in _LISTED),
         _problems("Problems in the policy files on the default branch", report.policy.problems, links, linked=False),
         _problems("Policy that has no effect", report.policy.warnings, links, linked=False),
     )
-    summary = paragraphs(summary, folded_in_check(standing.posting.folded, links, MAX_BYTES - byte_size(summary)))
-    text = "" if standing.skipped else details(report, links)
-    return CheckOutcome(
-        conclusion, _title(standing, blocker), *(markdown.clip(it, MAX_BYTES) for it in (summary, text))
-    )
+    summary = paragraphs(summary, folded_in_check(status.posting.folded, links, MAX_BYTES - byte_size(summary)))
+    text = "" if status.skipped else details(report, links)
+    return CheckOutcome(conclusion, _title(status, blocker), *(markdown.clip(it, MAX_BYTES) for it in (summary, text)))
 
 
-def _title(standing: PullStatus, blocker: SameHeadPull | None) -> str:
-    report, posting, suppressed = standing.report, standing.posting, len(standing.seriously_suppressed)
+def _title(status: PullStatus, blocker: SameHeadPull | None) -> str:
+    report, posting, suppressed = status.report, status.posting, len(status.seriously_suppressed)
     parts = [
-        _SKIPS[standing.skipped][0] if standing.skipped else "",
-        "review incomplete" if not standing.complete else "",
+        _SKIPS[status.skipped][0] if status.skipped else "",
+        "review incomplete" if not status.complete else "",
         "policy file broken" if report.policy.broken else "",
         finding_count(posting.in_full) if posting.in_full else "",
         folded_count(posting.folded) if posting.folded else "",
         f"{count(suppressed, 'serious finding')} suppressed" if suppressed else "",
-        "gate overridden" if standing.overridden and report.gates.anywhere and not standing.gating else "",
-        "nothing to review" if standing.nothing_reviewable and not standing.skipped else "",
+        "gate overridden" if status.overridden and report.gates.anywhere and not status.gating else "",
+        "nothing to review" if status.nothing_reviewable and not status.skipped else "",
     ]
-    own = "; ".join(filter(None, parts)) or ("no open findings" if standing.threads else "no findings")
-    title = f"{_TWIN_STANDINGS[blocker.conclusion][0]} pull request {blocker.number}; {own}" if blocker else own
+    own = "; ".join(filter(None, parts)) or ("no open findings" if status.findings else "no findings")
+    title = f"{_BLOCKERS[blocker.conclusion][0]} pull request {blocker.number}; {own}" if blocker else own
     return title[0].upper() + title[1:]
 
 
-def _skipped(standing: PullStatus, why: SkipReason, paused_by: str | None) -> str:
+def _skipped(status: PullStatus, why: SkipReason, paused_by: str | None) -> str:
     reason = _SKIPS[why][1].format(who=markdown.code(paused_by) if paused_by else "Someone")
-    if standing.conclusion is not Conclusion.ACTION_REQUIRED or why in (SkipReason.AUTHOR, SkipReason.BASE_BRANCH):
+    if status.conclusion is not Conclusion.ACTION_REQUIRED or why in (SkipReason.AUTHOR, SkipReason.BASE_BRANCH):
         return reason
     return f"{reason} Under a gate, a commit that was not reviewed cannot pass. `/keeneye review` reviews this one now."
 
 
-def _twin(twin: SameHeadPull, links: Links) -> str:
-    named = f"[Pull request {twin.number}]({links.repository}/pull/{twin.number})"
-    return f"**{named} {_TWIN_STANDINGS[twin.conclusion][1]}.** A commit gets the worst of their results."
+def _blocked_by(other: SameHeadPull, links: Links) -> str:
+    named = f"[Pull request {other.number}]({links.repository}/pull/{other.number})"
+    return f"**{named} {_BLOCKERS[other.conclusion][1]}.** A commit gets the worst of their results."
 
 
-def _verdict(standing: PullStatus, links: Links) -> str:
-    report, commit = standing.report, links.commit(links.head)
-    if standing.nothing_reviewable:
+def _verdict(status: PullStatus, links: Links) -> str:
+    report, commit = status.report, links.commit(links.head)
+    if status.nothing_reviewable:
         why = "every changed file is of a kind that is skipped" if report.coverage.skipped else "it changes no files"
         return f"There is nothing to review in {commit}: {why}."
-    if not standing.complete:
+    if not status.complete:
         return f"**I could not finish reviewing {commit}, so do not take this for a clean result.**"
     read = f"I reviewed {count(len(report.coverage.reviewed), 'file')} at {commit}"
-    return f"{read}." if standing.threads else f"{read} and found nothing to report."
+    return f"{read}." if status.findings else f"{read} and found nothing to report."
 
 
-def _gate(standing: PullStatus, links: Links) -> str:
-    gates, override = standing.report.gates, standing.override
-    if standing.gating:
+def _gate(status: PullStatus, links: Links) -> str:
+    gates, override = status.report.gates, status.override
+    if status.gating:
         return (
-            f"**The gate is closed** by {count(len(standing.gating), 'finding')} at or above "
-            f"{_levels(standing.gating, gates)}. "
+            f"**The gate is closed** by {count(len(status.gating), 'finding')} at or above "
+            f"{_levels(status.gating, gates)}. "
             f"{'The override was given before I reported that. ' if override else ''}"
             "Push a fix to open it. If I am wrong, reply to the finding with `/keeneye wrong <reason>`, or comment "
             "`/keeneye override <reason>`; both need write access. A 👎 does it too, but not the author's own. So does "
             "resolving the thread, if the author has replied why or someone else resolves it."
         )
-    if gates.anywhere and override and standing.overridden:
+    if gates.anywhere and override and status.overridden:
         return f"{markdown.code(override.login)} opened the gate for this commit: {links.inline(override.reason)}"
-    if standing.posting.in_full and standing.complete and not standing.skipped:
-        if levels := _levels(standing.posting.in_full, gates):
+    if status.posting.in_full and status.complete and not status.skipped:
+        if levels := _levels(status.posting.in_full, gates):
             return f"Nothing reaches {levels}."
         return f"No gate is set{' for these files' * gates.anywhere}, so this does not block the merge."
     return ""
@@ -147,63 +145,63 @@ def _levels(findings: Sequence[Finding], gates: Gates) -> str:
     )
 
 
-def _incomplete(standing: PullStatus, links: Links) -> str:
-    report = standing.report
-    if standing.complete:
+def _incomplete(status: PullStatus, links: Links) -> str:
+    report = status.report
+    if status.complete:
         return ""
     unread = [f"{markdown.code(file.file)}: {links.inline(file.reason)}" for file in report.coverage.unread]
-    doubted = [one_line(finding, links) for finding in standing.in_doubt]
+    doubted = [one_line(finding, links) for finding in status.in_doubt]
     return paragraphs(
         *(links.inline(failure, 800) for failure in report.failures),
-        _next_step(standing),
-        _after_refusal(standing) if report.declined else "",
+        _next_step(status),
+        _after_refusal(status) if report.declined else "",
         paragraphs("### Not read", bullets(unread)) if unread else "",
         paragraphs("### To be checked again, since their code has changed", bullets(doubted)) if doubted else "",
     )
 
 
-def _next_step(standing: PullStatus) -> str:
-    report = standing.report
-    if standing.resume_at:
-        return f"I will go on by myself at {standing.resume_at:%H:%M} UTC on {standing.resume_at:%Y-%m-%d}."
-    if standing.halted:
+def _next_step(status: PullStatus) -> str:
+    report = status.report
+    if status.resume_at:
+        return f"I will go on by myself at {status.resume_at:%H:%M} UTC on {status.resume_at:%Y-%m-%d}."
+    if status.halted:
         return "Whoever runs Keeneye has to mend that. I will go on by myself once the model answers again."
-    if len(report.failures) > bool(report.declined) or standing.in_doubt:
+    if len(report.failures) > bool(report.declined) or status.in_doubt:
         return "To try again, re-run this check or comment `/keeneye review`."
     return "A file that should never be reviewed can be listed under `ignore` in `.github/keeneye.yaml`."
 
 
-def _after_refusal(standing: PullStatus) -> str:
+def _after_refusal(status: PullStatus) -> str:
     advice = "The model would decline the same code again, so a person has to read that."
-    if standing.has_gate and not standing.overridden:
+    if status.has_gate and not status.overridden:
         return f"{advice} Then someone with write access can open the gate with `/keeneye override <reason>`."
     return advice
 
 
-def _findings(standing: PullStatus, status: FindingStatus, links: Links) -> str:
-    folded = {finding.id for finding in standing.posting.folded}
+def _findings(status: PullStatus, wanted: FindingStatus, links: Links) -> str:
+    folded = {finding.id for finding in status.posting.folded}
     # The fix of one that never had a comment is no news to anyone.
-    shown = [it for it in standing.threads if it.status is status and (it.url or status is not FindingStatus.FIXED)]
-    budget = 36_000 if status is FindingStatus.OPEN else 6000
-    lines = [_finding(thread, links) for thread in shown if thread.finding.id not in folded]
-    return paragraphs(f"### {status.capitalize()}", bullets(lines, budget)) if lines else ""
+    shown = [it for it in status.findings if it.status is wanted and (it.url or wanted is not FindingStatus.FIXED)]
+    budget = 36_000 if wanted is FindingStatus.OPEN else 6000
+    lines = [_finding(tracked, links) for tracked in shown if tracked.finding.id not in folded]
+    return paragraphs(f"### {wanted.capitalize()}", bullets(lines, budget)) if lines else ""
 
 
-def _finding(thread: TrackedFinding, links: Links) -> str:
-    finding = thread.finding
+def _finding(tracked: TrackedFinding, links: Links) -> str:
+    finding = tracked.finding
     place = markdown.code(f"{finding.file}:{finding.line}")
     line = f"{BADGES[finding.severity]}: {links.inline(finding.title)} · "
-    line += f"[{place}]({thread.url})" if thread.url else links.place(finding)
-    if thread.fixed_in:
-        return f"{line} · fixed in {links.commit(thread.fixed_in)}"
+    line += f"[{place}]({tracked.url})" if tracked.url else links.place(finding)
+    if tracked.fixed_in:
+        return f"{line} · fixed in {links.commit(tracked.fixed_in)}"
     line += f" · `{finding.id}`"
-    if thread.status is FindingStatus.WITHDRAWN:
+    if tracked.status is FindingStatus.WITHDRAWN:
         return line
-    if thread.dismissal:
-        return f"{line} · {who_dismissed(thread.dismissal, links)}"
+    if tracked.dismissal:
+        return f"{line} · {who_dismissed(tracked.dismissal, links)}"
     if finding.history and finding.history[-1].stage is Stage.RECHECK:
         return f"{line}\n  {links.inline(finding.history[-1].note, 500)}"
-    return line if thread.url else f"{line}\n  {links.inline(finding.message, 500)}"
+    return line if tracked.url else f"{line}\n  {links.inline(finding.message, 500)}"
 
 
 def _backtest(result: Backtest, links: Links) -> str:

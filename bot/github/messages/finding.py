@@ -30,23 +30,23 @@ BADGES = {
 }
 
 
-def comment(thread: TrackedFinding, links: Links, one_click: bool = False) -> str:
-    finding, title = thread.finding, links.inline(thread.finding.title)
+def comment(tracked: TrackedFinding, links: Links, one_click: bool = False) -> str:
+    finding, title = tracked.finding, links.inline(tracked.finding.title)
     what_it_was = collapsible("What it was", links.prose(finding.message), _scenario(finding, links))
-    if thread.fixed_in:
-        parts = [f"✅ **Fixed in {links.commit(thread.fixed_in)}:** {title}", what_it_was]
-    elif thread.status is FindingStatus.WITHDRAWN:
+    if tracked.fixed_in:
+        parts = [f"✅ **Fixed in {links.commit(tracked.fixed_in)}:** {title}", what_it_was]
+    elif tracked.status is FindingStatus.WITHDRAWN:
         parts = [
             f"⚪ **Withdrawn, {finding.severity}:** {title}",
             "I was wrong, for the reason in my reply below.",
             what_it_was,
             "<sub>If it is real after all, reply with `/keeneye reopen`.</sub>",
         ]
-    elif thread.dismissal:
-        unresolve = "unresolve the thread, or " if thread.dismissal.how == "resolve" else ""
+    elif tracked.dismissal:
+        unresolve = "unresolve the thread, or " if tracked.dismissal.how == "resolve" else ""
         parts = [
             f"⚪ **Dismissed, {finding.severity}:** {title}",
-            who_dismissed(thread.dismissal, links),
+            who_dismissed(tracked.dismissal, links),
             what_it_was,
             f"<sub>To take that back, {unresolve}reply with `/keeneye reopen`.</sub>",
         ]
@@ -57,14 +57,14 @@ def comment(thread: TrackedFinding, links: Links, one_click: bool = False) -> st
             _agent_prompt(finding),
             "<sub>Useful? React with 👍 or 👎. To ask about it or to disagree, just reply.</sub>",
         ]
-    return paragraphs(*parts, marker("finding", finding.id, [thread], links.secrets))
+    return paragraphs(*parts, marker("finding", finding.id, [tracked], links.secrets))
 
 
-def decision_note(thread: TrackedFinding, links: Links) -> str:
+def decision_note(tracked: TrackedFinding, links: Links) -> str:
     """For the conversation, about a finding that has no comment to rewrite."""
-    decision = who_dismissed(thread.dismissal, links) if thread.dismissal else "It is open again."
+    decision = who_dismissed(tracked.dismissal, links) if tracked.dismissal else "It is open again."
     return paragraphs(
-        one_line(thread.finding, links), decision, marker("note", thread.finding.id, [thread], links.secrets)
+        one_line(tracked.finding, links), decision, marker("note", tracked.finding.id, [tracked], links.secrets)
     )
 
 

@@ -11,7 +11,7 @@ from bot.domain.phrases import count, tally
 from bot.github import markdown
 from bot.policy.locations import EXEMPLARS_PATH
 
-MAX_URL_CHARACTERS = 6000
+MAX_URL_CHARS = 6000
 
 
 def diff_url(pull_url: str, path: str) -> str:
@@ -43,7 +43,7 @@ class ExemplarFile:
         new, text = f"{repository_url}/new/{quote(self.branch)}?filename={quote(self.path)}", self.text(entry)
         filled = f"{new}&value={quote(text, safe='')}"
         # In an address, nothing is redacted.
-        return filled if len(filled) < MAX_URL_CHARACTERS and markdown.survives_posting(text) else new
+        return filled if len(filled) < MAX_URL_CHARS and markdown.survives_posting(text) else new
 
 
 @dataclass(frozen=True)

@@ -123,10 +123,6 @@ def exemplar(entry: str, silences: bool, links: Links, file: ExemplarFile) -> st
     )
 
 
-def reply_marker(key: str) -> str:
-    return f"<!-- keeneye:reply {key} -->"
-
-
 MAX_LESSONS_BYTES = 45_000
 MAX_LESSON_LIST_BYTES = 2_500
 MAX_PATHS = 10

@@ -14,19 +14,19 @@ MAX_BYTES = 64_000  # GitHub takes 65,536
 BYTES_IN_FULL, BYTES_AS_LIST = 48_000, 14_000
 
 
-def first_review_of(threads: Sequence[TrackedFinding], gates: Gates, links: Links) -> Sequence[TrackedFinding]:
+def first_review_of(findings: Sequence[TrackedFinding], gates: Gates, links: Links) -> Sequence[TrackedFinding]:
     """All of them, unless one that gates might be left without its full text. The rest then need another review.
 
     GitHub may refuse every inline comment, so they have to fit in the body.
     """
-    in_full = _fitting_in_full(threads, links)
-    return in_full if any(thread.finding.gates(gates) for thread in threads[len(in_full) :]) else threads
+    in_full = _fitting_in_full(findings, links)
+    return in_full if any(tracked.finding.gates(gates) for tracked in findings[len(in_full) :]) else findings
 
 
 def review_body(
     post_id: str,
     brief: str,
-    threads: Sequence[TrackedFinding],
+    findings: Sequence[TrackedFinding],
     overflow: Sequence[TrackedFinding],
     folded: Sequence[Finding],
     links: Links,
@@ -36,11 +36,11 @@ def review_body(
     The brief gets the room that they leave, and then the folded findings.
     """
     in_full = _fitting_in_full(overflow, links)
-    listed = [one_line(thread.finding, links) for thread in overflow[len(in_full) :]]
+    listed = [one_line(tracked.finding, links) for tracked in overflow[len(in_full) :]]
     body = paragraphs(
-        f"I reviewed {links.commit(links.head)} and have {finding_count([thread.finding for thread in threads])}.",
-        _why_here(len(overflow), len(threads)),
-        *(_in_full(thread.finding, links) for thread in in_full),
+        f"I reviewed {links.commit(links.head)} and have {finding_count([tracked.finding for tracked in findings])}.",
+        _why_here(len(overflow), len(findings)),
+        *(_in_full(tracked.finding, links) for tracked in in_full),
         paragraphs("---", bullets(listed, BYTES_AS_LIST)) if listed else "",
     )
     last_line = marker("review", post_id, in_full, links.secrets)
@@ -51,9 +51,9 @@ def review_body(
     )
 
 
-def _fitting_in_full(threads: Sequence[TrackedFinding], links: Links) -> Sequence[TrackedFinding]:
-    texts = [_in_full(each.finding, links) + marker("review", "", [each], links.secrets) for each in threads]
-    return threads[: max(1, len(fitting(texts, BYTES_IN_FULL)))]
+def _fitting_in_full(findings: Sequence[TrackedFinding], links: Links) -> Sequence[TrackedFinding]:
+    texts = [_in_full(each.finding, links) + marker("review", "", [each], links.secrets) for each in findings]
+    return findings[: max(1, len(fitting(texts, BYTES_IN_FULL)))]
 
 
 def _why_here(here: int, total: int) -> str:
