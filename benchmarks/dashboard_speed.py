@@ -1,6 +1,6 @@
 """Times each dashboard page on made-up data.
 
-    uv run python benchmarks/dashboard_speed.py [--reviews 10000] [--repositories 500] [--database-url URL]
+    python -m benchmarks.dashboard_speed [--reviews 10000] [--repositories 500] [--database-url URL]
 
 A third of the reviews belong to the first repository, whose page is the one that is timed.
 """

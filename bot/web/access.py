@@ -12,11 +12,14 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cachetools import LRUCache
+from limits import RateLimitItemPerSecond
+from limits.aio.storage import MemoryStorage
+from limits.aio.strategies import FixedWindowRateLimiter
 from pydantic import SecretStr
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -40,24 +43,26 @@ class TooManyAttemptsError(HTTPException):
 
 
 class LoginThrottle:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._windows: dict[str, tuple[float, int]] = {}  # when each ends, and its count; the oldest first
+    """Counts wrong tokens by address, in this process alone."""
 
-    def check(self, address: str) -> None:
-        ends, count = self._windows.get(_network(address), (0, 0))
-        if count >= MAX_ATTEMPTS and (left := ends - self._clock()) > 0:
-            raise TooManyAttemptsError(math.ceil(left))
+    def __init__(self) -> None:
+        self._limit = RateLimitItemPerSecond(MAX_ATTEMPTS, WINDOW_SECONDS)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._networks = LRUCache[str, None](MAX_ADDRESSES)  # the storage has no bound of its own
 
-    def count(self, address: str) -> None:
-        key, moment = _network(address), self._clock()
-        ends, count = self._windows.get(key, (moment, 0))
-        if ends <= moment:
-            self._windows.pop(key, None)
-            ends, count = moment + WINDOW_SECONDS, 0
-        self._windows[key] = ends, count + 1
-        if len(self._windows) > MAX_ADDRESSES:
-            del self._windows[next(iter(self._windows))]
+    async def check(self, address: str) -> None:
+        """Raises TooManyAttemptsError if the address has used up its attempts."""
+        window = await self._limiter.get_window_stats(self._limit, _network(address))
+        if not window.remaining:
+            raise TooManyAttemptsError(max(1, math.ceil(window.reset_time - time.time())))
+
+    async def count(self, address: str) -> None:
+        """Counts one wrong token. When the table is full, the address that has been quiet longest is forgotten."""
+        network = _network(address)
+        if network not in self._networks and len(self._networks) == MAX_ADDRESSES:
+            await self._limiter.clear(self._limit, self._networks.popitem()[0])
+        self._networks[network] = None
+        await self._limiter.hit(self._limit, network)
 
 
 def _network(address: str) -> str:
@@ -81,13 +86,27 @@ class ApiCaller:
         return self.admin or (self.team is not None and self.team == await repositories.find_team(tx, team_name))
 
 
-def is_admin(request: Request, admin_token: SecretStr) -> bool:
+async def is_admin(request: Request, admin_token: SecretStr) -> bool:
     """By the Bearer header. Like the next three, it may raise TooManyGuesses, which Starlette answers with 429."""
-    return bool(token := bearer_token(request)) and is_admin_token(request, token, admin_token)
+    return bool(token := bearer_token(request)) and await is_admin_token(request, token, admin_token)
 
 
-def is_admin_token(request: Request, token: str, admin_token: SecretStr) -> bool:
-    return throttled(request, same_secret(token, admin_token.get_secret_value()), admin_token.get_secret_value())
+async def is_admin_token(request: Request, token: str, admin_token: SecretStr) -> bool:
+    """Checks a token, and counts a wrong one. Raises TooManyAttemptsError, which Starlette answers with 429.
+
+    Over the limit, a short admin token is refused even when right, or guessing could go on. A long one needs no such
+    shield, so its holder is never locked out by a neighbour behind the same proxy.
+    """
+    secret = admin_token.get_secret_value()
+    is_right = same_secret(token, secret)
+    if is_right and len(secret) >= MIN_STRONG_SECRET_LENGTH:
+        return True
+    throttle: LoginThrottle = request.app.state.login_throttle
+    address = request.client.host if request.client else ""
+    await throttle.check(address)
+    if not is_right:
+        await throttle.count(address)
+    return is_right
 
 
 async def identify(request: Request, admin_token: SecretStr, db: Database) -> ApiCaller | None:
@@ -97,24 +116,7 @@ async def identify(request: Request, admin_token: SecretStr, db: Database) -> Ap
         team = await auth.team_of_key(tx, token)
     if team is not None:
         return ApiCaller(team=team)
-    return ApiCaller(admin=True) if is_admin_token(request, token, admin_token) else None
-
-
-def throttled(request: Request, right: bool, secret: str) -> bool:
-    """Counts a wrong try at a secret. Over the limit a short one is refused even when right, or guessing could go on.
-
-    A long one needs no such shield, so its holder is never locked out by a neighbour behind the same proxy.
-    """
-    if right and len(secret) >= MIN_STRONG_SECRET_LENGTH:
-        return True
-    if not hasattr(request.app.state, "guesses"):
-        request.app.state.guesses = LoginThrottle()
-    guesses: LoginThrottle = request.app.state.guesses
-    address = request.client.host if request.client else ""
-    guesses.check(address)
-    if not right:
-        guesses.count(address)
-    return right
+    return ApiCaller(admin=True) if await is_admin_token(request, token, admin_token) else None
 
 
 def bearer_token(request: Request) -> str:

@@ -7,11 +7,12 @@ request may.
 import asyncio
 import json
 import logging
-import math
-import time
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
+from limits import RateLimitItemPerSecond
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
 from pydantic import BaseModel, SecretStr, ValidationError
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect, Request
@@ -43,26 +44,31 @@ from bot.web.api_schema import (
 
 log = logging.getLogger(__name__)
 
-BURST = 1_000
-PER_SECOND = 20
+RATE_BURST = 1_000
+REQUESTS_PER_SECOND = 20
 
 
 class TeamRateLimiter:
-    """A token bucket for each team, in this process alone."""
+    """Lets each team make RATE_BURST requests at once and then REQUESTS_PER_SECOND, in this process alone.
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._buckets: dict[int, tuple[float, float]] = {}  # the requests left, and when that was so
+    `limits` has no token bucket, and one long window would refuse everything for most of a minute. So a request passes
+    if it keeps to the rate, or if the team has had less than a burst in the time that the rate takes to pay for one.
+    """
 
-    def take(self, team: int) -> int:
-        """0 if the request may go ahead, or else the seconds to wait. A refused request costs nothing."""
-        moment = self._clock()
-        left, then = self._buckets.get(team, (BURST, moment))
-        left = min(BURST, left + (moment - then) * PER_SECOND)
-        if left < 1:
-            return math.ceil((1 - left) / PER_SECOND)
-        self._buckets[team] = left - 1, moment
-        return 0
+    def __init__(self) -> None:
+        self._limiter = MovingWindowRateLimiter(MemoryStorage())
+        self._rate = RateLimitItemPerSecond(REQUESTS_PER_SECOND)
+        # This one only counts. It has room for a burst, and for the steady requests after it.
+        self._served = RateLimitItemPerSecond(2 * RATE_BURST, RATE_BURST // REQUESTS_PER_SECOND)
+
+    def allows(self, team: int) -> bool:
+        """Counts a request and returns True, or else returns False. A refused request costs nothing."""
+        key = str(team)
+        served = self._served.amount - self._limiter.get_window_stats(self._served, key).remaining
+        if not self._limiter.hit(self._rate, key) and served >= RATE_BURST:
+            return False
+        self._limiter.hit(self._served, key)
+        return True
 
 
 MAX_UNCACHED_PROFILES = 200
@@ -111,7 +117,7 @@ class Api:
         self._db = db
         self._admin_token = admin_token
         self._surveyor = CrossTeamCache(db, keep_signals_seconds)
-        self._rate = TeamRateLimiter()
+        self._limiter = TeamRateLimiter()
 
     def routes(self) -> list[Route]:
         return [
@@ -205,8 +211,8 @@ class Api:
         async def endpoint(request: Request) -> Response:
             try:
                 caller = await identify(request, self._admin_token, self._db)
-                if caller and caller.team is not None and (seconds := self._rate.take(caller.team)):
-                    return _too_fast(seconds)
+                if caller and caller.team is not None and not self._limiter.allows(caller.team):
+                    return _too_fast()
                 return await handle(request, caller) if caller else _unauthorized()
             except TooManyAttemptsError as refused:
                 return _answer(429, Refusal(error=refused.detail), dict(refused.headers or {}))
@@ -235,9 +241,9 @@ def _invalid(consequence: str, error: ValidationError) -> Response:
     return _answer(422, Refusal(error=f"{consequence}: {count(len(found), 'problem')}.", problems=found[:MAX_PROBLEMS]))
 
 
-def _too_fast(seconds: int) -> Response:
-    refusal = Refusal(error=f"This team is over its {PER_SECOND} requests a second. Send this again in {seconds} s.")
-    return _answer(429, refusal, {"Retry-After": str(seconds)})
+def _too_fast() -> Response:
+    refusal = Refusal(error=f"This team is over its {REQUESTS_PER_SECOND} requests a second. Send this again in 1 s.")
+    return _answer(429, refusal, {"Retry-After": "1"})
 
 
 def _unauthorized() -> Response:

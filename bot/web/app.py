@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from bot.settings import Settings
 from bot.store.database import Database
-from bot.web.access import admin_token
+from bot.web.access import LoginThrottle, admin_token
 from bot.web.api import Api
 from bot.web.dashboard.guard import not_found
 from bot.web.dashboard.routes import dashboard_routes
@@ -46,7 +46,7 @@ def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[Bas
 def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> Starlette:
     """`wake` tells whatever runs jobs that one was recorded. It must not block."""
     token = admin_token(settings)
-    return Starlette(
+    app = Starlette(
         routes=[
             *Webhook(settings, db, JobBatcher(db), wake).routes(),
             *Health(settings, db).routes(),
@@ -58,6 +58,8 @@ def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> St
         ],
         exception_handlers={404: not_found},
     )
+    app.state.login_throttle = LoginThrottle()
+    return app
 
 
 class ReloadingApp:

@@ -61,7 +61,7 @@ class MetricsEndpoint:
         return [Route("/metrics", self._scrape)]
 
     async def _scrape(self, request: Request) -> Response:
-        if not is_admin(request, self.admin_token):
+        if not await is_admin(request, self.admin_token):
             refusal = "Send `Authorization: Bearer` with the admin token.\n"
             return PlainTextResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
         try:

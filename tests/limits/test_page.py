@@ -18,7 +18,7 @@ LIMITS = {
     "An API request's body": [api_schema.MAX_BATCH_BYTES],
     "JSON values in that body": [api_schema.MAX_BATCH_VALUES],
     "Events in a batch": [events.MAX_BATCH_EVENTS],
-    "Requests with one team's keys": [api.BURST, api.PER_SECOND],
+    "Requests with one team's keys": [api.RATE_BURST, api.REQUESTS_PER_SECOND],
     "Wrong tokens from one address": [access.MAX_ATTEMPTS, access.WINDOW_SECONDS],
     "A comment that is read for a command": [webhooks.MAX_COMMENT_CHARS],
     "A commit's tree": [snapshot.MAX_TREE_FILES, snapshot.MAX_TREE_BYTES],

@@ -3,6 +3,7 @@
 import html
 import os
 import re
+import time
 from datetime import timedelta
 from unittest.mock import patch
 
@@ -185,23 +186,23 @@ async def test_guessing_is_limited_by_address(settings, db, token, beside_a_gues
         assert (await guesser.get(paths[-1], headers=bearer(key))).status_code == 200
 
 
-def test_the_limit_ends_and_its_memory_is_bounded():
-    clock = [0]
-    guesses = LoginThrottle(lambda: clock[0])
+async def test_the_limit_ends_and_its_memory_is_bounded(monkeypatch):
+    throttle, clock = LoginThrottle(), [time.time()]
+    monkeypatch.setattr(time, "time", lambda: clock[0])
 
-    def exhaust():
+    async def exhaust():
         for number in range(MAX_ATTEMPTS):
-            guesses.check(f"2001:db8::{number}")
-            guesses.count(f"2001:db8::{number}")
+            await throttle.check(f"2001:db8::{number}")
+            await throttle.count(f"2001:db8::{number}")
         with pytest.raises(TooManyAttemptsError):
-            guesses.check("2001:db8::ffff")
+            await throttle.check("2001:db8::ffff")
 
-    exhaust()
+    await exhaust()
     clock[0] += WINDOW_SECONDS
-    exhaust()
+    await exhaust()
     for number in range(MAX_ADDRESSES):
-        guesses.count(f"client-{number}")
-    exhaust()
+        await throttle.count(f"client-{number}")
+    await exhaust()
 
 
 async def test_an_undone_threshold_is_gone_for_reviews_and_the_api_until_it_is_redone(admin, db):

@@ -1,26 +1,32 @@
+import time
+
 import httpx
 
 from bot.settings import Settings
 from bot.store import auth, repositories
 from bot.store.database import open_database
 from bot.web import api
-from bot.web.api import BURST, PER_SECOND, TeamRateLimiter
+from bot.web.api import RATE_BURST, REQUESTS_PER_SECOND, TeamRateLimiter
 from bot.web.app import create_app
 
 
-def test_a_burst_passes_and_then_requests_keep_to_the_rate():
-    moment = 0
-    limit = TeamRateLimiter(lambda: moment)
-    assert [limit.take(1) for _ in range(BURST + 50)] == [0] * BURST + [1] * 50
-    moment = 1
-    assert [limit.take(1) for _ in range(PER_SECOND + 1)] == [0] * PER_SECOND + [1]
-    moment = 10**6
-    assert [limit.take(1) for _ in range(BURST + 1)].count(0) == BURST
+def test_a_burst_passes_and_then_requests_keep_to_the_rate(monkeypatch):
+    limiter = TeamRateLimiter()
+
+    def allowed(moment, requests):
+        monkeypatch.setattr(time, "time", lambda: moment)
+        return sum(limiter.allows(1) for _ in range(requests))
+
+    assert allowed(0, RATE_BURST + 50) == RATE_BURST
+    assert {allowed(1.001 * second, 2 * REQUESTS_PER_SECOND) for second in range(1, 120)} == {REQUESTS_PER_SECOND}
+    assert allowed(200, RATE_BURST + 50) == RATE_BURST
 
 
 async def test_a_team_that_asks_too_fast_is_told_when_to_return_and_hinders_nobody(tmp_path, monkeypatch):
-    monkeypatch.setattr(api, "BURST", 2)
-    monkeypatch.setattr(api, "PER_SECOND", 0.001)
+    monkeypatch.setattr(api, "RATE_BURST", 2)
+    monkeypatch.setattr(api, "REQUESTS_PER_SECOND", 1)
+    moment = time.time()
+    monkeypatch.setattr(time, "time", lambda: moment)
     settings = Settings(data_dir=tmp_path, admin_token="the-admin-token")
     async with open_database(settings) as db:
         async with db.write() as tx:

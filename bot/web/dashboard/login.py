@@ -55,7 +55,7 @@ class Login:
             form, key = await read_form(request), request.cookies.get(LOGIN_COOKIE)
             if not key or not access.same_secret(str(form.get("csrf")), key):
                 raise HTTPException(403, _STALE)
-            if not access.is_admin_token(request, str(form.get("token", "")).strip(), self.admin_token):
+            if not await access.is_admin_token(request, str(form.get("token", "")).strip(), self.admin_token):
                 raise HTTPException(403, "That is not the admin token.")
         except HTTPException as refusal:
             return self._page(request, destination, refusal)

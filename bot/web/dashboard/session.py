@@ -148,7 +148,7 @@ class Authenticator:
 
     async def viewer(self, request: Request) -> Viewer | None:
         """Identifies a request by its Bearer header or its session. None for a stranger."""
-        if access.is_admin(request, self.admin_token):
+        if await access.is_admin(request, self.admin_token):
             # A proxy that adds the header adds it to forged requests too, so those forms need a secret as well.
             return _viewer(None, self.admin_token.get_secret_value())
         if (session := Session.of(request, self.db)) and (contents := await self._current(session)):
