@@ -5,15 +5,16 @@ import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import accumulate, groupby, islice
 from typing import IO
 
+from cachetools import LRUCache
+
 from bot.changes.content import MAX_NOTEBOOK_BYTES, SAMPLE_BYTES, FileView, is_binary, is_notebook, max_bytes, view_of
 from bot.changes.git import Git, GitCommandError, GitError, GitTimeoutError, decode_path, numbered_trees
-from bot.changes.sized_cache import SizedCache
 from bot.domain.errors import InputError
 from bot.domain.text import UTF_8
 
@@ -263,7 +264,7 @@ class GitSnapshot(Snapshot):
         self._search_seconds = search_seconds
         self._lock = threading.Lock()
         self._entries: dict[str, TreeEntry] | None = None
-        self._cache = SizedCache[tuple[str, bool], FileView](_CACHE_BYTES, lambda view: len(view.content))
+        self._cache = LRUCache[tuple[str, bool], FileView](_CACHE_BYTES, lambda view: len(view.content))
         self._binary: dict[str, bool] = {}
         self._unusual: dict[bool, set[str]] = {}
 
@@ -324,14 +325,17 @@ class GitSnapshot(Snapshot):
         wanted: dict[str, list[str]] = {}
         for path in paths:
             if (entry := entries.get(path)) and entry.kind is EntryKind.FILE and entry.size <= max_bytes(path):
-                if view := self._cache.get((entry.blob_id, is_notebook(path))):
+                with self._lock:
+                    view = self._cache.get((entry.blob_id, is_notebook(path)))
+                if view:
                     yield path, view
                 else:
                     wanted.setdefault(entry.blob_id, []).append(path)
         for blob, size, content in self._git.blobs(list(wanted), MAX_NOTEBOOK_BYTES):
             for path in wanted.pop(blob):
                 if (view := view_of(content, is_notebook(path))).fits(size):
-                    self._cache.put((blob, is_notebook(path)), view)
+                    with self._lock, suppress(ValueError):  # larger than the whole cache
+                        self._cache[blob, is_notebook(path)] = view
                     yield path, view
         # Passing over a file that was there when the tree was listed would make a true quote look invented.
         if any(entries[path].size for lost in wanted.values() for path in lost):

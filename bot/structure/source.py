@@ -6,13 +6,16 @@ versions in a change are parsed twice only where they differ.
 
 import hashlib
 import re
+import threading
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from bot.changes.sized_cache import SizedCache
+from cachetools import LRUCache
+
 from bot.changes.snapshot import decode, split_lines
 from bot.structure.indentation import outline_by_indentation
 from bot.structure.languages import Grammar, Language, language_of
@@ -66,14 +69,15 @@ class OutlineCache:
     """Holds about `capacity` bytes, and forgets the least recently used first."""
 
     def __init__(self, capacity: int) -> None:
-        self._outlines = SizedCache[_OutlineKey, Outline](capacity, _outline_size)
+        self._outlines = LRUCache[_OutlineKey, Outline](capacity, _outline_size)
+        self._lock = threading.Lock()
 
     def outline(self, language: Language, content: bytes) -> Outline:
         key = language, _blob_id(content)
-        if outline := self._outlines.get(key):
+        if outline := self._get(key):
             return outline
         outline = self._parse(language.grammar, content) or outline_by_indentation(content, language.comment_marks)
-        self._outlines.put(key, outline)
+        self._put(key, outline)
         return outline
 
     def _parse(self, grammar: Grammar | None, content: bytes) -> Outline | None:
@@ -90,11 +94,19 @@ class OutlineCache:
         outlines, deadline = [], deadline_for(grammar, content)
         for piece in pieces:
             key = grammar, _blob_id(piece)
-            if not (outline := self._outlines.get(key) or parse(grammar, piece, deadline, flawless=True)):
+            if not (outline := self._get(key) or parse(grammar, piece, deadline, flawless=True)):
                 return None
-            self._outlines.put(key, outline)
+            self._put(key, outline)
             outlines.append(outline)
         return _join_outlines(zip(pieces, outlines, strict=True))
+
+    def _get(self, key: _OutlineKey) -> Outline | None:
+        with self._lock:
+            return self._outlines.get(key)
+
+    def _put(self, key: _OutlineKey, outline: Outline) -> None:
+        with self._lock, suppress(ValueError):  # larger than the whole cache
+            self._outlines[key] = outline
 
 
 def _blob_id(content: bytes) -> bytes:
