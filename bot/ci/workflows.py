@@ -1,6 +1,7 @@
 """Reads the trusted files that describe CI, within limits, and lists the jobs that a pull request may start."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,11 +15,11 @@ from ruamel.yaml.error import YAMLError
 
 from bot.changes.change import Change
 from bot.changes.snapshot import Snapshot, decode
-from bot.clock import working_time
 from bot.domain.gitignore import matches
 
 MAX_FILE_BYTES = 200_000
 MAX_SECONDS = 5
+"""Of this thread's processor time, so that a busy machine reaches the same answer as an idle one."""
 
 _Item = TypeVar("_Item")
 
@@ -30,7 +31,7 @@ class CiFiles:
         """CI runs the change's version of these, so the trusted one no longer says what runs."""
         self._trusted = trusted
         self._texts: dict[str, str] = {}
-        self._deadline = working_time() + MAX_SECONDS
+        self._deadline = time.thread_time() + MAX_SECONDS
 
     def text(self, path: str) -> str:
         """The file's text, which is empty if it is missing or too large."""
@@ -55,7 +56,7 @@ class CiFiles:
 
     def until_deadline(self, items: Iterable[_Item]) -> Iterator[_Item]:
         """Yields `items` until the time for working out the boundary is spent."""
-        return takewhile(lambda _: working_time() < self._deadline, items)
+        return takewhile(lambda _: time.thread_time() < self._deadline, items)
 
 
 def read_small(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, str]:

@@ -11,10 +11,11 @@ from itertools import count
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from bot.clock import working_time
 from bot.structure.languages import Grammar
 from bot.structure.outline import CognitiveComplexity, Definition, DefinitionKind, DefinitionScope, Import, Outline
 
+# Generous, because a full garbage collection may fall to the parsing thread, and has taken up to 0.6 s.
+_BASE_SECONDS = 2
 # Ordinary code takes a tenth of this. Recovering from errors in what only looks like code can take far longer.
 _SECONDS_PER_BYTE = 4e-6
 # The parser reports about once in 100 bytes. Ambiguous code can take 18 kB of memory between two reports.
@@ -36,9 +37,9 @@ _Captures = dict[str, list[Node]]
 
 
 def deadline_for(grammar: Grammar, content: bytes) -> float:
-    """In `working_time`."""
+    """Returns the `time.thread_time()` by which `content` must be parsed. Loading the grammar does not count."""
     _load(grammar)
-    return working_time() + 0.5 + len(content) * _SECONDS_PER_BYTE
+    return time.thread_time() + _BASE_SECONDS + len(content) * _SECONDS_PER_BYTE
 
 
 def parse(grammar: Grammar, content: bytes, deadline: float, *, flawless: bool = False) -> Outline | None:
@@ -70,11 +71,11 @@ def _load(grammar: Grammar) -> tuple[Language, Query]:
 def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) -> list[_Captures] | None:
     language, query = _load(grammar)
     reports = count()
-    soonest = time.monotonic() + deadline - working_time()  # the wall clock is far cheaper to read
+    soonest = time.monotonic() + deadline - time.thread_time()  # the wall clock is far cheaper to read
 
     # Being called back also lets other threads run during a long parse.
     def overdue(*_: object) -> bool:
-        return time.monotonic() > soonest and working_time() > deadline
+        return time.monotonic() > soonest and time.thread_time() > deadline
 
     def overgrown(*_: object) -> bool:
         return next(reports) > _MAX_PROGRESS_REPORTS or overdue()

@@ -1,4 +1,3 @@
-import gc
 import subprocess
 import sys
 import time
@@ -72,26 +71,10 @@ def test_very_deep_nesting_does_not_overflow_the_stack():
     assert FileMetrics("deep.js", b"function f() {" + b"if (a) {" * 3000 + b"}" * 3001).complexity >= 7
 
 
-def test_a_long_garbage_collection_is_not_held_against_the_file_but_other_work_is():
-    class SlowToFree:
-        def __del__(self):
-            work(0.6)
-
-    def work(seconds):
-        end = time.thread_time() + seconds
-        while time.thread_time() < end:
-            pass
-
+def test_a_parse_is_given_up_only_once_its_deadline_has_passed():
     grammar, content = language_of("a.js").grammar, b"function f() {}"
-    garbage = SlowToFree()
-    garbage.itself = garbage
-    gc.collect()  # which leaves it among the old objects
-    deadline = deadline_for(grammar, content)
-    del garbage
-    gc.collect()
-    assert parse(grammar, content, deadline).definitions
-    work(0.6)
-    assert parse(grammar, content, deadline) is None
+    assert parse(grammar, content, deadline_for(grammar, content)).definitions
+    assert parse(grammar, content, time.thread_time() - 1) is None
 
 
 def test_a_file_too_large_to_parse_is_read_line_by_line():
