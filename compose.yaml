@@ -1,4 +1,4 @@
-# Keeneye on PostgreSQL and Redis, with any number of workers. See docs/deploying.md.
+# Keeneye on PostgreSQL and Redis, with any number of workers. See docs/install.md.
 name: keeneye
 
 x-keeneye: &keeneye

@@ -1,4 +1,4 @@
-# Fixed before any run. `keeneye eval run --registered --holdout` follows it exactly; see docs/evaluation.md.
+# Fixed before any run. `keeneye eval run --registered --holdout` follows it exactly; see evals/README.md.
 version: 1
 question: Does knowledge retrieval find more real defects without adding noise?
 

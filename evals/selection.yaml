@@ -1,4 +1,4 @@
-# Frozen: evals/preregistration.yaml holds its digest. docs/evaluation.md describes the format and the arms.
+# Frozen: evals/preregistration.yaml holds its digest. evals/README.md describes the format and the arms.
 version: 1
 credit: 46 of the 60 fixes and clean changes follow the selection of jdziat/open-nitpick (Apache-2.0). The other 14, the introducing commits, and all locations and defect sentences are model-labelled.
 repositories:

@@ -10,7 +10,8 @@ from bot.cli.main import app
 from bot.settings import CREDENTIALS, Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+READMES = [ROOT / folder / "README.md" for folder in ("", "benchmarks", "evals")]
+PAGES = {path: path.read_text() for path in [*READMES, *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(PAGES.values())
 
 
@@ -63,9 +64,9 @@ def test_every_option_that_the_manual_gives_a_command_exists():
         assert set(re.findall(r"--[a-z-]+", line)) <= options_of(known[name]) | {"--help"}, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", PAGES[page])):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())):
         file, _, anchor = link.partition("#")
         target = (page.parent / file).resolve() if file else page
         assert target.exists(), link

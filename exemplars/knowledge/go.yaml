@@ -1,4 +1,4 @@
-# Pitfalls of Go that compile and read well. docs/knowledge.md describes the format.
+# Pitfalls of Go that compile and read well. docs/configuration.md describes the format.
 knowledge:
   - id: go-loop-variable
     languages: [go]

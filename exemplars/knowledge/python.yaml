@@ -1,4 +1,4 @@
-# Pitfalls of Python that compile and read well. docs/knowledge.md describes the format.
+# Pitfalls of Python that compile and read well. docs/configuration.md describes the format.
 knowledge:
   - id: py-mutable-default
     languages: [python]

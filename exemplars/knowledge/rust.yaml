@@ -1,4 +1,4 @@
-# Pitfalls of Rust that compile and read well. docs/knowledge.md describes the format.
+# Pitfalls of Rust that compile and read well. docs/configuration.md describes the format.
 knowledge:
   - id: rs-as-cast
     languages: [rust]

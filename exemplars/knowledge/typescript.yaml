@@ -1,4 +1,4 @@
-# Pitfalls of TypeScript and JavaScript that compile and read well. docs/knowledge.md describes the format.
+# Pitfalls of TypeScript and JavaScript that compile and read well. docs/configuration.md describes the format.
 knowledge:
   - id: ts-async-callback
     languages: [typescript, javascript]

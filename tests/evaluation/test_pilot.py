@@ -20,7 +20,7 @@ def test_the_report_reproduces_the_pilots_table(keeneye, tmp_path):
     noise, unsupported = (summary["scores"][name]["value"] for name in ("noise", "unsupported"))
     assert (
         f"| {located} of {defects} | {lost:g} | {noise:.2f} | {unsupported:.1f} | ${summary['dollars']['median']:.2f} |"
-    ) in (ROOT / "docs/evaluation.md").read_text()
+    ) in (ROOT / "evals/README.md").read_text()
 
 
 def test_a_result_of_the_first_release_is_reported(keeneye, tmp_path):
