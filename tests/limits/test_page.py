@@ -25,6 +25,8 @@ LIMITS = {
     "Files in a change": [diff.MAX_CHANGE_FILES],
     "A change's diff": [diff.MAX_CHANGE_BYTES, diff.MAX_CHANGE_LINES],
     "One file": [content.MAX_FILE_BYTES],
+    "One notebook": [content.MAX_NOTEBOOK_BYTES, content.MAX_FILE_BYTES],
+    "Notebooks and files that are not UTF-8, in one search": [snapshot.MAX_CONVERTED_BYTES],
     "One file's diff": [diff.MAX_PATCH_BYTES, diff.MAX_PATCH_LINES],
     "One line of a diff": [diff.MAX_LINE_BYTES],
     "The files of a `--diff` that fits no checkout": [patch_apply.MAX_PARTIAL_FILE_LINES],
