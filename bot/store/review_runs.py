@@ -172,9 +172,13 @@ async def baseline(tx: Tx, pull_id: int) -> ReviewRun | None:
 
 async def suppressions(tx: Tx, pull_id: int) -> list[Suppression]:
     """Returns what any round of the pull request suppressed, the latest round's first."""
-    query = select(rounds.c.report["suppressed"], rounds.c.id, rounds.c.head).where(rounds.c.pull_id == pull_id)
-    rows = await tx.execute(query.order_by(rounds.c.id.desc()))
-    return [Suppression(Finding.model_validate(each), *place) for found, *place in rows for each in found or ()]
+    # Whole reports, since PostgreSQL refuses to look inside a document that has a NUL anywhere.
+    query = select(rounds.c.report, rounds.c.id, rounds.c.head).where(rounds.c.pull_id == pull_id)
+    return [
+        Suppression(Finding.model_validate(each), row.id, row.head)
+        for row in await tx.execute(query.order_by(rounds.c.id.desc()))
+        for each in (row.report or {}).get("suppressed", ())
+    ]
 
 
 async def count_for_job(tx: Tx, pull_id: int, job_id: int) -> int:
