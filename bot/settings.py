@@ -59,6 +59,7 @@ EDITABLE = {
 }
 """What the dashboard's Settings page changes, each as advice calls it."""
 CALLBACK_PATH = "/login/github/callback"
+_MAX_KEY_PATH_CHARS = 1000  # the key itself is longer, in any encoding
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -181,18 +182,32 @@ class Settings(BaseSettings):
                 '{"input": 2, "output": 10, "cache_write": 2.5, "cache_read": 0.1}}.'
             ) from None
 
-    @field_validator(*(name for name in CREDENTIALS if name != "webhook_secret"), mode="before")
+    @field_validator(
+        *(name for name in CREDENTIALS if name != "webhook_secret"),
+        *("anthropic_workspace_id", "private_key_file"),
+        mode="before",
+    )
     @classmethod
     def _unwrapped(cls, value: object) -> object:
         return (unwrap(value) or None) if isinstance(value, str) else value
 
-    @field_validator("webhook_secret")
+    @field_validator("webhook_secret", "private_key", mode="before")
     @classmethod
-    def _not_blank(cls, secret: SecretStr | None) -> SecretStr | None:
-        """Takes a pair of empty quotes as unset, since anyone could sign with it."""
-        return secret if secret and unwrap(secret.get_secret_value()) else None
+    def _blank_is_unset(cls, value: object) -> object:
+        """Treats a bare line end or `""` as no value. Anyone could sign a webhook with that."""
+        return None if isinstance(value, str) and not unwrap(value) else value
 
-    @field_validator("anthropic_api_key", "bedrock_api_key", "foundry_api_key", "admin_token", "client_secret")
+    @field_validator("private_key_file")
+    @classmethod
+    def _is_not_the_key(cls, path: Path | None) -> Path | None:
+        """Refuses the key in place of its path, which errors would repeat."""
+        if "KEY-----" in str(path) or len(str(path)) > _MAX_KEY_PATH_CHARS:
+            raise ValueError("give the path of the .pem file here, or the key itself in KEENEYE_PRIVATE_KEY")
+        return path
+
+    @field_validator(
+        "anthropic_api_key", "bedrock_api_key", "foundry_api_key", "github_token", "admin_token", "client_secret"
+    )
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
         text = key.get_secret_value().strip() if key else ""

@@ -60,6 +60,9 @@ def test_github_may_be_plain_http_on_loopback(url):
         ("ANTHROPIC_WORKSPACE_ID", "My workspace"),
         ("ANTHROPIC_API_KEY_FILE", "hunter2"),
         ("KEENEYE_ADMIN_TOKEN_FILE", os.devnull),
+        ("KEENEYE_PRIVATE_KEY_FILE", "-----BEGIN KEY-----hunter2"),
+        ("KEENEYE_PRIVATE_KEY_FILE", "hunter2" * 230),
+        ("GITHUB_TOKEN", "hunter2\nhunter2"),
         ("ANTHROPIC_BASE_URL", "gateway.example.com"),
         ("ANTHROPIC_BASE_URL", "https://gateway.example.com:port"),
         ("KEENEYE_GITHUB_API_URL", "http://git.example.com"),
@@ -107,6 +110,17 @@ def test_a_blank_webhook_secret_is_unset_and_hides_no_stored_one(tmp_path, blank
     assert not read(**variables).webhook_secrets
     (tmp_path / "credentials.json").write_text('{"webhook_secret": "hunter2"}')
     assert read(**variables).webhook_secrets == {"hunter2"}
+
+
+@pytest.mark.parametrize("blank", ['""', "\n"])
+def test_a_blank_secret_is_no_secret(blank):
+    settings = read(KEENEYE_APP_ID="1", KEENEYE_WEBHOOK_SECRET=blank, KEENEYE_PRIVATE_KEY=blank)
+    assert (settings.webhook_secrets, len(settings.missing_app_settings)) == (set(), 2)
+
+
+def test_the_keys_path_and_the_workspace_may_be_quoted_too(tmp_path):
+    settings = read(KEENEYE_PRIVATE_KEY_FILE=f'"{tmp_path}/app.pem"', ANTHROPIC_WORKSPACE_ID='"wrkspc_1"')
+    assert (settings.private_key_file, settings.anthropic_workspace_id) == (tmp_path / "app.pem", "wrkspc_1")
 
 
 def test_a_variable_wins_over_its_file_and_a_file_over_what_was_stored(tmp_path):

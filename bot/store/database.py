@@ -45,7 +45,7 @@ def postgres_engine(url: URL, **options: Any) -> AsyncEngine:
     if parameters.pop("pgbouncer", "false") != "false":
         raise InputError("The PostgreSQL address names a transaction pooler (pgbouncer). Use the direct address.")
     arguments: dict[str, Any] = {"timeout": _connect_seconds(parameters), "command_timeout": COMMAND_SECONDS}
-    arguments |= _tls(parameters, url.host)
+    arguments |= _tls(parameters, given.get("host", url.host))
     # asyncpg reads libpq's parameters only from an address. The rest of it still comes as SQLAlchemy parsed it.
     arguments["dsn"] = f"postgresql://?{urlencode(parameters)}"
     kept = {name: values for name, values in url.query.items() if name in _READ_BY_SQLALCHEMY}
@@ -67,7 +67,8 @@ def _tls(parameters: dict[str, str], host: str | None) -> dict[str, Any]:
         if (path := parameters.get(name, "system")) != "system" and not Path(path).is_file():
             raise InputError(f"{name} in the PostgreSQL address names {path}, which is no file. Give its full path.")
     # asyncpg has no channel binding. A verified certificate keeps out the same impostor.
-    if parameters.pop("channel_binding", "") == "require" and host and not is_loopback(host):
+    is_remote = host and not host.startswith("/") and not is_loopback(host)
+    if parameters.pop("channel_binding", "") == "require" and is_remote:
         parameters.setdefault("sslrootcert", "system")
         parameters["sslmode"] = "verify-ca" if mode == "verify-ca" else "verify-full"
     return {"ssl": True} if parameters.get("sslrootcert") == "system" else {}

@@ -103,14 +103,15 @@ async def test_a_parameter_that_cannot_be_honoured_is_named(encrypted, tmp_path,
     assert "hunter2" not in str(raised.value)
 
 
-async def test_channel_binding_to_another_machine_becomes_a_verified_certificate():
+@pytest.mark.parametrize("place", ["db.invalid/keeneye?", "/keeneye?host=db.invalid&"])
+async def test_channel_binding_to_another_machine_becomes_a_verified_certificate(place):
     class Stopped(Exception):
         pass
 
     def stop_before_connecting(dialect, _, arguments, options):
         raise Stopped(options["ssl"], options["password"])
 
-    address = "postgres://keeneye:p%40ss@db.invalid/keeneye?sslmode=require&channel_binding=require"
+    address = f"postgres://keeneye:p%40ss@{place}sslmode=require&channel_binding=require"
     engine = postgres_engine(database_url(Settings(database_url=address)))
     event.listen(engine.sync_engine, "do_connect", stop_before_connecting)
     with pytest.raises(Stopped) as raised:

@@ -1,7 +1,5 @@
 """The dashboard's queries, with every filter and every kind of viewer, on both databases."""
 
-
-
 from bot.domain.report import Report
 from bot.domain.stats import calendar_months
 from bot.domain.tasks import RepositoryRef, ReviewPull
