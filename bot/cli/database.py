@@ -23,12 +23,13 @@ from bot.store.database import (
     DATABASE_ERRORS,
     Tx,
     database_url,
+    is_known_revision,
     now,
     open_database,
     open_for_schema_change,
     open_snapshot,
+    revision_of,
 )
-from bot.store.migrate import is_known_revision, revision_of
 
 _Result = TypeVar("_Result")
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from sqlalchemy import delete, insert, select, update
 
 from bot.store.database import Tx, now
-from bot.store.sweeps import Sweep, deleting
 from bot.store.tables import keys, repos, sessions
 
 _KEY = re.compile(r"keeneye_(?P<id>[0-9a-f]{12})_[0-9a-f]{64}")
@@ -27,7 +26,7 @@ class ApiKey(NamedTuple):
 
 
 async def create_key(tx: Tx, repository_id: int, label: str = "") -> tuple[str, str]:
-    """The key's id, which is no secret, and the key."""
+    """Makes a key for a team. Returns its id, which is no secret, and the key."""
     key_id = secrets.token_hex(6)
     key = f"keeneye_{key_id}_{secrets.token_hex(32)}"
     row = {"id": key_id, "repository_id": repository_id, "digest": _digest(key), "label": label, "created_at": now()}
@@ -43,7 +42,7 @@ async def team_of_key(tx: Tx, key: str) -> int | None:
 
 
 async def list_keys(tx: Tx, repository_id: int | None = None) -> list[ApiKey]:
-    """Oldest first."""
+    """Returns one team's keys or all, oldest first."""
     query = select(keys.c.id, repos.c.name, keys.c.created_at, keys.c.label).join_from(keys, repos)
     if repository_id is not None:
         query = query.where(keys.c.repository_id == repository_id)
@@ -51,14 +50,9 @@ async def list_keys(tx: Tx, repository_id: int | None = None) -> list[ApiKey]:
 
 
 async def revoke_key(tx: Tx, key_or_id: str) -> bool:
-    """Whether there was such a key."""
+    """Deletes a key. Returns whether there was one."""
     key_id = parts["id"] if (parts := _KEY.fullmatch(key_or_id)) else key_or_id
     return bool((await tx.execute(delete(keys).where(keys.c.id == key_id))).rowcount)
-
-
-def _digest(key: str) -> str:
-    """A key is 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(key.encode()).hexdigest()
 
 
 async def add_session(tx: Tx, digest: str, contents: str, user_id: int | None, expires_at: datetime) -> None:
@@ -76,7 +70,7 @@ async def update_session(tx: Tx, digest: str, contents: str) -> None:
 
 
 async def lock_session(tx: Tx, digest: str, contents: str, lease: timedelta) -> bool:
-    """Takes the right to replace these contents. False if another request has it, or has replaced them."""
+    """Takes the right to replace these contents. Returns False if another request has it, or has replaced them."""
     c = sessions.c
     free = c.locked_until.is_(None) | (c.locked_until < now())
     unchanged = update(sessions).where(c.digest == digest, c.contents == contents, free)
@@ -95,5 +89,6 @@ async def end_sessions_of(tx: Tx, user_id: int) -> None:
     await tx.execute(delete(sessions).where(sessions.c.user_id == user_id))
 
 
-def session_sweep() -> Sweep:
-    return deleting(sessions, sessions.c.expires_at <= now())
+def _digest(key: str) -> str:
+    """Returns a key's SHA-256. A key is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(key.encode()).hexdigest()

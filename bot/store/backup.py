@@ -33,15 +33,32 @@ from sqlalchemy import (
 
 from bot.atomic import open_atomically
 from bot.domain.errors import InputError
-from bot.store.migrate import VERSION_TABLE, migrate
+from bot.store.database import VERSION_TABLE, migrate
 from bot.store.tables import metadata, sessions
 
+FORMAT, VERSION = "keeneye-backup", 1
 ROWS_PER_PAGE = 200
 _NEVER_COPIED = {sessions.name}  # they hold people's tokens, and a restore would undo signing out
+_MAX_HEADER_BYTES = 1 << 20
+_END = b'"end"\n'
+
+
+class BackupHeader(BaseModel, frozen=True):
+    format: str = FORMAT
+    version: int = VERSION
+    revision: str
+    """Of the schema."""
+    release: str
+    created_at: datetime
+    files: dict[str, str] = Field(repr=False)
+    """The secrets in the data folder, by file name."""
 
 
 class RowPage(BaseModel, frozen=True):
-    """Times are ISO text in UTC. A document is its JSON text, so that JSON's null and SQL's stay apart."""
+    """Some rows of one table.
+
+    Times are ISO text in UTC. A document is its JSON text, so that JSON's null and SQL's stay apart.
+    """
 
     table: str
     columns: list[str]
@@ -51,7 +68,7 @@ class RowPage(BaseModel, frozen=True):
 
 
 def dump(connection: Connection, revision: str) -> Generator[RowPage, None, None]:
-    """A table comes after those that it refers to. Close it before the connection."""
+    """Yields every table's rows, a table after those that it refers to. Close it before the connection."""
     for each in _tables(connection, revision):
         names = each.c.keys()
         query = select(*(cast(c, Text) if isinstance(c.type, JSON) else c for c in each.c))
@@ -77,8 +94,51 @@ def load(connection: Connection, revision: str, pages: Iterable[RowPage]) -> int
     return count
 
 
+def save(path: Path, header: BackupHeader, pages: Iterable[RowPage]) -> int:
+    """Writes a backup file that only its owner can read, whole or not at all. Returns the number of rows."""
+    count = 0
+    with (
+        _explained(path, "written", "Name a file in a folder that you can write to and that has room."),
+        open_atomically(path) as file,
+        gzip.GzipFile("", "wb", 6, file) as packed,
+    ):
+        packed.write(f"{header.model_dump_json()}\n".encode())
+        for page in pages:
+            packed.write(f"{json.dumps(vars(page))}\n".encode())
+            count += len(page.rows)
+        packed.write(_END)
+    return count
+
+
+def verified_header(path: Path) -> BackupHeader:
+    """Returns a backup's header after reading the whole file, since only its end proves it sound."""
+    with _reading(path) as packed:
+        fields = json.loads(packed.readline(_MAX_HEADER_BYTES))
+        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+            raise ValueError
+        if fields.get("version") != VERSION:
+            raise InputError(f"{path} was made by a newer Keeneye, in a format that this one cannot read. Upgrade it.")
+        header = BackupHeader.model_validate(fields)
+    for _ in read_pages(path):
+        pass
+    return header
+
+
+def read_pages(path: Path) -> Iterator[RowPage]:
+    with _reading(path) as packed:
+        packed.readline()
+        while (line := packed.readline()) != _END:
+            yield RowPage.model_validate(json.loads(line))
+        if packed.read(1):  # reaching the end is also what checks the sum
+            raise ValueError
+
+
+def damaged_error(path: Path) -> InputError:
+    return InputError(f"{path} is damaged, or is not a Keeneye backup. Nothing was changed. Use another copy of it.")
+
+
 def _drop_empty_schema(connection: Connection) -> None:
-    """Any command leaves empty tables behind, so those do not count."""
+    """Drops the empty tables that any command leaves behind. Raises InputError if one has rows."""
     migrate(connection)
     copied = [t for t in metadata.sorted_tables if t.name not in _NEVER_COPIED]
     if filled := [t.name for t in copied if connection.scalar(select(literal(1)).select_from(t).limit(1))]:
@@ -131,65 +191,6 @@ def _set_last_id(connection: Connection, of: Table, last_id: int) -> None:
         connection.execute(text("INSERT INTO sqlite_sequence (name, seq) VALUES (:name, :last)"), values)
     else:
         connection.execute(text("SELECT setval(pg_get_serial_sequence(:name, 'id'), :last)"), values)
-
-
-FORMAT, VERSION = "keeneye-backup", 1
-_MAX_HEADER_BYTES = 1 << 20
-_END = b'"end"\n'
-
-
-class BackupHeader(BaseModel, frozen=True):
-    format: str = FORMAT
-    version: int = VERSION
-    revision: str
-    """Of the schema."""
-    release: str
-    created_at: datetime
-    files: dict[str, str] = Field(repr=False)
-    """The secrets in the data folder, by file name."""
-
-
-def save(path: Path, header: BackupHeader, pages: Iterable[RowPage]) -> int:
-    """Only its owner can read the file, and it appears whole or not at all. Returns the number of rows."""
-    count = 0
-    with (
-        _explained(path, "written", "Name a file in a folder that you can write to and that has room."),
-        open_atomically(path) as file,
-        gzip.GzipFile("", "wb", 6, file) as packed,
-    ):
-        packed.write(f"{header.model_dump_json()}\n".encode())
-        for page in pages:
-            packed.write(f"{json.dumps(vars(page))}\n".encode())
-            count += len(page.rows)
-        packed.write(_END)
-    return count
-
-
-def verified_header(path: Path) -> BackupHeader:
-    """Reads the whole file, since only its end proves it sound."""
-    with _reading(path) as packed:
-        fields = json.loads(packed.readline(_MAX_HEADER_BYTES))
-        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-            raise ValueError
-        if fields.get("version") != VERSION:
-            raise InputError(f"{path} was made by a newer Keeneye, in a format that this one cannot read. Upgrade it.")
-        header = BackupHeader.model_validate(fields)
-    for _ in read_pages(path):
-        pass
-    return header
-
-
-def read_pages(path: Path) -> Iterator[RowPage]:
-    with _reading(path) as packed:
-        packed.readline()
-        while (line := packed.readline()) != _END:
-            yield RowPage.model_validate(json.loads(line))
-        if packed.read(1):  # reaching the end is also what checks the sum
-            raise ValueError
-
-
-def damaged_error(path: Path) -> InputError:
-    return InputError(f"{path} is damaged, or is not a Keeneye backup. Nothing was changed. Use another copy of it.")
 
 
 @contextmanager

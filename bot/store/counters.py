@@ -1,4 +1,4 @@
-"""Totals that only grow. They are in the database so that any server reports those of all workers."""
+"""Keeps totals that only grow, in the database, so that any server can report those of all workers."""
 
 import json
 from collections import defaultdict
@@ -29,7 +29,7 @@ Amounts = Mapping[tuple[CounterName, LabelValues], float]
 
 
 async def add(tx: Tx, amounts: Amounts) -> None:
-    """Call it at a transaction's end: every worker updates these rows, and waits while they are locked."""
+    """Adds to the totals. Call it last in a transaction: every worker waits while these rows are locked."""
     rows = [
         {"name": name, "labels": json.dumps(labels), "value": value}
         for (name, labels), value in sorted(amounts.items())  # one order for all, so that no two can deadlock

@@ -13,10 +13,12 @@ from ssl import SSLCertVerificationError
 from typing import Any
 from urllib.parse import urlencode
 
+from alembic import command
+from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import AsyncFileLock
-from sqlalchemy import URL, Connection, NullPool, Table, event, make_url, select
+from sqlalchemy import URL, Connection, NullPool, Table, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -24,11 +26,22 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.settings import Settings, is_loopback
-from bot.store.migrate import alembic_config, migrate
 from bot.store.tables import jobs
 
-CONNECT_SECONDS = 5
-COMMAND_SECONDS = 120
+Tx = AsyncConnection
+DATABASE_ERRORS = (SQLAlchemyError, OSError)
+"""What a query can raise. asyncpg lets a refused connection through as it is."""
+MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION_TABLE = "alembic_version"
+
+_URL_VARIABLE = "KEENEYE_DATABASE_URL"
+_MIGRATION_LOCK = 0x4B45454E  # any number will do, as long as every process uses it
+_CONNECT_SECONDS = 5
+_COMMAND_SECONDS = 120
+_MIN_IDLE_SECONDS = 3
+_TRANSIENT_STATES = ("08", "53", "57")  # PostgreSQL's codes: a lost connection, no room, and starting or stopping
+
+# Parameters of a PostgreSQL address.
 _READ_BY_SQLALCHEMY = ("host", "port", "prepared_statement_cache_size")
 _FOR_OTHER_CLIENTS = (
     *("keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout"),
@@ -38,61 +51,19 @@ _FOR_OTHER_CLIENTS = (
 _SSL_MODES = {"true": "require", "false": "disable", "no-verify": "require"}
 
 
-def postgres_engine(url: URL, **options: Any) -> AsyncEngine:
-    """Returns an engine for `url`. asyncpg sends a parameter that it does not know to the server, which names it."""
-    given = {name: values[-1] for name, values in url.normalized_query.items()}
-    parameters = {name: value for name, value in given.items() if name not in _FOR_OTHER_CLIENTS + _READ_BY_SQLALCHEMY}
-    if parameters.pop("pgbouncer", "false") != "false":
-        raise InputError("The PostgreSQL address names a transaction pooler (pgbouncer). Use the direct address.")
-    arguments: dict[str, Any] = {"timeout": _connect_seconds(parameters), "command_timeout": COMMAND_SECONDS}
-    arguments |= _tls(parameters, given.get("host", url.host))
-    # asyncpg reads libpq's parameters only from an address. The rest of it still comes as SQLAlchemy parsed it.
-    arguments["dsn"] = f"postgresql://?{urlencode(parameters)}"
-    kept = {name: values for name, values in url.query.items() if name in _READ_BY_SQLALCHEMY}
-    return create_async_engine(url.set(query=kept), connect_args=arguments, hide_parameters=True, **options)
-
-
-def _connect_seconds(parameters: dict[str, str]) -> int | None:
-    seconds = parameters.pop("connect_timeout", str(CONNECT_SECONDS))
-    if not seconds.isdecimal():
-        raise InputError("connect_timeout in the PostgreSQL address must be a whole number of seconds.")
-    return int(seconds) or None  # to libpq, 0 is for ever
-
-
-def _tls(parameters: dict[str, str], host: str | None) -> dict[str, Any]:
-    """Rewrites the TLS parameters in asyncpg's terms, and returns any argument that an address cannot express."""
-    if mode := parameters.pop("ssl", "") or parameters.get("sslmode"):
-        parameters["sslmode"] = _SSL_MODES.get(mode, mode)
-    for name in ("sslrootcert", "sslcert", "sslkey"):
-        if (path := parameters.get(name, "system")) != "system" and not Path(path).is_file():
-            raise InputError(f"{name} in the PostgreSQL address names {path}, which is no file. Give its full path.")
-    # asyncpg has no channel binding. A verified certificate keeps out the same impostor.
-    is_remote = host and not host.startswith("/") and not is_loopback(host)
-    if parameters.pop("channel_binding", "") == "require" and is_remote:
-        parameters.setdefault("sslrootcert", "system")
-        parameters["sslmode"] = "verify-ca" if mode == "verify-ca" else "verify-full"
-    return {"ssl": True} if parameters.get("sslrootcert") == "system" else {}
-
-
-Tx = AsyncConnection
-DATABASE_ERRORS = (SQLAlchemyError, OSError)
-"""asyncpg lets a refused connection through as it is."""
-_URL_VARIABLE = "KEENEYE_DATABASE_URL"
-_TRANSIENT_STATES = ("08", "53", "57")  # PostgreSQL's codes: a lost connection, no room, and starting or stopping
-_MIN_IDLE_SECONDS = 3
-
-
 class DatabaseUnavailableError(InputError):
     """PostgreSQL cannot be opened just now."""
 
 
-def now() -> datetime:
-    return datetime.now(UTC)
+class InspectionError(Exception):
+    """The database could not be inspected. The message is the driver's."""
 
 
-def dialect_insert(tx: Tx, table: Table) -> postgresql.Insert | sqlite.Insert:
-    """An INSERT that knows ON CONFLICT."""
-    return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
+class SchemaState(Enum):
+    ABSENT = auto()
+    OLDER = auto()
+    CURRENT = auto()
+    NEWER = auto()
 
 
 class Database:
@@ -105,6 +76,7 @@ class Database:
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[Tx]:
+        """Gives a connection for queries that change nothing."""
         async with _without_driver_errors(), self._engine.connect() as tx:
             yield tx
 
@@ -125,19 +97,8 @@ class Database:
 
 
 @asynccontextmanager
-async def _without_driver_errors() -> AsyncIterator[None]:
-    """SQLAlchemy lets asyncpg's own errors through while it sets up a new connection."""
-    try:
-        yield
-    except Exception as error:
-        if type(error).__module__.startswith("asyncpg."):  # by name, since importing it would slow every command
-            raise ConnectionError(str(error)) from error
-        raise
-
-
-@asynccontextmanager
 async def open_database(settings: Settings, *, for_service: bool = False) -> AsyncIterator[Database]:
-    """Brings the schema up to date first."""
+    """Migrates the database and opens it. `for_service` is for a server or a worker, whose locks others wait for."""
     async with open_for_schema_change(settings) as tx:
         await tx.run_sync(migrate)
     engine = _engine(database_url(settings), foreign_keys=True)
@@ -149,7 +110,46 @@ async def open_database(settings: Settings, *, for_service: bool = False) -> Asy
         await engine.dispose()
 
 
+@asynccontextmanager
+async def open_for_schema_change(settings: Settings, named_by: str = _URL_VARIABLE) -> AsyncIterator[Tx]:
+    """Runs one transaction on the database without migrating it first."""
+    async with _engine_for_one_use(settings, named_by) as engine:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Two processes that switch a new SQLite file to WAL at once fail instead of waiting for each other.
+        async with (
+            AsyncFileLock(settings.data_dir / "migration.lock"),
+            engine.execution_options(writes=True).begin() as tx,
+        ):
+            yield tx
+
+
+@asynccontextmanager
+async def open_snapshot(settings: Settings) -> AsyncIterator[Tx]:
+    """Gives a view of the database as it is at the first read. Writers go on meanwhile."""
+    async with _engine_for_one_use(settings, _URL_VARIABLE) as engine, engine.connect() as tx:
+        if tx.dialect.name == "sqlite":
+            await tx.exec_driver_sql("BEGIN")
+        else:
+            await tx.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+        yield tx
+
+
+@asynccontextmanager
+async def inspect_database(url: URL) -> AsyncIterator[tuple[SchemaState, Tx | None]]:
+    """Gives the schema's state and a connection, or no connection if the SQLite file does not exist."""
+    async with AsyncExitStack() as stack:
+        try:
+            engine = await asyncio.to_thread(_existing_engine, url)
+            tx = await stack.enter_async_context(engine.connect()) if engine else None
+            schema = await tx.run_sync(_schema_state) if tx else SchemaState.ABSENT
+        except Exception as error:  # asyncpg's refusals share no base class with the rest
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            raise InspectionError(str(cause).rstrip(".") or type(cause).__name__) from error
+        yield schema, tx
+
+
 def database_url(settings: Settings, named_by: str = _URL_VARIABLE) -> URL:
+    """Returns the database's address with its async driver. Errors name the setting as `named_by`."""
     if settings.database_url is None:
         return URL.create("sqlite+aiosqlite", database=str(settings.data_dir / "keeneye.db"))
     try:
@@ -165,32 +165,55 @@ def database_url(settings: Settings, named_by: str = _URL_VARIABLE) -> URL:
     raise InputError(f"{named_by} must look like postgresql://user:password@host/name or sqlite:///path.db.")
 
 
-@asynccontextmanager
-async def open_for_schema_change(settings: Settings, named_by: str = _URL_VARIABLE) -> AsyncIterator[Tx]:
-    """One transaction on the database as it is."""
-    async with _engine_for_one_use(settings, named_by) as engine:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Two processes that switch a new SQLite file to WAL at once fail instead of waiting for each other.
-        async with (
-            AsyncFileLock(settings.data_dir / "migration.lock"),
-            engine.execution_options(writes=True).begin() as tx,
-        ):
-            yield tx
+def now() -> datetime:
+    return datetime.now(UTC)
 
 
-@asynccontextmanager
-async def open_snapshot(settings: Settings) -> AsyncIterator[Tx]:
-    """The database as it is at the first read. Writers go on meanwhile."""
-    async with _engine_for_one_use(settings, _URL_VARIABLE) as engine, engine.connect() as tx:
-        if tx.dialect.name == "sqlite":
-            await tx.exec_driver_sql("BEGIN")
-        else:
-            await tx.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-        yield tx
+def dialect_insert(tx: Tx, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """Returns an INSERT that supports ON CONFLICT."""
+    return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def migrate(connection: Connection, to: str = "head") -> None:
+    """Upgrades the schema to a revision, one process at a time."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    revision_of(connection)
+    command.upgrade(_alembic_config(connection), to)
+
+
+def revision_of(connection: Connection) -> str | None:
+    """Returns the schema's revision, or None if there are no tables. Raises InputError if a newer release made it."""
+    revision = MigrationContext.configure(connection).get_current_revision()
+    if revision and not is_known_revision(revision):
+        raise InputError(
+            f"The database was written by a newer Keeneye (schema revision {revision}). Upgrade this one, or restore "
+            "a backup from before the upgrade."
+        )
+    return revision
+
+
+def is_known_revision(revision: str) -> bool:
+    return any(script.revision == revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions())
+
+
+def _schema_state(connection: Connection) -> SchemaState:
+    revision = MigrationContext.configure(connection).get_current_revision()
+    newest, *older = (it.revision for it in ScriptDirectory.from_config(_alembic_config(connection)).walk_revisions())
+    if revision is None:
+        return SchemaState.ABSENT
+    return SchemaState.CURRENT if revision == newest else SchemaState.OLDER if revision in older else SchemaState.NEWER
+
+
+def _alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
 
 
 @asynccontextmanager
 async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterator[AsyncEngine]:
+    """Gives an engine that is disposed of afterwards, and turns any failure into advice."""
     url = database_url(settings, named_by)
     # SQLite alters a table by rebuilding it, which with foreign keys on would delete the rows that refer to it.
     engine = _engine(url, foreign_keys=False)
@@ -206,8 +229,8 @@ async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterato
                 f"In {named_by}, name the host's CA file with sslrootcert=PATH."
             ) from error
         lost = isinstance(root, OSError) or "connection is closed" in str(root)  # which has no code
-        passing = lost or str(getattr(root, "sqlstate", "")).startswith(_TRANSIENT_STATES)
-        kind = DatabaseUnavailableError if passing and engine.dialect.name == "postgresql" else InputError
+        transient = lost or str(getattr(root, "sqlstate", "")).startswith(_TRANSIENT_STATES)
+        kind = DatabaseUnavailableError if transient and engine.dialect.name == "postgresql" else InputError
         cause = redact(str(root), settings.secrets)
         variable = named_by if settings.database_url else "KEENEYE_DATA_DIR"
         shown = url.difference_update_query(["password", "sslpassword"])
@@ -216,13 +239,13 @@ async def _engine_for_one_use(settings: Settings, named_by: str) -> AsyncIterato
         await engine.dispose()
 
 
-def _end_idle_transactions(engine: AsyncEngine, seconds: float) -> None:
-    """A process that freezes in a transaction would keep its row locks, and every other would wait for them."""
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {round(seconds * 1000)}")
-        connection.commit()
+def _existing_engine(url: URL) -> AsyncEngine | None:
+    if url.get_backend_name() != "sqlite":
+        return postgres_engine(url, poolclass=NullPool)
+    file = Path(url.database or "").absolute()
+    # Opened read-only, SQLite would leave its two side files behind, perhaps owned by the wrong user.
+    existing = url.set(database=file.as_uri(), query={"mode": "rw", "uri": "true"})
+    return create_async_engine(existing, poolclass=NullPool, hide_parameters=True) if file.exists() else None
 
 
 def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
@@ -247,43 +270,57 @@ def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
     return engine
 
 
-class SchemaState(Enum):
-    ABSENT = auto()
-    OLDER = auto()
-    CURRENT = auto()
-    NEWER = auto()
+def postgres_engine(url: URL, **options: Any) -> AsyncEngine:
+    """Returns an engine for `url`. asyncpg sends a parameter that it does not know to the server, which names it."""
+    given = {name: values[-1] for name, values in url.normalized_query.items()}
+    parameters = {name: value for name, value in given.items() if name not in _FOR_OTHER_CLIENTS + _READ_BY_SQLALCHEMY}
+    if parameters.pop("pgbouncer", "false") != "false":
+        raise InputError("The PostgreSQL address names a transaction pooler (pgbouncer). Use the direct address.")
+    arguments: dict[str, Any] = {"timeout": _connect_seconds(parameters), "command_timeout": _COMMAND_SECONDS}
+    arguments |= _tls_arguments(parameters, given.get("host", url.host))
+    # asyncpg reads libpq's parameters only from an address. The rest of it still comes as SQLAlchemy parsed it.
+    arguments["dsn"] = f"postgresql://?{urlencode(parameters)}"
+    kept = {name: values for name, values in url.query.items() if name in _READ_BY_SQLALCHEMY}
+    return create_async_engine(url.set(query=kept), connect_args=arguments, hide_parameters=True, **options)
 
 
-class InspectionError(Exception):
-    """The message is the driver's."""
+def _connect_seconds(parameters: dict[str, str]) -> int | None:
+    seconds = parameters.pop("connect_timeout", str(_CONNECT_SECONDS))
+    if not seconds.isdecimal():
+        raise InputError("connect_timeout in the PostgreSQL address must be a whole number of seconds.")
+    return int(seconds) or None  # to libpq, 0 is for ever
+
+
+def _tls_arguments(parameters: dict[str, str], host: str | None) -> dict[str, Any]:
+    """Rewrites the TLS parameters in asyncpg's terms, and returns any argument that an address cannot express."""
+    if mode := parameters.pop("ssl", "") or parameters.get("sslmode"):
+        parameters["sslmode"] = _SSL_MODES.get(mode, mode)
+    for name in ("sslrootcert", "sslcert", "sslkey"):
+        if (path := parameters.get(name, "system")) != "system" and not Path(path).is_file():
+            raise InputError(f"{name} in the PostgreSQL address names {path}, which is no file. Give its full path.")
+    # asyncpg has no channel binding. A verified certificate keeps out the same impostor.
+    is_remote = host and not host.startswith("/") and not is_loopback(host)
+    if parameters.pop("channel_binding", "") == "require" and is_remote:
+        parameters.setdefault("sslrootcert", "system")
+        parameters["sslmode"] = "verify-ca" if mode == "verify-ca" else "verify-full"
+    return {"ssl": True} if parameters.get("sslrootcert") == "system" else {}
+
+
+def _end_idle_transactions(engine: AsyncEngine, seconds: float) -> None:
+    """Has PostgreSQL end a transaction that idles, or a frozen process would keep its row locks for good."""
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {round(seconds * 1000)}")
+        connection.commit()
 
 
 @asynccontextmanager
-async def inspect_database(url: URL) -> AsyncIterator[tuple[SchemaState, Tx | None]]:
-    """There is no connection to an SQLite file that does not exist."""
-    async with AsyncExitStack() as stack:
-        try:
-            engine = await asyncio.to_thread(_without_creating, url)
-            tx = await stack.enter_async_context(engine.connect()) if engine else None
-            schema = await tx.run_sync(_schema_state) if tx else SchemaState.ABSENT
-        except Exception as error:  # asyncpg's refusals share no base class with the rest
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            raise InspectionError(str(cause).rstrip(".") or type(cause).__name__) from error
-        yield schema, tx
-
-
-def _without_creating(url: URL) -> AsyncEngine | None:
-    if url.get_backend_name() != "sqlite":
-        return postgres_engine(url, poolclass=NullPool)
-    file = Path(url.database or "").absolute()
-    # Opened read-only, SQLite would leave its two side files behind, perhaps owned by the wrong user.
-    existing = url.set(database=file.as_uri(), query={"mode": "rw", "uri": "true"})
-    return create_async_engine(existing, poolclass=NullPool, hide_parameters=True) if file.exists() else None
-
-
-def _schema_state(connection: Connection) -> SchemaState:
-    revision = MigrationContext.configure(connection).get_current_revision()
-    newest, *older = (it.revision for it in ScriptDirectory.from_config(alembic_config(connection)).walk_revisions())
-    if revision is None:
-        return SchemaState.ABSENT
-    return SchemaState.CURRENT if revision == newest else SchemaState.OLDER if revision in older else SchemaState.NEWER
+async def _without_driver_errors() -> AsyncIterator[None]:
+    """Turns asyncpg's own errors, which SQLAlchemy lets through while it connects, into ConnectionError."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__module__.startswith("asyncpg."):  # by name, since importing it would slow every command
+            raise ConnectionError(str(error)) from error
+        raise

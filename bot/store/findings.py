@@ -23,75 +23,30 @@ from bot.store.database import Tx, dialect_insert, now
 from bot.store.pulls import gates_in
 from bot.store.tables import opinions, pulls, repos, threads
 
-
-async def _event_rows(tx: Tx, condition: ColumnElement[bool]) -> list[Row[Any]]:
-    """Threads, with what an event about them needs."""
-    query = select(threads, pulls.c.repository_id, pulls.c.number, repos.c.name).select_from(
-        threads.join(pulls).join(repos)
-    )
-    return list(await tx.execute(query.where(condition)))
+POLLED_AFTER_CLOSING = timedelta(days=14)
+# A comment is read once a poll in its first hour, and one poll less often with each further hour, up to these.
+_MAX_POLLS_WHILE_OPEN, _MAX_POLLS_ONCE_CLOSED = 5, 120
 
 
-async def _append_event(tx: Tx, thread: Row[Any], name: str, kind: EventType, **payload: Any) -> None:
-    """Appends an event about a thread's finding. `name` tells it from the finding's other events."""
-    about = {
-        "result_id": thread.result_id,
-        "finding_index": thread.finding_index,
-        "rule_id": thread.finding["category"],
-    }
-    place = {"url": thread.url, "pull": thread.number, "file": thread.finding["file"]}
-    given = {key: value for key, value in (payload | place).items() if value not in (None, "")}
-    event_id = f"{thread.result_id}:{thread.finding_index}:{name}"
-    await event_log.append(
-        tx, thread.repository_id, [Event(event_id=event_id, type=kind, team_id=thread.name, payload=about | given)]
-    )
-
-
-async def _append_outcome(tx: Tx, thread: Row[Any], name: str, outcome: Outcome, resolved_at: datetime | None) -> None:
-    """Appends an event that says what became of a thread's finding."""
-    took = resolved_at and max(0, int((resolved_at - thread.created_at).total_seconds() * 1000))
-    await _append_event(
-        tx, thread, name, EventType.OUTCOME_OBSERVED, outcome_type=outcome.value, time_to_resolve_ms=took
-    )
-
-
-async def votes_on(tx: Tx, keys: Collection[int]) -> dict[int, dict[str, MaintainerVote]]:
-    """By thread, then by the user's id."""
-    found: dict[int, dict[str, MaintainerVote]] = {key: {} for key in keys}
-    for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(keys))):
-        found[row.thread_id][row.user_id] = MaintainerVote.model_validate(row, from_attributes=True)
-    return found
-
-
-async def record_decision(tx: Tx, thread: int, user_id: str, login: str, decision: Decision) -> None:
-    await tx.execute(select(threads.c.id).where(threads.c.id == thread).with_for_update())
-    before = (await votes_on(tx, [thread]))[thread].get(user_id, MaintainerVote(login=login))
-    after = decide(before, decision)
-    values = dict(after) | {"statements": [each.model_dump(mode="json") for each in after.statements]}
-    revision = await tx.scalar(
-        dialect_insert(tx, opinions)
-        .values(thread_id=thread, user_id=user_id, revision=1, **values)
-        .on_conflict_do_update(
-            index_elements=["thread_id", "user_id"], set_=values | {"revision": opinions.c.revision + 1}
-        )
-        .returning(opinions.c.revision)
-    )
-    [row] = await _event_rows(tx, threads.c.id == thread)
-    name = f"{user_id}:{revision}"
-    if after.objects and not before.objects:
-        await _append_outcome(tx, row, f"{name}:dismissed", Outcome.DISMISSED, now())
-    if after.vote_and_reason != before.vote_and_reason:
-        verdict, reason = after.vote or Vote.WITHDRAWN, after.vote_and_reason[1]
-        await _append_event(
-            tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
-        )
-        if after.vote != before.vote:
-            await counters.add(tx, counters.increment(CounterName.VOTES, verdict.value))
+@dataclass(frozen=True)
+class PolledComment:
+    row_id: int
+    node_id: str
+    repository: RepositoryRef
+    number: int
+    created_at: datetime
+    closed_at: datetime | None
+    thread_node_id: str | None
+    resolution: ThreadResolution
 
 
 async def of_pull(tx: Tx, pull_id: int) -> list[TrackedFinding]:
-    """What matters most comes first."""
-    return sorted(await _matching(tx, threads.c.pull_id == pull_id), key=lambda thread: thread.finding.priority)
+    """Returns a pull request's findings, the most important first."""
+    return sorted(await _matching(tx, threads.c.pull_id == pull_id), key=lambda each: each.finding.priority)
+
+
+async def get(tx: Tx, row_id: int) -> TrackedFinding | None:
+    return next(iter(await _matching(tx, threads.c.id == row_id)), None)
 
 
 async def statuses(tx: Tx, pull_ids: Collection[int]) -> dict[int, Counter[FindingStatus]]:
@@ -99,19 +54,15 @@ async def statuses(tx: Tx, pull_ids: Collection[int]) -> dict[int, Counter[Findi
     counts = {pull_id: Counter[FindingStatus]() for pull_id in pull_ids}
     owners = await tx.execute(select(threads.c.id, threads.c.pull_id).where(threads.c.pull_id.in_(pull_ids)))
     pull_of = {row.id: row.pull_id for row in owners}
-    for thread in await _matching(tx, threads.c.id.in_(pull_of)):
-        counts[pull_of[thread.key]][thread.status] += bool(thread.lifecycle.ratings)
+    for finding in await _matching(tx, threads.c.id.in_(pull_of)):
+        counts[pull_of[finding.key]][finding.status] += bool(finding.lifecycle.ratings)
     return counts
-
-
-async def get(tx: Tx, key: int) -> TrackedFinding | None:
-    return next(iter(await _matching(tx, threads.c.id == key)), None)
 
 
 async def record(tx: Tx, pull_id: int, result_id: str, findings: Iterable[FindingLifecycle]) -> list[Finding]:
     """Stores each finding's state. Returns those that are open for the first time, in the order of their indexes."""
     await tx.execute(select(pulls.c.id).where(pulls.c.id == pull_id).with_for_update())
-    known = {thread.finding.id: thread for thread in await of_pull(tx, pull_id)}
+    known = {each.finding.id: each for each in await of_pull(tx, pull_id)}
     opened: list[Finding] = []
     for tracked in sorted(findings, key=lambda each: each.finding.priority):
         before = known.get(tracked.finding.id)
@@ -131,45 +82,104 @@ async def record(tx: Tx, pull_id: int, result_id: str, findings: Iterable[Findin
 
 
 async def record_merge(tx: Tx, pull_id: int) -> None:
-    """Gives each finding that was posted its outcome. One that was dismissed had its own then, unless by resolving."""
-    posted = {thread.key: thread for thread in await of_pull(tx, pull_id) if thread.url}
-    for row in await _event_rows(tx, threads.c.id.in_(posted)):
-        thread = posted[row.id]
-        if thread.status is FindingStatus.FIXED:
+    """Logs each posted finding's outcome. A dismissed one had its own then, unless it was dismissed by resolving."""
+    posted = {finding.key: finding for finding in await of_pull(tx, pull_id) if finding.url}
+    for row in await _rows_for_events(tx, threads.c.id.in_(posted)):
+        finding = posted[row.id]
+        if finding.status is FindingStatus.FIXED:
             await _append_outcome(tx, row, "merged", Outcome.MERGED_AFTER_FIX, row.fixed_at)
-        elif thread.lifecycle.is_open and (not thread.dismissal or thread.dismissal.how == "resolve"):
+        elif finding.lifecycle.is_open and (not finding.dismissal or finding.dismissal.how == "resolve"):
             await _append_outcome(tx, row, "merged", Outcome.MERGED_UNCHANGED, None)
 
 
 async def mark_sent(tx: Tx, sent: Collection[TrackedFinding], post_id: str | None) -> None:
-    for thread in sent:
-        await _set(tx, [thread.key], post_id=post_id, shown=thread.heading.model_dump(mode="json"))
+    """Records which post is about to carry these findings, so that a retry can look for it."""
+    for finding in sent:
+        await _set(tx, [finding.key], post_id=post_id, shown=finding.heading.model_dump(mode="json"))
 
 
 async def mark_posted(tx: Tx, posted: Mapping[int, PostedLocation]) -> None:
-    for key, place in posted.items():
+    for row_id, place in posted.items():
         poll_at = now() if place.node_id else None
-        await _set(tx, [key], url=place.url, comment_id=place.comment_id, node_id=place.node_id, poll_at=poll_at)
+        await _set(tx, [row_id], url=place.url, comment_id=place.comment_id, node_id=place.node_id, poll_at=poll_at)
 
 
-async def mark_heading(tx: Tx, keys: Collection[int], heading: CommentHeading | None) -> None:
-    await _set(tx, keys, shown=heading and heading.model_dump(mode="json"))
+async def mark_heading(tx: Tx, row_ids: Collection[int], heading: CommentHeading | None) -> None:
+    await _set(tx, row_ids, shown=heading and heading.model_dump(mode="json"))
 
 
-async def mark_resolution(tx: Tx, keys: Collection[int], resolution: ThreadResolution) -> None:
+async def mark_resolution(tx: Tx, row_ids: Collection[int], resolution: ThreadResolution) -> None:
     resolver = resolution.by and resolution.by.model_dump(mode="json")
-    await _set(tx, keys, resolver=resolver, unresolved_at=resolution.unresolved_at)
+    await _set(tx, row_ids, resolver=resolver, unresolved_at=resolution.unresolved_at)
 
 
-async def mark_thread_node(tx: Tx, key: int, node_id: str) -> None:
-    await _set(tx, [key], thread_node_id=node_id)
+async def mark_thread_node(tx: Tx, row_id: int, node_id: str) -> None:
+    await _set(tx, [row_id], thread_node_id=node_id)
 
 
 async def mark_shown(tx: Tx, pull_id: int, at: datetime) -> None:
     """Notes that the pull request shows every finding at its present severity."""
-    for thread in await of_pull(tx, pull_id):
-        if (shown := apply(thread.lifecycle, Shown(at))) != thread.lifecycle:
-            await _set(tx, [thread.key], **_columns(shown))
+    for finding in await of_pull(tx, pull_id):
+        if (shown := apply(finding.lifecycle, Shown(at))) != finding.lifecycle:
+            await _set(tx, [finding.key], **_columns(shown))
+
+
+async def votes_on(tx: Tx, row_ids: Collection[int]) -> dict[int, dict[str, MaintainerVote]]:
+    """Returns maintainers' votes, by the finding's row and then by the user's id."""
+    found: dict[int, dict[str, MaintainerVote]] = {row_id: {} for row_id in row_ids}
+    for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(row_ids))):
+        found[row.thread_id][row.user_id] = MaintainerVote.model_validate(row, from_attributes=True)
+    return found
+
+
+async def record_decision(tx: Tx, row_id: int, user_id: str, login: str, decision: Decision) -> None:
+    """Applies a maintainer's decision to their vote on a finding, and logs what changed."""
+    await tx.execute(select(threads.c.id).where(threads.c.id == row_id).with_for_update())
+    before = (await votes_on(tx, [row_id]))[row_id].get(user_id, MaintainerVote(login=login))
+    after = decide(before, decision)
+    values = dict(after) | {"statements": [each.model_dump(mode="json") for each in after.statements]}
+    revision = await tx.scalar(
+        dialect_insert(tx, opinions)
+        .values(thread_id=row_id, user_id=user_id, revision=1, **values)
+        .on_conflict_do_update(
+            index_elements=["thread_id", "user_id"], set_=values | {"revision": opinions.c.revision + 1}
+        )
+        .returning(opinions.c.revision)
+    )
+    [row] = await _rows_for_events(tx, threads.c.id == row_id)
+    name = f"{user_id}:{revision}"
+    if after.objects and not before.objects:
+        await _append_outcome(tx, row, f"{name}:dismissed", Outcome.DISMISSED, now())
+    if after.vote_and_reason != before.vote_and_reason:
+        verdict, reason = after.vote or Vote.WITHDRAWN, after.vote_and_reason[1]
+        await _append_event(
+            tx, row, name, EventType.FEEDBACK_RECEIVED, verdict=verdict.value, actor=after.login, reason=reason
+        )
+        if after.vote != before.vote:
+            await counters.add(tx, counters.increment(CounterName.VOTES, verdict.value))
+
+
+async def due_for_polling(tx: Tx, installation_id: int, until: datetime, limit: int) -> list[PolledComment]:
+    """Returns the comments that are due to be read by `until`, the longest due first."""
+    return await _polled_comments(tx, installation_id, threads.c.poll_at <= until, limit)
+
+
+async def polled_comments_of(tx: Tx, repository: RepositoryRef, number: int) -> list[PolledComment]:
+    """Returns a pull request's comments that are still polled, whether they are due or not."""
+    ours = (repos.c.github_id == repository.github_id) & (pulls.c.number == number)
+    return await _polled_comments(tx, repository.installation_id, ours & threads.c.poll_at.is_not(None), None)
+
+
+async def reschedule_polls(
+    tx: Tx, polled: Sequence[PolledComment], deleted: Collection[str], poll_seconds: float
+) -> None:
+    """Sets when each comment is next read. One that was deleted is never read again."""
+    moment = now()
+    groups: defaultdict[datetime | None, list[int]] = defaultdict(list)
+    for comment in polled:
+        groups[None if comment.node_id in deleted else _next_poll(comment, moment, poll_seconds)].append(comment.row_id)
+    for poll_at, row_ids in groups.items():
+        await tx.execute(update(threads).where(threads.c.id.in_(row_ids)).values(poll_at=poll_at))
 
 
 async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[TrackedFinding]:
@@ -177,17 +187,17 @@ async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[TrackedFindi
         select(threads, *pulls.c["author_id", "fail_on", "folders"]).join(pulls).where(condition).order_by(threads.c.id)
     )
     rows = (await tx.execute(query)).all()
-    said = await votes_on(tx, [row.id for row in rows]) if rows else {}
+    votes = await votes_on(tx, [row.id for row in rows]) if rows else {}
 
-    def thread(row: Row[Any]) -> TrackedFinding:
-        tracked = reinstated(FindingLifecycle.model_validate({"finding": row.finding, **row.lifecycle}), said[row.id])
+    def from_row(row: Row[Any]) -> TrackedFinding:
+        tracked = reinstated(FindingLifecycle.model_validate({"finding": row.finding, **row.lifecycle}), votes[row.id])
         resolution = ThreadResolution(by=row.resolver, unresolved_at=row.unresolved_at)
         return TrackedFinding(
             key=row.id,
             lifecycle=tracked,
             result_id=row.result_id,
-            votes=said[row.id],
-            dismissal=dismissal_of(tracked, said[row.id], resolution, row.author_id, gates_in(row)),
+            votes=votes[row.id],
+            dismissal=dismissal_of(tracked, votes[row.id], resolution, row.author_id, gates_in(row)),
             post_id=row.post_id,
             url=row.url,
             comment_id=row.comment_id,
@@ -197,7 +207,7 @@ async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[TrackedFindi
             finding_index=row.finding_index,
         )
 
-    return list(map(thread, rows))
+    return list(map(from_row, rows))
 
 
 def _columns(tracked: FindingLifecycle) -> dict[str, Any]:
@@ -205,35 +215,37 @@ def _columns(tracked: FindingLifecycle) -> dict[str, Any]:
     return {"finding": lifecycle.pop("finding"), "lifecycle": lifecycle}
 
 
-async def _set(tx: Tx, keys: Collection[int], **values: Any) -> None:
-    await tx.execute(update(threads).where(threads.c.id.in_(keys)).values(values))
+async def _set(tx: Tx, row_ids: Collection[int], **values: Any) -> None:
+    await tx.execute(update(threads).where(threads.c.id.in_(row_ids)).values(values))
 
 
-POLLED_AFTER_CLOSING = timedelta(days=14)
-# A comment is read once a poll in its first hour, and one poll less often with each further hour, up to these.
-SLOWEST_WHILE_OPEN, SLOWEST_ONCE_CLOSED = 5, 120
+async def _rows_for_events(tx: Tx, condition: ColumnElement[bool]) -> list[Row[Any]]:
+    """Returns findings' rows, joined with what an event about them needs."""
+    query = select(threads, pulls.c.repository_id, pulls.c.number, repos.c.name).select_from(
+        threads.join(pulls).join(repos)
+    )
+    return list(await tx.execute(query.where(condition)))
 
 
-@dataclass(frozen=True)
-class PolledComment:
-    thread: int
-    node_id: str
-    repository: RepositoryRef
-    number: int
-    created_at: datetime
-    closed_at: datetime | None
-    thread_node_id: str | None
-    resolution: ThreadResolution
+async def _append_event(tx: Tx, row: Row[Any], name: str, kind: EventType, **payload: Any) -> None:
+    """Appends an event about a finding. `name` tells it from the finding's other events."""
+    about = {
+        "result_id": row.result_id,
+        "finding_index": row.finding_index,
+        "rule_id": row.finding["category"],
+    }
+    place = {"url": row.url, "pull": row.number, "file": row.finding["file"]}
+    given = {key: value for key, value in (payload | place).items() if value not in (None, "")}
+    event_id = f"{row.result_id}:{row.finding_index}:{name}"
+    await event_log.append(
+        tx, row.repository_id, [Event(event_id=event_id, type=kind, team_id=row.name, payload=about | given)]
+    )
 
 
-async def due_for_polling(tx: Tx, installation_id: int, until: datetime, limit: int) -> list[PolledComment]:
-    return await _polled_comments(tx, installation_id, threads.c.poll_at <= until, limit)
-
-
-async def polled_comments_of(tx: Tx, repository: RepositoryRef, number: int) -> list[PolledComment]:
-    """Whether they are due or not."""
-    ours = (repos.c.github_id == repository.github_id) & (pulls.c.number == number)
-    return await _polled_comments(tx, repository.installation_id, ours & threads.c.poll_at.is_not(None), None)
+async def _append_outcome(tx: Tx, row: Row[Any], name: str, outcome: Outcome, resolved_at: datetime | None) -> None:
+    """Appends an event that says what became of a finding."""
+    took = resolved_at and max(0, int((resolved_at - row.created_at).total_seconds() * 1000))
+    await _append_event(tx, row, name, EventType.OUTCOME_OBSERVED, outcome_type=outcome.value, time_to_resolve_ms=took)
 
 
 async def _polled_comments(
@@ -262,20 +274,9 @@ async def _polled_comments(
     ]
 
 
-async def reschedule_polls(
-    tx: Tx, polled: Sequence[PolledComment], deleted: Collection[str], poll_seconds: float
-) -> None:
-    moment = now()
-    groups: defaultdict[datetime | None, list[int]] = defaultdict(list)
-    for watched in polled:
-        groups[None if watched.node_id in deleted else _next_poll(watched, moment, poll_seconds)].append(watched.thread)
-    for poll_at, keys in groups.items():
-        await tx.execute(update(threads).where(threads.c.id.in_(keys)).values(poll_at=poll_at))
-
-
-def _next_poll(watched: PolledComment, moment: datetime, poll_seconds: float) -> datetime | None:
-    if watched.closed_at and moment - watched.closed_at > POLLED_AFTER_CLOSING:
+def _next_poll(comment: PolledComment, moment: datetime, poll_seconds: float) -> datetime | None:
+    if comment.closed_at and moment - comment.closed_at > POLLED_AFTER_CLOSING:
         return None
-    hours = (moment - (watched.closed_at or watched.created_at)) // timedelta(hours=1)
-    slowest = SLOWEST_ONCE_CLOSED if watched.closed_at else SLOWEST_WHILE_OPEN
-    return moment + timedelta(seconds=poll_seconds * min(1 + hours, slowest))
+    hours = (moment - (comment.closed_at or comment.created_at)) // timedelta(hours=1)
+    max_polls = _MAX_POLLS_ONCE_CLOSED if comment.closed_at else _MAX_POLLS_WHILE_OPEN
+    return moment + timedelta(seconds=poll_seconds * min(1 + hours, max_polls))

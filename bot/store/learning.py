@@ -21,8 +21,28 @@ from bot.learning.thresholds import is_security_scanner
 from bot.learning.votes import Case
 from bot.store import event_log, lessons, tables
 from bot.store.database import Tx, dialect_insert, now
-from bot.store.repositories import find_team, lock, team_name
+from bot.store.repositories import find_team, team_name
 from bot.store.tables import exemptions, profiles, recent_cases, repos
+
+MAX_CASES = 5_000
+"""Of all rules together. Only a team that uploads another tool's many rules can reach it."""
+MAX_CASES_PARSED_INLINE = 100
+"""More are parsed in a thread, since this event loop may also have webhooks to acknowledge."""
+
+
+@dataclass(frozen=True)
+class CrossTeamSignals:
+    """What every team's votes said about each rule, at one moment."""
+
+    public: dict[str, Signal]
+    rare: dict[str, Signal]
+    """Shown only to a team that knows the rule's id already."""
+    size: int
+    """How many profiles were read."""
+    taken_at: datetime
+
+    def visible_to(self, known: Collection[str]) -> dict[str, Signal]:
+        return self.public | {rule: self.rare[rule] for rule in known if rule in self.rare}
 
 
 class ExemptionKind(StrEnum):
@@ -36,80 +56,8 @@ class ExemptionGroup(NamedTuple):
     subjects: list[str]
 
 
-async def exemptions_of(tx: Tx, repository_id: int) -> Exempt:
-    undone = await exemption_groups(tx, repository_id)
-    rules, cases = (
-        frozenset(name for each in undone if each.kind is kind for name in each.subjects) for kind in ExemptionKind
-    )
-    return Exempt(rules=rules, cases=cases)
-
-
-async def exemption_groups(tx: Tx, repository_id: int) -> list[ExemptionGroup]:
-    """What was undone together stays together. Newest first."""
-    c = exemptions.c
-    query = select(exemptions).where(c.repository_id == repository_id).order_by(c.created_at.desc(), c.subject)
-    groups: dict[tuple[ExemptionKind, datetime], list[str]] = {}
-    for row in await tx.execute(query):
-        groups.setdefault((ExemptionKind(row.kind), row.created_at), []).append(row.subject)
-    return [ExemptionGroup(kind, at, names) for (kind, at), names in groups.items()]
-
-
-async def add_exemptions(tx: Tx, repository_id: int, kind: ExemptionKind, names: Collection[str]) -> None:
-    shared = {"repository_id": repository_id, "kind": kind, "created_at": now()}
-    await tx.execute(
-        dialect_insert(tx, exemptions).on_conflict_do_nothing(), [shared | {"subject": name} for name in names]
-    )
-
-
-async def remove_exemptions(tx: Tx, repository_id: int, kind: ExemptionKind, names: Collection[str]) -> None:
-    c = exemptions.c
-    await tx.execute(delete(exemptions).where(c.repository_id == repository_id, c.kind == kind, c.subject.in_(names)))
-
-
-def _exempt_subjects(repository_id: int, kind: ExemptionKind) -> Select[Any]:
-    return select(exemptions.c.subject).where(exemptions.c.repository_id == repository_id, exemptions.c.kind == kind)
-
-
-@dataclass(frozen=True)
-class CrossTeamSignals:
-    """Of every team, at one moment."""
-
-    public: dict[str, Signal]
-    rare: dict[str, Signal]
-    """Told only to a team that knows the rule's id already."""
-    size: int
-    """How many profiles were read."""
-    taken_at: datetime
-
-    def visible_to(self, known: Collection[str]) -> dict[str, Signal]:
-        return self.public | {rule: self.rare[rule] for rule in known if rule in self.rare}
-
-
-async def cross_team_signals(tx: Tx) -> CrossTeamSignals:
-    """Takes time in proportion to the number of teams."""
-    p = profiles.c
-    query = select(repos.c.name, p.rule_id, p.useful, p.noise, p.wrong, p.votes).join_from(profiles, repos)
-    rows = (await tx.execute(query.where(p.useful + p.noise + p.wrong > 0))).all()
-    return await asyncio.to_thread(_summed, rows, now())
-
-
-def _summed(rows: Sequence[Sequence[Any]], at: datetime) -> CrossTeamSignals:
-    every = [
-        Contribution(team, rule, Tally(useful=useful, noise=noise, wrong=wrong, votes=votes))
-        for team, rule, useful, noise, wrong, votes in rows
-    ]
-    public = signals(every, at)
-    rest = [each for each in every if each.rule_id not in public]
-    return CrossTeamSignals(public, signals(rest, at, known={each.rule_id for each in rest}), len(rows), at)
-
-
-MAX_CASES = 5_000
-"""Of all rules together. Only a team that uploads another tool's many rules can reach it."""
-MAX_CASES_PARSED_INLINE = 100
-"""More are parsed in a thread, since this event loop may also have webhooks to acknowledge."""
-
-
 async def learned(tx: Tx, repository_id: int) -> Learned:
+    """Returns all that a review needs of what a team has taught."""
     team = (await tx.execute(select(repos).where(repos.c.id == repository_id))).one()
     return Learned.of(
         await _thresholds(tx, repository_id),
@@ -119,6 +67,40 @@ async def learned(tx: Tx, repository_id: int) -> Learned:
         await exemptions_of(tx, repository_id),
         await lessons.stored(tx, repository_id),
         await lessons.were_written(tx, repository_id),
+    )
+
+
+async def calibration(
+    tx: Tx,
+    team: str,
+    rules: Collection[str] | None = None,
+    file_type: str | None = None,
+    limit: int = DEFAULT_EXAMPLES,
+    cross_team: CrossTeamSignals | None = None,
+) -> Calibration:
+    """Returns a team's thresholds and examples, and all teams' signals, for these rules or else for all.
+
+    An unknown team gets the signals alone. `cross_team` saves reading them again.
+    """
+    thresholds, rated = {}, []
+    if repository_id := await find_team(tx, team):
+        wanted: list[ColumnElement[bool]] = [recent_cases.c.has_message]
+        if rules:
+            wanted.append(recent_cases.c.rule_id.in_(storable(list(rules))))
+        if file_type:
+            wanted.append(recent_cases.c.file_type == storable(file_type))
+        exempt = await exemptions_of(tx, repository_id)
+        thresholds = await _in_force(tx, repository_id, await _thresholds(tx, repository_id), exempt)
+        if exempt.cases:
+            wanted.append(_id_in(recent_cases).not_in(_exempt_subjects(repository_id, ExemptionKind.CASE)))
+        rated = await _recent(tx, repository_id, team, limit, *wanted)
+    visible = (cross_team or await cross_team_signals(tx)).visible_to(rules or thresholds)
+    return Calibration(
+        team_thresholds={
+            rule: Threshold(suppress_below=value) for rule, value in thresholds.items() if not rules or rule in rules
+        },
+        cross_org_signals={rule: signal for rule, signal in visible.items() if not rules or rule in rules},
+        few_shot_examples=recent_examples(rated, file_type),
     )
 
 
@@ -148,9 +130,9 @@ async def add_decisions(tx: Tx, repository_id: int, count: int) -> None:
 
 
 async def rule_profiles(tx: Tx, repository_id: int) -> list[RuleProfile]:
-    """By rule. A threshold is the one in force, after what an admin has undone."""
-    team, table = await team_name(tx, repository_id), tables.profiles
-    query = select(table).where(table.c.repository_id == repository_id).order_by(table.c.rule_id)
+    """Returns a team's profiles in order of rule. A threshold is the one in force, after any exemptions."""
+    team = await team_name(tx, repository_id)
+    query = select(profiles).where(profiles.c.repository_id == repository_id).order_by(profiles.c.rule_id)
     rows, exempt = (await tx.execute(query)).all(), await exemptions_of(tx, repository_id)
     in_force = await _in_force(tx, repository_id, {row.rule_id: row.suppress_below for row in rows}, exempt)
     return [
@@ -164,12 +146,12 @@ async def rule_ids(tx: Tx, repository_id: int) -> set[str]:
 
 
 async def recent_rated(tx: Tx, repository_id: int) -> list[Case]:
-    """The rated cases that the team learns from, newest first."""
+    """Returns the rated cases that the team learns from, newest first."""
     return await _recent(tx, repository_id, await team_name(tx, repository_id), MAX_CASES)
 
 
 async def all_cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:
-    """All of them, by `result_id` and `finding_index`."""
+    """Yields all of a team's cases, in order of `result_id` and `finding_index`."""
     team, c = await team_name(tx, repository_id), tables.cases.c
     query = select(tables.cases).where(c.repository_id == repository_id).order_by(c.result_id, c.finding_index)
     query, last = query.limit(event_log.PAGE_SIZE), ("", 0)
@@ -189,60 +171,79 @@ async def get_case(tx: Tx, repository_id: int, result_id: str, index: int) -> Ca
 
 
 async def cases_by_id(tx: Tx, repository_id: int, ids: Collection[str]) -> list[Case]:
-    """Those of the ids that the team has."""
+    """Returns the team's cases that have one of these ids."""
     team, c = await team_name(tx, repository_id), tables.cases.c
     query = select(c.document).where(c.repository_id == repository_id, _id_in(tables.cases).in_(storable(list(ids))))
     results = storable([name.rpartition(":")[0] for name in ids])  # so that the key is used
     return [event_log.case_of(each, team) for each in await tx.scalars(query.where(c.result_id.in_(results)))]
 
 
-async def calibration(
-    tx: Tx,
-    team: str,
-    rules: Collection[str] | None = None,
-    file_type: str | None = None,
-    limit: int = DEFAULT_EXAMPLES,
-    others: CrossTeamSignals | None = None,
-) -> Calibration:
-    """No `rule_ids` means all. An unknown team gets the signals alone. `others` saves taking a new survey."""
-    thresholds, rated = {}, []
-    if repository_id := await find_team(tx, team):
-        wanted: list[ColumnElement[bool]] = [recent_cases.c.has_message]
-        if rules:
-            wanted.append(recent_cases.c.rule_id.in_(storable(list(rules))))
-        if file_type:
-            wanted.append(recent_cases.c.file_type == storable(file_type))
-        exempt = await exemptions_of(tx, repository_id)
-        thresholds = await _in_force(tx, repository_id, await _thresholds(tx, repository_id), exempt)
-        if exempt.cases:
-            wanted.append(_id_in(recent_cases).not_in(_exempt_subjects(repository_id, ExemptionKind.CASE)))
-        rated = await _recent(tx, repository_id, team, limit, *wanted)
-    signals = (others or await cross_team_signals(tx)).visible_to(rules or thresholds)
-    return Calibration(
-        team_thresholds={
-            rule: Threshold(suppress_below=value) for rule, value in thresholds.items() if not rules or rule in rules
-        },
-        cross_org_signals={rule: signal for rule, signal in signals.items() if not rules or rule in rules},
-        few_shot_examples=recent_examples(rated, file_type),
+async def parse_cases(documents: Sequence[str], team: str) -> list[Case]:
+    def parse() -> list[Case]:
+        return [event_log.case_of(json.loads(each), team) for each in documents]
+
+    return parse() if len(documents) <= MAX_CASES_PARSED_INLINE else await asyncio.to_thread(parse)
+
+
+async def cross_team_signals(tx: Tx) -> CrossTeamSignals:
+    """Sums up every team's rule profiles, which takes time in proportion to the number of teams."""
+    p = profiles.c
+    query = select(repos.c.name, p.rule_id, p.useful, p.noise, p.wrong, p.votes).join_from(profiles, repos)
+    rows = (await tx.execute(query.where(p.useful + p.noise + p.wrong > 0))).all()
+    return await asyncio.to_thread(_summed, rows, now())
+
+
+async def exemptions_of(tx: Tx, repository_id: int) -> Exempt:
+    undone = await exemption_groups(tx, repository_id)
+    rules, cases = (
+        frozenset(name for each in undone if each.kind is kind for name in each.subjects) for kind in ExemptionKind
+    )
+    return Exempt(rules=rules, cases=cases)
+
+
+async def exemption_groups(tx: Tx, repository_id: int) -> list[ExemptionGroup]:
+    """Returns a team's exemptions, grouped as they were made, newest first."""
+    c = exemptions.c
+    query = select(exemptions).where(c.repository_id == repository_id).order_by(c.created_at.desc(), c.subject)
+    groups: dict[tuple[ExemptionKind, datetime], list[str]] = {}
+    for row in await tx.execute(query):
+        groups.setdefault((ExemptionKind(row.kind), row.created_at), []).append(row.subject)
+    return [ExemptionGroup(kind, at, names) for (kind, at), names in groups.items()]
+
+
+async def add_exemptions(tx: Tx, repository_id: int, kind: ExemptionKind, names: Collection[str]) -> None:
+    shared = {"repository_id": repository_id, "kind": kind, "created_at": now()}
+    await tx.execute(
+        dialect_insert(tx, exemptions).on_conflict_do_nothing(), [shared | {"subject": name} for name in names]
     )
 
 
-async def rebuild(tx: Tx) -> None:
-    """Derives every case and profile from the log again."""
-    for repository_id in (await tx.scalars(select(repos.c.id).order_by(repos.c.id))).all():
-        await lock(tx, repository_id)
-        await event_log.clear_derived(tx, repository_id)
-        async for page in event_log.pages(tx, repository_id):
-            await event_log.update_derived(tx, repository_id, page)
+async def remove_exemptions(tx: Tx, repository_id: int, kind: ExemptionKind, names: Collection[str]) -> None:
+    c = exemptions.c
+    await tx.execute(delete(exemptions).where(c.repository_id == repository_id, c.kind == kind, c.subject.in_(names)))
+
+
+def _exempt_subjects(repository_id: int, kind: ExemptionKind) -> Select[Any]:
+    return select(exemptions.c.subject).where(exemptions.c.repository_id == repository_id, exemptions.c.kind == kind)
+
+
+def _summed(rows: Sequence[Sequence[Any]], at: datetime) -> CrossTeamSignals:
+    every = [
+        Contribution(team, rule, Tally(useful=useful, noise=noise, wrong=wrong, votes=votes))
+        for team, rule, useful, noise, wrong, votes in rows
+    ]
+    public = signals(every, at)
+    rest = [each for each in every if each.rule_id not in public]
+    return CrossTeamSignals(public, signals(rest, at, known={each.rule_id for each in rest}), len(rows), at)
 
 
 def _id_in(table: Table) -> ColumnElement[str]:
-    """As `Case.id`."""
+    """Returns the SQL for `Case.id`."""
     return table.c.result_id + ":" + cast(table.c.finding_index, Text)
 
 
 async def _thresholds(tx: Tx, repository_id: int) -> dict[str, float]:
-    c = tables.profiles.c
+    c = profiles.c
     query = select(c.rule_id, c.suppress_below).where(c.repository_id == repository_id).order_by(c.rule_id)
     return {row.rule_id: row.suppress_below for row in await tx.execute(query)}
 
@@ -254,7 +255,7 @@ async def _in_force(tx: Tx, repository_id: int, stored: Mapping[str, float], exe
 
 
 async def _scanners_rules(tx: Tx, repository_id: int, rules: Collection[str]) -> set[str]:
-    """Those that an import shows to be a security scanner's, though its findings may not say so themselves."""
+    """Returns the rules that an import shows to be a security scanner's, though their findings may not say so."""
     if not rules:
         return set()
     r, e = recent_cases.c, tables.events.c
@@ -277,10 +278,3 @@ async def _recent(tx: Tx, repository_id: int, team: str, limit: int, *wanted: Co
         .limit(limit)
     )
     return await parse_cases((await tx.scalars(query)).all(), team)
-
-
-async def parse_cases(documents: Sequence[str], team: str) -> list[Case]:
-    def parse() -> list[Case]:
-        return [event_log.case_of(json.loads(each), team) for each in documents]
-
-    return parse() if len(documents) <= MAX_CASES_PARSED_INLINE else await asyncio.to_thread(parse)

@@ -14,17 +14,52 @@ from sqlalchemy import Row, Select, Table, delete, func, select, update
 from bot.domain.events import Event, storable
 from bot.learning.lesson_writing import is_rewrite_due
 from bot.learning.lessons import MAX_SILENCED_SHOWN, Lesson, Silenced, SilencedFinding
-from bot.store import repositories, tables
+from bot.store import repositories
 from bot.store.database import Tx, dialect_insert, now
-from bot.store.repositories import config_of
 from bot.store.tables import comment_backlog, lesson_backlog, lessons, maintainer_comments, profiles, repos, silenced
+
+# In polls, which are a minute long by default.
+QUIET_POLLS = 5
+MAX_DEBOUNCE_POLLS = 60
+FIRST_RETRY_POLLS = 15
+MAX_WAIT_POLLS = 24 * 60
 
 # The words of the evidence stay in the cases alone, where they expire. `reweigh` puts them back.
 _BLANK = {"title": "", "file": "", "reason": ""}
 
 
+@dataclass(frozen=True)
+class Backlog:
+    """A kind of backlog. Each has its own pause and retries, so that neither holds the other up."""
+
+    table: Table
+    known: Select[int]
+    """How many votes the repository of a row of `table` has in all."""
+
+
+LESSON_BACKLOG = Backlog(
+    lesson_backlog,
+    select(func.coalesce(func.sum(profiles.c.useful + profiles.c.noise + profiles.c.wrong), 0)).where(
+        profiles.c.repository_id == lesson_backlog.c.repository_id
+    ),
+)
+RULE_BACKLOG = Backlog(
+    comment_backlog, select(func.count()).where(maintainer_comments.c.repository_id == comment_backlog.c.repository_id)
+)
+
+
+@dataclass(frozen=True)
+class RewriteClaim:
+    """One attempt at a repository's lessons. Nobody makes another before `retry_at`."""
+
+    repository_id: int
+    votes: int
+    retry_at: datetime
+    backlog: Backlog
+
+
 async def stored(tx: Tx, repository_id: int) -> list[Lesson]:
-    """Returns them with evidence that is bare and may be out of date, for `reweigh`."""
+    """Returns a repository's lessons for `reweigh`, since their evidence is bare and may be out of date."""
     query = select(lessons.c.document).where(lessons.c.repository_id == repository_id).order_by(lessons.c.lesson_id)
     return [Lesson.model_validate(document) for document in await tx.scalars(query)]
 
@@ -38,17 +73,17 @@ async def replace(tx: Tx, repository_id: int, new: Iterable[Lesson]) -> None:
 
 async def mark_written(tx: Tx, repository_id: int) -> None:
     """Notes that the model has decided on the repository's lessons, even if it wrote none."""
-    ours = tables.repos.c.id == repository_id
-    await tx.execute(tables.repos.update().where(ours).values(lessons_written_at=now()))
+    ours = repos.c.id == repository_id
+    await tx.execute(repos.update().where(ours).values(lessons_written_at=now()))
 
 
 async def were_written(tx: Tx, repository_id: int) -> bool:
-    c = tables.repos.c
+    c = repos.c
     return await tx.scalar(select(c.lessons_written_at).where(c.id == repository_id)) is not None
 
 
 async def change(tx: Tx, repository_id: int, lesson_id: str, how: Callable[[Lesson], Lesson]) -> bool:
-    """Makes a person's change to one lesson. False if the repository has no such lesson."""
+    """Makes a person's change to one lesson. Returns False if the repository has no such lesson."""
     await repositories.lock(tx, repository_id)
     this = lessons.c.repository_id == repository_id, lessons.c.lesson_id == storable(lesson_id)
     if document := await tx.scalar(select(lessons.c.document).where(*this)):
@@ -89,55 +124,13 @@ async def silenced_by(tx: Tx, repository_id: int) -> dict[str, Silenced]:
     return {name: Silenced(total=totals[name], newest=tuple(found)) for name, found in newest.items()}
 
 
-def _document(lesson: Lesson) -> dict[str, object]:
-    document = lesson.model_dump(mode="json")
-    return document | {side: [each | _BLANK for each in document[side]] for side in ("supporting", "opposing")}
-
-
-# In polls, which are a minute long by default.
-QUIET_POLLS = 5
-MAX_DEBOUNCE_POLLS = 60
-FIRST_RETRY_POLLS = 15
-MAX_WAIT_POLLS = 24 * 60
-
-
-@dataclass(frozen=True)
-class Backlog:
-    """A kind of backlog. Each has its own pause and retries, so that neither holds the other up."""
-
-    table: Table
-    known: Select[int]
-    """How many votes the repository of a row of `table` has in all."""
-
-
-LESSON_BACKLOG = Backlog(
-    lesson_backlog,
-    select(func.coalesce(func.sum(profiles.c.useful + profiles.c.noise + profiles.c.wrong), 0)).where(
-        profiles.c.repository_id == lesson_backlog.c.repository_id
-    ),
-)
-RULE_BACKLOG = Backlog(
-    comment_backlog, select(func.count()).where(maintainer_comments.c.repository_id == comment_backlog.c.repository_id)
-)
-
-
-@dataclass(frozen=True)
-class RewriteClaim:
-    """One attempt at a repository's lessons. Nobody makes another before `retry_at`."""
-
-    repository_id: int
-    votes: int
-    retry_at: datetime
-    topic: Backlog
-
-
-async def add_to_backlog(tx: Tx, repository_id: int, votes: int, topic: Backlog = LESSON_BACKLOG) -> None:
+async def add_to_backlog(tx: Tx, repository_id: int, votes: int, backlog: Backlog = LESSON_BACKLOG) -> None:
     if votes:
-        backlog = topic.table
+        table = backlog.table
         first = {"repository_id": repository_id, "votes": votes, "first_vote_at": now(), "last_vote_at": now()}
-        more = {"votes": backlog.c.votes + votes, "last_vote_at": now()}
+        more = {"votes": table.c.votes + votes, "last_vote_at": now()}
         await tx.execute(
-            dialect_insert(tx, backlog).values(first).on_conflict_do_update(index_elements=["repository_id"], set_=more)
+            dialect_insert(tx, table).values(first).on_conflict_do_update(index_elements=["repository_id"], set_=more)
         )
 
 
@@ -145,47 +138,52 @@ async def backlog_of(tx: Tx, repository_id: int) -> Row[Any] | None:
     return (await tx.execute(select(lesson_backlog).where(lesson_backlog.c.repository_id == repository_id))).first()
 
 
-async def due_for_rewrite(tx: Tx, poll_seconds: float, topic: Backlog = LESSON_BACKLOG) -> list[int]:
+async def due_for_rewrite(tx: Tx, poll_seconds: float, backlog: Backlog = LESSON_BACKLOG) -> list[int]:
     """Returns the repositories whose batch of votes is complete and worth a rewrite, the longest waiting first."""
-    b, r = topic.table.c, repos.c
+    b, r = backlog.table.c, repos.c
     quiet = b.last_vote_at <= _in_polls(-QUIET_POLLS, poll_seconds)
     overdue = b.first_vote_at <= _in_polls(-MAX_DEBOUNCE_POLLS, poll_seconds)
-    query = _untried(topic).join(repos).where(quiet | overdue, r.active).order_by(b.first_vote_at)
+    query = _untried(backlog).join(repos).where(quiet | overdue, r.active).order_by(b.first_vote_at)
     due = [row.repository_id for row in await tx.execute(query) if _is_worth_writing(row, poll_seconds)]
-    return [each for each in due if (await config_of(tx, each)).learning]
+    return [each for each in due if (await repositories.config_of(tx, each)).learning]
 
 
 async def claim_rewrite(
-    tx: Tx, repository_id: int, poll_seconds: float, topic: Backlog = LESSON_BACKLOG
+    tx: Tx, repository_id: int, poll_seconds: float, backlog: Backlog = LESSON_BACKLOG
 ) -> RewriteClaim | None:
-    """Takes the turn to write, if a rewrite is due.
+    """Claims the next attempt at a rewrite, if one is due.
 
     The next attempt is put off before this one is paid for, so not even a crash leads to a loop of requests.
     """
-    backlog = topic.table
-    ours = backlog.c.repository_id == repository_id
-    row = (await tx.execute(_untried(topic).where(ours).with_for_update(of=backlog))).first()
+    table = backlog.table
+    ours = table.c.repository_id == repository_id
+    row = (await tx.execute(_untried(backlog).where(ours).with_for_update(of=table))).first()
     if row is None or not _is_worth_writing(row, poll_seconds):
         return None
     retry_at = _in_polls(min(FIRST_RETRY_POLLS * 4**row.attempts, MAX_WAIT_POLLS), poll_seconds)
-    await tx.execute(update(backlog).where(ours).values(attempts=row.attempts + 1, retry_at=retry_at))
-    return RewriteClaim(repository_id, row.votes, retry_at, topic)
+    await tx.execute(update(table).where(ours).values(attempts=row.attempts + 1, retry_at=retry_at))
+    return RewriteClaim(repository_id, row.votes, retry_at, backlog)
 
 
 async def finish_rewrite(tx: Tx, claim: RewriteClaim) -> bool:
-    """Leaves only the votes that came during the attempt. False if a later attempt has taken over."""
-    backlog = claim.topic.table
-    b = backlog.c
+    """Clears the votes that the attempt has read from the backlog. Returns False if a later one has taken over."""
+    table = claim.backlog.table
+    b = table.c
     ours = b.repository_id == claim.repository_id
     rest = {"votes": b.votes - claim.votes, "first_vote_at": b.last_vote_at, "attempts": 0, "retry_at": None}
-    held = await tx.execute(update(backlog).where(ours, b.retry_at == claim.retry_at).values(rest))
-    await tx.execute(delete(backlog).where(ours, b.votes == 0))
+    held = await tx.execute(update(table).where(ours, b.retry_at == claim.retry_at).values(rest))
+    await tx.execute(delete(table).where(ours, b.votes == 0))
     return held.rowcount == 1
 
 
-def _untried(topic: Backlog) -> Select[Any]:
-    backlog, rated = topic.table, topic.known.scalar_subquery()
-    return select(backlog, rated.label("rated")).where(backlog.c.retry_at.is_(None) | (backlog.c.retry_at <= now()))
+def _document(lesson: Lesson) -> dict[str, object]:
+    document = lesson.model_dump(mode="json")
+    return document | {side: [each | _BLANK for each in document[side]] for side in ("supporting", "opposing")}
+
+
+def _untried(backlog: Backlog) -> Select[Any]:
+    table, rated = backlog.table, backlog.known.scalar_subquery()
+    return select(table, rated.label("rated")).where(table.c.retry_at.is_(None) | (table.c.retry_at <= now()))
 
 
 def _is_worth_writing(row: Row[Any], poll_seconds: float) -> bool:

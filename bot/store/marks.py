@@ -1,6 +1,6 @@
-"""A maintainer's word that a suppressed finding was real. It teaches as one 👍 does, and lives in the events alone.
+"""Records a maintainer's mark that a suppressed finding was real. It teaches as one 👍 does, and lives in the events.
 
-One problem is one case, however many rounds of its pull request suppress it, and also once one of them posts it.
+One problem is one case, however many runs of its pull request suppress it, and also once one of them posts it.
 """
 
 import uuid
@@ -30,7 +30,7 @@ class _CaseKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Marks:
-    """Those of one pull request."""
+    """The marks on one pull request's suppressed findings."""
 
     repository_id: int
     number: int
@@ -42,32 +42,31 @@ class Marks:
         return any(map(_marked_by, self.cases_of(finding)))
 
     def allows(self, finding: Finding) -> bool:
-        """Whether it may be marked. A repeat, or one that another round reported, is rated where it was reported."""
+        """Whether it may be marked. A repeat, or one that another run reported, is rated where it was reported."""
         return REPEAT not in finding.tags and not self.thread_of(finding)
 
     def thread_of(self, finding: Finding) -> TrackedFinding | None:
-        return next((thread for thread in self.reported if is_same_problem(finding, thread.finding)), None)
+        return next((tracked for tracked in self.reported if is_same_problem(finding, tracked.finding)), None)
 
     def cases_of(self, finding: Finding) -> list[Case]:
         same = [finding, *(it.finding for it in self.suppressions if is_same_problem(finding, it.finding))]
         keys = [_own_key(self.number, each) for each in same]
-        keys += [_thread_key(thread)] if (thread := self.thread_of(finding)) else []
+        keys += [_reported_key(tracked)] if (tracked := self.thread_of(finding)) else []
         return [self.cases[key] for key in dict.fromkeys(keys) if key in self.cases]
 
 
 async def of_pull(tx: Tx, repository_id: int, pull_id: int, number: int) -> Marks:
     suppressions = await review_runs.suppressions(tx, pull_id)
-    reported = [thread for thread in await findings.of_pull(tx, pull_id) if thread.lifecycle.ratings]
-    keys = {_own_key(number, each.finding) for each in suppressions} | {
-        _own_key(number, each.finding) for each in reported
-    }
-    ids = [f"{result_id}:{index}" for result_id, index in {*keys, *map(_thread_key, reported)}]
+    reported = [each for each in await findings.of_pull(tx, pull_id) if each.lifecycle.ratings]
+    keys = {_own_key(number, each.finding) for each in suppressions}
+    keys |= {_own_key(number, each.finding) for each in reported}
+    ids = [f"{result_id}:{index}" for result_id, index in {*keys, *map(_reported_key, reported)}]
     found = await learning.cases_by_id(tx, repository_id, ids)
     return Marks(repository_id, number, suppressions, reported, {_key(case): case for case in found})
 
 
 async def mark(tx: Tx, marks: Marks, finding: Finding, login: str | None) -> None:
-    """Marks it in the name of that person or the admin. A repeat changes nothing."""
+    """Marks a finding as real, in the name of that person or the admin. A repeat changes nothing."""
     if marks.has(finding):
         return
     team = await repositories.lock(tx, marks.repository_id)
@@ -95,9 +94,9 @@ async def carry_over(tx: Tx, repository_id: int, pull_id: int, number: int, new:
     team = await repositories.lock(tx, repository_id)
     for finding in new:
         marks = await of_pull(tx, repository_id, pull_id, number)
-        if (thread := marks.thread_of(finding)) and (actors := await unmark(tx, marks, finding)):
+        if (tracked := marks.thread_of(finding)) and (actors := await unmark(tx, marks, finding)):
             await event_log.append(
-                tx, repository_id, [_vote(team, _thread_key(thread), finding, Vote.USEFUL, actors[0])]
+                tx, repository_id, [_vote(team, _reported_key(tracked), finding, Vote.USEFUL, actors[0])]
             )
 
 
@@ -114,8 +113,8 @@ def _own_key(number: int, finding: Finding) -> _CaseKey:
     return _CaseKey(_prefix(number) + finding.id)
 
 
-def _thread_key(thread: TrackedFinding) -> _CaseKey:
-    return _CaseKey(thread.result_id, thread.finding_index)
+def _reported_key(tracked: TrackedFinding) -> _CaseKey:
+    return _CaseKey(tracked.result_id, tracked.finding_index)
 
 
 def _key(case: Case) -> _CaseKey:

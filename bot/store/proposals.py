@@ -1,6 +1,6 @@
-"""Maintainers' inline comments, and the house rules that were proposed from them."""
+"""Stores maintainers' inline comments, and the house rules that were proposed from them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from sqlalchemy import delete, select, update
@@ -11,7 +11,6 @@ from bot.policy.exemplars import Exemplar
 from bot.store import lessons
 from bot.store.database import Tx, dialect_insert, now
 from bot.store.repositories import lock
-from bot.store.sweeps import Sweep, deleting
 from bot.store.tables import house_rules, maintainer_comments
 
 MAX_COMMENTS = 500
@@ -25,7 +24,7 @@ async def is_recorded(tx: Tx, repository_id: int, comment_id: int) -> bool:
 
 
 async def record_comment(tx: Tx, repository_id: int, comment: MaintainerComment, written_at: datetime) -> None:
-    """Keeps the latest version, in whatever order the versions arrive. A deleted comment stays deleted."""
+    """Stores a comment's latest version, in whatever order the versions arrive. A deleted one stays deleted."""
     c = maintainer_comments.c
     values = {"document": comment.model_dump(mode="json"), "written_at": written_at}
     adding = dialect_insert(tx, maintainer_comments).values(repository_id=repository_id, id=comment.id, **values)
@@ -36,7 +35,7 @@ async def record_comment(tx: Tx, repository_id: int, comment: MaintainerComment,
 
 
 async def delete_comment(tx: Tx, repository_id: int, comment_id: int) -> None:
-    """Leaves only its id, so that a late delivery of its text is ignored."""
+    """Deletes all of a comment but its id, so that a late delivery of its text is ignored."""
     values = {"document": None, "written_at": now()}
     adding = dialect_insert(tx, maintainer_comments).values(repository_id=repository_id, id=comment_id, **values)
     await tx.execute(adding.on_conflict_do_update(index_elements=["repository_id", "id"], set_=values))
@@ -44,7 +43,7 @@ async def delete_comment(tx: Tx, repository_id: int, comment_id: int) -> None:
 
 
 async def comments(tx: Tx, repository_id: int) -> list[MaintainerComment]:
-    """Newest first."""
+    """Returns the repository's stored comments, newest first."""
     c = maintainer_comments.c
     query = select(c.document).where(c.repository_id == repository_id, c.document.is_not(None)).order_by(c.id.desc())
     return [each for each in map(MaintainerComment.model_validate, await tx.scalars(query)) if each.body]
@@ -69,15 +68,12 @@ async def save(tx: Tx, repository_id: int, written: Sequence[Rule]) -> None:
     closed = {rule.id: rule for rule in await rules(tx, repository_id)}
     for rule in written:
         old = closed.get(rule.id)
-        await _put(
-            tx,
-            repository_id,
-            old.model_copy(update={"comment_ids": old.comment_ids | rule.comment_ids}) if old else rule,
-        )
+        merged = old.model_copy(update={"comment_ids": old.comment_ids | rule.comment_ids}) if old else rule
+        await _put(tx, repository_id, merged)
 
 
 async def decline(tx: Tx, repository_id: int, rule_id: str) -> bool:
-    """False if no such rule is proposed or declined."""
+    """Declines a proposed rule. Returns False if no such rule is proposed or declined."""
     await lock(tx, repository_id)
     c = house_rules.c
     ours = c.repository_id == repository_id, c.id == rule_id, c.state != RuleState.COMMITTED
@@ -95,18 +91,9 @@ async def record_committed(tx: Tx, repository_id: int, exemplars: Iterable[Exemp
         name, verdict = exemplar.id[:MAX_VERDICT_CHARACTERS], redact(exemplar.verdict)[:MAX_VERDICT_CHARACTERS]
         rule = Rule(id=name, verdict=verdict, category=exemplar.category)
         for old in [each for each in known if each.id == name or each.verdict == verdict] or [rule]:
-            if (
-                new := old.model_copy(
-                    update={"state": RuleState.COMMITTED, "verdict": verdict, "paths": exemplar.paths}
-                )
-            ) != old:
+            new = old.model_copy(update={"state": RuleState.COMMITTED, "verdict": verdict, "paths": exemplar.paths})
+            if new != old:
                 await _put(tx, repository_id, new)
-
-
-def expiry(cutoff: datetime) -> Iterator[Sweep]:
-    """A declined rule stays, or it would be proposed again. The next review notes a committed one afresh."""
-    yield deleting(maintainer_comments, maintainer_comments.c.written_at < cutoff)
-    yield deleting(house_rules, (house_rules.c.updated_at < cutoff) & (house_rules.c.state != RuleState.DECLINED))
 
 
 async def _put(tx: Tx, repository_id: int, rule: Rule) -> None:

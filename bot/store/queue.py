@@ -16,13 +16,14 @@ from sqlalchemy import ColumnElement, Text, case, cast, delete, exists, func, li
 
 from bot.domain.tasks import TASK, PullTask, RepositoryRef, RepositoryTask, ReviewPull, Task
 from bot.settings import Settings
-from bot.store import review_runs, tables
+from bot.store import review_runs
 from bot.store.database import Tx, dialect_insert, now
 from bot.store.repositories import EVERYTHING, ViewerScope
 from bot.store.tables import jobs, pulls, repos, rounds, workers
 
 ABANDONED = "The worker that was running this stopped without finishing."
 UNREADABLE = "This version of Keeneye cannot read the job. If a newer one recorded it, upgrade the workers and retry."
+_RESUME_KEY = "resume:"
 
 
 class JobState(StrEnum):
@@ -34,8 +35,16 @@ class JobState(StrEnum):
     CANCELLED = "cancelled"
 
 
+_others = jobs.alias()
+_LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
+_QUEUED = jobs.c.state == JobState.QUEUED
+_LIVE = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING])
+
+
 @dataclass(frozen=True)
 class JobRef:
+    """One attempt at a job. It is all that Redis carries, and can be claimed only once."""
+
     id: int
     attempt: int
 
@@ -59,18 +68,33 @@ class NewJob:
     delay: float = 0
 
 
-_others = jobs.alias()
-LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
-_QUEUED = jobs.c.state == JobState.QUEUED
+@dataclass(frozen=True)
+class QueueHealth:
+    waiting: int
+    """Jobs that could start now. One that is due later, or is behind another of its lane, is not waiting."""
+    longest_wait_seconds: float
+    running: int
+    failed: int
+    workers: int
+
+
+@dataclass(frozen=True)
+class HaltedReview:
+    round_id: int
+    problem: str
+    since: datetime
+    tries: int
+    """How often a review of this head has been halted."""
+    task: ReviewPull
 
 
 async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> bool:
-    """False, and nothing done, if a job with this key was ever added."""
+    """Queues a task. Returns False, and does nothing, if a job with this key was ever added."""
     return await add_all(tx, [NewJob(key, task, delay)]) == 1
 
 
 async def add_all(tx: Tx, new: Sequence[NewJob]) -> int:
-    """In one statement. Returns how many were new."""
+    """Queues several tasks in one statement. Returns how many were new."""
     rows = [
         {
             "key": job.key,
@@ -90,20 +114,19 @@ async def add_all(tx: Tx, new: Sequence[NewJob]) -> int:
 
 
 async def ensure_recurring(tx: Tx, task: Task) -> None:
-    """For a task that repeats: makes sure that its one job exists and has not ended."""
+    """Makes sure that a repeating task has its one job, and that the job has not ended."""
     await add(tx, task.lane, task)
-    ended = jobs.c.state.not_in([JobState.QUEUED, JobState.RUNNING])
-    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ended).values(_reset()))
+    await tx.execute(update(jobs).where(jobs.c.key == task.lane, ~_LIVE).values(_reset()))
 
 
 async def run_now(tx: Tx, task: Task) -> None:
-    """Ends the pause of a task that repeats."""
+    """Makes a repeating task's job due at once."""
     await tx.execute(update(jobs).where(jobs.c.key == task.lane, _QUEUED).values(due_at=now()))
 
 
 async def due(tx: Tx, limit: int) -> list[JobRef]:
-    """The oldest job that may start in each free lane. An installation with fewer jobs running goes first."""
-    first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), LANE_IS_FREE).group_by(jobs.c.lane)
+    """Returns the oldest job that may start in each free lane. An installation with fewer jobs running goes first."""
+    first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), _LANE_IS_FREE).group_by(jobs.c.lane)
     busy = (
         select(jobs.c.installation_id, func.count().label("running"))
         .where(jobs.c.state == JobState.RUNNING)
@@ -122,16 +145,20 @@ async def due(tx: Tx, limit: int) -> list[JobRef]:
 
 
 async def next_due(tx: Tx, after: datetime) -> datetime | None:
+    """Returns when the first job that is not due by `after` becomes due."""
     due_at: datetime | None = await tx.scalar(select(func.min(jobs.c.due_at)).where(_QUEUED, jobs.c.due_at > after))
     return due_at
 
 
-async def claim(tx: Tx, ticket: JobRef, lease: float) -> Job | None:
-    """Raises IntegrityError if another transaction takes the lane at the same moment."""
+async def claim(tx: Tx, ref: JobRef, lease: float) -> Job | None:
+    """Takes a job for `lease` seconds. Returns None if it is gone, its lane is busy, or its task is unreadable.
+
+    Raises IntegrityError if another transaction takes the lane at the same moment.
+    """
     rows = await tx.execute(
         update(jobs)
-        .where(jobs.c.id == ticket.id, jobs.c.attempt == ticket.attempt, _QUEUED, LANE_IS_FREE)
-        .values(state=JobState.RUNNING, attempt=ticket.attempt + 1, due_at=_after(lease))
+        .where(jobs.c.id == ref.id, jobs.c.attempt == ref.attempt, _QUEUED, _LANE_IS_FREE)
+        .values(state=JobState.RUNNING, attempt=ref.attempt + 1, due_at=_after(lease))
         .returning(jobs)
     )
     row = rows.first()
@@ -144,16 +171,46 @@ async def claim(tx: Tx, ticket: JobRef, lease: float) -> Job | None:
 
 
 async def renew(tx: Tx, job: Job, lease: float) -> bool:
-    """False if the job was cancelled, or was given to another worker."""
+    """Extends a job's lease. Returns False if the job was cancelled, or was given to another worker."""
     return (await tx.execute(update(jobs).where(_held(job)).values(due_at=_after(lease)))).rowcount == 1
 
 
 async def finish(tx: Tx, job: Job, error: str | None = None) -> None:
+    """Ends a job that this worker still holds: as failed if there is an error, and otherwise as done."""
     await tx.execute(update(jobs).where(_held(job)).values(_ended(error)))
 
 
+async def requeue(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:
+    """Hands back a job that this worker still holds, to be run again after `delay` seconds."""
+    values = {"state": JobState.QUEUED, "due_at": _after(delay), "failures": failures, "error": error}
+    await tx.execute(update(jobs).where(_held(job)).values(values))
+
+
+async def requeue_abandoned(tx: Tx) -> None:
+    """Queues again the jobs whose lease has run out.
+
+    It skips any that a frozen worker has locked, since waiting for that one would hold up all others.
+    """
+    expired = select(jobs.c.id).where(jobs.c.state == JobState.RUNNING, jobs.c.due_at < now())
+    await tx.execute(
+        update(jobs)
+        .where(jobs.c.id.in_(expired.with_for_update(skip_locked=True)))
+        .values(state=JobState.QUEUED, failures=jobs.c.failures + 1, error=ABANDONED)
+    )
+
+
+async def cancel(tx: Tx, by: Job, github_ids: Sequence[int] | None) -> None:
+    """Ends the jobs of an installation, or of some of its repositories. A running one stops at its next write."""
+    scope = jobs.c.installation_id == by.task.installation_id
+    if github_ids is not None:
+        scope &= jobs.c.github_id.in_(github_ids)
+    # A move starts afresh, or a repository that was just transferred here would never be purged.
+    state = case((jobs.c.kind == "moved", JobState.QUEUED), else_=JobState.CANCELLED)
+    await tx.execute(update(jobs).where(scope, _LIVE, jobs.c.lane != by.task.lane).values(state=state))
+
+
 async def retry(tx: Tx, job_id: int) -> bool:
-    """Has a failed job done again. False if there is no such failure."""
+    """Queues a failed job again. Returns False if there is no such failure."""
     failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == JobState.FAILED).values(state=JobState.RETRIED)
     row = (await tx.execute(failed.returning(jobs))).first()
     if row is None:
@@ -167,44 +224,14 @@ async def retry(tx: Tx, job_id: int) -> bool:
     return True
 
 
-def _retry_key(job_id: int) -> str:
-    return f"retry:{job_id}"
-
-
 async def dismiss(tx: Tx, job_id: int) -> bool:
-    """Gives a failed job up. False if there is no such failure."""
+    """Cancels a failed job. Returns False if there is no such failure."""
     failed = update(jobs).where(jobs.c.id == job_id, jobs.c.state == JobState.FAILED)
     return (await tx.execute(failed.values(state=JobState.CANCELLED))).rowcount == 1
 
 
-async def requeue(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:
-    values = {"state": JobState.QUEUED, "due_at": _after(delay), "failures": failures, "error": error}
-    await tx.execute(update(jobs).where(_held(job)).values(values))
-
-
-async def cancel(tx: Tx, by: Job, github_ids: Sequence[int] | None) -> None:
-    """Ends the jobs of an installation, or of some of its repositories. A running one stops at its next write."""
-    scope = jobs.c.installation_id == by.task.installation_id
-    if github_ids is not None:
-        scope &= jobs.c.github_id.in_(github_ids)
-    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING])
-    # A move starts afresh, or a repository that was just transferred here would never be purged.
-    state = case((jobs.c.kind == "moved", JobState.QUEUED), else_=JobState.CANCELLED)
-    await tx.execute(update(jobs).where(scope, live, jobs.c.lane != by.task.lane).values(state=state))
-
-
-async def requeue_abandoned(tx: Tx) -> None:
-    """Passes over a job that a frozen worker has locked, since waiting for it would hold up all others."""
-    expired = select(jobs.c.id).where(jobs.c.state == JobState.RUNNING, jobs.c.due_at < now())
-    await tx.execute(
-        update(jobs)
-        .where(jobs.c.id.in_(expired.with_for_update(skip_locked=True)))
-        .values(state=JobState.QUEUED, failures=jobs.c.failures + 1, error=ABANDONED)
-    )
-
-
 async def newest_successor(tx: Tx, job: Job, within: float) -> int | None:
-    """The id of the newest job of this kind and lane that came later and is due within so many seconds."""
+    """Returns the id of the newest later job of this kind and lane that is due within so many seconds."""
     newest: int | None = await tx.scalar(
         select(func.max(jobs.c.id)).where(
             jobs.c.lane == job.task.lane,
@@ -217,31 +244,124 @@ async def newest_successor(tx: Tx, job: Job, within: float) -> int | None:
     return newest
 
 
+async def skip_superseded(tx: Tx, job: Job, successor: int) -> None:
+    """Ends the jobs of this kind and lane that wait between the two, except those that someone asked for."""
+    between = (jobs.c.lane == job.task.lane, jobs.c.kind == job.task.kind, jobs.c.id > job.id, jobs.c.id < successor)
+    await tx.execute(update(jobs).where(*between, _QUEUED, ~jobs.c.task["asked"].as_boolean()).values(_ended(None)))
+
+
 async def awaiting_review(tx: Tx, github_id: int, head: str) -> set[int]:
-    """The numbers of the pull requests that have a review waiting or running for this head."""
-    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING]), jobs.c.github_id == github_id
+    """Returns the numbers of the pull requests that have a review waiting or running for this head."""
+    live = _LIVE, jobs.c.github_id == github_id
     query = select(jobs.c.task["number"].as_integer()).where(*live, jobs.c.task["head"].as_string() == head)
     return set(await tx.scalars(query.where(jobs.c.kind == "review")))
 
 
 async def is_pending(tx: Tx, pull: PullTask, kinds: Collection[str]) -> bool:
     """Whether a job of one of these kinds is waiting or running for the same pull request."""
-    live = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING]), jobs.c.kind.in_(kinds)
+    live = _LIVE, jobs.c.kind.in_(kinds)
     ours = jobs.c.github_id == pull.repository.github_id, jobs.c.task["number"].as_integer() == pull.number
     return bool(await tx.scalar(select(exists().where(*live, *ours))))
 
 
 async def pushes(tx: Tx, task: ReviewPull) -> list[ReviewPull]:
-    """The pull request's tasks that name a pusher, as far as their jobs are kept, those passed over included."""
+    """Returns the pull request's stored tasks that name a pusher, including those that were skipped."""
     named = jobs.c.task["pusher"].as_string().is_not(None)
     stored = await tx.execute(select(jobs.c.task).where(jobs.c.lane == task.lane, named).order_by(jobs.c.id))
     return [ReviewPull.model_validate(each) for each in stored.scalars()]
 
 
-async def skip_superseded(tx: Tx, job: Job, successor: int) -> None:
-    """Ends the jobs of this kind and lane that wait between the two, except those that someone asked for."""
-    between = (jobs.c.lane == job.task.lane, jobs.c.kind == job.task.kind, jobs.c.id > job.id, jobs.c.id < successor)
-    await tx.execute(update(jobs).where(*between, _QUEUED, ~jobs.c.task["asked"].as_boolean()).values(_ended(None)))
+async def heartbeat(tx: Tx, worker: str, seconds: float, keys: dict[str, str]) -> None:
+    """Records that a worker is alive for so many seconds more, and the fingerprints of its keys."""
+    alive = {"alive_until": _after(seconds), "fingerprints": keys}
+    await tx.execute(
+        dialect_insert(tx, workers).values(id=worker, **alive).on_conflict_do_update(index_elements=["id"], set_=alive)
+    )
+
+
+async def remove_worker(tx: Tx, worker: str) -> None:
+    """Forgets a worker that is stopping, and any that have died."""
+    await tx.execute(delete(workers).where((workers.c.id == worker) | (workers.c.alive_until < now())))
+
+
+async def count_workers(tx: Tx) -> int:
+    return await tx.scalar(select(func.count()).where(workers.c.alive_until > now())) or 0
+
+
+def key_fingerprints(settings: Settings, of_private_key: str) -> dict[str, str]:
+    """Returns, by setting, a digest that tells one key from another without giving it away."""
+    found = {"private_key": of_private_key}
+    for name in ("app_id", f"{settings.provider}_api_key", f"{settings.provider}_workspace_id"):
+        if value := getattr(settings, name, None):
+            text = value.get_secret_value() if isinstance(value, SecretStr) else value
+            found[name] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return found
+
+
+async def count_key_mismatches(tx: Tx, keys: dict[str, str]) -> Counter[str]:
+    """Counts, by setting, the living workers whose key has another fingerprint than these."""
+    alive = await tx.scalars(select(workers.c.fingerprints).where(workers.c.alive_until > now()))
+    return Counter(name for theirs in alive if theirs for name in keys if theirs.get(name) != keys[name])
+
+
+async def queue_health(tx: Tx) -> QueueHealth:
+    moment = now()
+    ready = _QUEUED, jobs.c.due_at <= moment, _LANE_IS_FREE
+    waiting, since = (await tx.execute(select(func.count(), func.min(jobs.c.due_at)).where(*ready))).one()
+
+    async def count(state: JobState) -> int:
+        return await tx.scalar(select(func.count()).where(jobs.c.state == state)) or 0
+
+    return QueueHealth(
+        waiting=waiting,
+        longest_wait_seconds=(moment - since).total_seconds() if since else 0,
+        running=await count(JobState.RUNNING),
+        failed=await count(JobState.FAILED),
+        workers=await count_workers(tx),
+    )
+
+
+async def halted_reviews(tx: Tx, scope: ViewerScope = EVERYTHING) -> list[HaltedReview]:
+    """Returns the halted reviews of open pull requests that have no job to resume them yet, newest first."""
+    other, resuming = rounds.alias(), jobs.alias()
+    same_pull = other.c.pull_id == rounds.c.pull_id
+    tries = select(func.count()).where(same_pull, other.c.head == rounds.c.head, other.c.account_problem.is_not(None))
+    rows = await tx.execute(
+        select(
+            *rounds.c["id", "account_problem", "finished_at"],
+            *repos.c["github_id", "name", "installation_id"],
+            pulls.c.number,
+            jobs.c.task,
+            tries.scalar_subquery().label("tries"),
+        )
+        .select_from(rounds.join(pulls).join(repos).outerjoin(jobs, jobs.c.id == rounds.c.job_id))
+        .where(rounds.c.account_problem.is_not(None), rounds.c.finished_at.is_not(None), rounds.c.skipped.is_(None))
+        .where(pulls.c.closed_at.is_(None), repos.c.active, scope.covers(repos.c.id))
+        .where(~exists().where(same_pull, other.c.id > rounds.c.id))
+        .where(~exists().where(resuming.c.key == literal(_RESUME_KEY) + cast(rounds.c.id, Text)))
+    )
+    halted = []
+    for row in rows:
+        repository = RepositoryRef(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
+        # What a maintainer asked for still holds, for as long as its job is kept.
+        task = ReviewPull.model_validate((row.task or {}) | {"repository": repository, "number": row.number})
+        halted.append(HaltedReview(row.id, row.account_problem, row.finished_at, row.tries, task))
+    return sorted(halted, key=lambda review: -review.round_id)  # in SQL, this could cost the use of the index
+
+
+async def update_halted(tx: Tx, halted: Sequence[HaltedReview], problem: str) -> None:
+    """Records what halts these reviews now, since mending one problem can bring out the next."""
+    outdated = [review.round_id for review in halted if review.problem != problem]
+    await tx.execute(update(rounds).where(rounds.c.id.in_(outdated)).values(account_problem=problem))
+
+
+async def resume_halted(tx: Tx, halted: Sequence[HaltedReview]) -> None:
+    """Queues a job for each of these reviews, oldest first."""
+    await add_all(tx, [NewJob(f"{_RESUME_KEY}{review.round_id}", review.task) for review in reversed(halted)])
+
+
+def _retry_key(job_id: int) -> str:
+    return f"retry:{job_id}"
 
 
 def _parse_task(stored: object) -> Task | None:
@@ -260,118 +380,9 @@ def _reset() -> dict[str, object]:
 
 
 def _held(job: Job) -> ColumnElement[bool]:
+    """Returns the condition that this attempt still holds the job."""
     return (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt) & (jobs.c.state == JobState.RUNNING)
 
 
 def _after(seconds: float) -> datetime:
     return now() + timedelta(seconds=seconds)
-
-
-def key_fingerprints(settings: Settings, of_private_key: str) -> dict[str, str]:
-    """By setting, what tells one key from another without giving it away."""
-    found = {"private_key": of_private_key}
-    for name in ("app_id", f"{settings.provider}_api_key", f"{settings.provider}_workspace_id"):
-        if value := getattr(settings, name, None):
-            text = value.get_secret_value() if isinstance(value, SecretStr) else value
-            found[name] = hashlib.sha256(text.encode()).hexdigest()[:16]
-    return found
-
-
-async def heartbeat(tx: Tx, worker: str, seconds: float, keys: dict[str, str]) -> None:
-    alive = {"alive_until": now() + timedelta(seconds=seconds), "fingerprints": keys}
-    await tx.execute(
-        dialect_insert(tx, workers).values(id=worker, **alive).on_conflict_do_update(index_elements=["id"], set_=alive)
-    )
-
-
-async def remove_worker(tx: Tx, worker: str) -> None:
-    """Also forgets those that died."""
-    await tx.execute(delete(workers).where((workers.c.id == worker) | (workers.c.alive_until < now())))
-
-
-async def count_workers(tx: Tx) -> int:
-    return await tx.scalar(select(func.count()).where(workers.c.alive_until > now())) or 0
-
-
-async def count_key_mismatches(tx: Tx, keys: dict[str, str]) -> Counter[str]:
-    """By setting, how many living workers use another key than these fingerprints are of."""
-    alive = await tx.scalars(select(workers.c.fingerprints).where(workers.c.alive_until > now()))
-    return Counter(name for theirs in alive if theirs for name in keys if theirs.get(name) != keys[name])
-
-
-@dataclass(frozen=True)
-class QueueHealth:
-    waiting: int
-    """Jobs that could start now. One that is due later, or is behind another of its lane, is not waiting."""
-    longest_wait_seconds: float
-    running: int
-    failed: int
-    workers: int
-
-
-async def queue_health(tx: Tx) -> QueueHealth:
-    moment = now()
-    ready = jobs.c.state == JobState.QUEUED, jobs.c.due_at <= moment, LANE_IS_FREE
-    waiting, since = (await tx.execute(select(func.count(), func.min(jobs.c.due_at)).where(*ready))).one()
-
-    async def count(state: JobState) -> int:
-        return await tx.scalar(select(func.count()).where(jobs.c.state == state)) or 0
-
-    return QueueHealth(
-        waiting=waiting,
-        longest_wait_seconds=(moment - since).total_seconds() if since else 0,
-        running=await count(JobState.RUNNING),
-        failed=await count(JobState.FAILED),
-        workers=await count_workers(tx),
-    )
-
-
-_RESUME_KEY = "resume:"
-
-
-@dataclass(frozen=True)
-class HaltedReview:
-    round_id: int
-    problem: str
-    since: datetime
-    tries: int
-    """How often a review of this head has been halted."""
-    task: ReviewPull
-
-
-async def halted_reviews(tx: Tx, scope: ViewerScope = EVERYTHING) -> list[HaltedReview]:
-    """Newest first: the latest round of each open pull request, unless it has been given a job to go on."""
-    other, resuming = rounds.alias(), tables.jobs.alias()
-    same_pull = other.c.pull_id == rounds.c.pull_id
-    tries = select(func.count()).where(same_pull, other.c.head == rounds.c.head, other.c.account_problem.is_not(None))
-    rows = await tx.execute(
-        select(
-            *rounds.c["id", "account_problem", "finished_at"],
-            *repos.c["github_id", "name", "installation_id"],
-            pulls.c.number,
-            tables.jobs.c.task,
-            tries.scalar_subquery().label("tries"),
-        )
-        .select_from(rounds.join(pulls).join(repos).outerjoin(tables.jobs, tables.jobs.c.id == rounds.c.job_id))
-        .where(rounds.c.account_problem.is_not(None), rounds.c.finished_at.is_not(None), rounds.c.skipped.is_(None))
-        .where(pulls.c.closed_at.is_(None), repos.c.active, scope.covers(repos.c.id))
-        .where(~exists().where(same_pull, other.c.id > rounds.c.id))
-        .where(~exists().where(resuming.c.key == literal(_RESUME_KEY) + cast(rounds.c.id, Text)))
-    )
-    halted = []
-    for row in rows:
-        repository = RepositoryRef(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
-        # What a maintainer asked for still holds, for as long as its job is kept.
-        task = ReviewPull.model_validate((row.task or {}) | {"repository": repository, "number": row.number})
-        halted.append(HaltedReview(row.id, row.account_problem, row.finished_at, row.tries, task))
-    return sorted(halted, key=lambda review: -review.round_id)  # in SQL, this could cost the use of the index
-
-
-async def update_halted(tx: Tx, halted: Sequence[HaltedReview], problem: str) -> None:
-    """Records what is in their way now, since mending one problem can bring out the next."""
-    outdated = [review.round_id for review in halted if review.problem != problem]
-    await tx.execute(update(rounds).where(rounds.c.id.in_(outdated)).values(account_problem=problem))
-
-
-async def resume_halted(tx: Tx, halted: Sequence[HaltedReview]) -> None:
-    await add_all(tx, [NewJob(f"{_RESUME_KEY}{review.round_id}", review.task) for review in reversed(halted)])

@@ -26,124 +26,11 @@ from bot.store.repositories import EVERYTHING, ViewerScope
 from bot.store.spending import NO_PULL, TERMINAL, today
 from bot.store.tables import cases, jobs, names, pulls, repos, rounds, spending
 
-
-@dataclass
-class Activity:
-    """Ratings and outcomes count on the day on which their finding was made."""
-
-    clean: int = 0
-    with_findings: int = 0
-    incomplete: int = 0
-    dollars: float = 0
-    most_dollars: float = 0
-    """Of one repository on one day, which is what the cap limits."""
-    useful: int = 0
-    rated: int = 0
-    fixed: int = 0
-    merged: int = 0
-
-    @classmethod
-    def over(cls, days: Iterable["Activity"]) -> "Activity":
-        days = list(days)
-        total = cls(*map(sum, zip(*map(astuple, days), strict=True)))
-        total.most_dollars = max((day.most_dollars for day in days), default=0)
-        return total
-
-    @property
-    def reviews(self) -> int:
-        return self.clean + self.with_findings + self.incomplete
-
-
-async def activity_by_day(
-    tx: Tx, scope: ViewerScope, period: Period, repository_id: int | None = None
-) -> defaultdict[date, Activity]:
-    days = defaultdict[date, Activity](Activity)
-
-    day, r = _day(rounds.c.created_at), rounds.c
-    complete = r.verdict != Verdict.INCOMPLETE
-    reviews = select(day, *_counts(complete & (r.findings == 0), complete & (r.findings > 0), ~complete)).join(pulls)
-    reviews = reviews.where(_during(period, r.created_at), _ours(scope, pulls.c.repository_id, repository_id))
-    for on, *counts in await tx.execute(reviews.where(r.skipped.is_(None), r.resumed_in.is_(None)).group_by(day)):
-        days[on].clean, days[on].with_findings, days[on].incomplete = counts
-
-    day, s = _day(spending.c.created_at), spending.c
-    capped = func.coalesce(func.sum(s.dollars).filter(s.pull_id != TERMINAL), 0.0)
-    spent = select(day, func.sum(s.dollars).label("dollars"), capped.label("capped"))
-    spent = spent.where(_during(period, s.created_at), _ours(scope, s.repository_id, repository_id))
-    each = spent.group_by(day, s.repository_id).subquery().c
-    for on, *sums in await tx.execute(select(each.day, func.sum(each.dollars), func.max(each.capped)).group_by("day")):
-        days[on].dollars, days[on].most_dollars = sums
-
-    day, c = _day(cases.c.found_at), cases.c
-    fixed = c.outcome == Outcome.MERGED_AFTER_FIX
-    rated = select(
-        day, *_counts(c.useful, c.useful.is_not(None), fixed, fixed | (c.outcome == Outcome.MERGED_UNCHANGED))
-    )
-    for on, *counts in await tx.execute(rated.where(_found(scope, period, repository_id)).group_by(day)):
-        days[on].useful, days[on].rated, days[on].fixed, days[on].merged = counts
-    return days
-
-
-async def spend(tx: Tx, scope: ViewerScope, period: Period, repository_id: int | None = None) -> Spend:
-    s = spending.c
-    parts = {
-        "dollars": true(),
-        "reviews": s.round_id.is_not(None) & rounds.c.skipped.is_(None),
-        "superseded": rounds.c.skipped.is_not(None),
-        "replies": s.round_id.is_(None) & s.pull_id.not_in([NO_PULL, TERMINAL]),
-        "lessons": s.pull_id == NO_PULL,
-        "terminal": s.pull_id == TERMINAL,
-    }
-    query = select(*(func.sum(s.dollars).filter(part) for part in parts.values()))
-    query = query.select_from(spending.outerjoin(rounds, rounds.c.id == s.round_id))
-    sums = await tx.execute(query.where(_during(period, s.created_at), _ours(scope, s.repository_id, repository_id)))
-    return Spend(**{name: round(dollars or 0, 6) for name, dollars in zip(parts, sums.one(), strict=True)})
-
-
-async def findings_by_rule(
-    tx: Tx, scope: ViewerScope, period: Period, repository_id: int
-) -> Sequence[Row[*tuple[Any, ...]]]:
-    """Returns each rule with its `findings`, and how many of those were `rated` and `useful`. The busiest is first."""
-    c, (useful, rated) = cases.c, _counts(cases.c.useful, cases.c.useful.is_not(None))
-    query = select(c.rule_id, func.count().label("findings"), useful.label("useful"), rated.label("rated"))
-    query = query.where(_found(scope, period, repository_id)).group_by(c.rule_id)
-    return (await tx.execute(query.order_by(func.count().desc(), c.rule_id))).all()
-
-
-async def rated_cases(tx: Tx, scope: ViewerScope, period: Period, repository_id: int) -> list[Case]:
-    """Returns the newest of those that were found in the period."""
-    query = select(cast(cases.c.document, Text)).where(
-        _found(scope, period, repository_id), cases.c.useful.is_not(None)
-    )
-    documents = await tx.scalars(query.order_by(cases.c.found_at.desc()).limit(learning.MAX_CASES))
-    return await learning.parse_cases(documents.all(), team="")
-
-
-def _during(period: Period, moment: Column[Any]) -> ColumnElement[bool]:
-    return (moment >= period.start) & (moment < period.end)
-
-
-def _found(scope: ViewerScope, period: Period, repository_id: int | None) -> ColumnElement[bool]:
-    return _during(period, cases.c.found_at) & _ours(scope, cases.c.repository_id, repository_id)
-
-
-def _ours(scope: ViewerScope, column: Column[Any], repository_id: int | None) -> ColumnElement[bool]:
-    return scope.covers(column) & (true() if repository_id is None else column == repository_id)
-
-
-def _day(moment: Column[Any]) -> ColumnElement[date]:
-    return func.date(moment, type_=Date).label("day")
-
-
-def _counts(*conditions: ColumnElement[bool]) -> list[ColumnElement[int]]:
-    return [func.count().filter(condition) for condition in conditions]
-
-
 Rows = Sequence[Row[*tuple[Any, ...]]]
 
 
 class ReviewResult(StrEnum):
-    """What a round came to, in one word."""
+    """What a review run came to, in one word."""
 
     FINDINGS = "findings"
     CLEAN = "clean"
@@ -174,6 +61,96 @@ _REVIEWS = select(
 ).select_from(rounds.join(pulls).join(repos).outerjoin(jobs, jobs.c.id == rounds.c.job_id))
 
 
+@dataclass
+class Activity:
+    """The figures of a day or a period. Ratings and outcomes count on the day on which their finding was made."""
+
+    clean: int = 0
+    with_findings: int = 0
+    incomplete: int = 0
+    dollars: float = 0
+    max_dollars: float = 0
+    """Of one repository on one day, which is what the cap limits."""
+    useful: int = 0
+    rated: int = 0
+    fixed: int = 0
+    merged: int = 0
+
+    @classmethod
+    def over(cls, days: Iterable["Activity"]) -> "Activity":
+        days = list(days)
+        total = cls(*map(sum, zip(*map(astuple, days), strict=True)))
+        total.max_dollars = max((day.max_dollars for day in days), default=0)
+        return total
+
+    @property
+    def reviews(self) -> int:
+        return self.clean + self.with_findings + self.incomplete
+
+
+async def activity_by_day(
+    tx: Tx, scope: ViewerScope, period: Period, repository_id: int | None = None
+) -> defaultdict[date, Activity]:
+    days = defaultdict[date, Activity](Activity)
+
+    day, r = _day(rounds.c.created_at), rounds.c
+    complete = r.verdict != Verdict.INCOMPLETE
+    reviews = select(day, *_counts(complete & (r.findings == 0), complete & (r.findings > 0), ~complete)).join(pulls)
+    reviews = reviews.where(_during(period, r.created_at), _ours(scope, pulls.c.repository_id, repository_id))
+    for on, *counts in await tx.execute(reviews.where(r.skipped.is_(None), r.resumed_in.is_(None)).group_by(day)):
+        days[on].clean, days[on].with_findings, days[on].incomplete = counts
+
+    day, s = _day(spending.c.created_at), spending.c
+    capped = func.coalesce(func.sum(s.dollars).filter(s.pull_id != TERMINAL), 0.0)
+    spent = select(day, func.sum(s.dollars).label("dollars"), capped.label("capped"))
+    spent = spent.where(_during(period, s.created_at), _ours(scope, s.repository_id, repository_id))
+    each = spent.group_by(day, s.repository_id).subquery().c
+    for on, *sums in await tx.execute(select(each.day, func.sum(each.dollars), func.max(each.capped)).group_by("day")):
+        days[on].dollars, days[on].max_dollars = sums
+
+    day, c = _day(cases.c.found_at), cases.c
+    fixed = c.outcome == Outcome.MERGED_AFTER_FIX
+    rated = select(
+        day, *_counts(c.useful, c.useful.is_not(None), fixed, fixed | (c.outcome == Outcome.MERGED_UNCHANGED))
+    )
+    for on, *counts in await tx.execute(rated.where(_found(scope, period, repository_id)).group_by(day)):
+        days[on].useful, days[on].rated, days[on].fixed, days[on].merged = counts
+    return days
+
+
+async def spend(tx: Tx, scope: ViewerScope, period: Period, repository_id: int | None = None) -> Spend:
+    s = spending.c
+    parts = {
+        "dollars": true(),
+        "reviews": s.round_id.is_not(None) & rounds.c.skipped.is_(None),
+        "superseded": rounds.c.skipped.is_not(None),
+        "replies": s.round_id.is_(None) & s.pull_id.not_in([NO_PULL, TERMINAL]),
+        "lessons": s.pull_id == NO_PULL,
+        "terminal": s.pull_id == TERMINAL,
+    }
+    query = select(*(func.sum(s.dollars).filter(part) for part in parts.values()))
+    query = query.select_from(spending.outerjoin(rounds, rounds.c.id == s.round_id))
+    sums = await tx.execute(query.where(_during(period, s.created_at), _ours(scope, s.repository_id, repository_id)))
+    return Spend(**{name: round(dollars or 0, 6) for name, dollars in zip(parts, sums.one(), strict=True)})
+
+
+async def findings_by_rule(tx: Tx, scope: ViewerScope, period: Period, repository_id: int) -> Rows:
+    """Returns each rule with its `findings`, and how many of those were `rated` and `useful`. The busiest is first."""
+    c, (useful, rated) = cases.c, _counts(cases.c.useful, cases.c.useful.is_not(None))
+    query = select(c.rule_id, func.count().label("findings"), useful.label("useful"), rated.label("rated"))
+    query = query.where(_found(scope, period, repository_id)).group_by(c.rule_id)
+    return (await tx.execute(query.order_by(func.count().desc(), c.rule_id))).all()
+
+
+async def rated_cases(tx: Tx, scope: ViewerScope, period: Period, repository_id: int) -> list[Case]:
+    """Returns the newest rated cases that were found in the period."""
+    query = select(cast(cases.c.document, Text)).where(
+        _found(scope, period, repository_id), cases.c.useful.is_not(None)
+    )
+    documents = await tx.scalars(query.order_by(cases.c.found_at.desc()).limit(learning.MAX_CASES))
+    return await learning.parse_cases(documents.all(), team="")
+
+
 async def reviews(
     tx: Tx,
     scope: ViewerScope,
@@ -186,7 +163,7 @@ async def reviews(
     result: ReviewResult | None = None,
     period: Period | None = None,
 ) -> Rows:
-    """Newest first. A review that was resumed is one row."""
+    """Returns a page of reviews, newest first. A review that was resumed is one row."""
     query = _REVIEWS.where(scope.covers(repos.c.id), rounds.c.resumed_in.is_(None), *_named(named))
     query = query.where(_during(period, rounds.c.created_at) if period else true())
     for column, wanted in ((pulls.c.repository_id, repository_id), (pulls.c.number, number), (_RESULT, result)):
@@ -220,14 +197,14 @@ async def pull(tx: Tx, scope: ViewerScope, pull_id: int) -> Row[*tuple[Any, ...]
 
 
 async def pull_named(tx: Tx, scope: ViewerScope, name: str, number: int) -> int | None:
-    """Returns its id. The repository's name is whole, in any case, and may be a former one."""
+    """Returns a pull request's id. The repository's name is whole, in any case, and may be a former one."""
     query = select(pulls.c.id).join(names, names.c.repository_id == pulls.c.repository_id)
     wanted = names.c.name == name.lower(), pulls.c.number == number
     return (await tx.execute(query.where(scope.covers(pulls.c.repository_id), *wanted))).scalar_one_or_none()
 
 
 async def review_failure(tx: Tx, scope: ViewerScope, pull_id: int) -> str | None:
-    """Returns why the pull request's newest review job failed, if it did so before it had a round to say it in."""
+    """Returns why the pull request's newest review job failed, if it did so before it had a run to say it in."""
     query = select(jobs.c.id, jobs.c.error).select_from(pulls.join(repos))
     query = query.join(jobs, jobs.c.github_id == repos.c.github_id).where(
         scope.covers(repos.c.id),
@@ -250,7 +227,7 @@ async def repository(tx: Tx, scope: ViewerScope, repository_id: int) -> Row[Any]
 
 
 async def policy_status(tx: Tx, scope: ViewerScope, repository_id: int) -> PolicyStatus:
-    """As the latest review that read the policy found it."""
+    """Returns the policy's status as the latest review that read it found it."""
     read = scope.covers(pulls.c.repository_id), pulls.c.repository_id == repository_id, rounds.c.patches.is_not(None)
     latest = select(rounds.c.id).join(pulls).where(*read).order_by(rounds.c.id.desc()).limit(1)
     report = await tx.scalar(select(rounds.c.report).where(rounds.c.id == await tx.scalar(latest)))
@@ -276,14 +253,14 @@ async def repositories_by_name(tx: Tx, scope: ViewerScope, period: Period, limit
 
 
 async def repositories_by_use(tx: Tx, scope: ViewerScope, period: Period, limit: int) -> Rows:
-    """The last to be reviewed come first, and then the last to be installed."""
-    order = _of_rounds(func.max(rounds.c.id)).desc().nulls_last(), repos.c.id.desc()
+    """Returns the repositories that were reviewed last, and then those that were installed last."""
+    order = _of_runs(func.max(rounds.c.id)).desc().nulls_last(), repos.c.id.desc()
     chosen = list(await tx.scalars(_ids(scope).order_by(*order).limit(limit)))
     return (await tx.execute(_summaries(period).where(repos.c.id.in_(chosen)).order_by(*order))).all()
 
 
 async def failing_jobs(tx: Tx, scope: ViewerScope, limit: int, offset: int) -> Rows:
-    """Those that have failed for good, newest first, and then those that will be tried again by themselves."""
+    """Returns the jobs that have failed for good, newest first, and then those that will be tried again."""
     failed, again = jobs.c.state == JobState.FAILED, (jobs.c.state == JobState.QUEUED) & (jobs.c.failures > 0)
     query = select(
         *jobs.c["id", "kind", "task", "error", "due_at"],
@@ -297,40 +274,11 @@ async def failing_jobs(tx: Tx, scope: ViewerScope, limit: int, offset: int) -> R
     return (await tx.execute(query.limit(limit).offset(offset))).all()
 
 
-def _ids(scope: ViewerScope) -> Select[int]:
-    return select(repos.c.id).where(scope.covers(repos.c.id))
-
-
-def _summaries(period: Period) -> Select[Any]:
-    def findings(condition: ColumnElement[bool]) -> ColumnElement[int]:
-        ours = cases.c.repository_id == repos.c.id, _during(period, cases.c.found_at)
-        return select(func.count()).where(*ours, condition).scalar_subquery()
-
-    s, paid = spending.c, spending.c.repository_id == repos.c.id
-    return select(
-        *repos.c["id", "name", "github_id", "active", "removed_at"],
-        _of_rounds(func.max(rounds.c.created_at)).label("reviewed_at"),
-        findings(cases.c.useful).label("useful"),
-        findings(cases.c.useful.is_not(None)).label("rated"),
-        _total(s.dollars, paid, _during(period, s.created_at)).label("dollars"),
-        _total(s.dollars, paid, s.created_at >= today(), s.pull_id != TERMINAL).label("spent_today"),
-    )
-
-
-def _total(amount: ColumnElement[Any], *where: ColumnElement[bool]) -> ColumnElement[Any]:
-    return select(func.coalesce(func.sum(amount), 0)).where(*where).scalar_subquery()
-
-
-def _of_rounds(figure: ColumnElement[Any]) -> ColumnElement[Any]:
-    return select(figure).select_from(rounds.join(pulls)).where(pulls.c.repository_id == repos.c.id).scalar_subquery()
-
-
-def _named(part: str) -> list[ColumnElement[bool]]:
-    return [repos.c.name.icontains(part, autoescape=True)] if part else []
-
-
 async def team_stats(tx: Tx, team: str, max_findings: int | None = None) -> Stats:
-    """With `max_findings`, the figures rest on so many of the newest findings. The profiles always count all."""
+    """Returns a team's statistics.
+
+    With `max_findings` they rest on so many of the newest findings, though the profiles count all.
+    """
     if (known := await repositories.find_team(tx, team)) is None:
         return stats_of(team)
     c = cases.c
@@ -351,3 +299,55 @@ async def _cost(tx: Tx, repository_id: int) -> Cost | None:
     spent = {month.key: await spend(tx, EVERYTHING, month, repository_id) for month in months}
     by_month = {month: each for month, each in spent.items() if each.dollars}
     return Cost(total=Spend.total(by_month.values()), by_month=by_month) if by_month else None
+
+
+def _summaries(period: Period) -> Select[Any]:
+    def findings(condition: ColumnElement[bool]) -> ColumnElement[int]:
+        ours = cases.c.repository_id == repos.c.id, _during(period, cases.c.found_at)
+        return select(func.count()).where(*ours, condition).scalar_subquery()
+
+    s, paid = spending.c, spending.c.repository_id == repos.c.id
+    return select(
+        *repos.c["id", "name", "github_id", "active", "removed_at"],
+        _of_runs(func.max(rounds.c.created_at)).label("reviewed_at"),
+        findings(cases.c.useful).label("useful"),
+        findings(cases.c.useful.is_not(None)).label("rated"),
+        _total(s.dollars, paid, _during(period, s.created_at)).label("dollars"),
+        _total(s.dollars, paid, s.created_at >= today(), s.pull_id != TERMINAL).label("spent_today"),
+    )
+
+
+def _ids(scope: ViewerScope) -> Select[int]:
+    return select(repos.c.id).where(scope.covers(repos.c.id))
+
+
+def _of_runs(figure: ColumnElement[Any]) -> ColumnElement[Any]:
+    return select(figure).select_from(rounds.join(pulls)).where(pulls.c.repository_id == repos.c.id).scalar_subquery()
+
+
+def _total(amount: ColumnElement[Any], *where: ColumnElement[bool]) -> ColumnElement[Any]:
+    return select(func.coalesce(func.sum(amount), 0)).where(*where).scalar_subquery()
+
+
+def _named(part: str) -> list[ColumnElement[bool]]:
+    return [repos.c.name.icontains(part, autoescape=True)] if part else []
+
+
+def _found(scope: ViewerScope, period: Period, repository_id: int | None) -> ColumnElement[bool]:
+    return _during(period, cases.c.found_at) & _ours(scope, cases.c.repository_id, repository_id)
+
+
+def _ours(scope: ViewerScope, column: Column[Any], repository_id: int | None) -> ColumnElement[bool]:
+    return scope.covers(column) & (true() if repository_id is None else column == repository_id)
+
+
+def _during(period: Period, moment: Column[Any]) -> ColumnElement[bool]:
+    return (moment >= period.start) & (moment < period.end)
+
+
+def _day(moment: Column[Any]) -> ColumnElement[date]:
+    return func.date(moment, type_=Date).label("day")
+
+
+def _counts(*conditions: ColumnElement[bool]) -> list[ColumnElement[int]]:
+    return [func.count().filter(condition) for condition in conditions]

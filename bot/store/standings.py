@@ -1,4 +1,4 @@
-"""Where a pull request stands, read in one way for its check and for its page."""
+"""Reads where a pull request stands, in one way for its check and for its page."""
 
 from bot.domain.finding import Severity
 from bot.domain.report import Report, Verdict
@@ -9,7 +9,7 @@ from bot.store.review_runs import ReviewRun
 
 
 async def of_run(tx: Tx, repository_id: int, run: ReviewRun, comment_on: Severity) -> PullStatus:
-    """`comment_on` counts only for a round that has no report."""
+    """Returns the pull request's status as of a review run. `comment_on` counts only if the run has no report."""
     known = await pulls.get(tx, run.pull_id)
     blank = Report(verdict=Verdict.INCOMPLETE).under(known.gates(comment_on))
     read_policy = run.patches is not None or (run.skipped and await repositories.knows_organisation(tx, repository_id))
@@ -28,7 +28,7 @@ async def of_run(tx: Tx, repository_id: int, run: ReviewRun, comment_on: Severit
 async def twins(
     tx: Tx, repository_id: int, github_id: int, number: int, head: str, comment_on: Severity
 ) -> tuple[list[SameHeadPull], list[SameHeadPull]]:
-    """Returns the other open pull requests with this head: those that await a round on it, and those that have one."""
+    """Returns the other open pull requests with this head: those that await a run on it, and those that have one."""
     current = await review_runs.current_on(tx, repository_id, head)
     waiting = await queue.awaiting_review(tx, github_id, head) - {*current, number}
     begun = [

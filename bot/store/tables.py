@@ -27,7 +27,7 @@ from bot.domain.text import storable_text
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """SQLite would drop an offset without converting."""
+    """A time that is stored in UTC, since SQLite would drop an offset without converting."""
 
     impl = DateTime
     cache_ok = True
@@ -157,7 +157,7 @@ pulls = Table(
     Column("sponsored", Boolean, nullable=False, default=False),  # a maintainer asked for its review
     Column("findings_at", Text),  # the commit in which its findings' lines count
     Column("author_id", Text),
-    Column("fail_on", Text),  # the gate, as its latest round read it
+    Column("fail_on", Text),  # the gate, as its latest run read it
     Column("folders", Document),  # likewise, the gates of its folders
     Column("pushers", Document),  # the logins of those who pushed to a skipped author's branch
     Column("recovered", Boolean, nullable=False, server_default=false()),  # its comments hold nothing that is not here
@@ -166,7 +166,7 @@ pulls = Table(
     UniqueConstraint("repository_id", "number"),
 )
 
-rounds = Table(
+rounds = Table(  # review runs
     "rounds",
     metadata,
     Column("id", Key, primary_key=True),
@@ -206,7 +206,7 @@ overrides = Table(
     Column("base_branch", StorableText),
 )
 
-threads = Table(
+threads = Table(  # a pull request's findings
     "threads",
     metadata,
     Column("id", Key, primary_key=True),
@@ -215,9 +215,9 @@ threads = Table(
     Column("finding", Document, nullable=False),
     Column("result_id", Text, nullable=False),
     Column("finding_index", Integer, nullable=False),
-    Column("lifecycle", Document, nullable=False, server_default="{}"),  # the rest of its TrackedFinding
+    Column("lifecycle", Document, nullable=False, server_default="{}"),  # the rest of its FindingLifecycle
     Column("fixed_at", UtcDateTime),
-    Column("shown", Document),  # the Heading of its comment
+    Column("shown", Document),  # its CommentHeading
     Column("post_id", Text),
     Column("url", StorableText),
     Column("comment_id", BigInteger),
@@ -225,12 +225,12 @@ threads = Table(
     Column("created_at", UtcDateTime, nullable=False),
     Column("poll_at", UtcDateTime, index=True),
     Column("thread_node_id", Text),  # of GitHub's thread, where `node_id` is of its first comment
-    Column("resolver", Document),  # with the next, its Resolution
+    Column("resolver", Document),  # with the next, its ThreadResolution
     Column("unresolved_at", UtcDateTime),
     UniqueConstraint("pull_id", "finding_id"),
 )
 
-opinions = Table(
+opinions = Table(  # maintainers' votes
     "opinions",
     metadata,
     _belongs_to("thread_id", "threads", primary_key=True),

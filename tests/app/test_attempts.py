@@ -264,7 +264,7 @@ async def test_a_write_that_is_waiting_its_turn_heeds_a_rate_limit_that_begins_m
 
     repo.open_pull().enter_merge_queue()
     async with worker.db.write() as tx:  # as other workers would
-        while await rate_limits.reserve_write(tx, repo.installation.id, rate_limits.WRITES, patience=60) < 1:
+        while await rate_limits.reserve_write(tx, repo.installation.id, rate_limits.WRITES, max_wait=60) < 1:
             pass
     before, answering = await booked(), asyncio.create_task(worker.attempt("merge-group"))
     while await booked() == before:  # noqa: ASYNC110 (the database has no event to wait for)

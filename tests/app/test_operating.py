@@ -95,7 +95,7 @@ def test_a_secret_that_is_a_word_of_the_markers_loses_no_vote(stopped_app, repo,
 async def test_a_write_waits_when_the_installations_allowance_is_used_up(stopped_app, repo, github):
     app = stopped_app.start()
     async with open_database(app.storage) as db, db.write() as tx:  # as another worker would
-        while (wait := await rate_limits.reserve_write(tx, repo.installation.id, rate_limits.WRITES, patience=60)) < 2:
+        while (wait := await rate_limits.reserve_write(tx, repo.installation.id, rate_limits.WRITES, max_wait=60)) < 2:
             pass
         booked_until = time.monotonic() + wait
 

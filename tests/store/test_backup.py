@@ -6,14 +6,15 @@ import stat
 from datetime import UTC, datetime
 
 import pytest
+from alembic.script import ScriptDirectory
 from sqlalchemy import JSON, delete, insert, inspect, select, text
 
 from bot.cli.database import back_up, move, restore
 from bot.domain.errors import InputError
 from bot.domain.tasks import MaintenanceTask
 from bot.settings import Settings
-from bot.store import backup, migrate, queue, repositories, tables
-from bot.store.database import open_database, open_snapshot
+from bot.store import backup, queue, repositories, tables
+from bot.store.database import MIGRATIONS, open_database, open_snapshot, revision_of
 from tests.support.stored import everything
 
 LONG_AGO = datetime(2020, 2, 29, 23, 59, 59, 999_999, UTC)
@@ -61,12 +62,11 @@ def release(tmp_path, monkeypatch):
     """Installs a later Keeneye, which has one more migration."""
 
     def install(then=""):
-        folder = shutil.copytree(original, tmp_path / "migrations", dirs_exist_ok=True)
+        folder = shutil.copytree(MIGRATIONS, tmp_path / "migrations", dirs_exist_ok=True)
         (folder / "versions/next.py").write_text(REBUILDS_PULLS.format(head=head, then=then))
-        monkeypatch.setattr(migrate, "FOLDER", folder)
+        monkeypatch.setattr("bot.store.database.MIGRATIONS", folder)
 
-    original = migrate.FOLDER
-    head = migrate.ScriptDirectory(str(original)).get_current_head()
+    head = ScriptDirectory(str(MIGRATIONS)).get_current_head()
     return install
 
 
@@ -131,7 +131,7 @@ async def test_a_move_keeps_every_row_and_gives_out_no_id_twice(db, filled, sett
 
 async def test_what_is_written_during_a_backup_is_not_held_up_and_not_half_in_it(db, filled, settings):
     async with open_snapshot(settings) as snapshot:
-        revision = await snapshot.run_sync(migrate.revision_of)
+        revision = await snapshot.run_sync(revision_of)
         pages = backup.dump(snapshot.sync_connection, revision)
         first = await snapshot.run_sync(lambda _: next(pages))
         async with db.write() as tx:

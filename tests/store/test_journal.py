@@ -13,8 +13,7 @@ from bot.llm.budget import ModelCall
 from bot.llm.model import Reply
 from bot.settings import Settings
 from bot.store import pulls, repositories, retention, review_runs, spending
-from bot.store.database import now, open_database, open_for_schema_change
-from bot.store.migrate import migrate
+from bot.store.database import migrate, now, open_database, open_for_schema_change
 from bot.store.review_runs import CallPurpose, JournalInputs
 from tests.store.test_retention import carry_out
 from tests.support.stored import places_of

@@ -107,7 +107,7 @@ async def test_a_log_gives_the_same_rows_as_it_arrives_when_rebuilt_and_when_rep
 
     async with db.write() as tx:
         await tx.execute(update(tables.profiles).values(noise=99))
-        await learning.rebuild(tx)
+        await event_log.rebuild(tx)
     assert await derived_rows(db) == rows
 
 

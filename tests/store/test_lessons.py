@@ -68,7 +68,7 @@ async def test_a_batch_of_votes_costs_one_request_once_it_is_complete(settings, 
     await asyncio.gather(write_lessons(settings, db), write_lessons(settings, db, after_polls=0))
     await arrive(db, past)
     async with db.write() as tx:
-        await learning.rebuild(tx)
+        await event_log.rebuild(tx)
     await write_lessons(settings, db, after_polls=A_DAY)
 
     [found] = await lessons_of(db)

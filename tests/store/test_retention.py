@@ -37,7 +37,7 @@ async def test_expired_events_lose_their_text_and_teach_the_same(db):
     async with db.write() as tx:
         exported = [SentEvent.model_validate_json(event.model_dump_json()) async for event in event_log.read(tx)]
         assert await event_log.append(tx, team, [*exported, *log]) == 0
-        await learning.rebuild(tx)
+        await event_log.rebuild(tx)
         assert await learning.rule_profiles(tx, team) == before
         learned = await learning.learned(tx, team)
     assert learned.thresholds["design"] == before[0].suppress_below == 0.61

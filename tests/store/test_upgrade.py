@@ -14,8 +14,7 @@ from bot.lifecycle.states import Due, Fixed, Lowered, Open
 from bot.lifecycle.tracking import FindingStatus
 from bot.lifecycle.verdict import Conclusion, PullStatus
 from bot.store import findings, pulls, tables
-from bot.store.database import open_database, open_for_schema_change
-from bot.store.migrate import migrate
+from bot.store.database import migrate, open_database, open_for_schema_change
 from tests.support.sample import CALLER_FILE, GUARD, finding
 
 THEN, HEAD = datetime.fromisoformat("2025-03-02T10:00"), "a" * 40

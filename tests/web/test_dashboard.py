@@ -210,7 +210,7 @@ async def test_an_undone_threshold_is_gone_for_reviews_and_the_api_until_it_is_r
 
     async def thresholds():
         async with db.write() as tx:
-            await learning.rebuild(tx)
+            await event_log.rebuild(tx)
             learned, remote = await learning.learned(tx, 1), await learning.calibration(tx, SHOP.name)
             assert (await learning.lesson_list(tx, 1)).review_thresholds == learned.review_thresholds
         return remote.team_thresholds["design"].suppress_below
@@ -313,7 +313,7 @@ async def test_marking_a_finding_as_real_teaches_once_and_can_be_taken_back(admi
 
     async def taught():
         async with db.write() as tx:
-            await learning.rebuild(tx)
+            await event_log.rebuild(tx)
             [profile] = await learning.rule_profiles(tx, 1)
             return profile.total_findings, profile.useful_count
 

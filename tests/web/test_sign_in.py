@@ -23,7 +23,18 @@ from bot.learning.lessons import Lesson
 from bot.policy.config import OrganisationConfig
 from bot.policy.organisation import Organisation
 from bot.settings import Settings
-from bot.store import auth, event_log, lessons, pulls, queue, reports, repositories, review_runs, spending, tables
+from bot.store import (
+    event_log,
+    lessons,
+    pulls,
+    queue,
+    reports,
+    repositories,
+    retention,
+    review_runs,
+    spending,
+    tables,
+)
 from bot.store.database import now, open_database
 from bot.web.app import create_app
 from bot.web.dashboard import overview
@@ -376,7 +387,7 @@ async def test_a_session_ends_with_its_time_or_its_app_but_not_with_the_admin_to
     async with site.db.write() as tx:
         await tx.execute(update(tables.sessions).values(expires_at=now() - timedelta(seconds=1)))
     assert await is_signed_out(old)
-    new, sweep = await site.signed_in("devi"), auth.session_sweep()
+    new, sweep = await site.signed_in("devi"), retention.session_sweep()
     async with site.db.write() as tx:
         await sweep.clear(tx, (await tx.execute(sweep.find)).all())
     assert len((await everything(site.db))["sessions"]) == 1

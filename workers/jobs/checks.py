@@ -31,7 +31,7 @@ async def refresh_check(job: JobContext, task: RefreshCheck) -> None:
             await publish.update_comments(ctx, planned, ctx.links(run.head))
             async with job.write() as tx:
                 await check_run.refresh_same_head_pulls(tx, ctx, run.head)
-        if run.speaks:
+        if run.is_current:
             await check_run.refresh(ctx, run)
 
 

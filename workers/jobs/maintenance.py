@@ -9,10 +9,10 @@ from bot.domain.phrases import count
 from bot.domain.tasks import MaintenanceTask
 from bot.llm.claude import ping
 from bot.llm.model import AccountError, ModelError, TransientError
-from bot.store import auth, queue, retention
+from bot.store import queue, retention
 from bot.store.database import now
 from bot.store.queue import HaltedReview
-from bot.store.sweeps import Sweep
+from bot.store.retention import Sweep
 from workers.job_context import Defer, JobContext
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ EXPIRE_EVERY_SECONDS = 3600
 async def expire_data(job: JobContext, task: MaintenanceTask) -> None:
     removed_before = now() - timedelta(days=job.settings.purge_after_days)
     cutoff = now() - timedelta(days=job.settings.retention_days)
-    for sweep in (auth.session_sweep(), *retention.purge_sweeps(removed_before), *retention.expiry_sweeps(cutoff)):
+    for sweep in (retention.session_sweep(), *retention.purge_sweeps(removed_before), *retention.expiry_sweeps(cutoff)):
         await _run_sweep(job, sweep)
     raise Defer(EXPIRE_EVERY_SECONDS)
 

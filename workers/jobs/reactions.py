@@ -58,13 +58,13 @@ async def _poll(job: JobContext, client: Client, batch: Sequence[PolledComment])
     token_was_young = (await client.token()).is_young  # to such a token, any comment may look deleted
     poll = await read_reactions(client, [polled.node_id for polled in batch], thread_ids)
     async with job.read() as tx:
-        known = await findings.votes_on(tx, [polled.thread for polled in batch])
+        known = await findings.votes_on(tx, [polled.row_id for polled in batch])
     gone = set()
     for polled in batch:
         api = RepositoryApi(client, polled.repository.name)
         try:
             if polled.node_id in poll.votes:
-                await _record_votes(job, api, polled, poll.votes[polled.node_id], known[polled.thread])
+                await _record_votes(job, api, polled, poll.votes[polled.node_id], known[polled.row_id])
             elif polled.node_id in poll.deleted and not token_was_young:
                 await api.pull(polled.number)  # losing sight of a repository looks just like a deleted comment
                 gone.add(polled.node_id)
@@ -90,7 +90,7 @@ async def _with_thread_ids(job: JobContext, client: Client, batch: Sequence[Poll
     if new := [polled for polled in lacking if polled.node_id in found]:
         async with job.write() as tx:
             for polled in new:
-                await findings.mark_thread_node(tx, polled.thread, found[polled.node_id])
+                await findings.mark_thread_node(tx, polled.row_id, found[polled.node_id])
     return [replace(it, thread_node_id=found.get(it.node_id, it.thread_node_id)) for it in batch]
 
 
@@ -103,16 +103,16 @@ async def _record_resolver(job: JobContext, api: RepositoryApi, polled: PolledCo
     resolver = ThreadResolver(user_id=user.node_id, login=user.login) if user and decides else None
     if resolver != known:
         async with job.write() as tx:
-            await findings.mark_resolution(tx, [polled.thread], polled.resolution.but(by=resolver))
+            await findings.mark_resolution(tx, [polled.row_id], polled.resolution.but(by=resolver))
             await _queue_refresh(tx, polled)
             if resolver:
-                explaining = ExplainResolving(repository=polled.repository, number=polled.number, thread=polled.thread)
+                explaining = ExplainResolving(repository=polled.repository, number=polled.number, thread=polled.row_id)
                 await queue.add(tx, uuid.uuid4().hex, explaining, job.settings.settle_seconds)
 
 
 async def _record_unresolved(tx: Tx, batch: Sequence[PolledComment], poll: ReactionPoll, at: datetime) -> None:
     unresolved = [polled for polled in batch if polled.thread_node_id in poll.unresolved]
-    await findings.mark_resolution(tx, [polled.thread for polled in unresolved], ThreadResolution(unresolved_at=at))
+    await findings.mark_resolution(tx, [polled.row_id for polled in unresolved], ThreadResolution(unresolved_at=at))
     for polled in unresolved:
         if polled.resolution.by:
             await _queue_refresh(tx, polled)
@@ -141,9 +141,9 @@ async def _record_votes(
             changes.append((user.node_id, user.login, Reacted(thumb.vote, thumb.at)))
     if changes:
         async with job.write() as tx:
-            before = await findings.get(tx, polled.thread)
+            before = await findings.get(tx, polled.row_id)
             for change in changes:
-                await findings.record_decision(tx, polled.thread, *change)
-            after = await findings.get(tx, polled.thread)
+                await findings.record_decision(tx, polled.row_id, *change)
+            after = await findings.get(tx, polled.row_id)
             if before and after and before.dismissal != after.dismissal:
                 await _queue_refresh(tx, polled)

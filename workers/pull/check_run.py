@@ -45,7 +45,7 @@ async def complete(ctx: PullContext, run: ReviewRun) -> ReviewRun:
     async with ctx.write() as tx:
         run = await review_runs.amend(tx, run, finished_at=now(), **shown)
         await counters.add(tx, counters.increment(CounterName.REVIEWS, verdict))
-        if run.speaks:  # the check lists the findings, also those whose review could not be posted
+        if run.is_current:  # the check lists the findings, also those whose review could not be posted
             await findings.mark_shown(tx, ctx.stored.id, now())
         await refresh_same_head_pulls(tx, ctx, run.head)
     log.info("Completed the check on %s: %s.", run.head[:7], outcome.title)

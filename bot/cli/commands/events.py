@@ -85,7 +85,7 @@ def rebuild() -> None:
     """Work out every team's rated findings and rule profiles again from the events."""
     from bot.cli.database import transact
     from bot.settings import Settings
-    from bot.store import learning
+    from bot.store import event_log
 
-    transact(Settings.from_environment(), learning.rebuild, writes=True)
+    transact(Settings.from_environment(), event_log.rebuild, writes=True)
     typer.echo("Rebuilt the rated findings and rule profiles from the events.")

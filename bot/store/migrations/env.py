@@ -1,4 +1,4 @@
-"""Alembic's entry point. `bot.store.migrate` hands it an open transaction."""
+"""Alembic's entry point. `bot.store.database.migrate` hands it an open transaction."""
 
 from alembic import context
 

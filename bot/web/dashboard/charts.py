@@ -151,9 +151,9 @@ def _reviews(name: str, day: Activity) -> BarStack:
 
 
 def _spend(name: str, day: Activity) -> BarStack:
-    rest = day.dollars - day.most_dollars
-    title = f"{name}: {dollars(day.dollars)}" + (f", {dollars(day.most_dollars)} in one repository" if rest else "")
-    return BarStack(name, {"strong": day.most_dollars, "light": rest}, title)
+    rest = day.dollars - day.max_dollars
+    title = f"{name}: {dollars(day.dollars)}" + (f", {dollars(day.max_dollars)} in one repository" if rest else "")
+    return BarStack(name, {"strong": day.max_dollars, "light": rest}, title)
 
 
 def _weekly(weeks: Sequence[tuple[Sequence[date], int, int]], what: str) -> Chart:

@@ -60,7 +60,7 @@ async def show_pull(request: PageRequest) -> Response:
         comment_on = (await repositories.config_of(tx, team)).comment_on
         standing = await standings.of_run(tx, team, latest, comment_on)
         waiting, begun = await standings.twins(tx, team, pull.github_id, pull.number, latest.head, comment_on)
-        conclusion, twin = conclude_commit(standing, [] if pull.closed_at or not latest.speaks else waiting + begun)
+        conclusion, twin = conclude_commit(standing, [] if pull.closed_at or not latest.is_current else waiting + begun)
         review = or_404(await reports.review(tx, request.scope, latest.id), "review")
         return request.page(
             "pull",
