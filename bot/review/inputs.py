@@ -80,6 +80,11 @@ class PriorFindings:
     def withdrawn(self) -> list[Finding]:
         return [each.finding for each in self.tracked if isinstance(each.settled, Withdrawn)]
 
+    @property
+    def any_shown(self) -> bool:
+        """Whether the model is told of any. It is not told of those that were fixed."""
+        return bool(self.open or self.dismissed or self.withdrawn)
+
     def is_dismissed(self, tracked: FindingLifecycle) -> bool:
         """No longer, once it has risen."""
         return self.dismissals.get(tracked.finding.id) is tracked.finding.severity

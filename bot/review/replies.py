@@ -21,7 +21,7 @@ from bot.llm.model import ModelError, Request, Tier
 from bot.llm.prompts import render
 from bot.review.batches import plan_batches
 from bot.review.incremental import bases_of
-from bot.review.inputs import Remark, ReviewInput
+from bot.review.inputs import PriorFindings, Remark, ReviewInput
 from bot.review.listing import Masks
 from bot.review.notebook_lines import in_cells
 from bot.review.redaction import redacted, reported_passwords
@@ -95,7 +95,8 @@ async def answer_about_change(inputs: ReviewInput, question: ChangeQuestion, met
     def prepare() -> ReviewSession:
         preprocessed = preprocess(inputs)
         shown = _files_to_show(preprocessed.reviewed, question)
-        return ReviewSession.prepare(inputs, replace(preprocessed, fresh=shown), meter, lambda _: None)
+        without_prior = replace(inputs, prior=PriorFindings())  # the task lists them, with their lines
+        return ReviewSession.prepare(without_prior, replace(preprocessed, fresh=shown), meter, lambda _: None)
 
     session = await asyncio.to_thread(prepare)
     place = question.place and await asyncio.to_thread(_as_shown, question.place, session.masks)
@@ -105,6 +106,7 @@ async def answer_about_change(inputs: ReviewInput, question: ChangeQuestion, met
         "question",
         remarks=[first, *latest[1 - MAX_REMARKS :]] if place else question.remarks[-MAX_REMARKS:],
         place=place,
+        earlier=inputs.prior,
         brief=inputs.prior.brief,
         partial=len(session.batches) > 1 or session.preprocessed.fresh != session.preprocessed.reviewed,
     )

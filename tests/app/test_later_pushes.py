@@ -75,6 +75,7 @@ def test_only_new_code_goes_to_the_finder_with_the_earlier_findings(app, repo, m
     assert "VAT = 19" in shown
     assert "total / base_" not in shown
     assert "open: Rate 000 divides by zero" in shown
+    assert ["Do not report one of the earlier" in request.text for request in model.asked("find")] == [False, True]
     assert "dismissed by a maintainer: Rate 001 divides by zero" in shown
     assert model.stages == ["find", "find"]
 

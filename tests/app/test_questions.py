@@ -27,6 +27,8 @@ async def test_a_question_in_the_conversation_gets_one_inert_answer_from_the_cod
     for known in ("return due // months", "> Adds instalment plans.", "ZeroDivisionError", "I worry", "who passes 0?"):
         assert known in first.prompt
     assert "Coverage fell" not in first.prompt
+    assert f"\n- {FILE}:{pull.threads[0].line}, major, open: " in first.prompt
+    assert (first.prompt.count(", open: "), "Do not report one" in first.prompt) == (1, False)
     assert 'form.get("months", 0)' in second.tool_results[0]
 
 

@@ -50,6 +50,7 @@ def finder_task(inputs: ReviewInput, strategy: Strategy, finder: str) -> str:
         lenses=strategy.finders[finder],
         reading_turns=strategy.reading_turns,
         later=bool(inputs.prior.patches),
+        earlier=inputs.prior,
         brief=inputs.prior.brief,
         focus=inputs.focus,
     )
