@@ -299,7 +299,7 @@ def analysis_event(
     silenced = [
         {"lesson": it.lesson, "finding_id": it.id, "title": it.title, "file": it.file, "pull": pull}
         for it in report.suppressed
-        if it.stage is Stage.LEARNING
+        if it.stage is Stage.LEARNING and it.lesson
     ]
     payload = {
         "result_id": result_id,

@@ -17,6 +17,8 @@ CREDENTIAL = "credential"
 NEW_SOURCE = "new-source"
 LEARNED = "learned"
 """The tag of a finding that a lesson or a learned threshold suppressed."""
+LET_THROUGH = "let-through"
+"""The tag of one that they cover, but that is posted to test them."""
 DISMISSED = "dismissed"
 """The tag of a finding that was rated down in a terminal, on the same branch."""
 
@@ -67,14 +69,21 @@ class Principle(StrEnum):
 
 
 class Stage(StrEnum):
+    # In the order in which a finding meets them, which the dashboard shows.
     FIND = "find"
     SWEEP = "sweep"
     GROUND = "ground"
     THRESHOLD = "threshold"
+    REPEATS = "repeats"
     LEARNING = "learning"
     META_REVIEW = "meta-review"
     SECOND_LOOK = "second-look"
     RECHECK = "recheck"
+
+    @property
+    def is_filter(self) -> bool:
+        """Whether it may suppress a new finding."""
+        return self not in (Stage.FIND, Stage.SWEEP, Stage.RECHECK)
 
 
 class Side(StrEnum):

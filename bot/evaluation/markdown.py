@@ -147,7 +147,7 @@ def _stages(summary: Summary) -> Iterator[str]:
     rows = [(each.setting, *(value for _, value in stage)) for each in summary.settings for stage in each.removed]
     if rows:
         yield "## What each stage removed"
-        yield "`ground` also merges repeats. A defect is lost only if no finding that was left located it."
+        yield "A defect is lost only if no finding that was left located it."
         yield table(("Setting", "Stage", "True: a known defect", "True: other", "False", "Unclear", "Lost"), rows)
 
 

@@ -95,6 +95,11 @@ class ScoredFinding(Value):
     """None until it is judged."""
     worth_reading: bool | None = None
 
+    @property
+    def stage(self) -> Stage | None:
+        """The stage that removed it. Older results say `ground` for a repeat."""
+        return Stage.REPEATS if self.merged else self.removed_by
+
 
 class Retrieved(Value):
     id: str

@@ -24,7 +24,7 @@ from bot.evaluation.registration import (
 from bot.evaluation.results import Failure, Support, TrialResult
 from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 
-FILTERS = (Stage.GROUND, Stage.THRESHOLD, Stage.META_REVIEW, Stage.SECOND_LOOK)
+FILTERS = tuple(stage for stage in Stage if stage.is_filter)
 RANKS = (1, 3, 5)
 
 
@@ -181,7 +181,7 @@ def _localisation(results: Sequence[TrialResult]) -> Localisation:
 
 
 def _removed(stage: Stage, results: Sequence[TrialResult]) -> Removed:
-    removed = [(result, finding) for result in results for finding in result.findings if finding.removed_by is stage]
+    removed = [(result, finding) for result in results for finding in result.findings if finding.stage is stage]
     others = [finding.support for result, finding in removed if not (finding.describes and result.arm.holds_defects)]
     lost = {(r.case, r.repeat, defect) for r, finding in removed for defect in r.located_by(finding) & r.lost}
     return Removed(

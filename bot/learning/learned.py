@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field
 
 from bot.domain.events import Vote, file_type
 from bot.domain.finding import Finding
+from bot.domain.gates import Gates
 from bot.learning.lessons import Lesson, reweigh
 from bot.learning.profiles import Signal, priors
 from bot.learning.retrieval import Ranking, terms
-from bot.learning.thresholds import MIN_RATED, review_thresholds, suppress_below
+from bot.learning.thresholds import MIN_RATED, is_security, review_thresholds, suppress_below
 from bot.learning.votes import OUTCOME_WEIGHT, Case, CaseRating, recently_rated
 
 EXAMPLES_PER_SIDE = 2
@@ -233,3 +234,8 @@ class Calibration(BaseModel, frozen=True):
             priors=priors(self.cross_org_signals.values()),
             earlier_decisions=earlier_decisions,
         )
+
+
+def may_silence(finding: Finding, gates: Gates) -> bool:
+    """Whether votes may count against a finding at all."""
+    return not (finding.is_serious(gates) or is_security(finding.category) or finding.exemplar)

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from bot.changes.change import Change
 from bot.changes.snapshot import split_lines
-from bot.domain.finding import CREDENTIAL, NEW_SOURCE, REPEAT, Category, Evidence, Finding, Severity, Stage
+from bot.domain.finding import CREDENTIAL, NEW_SOURCE, Category, Evidence, Finding, Severity
 from bot.domain.phrases import count
 from bot.lifecycle.states import Cleared, FindingLifecycle, Found, apply, track
-from bot.review.identity import lines_apart
 from bot.review.inputs import PriorFindings, ReviewInput
 from bot.structure.classify import ClassifiedFiles
 from bot.structure.credentials import AddedCredential
@@ -141,19 +140,6 @@ def credential_findings(credentials: Sequence[AddedCredential], inputs: ReviewIn
         places = ", ".join(f"`{each.path}:{each.line}`" for each in rest[:MAX_CREDENTIAL_FINDINGS])
         title = f"Rotate and remove {count(len(rest), 'more committed credential')}"
         yield _credential_finding(rest, title, f"The first are at {places}.")
-
-
-def merge_into_credentials(findings: Sequence[Finding], detected: Sequence[Finding]) -> list[Finding]:
-    """Suppresses the model's own reports of them. Another flaw on the same line stands."""
-    credentials = [each for each in detected if CREDENTIAL in each.tags]
-
-    def merged(finding: Finding) -> Finding:
-        same = (each for each in credentials if lines_apart(finding, each) in (0, 1) and not finding.is_about_removal)
-        if finding.suppressed or not reports_credential(finding.title) or not (original := next(same, None)):
-            return finding
-        return finding.tagged(REPEAT).suppress(Stage.GROUND, f'It is the same problem as "{original.title}".')
-
-    return list(map(merged, findings))
 
 
 def reports_credential(title: str) -> bool:

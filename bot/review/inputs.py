@@ -1,23 +1,26 @@
-"""Everything that a review is given."""
+"""What a review is given, what the preprocessor adds to that, and what the review returns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from bot.changes.change import Change
+from bot.changes.change import Change, FileChange
 from bot.changes.increment import ReviewedPatch
 from bot.changes.snapshot import Snapshot
-from bot.domain.ci import CheckResult
+from bot.domain.ci import CheckResult, CiBoundary
 from bot.domain.finding import DISMISSED, Finding, Severity, Stage
 from bot.domain.gates import Gates
 from bot.domain.intent import Intent
-from bot.domain.report import Brief, Report, SkippedFile
+from bot.domain.report import Brief, Coverage, KnowledgeStatus, PolicyStatus, Report, SkippedFile, StructuralFinding
 from bot.learning.learned import Learned
 from bot.lifecycle.states import FindingLifecycle, Withdrawn
 from bot.lifecycle.tracking import TrackedFinding
 from bot.policy.exemplars import Exemplar
+from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.load import Policy
+from bot.review.incremental import RereadReasons
+from bot.structure.dependencies import PackageChange
 
 
 @dataclass(frozen=True)
@@ -117,3 +120,34 @@ class ReviewInput:
     @cached_property
     def learned_in_force(self) -> Learned:
         return self.learned if self.policy.config.learning else Learned()
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    reviewed: tuple[FileChange, ...]
+    fresh: tuple[FileChange, ...]
+    """What the finder is shown: all of `reviewed` at first, and later only what has changed since."""
+    reasons: RereadReasons
+    """Why `fresh` holds code that was reviewed before."""
+    skipped: tuple[SkippedFile, ...]
+    packages: Mapping[str, Sequence[PackageChange]]
+    """For each lock file among `reviewed`, the summary that is shown in place of its diff."""
+    structural: tuple[StructuralFinding, ...]
+    detected: tuple[Finding, ...]
+    """The findings that need no model."""
+    ci: CiBoundary
+    policy: PolicyStatus
+    knowledge: KnowledgeStatus
+    pitfalls: tuple[KnowledgeEntry, ...]
+
+    @property
+    def coverage(self) -> Coverage:
+        """If the review finishes."""
+        return Coverage(reviewed=tuple(file.path for file in self.reviewed), skipped=self.skipped)
+
+
+@dataclass(frozen=True)
+class ReviewOutcome:
+    report: Report
+    tracked: Sequence[FindingLifecycle] = ()
+    """Every finding of the pull request, open or not, for the next review."""

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
+from bot.domain.finding import Finding
 from bot.domain.report import Report
 from bot.llm.budget import Meter
-from bot.review.detected import merge_into_credentials, split_dismissed, track_detected
-from bot.review.inputs import ReviewInput
+from bot.review.detected import split_dismissed, track_detected
+from bot.review.inputs import ReviewInput, ReviewOutcome
 from bot.review.notebook_lines import with_cell_lines, with_file_lines
 from bot.review.redaction import redacted_review
 from bot.review.session import ReviewSession
@@ -21,21 +22,35 @@ from bot.review.stages.recheck import recheck
 from bot.review.stages.repeats import apply_dismissals, merge_repeats
 from bot.review.stages.second_look import second_look
 from bot.review.stages.threshold import leave_to_ci, threshold
-from bot.review.stages.verdict import ReviewOutcome, build_report, preprocessed_only, track_new_findings
+from bot.review.stages.verdict import build_report, preprocessed_only, track_new_findings
+
+Filter = Callable[[Sequence[Finding], ReviewSession], Awaitable[list[Finding]]]
+"""A stage that new findings pass through. It marks a finding as suppressed, and never drops one.
+
+To add one, write it in `stages/`, name it in `Stage`, and list it here.
+"""
+
+FILTERS: Sequence[Filter] = (ground, threshold, merge_repeats, leave_to_ci, apply_learning)
+"""These decide what the review claims."""
+CHECKS: Sequence[Filter] = (meta_review, second_look, apply_dismissals)
+"""These rule on the claims. They keep the order, since a finding is tracked both as claimed and as checked."""
 
 
 async def review(inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None) -> Report:
-    """Without a `meter`, only the preprocessor runs. A model's failure is never raised: the Report tells of it."""
+    """Reviews a change. Without a `meter`, only the preprocessor runs.
+
+    A model's failure is never raised: the Report tells of it.
+    """
     return (await review_and_track(inputs, meter, progress)).report
 
 
 async def review_and_track(
     inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None
 ) -> ReviewOutcome:
-    """Like `review`, with the state of every finding for the next round."""
-    reviewed = await _run_stages(await asyncio.to_thread(with_cell_lines, inputs), meter, progress)
-    reviewed = await asyncio.to_thread(redacted_review, reviewed, inputs.change.head)
-    return await asyncio.to_thread(with_file_lines, reviewed, inputs.change)
+    """Reviews a change as `review` does, and also returns the state of every finding, for the next review."""
+    outcome = await _run_stages(await asyncio.to_thread(with_cell_lines, inputs), meter, progress)
+    outcome = await asyncio.to_thread(redacted_review, outcome, inputs.change.head)
+    return await asyncio.to_thread(with_file_lines, outcome, inputs.change)
 
 
 async def _run_stages(inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None]) -> ReviewOutcome:
@@ -47,19 +62,21 @@ async def _run_stages(inputs: ReviewInput, meter: Meter | None, progress: Callab
 
     session = await asyncio.to_thread(ReviewSession.prepare, inputs, preprocessed, meter, progress)
     found = await find(session)
-    earlier = await recheck(session, may_ask=not found.stalled)
-    claims = await asyncio.to_thread(ground, found.findings, session.quotes, earlier.findings, inputs.policy.exemplars)
-    claims = threshold(claims, inputs, preprocessed)
+    rechecked = await recheck(session, may_ask=not found.stalled)
     standing, dismissed = split_dismissed(preprocessed.detected, inputs)
     detected = track_detected(standing, inputs.prior)
-    claims = merge_into_credentials(claims, preprocessed.detected)
-    claims = await merge_repeats(claims, [*earlier.findings, *(each for each in detected if each.is_open)], session)
-    claims = leave_to_ci(claims, preprocessed.ci, inputs.gates)
-    claims = await apply_learning(claims, session)
-    checked = await meta_review(claims, session)
-    checked = await second_look(checked, session)
-    checked = await apply_dismissals(checked, session)
-    tracked = await asyncio.to_thread(track_new_findings, earlier.findings, claims, checked, inputs) + detected
+    session.known.extend([*rechecked.findings, *(each for each in detected if each.is_open)])
+
+    claimed = await _run_filters(FILTERS, found.findings, session)
+    checked = await _run_filters(CHECKS, claimed, session)
+
+    tracked = await asyncio.to_thread(track_new_findings, rechecked.findings, claimed, checked, inputs) + detected
     suppressed = (finding for finding in (*checked, *dismissed) if finding.suppressed)
     usage = meter.usage(time.monotonic() - began)
-    return ReviewOutcome(build_report(session, found, replace(earlier, findings=tracked), suppressed, usage), tracked)
+    return ReviewOutcome(build_report(session, found, replace(rechecked, findings=tracked), suppressed, usage), tracked)
+
+
+async def _run_filters(filters: Sequence[Filter], findings: list[Finding], session: ReviewSession) -> list[Finding]:
+    for stage in filters:
+        findings = await stage(findings, session)
+    return findings

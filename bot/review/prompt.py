@@ -16,9 +16,8 @@ from bot.llm.prompts import render
 from bot.policy.config import Effort
 from bot.policy.exemplars import Exemplar, ExemplarType
 from bot.review.batches import BACKTEST_STRATEGY, STRATEGIES, Strategy, diff_tokens, plan_batches
-from bot.review.inputs import ReviewInput
+from bot.review.inputs import Preprocessed, ReviewInput
 from bot.review.listing import Masks, marked, numbered
-from bot.review.stages.preprocess import Preprocessed
 from bot.structure.dependencies import is_lock_file, uses_of
 from bot.structure.outline import Excerpt
 from bot.structure.paths import FileRole, role_of

@@ -217,3 +217,10 @@ def _before_comment(line: str, path: str) -> str:
 def _quote_variants(quote: str) -> list[str]:
     """As it was given, and then without the line numbers or diff markers that may have been copied along."""
     return list(dict.fromkeys([squash(quote), squash(_GUTTER.sub("", quote))]))
+
+
+def placed_at(finding: Finding, place: QuoteLocation) -> Finding:
+    """The finding on the lines of its quote. A suggestion that was written for other lines does not follow."""
+    end_line = place.last if place.last > place.first else None
+    placed = finding.but(file=place.file, side=place.side, line=place.first, end_line=end_line, suggestion=None)
+    return placed.but(quote_removed=place.removed and place.side is Side.HEAD)

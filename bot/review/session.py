@@ -9,16 +9,16 @@ from bot.changes.git import GitError
 from bot.domain.finding import Finding, Proof, Severity, Stage
 from bot.domain.phrases import count
 from bot.domain.report import Verification
+from bot.lifecycle.states import FindingLifecycle
 from bot.llm.budget import Meter
 from bot.llm.conversation import Conversation
 from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render
 from bot.policy.exemplars import Exemplar, ExemplarType, exemplar_named
-from bot.review.inputs import ReviewInput
+from bot.review.inputs import Preprocessed, ReviewInput
 from bot.review.listing import Masks
 from bot.review.prompt import ReviewBatch, halve_batch, prepare_batches
 from bot.review.quotes import Quotes
-from bot.review.stages.preprocess import Preprocessed
 from bot.review.tools import ReadingTools, Ruling, read_rulings
 
 
@@ -32,6 +32,8 @@ class ReviewSession:
     meter: Meter
     progress: Callable[[str], None]
     verification: list[Verification] = field(default_factory=list)
+    known: list[FindingLifecycle] = field(default_factory=list)
+    """What a new finding may repeat: the earlier findings as the recheck left them, and the open detected ones."""
 
     @classmethod
     def prepare(

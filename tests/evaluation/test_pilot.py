@@ -4,6 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
+from bot.evaluation.results import TrialResult
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -21,6 +23,13 @@ def test_the_report_reproduces_the_pilots_table(keeneye, tmp_path):
     assert (
         f"| {located} of {defects} | {lost:g} | {noise:.2f} | {unsupported:.1f} | ${summary['dollars']['median']:.2f} |"
     ) in (ROOT / "evals/README.md").read_text()
+
+
+def test_a_repeat_that_an_older_result_files_under_ground_counts_under_repeats():
+    saved = json.loads(Path(__file__).with_name("first-release-result.json").read_text())
+    saved["findings"][0] |= {"removedBy": "ground", "merged": True}
+
+    assert TrialResult.model_validate(saved).findings[0].stage == "repeats"
 
 
 def test_a_result_of_the_first_release_is_reported(keeneye, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from bot.domain.events import analysis_event
 from bot.domain.finding import Finding, Severity
 from bot.domain.gates import Gates
 from bot.learning.learned import Example, Learned
@@ -77,8 +78,9 @@ def test_a_threshold_suppresses_what_is_strictly_below_it_and_asks_no_model(revi
     model.findings = [nit(confidence=0.85)]
     assert review(learned=Learned(thresholds={"design": 1}, review_thresholds={"design": 0.85})).findings
     report = review(learned=Learned(review_thresholds={"design": 0.86}))
-    assert [(f.stage, f.tags) for f in report.suppressed] == [("threshold", ("learned",))]
+    assert [(f.stage, f.tags) for f in report.suppressed] == [("learning", ("learned",))]
     assert "0.86" in report.suppressed[0].reason
+    assert not analysis_event("a/b", "r", report, [], "m", "p").payload.get("silenced_by_lessons")
     assert "lessons" not in model.stages
 
 

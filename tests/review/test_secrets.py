@@ -40,7 +40,7 @@ def test_the_models_own_report_is_merged_and_another_flaw_on_the_line_stands(rev
     model.on("find", report(own, other))
     result = review({FILE: GITHUB.text})
     assert [each.title for each in result.findings] == ["Rotate and remove this committed credential", other["title"]]
-    assert [each.tags for each in result.suppressed] == [("repeat",)]
+    assert [(each.stage, each.tags) for each in result.suppressed] == [("repeats", ("repeat",))]
     assert GITHUB.secret not in everything_sent(model) + result.model_dump_json()
 
 

@@ -336,7 +336,7 @@ async def test_every_silence_is_explained_and_the_figures_add_up(admin, db):
         "nothing was new": {"report": READ.but(usage=Usage())},
         "nothing to review": {"report": Report(verdict="pass")},
         "incomplete The model is away.": {"report": Report(verdict="incomplete", failures=("The model is away.",))},
-        "learning not needed meta-review suppressed second-look not reached": {
+        "repeats passed learning not needed meta-review suppressed second-look not reached": {
             "report": READ.but(suppressed=(dropped,))
         },
         "1 open finding": {"report": READ.but(findings=(FOUND,))},

@@ -3,17 +3,18 @@
 It keeps its suggested replacement only if that can be applied there with one click.
 """
 
+import asyncio
 from collections.abc import Sequence
 
 from bot.changes.content import FileView, is_notebook
 from bot.changes.snapshot import decode, split_lines
-from bot.domain.finding import Finding, Severity, Side, Stage
+from bot.domain.finding import Finding, Severity, Stage
 from bot.domain.redaction import REDACTED
 from bot.domain.text import UTF_8, UTF_8_BOM, squash
-from bot.lifecycle.states import FindingLifecycle
 from bot.policy.exemplars import Exemplar, exemplar_named
 from bot.review.identity import new_id
-from bot.review.quotes import QuoteLocation, Quotes
+from bot.review.quotes import QuoteLocation, Quotes, placed_at
+from bot.review.session import ReviewSession
 
 
 def applicable_suggestion(suggestion: str, view: FileView, first: int, last: int) -> str | None:
@@ -50,11 +51,17 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def ground(
-    findings: Sequence[Finding], quotes: Quotes, earlier: Sequence[FindingLifecycle], exemplars: Sequence[Exemplar]
-) -> list[Finding]:
-    """The weightiest come first, which decides which of two reports of one problem is kept."""
-    taken = {each.finding.id for each in earlier}
+async def ground(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    """Moves each finding to its quote and gives it an id, or suppresses it if the quote is not in its file.
+
+    They come back weightiest first, which decides which of two reports of one problem is kept.
+    """
+    return await asyncio.to_thread(_grounded, findings, session)
+
+
+def _grounded(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    quotes, exemplars = session.quotes, session.inputs.policy.exemplars
+    taken = {each.finding.id for each in session.known}
     rated = [
         (_with_justified_severity(finding, place.file if place else finding.file, exemplars), place)
         for finding, place in zip(findings, map(quotes.locate, findings), strict=True)
@@ -68,13 +75,6 @@ def ground(
         taken.add(name := new_id(finding, place.code if place else finding.quote, taken))
         grounded.append(finding.but(id=name))
     return grounded
-
-
-def placed_at(finding: Finding, place: QuoteLocation) -> Finding:
-    """The finding on the lines of its quote. A suggestion that was written for other lines does not follow."""
-    end_line = place.last if place.last > place.first else None
-    placed = finding.but(file=place.file, side=place.side, line=place.first, end_line=end_line, suggestion=None)
-    return placed.but(quote_removed=place.removed and place.side is Side.HEAD)
 
 
 def _grounded_at(finding: Finding, place: QuoteLocation, quotes: Quotes) -> Finding:

@@ -8,21 +8,22 @@ from dataclasses import dataclass, replace
 
 from pydantic import StrictBool
 
-from bot.domain.finding import LEARNED, Finding, Precedent, Stage
+from bot.domain.finding import LEARNED, LET_THROUGH, Finding, Precedent, Stage
 from bot.domain.gates import Gates
 from bot.domain.phrases import count
 from bot.domain.value import Value
-from bot.learning.learned import Learned
+from bot.learning.learned import Learned, may_silence
 from bot.learning.lesson_writing import ask_for_items
 from bot.learning.lessons import Lesson
 from bot.learning.retrieval import pick_exemplars
-from bot.learning.thresholds import is_security, why_below
+from bot.learning.thresholds import why_below
 from bot.llm.budget import Meter
 from bot.llm.model import Tier
 from bot.policy.exemplars import Exemplar
 from bot.policy.instructions.selection import Instruction
 from bot.review.session import ReviewSession
 
+STAGE = Stage.LEARNING
 LET_THROUGH_EVERY = 10
 
 
@@ -61,15 +62,10 @@ class _LessonMatch(Value):
     asked_for: StrictBool
 
 
-def may_silence(finding: Finding, gates: Gates) -> bool:
-    """Whether votes may count against a finding at all."""
-    return not (finding.is_serious(gates) or is_security(finding.category) or finding.exemplar)
-
-
 async def learned_objections(
     findings: Sequence[Finding], learned: Learned, committed: CommittedPolicy, gates: Gates, meter: Meter
 ) -> list[LearnedObjection | None]:
-    """Returns a Decision for each finding that learning objects to, and None for the others. It asks at most once."""
+    """Returns an objection for each finding that learning covers, and None for the others. It asks at most once."""
     open_to_votes = {
         f"F{number}": finding
         for number, finding in enumerate(findings, 1)
@@ -77,15 +73,15 @@ async def learned_objections(
     }
     asked = {name: finding for name, finding in open_to_votes.items() if _needs_model(finding, learned, committed)}
     matches = await _match_lessons(asked, learned.lessons, committed, meter) if asked else {}
-    decisions: list[LearnedObjection | None] = []
+    objections: list[LearnedObjection | None] = []
     made = learned.earlier_decisions
     for number, finding in enumerate(findings, 1):
         name = f"F{number}"
-        decision = _objection(finding, matches.get(name), learned, committed) if name in open_to_votes else None
-        if decision and (made := made + 1) % LET_THROUGH_EVERY == 0:
-            decision = replace(decision, let_through=True)
-        decisions.append(decision)
-    return decisions
+        objection = _objection(finding, matches.get(name), learned, committed) if name in open_to_votes else None
+        if objection and (made := made + 1) % LET_THROUGH_EVERY == 0:
+            objection = replace(objection, let_through=True)
+        objections.append(objection)
+    return objections
 
 
 def _needs_model(finding: Finding, learned: Learned, committed: CommittedPolicy) -> bool:
@@ -127,7 +123,6 @@ def _by_threshold(finding: Finding, learned: Learned) -> LearnedObjection | None
     return LearnedObjection(reason) if reason else None
 
 
-LET_THROUGH = "let-through"
 MAX_PRECEDENTS = 10
 
 
@@ -135,8 +130,10 @@ async def apply_learning(findings: Sequence[Finding], session: ReviewSession) ->
     learned, policy = session.inputs.learned_in_force, session.inputs.policy
     exemplars = pick_exemplars(policy.exemplars, session.preprocessed.reviewed)
     committed = CommittedPolicy([each for each in exemplars if each.is_house_rule], policy.instructions)
-    decisions = await learned_objections(findings, learned, committed, session.inputs.gates, session.meter)
-    return [_marked(each, decision) if decision else each for each, decision in zip(findings, decisions, strict=True)]
+    objections = await learned_objections(findings, learned, committed, session.inputs.gates, session.meter)
+    return [
+        _marked(each, objection) if objection else each for each, objection in zip(findings, objections, strict=True)
+    ]
 
 
 def decisions_in(findings: Sequence[Finding]) -> int:
@@ -144,11 +141,11 @@ def decisions_in(findings: Sequence[Finding]) -> int:
     return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
 
 
-def _marked(finding: Finding, decision: LearnedObjection) -> Finding:
-    lesson = decision.lesson
-    finding, stage = (finding.but(lesson=lesson.id), Stage.LEARNING) if lesson else (finding, Stage.THRESHOLD)
-    if decision.let_through:
-        return finding.tagged(LET_THROUGH).noted(stage, f"Let through to test what was learned. {decision.reason}")
+def _marked(finding: Finding, objection: LearnedObjection) -> Finding:
+    lesson = objection.lesson
+    finding = finding.but(lesson=lesson.id if lesson else None)
+    if objection.let_through:
+        return finding.tagged(LET_THROUGH).noted(STAGE, f"Let through to test what was learned. {objection.reason}")
     evidence = lesson.supporting[:MAX_PRECEDENTS] if lesson else ()
     precedents = tuple(Precedent(id=each.case_id, title=each.title, url=each.url) for each in evidence)
-    return finding.but(precedents=precedents).tagged(LEARNED).suppress(stage, decision.reason)
+    return finding.but(precedents=precedents).tagged(LEARNED).suppress(STAGE, objection.reason)

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.domain.finding import Evidence, Finding, Severity, Stage
+from bot.domain.finding import LET_THROUGH, Evidence, Finding, Severity, Stage
+from bot.learning.learned import may_silence
 from bot.llm.model import Tier
 from bot.review.prompt import is_for_checking
 from bot.review.session import ReviewSession, check_findings, lower_severity, may_overrule, proof_in, reason_of
-from bot.review.stages.learning import LET_THROUGH, may_silence
 from bot.review.tools import Ruling, RulingDecision
 
 MIN_UNCHECKED_CONFIDENCE = 0.8

@@ -1,48 +1,16 @@
 """The preprocess stage: all that is known about a change before any model is asked."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-
-from bot.changes.change import FileChange
 from bot.changes.increment import Increment
 from bot.ci.boundary import derive_boundary
-from bot.domain.ci import CiBoundary
-from bot.domain.finding import Finding
-from bot.domain.report import Coverage, KnowledgeStatus, PolicyStatus, SettingSource, SkippedFile, StructuralFinding
+from bot.domain.report import KnowledgeStatus, SettingSource
 from bot.learning.retrieval import retrieve
-from bot.policy.knowledge import KnowledgeEntry
 from bot.policy.load import policy_status
 from bot.review.detected import credential_findings, source_findings
-from bot.review.incremental import RereadReasons, diffs_to_read
-from bot.review.inputs import ReviewInput
+from bot.review.incremental import diffs_to_read
+from bot.review.inputs import Preprocessed, ReviewInput
 from bot.structure.classify import classify_files, left_on_disk
 from bot.structure.credentials import added_credentials
-from bot.structure.dependencies import PackageChange
 from bot.structure.metrics import structural_findings
-
-
-@dataclass(frozen=True)
-class Preprocessed:
-    reviewed: tuple[FileChange, ...]
-    fresh: tuple[FileChange, ...]
-    """What the finder is shown: all of `reviewed` at first, and later only what has changed since."""
-    reasons: RereadReasons
-    """Why `fresh` holds code that was reviewed before."""
-    skipped: tuple[SkippedFile, ...]
-    packages: Mapping[str, Sequence[PackageChange]]
-    """For each lock file among `reviewed`, the summary that is shown in place of its diff."""
-    structural: tuple[StructuralFinding, ...]
-    detected: tuple[Finding, ...]
-    """The findings that need no model."""
-    ci: CiBoundary
-    policy: PolicyStatus
-    knowledge: KnowledgeStatus
-    pitfalls: tuple[KnowledgeEntry, ...]
-
-    @property
-    def coverage(self) -> Coverage:
-        """If the review finishes."""
-        return Coverage(reviewed=tuple(file.path for file in self.reviewed), skipped=self.skipped)
 
 
 def preprocess(inputs: ReviewInput) -> Preprocessed:

@@ -21,9 +21,8 @@ from bot.lifecycle.states import (
 )
 from bot.llm.model import ModelError, Tier
 from bot.review.incremental import bases_of, bears_on
-from bot.review.quotes import Quotes
+from bot.review.quotes import Quotes, placed_at
 from bot.review.session import ReviewSession, ask_and_record, lower_severity, proof_in, reason_of
-from bot.review.stages.ground import placed_at
 from bot.review.tools import Ruling, RulingDecision
 from bot.structure.digests import digests
 

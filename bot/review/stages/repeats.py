@@ -3,42 +3,41 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.domain.finding import REPEAT, Finding, Severity, Stage
+from bot.domain.finding import CREDENTIAL, REPEAT, Finding, Severity, Stage
 from bot.domain.gates import Gates
 from bot.domain.text import squash
-from bot.lifecycle.states import FindingLifecycle
 from bot.llm.model import Tier
+from bot.review.detected import reports_credential
 from bot.review.identity import is_plainly_same, lines_apart, new_id, resemblance
-from bot.review.quotes import Quotes
+from bot.review.quotes import Quotes, placed_at
 from bot.review.session import ReviewSession, ask_for_rulings
-from bot.review.stages.ground import placed_at
 from bot.review.tools import RulingDecision
 
+STAGE = Stage.REPEATS
 MIN_CANDIDATE_RESEMBLANCE = 0.4
 NEARBY_LINES = 5
 MAX_CANDIDATES = 3
 
 
-async def merge_repeats(
-    findings: Sequence[Finding], earlier: Sequence[FindingLifecycle], session: ReviewSession
-) -> list[Finding]:
+async def merge_repeats(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
     """Suppresses each finding that repeats an earlier or a weightier one.
 
     One that says more than the earlier finding does now takes that one's id instead, and is judged afresh.
     """
-    known = {each.finding.id: each for each in earlier}
-    before = [each.finding for each in earlier]
+    findings = _merge_into_credentials(findings, session.preprocessed.detected)
+    known = {each.finding.id: each for each in session.known}
+    before = [each.finding for each in session.known]
     originals: dict[str, Finding] = {}
-    suspects: dict[str, list[Finding]] = {}
+    candidates: dict[str, list[Finding]] = {}
     distinct: list[Finding] = []
     for finding in (finding for finding in findings if not finding.suppressed):
         if original := next((other for other in (*before, *distinct) if is_plainly_same(finding, other)), None):
             originals[finding.id] = original
             continue
         elsewhere = [other for other in distinct if not _listed_together(finding, other)]
-        suspects[finding.id] = _candidates(finding, [*before, *elsewhere], session.inputs.gates)
+        candidates[finding.id] = _candidates(finding, [*before, *elsewhere], session.inputs.gates)
         distinct.append(finding)
-    originals |= await _ruled_same(distinct, suspects, session)
+    originals |= await _ruled_same(distinct, candidates, session)
 
     def merged(finding: Finding) -> Finding:
         if not (original := originals.get(finding.id)):
@@ -47,7 +46,7 @@ async def merge_repeats(
             return known.pop(original.id).repeated_as(finding)  # the weightiest comes first, and speaks for the others
         dismissed = original.id in session.inputs.prior.dismissals
         why = "A maintainer dismissed the same problem:" if dismissed else "It is the same problem as"
-        return finding.tagged(REPEAT).suppress(Stage.GROUND, f'{why} "{original.title}".')
+        return finding.tagged(REPEAT).suppress(STAGE, f'{why} "{original.title}".')
 
     return list(map(merged, findings))
 
@@ -66,8 +65,8 @@ async def apply_dismissals(findings: Sequence[Finding], session: ReviewSession) 
     originals = {f.id: other for f in standing for other in before if is_plainly_same(f, other)}
     unclaimed = [other for other in before if other not in originals.values()]
     unsure = [finding for finding in standing if finding.id not in originals]
-    suspects = {f.id: _candidates(f, unclaimed, session.inputs.gates) for f in unsure}
-    originals |= await _ruled_same(unsure, suspects, session)
+    candidates = {f.id: _candidates(f, unclaimed, session.inputs.gates) for f in unsure}
+    originals |= await _ruled_same(unsure, candidates, session)
     taken = {*rated, *(finding.id for finding in findings)}
     unmatched = dict(rated)
 
@@ -97,12 +96,13 @@ def _candidates(finding: Finding, others: Sequence[Finding], gates: Gates) -> li
 
 
 async def _ruled_same(
-    findings: Sequence[Finding], suspects: dict[str, list[Finding]], session: ReviewSession
+    findings: Sequence[Finding], candidates: dict[str, list[Finding]], session: ReviewSession
 ) -> dict[str, Finding]:
     """Each pair gets its own ruling, since the one that is closest in words need not be the one that is repeated."""
-    pairs = {f"{f.id}:{other.id}": (f, other) for f in findings for other in suspects.get(f.id, ())}
+    pairs = {f"{f.id}:{other.id}": (f, other) for f in findings for other in candidates.get(f.id, ())}
     asked = [finding.but(id=name) for name, (finding, _) in pairs.items()]
     others = {name: other for name, (_, other) in pairs.items()}
+    # Its header and its cost count as the meta-review's, which is the small model's other work.
     rulings, _ = await ask_for_rulings(asked, session, Stage.META_REVIEW, Tier.META, "repeats", suspects=others)
     same = {name for name, ruling in rulings.items() if ruling.decision is RulingDecision.REJECT}
     return {finding.id: other for name, (finding, other) in reversed(pairs.items()) if name in same}
@@ -121,3 +121,16 @@ def _may_be_same(finding: Finding, other: Finding) -> bool:
         or squash(finding.quote) == squash(other.quote)
         or resemblance(finding, other) >= MIN_CANDIDATE_RESEMBLANCE
     )
+
+
+def _merge_into_credentials(findings: Sequence[Finding], detected: Sequence[Finding]) -> list[Finding]:
+    """Suppresses the model's own reports of the detected credentials. Another flaw on the same line stands."""
+    credentials = [each for each in detected if CREDENTIAL in each.tags]
+
+    def merged(finding: Finding) -> Finding:
+        same = (each for each in credentials if lines_apart(finding, each) in (0, 1) and not finding.is_about_removal)
+        if finding.suppressed or not reports_credential(finding.title) or not (original := next(same, None)):
+            return finding
+        return finding.tagged(REPEAT).suppress(STAGE, f'It is the same problem as "{original.title}".')
+
+    return list(map(merged, findings))

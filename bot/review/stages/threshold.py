@@ -8,23 +8,26 @@ from bot.domain.ci import CiBoundary, Concern
 from bot.domain.finding import LEFT_TO_CI, Category, Finding, Side, Stage
 from bot.domain.gates import Gates
 from bot.domain.text import squash
-from bot.review.inputs import PriorFindings, ReviewInput
-from bot.review.stages.preprocess import Preprocessed
+from bot.review.inputs import PriorFindings
+from bot.review.session import ReviewSession
 
 MIN_CONFIDENCE = 0.5
 CONCERNS = {Category.LINT: Concern.LINT, Category.TYPES: Concern.TYPES, Category.COVERAGE: Concern.COVERAGE}
 
 
-def threshold(findings: Sequence[Finding], inputs: ReviewInput, preprocessed: Preprocessed) -> list[Finding]:
-    """Also marks those in code that was reviewed before. That decides where they appear, never whether they gate."""
+async def threshold(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    """Suppresses the findings of low confidence, and those in ignored files.
+
+    It also marks those in code that was reviewed before, which decides where they appear but never whether they gate.
+    """
+    inputs, preprocessed = session.inputs, session.preprocessed
+    reviewed = {file.path for file in preprocessed.reviewed}
 
     def objection(finding: Finding) -> str | None:
         if finding.confidence < MIN_CONFIDENCE:
             return f"Its confidence of {finding.confidence:g} is below {MIN_CONFIDENCE}."
         # A file that the change moves into an ignored folder is still reviewed.
-        if inputs.policy.config.ignores(finding.file) and all(
-            file.path != finding.file for file in preprocessed.reviewed
-        ):
+        if inputs.policy.config.ignores(finding.file) and finding.file not in reviewed:
             return "The file is ignored in keeneye.yaml."
         return None
 
@@ -36,11 +39,11 @@ def threshold(findings: Sequence[Finding], inputs: ReviewInput, preprocessed: Pr
     ]
 
 
-def leave_to_ci(findings: Sequence[Finding], ci: CiBoundary, gates: Gates) -> list[Finding]:
+async def leave_to_ci(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
     """Suppresses what CI reports or covers. It follows the merging of repeats, since a serious one is kept track of."""
     return [
         finding.tagged(LEFT_TO_CI).suppress(Stage.THRESHOLD, reason)
-        if not finding.suppressed and (reason := _why_left(finding, ci, gates))
+        if not finding.suppressed and (reason := _why_left(finding, session.preprocessed.ci, session.inputs.gates))
         else finding
         for finding in findings
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, zip_longest
 from typing import TypeVar
 
@@ -15,10 +15,9 @@ from bot.lifecycle.states import Basis, FindingLifecycle, Fixed, apply, event_of
 from bot.llm.model import AccountError, ModelError, RefusalError
 from bot.review.detected import split_dismissed
 from bot.review.incremental import bases_of
-from bot.review.inputs import ReviewInput
+from bot.review.inputs import Preprocessed, ReviewInput
 from bot.review.session import ReviewSession
 from bot.review.stages.find import FindResult
-from bot.review.stages.preprocess import Preprocessed
 from bot.review.stages.recheck import RecheckResult
 
 MAX_SUMMARY_CHARS = 800
@@ -71,13 +70,6 @@ def _key_files(named: Iterable[KeyFile], files: Sequence[FileChange]) -> tuple[K
 def _interleaved(lists: Iterable[Sequence[T]]) -> list[T]:
     """The first of each list, then the second of each, so that no batch crowds out the others."""
     return [item for row in zip_longest(*lists) for item in row if item is not None]
-
-
-@dataclass(frozen=True)
-class ReviewOutcome:
-    report: Report
-    tracked: Sequence[FindingLifecycle] = ()
-    """Every finding of the pull request, open or not, for the next review."""
 
 
 def track_new_findings(

@@ -21,7 +21,7 @@ from bot.store.reports import ReviewResult
 from bot.store.review_runs import Suppression
 from bot.web.dashboard.request import PageRequest, or_404, redirect, whole_number
 
-_ALWAYS_RUN = (Stage.FIND, Stage.GROUND, Stage.THRESHOLD)
+_ALWAYS_RUN = (Stage.FIND, Stage.GROUND, Stage.THRESHOLD, Stage.REPEATS)
 
 
 class TimelineEntry(NamedTuple):
