@@ -13,7 +13,7 @@ from filelock import FileLock
 from bot.domain.errors import InputError
 from bot.domain.report import TokenCounts
 from bot.llm.budget import BYTES_PER_TOKEN, Meter, cost_in_dollars
-from bot.llm.model import Model, ModelError, Reply, Request, Tier
+from bot.llm.model import Model, ModelError, ModelTimeoutError, Reply, Request, Tier
 from bot.settings import Settings
 
 LEDGER_FILE = "spending.jsonl"
@@ -92,7 +92,7 @@ class LedgeredModel:
     settings: Settings
     timed_out: bool = False
     halt: ModelError | None = None
-    """A refusal that says nothing about the review: the ceiling, a bad key, or an unknown model."""
+    """An error that says nothing about the review: the ceiling, a bad key, model or certificate."""
     requests: list[Request] = field(default_factory=list)
     round_trips: int = 0
     """The longest run of answered requests of which each began after the last had ended."""
@@ -116,7 +116,7 @@ class LedgeredModel:
             async with self.ledger.charging(f"{self.purpose} {request.stage}", self._price(request, worst)) as charge:
                 reply = await self.model.send(request, count)
         except ModelError as error:
-            if error.interruption:  # one attempt can be interrupted only by its deadline
+            if isinstance(error, ModelTimeoutError):
                 self.timed_out = True
             elif error.general:
                 self.halt = error

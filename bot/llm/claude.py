@@ -28,6 +28,7 @@ from bot.llm.model import (
     Model,
     ModelError,
     ModelRateLimitError,
+    ModelTimeoutError,
     Reply,
     Request,
     Tier,
@@ -182,10 +183,7 @@ class Claude:
             async with asyncio.timeout(self.settings.model_timeout_seconds):
                 return await self._stream(client, request, count)
         except TimeoutError:
-            raise ModelError(
-                f"The model did not finish answering within {self.settings.model_timeout_seconds:g} seconds.",
-                interruption=Interruption.OUTAGE,
-            ) from None
+            raise ModelTimeoutError(self.settings.model_timeout_seconds) from None
         except APIStatusError as error:
             raise self._explain(error, request.tier, begun) from error
         except APIConnectionError as error:

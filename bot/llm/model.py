@@ -71,6 +71,15 @@ class AccountError(ModelError):
         super().__init__(message, general=True)
 
 
+class ModelTimeoutError(ModelError):
+    """One answer took longer than the operator allows."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"The model did not finish answering within {seconds:g} seconds.", interruption=Interruption.OUTAGE
+        )
+
+
 class RefusalError(ModelError):
     """A safety filter stopped the answer."""
 

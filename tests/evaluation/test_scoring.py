@@ -7,6 +7,7 @@ import pytest
 from bot.evaluation.quality import macro_average, proportion, rate
 from tests.evaluation.shop import FALSE_ALARM, ON_THE_REFACTOR, bugs
 from tests.support.model import call, finding, http_error, report, say, stopped
+from tests.support.network import tls_front, write_certificate
 from tests.support.sample import FILE
 
 
@@ -137,6 +138,13 @@ def test_a_timeout_is_counted_as_one(shop, model):
     shop.run("--arm", "clean", env={"KEENEYE_MODEL_TIMEOUT_SECONDS": 2}, exits=3)
 
     assert shop.scores()["failures"] == {"timeout": 1}
+
+
+def test_an_untrusted_certificate_stops_the_run_and_is_no_timeout(shop, model, tmp_path):
+    with tls_front(model.url, write_certificate(tmp_path / "office.pem")) as gateway:
+        stopped = shop.run("--arm", "clean", env={"ANTHROPIC_BASE_URL": gateway}, exits=3)
+
+    assert ("SSL_CERT_FILE" in stopped.output, shop.results()) == (True, {})
 
 
 def test_relevance_is_scored_apart_from_what_the_review_found(shop, model):
