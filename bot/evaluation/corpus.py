@@ -21,6 +21,12 @@ from bot.domain.text import decode_document
 M = TypeVar("M", bound=BaseModel)
 _MAX_PROBLEMS = 5
 
+CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+RepositoryName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/[\w.-]+)?$")]
+
+_SAME_PLACE_WITHIN = 10
+
 
 class StrictModel(BaseModel):
     """Part of a file that people edit, where a misspelt key must not pass."""
@@ -43,11 +49,6 @@ def read_document(path: Path, form: type[M], noun: str) -> M:
         raise InputError(f"{path} is not a valid {noun}:{''.join(problems)}") from None
     except (YAMLError, ValueError) as error:
         raise InputError(f"{path} cannot be parsed: {error}") from None
-
-
-CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
-RepositoryName = Annotated[str, Field(pattern=r"^\w[\w.-]*(/[\w.-]+)?$")]
 
 
 class Arm(StrEnum):
@@ -133,13 +134,13 @@ class Selection(StrictModel):
 
     @property
     def digest(self) -> str:
-        """Of the cases, so that a new address or a reworded credit is still the same selection."""
+        """A hash of the cases alone, so that a new address or a reworded credit is still the same selection."""
         return hashlib.sha256("\n".join(case.model_dump_json() for case in self.cases).encode()).hexdigest()
 
     def choose(
         self, ids: Sequence[str], arms: Sequence[str], repositories: Sequence[str], holdout: bool
     ) -> list[CorpusCase]:
-        """The cases that pass every filter that is given. Those of the holdout are left out unless it is asked for."""
+        """Returns the cases that pass every given filter. Those of the holdout are left out unless it is asked for."""
         _require_known("--case", ids, (case.id for case in self.cases))
         _require_known("--arm", arms, Arm)
         _require_known("--repository", repositories, (repository.name for repository in self.repositories))
@@ -178,11 +179,8 @@ def _require_known(option: str, given: Sequence[str], known: Iterable[str]) -> N
         raise InputError(f"{option} {min(unknown)} is not in the selection. `keeneye eval cases` lists what there is.")
 
 
-_SAME_PLACE_WITHIN = 10
-
-
 def after_change(place: LineRange, change: Change) -> LineRange:
-    """Where lines of the base end up, together with whatever was added among them or right beside them."""
+    """Returns where lines of the base end up, together with whatever was added among them or right beside them."""
     file = next((file for file in change.files if file.old_path == place.file), None)
     if file is None:
         return place
@@ -191,7 +189,7 @@ def after_change(place: LineRange, change: Change) -> LineRange:
 
 
 def place_at_head(path: str, first: int, last: int, side: Side, change: Change) -> LineRange:
-    """A finding about removed lines is where those lines would have stood."""
+    """Returns where a finding's lines are at the head. Removed lines are where they would have stood."""
     file = change.by_path.get(path)
     old_path = file.old_path if file and side is Side.BASE else None
     place = LineRange(file=old_path or path, first=max(first, 1), last=max(first, last, 1))
@@ -199,13 +197,13 @@ def place_at_head(path: str, first: int, last: int, side: Side, change: Change) 
 
 
 def lines_between(place: LineRange, others: Iterable[LineRange]) -> int | None:
-    """To the nearest of `others`: 0 if they overlap, None if none is in the same file."""
+    """Counts the lines to the nearest of `others`: 0 if they overlap, and None if none is in the same file."""
     gaps = (max(other.first - place.last, place.first - other.last, 0) for other in others if other.file == place.file)
     return min(gaps, default=None)
 
 
 def to_ranges(lines: Iterable[tuple[str, int]]) -> tuple[LineRange, ...]:
-    """Lines that lie close together, as one place each."""
+    """Joins lines that lie close together into ranges."""
     places: list[LineRange] = []
     for file, line in sorted(lines):
         if places and places[-1].file == file and line - places[-1].last <= _SAME_PLACE_WITHIN:

@@ -87,7 +87,7 @@ class RunFolder:
 
     @contextmanager
     def claim(self, trial: Trial) -> Iterator[bool]:
-        """Whether the trial is ours to work on, rather than another process's."""
+        """Locks a trial, and yields whether it is ours to work on rather than another process's."""
         with ExitStack() as held:
             try:
                 held.enter_context(FileLock(self._private / f"{trial.name}.lock", timeout=0))

@@ -36,6 +36,9 @@ from bot.policy.load import Policy
 from bot.review.inputs import ReviewInput
 from bot.structure.paths import FileRole, is_test, name_of, role_of
 
+_CHANGELOG = re.compile(r"changes|change-?log|history|news|release[-_]?notes", re.IGNORECASE)
+_RUST_TESTS = re.compile(rb"^#\[cfg\(test\)\]\s*\n(?:#\[.*\n)*(?:pub )?mod \w+ \{", re.MULTILINE)
+
 
 @contextmanager
 def open_repositories(
@@ -45,7 +48,7 @@ def open_repositories(
     cache: Path,
     tell: Callable[[str], None],
 ) -> Iterator[dict[str, Git]]:
-    """By name, a scratch repository for each one that `cases` need."""
+    """Opens a scratch repository for each one that `cases` need, by name."""
     if unknown := clones.keys() - {repository.name for repository in selection.repositories}:
         raise InputError(f"--clone names {min(unknown)}, which is not a repository of the selection.")
     with ExitStack() as stack:
@@ -71,15 +74,61 @@ def open_clone(folder: Path) -> Checkout:
     raise InputError(f"{folder} is not a git repository. Give the folder of a clone, bare or not.")
 
 
+def change_of(git: Git, case: CorpusCase) -> Change:
+    if case.arm is Arm.PULL_REQUEST:
+        if not (fork := merge_base(git, case.parent, [case.commit])):
+            raise InputError(f"The base and head of {case.id} have no commit in common. Use a clone with its history.")
+        return load_change(git, fork, case.commit)
+    return (reversed_fix if case.arm is Arm.PRE_FIX else load_change)(git, case.parent, case.commit)
+
+
+def review_input_of(git: Git, case: CorpusCase, change: Change, setting: EvalSetting, branch: str) -> ReviewInput:
+    """Builds the pipeline's input for a case.
+
+    The setting alone is the policy. CI and the team's instructions are as they were before the commit.
+    """
+    trusted = GitSnapshot(git, case.parent)
+    policy = Policy(
+        config=Config(effort=setting.effort, knowledge=setting.retrieval),
+        exemplars=builtin_exemplars(),
+        knowledge=builtin_knowledge() if setting.retrieval else (),
+        instructions=load_instructions(trusted, list(change.by_path)),
+    )
+    return ReviewInput(change, trusted, policy, branch, _intent(git, case))
+
+
+def reversed_fix(git: Git, parent: str, fix: str) -> Change:
+    """Returns the change that undoes a fix.
+
+    The head is the fix's parent, so nothing that the fix added can be read. The base has only the fix's code.
+    """
+    changed = parse_raw(git.run("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", parent, fix))
+    with TemporaryDirectory(dir=git.git_dir) as folder:
+        (objects := Path(folder, "objects")).mkdir()
+        indexed = git.using(env={"GIT_INDEX_FILE": str(Path(folder, "index"))})
+        # Asked to write an object that a borrowed clone has, git would touch that clone's file instead.
+        apart = indexed.using(env={"GIT_OBJECT_DIRECTORY": str(objects)})
+        indexed.run("read-tree", parent)
+        apart.run("update-index", "-z", "--index-info", stdin="".join(_code_entries(git, apart, changed)).encode())
+        base = apart.text("write-tree", "--missing-ok")
+        for written in list(objects.glob("??/*")):
+            (target := git.git_dir / written.relative_to(folder)).parent.mkdir(exist_ok=True)
+            written.replace(target)
+    return load_change(git, base, parent)
+
+
 def _commits(cases: Sequence[CorpusCase]) -> list[str]:
-    """The judge sees the fix of a mined defect, whose description says little."""
+    """Returns the commits that the cases need.
+
+    The judge sees the fix of a mined defect, whose description says little.
+    """
     fixes = {each.fixed_by for case in cases for each in case.defects if each.labels == "mined" and each.fixed_by}
     bases = {case.parent for case in cases if case.arm is Arm.PULL_REQUEST}
     return sorted({case.commit for case in cases} | fixes | bases)
 
 
 def _missing(git: Git, commits: Sequence[str], with_history: bool) -> list[str]:
-    """Without its history, a commit is needed with its parent."""
+    """Returns the commits that are not there. Without its history, a commit is needed with its parent."""
     asked = "".join(f"{commit}^{0 if with_history else 1}\n" for commit in commits).encode()
     answers = git.text("cat-file", "--batch-check=%(objecttype)", stdin=asked).split("\n")
     return [commit for commit, answer in zip(commits, answers, strict=True) if answer != "commit"]
@@ -107,29 +156,8 @@ def _fetched(
     return folder
 
 
-_CHANGELOG = re.compile(r"changes|change-?log|history|news|release[-_]?notes", re.IGNORECASE)
-_RUST_TESTS = re.compile(rb"^#\[cfg\(test\)\]\s*\n(?:#\[.*\n)*(?:pub )?mod \w+ \{", re.MULTILINE)
-
-
-def reversed_fix(git: Git, parent: str, fix: str) -> Change:
-    """The head is the fix's parent, so nothing that the fix added can be read. The base has only the fix's code."""
-    changed = parse_raw(git.run("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", parent, fix))
-    with TemporaryDirectory(dir=git.git_dir) as folder:
-        (objects := Path(folder, "objects")).mkdir()
-        indexed = git.using(env={"GIT_INDEX_FILE": str(Path(folder, "index"))})
-        # Asked to write an object that a borrowed clone has, git would touch that clone's file instead.
-        apart = indexed.using(env={"GIT_OBJECT_DIRECTORY": str(objects)})
-        indexed.run("read-tree", parent)
-        apart.run("update-index", "-z", "--index-info", stdin="".join(_code_entries(git, apart, changed)).encode())
-        base = apart.text("write-tree", "--missing-ok")
-        for written in list(objects.glob("??/*")):
-            (target := git.git_dir / written.relative_to(folder)).parent.mkdir(exist_ok=True)
-            written.replace(target)
-    return load_change(git, base, parent)
-
-
-def gives_away(path: str) -> bool:
-    """Tests, changelogs, documentation and review policy: all of them may describe the bug that a fix repairs."""
+def _gives_away(path: str) -> bool:
+    """Whether a file may describe the bug that a fix repairs: a test, a changelog, documentation or review policy."""
     role = role_of(path)
     is_changelog = role is not FileRole.SOURCE and _CHANGELOG.match(name_of(path)) is not None
     return is_test(path) or role is FileRole.PROSE or is_changelog or locations.policy_kind_of(path) is not None
@@ -137,17 +165,17 @@ def gives_away(path: str) -> bool:
 
 def _code_entries(git: Git, writer: Git, changed: list[tuple[FileVersion | None, FileVersion | None]]) -> Iterator[str]:
     for old, new in changed:
-        if new and not gives_away(new.path):
+        if new and not _gives_away(new.path):
             blob = new.blob_id
             if new.path.endswith(".rs"):
                 blob = writer.text("hash-object", "-w", "--stdin", stdin=_with_old_inline_tests(git, old, new))
             yield f"{new.mode} {blob}\t{new.path}\0"
-        elif old and not gives_away(old.path):
+        elif old and not _gives_away(old.path):
             yield f"0 {old.blob_id}\t{old.path}\0"
 
 
 def _with_old_inline_tests(git: Git, old: FileVersion | None, new: FileVersion) -> bytes:
-    """Rust keeps unit tests at the end of the file that they test."""
+    """Returns a Rust file's new code with its old unit tests, which Rust keeps at the end of the file."""
     code, _ = _code_and_tests(git, new)
     _, tests = _code_and_tests(git, old) if old else (b"", b"")
     return code + tests
@@ -157,26 +185,6 @@ def _code_and_tests(git: Git, version: FileVersion) -> tuple[bytes, bytes]:
     content = git.run("cat-file", "blob", version.blob_id)
     start = found.start() if (found := _RUST_TESTS.search(content)) else len(content)
     return content[:start], content[start:]
-
-
-def change_of(git: Git, case: CorpusCase) -> Change:
-    if case.arm is Arm.PULL_REQUEST:
-        if not (fork := merge_base(git, case.parent, [case.commit])):
-            raise InputError(f"The base and head of {case.id} have no commit in common. Use a clone with its history.")
-        return load_change(git, fork, case.commit)
-    return (reversed_fix if case.arm is Arm.PRE_FIX else load_change)(git, case.parent, case.commit)
-
-
-def review_input_of(git: Git, case: CorpusCase, change: Change, setting: EvalSetting, branch: str) -> ReviewInput:
-    """The setting alone is the policy. CI and the team's instructions are as they were before the commit."""
-    trusted = GitSnapshot(git, case.parent)
-    policy = Policy(
-        config=Config(effort=setting.effort, knowledge=setting.retrieval),
-        exemplars=builtin_exemplars(),
-        knowledge=builtin_knowledge() if setting.retrieval else (),
-        instructions=load_instructions(trusted, list(change.by_path)),
-    )
-    return ReviewInput(change, trusted, policy, branch, _intent(git, case))
 
 
 def _intent(git: Git, case: CorpusCase) -> Intent:

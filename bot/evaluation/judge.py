@@ -25,6 +25,8 @@ from bot.review.tools import ReadingTools, Text
 STAGE = "judge"
 SURROUNDING_LINES = 25
 
+MATCH_SURROUNDING_LINES = 2
+
 
 class _Judgement(BaseModel):
     id: str
@@ -49,16 +51,24 @@ class Relevances(BaseModel):
     notes: list[Relevance]
 
 
+class FindingMatch(_Judgement):
+    same_as: list[str]
+
+
+class Matches(BaseModel):
+    matches: list[FindingMatch]
+
+
 async def judge_claims(
     git: Git, case: CorpusCase, change: Change, claims: Sequence[ReviewClaim], meter: Meter
 ) -> list[FindingLabel]:
-    """In the order of `claims`, with `describes` as the defects' own ids."""
+    """Has the judge label `claims`. The labels are in their order, with `describes` as the defects' own ids."""
     defects = {f"D{number}": defect.id for number, defect in enumerate(case.defects, 1)}
-    names = shuffled_names(claims)
+    names = _shuffled_names(claims)
 
     def objection(answer: Labels) -> str | None:
         unknown = {name for label in answer.labels for name in label.describes} - defects.keys()
-        return f"there is no known defect {min(unknown)}" if unknown else left_out(names.values(), answer.labels)
+        return f"there is no known defect {min(unknown)}" if unknown else _left_out(names.values(), answer.labels)
 
     shown = [claims[index] for index in names]
     prompt = await asyncio.to_thread(
@@ -83,24 +93,53 @@ async def judge_claims(
 async def judge_pitfalls(
     git: Git, case: CorpusCase, change: Change, pitfalls: Sequence[Pitfall], meter: Meter
 ) -> dict[str, bool]:
-    """Asked apart from the findings, whose judge could tell the setting from these notes, and without their ranks."""
+    """Has the judge say which retrieved notes are relevant, without their ranks.
+
+    It is asked apart from the findings, whose judge could tell the setting from these notes.
+    """
     shown = sorted(pitfalls, key=lambda pitfall: pitfall.id)
     names = {f"N{number}": pitfall.id for number, pitfall in enumerate(shown, 1)}
     prompt = await asyncio.to_thread(_prompt, "judge-relevance", git, case, change, [], pitfalls=shown)
     answer = await ask_for_form(
-        meter, STAGE, prompt, "report_relevance", Relevances, objection=lambda answer: left_out(names, answer.notes)
+        meter, STAGE, prompt, "report_relevance", Relevances, objection=lambda answer: _left_out(names, answer.notes)
     )
     return {names[note.id]: note.relevant for note in answer.notes if note.id in names}
 
 
-def shuffled_names(claims: Sequence[ReviewClaim]) -> dict[int, str]:
-    """F1, F2… by each claim's index, in an order that tells the judge nothing of how they were ranked."""
+async def match_claims(
+    case: PullRequestCase, change: Change, claims: Sequence[ReviewClaim], meter: Meter
+) -> list[tuple[str, ...]]:
+    """Returns, for each claim, the ids of the golden findings about the same issue.
+
+    Matches in another file never score, but they explain a miss.
+    """
+    names, goldens = _shuffled_names(claims), {golden.id: golden for golden in case.defects}
+    places = [golden.place for golden in case.defects] + [claim.place for claim in claims]
+    prompt = render(
+        "judge-matches",
+        files=sorted({place.file for place in places}),
+        excerpts=await asyncio.to_thread(_surroundings, change, places, MATCH_SURROUNDING_LINES),
+        goldens=goldens,
+        claims={name: claims[index] for index, name in names.items()},
+    )
+
+    def objection(answer: Matches) -> str | None:
+        unknown = {name for match in answer.matches for name in match.same_as} - goldens.keys()
+        return f"there is no G remark {min(unknown)}" if unknown else _left_out(names.values(), answer.matches)
+
+    answer = await ask_for_form(meter, STAGE, prompt, "report_matches", Matches, objection=objection)
+    same_as = {match.id: match.same_as for match in answer.matches}
+    return [tuple(name for name in goldens if name in same_as[names[index]]) for index in range(len(claims))]
+
+
+def _shuffled_names(claims: Sequence[ReviewClaim]) -> dict[int, str]:
+    """Names the claims F1, F2… by index, in an order that tells the judge nothing of how they were ranked."""
     shuffled = sorted(range(len(claims)), key=lambda index: hashlib.sha256(claims[index].text.encode()).digest())
     return {index: f"F{number}" for number, index in enumerate(shuffled, 1)}
 
 
-def left_out(names: Iterable[str], answers: Sequence[_Judgement]) -> str | None:
-    """The objection to an answer that skips some of `names`."""
+def _left_out(names: Iterable[str], answers: Sequence[_Judgement]) -> str | None:
+    """Returns the objection to an answer that skips some of `names`."""
     missing = sorted(set(names) - {answer.id for answer in answers})
     return f"give one entry for every id; {', '.join(missing)} had none" if missing else None
 
@@ -117,21 +156,21 @@ def _prompt(
         fixes=dict(_fixes(git, case)),
         files=[file for file in change.files if file.path in named],
         other_files=[file.path for file in change.files if file.path not in named],
-        excerpts=surroundings(change, [place for place in places if place.file not in added], SURROUNDING_LINES),
+        excerpts=_surroundings(change, [place for place in places if place.file not in added], SURROUNDING_LINES),
         marked=marked,
         **values,
     )
 
 
 def _fixes(git: Git, case: CorpusCase) -> Iterator[tuple[str, tuple[FileChange, ...]]]:
-    """A mined defect is described only by a commit message, so its fix has to say the rest."""
+    """Yields the diff of each mined defect's fix, since only a commit message describes such a defect."""
     for defect in case.defects:
         if defect.labels == "mined" and defect.fixed_by:
             yield defect.id, load_change(git, f"{defect.fixed_by}^1", defect.fixed_by).files
 
 
-def surroundings(change: Change, places: Sequence[LineRange], margin: int) -> list[tuple[str, str]]:
-    """Each stretch of the head around `places`, as its path and its numbered lines."""
+def _surroundings(change: Change, places: Sequence[LineRange], margin: int) -> list[tuple[str, str]]:
+    """Returns each stretch of the head around `places`, as its path and its numbered lines."""
     lines = {path: split_lines(change.head.text(path) or "") for path in {place.file for place in places}}
     wanted = {
         (place.file, line)
@@ -139,40 +178,3 @@ def surroundings(change: Change, places: Sequence[LineRange], margin: int) -> li
         for line in range(max(1, place.first - margin), min(len(lines[place.file]), place.last + margin) + 1)
     }
     return [(it.file, numbered(lines[it.file][it.first - 1 : it.last], it.first)) for it in to_ranges(wanted)]
-
-
-MATCH_SURROUNDING_LINES = 2
-
-
-class FindingMatch(_Judgement):
-    same_as: list[str]
-
-
-class Matches(BaseModel):
-    matches: list[FindingMatch]
-
-
-async def match_claims(
-    case: PullRequestCase, change: Change, claims: Sequence[ReviewClaim], meter: Meter
-) -> list[tuple[str, ...]]:
-    """For each claim, the ids of the golden findings about the same issue.
-
-    Matches in another file never score, but they explain a miss.
-    """
-    names, goldens = shuffled_names(claims), {golden.id: golden for golden in case.defects}
-    places = [golden.place for golden in case.defects] + [claim.place for claim in claims]
-    prompt = render(
-        "judge-matches",
-        files=sorted({place.file for place in places}),
-        excerpts=await asyncio.to_thread(surroundings, change, places, MATCH_SURROUNDING_LINES),
-        goldens=goldens,
-        claims={name: claims[index] for index, name in names.items()},
-    )
-
-    def objection(answer: Matches) -> str | None:
-        unknown = {name for match in answer.matches for name in match.same_as} - goldens.keys()
-        return f"there is no G remark {min(unknown)}" if unknown else left_out(names.values(), answer.matches)
-
-    answer = await ask_for_form(meter, STAGE, prompt, "report_matches", Matches, objection=objection)
-    same_as = {match.id: match.same_as for match in answer.matches}
-    return [tuple(name for name in goldens if name in same_as[names[index]]) for index in range(len(claims))]

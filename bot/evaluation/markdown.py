@@ -18,8 +18,38 @@ _ROW, _MARGIN, _AXIS, _NUMBERS, _CHARACTER = 24, 16, 400, 130, 7.5
 _TICKS = 4
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # apart also for the colour-blind
 
+NOTHING = "n/a"
+HEADINGS = {
+    Quality.RECALL_PRE_FIX: "Recall, pre-fix",
+    Quality.RECALL_INTRODUCED: "Recall, introduced",
+    Quality.RECURRENCE: "Repaired, but reported again",
+    Quality.NOISE: "Comments a clean review",
+    Quality.UNSUPPORTED: "Unsupported findings a review",
+}
+_PLOTS = {"recall.svg": ("Recall and recurrence", True), "noise.svg": ("Noise", False)}
 
-def interval_plot(title: str, panels: Panels, shares: bool) -> str:
+
+def to_markdown(summary: Summary) -> str:
+    sections = (_opening, _verdicts, _quality, _breakdowns, _stages, _relevance, _operation, _cases)
+    return "\n\n".join(block for section in sections for block in section(summary)) + "\n"
+
+
+def plots(summary: Summary) -> dict[str, str]:
+    """Draws the plots, by file name. One with nothing to show is left out."""
+    drawn = {}
+    for name, (title, shares) in _PLOTS.items():
+        panels = {
+            HEADINGS[quality]: rows
+            for quality in Quality
+            if quality.is_share == shares
+            and (rows := {each.setting: each.scores[quality] for each in summary.settings if quality in each.scores})
+        }
+        if panels:
+            drawn[name] = _interval_plot(title, panels, shares)
+    return drawn
+
+
+def _interval_plot(title: str, panels: Panels, shares: bool) -> str:
     settings = list(dict.fromkeys(name for rows in panels.values() for name in rows))
     left = 3 * _MARGIN + _CHARACTER * max(map(len, settings))
     end = 1 if shares else math.ceil(max(estimate.high for rows in panels.values() for estimate in rows.values()))
@@ -52,37 +82,6 @@ def interval_plot(title: str, panels: Panels, shares: bool) -> str:
 
 def _text(x: float, y: float, text: str, style: str = "") -> str:
     return f'<text x="{x:g}" y="{y:g}" {style}>{escape(text)}</text>'
-
-
-NOTHING = "n/a"
-HEADINGS = {
-    Quality.RECALL_PRE_FIX: "Recall, pre-fix",
-    Quality.RECALL_INTRODUCED: "Recall, introduced",
-    Quality.RECURRENCE: "Repaired, but reported again",
-    Quality.NOISE: "Comments a clean review",
-    Quality.UNSUPPORTED: "Unsupported findings a review",
-}
-_PLOTS = {"recall.svg": ("Recall and recurrence", True), "noise.svg": ("Noise", False)}
-
-
-def plots(summary: Summary) -> dict[str, str]:
-    """By file name. A plot with nothing to show is left out."""
-    drawn = {}
-    for name, (title, shares) in _PLOTS.items():
-        panels = {
-            HEADINGS[quality]: rows
-            for quality in Quality
-            if quality.is_share == shares
-            and (rows := {each.setting: each.scores[quality] for each in summary.settings if quality in each.scores})
-        }
-        if panels:
-            drawn[name] = interval_plot(title, panels, shares)
-    return drawn
-
-
-def to_markdown(summary: Summary) -> str:
-    sections = (_opening, _verdicts, _quality, _breakdowns, _stages, _relevance, _operation, _cases)
-    return "\n\n".join(block for section in sections for block in section(summary)) + "\n"
 
 
 def _opening(summary: Summary) -> Iterator[str]:

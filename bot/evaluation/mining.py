@@ -32,37 +32,6 @@ from bot.structure.paths import is_source, is_test
 _BLAME_TIMEOUT_SECONDS = 600
 _BLAME_RECORD = re.compile(rb"^([0-9a-f]{40,64}) (\d+) \d+.*?^filename ([^\n]*)\n\t", re.MULTILINE | re.DOTALL)
 
-
-@dataclass(frozen=True)
-class BlamedLine:
-    """A line, under the path and the number that it had in the commit that wrote it."""
-
-    commit: str
-    file: str
-    line: int
-
-
-def blame(git: Git, commit: str, lines: Iterable[tuple[str, int]]) -> list[BlamedLine]:
-    """Follows first parents, so a merged pull request is one commit. Looks through indentation and moved code."""
-    origins = []
-    for path, group in groupby(sorted(lines), key=lambda line: line[0]):
-        ranges = (f"-L{line},{line}" for _, line in group)
-        options = ("--first-parent", "-w", "-M", "-C", "--line-porcelain", *ranges)
-        output = git.run("blame", *options, commit, "--", path, timeout=_BLAME_TIMEOUT_SECONDS)
-        origins += [
-            BlamedLine(sha.decode(), _unquoted_path(name), int(line))
-            for sha, line, name in _BLAME_RECORD.findall(output)
-        ]
-    return origins
-
-
-def _unquoted_path(name: bytes) -> str:
-    """Git quotes an unusual path as C would."""
-    if name.startswith(b'"'):
-        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
-    return decode_path(name)
-
-
 MINED = "mined"
 MAX_FIX_FILES, MAX_FIX_LINES = 3, 60
 MAX_CHANGE_LINES = 1_500
@@ -78,15 +47,8 @@ _CHORE = re.compile(
 _PULL_NUMBER = re.compile(r"\s*\(#\d+\)$")
 
 
-@dataclass(frozen=True)
-class _HistoryCommit:
-    id: str
-    parent: str
-    title: str
-
-
 def mine(git: Git, tip: str, repository: CorpusRepository, limit: int, tell: Callable[[str], None]) -> Selection:
-    """The latest `limit` usable fixes, their origins, and half as many refactors that none of them is blamed on."""
+    """Selects the latest `limit` usable fixes, their origins, and half as many refactors that none is blamed on."""
     history = {commit.id: commit for commit in _history(git, tip)}
     miner = _Miner(git, repository.name, history)
     fixes = 0
@@ -101,6 +63,13 @@ def mine(git: Git, tip: str, repository: CorpusRepository, limit: int, tell: Cal
     return Selection(version=1, credit=CREDIT, repositories=(repository,), cases=tuple(cases))
 
 
+@dataclass(frozen=True)
+class _HistoryCommit:
+    id: str
+    parent: str
+    title: str
+
+
 class _Miner:
     def __init__(self, git: Git, name: str, history: dict[str, _HistoryCommit]) -> None:
         self._git = git
@@ -110,7 +79,7 @@ class _Miner:
         self.cases: dict[str, CorpusCase] = {}
 
     def add_fix(self, fix: _HistoryCommit) -> bool:
-        """Whether it is small enough to point at one defect."""
+        """Adds a fix's cases if it is small enough to point at one defect, and returns whether it is."""
         undone = [file for file in reversed_fix(self._git, fix.parent, fix.id).files if _is_code(file)]
         if len(undone) > MAX_FIX_FILES or _size(undone) > MAX_FIX_LINES:
             return False
@@ -135,7 +104,7 @@ class _Miner:
                     wanted -= 1
 
     def _add_origin(self, fix: _HistoryCommit, lines: list[tuple[str, int]]) -> None:
-        origins = blame(self._git, fix.parent, lines)
+        origins = _blame(self._git, fix.parent, lines)
         self._blamed |= {origin.commit for origin in origins}
         ((most, share),) = Counter(origin.commit for origin in origins).most_common(1)
         if share * 2 > len(origins) and (commit := self._history.get(most)) and self._reviewable(commit):
@@ -170,8 +139,41 @@ class _Miner:
         )
 
 
+@dataclass(frozen=True)
+class BlamedLine:
+    """A line, under the path and the number that it had in the commit that wrote it."""
+
+    commit: str
+    file: str
+    line: int
+
+
+def _blame(git: Git, commit: str, lines: Iterable[tuple[str, int]]) -> list[BlamedLine]:
+    """Finds the commit that wrote each line.
+
+    Follows first parents, so a merged pull request is one commit. Looks through indentation and moved code.
+    """
+    origins = []
+    for path, group in groupby(sorted(lines), key=lambda line: line[0]):
+        ranges = (f"-L{line},{line}" for _, line in group)
+        options = ("--first-parent", "-w", "-M", "-C", "--line-porcelain", *ranges)
+        output = git.run("blame", *options, commit, "--", path, timeout=_BLAME_TIMEOUT_SECONDS)
+        origins += [
+            BlamedLine(sha.decode(), _unquoted_path(name), int(line))
+            for sha, line, name in _BLAME_RECORD.findall(output)
+        ]
+    return origins
+
+
+def _unquoted_path(name: bytes) -> str:
+    """Decodes a path, which git quotes as C would if it is unusual."""
+    if name.startswith(b'"'):
+        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    return decode_path(name)
+
+
 def _history(git: Git, tip: str) -> Iterator[_HistoryCommit]:
-    """Along first parents, where a commit is a whole pull request. A root commit is no change to anything."""
+    """Yields the commits along first parents, where each is a whole pull request, without the root."""
     for record in git.text("log", "-z", "--first-parent", "--format=%H %P%n%s%n%b", tip, "--").split("\0"):
         ids, subject, body, *_ = *record.split("\n"), "", ""
         if len(parts := ids.split()) > 1:
@@ -188,12 +190,12 @@ def _size(files: Sequence[FileChange]) -> int:
 
 
 def _rewritten_lines(undone: FileChange) -> list[int]:
-    """The lines of the fix's parent that the fix changed or took out."""
+    """Returns the lines of the fix's parent that the fix changed or took out."""
     return [line.new for line in undone.added if line.new and _matters(line.text, undone.path)]
 
 
 def _gaps(undone: FileChange) -> Iterator[int]:
-    """The lines of the fix's parent after which the fix added code."""
+    """Yields the lines of the fix's parent after which the fix added code."""
     position = 1
     for is_gap, run in groupby(undone.lines, key=lambda line: line.removed):
         lines = list(run)
@@ -203,6 +205,6 @@ def _gaps(undone: FileChange) -> Iterator[int]:
 
 
 def _matters(text: str, path: str) -> bool:
-    """Comments, imports and lone brackets change along with a fix, but say nothing about where the defect was."""
+    """Whether a line says where a defect was. Comments, imports and lone brackets only change along with a fix."""
     aside = (*language_of(path).comment_marks, "import ", "from ", "use ", "using ", "#include")
     return re.search(r"\w", text) is not None and not text.lstrip().startswith(aside)

@@ -18,6 +18,15 @@ from bot.review.batches import STRATEGIES
 from bot.review.listing import marked
 from bot.settings import Settings
 
+CHARACTERS_PER_TOKEN = 3.5
+# Assumptions, in tokens. The ceiling does not rest on them: it is checked again before every request.
+PIPELINE_CONTEXT = 18_000  # instructions, exemplars, the rest of the changed files and related code
+READ_IN_A_TURN = 2_000
+USUAL_READING_TURNS = 2
+ANSWER = {Effort.QUICK: 2_000, Effort.STANDARD: 3_000, Effort.DEEP: 6_000}  # of each pass
+JUDGE_CONTEXT = 3_000
+JUDGE_ANSWER = 1_000
+
 
 class TrialStep(Enum):
     REVIEW = auto()
@@ -37,7 +46,7 @@ class RunPlan:
     timed: bool
 
     def steps(self, result: TrialResult | None) -> set[TrialStep]:
-        """What is left to do for a trial that has this result so far."""
+        """Returns what is left to do for a trial that has this result so far."""
         if TrialStep.REVIEW in self.allowed and (result is None or (self.retry_failed and result.failure)):
             return self.allowed
         return self.allowed & {TrialStep.JUDGE} if result and result.needs_judge else set()
@@ -46,7 +55,10 @@ class RunPlan:
         return {trial: steps for trial in self.trials if (steps := self.steps(folder.result(trial)))}
 
     def require_same_models(self, folder: RunFolder) -> None:
-        """A setting's name leaves out the model when the environment chose it."""
+        """Refuses a folder that holds reviews by another model.
+
+        A setting's name leaves out the model when the environment chose it.
+        """
         for result in folder.results() if TrialStep.REVIEW in self.allowed else ():
             if result.model != (model := EvalSetting.parse(result.setting).applied_to(self.settings).review_model):
                 raise InputError(
@@ -68,7 +80,10 @@ def require_same_cases(folder: RunFolder, selection: Selection) -> None:
 
 
 def side_by_side(cases: Sequence[CorpusCase], settings: Sequence[EvalSetting], repeats: int) -> list[Trial]:
-    """The settings take turns at going first, since whichever follows finds the prompt cache warm."""
+    """Lists the trials of every case under every setting.
+
+    The settings take turns at going first, since whichever follows finds the prompt cache warm.
+    """
     return [
         Trial(case, settings[(number + repeat + turn) % len(settings)], repeat + 1)
         for repeat in range(repeats)
@@ -78,23 +93,13 @@ def side_by_side(cases: Sequence[CorpusCase], settings: Sequence[EvalSetting], r
 
 
 def already_reviewed(folder: RunFolder, cases: Sequence[CorpusCase], settings: Sequence[EvalSetting]) -> list[Trial]:
-    """Under any setting, if none is named."""
+    """Lists the trials that have a result, under any setting if none is named."""
     by_id = {case.id: case for case in cases}
     return [
         Trial(by_id[result.case], setting, result.repeat)
         for result in folder.results()
         if result.case in by_id and ((setting := EvalSetting.parse(result.setting)) in settings or not settings)
     ]
-
-
-CHARACTERS_PER_TOKEN = 3.5
-# Assumptions, in tokens. The ceiling does not rest on them: it is checked again before every request.
-PIPELINE_CONTEXT = 18_000  # instructions, exemplars, the rest of the changed files and related code
-READ_IN_A_TURN = 2_000
-USUAL_READING_TURNS = 2
-ANSWER = {Effort.QUICK: 2_000, Effort.STANDARD: 3_000, Effort.DEEP: 6_000}  # of each pass
-JUDGE_CONTEXT = 3_000
-JUDGE_ANSWER = 1_000
 
 
 def estimate(work: Mapping[Trial, set[TrialStep]], repositories: Mapping[str, Git], settings: Settings) -> float:

@@ -15,6 +15,9 @@ from bot.evaluation.corpus import Arm
 from bot.evaluation.results import TrialResult
 from bot.learning.thresholds import Z_95, wilson
 
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
 
 class Estimate(Value):
     value: float
@@ -22,40 +25,6 @@ class Estimate(Value):
     high: float
     n: int
     """How many defects or cases it rests on. Repeats do not add to it."""
-
-
-def proportion(shares: Sequence[float]) -> Estimate | None:
-    """Wilson's interval."""
-    if not (n := len(shares)):
-        return None
-    return _rounded(fmean(shares), *wilson(sum(shares), n), n)
-
-
-def rate(counts: Sequence[float]) -> Estimate | None:
-    """The score interval of a Poisson mean."""
-    if not (n := len(counts)):
-        return None
-    total = sum(counts)
-    centre, spread = total + Z_95**2 / 2, Z_95 * math.sqrt(total + Z_95**2 / 4)
-    return _rounded(total / n, (centre - spread) / n, (centre + spread) / n, n)
-
-
-def macro_average(groups: Sequence[Estimate]) -> Estimate | None:
-    """Every group weighs the same. Their intervals combine by the method of variance estimates recovery."""
-    if not groups:
-        return None
-    mean = fmean(group.value for group in groups)
-    below = math.hypot(*(group.value - group.low for group in groups)) / len(groups)
-    above = math.hypot(*(group.high - group.value for group in groups)) / len(groups)
-    return _rounded(mean, mean - below, mean + above, sum(group.n for group in groups))
-
-
-def _rounded(value: float, low: float, high: float, n: int) -> Estimate:
-    return Estimate(value=round(value, 4), low=round(max(0.0, low), 4), high=round(high, 4), n=n)
-
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 class Quality(StrEnum):
@@ -107,6 +76,36 @@ def breakdowns(results: Sequence[TrialResult]) -> dict[str, Breakdown]:
     }
 
 
+def proportion(shares: Sequence[float]) -> Estimate | None:
+    """Returns the mean of the shares, with Wilson's interval."""
+    if not (n := len(shares)):
+        return None
+    return _rounded(fmean(shares), *wilson(sum(shares), n), n)
+
+
+def rate(counts: Sequence[float]) -> Estimate | None:
+    """Returns the mean of the counts, with the score interval of a Poisson mean."""
+    if not (n := len(counts)):
+        return None
+    total = sum(counts)
+    centre, spread = total + Z_95**2 / 2, Z_95 * math.sqrt(total + Z_95**2 / 4)
+    return _rounded(total / n, (centre - spread) / n, (centre + spread) / n, n)
+
+
+def macro_average(groups: Sequence[Estimate]) -> Estimate | None:
+    """Averages groups with equal weight. Their intervals combine by the method of variance estimates recovery."""
+    if not groups:
+        return None
+    mean = fmean(group.value for group in groups)
+    below = math.hypot(*(group.value - group.low for group in groups)) / len(groups)
+    above = math.hypot(*(group.high - group.value for group in groups)) / len(groups)
+    return _rounded(mean, mean - below, mean + above, sum(group.n for group in groups))
+
+
+def _rounded(value: float, low: float, high: float, n: int) -> Estimate:
+    return Estimate(value=round(value, 4), low=round(max(0.0, low), 4), high=round(high, 4), n=n)
+
+
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups: dict[K, list[T]] = {}
     for item in items:
@@ -115,12 +114,15 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def by_case(results: Iterable[TrialResult], value: Callable[[TrialResult], float]) -> dict[str, float]:
-    """The mean over each case's repeats."""
+    """Returns the mean over each case's repeats."""
     return {case: fmean(map(value, repeats)) for case, repeats in grouped(results, lambda each: each.case).items()}
 
 
 def _observations(results: Sequence[TrialResult]) -> Iterator[_Observation]:
-    """An incomplete review can miss a defect, but its silence is never evidence of anything good."""
+    """Yields what each result adds to each measure.
+
+    An incomplete review can miss a defect, but its silence is never evidence of anything good.
+    """
     for result in results:
         if result.judged and (result.complete or result.arm.holds_defects):
             for defect in result.defects:

@@ -17,6 +17,10 @@ from bot.evaluation.quality import by_case, grouped
 from bot.evaluation.results import TrialResult
 from bot.evaluation.setting import DEFAULT, EvalSetting, ReviewerKind
 
+MAX_CLEAN_COMMENTS = 0.5
+MEDIAN_DOLLARS = 0.30
+_BOUNDS = {"at least": operator.ge, "at most": operator.le, "below": operator.lt}
+
 
 class Measure(StrEnum):
     DEFECTS_GAINED = "defects-gained"
@@ -74,11 +78,6 @@ class Registration(StrictModel):
                 f"The selection is not the one that was registered: its digest is {selection.digest}. "
                 "Restore it, or run without --registered."
             )
-
-
-MAX_CLEAN_COMMENTS = 0.5
-MEDIAN_DOLLARS = 0.30
-_BOUNDS = {"at least": operator.ge, "at most": operator.le, "below": operator.lt}
 
 
 class ThresholdOutcome(StrEnum):
@@ -140,7 +139,7 @@ def check_thresholds(
 
 
 def check_aims(results: Sequence[TrialResult]) -> list[ThresholdCheck]:
-    """For the pipeline's defaults. Comparisons use only the cases that both settings can be scored on."""
+    """Checks the default setting against the aims. A comparison uses only the cases that both can be scored on."""
     ours, bare = ([result for result in results if result.setting == name] for name in (DEFAULT, ReviewerKind.BARE))
     # What an incomplete review did not find must not help to meet an aim.
     baseline = [result for result in with_defects(bare) if result.complete or result.located]
@@ -183,17 +182,17 @@ def _aim(
 def _measured(
     check: ThresholdCheck, threshold: RegisteredThreshold, registration: Registration, results: Sequence[TrialResult]
 ) -> ThresholdCheck:
-    reading = _FORMULAS[threshold.measure]
+    formula = _FORMULAS[threshold.measure]
     by_setting = grouped((r for r in results if r.arm in threshold.read_against.arms), lambda result: result.setting)
     on, off = (by_setting.get(EvalSetting.parse(name).name, []) for name in (registration.on, registration.off))
     if obstacles := _obstacles(threshold, [*on, *off], 2 * registration.repeats * check.cases):
         return check.but(remark="; ".join(obstacles))
     if not (cases_on := {result.case for result in on if result.knowledge == "retrieved"}):
         return check.but(remark="nothing was retrieved for any case")
-    when_off = by_case(off, reading.of_review)
-    when_on = by_case(on, lambda r: reading.of_review(r) if r.knowledge == "retrieved" else when_off[r.case])
-    values = [when_on[case] - when_off[case] if reading.minus_off else when_on[case] for case in when_on]
-    return check.at(reading.of_cases(values), f"retrieval was on for {count(len(cases_on), 'case')}")
+    when_off = by_case(off, formula.of_review)
+    when_on = by_case(on, lambda r: formula.of_review(r) if r.knowledge == "retrieved" else when_off[r.case])
+    values = [when_on[case] - when_off[case] if formula.minus_off else when_on[case] for case in when_on]
+    return check.at(formula.of_cases(values), f"retrieval was on for {count(len(cases_on), 'case')}")
 
 
 def _obstacles(threshold: RegisteredThreshold, results: Sequence[TrialResult], planned: int) -> list[str]:

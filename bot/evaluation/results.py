@@ -160,9 +160,8 @@ class TrialResult(Value):
 
     @property
     def needs_judge(self) -> bool:
-        is_planted = (
-            EvalSetting.parse(self.setting).reviewer is ReviewerKind.META_REVIEW
-        )  # its findings bring their labels
+        # Planted findings bring their labels.
+        is_planted = EvalSetting.parse(self.setting).reviewer is ReviewerKind.META_REVIEW
         return not is_planted and (self.lacks_matches or not self.judged or self.lacks_relevance)
 
     @property

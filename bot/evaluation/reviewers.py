@@ -29,6 +29,14 @@ from bot.review.tools import ReadingTools, Text
 
 AGENT_READING_TURNS = 20
 
+PLANTED_CONFIDENCE = 0.6
+QUOTED_LINES = 3
+SEVERITIES: dict[GoldenSeverity, Severity] = {
+    "high": Severity.MAJOR,
+    "medium": Severity.MINOR,
+    "low": Severity.SUGGESTION,
+}
+
 
 class ReportedComment(BaseModel):
     file: Text
@@ -68,24 +76,8 @@ async def agent_review(inputs: ReviewInput, meter: Meter) -> tuple[ReviewClaim, 
     return tuple(_claim(comment, inputs.change) for comment in answer.comments)
 
 
-def _claim(remark: ReportedComment, change: Change) -> ReviewClaim:
-    side = Side.BASE if remark.removed else Side.HEAD
-    file = Quotes(change).resolve(remark.file)
-    place = place_at_head(file, remark.line, remark.line, side, change)
-    return ReviewClaim(file=file, line=remark.line, side=side, place=place, text=remark.description)
-
-
-PLANTED_CONFIDENCE = 0.6
-QUOTED_LINES = 3
-SEVERITIES: dict[GoldenSeverity, Severity] = {
-    "high": Severity.MAJOR,
-    "medium": Severity.MINOR,
-    "low": Severity.SUGGESTION,
-}
-
-
 async def meta_review_alone(case: PullRequestCase, inputs: ReviewInput, meter: Meter) -> list[Finding]:
-    """The golden findings in their order, as the meta-review leaves them. Raises ModelError if it misses any."""
+    """Runs the meta-review on the golden findings, in their order. Raises ModelError if it misses any."""
 
     def plant() -> tuple[list[Finding], ReviewSession]:
         session = ReviewSession.prepare(inputs, preprocess(inputs), meter, lambda _: None)
@@ -96,6 +88,13 @@ async def meta_review_alone(case: PullRequestCase, inputs: ReviewInput, meter: M
     if problem := next((each.problem for each in session.verification if each.unchecked), None):
         raise ModelError(problem)
     return checked
+
+
+def _claim(remark: ReportedComment, change: Change) -> ReviewClaim:
+    side = Side.BASE if remark.removed else Side.HEAD
+    file = Quotes(change).resolve(remark.file)
+    place = place_at_head(file, remark.line, remark.line, side, change)
+    return ReviewClaim(file=file, line=remark.line, side=side, place=place, text=remark.description)
 
 
 def _as_finding(golden: GoldenFinding, session: ReviewSession) -> Finding:

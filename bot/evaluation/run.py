@@ -49,7 +49,85 @@ from bot.settings import Settings
 from bot.structure.paths import is_source
 
 
-async def review_trial(
+@dataclass
+class EvalRun:
+    plan: RunPlan
+    folder: RunFolder
+    ledger: SpendingLedger
+    repositories: Mapping[str, Git]
+    progress: Callable[[Trial, str], None]
+    stopped_by: str | None = None
+
+    async def work_through(self, trials: Sequence[Trial], jobs: int) -> None:
+        queue = iter(trials)
+        async with asyncio.TaskGroup() as group:
+            for _ in range(jobs):
+                group.create_task(self._work(queue))
+
+    async def _work(self, queue: Iterator[Trial]) -> None:
+        while not self.stopped_by and (trial := next(queue, None)):
+            with self.folder.claim(trial) as ours:
+                try:
+                    self.progress(trial, await self._try(trial) if ours else "left to another process")
+                except* ModelError as errors:  # no client could be made
+                    self.stopped_by = str(errors.exceptions[0])
+                except* (GitError, InputError) as errors:
+                    self.stopped_by = f"{trial.name}: {errors.exceptions[0]}"
+
+    async def _try(self, trial: Trial) -> str:
+        git, result = self.repositories[trial.case.repository], self.folder.result(trial)
+        if not (steps := self.plan.steps(result)):
+            return "done by another process"
+        change = await asyncio.to_thread(change_of, git, trial.case)
+        if TrialStep.REVIEW in steps:
+            result = await self._review(git, trial, change, result)
+        if result is None:
+            return "stopped, and not counted"
+        done = [self._outcome(trial, result)] if TrialStep.REVIEW in steps else []
+        if TrialStep.JUDGE in steps and result.needs_judge:
+            done.append(await self._judge(git, trial, change, result))
+        return "; ".join(done)
+
+    async def _review(self, git: Git, trial: Trial, change: Change, earlier: TrialResult | None) -> TrialResult | None:
+        async with self._open_model(trial, trial.setting.applied_to(self.plan.settings)) as model:
+            result, details = await _review_trial(git, trial, change, self.plan, model)
+        if model.halt:  # a review that was refused a request is not the review that was planned
+            return None
+        if earlier:
+            result = result.but(earlier_failures=(*earlier.earlier_failures, earlier.failure))
+        self.folder.save(trial, result, details)
+        return result
+
+    def _outcome(self, trial: Trial, result: TrialResult) -> str:
+        if not result.failure:
+            return "reviewed"
+        told = " ".join([f"reviewed, but failed ({result.failure}).", *self.folder.details(trial).causes])
+        return "".join(filter(str.isprintable, told)).rstrip(".")
+
+    async def _judge(self, git: Git, trial: Trial, change: Change, result: TrialResult) -> str:
+        details = self.folder.details(trial)
+        async with self._open_model(trial, self.plan.settings) as model:
+            try:
+                while result.needs_judge:
+                    result, details = await _judge_trial(
+                        git, trial.case, change, result, details, self.plan.note, model
+                    )
+                    self.folder.save(trial, result, details)
+            except ModelError as error:
+                return f"not judged: {error}"
+        return "judged"
+
+    @asynccontextmanager
+    async def _open_model(self, trial: Trial, settings: Settings) -> AsyncIterator[LedgeredModel]:
+        async with Claude(settings) as claude:
+            await claude.connect()  # loading the SDK is no part of a review's time
+            model = LedgeredModel(claude, self.ledger, f"{self.folder.path.name}/{trial.name}", settings)
+            yield model
+        if model.halt:
+            self.stopped_by = str(model.halt)
+
+
+async def _review_trial(
     git: Git, trial: Trial, change: Change, plan: RunPlan, model: LedgeredModel
 ) -> tuple[TrialResult, TrialDetails]:
     case, meter, began = trial.case, model.meter(), time.monotonic()
@@ -86,7 +164,7 @@ async def review_trial(
     return result, details
 
 
-async def judge_trial(
+async def _judge_trial(
     git: Git,
     case: CorpusCase,
     change: Change,
@@ -208,79 +286,3 @@ def _labelled(finding: ScoredFinding, label: FindingLabel, case: CorpusCase) -> 
 def prompts_digest() -> str:
     files = sorted(path for name in ("prompts", "exemplars") for path in asset(name).rglob("*") if path.is_file())
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()[:8]
-
-
-@dataclass
-class EvalRun:
-    plan: RunPlan
-    folder: RunFolder
-    ledger: SpendingLedger
-    repositories: Mapping[str, Git]
-    progress: Callable[[Trial, str], None]
-    stopped_by: str | None = None
-
-    async def work_through(self, trials: Sequence[Trial], jobs: int) -> None:
-        queue = iter(trials)
-        async with asyncio.TaskGroup() as group:
-            for _ in range(jobs):
-                group.create_task(self._work(queue))
-
-    async def _work(self, queue: Iterator[Trial]) -> None:
-        while not self.stopped_by and (trial := next(queue, None)):
-            with self.folder.claim(trial) as ours:
-                try:
-                    self.progress(trial, await self._try(trial) if ours else "left to another process")
-                except* ModelError as errors:  # no client could be made
-                    self.stopped_by = str(errors.exceptions[0])
-                except* (GitError, InputError) as errors:
-                    self.stopped_by = f"{trial.name}: {errors.exceptions[0]}"
-
-    async def _try(self, trial: Trial) -> str:
-        git, result = self.repositories[trial.case.repository], self.folder.result(trial)
-        if not (steps := self.plan.steps(result)):
-            return "done by another process"
-        change = await asyncio.to_thread(change_of, git, trial.case)
-        if TrialStep.REVIEW in steps:
-            result = await self._review(git, trial, change, result)
-        if result is None:
-            return "stopped, and not counted"
-        done = [self._outcome(trial, result)] if TrialStep.REVIEW in steps else []
-        if TrialStep.JUDGE in steps and result.needs_judge:
-            done.append(await self._judge(git, trial, change, result))
-        return "; ".join(done)
-
-    async def _review(self, git: Git, trial: Trial, change: Change, earlier: TrialResult | None) -> TrialResult | None:
-        async with self._open_model(trial, trial.setting.applied_to(self.plan.settings)) as model:
-            result, details = await review_trial(git, trial, change, self.plan, model)
-        if model.halt:  # a review that was refused a request is not the review that was planned
-            return None
-        if earlier:
-            result = result.but(earlier_failures=(*earlier.earlier_failures, earlier.failure))
-        self.folder.save(trial, result, details)
-        return result
-
-    def _outcome(self, trial: Trial, result: TrialResult) -> str:
-        if not result.failure:
-            return "reviewed"
-        told = " ".join([f"reviewed, but failed ({result.failure}).", *self.folder.details(trial).causes])
-        return "".join(filter(str.isprintable, told)).rstrip(".")
-
-    async def _judge(self, git: Git, trial: Trial, change: Change, result: TrialResult) -> str:
-        details = self.folder.details(trial)
-        async with self._open_model(trial, self.plan.settings) as model:
-            try:
-                while result.needs_judge:
-                    result, details = await judge_trial(git, trial.case, change, result, details, self.plan.note, model)
-                    self.folder.save(trial, result, details)
-            except ModelError as error:
-                return f"not judged: {error}"
-        return "judged"
-
-    @asynccontextmanager
-    async def _open_model(self, trial: Trial, settings: Settings) -> AsyncIterator[LedgeredModel]:
-        async with Claude(settings) as claude:
-            await claude.connect()  # loading the SDK is no part of a review's time
-            model = LedgeredModel(claude, self.ledger, f"{self.folder.path.name}/{trial.name}", settings)
-            yield model
-        if model.halt:
-            self.stopped_by = str(model.halt)

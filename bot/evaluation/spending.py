@@ -26,7 +26,7 @@ class Charge:
 
 @dataclass
 class SpendingLedger:
-    """A request is entered at its worst case before it is sent, so that a killed process can only overcount."""
+    """The file of all charges. A request is entered at its worst case first, so a killed process only overcounts."""
 
     path: Path
     lock: FileLock
@@ -71,7 +71,7 @@ class SpendingLedger:
 
 
 def total_spent(path: Path) -> float:
-    """The later of a request's two lines counts."""
+    """Adds up a ledger. Of a request's two lines, the later counts."""
     entries: dict[str, float] = {}
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else (), 1):
         try:

@@ -133,7 +133,7 @@ def summarise(run: str, results: Sequence[TrialResult], registration: Registrati
 
 
 def _label(result: TrialResult) -> str:
-    """A review that retrieved nothing is not one with retrieval on."""
+    """Names a result's group. A review that retrieved nothing is kept apart from those with retrieval on."""
     came_to_nothing = EvalSetting.parse(result.setting).retrieval and result.knowledge != "retrieved"
     return f"{result.setting} ({result.knowledge})" if came_to_nothing else result.setting
 
@@ -218,7 +218,7 @@ def _comparisons(groups: dict[str, list[TrialResult]]) -> Iterable[Comparison]:
 
 
 def _at_rank(results: Sequence[TrialResult], k: int) -> AtRank:
-    """Retrieving nothing is a miss, though it has no precision."""
+    """Scores the top `k` retrieved notes. Retrieving nothing is a miss, though it has no precision."""
     labelled = [r for r in results if r.arm.holds_defects and r.knowledge != "failed" and not r.lacks_relevance]
     hits = by_case(labelled, lambda result: any(entry.relevant for entry in result.retrieved[:k]))
     precisions = by_case(

@@ -22,6 +22,14 @@ EXAMPLES_PER_SIDE = 2
 _OPENING_CHARS = 240  # it says what is wrong; the longer the rest, the more words any two findings share
 _MIN_WORD_LETTERS = 4
 
+MIN_RELATED_SIMILARITY = 0.1
+"""The similarity to a noise example from which a finding gets a second opinion."""
+PRIOR_RATINGS = 2
+"""The other teams together count as much as this many of the team's own ratings."""
+
+DEFAULT_EXAMPLES = 10
+MAX_EXAMPLES = 2_000
+
 
 class Example(BaseModel, frozen=True):
     rule_id: str
@@ -64,44 +72,6 @@ class Example(BaseModel, frozen=True):
     def firm(self) -> bool:
         """False for a dismissal that came with no vote."""
         return self.useful or self.weight > OUTCOME_WEIGHT
-
-
-def recent_examples(cases: Iterable[Case], file_type: str | None = None) -> list[Example]:
-    """For a client that names no finding, newest first. Similarity is 1 if it named the file type, and else 0.5."""
-    return [
-        Example.of(case, rating, 1 if file_type else 0.5)
-        for case, rating in recently_rated(case for case in cases if not file_type or case.file_type == file_type)
-        if case.message
-    ]
-
-
-def closest_examples(examples: Sequence[Example], finding: Finding) -> list[Example]:
-    """Returns the closest few of each side, best first. Similarity is a share of the finding's score against itself."""
-    if not examples:
-        return []
-    own = _words(finding.title, finding.message)
-    documents = [*(_words(each.message, each.explanation) for each in examples), own]
-    *scores, best = Ranking(documents).scores(set(own)) if own else [0.0] * len(documents)
-    scored = [
-        example.model_copy(update={"similarity": round(min(score / (best or 1), 1), 3)})
-        for example, score in sorted(zip(examples, scores, strict=True), key=lambda pair: -pair[1])
-    ]
-    sides = ([each for each in scored if each.useful is useful][:EXAMPLES_PER_SIDE] for useful in (True, False))
-    return sorted((each for side in sides for each in side), key=lambda each: -each.similarity)
-
-
-def _words(title: str, explanation: str) -> list[str]:
-    return [
-        word
-        for word in terms(f"{title[:_OPENING_CHARS]} {explanation[:_OPENING_CHARS]}")
-        if len(word) >= _MIN_WORD_LETTERS
-    ]
-
-
-MIN_RELATED_SIMILARITY = 0.1
-"""The similarity to a noise example from which a finding gets a second opinion."""
-PRIOR_RATINGS = 2
-"""The other teams together count as much as this many of the team's own ratings."""
 
 
 class Exempt(BaseModel, frozen=True):
@@ -175,7 +145,7 @@ class Learned:
             for each in self._by_rule.get(finding.category, ())
             if each.message and each.file_type == file_type(finding.file) and (with_noise or each.useful)
         ]
-        return closest_examples(alike, finding)
+        return _closest_examples(alike, finding)
 
     def doubts(self, finding: Finding, examples: Iterable[Example]) -> bool:
         """Whether votes call for a second opinion on a finding with these examples, however confident it is."""
@@ -197,18 +167,6 @@ class Learned:
             if example.case_id not in set_aside and example.firm:
                 by_rule.setdefault(example.rule_id, []).append(example)
         return by_rule
-
-
-def _set_aside(lessons: Iterable[Lesson], exempt: Exempt) -> frozenset[str]:
-    """Returns the cases that feed no threshold and no example.
-
-    A 👎 that a lesson explains acts through that lesson alone, so it keeps to its kind and paths, and stops with it.
-    """
-    return exempt.cases.union(each.case_id for lesson in lessons for each in lesson.supporting)
-
-
-DEFAULT_EXAMPLES = 10
-MAX_EXAMPLES = 2_000
 
 
 class Threshold(BaseModel, frozen=True):
@@ -239,3 +197,43 @@ class Calibration(BaseModel, frozen=True):
 def may_silence(finding: Finding, gates: Gates) -> bool:
     """Whether votes may count against a finding at all."""
     return not (finding.is_serious(gates) or is_security(finding.category) or finding.exemplar)
+
+
+def recent_examples(cases: Iterable[Case], file_type: str | None = None) -> list[Example]:
+    """Returns the rated findings, newest first. Similarity is 1 if the client named the file type, and else 0.5."""
+    return [
+        Example.of(case, rating, 1 if file_type else 0.5)
+        for case, rating in recently_rated(case for case in cases if not file_type or case.file_type == file_type)
+        if case.message
+    ]
+
+
+def _closest_examples(examples: Sequence[Example], finding: Finding) -> list[Example]:
+    """Returns the closest few of each side, best first. Similarity is a share of the finding's score against itself."""
+    if not examples:
+        return []
+    own = _words(finding.title, finding.message)
+    documents = [*(_words(each.message, each.explanation) for each in examples), own]
+    *scores, best = Ranking(documents).scores(set(own)) if own else [0.0] * len(documents)
+    scored = [
+        example.model_copy(update={"similarity": round(min(score / (best or 1), 1), 3)})
+        for example, score in sorted(zip(examples, scores, strict=True), key=lambda pair: -pair[1])
+    ]
+    sides = ([each for each in scored if each.useful is useful][:EXAMPLES_PER_SIDE] for useful in (True, False))
+    return sorted((each for side in sides for each in side), key=lambda each: -each.similarity)
+
+
+def _words(title: str, explanation: str) -> list[str]:
+    return [
+        word
+        for word in terms(f"{title[:_OPENING_CHARS]} {explanation[:_OPENING_CHARS]}")
+        if len(word) >= _MIN_WORD_LETTERS
+    ]
+
+
+def _set_aside(lessons: Iterable[Lesson], exempt: Exempt) -> frozenset[str]:
+    """Returns the cases that feed no threshold and no example.
+
+    A 👎 that a lesson explains acts through that lesson alone, so it keeps to its kind and paths, and stops with it.
+    """
+    return exempt.cases.union(each.case_id for lesson in lessons for each in lesson.supporting)

@@ -22,8 +22,8 @@ from bot.learning.lessons import (
 )
 from bot.learning.votes import Case, CaseRating, count_pulls
 from bot.llm.budget import Meter
-from bot.llm.conversation import finished_reply
-from bot.llm.model import Json, ModelError, Request, Tier
+from bot.llm.conversation import ask_once
+from bot.llm.model import Json, ModelError, Tier
 from bot.llm.prompts import render
 from bot.policy.values import Patterns
 from bot.structure.secrets import mask
@@ -33,39 +33,6 @@ log = logging.getLogger(__name__)
 STAGE = "lessons"
 ANSWER_TOKENS = 16_000
 _Item = TypeVar("_Item", bound=BaseModel)
-
-
-async def ask_for_items(meter: Meter, tier: Tier, task: str, form: type[_Item], **data: Any) -> list[_Item] | None:
-    """Returns the well-formed items of the answer, or None for no decision: a failed request, or prose.
-
-    `task` names the instructions, the template of the data and the tool, all in `prompts/lessons/`.
-    """
-    tool = _tools()[task]
-    [field] = tool["input_schema"]["required"]
-    system = [{"type": "text", "text": render(f"lessons/{task}")}]
-    messages = [{"role": "user", "content": render(f"lessons/{task}-data", **data)}]
-    try:
-        reply = await finished_reply(meter, Request(STAGE, tier, "medium", [tool], system, messages, ANSWER_TOKENS))
-    except ModelError as error:
-        log.warning("No decision on lessons. %s", error)
-        return None
-    calls = [block["input"] for block in reply.content if block["type"] == "tool_use" and block["name"] == tool["name"]]
-    lists = [call[field] for call in calls if isinstance(call.get(field), list)]
-    return [item for items in lists for raw in items if (item := _valid_item(raw, form))] if lists else None
-
-
-def _valid_item(raw: object, form: type[_Item]) -> _Item | None:
-    try:
-        return form.model_validate(raw)
-    except ValidationError:
-        return None
-
-
-@cache
-def _tools() -> dict[str, Json]:
-    by_task: dict[str, Json] = json.loads(asset("prompts/lessons/tools.json").read_text("utf-8"))
-    return by_task
-
 
 MAX_SHOWN_PER_SIDE = 80
 MAX_LESSONS = 50
@@ -79,17 +46,6 @@ class _ProposedLesson(BaseModel, frozen=True):
     sentence: Sentence
     paths: Patterns = ()
     findings: tuple[str, ...]
-
-
-def is_rewrite_due(new_votes: int, rated: int) -> bool:
-    """Whether a rewrite is worth its price. A new team's every vote is, and later every fifth."""
-    return new_votes >= min(1 + rated // 10, MAX_VOTES_WAITED_FOR)
-
-
-def has_enough_votes(cases: Iterable[Case], undone: Collection[str]) -> bool:
-    """Whether the votes could prove a lesson, so that the model is asked."""
-    down = [case for case, rating in admissible(cases, undone) if not rating.useful and case.message]
-    return len(down) >= MIN_SUPPORTING and count_pulls((case.id, case.origin) for case in down) >= MIN_PULLS
 
 
 async def write_lessons(
@@ -118,6 +74,17 @@ async def write_lessons(
     return _worth_keeping(lessons.values())
 
 
+def is_rewrite_due(new_votes: int, rated: int) -> bool:
+    """Whether a rewrite is worth its price. A new team's every vote is, and later every fifth."""
+    return new_votes >= min(1 + rated // 10, MAX_VOTES_WAITED_FOR)
+
+
+def has_enough_votes(cases: Iterable[Case], undone: Collection[str]) -> bool:
+    """Whether the votes could prove a lesson, so that the model is asked."""
+    down = [case for case, rating in admissible(cases, undone) if not rating.useful and case.message]
+    return len(down) >= MIN_SUPPORTING and count_pulls((case.id, case.origin) for case in down) >= MIN_PULLS
+
+
 def keep_edits(written: Iterable[Lesson], stored: Iterable[Lesson]) -> tuple[Lesson, ...]:
     """Returns the written lessons with the edits and switches that people made while the model was writing."""
     lessons = {lesson.id: lesson for lesson in written}
@@ -130,14 +97,44 @@ def keep_edits(written: Iterable[Lesson], stored: Iterable[Lesson]) -> tuple[Les
     return tuple(lessons.values())
 
 
+async def ask_for_items(meter: Meter, tier: Tier, task: str, form: type[_Item], **data: Any) -> list[_Item] | None:
+    """Returns the well-formed items of the answer, or None for no decision: a failed request, or prose.
+
+    `task` names the instructions, the template of the data and the tool, all in `prompts/lessons/`.
+    """
+    tool = _tools()[task]
+    [field] = tool["input_schema"]["required"]
+    system, prompt = render(f"lessons/{task}"), render(f"lessons/{task}-data", **data)
+    try:
+        calls = await ask_once(
+            meter, STAGE, tier, "medium", system=system, prompt=prompt, tool=tool, max_tokens=ANSWER_TOKENS
+        )
+    except ModelError as error:
+        log.warning("No decision on lessons. %s", error)
+        return None
+    lists = [call[field] for call in calls if isinstance(call.get(field), list)]
+    return [item for items in lists for raw in items if (item := _valid_item(raw, form))] if lists else None
+
+
+def _valid_item(raw: object, form: type[_Item]) -> _Item | None:
+    try:
+        return form.model_validate(raw)
+    except ValidationError:
+        return None
+
+
+@cache
+def _tools() -> dict[str, Json]:
+    by_task: dict[str, Json] = json.loads(asset("prompts/lessons/tools.json").read_text("utf-8"))
+    return by_task
+
+
 def _worth_showing(rated: _Rated) -> _Rated:
     """Returns the newest of each side, oldest first. A 👍 matters only in a category that has a 👎."""
     down = [pair for pair in rated if pair[0].message and not pair[1].useful][:MAX_SHOWN_PER_SIDE]
     rules = {case.rule_id for case, _ in down}
-    up = [pair for pair in rated if pair[0].message and pair[1].useful and pair[0].rule_id in rules][
-        :MAX_SHOWN_PER_SIDE
-    ]
-    return sorted(down + up, key=lambda pair: (pair[1].at, pair[0].id))
+    up = [pair for pair in rated if pair[0].message and pair[1].useful and pair[0].rule_id in rules]
+    return sorted(down + up[:MAX_SHOWN_PER_SIDE], key=lambda pair: (pair[1].at, pair[0].id))
 
 
 def _same_lesson(proposal: _ProposedLesson, cited: set[str], lessons: Collection[Lesson]) -> Lesson | None:

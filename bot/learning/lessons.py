@@ -20,6 +20,8 @@ DECIDING_VOTES = 10
 MIN_STRENGTH = 2 / 3
 MAX_SENTENCE_CHARACTERS = 300
 
+MAX_SILENCED_SHOWN = 10
+
 
 def _one_line(text: str) -> str:
     if not (line := " ".join(text.split())):
@@ -135,12 +137,15 @@ class Lesson(BaseModel, frozen=True):
         return self.model_copy(update={"supporting": supporting, "opposing": opposing})
 
     def _was_in_paths(self, case: Case) -> bool:
-        """A case whose text has expired has lost its file too. It was checked when it became evidence."""
+        """Whether a case lies in the lesson's paths.
+
+        A case whose text has expired has lost its file too. It was checked when it became evidence.
+        """
         return self.applies_to(case.file) or not (case.file or case.message)
 
     @property
     def _deciding_votes(self) -> list[bool]:
-        """Newest first, and True for a 👍. Of two at one moment, the 👍 is the newer."""
+        """The newest ratings, newest first, as True for a 👍. Of two at one moment, the 👍 is the newer."""
         votes = [(each.rated_at, False) for each in self.supporting] + [(each.rated_at, True) for each in self.opposing]
         return [useful for _, useful in sorted(votes, reverse=True)[:DECIDING_VOTES]]
 
@@ -161,9 +166,6 @@ def reweigh(lessons: Iterable[Lesson], cases: Iterable[Case], undone: Collection
     """
     rated = admissible(cases, undone)
     return tuple(lesson.weigh(lesson.case_ids, rated) for lesson in lessons)
-
-
-MAX_SILENCED_SHOWN = 10
 
 
 class SilencedFinding(BaseModel, frozen=True):

@@ -20,10 +20,17 @@ from bot.learning.votes import Case, apply_event, case_key
 
 _MILLION = 1_000_000
 
+MIN_OWNERS = 5
+MAX_OWNER_WEIGHT = 5
+"""From this many rated findings on, every owner weighs the same."""
+
 
 @dataclass(frozen=True)
 class Tally:
-    """Whole numbers only, so that `tally - Tally.of(old) + Tally.of(new)` is exactly what a rebuild gives."""
+    """The counts of one rule's cases.
+
+    They are whole numbers, so that `tally - Tally.of(old) + Tally.of(new)` is exactly what a rebuild gives.
+    """
 
     findings: int = 0
     useful: int = 0
@@ -83,7 +90,7 @@ class RuleProfile(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, team_id: str, rule_id: str, tally: Tally, threshold: float, last_updated: datetime) -> "RuleProfile":
-        """`last_updated` is the latest update of the rule's cases."""
+        """Builds a profile from a tally. `last_updated` is the latest update of the rule's cases."""
         useful = round(tally.useful_confidence / tally.useful / _MILLION, 4) if tally.useful else None
         noise = round(tally.noise_confidence / tally.dismissed / _MILLION, 4) if tally.dismissed else None
         return cls(
@@ -107,42 +114,6 @@ class ReplayedLog(NamedTuple):
     profiles: list[RuleProfile]
 
 
-def replay(events: Iterable[Event]) -> ReplayedLog:
-    """Everything that a log says, for every team in it."""
-    once: dict[tuple[str, str], Event] = {}
-    for event in events:
-        once.setdefault((event.team_id, event.event_id), event)
-    by_key: dict[tuple[str, str, int], Case] = {}
-    for event in numbered(once.values(), Counter()):
-        if key := case_key(event):
-            by_key[key] = apply_event(by_key.get(key), event)
-    cases = [by_key[key] for key in sorted(by_key)]
-    return ReplayedLog(cases, profiles(cases))
-
-
-def profiles(cases: Iterable[Case]) -> list[RuleProfile]:
-    """By team, then by rule."""
-    groups: dict[tuple[str, str], list[Case]] = defaultdict(list)
-    for case in cases:
-        if case.found_at:
-            groups[case.team_id, case.rule_id].append(case)
-    return [
-        RuleProfile.of(
-            team,
-            rule,
-            sum(map(Tally.of, group), Tally()),
-            suppress_below(group),
-            max(case.updated_at for case in group),
-        )
-        for (team, rule), group in sorted(groups.items())
-    ]
-
-
-MIN_OWNERS = 5
-MAX_OWNER_WEIGHT = 5
-"""From this many rated findings on, every owner weighs the same."""
-
-
 class Contribution(NamedTuple):
     source: str
     """A team as `owner/name`, or an owner whose teams were added up."""
@@ -163,8 +134,39 @@ class Signal(BaseModel, frozen=True):
     computed_at: datetime
 
 
+def replay(events: Iterable[Event]) -> ReplayedLog:
+    """Builds the cases and profiles of every team in a log of events."""
+    once: dict[tuple[str, str], Event] = {}
+    for event in events:
+        once.setdefault((event.team_id, event.event_id), event)
+    by_key: dict[tuple[str, str, int], Case] = {}
+    for event in numbered(once.values(), Counter()):
+        if key := case_key(event):
+            by_key[key] = apply_event(by_key.get(key), event)
+    cases = [by_key[key] for key in sorted(by_key)]
+    return ReplayedLog(cases, profiles(cases))
+
+
+def profiles(cases: Iterable[Case]) -> list[RuleProfile]:
+    """Returns a profile for each team and rule, sorted by both."""
+    groups: dict[tuple[str, str], list[Case]] = defaultdict(list)
+    for case in cases:
+        if case.found_at:
+            groups[case.team_id, case.rule_id].append(case)
+    return [
+        RuleProfile.of(
+            team,
+            rule,
+            sum(map(Tally.of, group), Tally()),
+            suppress_below(group),
+            max(case.updated_at for case in group),
+        )
+        for (team, rule), group in sorted(groups.items())
+    ]
+
+
 def signals(contributions: Iterable[Contribution], now: datetime, known: Collection[str] = ()) -> dict[str, Signal]:
-    """By rule. `known` are the rules that the asking team has used or named.
+    """Returns how noisy each rule is across teams. `known` are the rules that the asking team has used or named.
 
     A rule's id is text that someone wrote, so one that few owners use is told only to those who know it.
     """
@@ -183,17 +185,17 @@ def signals(contributions: Iterable[Contribution], now: datetime, known: Collect
 
 
 def priors(signals: Iterable[Signal]) -> dict[str, float]:
-    """The noise rates that count."""
+    """Returns the noise rates that rest on enough owners, by rule."""
     return {signal.rule_id: signal.global_noise_rate for signal in signals if not signal.warning}
 
 
 def _signal(rule: str, owners: list[Tally], teams: int, now: datetime) -> Signal:
-    says = [min(owner.rated, MAX_OWNER_WEIGHT) for owner in owners]
-    noise = sum(say * owner.dismissed / owner.rated for say, owner in zip(says, owners, strict=True))
+    weights = [min(owner.rated, MAX_OWNER_WEIGHT) for owner in owners]
+    noise = sum(weight * owner.dismissed / owner.rated for weight, owner in zip(weights, owners, strict=True))
     warning = f"From only {count(len(owners), 'owner')}; it counts from {MIN_OWNERS}."
     return Signal(
         rule_id=rule,
-        global_noise_rate=round(noise / sum(says), 4),
+        global_noise_rate=round(noise / sum(weights), 4),
         total_teams=teams,
         total_feedback_events=sum(owner.votes for owner in owners),
         warning=warning if len(owners) < MIN_OWNERS else None,

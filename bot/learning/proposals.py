@@ -125,7 +125,10 @@ async def propose_rules(
 def _checked(
     groups: Sequence[_CommentGroup], shown: Mapping[str, MaintainerComment], known: Sequence[Rule]
 ) -> list[Rule]:
-    """A comment counts for one rule. A proposal keeps its id, and ends when the model no longer lists it."""
+    """Returns the known rules, updated with the model's groups where their evidence holds up.
+
+    A comment counts for one rule. A proposal keeps its id, and ends when the model no longer lists it.
+    """
     by_id = {rule.id.casefold(): rule for rule in known}
     shown_ids, taken = {each.id for each in shown.values()}, set[int]()
     rules = {
@@ -163,7 +166,7 @@ def _drafted(group: _CommentGroup, cited: Collection[MaintainerComment], rule_id
 
 
 def _new_id(group: _CommentGroup) -> str:
-    """Never that of a built-in exemplar, which the rule would replace."""
+    """Makes a rule's id, which is never that of a built-in exemplar, since the rule would replace that."""
     parts = re.findall(r"[a-z0-9]+", redact(group.id).lower()) or re.findall(
         r"[a-z0-9]+", redact(group.sentence).lower()
     )
@@ -180,7 +183,7 @@ def _is_enough(comments: Collection[MaintainerComment]) -> bool:
 
 
 def _exemplar(rule: Rule, evidence: Sequence[MaintainerComment]) -> Exemplar:
-    """Its diff is real code that a maintainer objected to, never the model's."""
+    """Writes a rule as an exemplar. Its diff is real code that a maintainer objected to, never the model's."""
     example = next((each for each in evidence if each.code), evidence[0])
     return Exemplar(
         id=rule.id,

@@ -26,6 +26,10 @@ Period = Literal["month", "week"]
 _Key = TypeVar("_Key", str, int)
 _Rated = list[tuple[Case, CaseRating]]
 
+_NO_CODE = "# Put a few changed lines here that show it.\n"
+
+_BY_WEEK_UP_TO = timedelta(weeks=12)
+
 
 class Precision(BaseModel, frozen=True):
     accepted: int
@@ -70,115 +74,10 @@ class Insights(BaseModel, frozen=True):
     gate: Gate
 
 
-def insights(cases: Iterable[Case], period: Period = "month") -> Insights:
-    """Of one team."""
-    found = [case for case in cases if case.found_at]
-    rated = [(case, rating) for case in found if (rating := case.rating)]
-    by_period = _grouped(rated, lambda case: format(case.found_at, "%Y-%m" if period == "month" else "%G-W%V"))
-    return Insights(
-        findings=len(found),
-        precision=_precision(rated),
-        over_time={name: _precision(group) for name, group in by_period.items()},
-        noisy_categories=_noisy_categories(rated),
-        resolution=_resolution(found),
-        confidence=confidence_bands(rated),
-        gate=_gate(rated),
-    )
-
-
-def _precision(rated: _Rated) -> Precision:
-    accepted = sum(rating.useful for _, rating in rated)
-    low, high = wilson(accepted, len(rated))
-    value = round(accepted / len(rated), 4) if rated else None
-    return Precision(
-        accepted=accepted, dismissed=len(rated) - accepted, value=value, low=round(low, 4), high=round(high, 4)
-    )
-
-
-def _noisy_categories(rated: _Rated) -> dict[str, Precision]:
-    by_rule = _grouped(rated, lambda case: case.rule_id)
-    counted = {rule: _precision(group) for rule, group in by_rule.items() if len(group) >= MIN_RATED}
-    worst_first = sorted(counted.items(), key=lambda item: item[1].value or 0)
-    return {rule: precision for rule, precision in worst_first if precision.dismissed > precision.accepted}
-
-
-def _resolution(cases: list[Case]) -> Resolution:
-    fixed = sum(case.outcome is Outcome.MERGED_AFTER_FIX for case in cases)
-    merged = fixed + sum(case.outcome is Outcome.MERGED_UNCHANGED for case in cases)
-    resolved = (case for case in cases if case.outcome is not Outcome.MERGED_UNCHANGED)
-    times = [case.time_to_resolve_ms for case in resolved if case.time_to_resolve_ms is not None]
-    return Resolution(
-        merged=merged,
-        fixed=fixed,
-        fixed_share=round(fixed / merged, 4) if merged else None,
-        median_time_to_resolve_ms=round(median(times)) if times else None,
-    )
-
-
-def confidence_bands(rated: _Rated) -> list[ConfidenceBand]:
-    voted = [pair for pair in rated if pair[1].voted]
-    return [
-        ConfidenceBand(stated=round(fmean(case.confidence for case, _ in band), 4), voted_useful=_precision(band))
-        for band in _grouped(voted, lambda case: min(int(case.confidence * 10), 9)).values()
-    ]
-
-
-def _gate(rated: _Rated) -> Gate:
-    criticals = _precision([pair for pair in rated if pair[0].severity.casefold() == Severity.CRITICAL])
-    if criticals.low >= GATE_PRECISION:
-        return Gate(justified="yes", criticals=criticals)
-    too_few = criticals.high >= GATE_PRECISION or criticals.accepted + criticals.dismissed < MIN_RATED
-    return Gate(justified="too few" if too_few else "no", criticals=criticals)
-
-
-def _grouped(rated: _Rated, key: Callable[[Case], _Key]) -> dict[_Key, _Rated]:
-    groups: dict[_Key, _Rated] = defaultdict(list)
-    for case, rating in rated:
-        groups[key(case)].append((case, rating))
-    return {name: groups[name] for name in sorted(groups)}
-
-
-_NO_CODE = "# Put a few changed lines here that show it.\n"
-
-
 class Suggestion(BaseModel, frozen=True):
     lesson: str = Field(description="The id of the lesson that it was drafted from.")
     voted_down: int
     yaml: str = Field(description="An entry to paste under `exemplars:`.")
-
-
-def suggestions(lessons: Iterable[Lesson], cases: Iterable[Case], own_ids: Iterable[str] = ()) -> Iterator[Suggestion]:
-    """Drafts one for each lesson that is in force, is about one of our categories, and is not committed yet."""
-    by_id, own = {case.id: case for case in cases}, list(own_ids)
-    for lesson in lessons:
-        cited = [by_id[each.case_id] for each in lesson.supporting if each.case_id in by_id]
-        evidence = [case for case in cited if case.rule_id in list(Category)]
-        if lesson.in_force and evidence and not is_committed(lesson, own):
-            yield Suggestion(
-                lesson=lesson.id, voted_down=len(lesson.supporting), yaml=_exemplar_entry(lesson, evidence)
-            )
-
-
-def is_committed(lesson: Lesson, own_ids: Iterable[str]) -> bool:
-    """Whether an exemplar's id ends in the lesson's, which holds however either is reworded.
-
-    An exemplar that was drafted from one of the lesson's findings counts too. Its id comes from that finding's title.
-    """
-    drafted = {exemplar_id(each.title) for each in lesson.supporting}
-    return any(name.endswith(lesson.id) or name in drafted for name in map(str.casefold, own_ids))
-
-
-def _exemplar_entry(lesson: Lesson, evidence: list[Case]) -> str:
-    [(category, _)] = Counter(case.rule_id for case in evidence).most_common(1)
-    shown = max(evidence, key=lambda case: (bool(case.code_snippet.strip()), case.rule_id == category))
-    sentence, code = mask(lesson.sentence), mask(shown.code_snippet).expandtabs(4)
-    draft = draft_false_positive(Category(category), sentence.replace("'", ""), shown.file, code, reason="")
-    reason = "".join(f' A maintainer said: "{" ".join(mask(each).split())}"' for each in lesson.reasons[:1])
-    changes = {"id": f"{draft.id}-{lesson.id}", "verdict": sentence + reason, "paths": lesson.paths}
-    return to_yaml(draft.model_copy(update=changes if code.strip() else changes | {"diff": _NO_CODE}))
-
-
-_BY_WEEK_UP_TO = timedelta(weeks=12)
 
 
 class Cluster(BaseModel, frozen=True):
@@ -228,6 +127,105 @@ def stats_of(
         suggested_exemplars=list(suggestions(lessons, cases)),
         clusters=sorted(_clusters(lessons, cases), key=lambda cluster: -cluster.count),
     )
+
+
+def insights(cases: Iterable[Case], period: Period = "month") -> Insights:
+    """Works out one team's precision, noisy categories and rate of fixes, and whether a gate is justified."""
+    found = [case for case in cases if case.found_at]
+    rated = [(case, rating) for case in found if (rating := case.rating)]
+    by_period = _grouped(rated, lambda case: format(case.found_at, "%Y-%m" if period == "month" else "%G-W%V"))
+    return Insights(
+        findings=len(found),
+        precision=_precision(rated),
+        over_time={name: _precision(group) for name, group in by_period.items()},
+        noisy_categories=_noisy_categories(rated),
+        resolution=_resolution(found),
+        confidence=confidence_bands(rated),
+        gate=_gate(rated),
+    )
+
+
+def confidence_bands(rated: _Rated) -> list[ConfidenceBand]:
+    voted = [pair for pair in rated if pair[1].voted]
+    return [
+        ConfidenceBand(stated=round(fmean(case.confidence for case, _ in band), 4), voted_useful=_precision(band))
+        for band in _grouped(voted, lambda case: min(int(case.confidence * 10), 9)).values()
+    ]
+
+
+def suggestions(lessons: Iterable[Lesson], cases: Iterable[Case], own_ids: Iterable[str] = ()) -> Iterator[Suggestion]:
+    """Drafts one for each lesson that is in force, is about one of our categories, and is not committed yet."""
+    by_id, own = {case.id: case for case in cases}, list(own_ids)
+    for lesson in lessons:
+        cited = [by_id[each.case_id] for each in lesson.supporting if each.case_id in by_id]
+        evidence = [case for case in cited if case.rule_id in list(Category)]
+        if lesson.in_force and evidence and not is_committed(lesson, own):
+            yield Suggestion(
+                lesson=lesson.id, voted_down=len(lesson.supporting), yaml=_exemplar_entry(lesson, evidence)
+            )
+
+
+def is_committed(lesson: Lesson, own_ids: Iterable[str]) -> bool:
+    """Whether an exemplar's id ends in the lesson's, which holds however either is reworded.
+
+    An exemplar that was drafted from one of the lesson's findings counts too. Its id comes from that finding's title.
+    """
+    drafted = {exemplar_id(each.title) for each in lesson.supporting}
+    return any(name.endswith(lesson.id) or name in drafted for name in map(str.casefold, own_ids))
+
+
+def _precision(rated: _Rated) -> Precision:
+    accepted = sum(rating.useful for _, rating in rated)
+    low, high = wilson(accepted, len(rated))
+    value = round(accepted / len(rated), 4) if rated else None
+    return Precision(
+        accepted=accepted, dismissed=len(rated) - accepted, value=value, low=round(low, 4), high=round(high, 4)
+    )
+
+
+def _noisy_categories(rated: _Rated) -> dict[str, Precision]:
+    by_rule = _grouped(rated, lambda case: case.rule_id)
+    counted = {rule: _precision(group) for rule, group in by_rule.items() if len(group) >= MIN_RATED}
+    worst_first = sorted(counted.items(), key=lambda item: item[1].value or 0)
+    return {rule: precision for rule, precision in worst_first if precision.dismissed > precision.accepted}
+
+
+def _resolution(cases: list[Case]) -> Resolution:
+    fixed = sum(case.outcome is Outcome.MERGED_AFTER_FIX for case in cases)
+    merged = fixed + sum(case.outcome is Outcome.MERGED_UNCHANGED for case in cases)
+    resolved = (case for case in cases if case.outcome is not Outcome.MERGED_UNCHANGED)
+    times = [case.time_to_resolve_ms for case in resolved if case.time_to_resolve_ms is not None]
+    return Resolution(
+        merged=merged,
+        fixed=fixed,
+        fixed_share=round(fixed / merged, 4) if merged else None,
+        median_time_to_resolve_ms=round(median(times)) if times else None,
+    )
+
+
+def _gate(rated: _Rated) -> Gate:
+    criticals = _precision([pair for pair in rated if pair[0].severity.casefold() == Severity.CRITICAL])
+    if criticals.low >= GATE_PRECISION:
+        return Gate(justified="yes", criticals=criticals)
+    too_few = criticals.high >= GATE_PRECISION or criticals.accepted + criticals.dismissed < MIN_RATED
+    return Gate(justified="too few" if too_few else "no", criticals=criticals)
+
+
+def _grouped(rated: _Rated, key: Callable[[Case], _Key]) -> dict[_Key, _Rated]:
+    groups: dict[_Key, _Rated] = defaultdict(list)
+    for case, rating in rated:
+        groups[key(case)].append((case, rating))
+    return {name: groups[name] for name in sorted(groups)}
+
+
+def _exemplar_entry(lesson: Lesson, evidence: list[Case]) -> str:
+    [(category, _)] = Counter(case.rule_id for case in evidence).most_common(1)
+    shown = max(evidence, key=lambda case: (bool(case.code_snippet.strip()), case.rule_id == category))
+    sentence, code = mask(lesson.sentence), mask(shown.code_snippet).expandtabs(4)
+    draft = draft_false_positive(Category(category), sentence.replace("'", ""), shown.file, code, reason="")
+    reason = "".join(f' A maintainer said: "{" ".join(mask(each).split())}"' for each in lesson.reasons[:1])
+    changes = {"id": f"{draft.id}-{lesson.id}", "verdict": sentence + reason, "paths": lesson.paths}
+    return to_yaml(draft.model_copy(update=changes if code.strip() else changes | {"diff": _NO_CODE}))
 
 
 def _clusters(lessons: Iterable[LessonSummary], cases: Iterable[Case]) -> Iterator[Cluster]:

@@ -13,16 +13,6 @@ from bot.learning.votes import Case, count_pulls, firmly_rated, recently_rated
 
 Z_95 = 1.96
 
-
-def wilson(hits: float, total: float, z: float = Z_95) -> tuple[float, float]:
-    """The Wilson score interval of `hits` in `total`. With nothing counted, anything is possible."""
-    if total <= 0:
-        return 0, 1
-    centre = hits + z * z / 2
-    spread = z * math.sqrt(max(0, hits * (total - hits) / total) + z * z / 4)
-    return max(0, (centre - spread) / (total + z * z)), min(1, (centre + spread) / (total + z * z))
-
-
 MIN_RATED = 5
 MIN_VOTED_DOWN_IN_REVIEWS = 8
 """Fewer say more about a few kinds of finding than about their whole category."""
@@ -50,16 +40,6 @@ class _WeightedRating(NamedTuple):
     confidence: float
     weight: float
     useful: bool
-
-
-def is_security(rule_id: str) -> bool:
-    """Whether a rule is about security: ours, or another tool's such as `security/detect-eval`."""
-    return Category.SECURITY in words(rule_id)
-
-
-def is_security_scanner(tool: str) -> bool:
-    """Whether it reports nothing but security, and so need not tag its rules."""
-    return _SECURITY_TOOL.search(tool) is not None
 
 
 def suppress_below(cases: Iterable[Case]) -> float:
@@ -108,6 +88,25 @@ def why_below(thresholds: Mapping[str, float], rule_id: str, confidence: float) 
         f"Its confidence of {confidence:g} is below {threshold:g}, "
         f"the threshold that this team's votes have set for {rule_id}."
     )
+
+
+def wilson(hits: float, total: float, z: float = Z_95) -> tuple[float, float]:
+    """Returns the Wilson score interval of `hits` in `total`. With nothing counted, anything is possible."""
+    if total <= 0:
+        return 0, 1
+    centre = hits + z * z / 2
+    spread = z * math.sqrt(max(0, hits * (total - hits) / total) + z * z / 4)
+    return max(0, (centre - spread) / (total + z * z)), min(1, (centre + spread) / (total + z * z))
+
+
+def is_security(rule_id: str) -> bool:
+    """Whether a rule is about security: ours, or another tool's such as `security/detect-eval`."""
+    return Category.SECURITY in words(rule_id)
+
+
+def is_security_scanner(tool: str) -> bool:
+    """Whether it reports nothing but security, and so need not tag its rules."""
+    return _SECURITY_TOOL.search(tool) is not None
 
 
 def _noisiest_low_end(rated: list[_WeightedRating]) -> list[_WeightedRating]:

@@ -101,7 +101,7 @@ class Case(BaseModel, frozen=True):
 
 
 def case_key(event: Event) -> tuple[str, str, int] | None:
-    """The team, `result_id` and `finding_index` of the case that a numbered event is about, if it is about one."""
+    """Returns the team, `result_id` and `finding_index` of the case that a numbered event is about, if any."""
     if event.type is EventType.ANALYSIS_COMPLETED:
         return None
     return event.team_id, event.payload["result_id"], event.payload["finding_index"]
@@ -144,7 +144,7 @@ def recently_rated(cases: Iterable[Case]) -> list[tuple[Case, CaseRating]]:
 
 
 def firmly_rated(cases: Iterable[Case]) -> list[tuple[Case, CaseRating]]:
-    """As `recently_rated`, without dismissals that came with no vote: people also dismiss what is real."""
+    """Returns `recently_rated` without the dismissals that came with no vote: people also dismiss what is real."""
     return [(case, rating) for case, rating in recently_rated(cases) if rating.voted or rating.useful]
 
 
@@ -186,7 +186,7 @@ def _by_outcome(case: Case) -> CaseRating | None:
 
 
 def _found(case: Case, event: Event) -> dict[str, Any]:
-    """Of two findings that claim one index, the earlier holds."""
+    """Returns the changes that a finding's event makes to its case. Of two that claim one index, the earlier holds."""
     names = "rule_id", "severity", "confidence", "file_type", "message", "explanation", "code_snippet"
     new = {"found_at": event.timestamp} | {name: event.payload.get(name, "") for name in names}
     earlier = case.found_at is None or list(new.values()) < [getattr(case, name) for name in new]

@@ -30,24 +30,6 @@ _BY_NAME = {
     "sonnet": Price(input=2, output=10, cache_write=2.5, cache_read=0.1),
 }
 
-
-def cost_in_dollars(model: str, tokens: TokenCounts, overrides: Mapping[str, Price]) -> float:
-    if price := overrides.get(model):
-        return _cost_at(price, tokens)
-    bedrock_regional = "anthropic." in model and "global.anthropic." not in model
-    return _cost_at(_list_price(model.lower(), tokens.prompt), tokens) * (REGIONAL_PREMIUM if bedrock_regional else 1)
-
-
-def _cost_at(price: Price, tokens: TokenCounts) -> float:
-    return float(sum(count * getattr(price, kind) for kind, count in tokens)) / 1e6
-
-
-def _list_price(model: str, prompt_tokens: int) -> Price:
-    if "haiku" in model:
-        return HAIKU_LONG if prompt_tokens > HAIKU_LONG_FROM else HAIKU
-    return next((price for name, price in _BY_NAME.items() if re.search(name, model)), OPUS)
-
-
 MAX_ATTEMPTS = 4
 MAX_WAIT_SECONDS = 60
 BYTES_PER_TOKEN = 2.5  # code runs to about 3.5; reserving too much is the safe mistake
@@ -67,11 +49,11 @@ class SharedBudget(Protocol):
     """A cap that this review shares with others. It hears of each call before it is made, and when it has ended."""
 
     async def reserve(self, call: ModelCall) -> int:
-        """Raises ModelError if there is no room."""
+        """Books the most that a call can cost, and returns the reservation. Raises ModelError if there is no room."""
         ...
 
     async def settle(self, reservation: int, call: ModelCall | None) -> None:
-        """`call` is None if nothing was used."""
+        """Replaces a reservation by what the call did cost. `call` is None if nothing was used."""
         ...
 
 
@@ -85,6 +67,8 @@ class _Reservation:
 
 
 class Meter:
+    """Sends one review's requests within its spending cap, retries those that fail, and counts what they cost."""
+
     def __init__(
         self,
         model: Model,
@@ -172,7 +156,10 @@ class Meter:
         return reply
 
     async def _reserve(self, request: Request, digest: str, share: float) -> _Reservation:
-        """Near a cap, the answer gets less room before the request is given up."""
+        """Reserves the most that a request can cost.
+
+        Near a cap, the answer gets less room before the request is given up.
+        """
         prompt = TokenCounts(cache_write=int(request.size / BYTES_PER_TOKEN))
         answer, refusal = request.max_tokens, None
         while True:
@@ -205,7 +192,7 @@ class Meter:
         self._settled.set()
 
     def _cap_reached(self) -> ModelError:
-        """Not general: a smaller request may still fit."""
+        """Returns the error for a request over the cap. It is not general, since a smaller one may still fit."""
         return ModelError(
             f"The review stopped at its spending cap of ${self._cap:.2f} (KEENEYE_MAX_DOLLARS_PER_REVIEW)."
         )
@@ -221,6 +208,23 @@ class Meter:
     def _usage(self, request: Request, tokens: TokenCounts, cost: float, seconds: float) -> StageUsage:
         model = self._model.name(request.tier)
         return StageUsage(stage=request.stage, model=model, calls=1, tokens=tokens, dollars=cost, seconds=seconds)
+
+
+def cost_in_dollars(model: str, tokens: TokenCounts, overrides: Mapping[str, Price]) -> float:
+    if price := overrides.get(model):
+        return _cost_at(price, tokens)
+    bedrock_regional = "anthropic." in model and "global.anthropic." not in model
+    return _cost_at(_list_price(model.lower(), tokens.prompt), tokens) * (REGIONAL_PREMIUM if bedrock_regional else 1)
+
+
+def _cost_at(price: Price, tokens: TokenCounts) -> float:
+    return float(sum(count * getattr(price, kind) for kind, count in tokens)) / 1e6
+
+
+def _list_price(model: str, prompt_tokens: int) -> Price:
+    if "haiku" in model:
+        return HAIKU_LONG if prompt_tokens > HAIKU_LONG_FROM else HAIKU
+    return next((price for name, price in _BY_NAME.items() if re.search(name, model)), OPUS)
 
 
 def _total(calls: list[StageUsage]) -> StageUsage:

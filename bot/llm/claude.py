@@ -52,6 +52,19 @@ TURN_SECONDS = 60
 Attempt = Callable[[Callable[[], None]], Awaitable[Reply]]
 """Sends the request once, and calls its argument when the answer begins."""
 
+# A 200 is an error event in a stream that had already opened.
+RETRIED_STATUSES = (200, 408, 409)
+BAD_REQUEST_EVENTS = ("invalid_request_error", "validationException")  # the second is Bedrock's
+RATE_LIMIT_EVENTS = ("rate_limit_error", "throttlingException")  # likewise
+MODEL_VARIABLES = {tier: f"KEENEYE_{tier.upper()}_MODEL" for tier in Tier}
+# Of an Anthropic organisation, an AWS account or a Google project, which a rate limit's text may name.
+ACCOUNT_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{12})\b")
+CHARACTERS_PER_TOKEN = 3
+
+PROBE_TIMEOUT_SECONDS = 20
+PROBE_RATE_LIMIT_SECONDS = 5
+PROBE_MAX_TOKENS = 16
+
 
 class RequestQueue:
     """Lets requests go side by side until one is refused, and then one at a time, in order, until none is left.
@@ -110,26 +123,9 @@ class RequestQueue:
         self._waiting -= 1
 
 
-def _backoff_seconds(error: ModelRateLimitError, failures: int) -> float:
-    """As long as the API asks, or else exponential backoff with jitter."""
-    if error.retry_after is not None:
-        return max(error.retry_after, MIN_WAIT_SECONDS)
-    return random.uniform(0.5, 1) * min(1 << failures, MAX_BACKOFF_SECONDS)
-
-
-# A 200 is an error event in a stream that had already opened.
-RETRIED_STATUSES = (200, 408, 409)
-BAD_REQUEST_EVENTS = ("invalid_request_error", "validationException")  # the second is Bedrock's
-RATE_LIMIT_EVENTS = ("rate_limit_error", "throttlingException")  # likewise
-MODEL_VARIABLES = {tier: f"KEENEYE_{tier.upper()}_MODEL" for tier in Tier}
-# Of an Anthropic organisation, an AWS account or a Google project, which a rate limit's text may name.
-ACCOUNT_ID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{12})\b")
-CHARACTERS_PER_TOKEN = 3
-
-
 @dataclass
 class Claude:
-    """Use it in `async with`. It connects when it is first asked."""
+    """The Model that users have configured. Use it in `async with`; it connects when it is first asked."""
 
     settings: Settings
     _client: "Client | None" = None
@@ -146,7 +142,7 @@ class Claude:
             await client.close()
 
     def reconfigure(self, settings: Settings) -> None:
-        """Later requests connect with these. The old connection stays open for answers that are still arriving."""
+        """Makes later requests use `settings`. The old connection stays open for answers that are still arriving."""
         if self._client:
             self._retired.append(self._client)
         self.settings, self._client = settings, None
@@ -272,7 +268,10 @@ class Claude:
         return ModelError(message, general=status in (403, 404))
 
     def _advice_on_account(self, status: int, code: str, said: str) -> str | None:
-        """Most of these come as a plain 400, which only its words tell from a bad request."""
+        """Says what the operator has to mend, if the error is about the account.
+
+        Most of these come as a plain 400, which only its words tell from a bad request.
+        """
         words = said.lower()
         if code.endswith("spend_limit_reached") or (status == 400 and "api usage limits" in words):
             return f"has stopped at the account's spend limit: {said}."
@@ -289,13 +288,42 @@ class Claude:
         return None
 
     def _not_signed_in(self, error: Exception) -> ModelError:
-        """The cause can name files and accounts, so it goes only to the log."""
+        """Logs why signing in failed, and returns an error without the cause, which can name files and accounts."""
         provider = self.provider
         log.warning("Signing in to %s failed: %s.", provider.title, self._shown(str(error)))
         return AccountError(f"There are no working credentials for {provider.title}. {provider.advice}")
 
     def _shown(self, text: str) -> str:
         return redact(text, self.settings.secrets)[:300].rstrip(".")
+
+
+async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
+    """Returns None if the model answers; otherwise why not, and what to do about it."""
+    impatient = {"model_timeout_seconds": PROBE_TIMEOUT_SECONDS, "rate_limit_seconds": PROBE_RATE_LIMIT_SECONDS}
+    async with Claude(settings.model_copy(update=impatient)) as claude:
+        try:
+            await ping(claude, tier)
+        except (ModelError, ModelRateLimitError) as error:
+            return str(error)
+        except TransientError as error:
+            where = "the provider's variables"
+            if settings.provider == "anthropic":
+                where = "ANTHROPIC_BASE_URL" if "anthropic_base_url" in settings.model_fields_set else "any proxy"
+            return f"{claude.name(tier)} did not answer: {error}. Try again, then check the network and {where}."
+    return None
+
+
+async def ping(model: Model, tier: Tier = Tier.REVIEW) -> None:
+    """Sends the shortest of messages, and raises what `Model.send` does."""
+    question = [{"role": "user", "content": prompts.render("probe")}]
+    await model.send(Request("reply", tier, "low", [], [], question, PROBE_MAX_TOKENS), lambda tokens: None)
+
+
+def _backoff_seconds(error: ModelRateLimitError, failures: int) -> float:
+    """Returns as long a wait as the API asks for, or else exponential backoff with jitter."""
+    if error.retry_after is not None:
+        return max(error.retry_after, MIN_WAIT_SECONDS)
+    return random.uniform(0.5, 1) * min(1 << failures, MAX_BACKOFF_SECONDS)
 
 
 def _explanation(error: "APIStatusError") -> str:
@@ -318,7 +346,7 @@ def _tokens(message: "Message") -> TokenCounts:
 
 
 def _blocks(message: "Message") -> list[Json]:
-    """As they are sent back: in valid Unicode, and without the fields that only the SDK's stream helper knows."""
+    """Returns the content as it is sent back: in valid Unicode, and without the fields of the SDK's stream helper."""
     blocks = (block.to_dict(warnings=False) for block in message.content)
     kept = [{key: it for key, it in block.items() if it is not None and key != "parsed_output"} for block in blocks]
     return list(json.loads(well_formed(json.dumps(kept, ensure_ascii=False))))
@@ -329,30 +357,3 @@ def _seconds(header: str | None) -> float | None:
         return max(0.0, float(header or ""))
     except ValueError:
         return None
-
-
-PROBE_TIMEOUT_SECONDS = 20
-PROBE_RATE_LIMIT_SECONDS = 5
-PROBE_MAX_TOKENS = 16
-
-
-async def probe(settings: Settings, tier: Tier = Tier.REVIEW) -> str | None:
-    """None if the model answers; otherwise why not, and what to do about it."""
-    impatient = {"model_timeout_seconds": PROBE_TIMEOUT_SECONDS, "rate_limit_seconds": PROBE_RATE_LIMIT_SECONDS}
-    async with Claude(settings.model_copy(update=impatient)) as claude:
-        try:
-            await ping(claude, tier)
-        except (ModelError, ModelRateLimitError) as error:
-            return str(error)
-        except TransientError as error:
-            where = "the provider's variables"
-            if settings.provider == "anthropic":
-                where = "ANTHROPIC_BASE_URL" if "anthropic_base_url" in settings.model_fields_set else "any proxy"
-            return f"{claude.name(tier)} did not answer: {error}. Try again, then check the network and {where}."
-    return None
-
-
-async def ping(model: Model, tier: Tier = Tier.REVIEW) -> None:
-    """Sends the shortest of messages, and raises what `Model.send` does."""
-    question = [{"role": "user", "content": prompts.render("probe")}]
-    await model.send(Request("reply", tier, "low", [], [], question, PROBE_MAX_TOKENS), lambda tokens: None)

@@ -71,7 +71,10 @@ class Conversation:
         return await self._until_reported(await self._results(calls, report_tool, response), report_tool)
 
     async def _with_fallback(self, converse: Callable[[Self], Awaitable[T]]) -> T:
-        """The fallback model starts afresh, since thinking is bound to the model that did it."""
+        """Runs `converse`, and after a refusal again on the fallback model.
+
+        The fallback model starts afresh, since thinking is bound to the model that did it.
+        """
         afresh = replace(self, tier=Tier.FALLBACK, _messages=[])
         try:
             return await converse(self)
@@ -132,10 +135,22 @@ class Conversation:
         return reply
 
 
+async def ask_once(
+    meter: Meter, stage: str, tier: Tier, thinking: Thinking, *, system: str, prompt: str, tool: Json, max_tokens: int
+) -> list[Json]:
+    """Asks one question with one tool and nothing to read, and returns the input of each call of that tool."""
+    request = Request(stage, tier, thinking, [tool], [_text(system)], [{"role": "user", "content": prompt}], max_tokens)
+    reply = await finished_reply(meter, request)
+    return [call["input"] for call in _calls(reply.content) if call["name"] == tool["name"]]
+
+
 async def finished_reply(
     meter: Meter, request: Request, share: float = 1, on_start: Callable[[], None] = lambda: None
 ) -> Reply:
-    """An answer that is cut off or malformed gets a second try, with more room."""
+    """Sends a request, and raises ModelError unless the model finished its answer.
+
+    One that is cut off or malformed gets a second try, with more room.
+    """
     reply = await meter.send(request, share, on_start)
     if reply.stop_reason in (CUT_OFF, MALFORMED):
         reply = await meter.send(replace(request, max_tokens=SECOND_TRY_TOKENS), share, on_start)

@@ -37,7 +37,7 @@ class Request:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """Its size in bytes."""
         return len(json.dumps([self.tools, self.system, self.messages], ensure_ascii=False).encode(errors="replace"))
 
 
@@ -48,7 +48,7 @@ class Reply:
     refusal_category: str | None = None
 
     def as_messages(self) -> list[Json]:
-        """For the next request. The API takes back neither blank text nor a turn that is only thinking."""
+        """Returns it for the next request, without blank text or a turn of only thinking, which the API refuses."""
         said = [block for block in self.content if block["type"] != "text" or block["text"].strip()]
         spoke = any(block["type"] in ("text", "tool_use") for block in said)
         return [{"role": "assistant", "content": said}] if spoke else []

@@ -1,4 +1,4 @@
-"""Loading the templates in `prompts/`, and the filters that keep other people's text inside its place.
+"""Renders the templates in `prompts/`, with filters that keep other people's text inside its place.
 
 All text for the model is rendered here, so this is where credentials are masked.
 """
@@ -30,13 +30,13 @@ def render(template: str, /, **values: Any) -> str:
 
 
 def say(phrase: str, /, *values: Any) -> str:
-    """One of the short replies that tools give: a macro in `tool-results.md`."""
+    """Renders one of the short replies that tools give: a macro in `tool-results.md`."""
     return _sendable(str(getattr(_environment().get_template("tool-results.md").module, phrase)(*values)).strip())
 
 
 @cache
 def tools() -> list[Json]:
-    """The same list for every stage, since changing it would lose the prompt cache."""
+    """Returns the tools of a review. They are the same for every stage, since a change would lose the prompt cache."""
     listed: list[Json] = json.loads(asset("prompts/tools.json").read_text("utf-8"))
     return listed
 
@@ -46,7 +46,7 @@ def one_line(text: str) -> str:
 
 
 def quoted(text: str, limit: int = 20_000) -> str:
-    """Marks every line, so that none can pass for one of our headings."""
+    """Marks every line as quoted, so that none can pass for one of our headings."""
     shown = text.strip()
     if len(shown) > limit:
         shown = mask(shown)[:limit] + " […]"  # what is left of a secret that is cut would not be recognised
@@ -54,7 +54,7 @@ def quoted(text: str, limit: int = 20_000) -> str:
 
 
 def visible(markdown: str) -> str:
-    """Without what GitHub hides from the people who read it."""
+    """Removes what GitHub hides from the people who read the Markdown."""
     return _HIDDEN.sub("", markdown)
 
 

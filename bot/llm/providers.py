@@ -40,15 +40,15 @@ class Provider:
 
     @property
     def advice(self) -> str:
-        """For when the credentials fail."""
+        """What to tell the operator when the credentials fail."""
         return f"Check {self.check or self.settings.source_of('anthropic_api_key')}."
 
     def missing_setup(self) -> str | None:
-        """What stands in the way, as far as that is known without the network."""
+        """Says what is not set up, as far as that is known without the network."""
         return None if self.settings.anthropic_api_key else f"{self.settings.source_of('anthropic_api_key')} is not set"
 
     def client(self) -> Client:
-        """It blocks, for the imports and to look for credentials."""
+        """Builds the SDK's client. It blocks, for the imports and to look for credentials."""
         from anthropic import AsyncAnthropic
 
         workspace = self.settings.anthropic_workspace_id
@@ -74,7 +74,10 @@ class _Cloud(Provider):
     private_refusals = (401, 403)
 
     def tools(self, tools: Sequence[Json]) -> Sequence[Json]:
-        """Bedrock refuses strict tools, and an organisation's policy can elsewhere. Answers are validated anyway."""
+        """Returns the tools without `strict`.
+
+        Bedrock refuses strict tools, and an organisation's policy can elsewhere. Answers are validated anyway.
+        """
         return [{key: value for key, value in tool.items() if key != "strict"} for tool in tools]
 
 
@@ -160,7 +163,7 @@ def provider_of(settings: Settings) -> Provider:
 
 
 def why_no_model(settings: Settings) -> str | None:
-    """A sentence for the user, or None if a model can be asked. It imports no SDK."""
+    """Says why no model can be asked, or returns None if one can. It imports no SDK."""
     missing = provider_of(settings).missing_setup()
     return missing and f"No model was asked, because {missing}."
 
@@ -175,14 +178,14 @@ def _missing_extra(extra: str, *modules: str) -> str | None:
 
 
 def _missing_name(variable: str, value: str | None, example: str) -> str | None:
-    """Each of these becomes part of an address."""
+    """Says what is wrong with a variable that has to be a plain name, since it becomes part of an address."""
     if value and re.fullmatch(r"[\w.:-]+", value, re.ASCII):
         return None
     return f"{variable} is not {'a plain name' if value else 'set'}. Set it to one such as `{example}`"
 
 
 def _unset_if_blank(*variables: str) -> None:
-    """The SDKs read these for themselves, and would take an empty one at its word."""
+    """Removes blank variables from the environment, since the SDKs would take an empty one at its word."""
     for variable in variables:
         if not os.environ.get(variable, "").strip():
             os.environ.pop(variable, None)

@@ -37,53 +37,6 @@ MAX_SEARCHED_MERGES = 30
 MAX_REPLAYED_PULLS = 5
 MAX_BATCHES = 3
 
-
-def new_rules(old: Sequence[Exemplar], new: Sequence[Exemplar]) -> list[Exemplar]:
-    """The house rules that were added or edited."""
-    return [each for each in new if each.is_house_rule and each not in old]
-
-
-async def replay_rules(rules: Sequence[Exemplar], policy: Policy, branch: Branch, meter: Meter) -> RuleReplay:
-    """Replays the latest merges that touch a file which `rules` apply to. `policy` holds them among its exemplars."""
-    # The other house rules are left out, so that the new ones are shown however large the bank is.
-    exemplars = tuple(each for each in policy.exemplars if each in rules or not each.is_house_rule)
-    policy = replace(policy, exemplars=exemplars, instructions=(), knowledge=())
-    merges: Sequence[Merge] = ()
-    pulls: list[ReplayedPull] = []
-    try:
-        merges = await asyncio.to_thread(recent_merges, branch, MAX_SEARCHED_MERGES)
-        for merge in merges:
-            if len(pulls) == MAX_REPLAYED_PULLS:
-                break
-            if pull := await _replay_merge(merge, rules, policy, branch, meter):
-                pulls.append(pull)
-    except (ModelError, GitError, InputError) as error:
-        return RuleReplay(searched=len(merges), pulls=tuple(pulls), problem=f"The replay stopped early. {error}")
-    return RuleReplay(searched=len(merges), pulls=tuple(pulls))
-
-
-async def _replay_merge(
-    merge: Merge, rules: Sequence[Exemplar], policy: Policy, branch: Branch, meter: Meter
-) -> ReplayedPull | None:
-    """Reviews the files that the rules apply to, with the small model as the finder. None if there are none."""
-    touched = await asyncio.to_thread(touched_paths, branch.git, merge)
-    paths = {path for path in touched if not policy_kind_of(path) and any(rule.applies_to(path) for rule in rules)}
-    if not paths:
-        return None
-    change = await asyncio.to_thread(load_change, branch.git, merge.parent, merge.commit, paths)
-    inputs = ReviewInput(change, GitSnapshot(branch.git, branch.tip), policy, base_branch="", backtest_rules=rules)
-    batches = await asyncio.to_thread(lambda: plan_batches(preprocess(inputs).fresh))
-    if not batches:
-        return None
-    pull = ReplayedPull(commit=merge.commit, title=mask(merge.title))
-    if len(batches) > MAX_BATCHES:
-        return pull.but(problem="It is too large for a back-test.")
-    report = await review(inputs, meter)
-    if report.failures:
-        raise ModelError(" ".join(report.failures))
-    return pull.but(raised=tuple(finding for finding in report.findings if finding.exemplar))
-
-
 CAP_DOLLARS = 0.25
 MAX_REPLAYED_FINDINGS = 20
 MIN_SIMILARITY = 0.08
@@ -95,12 +48,17 @@ async def backtest(
     """Compares `policy`'s exemplars with the `old` ones, on rated findings and on the default `branch`'s history."""
     result = await _replay_findings(old, policy, rated, meter)
     if rules := new_rules(old, policy.exemplars):
-        result = result.but(rules=await replay_rules(rules, policy, branch, meter))
+        result = result.but(rules=await _replay_rules(rules, policy, branch, meter))
     return result.but(dollars=meter.usage(0).dollars)
 
 
+def new_rules(old: Sequence[Exemplar], new: Sequence[Exemplar]) -> list[Exemplar]:
+    """Returns the house rules that were added or edited."""
+    return [each for each in new if each.is_house_rule and each not in old]
+
+
 async def _replay_findings(old: Sequence[Exemplar], policy: Policy, rated: Sequence[Example], meter: Meter) -> Backtest:
-    """The small model judges the same past findings under each bank. Only a difference between the two counts."""
+    """Has the small model judge the same past findings under each bank, and reports where the two differ."""
     cases, left_out = await asyncio.to_thread(_findings_to_replay, set(old) ^ set(policy.exemplars), rated)
     if not cases:
         return Backtest(left_out=left_out)
@@ -171,3 +129,44 @@ async def _rejections(
         return ruling.decision is RulingDecision.REJECT and allowed
 
     return {n: drops(ruling, case) for n, case in enumerate(cases) if (ruling := rulings.get(f"F{n + 1}"))}
+
+
+async def _replay_rules(rules: Sequence[Exemplar], policy: Policy, branch: Branch, meter: Meter) -> RuleReplay:
+    """Replays the latest merges that touch a file which `rules` apply to. `policy` holds them among its exemplars."""
+    # The other house rules are left out, so that the new ones are shown however large the bank is.
+    exemplars = tuple(each for each in policy.exemplars if each in rules or not each.is_house_rule)
+    policy = replace(policy, exemplars=exemplars, instructions=(), knowledge=())
+    merges: Sequence[Merge] = ()
+    pulls: list[ReplayedPull] = []
+    try:
+        merges = await asyncio.to_thread(recent_merges, branch, MAX_SEARCHED_MERGES)
+        for merge in merges:
+            if len(pulls) == MAX_REPLAYED_PULLS:
+                break
+            if pull := await _replay_merge(merge, rules, policy, branch, meter):
+                pulls.append(pull)
+    except (ModelError, GitError, InputError) as error:
+        return RuleReplay(searched=len(merges), pulls=tuple(pulls), problem=f"The replay stopped early. {error}")
+    return RuleReplay(searched=len(merges), pulls=tuple(pulls))
+
+
+async def _replay_merge(
+    merge: Merge, rules: Sequence[Exemplar], policy: Policy, branch: Branch, meter: Meter
+) -> ReplayedPull | None:
+    """Reviews the files that the rules apply to, with the small model as the finder. None if there are none."""
+    touched = await asyncio.to_thread(touched_paths, branch.git, merge)
+    paths = {path for path in touched if not policy_kind_of(path) and any(rule.applies_to(path) for rule in rules)}
+    if not paths:
+        return None
+    change = await asyncio.to_thread(load_change, branch.git, merge.parent, merge.commit, paths)
+    inputs = ReviewInput(change, GitSnapshot(branch.git, branch.tip), policy, base_branch="", backtest_rules=rules)
+    batches = await asyncio.to_thread(lambda: plan_batches(preprocess(inputs).fresh))
+    if not batches:
+        return None
+    pull = ReplayedPull(commit=merge.commit, title=mask(merge.title))
+    if len(batches) > MAX_BATCHES:
+        return pull.but(problem="It is too large for a back-test.")
+    report = await review(inputs, meter)
+    if report.failures:
+        raise ModelError(" ".join(report.failures))
+    return pull.but(raised=tuple(finding for finding in report.findings if finding.exemplar))

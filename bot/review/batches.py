@@ -22,9 +22,31 @@ _TEST_AFFIX = re.compile(r"^test_|_test$|_spec$|Tests?$")
 
 T = TypeVar("T")
 
+EVERY_LENS: Mapping[str, tuple[int, ...]] = {"": ()}
+SPLIT_LENSES = {"code": (1, 2, 3), "surroundings": (4, 5, 6, 7, 8, 9)}
+
+
+@dataclass(frozen=True)
+class Strategy:
+    finders: Mapping[str, tuple[int, ...]]
+    """The conversations that read each batch side by side, with their lenses as the system prompt numbers them."""
+    reading_turns: int
+    passes: tuple[Stage, ...]
+    thinking: Thinking
+    """The same in every stage of a batch, because changing it would lose the cached prefix."""
+    tier: Tier = Tier.REVIEW
+
+
+STRATEGIES = {
+    Effort.QUICK: Strategy(EVERY_LENS, reading_turns=0, passes=(Stage.FIND,), thinking="low"),
+    Effort.STANDARD: Strategy(EVERY_LENS, reading_turns=3, passes=(Stage.FIND, Stage.SWEEP), thinking="medium"),
+    Effort.DEEP: Strategy(SPLIT_LENSES, reading_turns=10, passes=(Stage.FIND, Stage.SWEEP), thinking="high"),
+}
+BACKTEST_STRATEGY = replace(STRATEGIES[Effort.QUICK], tier=Tier.META)
+
 
 def plan_batches(files: Sequence[FileChange]) -> list[list[FileChange]]:
-    """Related files stay together, and the riskiest batch comes first."""
+    """Splits files into batches. Related files stay together, and the riskiest batch comes first."""
     risks = {file.path: risk_score(file) for file in files}
     families = sorted(_families(files), key=lambda family: -max(risks[file.path] for file in family))
     folders: dict[str, list[list[FileChange]]] = {}
@@ -45,7 +67,7 @@ def diff_tokens(file: FileChange) -> float:
 
 
 def _families(files: Sequence[FileChange]) -> Iterable[list[FileChange]]:
-    """A source file with its header and its tests, which may live in another folder."""
+    """Groups each source file with its header and its tests, which may live in another folder."""
     families: dict[tuple[str, str], list[FileChange]] = {}
     homes: dict[str, str] = {}
     for file in sorted(files, key=lambda file: is_test(file.path)):
@@ -83,26 +105,3 @@ def _total(files: Sequence[FileChange]) -> float:
 
 def _line_tokens(line: DiffLine) -> float:
     return len(f"+{line.new or line.old}|{line.text}\n") / CHARACTERS_PER_TOKEN
-
-
-EVERY_LENS: Mapping[str, tuple[int, ...]] = {"": ()}
-SPLIT_LENSES = {"code": (1, 2, 3), "surroundings": (4, 5, 6, 7, 8, 9)}
-
-
-@dataclass(frozen=True)
-class Strategy:
-    finders: Mapping[str, tuple[int, ...]]
-    """The conversations that read each batch side by side, with their lenses as the system prompt numbers them."""
-    reading_turns: int
-    passes: tuple[Stage, ...]
-    thinking: Thinking
-    """The same in every stage of a batch, because changing it would lose the cached prefix."""
-    tier: Tier = Tier.REVIEW
-
-
-STRATEGIES = {
-    Effort.QUICK: Strategy(EVERY_LENS, reading_turns=0, passes=(Stage.FIND,), thinking="low"),
-    Effort.STANDARD: Strategy(EVERY_LENS, reading_turns=3, passes=(Stage.FIND, Stage.SWEEP), thinking="medium"),
-    Effort.DEEP: Strategy(SPLIT_LENSES, reading_turns=10, passes=(Stage.FIND, Stage.SWEEP), thinking="high"),
-}
-BACKTEST_STRATEGY = replace(STRATEGIES[Effort.QUICK], tier=Tier.META)

@@ -1,6 +1,4 @@
-"""The findings that code makes and closes without the model: packages from a new source, and committed credentials,
-which the model never sees.
-"""
+"""Makes and closes the findings that need no model: packages from a new source, and committed credentials."""
 
 import hashlib
 import re
@@ -22,9 +20,19 @@ MAX_SOURCES = 10
 MAX_NAMED = 5
 MAX_QUOTE_CHARS = 300
 
+MAX_CREDENTIAL_FINDINGS = 20
+"""Any further credentials share one finding."""
+
+_SECRET = re.compile(r"secret|credential|token|passw|passphrase|\bkeys?\b", re.IGNORECASE)
+_COMMITTED = re.compile(r"hard.?cod|commit|checked.in|embedded|in (?:the )?(?:source|code|repo)", re.IGNORECASE)
+_CREDENTIAL_ADVICE = (
+    "Revoke or rotate it, and read the new one from the environment or a secret store. Deleting the line is not "
+    "enough once it is pushed, since git's history keeps it."
+)
+
 
 def track_detected(present: Sequence[Finding], prior: PriorFindings) -> list[FindingLifecycle]:
-    """Opens each that the head has, at its present line, and closes the earlier ones that it no longer has."""
+    """Opens each detected finding that the head has, at its present line, and closes those that it no longer has."""
     known = {each.finding.id: each for each in prior.tracked if each.finding.is_detected}
     tracked = {name: apply(each, Cleared(each.finding, {}, prior.head)) for name, each in known.items()}
     for finding in present:
@@ -34,7 +42,7 @@ def track_detected(present: Sequence[Finding], prior: PriorFindings) -> list[Fin
 
 
 def split_dismissed(present: Sequence[Finding], inputs: ReviewInput) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Those that stand, and those that were rated down in a terminal. Their ids say exactly what they are about."""
+    """Splits detected findings into those that stand and those that were dismissed in a terminal, by their ids."""
     rated = {each.finding.id: each for each in inputs.local_dismissals}
     dismissed = {
         finding.id: rating.applied_to(finding)
@@ -44,8 +52,28 @@ def split_dismissed(present: Sequence[Finding], inputs: ReviewInput) -> tuple[tu
     return tuple(finding for finding in present if finding.id not in dismissed), tuple(dismissed.values())
 
 
+def credential_findings(credentials: Sequence[AddedCredential], inputs: ReviewInput) -> Iterator[Finding]:
+    """Yields one finding for each credential, placed in a file that has a gate if it stands in any."""
+    known = {each.finding.id for each in inputs.prior.tracked}
+
+    def rank(credential: AddedCredential) -> tuple[bool, bool]:
+        return not inputs.gates.blocks(Severity.CRITICAL, credential.path), _credential_id([credential]) not in known
+
+    by_value: dict[tuple[str, ...], AddedCredential] = {}
+    for credential in sorted(credentials, key=rank):
+        by_value.setdefault(credential.pieces, credential)
+    ordered = list(by_value.values())
+    for credential in ordered[:MAX_CREDENTIAL_FINDINGS]:
+        what = f"This change adds what looks like a real credential (`{credential.kind}`)."
+        yield _credential_finding([credential], "Rotate and remove this committed credential", what)
+    if rest := ordered[MAX_CREDENTIAL_FINDINGS:]:
+        places = ", ".join(f"`{each.path}:{each.line}`" for each in rest[:MAX_CREDENTIAL_FINDINGS])
+        title = f"Rotate and remove {count(len(rest), 'more committed credential')}"
+        yield _credential_finding(rest, title, f"The first are at {places}.")
+
+
 def source_findings(change: Change, files: ClassifiedFiles) -> Iterator[Finding]:
-    """One for each new source in each lock file, however many packages come from it."""
+    """Yields one finding for each new source in each lock file, however many packages come from it."""
     others = (file for file in files.reviewed if files.packages and file.path not in files.packages)
     declared = "\n".join(line.text for file in others for line in file.added).lower()
     for path, changes in files.packages.items():
@@ -61,12 +89,17 @@ def source_findings(change: Change, files: ClassifiedFiles) -> Iterator[Finding]
             yield _source_finding(change, path, group, Severity.MINOR if expected else Severity.MAJOR)
 
 
+def reports_credential(title: str) -> bool:
+    """Whether a finding's title says that a credential stands in the code."""
+    return bool(_SECRET.search(title) and _COMMITTED.search(title))
+
+
 def _is_declared(package: PackageChange, added_text: str) -> bool:
     return _source_key(package) in added_text
 
 
 def _source_key(package: PackageChange) -> str:
-    """The part of its source that any way of writing it has: a repository's `owner/name`, or else the host."""
+    """Returns the part of a source that any way of writing it has: a repository's `owner/name`, or else the host."""
     host, _, path = package.new_source.lower().removeprefix("http://").partition("/")
     return path if "/" in path else host
 
@@ -96,7 +129,7 @@ def _source_finding(change: Change, path: str, packages: Sequence[PackageChange]
 
 
 def _source_line(change: Change, path: str, package: PackageChange) -> tuple[int, str]:
-    """The line that names the new source, and an added one if there is any."""
+    """Returns the line that names the new source, and an added one if there is any."""
     added = [(line.new or 1, line.text) for line in change.by_path[path].added]
     lines = added or list(enumerate(split_lines(change.head.text(path) or ""), 1))
     words = _source_key(package), package.new_source.lower().rpartition("/")[2]
@@ -109,42 +142,6 @@ def _listed(names: Sequence[str]) -> str:
     distinct = [name.replace("`", "")[:200] for name in dict.fromkeys(names)]
     more = f" and {len(distinct) - MAX_NAMED:,} more" if len(distinct) > MAX_NAMED else ""
     return ", ".join(f"`{name}`" for name in distinct[:MAX_NAMED]) + more
-
-
-MAX_CREDENTIAL_FINDINGS = 20
-"""Any further credentials share one finding."""
-
-_SECRET = re.compile(r"secret|credential|token|passw|passphrase|\bkeys?\b", re.IGNORECASE)
-_COMMITTED = re.compile(r"hard.?cod|commit|checked.in|embedded|in (?:the )?(?:source|code|repo)", re.IGNORECASE)
-_CREDENTIAL_ADVICE = (
-    "Revoke or rotate it, and read the new one from the environment or a secret store. Deleting the line is not "
-    "enough once it is pushed, since git's history keeps it."
-)
-
-
-def credential_findings(credentials: Sequence[AddedCredential], inputs: ReviewInput) -> Iterator[Finding]:
-    """One for each value, in a file that has a gate if it stands in any."""
-    known = {each.finding.id for each in inputs.prior.tracked}
-
-    def rank(credential: AddedCredential) -> tuple[bool, bool]:
-        return not inputs.gates.blocks(Severity.CRITICAL, credential.path), _credential_id([credential]) not in known
-
-    by_value: dict[tuple[str, ...], AddedCredential] = {}
-    for credential in sorted(credentials, key=rank):
-        by_value.setdefault(credential.pieces, credential)
-    ordered = list(by_value.values())
-    for credential in ordered[:MAX_CREDENTIAL_FINDINGS]:
-        what = f"This change adds what looks like a real credential (`{credential.kind}`)."
-        yield _credential_finding([credential], "Rotate and remove this committed credential", what)
-    if rest := ordered[MAX_CREDENTIAL_FINDINGS:]:
-        places = ", ".join(f"`{each.path}:{each.line}`" for each in rest[:MAX_CREDENTIAL_FINDINGS])
-        title = f"Rotate and remove {count(len(rest), 'more committed credential')}"
-        yield _credential_finding(rest, title, f"The first are at {places}.")
-
-
-def reports_credential(title: str) -> bool:
-    """Whether a finding's title says that a credential stands in the code."""
-    return bool(_SECRET.search(title) and _COMMITTED.search(title))
 
 
 def _credential_finding(credentials: Sequence[AddedCredential], title: str, what: str) -> Finding:
@@ -164,6 +161,6 @@ def _credential_finding(credentials: Sequence[AddedCredential], title: str, what
 
 
 def _credential_id(credentials: Sequence[AddedCredential]) -> str:
-    """From the value, so that it follows any move, and a dismissal covers no other value on that line."""
+    """Makes an id from the values, so that it follows any move, and a dismissal covers no other value on that line."""
     values = "\n".join(sorted("".join(each.pieces) for each in credentials)).encode(errors="replace")
     return hashlib.sha256(values).hexdigest()[:12]

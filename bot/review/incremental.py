@@ -23,6 +23,10 @@ from bot.structure.outline import Excerpt
 MAX_DEFINITION_CHARS = 40_000
 """For each batch. The finder is told of the other changed definitions, and can read them."""
 
+MAX_FILES_OF_ONE_NAME = 5
+_NAME_IN_PROSE = re.compile(r"\b\w{3,}(?=\(|`)|\b[A-Za-z]\w*(?:_|[a-z][A-Z])\w+")
+_FILE_IN_PROSE = re.compile(r"[\w-]+(?:\.[\w-]+)+")
+
 
 @dataclass(frozen=True)
 class ChangedDefinition:
@@ -50,7 +54,7 @@ class RereadReasons:
         return replace(self, changed={it.path: self.changed[it.path] for it in files if it.path in self.changed})
 
     def with_definitions(self, related: Sequence[Excerpt], head: Snapshot) -> list[Excerpt]:
-        """`related`, and the changed definitions that it does not hold already."""
+        """Returns `related`, and the changed definitions that it does not hold already."""
         excerpts, room = list(related), MAX_DEFINITION_CHARS
         for new in excerpts_at(head, sorted({it.address for each in self.changed.values() for it in each})):
             shown = any(it.path == new.path and it.start <= new.start and new.end <= it.end for it in excerpts)
@@ -61,7 +65,7 @@ class RereadReasons:
 
 
 def patches_of(change: Change, files: Sequence[FileChange]) -> dict[str, ReviewedPatch]:
-    """What to remember of reviewed files, by path."""
+    """Returns what to remember of reviewed files, by path."""
     used = definitions_named(change.head, names_used(change.head, files))
     now = digests(change.head, set().union(*used.values()))
     return {
@@ -86,7 +90,7 @@ def still_valid(
 
 
 def diffs_to_read(files: Sequence[FileChange], increment: Increment) -> tuple[tuple[FileChange, ...], RereadReasons]:
-    """The diffs that the finder has to be shown, and why some of them come again."""
+    """Returns the diffs that the finder has to be shown, and why some of them come again."""
     if not files:
         return (), RereadReasons()
     reasons = RereadReasons(_changed_definitions(files, increment), increment.lost_files())
@@ -99,32 +103,10 @@ def diffs_to_read(files: Sequence[FileChange], increment: Increment) -> tuple[tu
     return (*fresh, *increment.taken_back()), reasons
 
 
-def _changed_definitions(files: Sequence[FileChange], increment: Increment) -> dict[str, list[ChangedDefinition]]:
-    uses = {file.path: _uses_to_check(file, increment) for file in files}
-    now = digests(increment.change.head, set().union(*uses.values()))
-    changed = {
-        path: [ChangedDefinition(address, gone=not now[address]) for address in then if then[address] != now[address]]
-        for path, then in uses.items()
-    }
-    return {path: definitions for path, definitions in changed.items() if definitions}
-
-
-def _uses_to_check(file: FileChange, increment: Increment) -> dict[str, str]:
-    """Leaves out the file's own definitions if only the author edited it: the finder reads those edits in that file."""
-    seen, step = increment.patch_for(file), increment.pushed_by_author(file)
-    uses = (seen and seen.uses) or {}
-    return {address: digest for address, digest in uses.items() if not step or path_of(address) != step.old_path}
-
-
-MAX_FILES_OF_ONE_NAME = 5
-_NAME_IN_PROSE = re.compile(r"\b\w{3,}(?=\(|`)|\b[A-Za-z]\w*(?:_|[a-z][A-Z])\w+")
-_FILE_IN_PROSE = re.compile(r"[\w-]+(?:\.[\w-]+)+")
-
-
 def bases_of(
     findings: Sequence[Finding], head: Snapshot, watched: Mapping[str, Iterable[str]] | None = None
 ) -> dict[str, Basis]:
-    """By id, the digests of each finding's file, its proof's, and the files and definitions that it names.
+    """Returns each finding's basis by id: the digests of its file, its proof's, and the code that it names.
 
     `watched` are the addresses that each rested on before. They stay, so that a file that comes back is noticed.
     """
@@ -157,6 +139,26 @@ def bears_on(finding: Finding, file: FileChange) -> bool:
         return True
     changed = " ".join([*(hunk.section for hunk in file.hunks), *(line.text for line in file.lines)])
     return not set(_NAME_IN_PROSE.findall(said)).isdisjoint(re.findall(r"\w+", changed))
+
+
+def _changed_definitions(files: Sequence[FileChange], increment: Increment) -> dict[str, list[ChangedDefinition]]:
+    uses = {file.path: _uses_to_check(file, increment) for file in files}
+    now = digests(increment.change.head, set().union(*uses.values()))
+    changed = {
+        path: [ChangedDefinition(address, gone=not now[address]) for address in then if then[address] != now[address]]
+        for path, then in uses.items()
+    }
+    return {path: definitions for path, definitions in changed.items() if definitions}
+
+
+def _uses_to_check(file: FileChange, increment: Increment) -> dict[str, str]:
+    """Returns the digests of the definitions that a reviewed file used.
+
+    Its own are left out if only the author edited it, since the finder reads those edits in that file.
+    """
+    seen, step = increment.patch_for(file), increment.pushed_by_author(file)
+    uses = (seen and seen.uses) or {}
+    return {address: digest for address, digest in uses.items() if not step or path_of(address) != step.old_path}
 
 
 def _prose_of(finding: Finding) -> str:

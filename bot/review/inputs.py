@@ -64,7 +64,7 @@ class PriorFindings:
 
     @classmethod
     def of(cls, threads: Sequence[TrackedFinding], last: Report | None) -> Self:
-        """The findings and the brief alone, with nothing counted as read."""
+        """Builds it from the findings and the brief alone, with nothing counted as read."""
         return cls(
             tracked=[thread.lifecycle for thread in threads],
             dismissals={thread.finding.id: thread.finding.severity for thread in threads if thread.dismissal},
@@ -89,7 +89,7 @@ class PriorFindings:
         return bool(self.open or self.dismissed or self.withdrawn)
 
     def is_dismissed(self, tracked: FindingLifecycle) -> bool:
-        """No longer, once it has risen."""
+        """Whether it is dismissed at its present severity. A dismissal ends when the severity rises."""
         return self.dismissals.get(tracked.finding.id) is tracked.finding.severity
 
 
@@ -142,7 +142,7 @@ class Preprocessed:
 
     @property
     def coverage(self) -> Coverage:
-        """If the review finishes."""
+        """The coverage that the review will have if it finishes."""
         return Coverage(reviewed=tuple(file.path for file in self.reviewed), skipped=self.skipped)
 
 

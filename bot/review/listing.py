@@ -20,13 +20,18 @@ from bot.structure.secrets import mask
 MAX_CONTEXT_LINE_CHARS = 1000
 _OTHER_LINE_BREAKS = re.compile("[\r\x85\u2028\u2029]+")
 
+_MASKED_WORD = re.compile(rf"(?:(?<!\w)\w++)?(?:{re.escape(REDACTED)}\w*+)+")
+
 
 def numbered(lines: Iterable[str], start: int) -> str:
     return "\n".join(f"{number}|{_shortened(one_line(text))}" for number, text in enumerate(lines, start))
 
 
 def marked(lines: Iterable[DiffLine]) -> str:
-    """Breaks a line wherever a compiler may, or the code after a comment and a lone CR would pass for comment."""
+    """Writes out diff lines with their markers and numbers.
+
+    A line is broken wherever a compiler may break it, or the code after a comment and a lone CR would pass for comment.
+    """
     return "\n".join(
         f"{'+' if line.added else '-' if line.removed else ' '}{line.new or line.old}|{one_line(part)}"
         for line in lines
@@ -34,15 +39,8 @@ def marked(lines: Iterable[DiffLine]) -> str:
     )
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= MAX_CONTEXT_LINE_CHARS else text[:MAX_CONTEXT_LINE_CHARS] + "[…]"
-
-
-_MASKED_WORD = re.compile(rf"(?:(?<!\w)\w++)?(?:{re.escape(REDACTED)}\w*+)+")
-
-
 class Masks:
-    """Its methods read from git, and so may block."""
+    """Masks parts of a file as they would be in the whole file. Its methods read from git, and so may block."""
 
     def __init__(self, change: Change, pushed: Change | None = None) -> None:
         """`pushed` leads from the last reviewed head to this one. The lines that it removes are shown too."""
@@ -52,7 +50,7 @@ class Masks:
         self._head_lines: dict[str, list[str]] = {}
 
     def lines(self, path: str, lines: Iterable[str]) -> list[str]:
-        """`lines` are whole lines of any version of the file."""
+        """Masks `lines`, which are whole lines of any version of the file."""
         masked = self._masked_lines(path)
         return [masked.get(line, line) for line in lines]
 
@@ -66,7 +64,7 @@ class Masks:
         return bool(self._masked_lines(path))
 
     def unmasked(self, match: SearchMatch) -> list[str] | None:
-        """The parts of its whole line that lie between masks, or None if the line has no mask."""
+        """Returns the parts of the match's whole line that lie between masks, or None if the line has no mask."""
         if not (masked := self._masked_lines(match.path)):
             return None
         if match.path not in self._head_lines:
@@ -87,14 +85,17 @@ class Masks:
         return replace(file, hunks=tuple(hunks))
 
     def _start_of_line(self, path: str, start: str) -> str:
-        """Git cuts a hunk's heading and a search hit short, perhaps in the middle of a secret."""
+        """Masks the start of a line.
+
+        Git cuts a hunk's heading and a search hit short, perhaps in the middle of a secret.
+        """
         for line, masked in self._masked_lines(path).items():
             if line.startswith(start) and not masked.startswith(start):
                 return masked[: len(start)] if line != start else masked
         return start
 
     def _masked_lines(self, path: str) -> dict[str, str]:
-        """The lines that hold a secret, and what is shown for each."""
+        """Returns the lines that hold a secret, and what is shown for each."""
         if path not in self._masked:
             versions: list[tuple[Snapshot, str]] = [(self._head, path)]
             for change in self._changes:
@@ -105,3 +106,7 @@ class Masks:
             pairs = (zip(split_lines(text), split_lines(mask(text, path)), strict=True) for text in sorted(texts))
             self._masked[path] = {line: masked for each in pairs for line, masked in each if line != masked}
         return self._masked[path]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MAX_CONTEXT_LINE_CHARS else text[:MAX_CONTEXT_LINE_CHARS] + "[…]"

@@ -7,7 +7,7 @@ from bot.changes.change import Change
 from bot.changes.content import FileView, is_notebook
 from bot.changes.snapshot import decode, split_lines
 from bot.domain.finding import Finding, Side
-from bot.review.inputs import ReviewInput, ReviewOutcome
+from bot.outcome.inputs import ReviewInput, ReviewOutcome
 
 
 def with_cell_lines(inputs: ReviewInput) -> ReviewInput:
@@ -18,17 +18,17 @@ def with_cell_lines(inputs: ReviewInput) -> ReviewInput:
     return replace(inputs, prior=replace(prior, tracked=tracked))
 
 
-def with_file_lines(review: ReviewOutcome, change: Change) -> ReviewOutcome:
-    """The review with its findings numbered as git and GitHub count."""
-    lists = {name: getattr(review.report, name) for name in ("findings", "fixed", "suppressed")}
-    report = review.report.but(**{name: tuple(_in_file(it, change) for it in found) for name, found in lists.items()})
+def with_file_lines(outcome: ReviewOutcome, change: Change) -> ReviewOutcome:
+    """Returns the review with its findings numbered as git and GitHub count."""
+    lists = {name: getattr(outcome.report, name) for name in ("findings", "fixed", "suppressed")}
+    report = outcome.report.but(**{name: tuple(_in_file(it, change) for it in found) for name, found in lists.items()})
     return replace(
-        review, report=report, tracked=[each.but(finding=_in_file(each.finding, change)) for each in review.tracked]
+        outcome, report=report, tracked=[each.but(finding=_in_file(each.finding, change)) for each in outcome.tracked]
     )
 
 
 def in_cells(finding: Finding, change: Change) -> Finding:
-    """The finding numbered in its notebook's cells. Where one line of the file holds several, its quote decides."""
+    """Numbers the finding in its notebook's cells. Where one line of the file holds several, its quote decides."""
     view = _view(finding, change)
     if not view or not view.file_lines:
         return finding

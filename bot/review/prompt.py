@@ -27,52 +27,6 @@ from bot.structure.related.candidates import line_ranges
 MARGINS = (15, 50, sys.maxsize)
 """Lines of context. Every file gets one margin before any gets the next."""
 
-
-def widen(files: Sequence[FileChange], head: Snapshot, budget_tokens: float, split: Container[str]) -> list[FileChange]:
-    """The files with as much unchanged text in their hunks as the budget allows, whole where they fit.
-
-    One that is `split` into several parts stays as it is, or the other parts' changes would pass for unchanged text.
-    """
-    whole = {n: lines for n, file in enumerate(files) if file.path not in split and (lines := _whole_file(file, head))}
-    widened = list(files)
-    for margin in MARGINS:
-        wanted = (n for n in whole if margin == MARGINS[0] or role_of(files[n].path) is not FileRole.PROSE)
-        wider = {number: _with_margin(files[number], whole[number], margin) for number in wanted}
-        costs = {number: diff_tokens(file) - diff_tokens(widened[number]) for number, file in wider.items()}
-        for number in sorted(costs, key=costs.__getitem__):
-            if costs[number] <= budget_tokens:
-                widened[number], budget_tokens = wider[number], budget_tokens - costs[number]
-    return widened
-
-
-def _whole_file(file: FileChange, head: Snapshot) -> list[DiffLine]:
-    """The file's hunks, with the lines before, between and after them as context."""
-    text = split_lines(head.text(file.path) or "") if file.hunks else []
-
-    def lines() -> Iterator[DiffLine]:
-        done = 0
-        for hunk in file.hunks:
-            numbers = [line.new for line in hunk.lines if line.new] or [done + 1, done]
-            yield from (DiffLine(text[n - 1], n, n) for n in range(done + 1, min(numbers[0], len(text) + 1)))
-            yield from hunk.lines
-            done = numbers[-1]
-        yield from (DiffLine(text[n - 1], n, n) for n in range(done + 1, len(text) + 1))
-
-    whole = list(lines()) if text else []
-    # A diff that fits no checkout has blank lines in place of those that it does not show.
-    return whole if sum(bool(line.text) for line in whole) > sum(bool(line.text) for line in file.lines) else []
-
-
-def _with_margin(file: FileChange, whole: Sequence[DiffLine], margin: int) -> FileChange:
-    changed = {index for index, line in enumerate(whole) if line.added or line.removed}
-    sections = {line: hunk.section for hunk in file.hunks for line in hunk.lines}
-    hunks = (
-        Hunk(tuple(whole[max(0, first - margin) : last + margin + 1]), sections[whole[first]] if first > margin else "")
-        for first, last in line_ranges(changed, gap=2 * margin)
-    )
-    return replace(file, hunks=tuple(hunks))
-
-
 # For each batch. From three batches on they get half, since a large change must not drown in its context.
 WIDENING_TOKENS = 10_000
 RELATED_TOKENS = 5_000
@@ -103,7 +57,10 @@ class ReviewBatch:
 
 
 def prepare_batches(inputs: ReviewInput, preprocessed: Preprocessed, masks: Masks) -> list[ReviewBatch]:
-    """With nothing new to read there is still one batch, without files, in which earlier findings can be checked."""
+    """Plans the batches, and renders the prefix of each.
+
+    With nothing new to read there is still one batch, without files, in which earlier findings can be checked.
+    """
     config, fresh = inputs.policy.config, _with_lock_files_summarised(inputs, preprocessed)
     efforts = [[file for file in fresh if config.effort_for(file) is effort] for effort in reversed(Effort)]
     planned = [batch for files in efforts for batch in plan_batches(files)]
@@ -112,7 +69,7 @@ def prepare_batches(inputs: ReviewInput, preprocessed: Preprocessed, masks: Mask
     divisor = 1 if len(planned) < 3 else 2
     parts_of = Counter(file.path for files in planned for file in files)
     split = {path for path, parts in parts_of.items() if parts > 1}
-    widened = [widen(files, inputs.change.head, WIDENING_TOKENS // divisor, split) for files in planned]
+    widened = [_widen(files, inputs.change.head, WIDENING_TOKENS // divisor, split) for files in planned]
     related = related_code(inputs.change, widened, [RELATED_TOKENS // divisor] * len(planned)) if planned else []
     exemplars = pick_exemplars(inputs.policy.exemplars, preprocessed.reviewed)
     system = render("system", exemplars=[each for each in exemplars if not is_for_checking(each)])
@@ -140,8 +97,13 @@ def halve_batch(batch: ReviewBatch, inputs: ReviewInput, preprocessed: Preproces
     return halves
 
 
+def is_for_checking(exemplar: Exemplar) -> bool:
+    """Whether only the meta-review is shown it. Built-in false positives would teach the finder to keep quiet."""
+    return exemplar.builtin and exemplar.type is ExemplarType.FALSE_POSITIVE
+
+
 def _with_lock_files_summarised(inputs: ReviewInput, preprocessed: Preprocessed) -> list[FileChange]:
-    """What the finder has to read, with each lock file once and without its lines."""
+    """Returns what the finder has to read, with each lock file once and without its lines."""
     locks = dict.fromkeys(file.path for file in preprocessed.fresh if file.path in preprocessed.packages)
     others = [
         file
@@ -156,9 +118,20 @@ def _effort_to_recheck(inputs: ReviewInput, preprocessed: Preprocessed) -> Effor
     return max(map(config.effort_for, preprocessed.reviewed), key=list(Effort).index, default=config.effort)
 
 
-def is_for_checking(exemplar: Exemplar) -> bool:
-    """Whether only the meta-review is shown it. Built-in false positives would teach the finder to keep quiet."""
-    return exemplar.builtin and exemplar.type is ExemplarType.FALSE_POSITIVE
+def _render_change(inputs: ReviewInput, preprocessed: Preprocessed) -> str:
+    return render(
+        "change",
+        structural=preprocessed.structural,
+        detected=preprocessed.detected,
+        ci=preprocessed.ci,
+        instructions=inputs.policy.instructions,
+        pitfalls=preprocessed.pitfalls,
+        intent=inputs.intent,
+        files=preprocessed.reviewed,
+        skipped=preprocessed.skipped,
+        submodules=[path for path, entry in inputs.change.head.entries.items() if entry.kind is EntryKind.SUBMODULE],
+        earlier=inputs.prior,
+    )
 
 
 def _render_batch(
@@ -185,17 +158,48 @@ def _render_batch(
     )
 
 
-def _render_change(inputs: ReviewInput, preprocessed: Preprocessed) -> str:
-    return render(
-        "change",
-        structural=preprocessed.structural,
-        detected=preprocessed.detected,
-        ci=preprocessed.ci,
-        instructions=inputs.policy.instructions,
-        pitfalls=preprocessed.pitfalls,
-        intent=inputs.intent,
-        files=preprocessed.reviewed,
-        skipped=preprocessed.skipped,
-        submodules=[path for path, entry in inputs.change.head.entries.items() if entry.kind is EntryKind.SUBMODULE],
-        earlier=inputs.prior,
+def _widen(
+    files: Sequence[FileChange], head: Snapshot, budget_tokens: float, split: Container[str]
+) -> list[FileChange]:
+    """Adds as much unchanged text to the files' hunks as the budget allows, up to the whole file.
+
+    One that is `split` into several parts stays as it is, or the other parts' changes would pass for unchanged text.
+    """
+    whole = {n: lines for n, file in enumerate(files) if file.path not in split and (lines := _whole_file(file, head))}
+    widened = list(files)
+    for margin in MARGINS:
+        wanted = (n for n in whole if margin == MARGINS[0] or role_of(files[n].path) is not FileRole.PROSE)
+        wider = {number: _with_margin(files[number], whole[number], margin) for number in wanted}
+        costs = {number: diff_tokens(file) - diff_tokens(widened[number]) for number, file in wider.items()}
+        for number in sorted(costs, key=costs.__getitem__):
+            if costs[number] <= budget_tokens:
+                widened[number], budget_tokens = wider[number], budget_tokens - costs[number]
+    return widened
+
+
+def _whole_file(file: FileChange, head: Snapshot) -> list[DiffLine]:
+    """Returns the file's hunks, with the lines before, between and after them as context."""
+    text = split_lines(head.text(file.path) or "") if file.hunks else []
+
+    def lines() -> Iterator[DiffLine]:
+        done = 0
+        for hunk in file.hunks:
+            numbers = [line.new for line in hunk.lines if line.new] or [done + 1, done]
+            yield from (DiffLine(text[n - 1], n, n) for n in range(done + 1, min(numbers[0], len(text) + 1)))
+            yield from hunk.lines
+            done = numbers[-1]
+        yield from (DiffLine(text[n - 1], n, n) for n in range(done + 1, len(text) + 1))
+
+    whole = list(lines()) if text else []
+    # A diff that fits no checkout has blank lines in place of those that it does not show.
+    return whole if sum(bool(line.text) for line in whole) > sum(bool(line.text) for line in file.lines) else []
+
+
+def _with_margin(file: FileChange, whole: Sequence[DiffLine], margin: int) -> FileChange:
+    changed = {index for index, line in enumerate(whole) if line.added or line.removed}
+    sections = {line: hunk.section for hunk in file.hunks for line in hunk.lines}
+    hunks = (
+        Hunk(tuple(whole[max(0, first - margin) : last + margin + 1]), sections[whole[first]] if first > margin else "")
+        for first, last in line_ranges(changed, gap=2 * margin)
     )
+    return replace(file, hunks=tuple(hunks))

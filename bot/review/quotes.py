@@ -1,4 +1,4 @@
-"""Finding quoted code in a change, whitespace aside."""
+"""Finds quoted code in a change, whitespace aside, and judges whether a quote can overrule a finding."""
 
 import re
 from bisect import bisect_right
@@ -52,7 +52,10 @@ class _SearchableLines:
         return [0, *accumulate(len(squash(line)) for line in self.lines)]
 
     def occurrences(self, needle: str) -> Iterator[tuple[QuoteLocation, range]]:
-        """A mask in the needle stands for any text within one line."""
+        """Yields each place where `needle` stands, with its span in the text without whitespace.
+
+        A mask in the needle stands for any text within one line.
+        """
         start, *rest = re.sub(rf"^(?:{re.escape(REDACTED)})+", "", needle).split(REDACTED)
         at = self._squashed.find(start) if start else -1
         while at >= 0:
@@ -66,7 +69,7 @@ class _SearchableLines:
             at = self._squashed.find(start, max(at + 1, self.offsets[first + 1]))
 
     def _end_of(self, parts: Sequence[str], at: int) -> int | None:
-        """Where `parts` end, if they follow `at` with something masked before each."""
+        """Returns where `parts` end, if they follow `at` with something masked before each."""
         for part in parts:
             if at >= len(self._squashed):
                 return None
@@ -79,7 +82,7 @@ class _SearchableLines:
 
 
 class Quotes:
-    """Its methods read from git, and so may block."""
+    """Finds quoted code in one change. Its methods read from git, and so may block."""
 
     def __init__(self, change: Change, shown: Sequence[FileChange] = (), masks: Masks | None = None) -> None:
         """`shown` is what the model saw of a later push, which may remove lines that the base never had."""
@@ -89,7 +92,7 @@ class Quotes:
         self._heads: dict[str, _SearchableLines] = {}
 
     def locate(self, finding: Finding) -> QuoteLocation | None:
-        """Where a finding's quote stands: on removed lines if it names them, else on whole lines, then the nearest."""
+        """Finds a finding's quote: on removed lines if it names them, else on whole lines, and then the nearest."""
         path = self.resolve(finding.file)
         for needle in _quote_variants(finding.quote):
             if places := [*self._present(path, needle), *self._removed(path, needle)]:
@@ -107,7 +110,7 @@ class Quotes:
         return bool(self._present(finding.file, squash(finding.quote))) != finding.quote_removed
 
     def removal(self, quote: str, path: str) -> Proof | None:
-        """The quote as a proof, if it is of code that the push under review has removed."""
+        """Returns the quote as a proof, if it is of code that the push under review has removed."""
         path = self.resolve(path)
         for place in (place for needle in _quote_variants(quote) for place in self._removed_by_push(path, needle)):
             code = "".join(squash(_before_comment(line, path)) for line in place.code.split("\n"))
@@ -117,8 +120,10 @@ class Quotes:
         return None
 
     def proves(self, proof: Proof, finding: Finding) -> bool:
-        """Whether a quote may overrule a finding: real code, beyond the finding's own, that the author did not
-        write just to reassure a reviewer."""
+        """Whether a quote may overrule a finding.
+
+        It must be real code, beyond the finding's own, and no comment that the author added to reassure a reviewer.
+        """
         if proof.removed:
             return self._is_gone(proof)
         if REDACTED in finding.quote and (own := self._present(finding.file, squash(finding.quote))):
@@ -156,7 +161,7 @@ class Quotes:
         return "".join(kept)
 
     def resolve(self, path: str) -> str:
-        """Forgives a renamed file's old name, the prefixes of a diff, and a line break that was shown as a space."""
+        """Returns the path that the model meant: it may give a file's old name, a diff's prefix or other whitespace."""
         for name in (path, re.sub(r"^(\./|[ab]/|/)", "", path)):
             if name in self.change.by_path or name in self.change.head.entries:
                 return name
@@ -178,7 +183,10 @@ class Quotes:
         return (list(_among_removed(file, needle)) if file else []) or self._removed_by_push(path, needle)
 
     def _removed_by_push(self, path: str, needle: str) -> list[QuoteLocation]:
-        """GitHub shows no such lines, so each is placed on the line of the head that took its place."""
+        """Finds `needle` among the lines that the last push removed.
+
+        GitHub shows no such lines, so each is placed on the line of the head that took its place.
+        """
         last = max(1, len(self._head(path).lines))
         return [
             replace(place, side=Side.HEAD, first=(line := min(file.shifted(place.first), last)), last=line)
@@ -188,8 +196,15 @@ class Quotes:
         ]
 
 
+def placed_at(finding: Finding, place: QuoteLocation) -> Finding:
+    """Moves the finding to the lines of its quote. A suggestion that was written for other lines is dropped."""
+    end_line = place.last if place.last > place.first else None
+    placed = finding.but(file=place.file, side=place.side, line=place.first, end_line=end_line, suggestion=None)
+    return placed.but(quote_removed=place.removed and place.side is Side.HEAD)
+
+
 def _among_removed(file: FileChange, needle: str) -> Iterator[QuoteLocation]:
-    """In the old side of each hunk, so that a quote may run from removed lines into their context."""
+    """Finds `needle` in the old side of each hunk, so that a quote may run from removed lines into their context."""
     for hunk in file.hunks:
         old = [line for line in hunk.lines if not line.added]
         if gone := {line.old for line in old if line.removed}:
@@ -201,26 +216,22 @@ def _among_removed(file: FileChange, needle: str) -> Iterator[QuoteLocation]:
 
 
 def _goes_beyond(code: str, finding: Finding) -> bool:
-    """Whether it holds more than the finding's own quote and some punctuation."""
+    """Whether `code` holds more than the finding's own quote and some punctuation."""
     own = squash(finding.quote)
     uncommented = "".join(squash(_before_comment(line, finding.file)) for line in finding.quote.split("\n"))
     return code not in own and any(map(str.isalnum, code.replace(own, "").replace(uncommented, "")))
 
 
 def _before_comment(line: str, path: str) -> str:
-    """A mark inside a string ends the code too, which at worst leaves a finding standing."""
+    """Returns the line up to its first comment mark.
+
+    A mark inside a string ends the code too, which at worst leaves a finding standing.
+    """
     for mark in (*language_of(path).comment_marks, "<!--"):
         line = line.partition(mark.strip())[0]
     return line
 
 
 def _quote_variants(quote: str) -> list[str]:
-    """As it was given, and then without the line numbers or diff markers that may have been copied along."""
+    """Returns the quote as it was given, and without any line numbers or diff markers that were copied along."""
     return list(dict.fromkeys([squash(quote), squash(_GUTTER.sub("", quote))]))
-
-
-def placed_at(finding: Finding, place: QuoteLocation) -> Finding:
-    """The finding on the lines of its quote. A suggestion that was written for other lines does not follow."""
-    end_line = place.last if place.last > place.first else None
-    placed = finding.but(file=place.file, side=place.side, line=place.first, end_line=end_line, suggestion=None)
-    return placed.but(quote_removed=place.removed and place.side is Side.HEAD)

@@ -10,8 +10,8 @@ from bot.changes.git import GitError
 from bot.changes.snapshot import Snapshot, split_lines
 from bot.domain.finding import Category, Finding, Side
 from bot.domain.redaction import redact_known
-from bot.review.detected import reports_credential
-from bot.review.inputs import ReviewOutcome
+from bot.outcome.detected import reports_credential
+from bot.outcome.inputs import ReviewOutcome
 from bot.structure.secrets import MIN_PASSWORD_CHARS, mask, passwords_in
 
 T = TypeVar("T")
@@ -21,16 +21,19 @@ _NAMES = frozenset({"id", "file", "files", "folders", "coverage", "changed", "ex
 _LITERAL = re.compile(rf"""(["'`])((?=[^"'`\s]*\d)(?=[^"'`\s]*[A-Za-z])[^"'`\s./:]{{{MIN_PASSWORD_CHARS},200}})\1""")
 
 
-def redacted_review(review: ReviewOutcome, head: Snapshot) -> ReviewOutcome:
-    """A plain password that one finding reports is taken out of all the others, and out of the summary."""
-    report = review.report
-    findings = [*report.findings, *report.suppressed, *(each.finding for each in review.tracked)]
+def redacted_review(outcome: ReviewOutcome, head: Snapshot) -> ReviewOutcome:
+    """Redacts the report and the tracked findings.
+
+    A plain password that one finding reports is taken out of all the others, and out of the summary.
+    """
+    report = outcome.report
+    findings = [*report.findings, *report.suppressed, *(each.finding for each in outcome.tracked)]
     passwords = reported_passwords(findings, head)
-    return ReviewOutcome(redacted(report, passwords), redacted(review.tracked, passwords))
+    return ReviewOutcome(redacted(report, passwords), redacted(outcome.tracked, passwords))
 
 
 def reported_passwords(findings: Sequence[Finding], head: Snapshot) -> set[str]:
-    """The passwords on the lines of security findings, which no detector could tell from other words."""
+    """Returns the passwords on the lines of security findings, which no detector could tell from other words."""
     passwords: set[str] = set()
     for finding in findings:
         if finding.category is Category.SECURITY or reports_credential(finding.title):
@@ -42,7 +45,7 @@ def reported_passwords(findings: Sequence[Finding], head: Snapshot) -> set[str]:
 
 
 def redacted(value: T, passwords: Collection[str] = ()) -> T:
-    """A copy of a text, a Value or a collection of them, without credentials and without `passwords`."""
+    """Returns a copy of a text, a Value or a collection of them, without credentials and without `passwords`."""
     return cast(T, _redacted(value, passwords))
 
 
@@ -74,7 +77,10 @@ def _redacted(value: Any, passwords: Collection[str]) -> Any:
 
 
 def _present_code(finding: Finding, head: Snapshot) -> str:
-    """The quote of an earlier finding is redacted already, and the model may still repeat what it stands for."""
+    """Returns the finding's lines as they are at the head.
+
+    The quote of an earlier finding is redacted already, and the model may still repeat what it stands for.
+    """
     try:
         text = head.text(finding.file) if finding.side is Side.HEAD else None
     except GitError:

@@ -16,8 +16,8 @@ from bot.lifecycle.decisions import EXCUSES, Stance
 from bot.lifecycle.states import Basis
 from bot.lifecycle.tracking import TrackedFinding
 from bot.llm.budget import Meter
-from bot.llm.conversation import finished_reply
-from bot.llm.model import ModelError, Request, Tier
+from bot.llm.conversation import ask_once
+from bot.llm.model import ModelError, Tier
 from bot.llm.prompts import render
 from bot.review.batches import plan_batches
 from bot.review.incremental import bases_of
@@ -35,6 +35,9 @@ log = logging.getLogger(__name__)
 MAX_REMARKS = 12
 MAX_HUNK_LINES = 20
 MAX_HUNK_LINE_CHARS = 250
+
+MAX_STANCE_REMARKS = 7
+STANCE_ANSWER_TOKENS = 4000
 
 
 @dataclass(frozen=True)
@@ -115,8 +118,28 @@ async def answer_about_change(inputs: ReviewInput, question: ChangeQuestion, met
     return redacted(text, await asyncio.to_thread(reported_passwords, findings, inputs.change.head))
 
 
+async def read_stance(finding: Finding, remarks: Sequence[Remark], meter: Meter, dismisses: bool) -> Stance | None:
+    """Returns the stance of the last remark, or None if the model failed, answered in prose or could not tell.
+
+    With `dismisses` the remark is the reason of a dismissal, which counts only if it is a reason to leave the code.
+    """
+    tool = json.loads(asset("prompts/listen/tool.json").read_text("utf-8"))
+    system = render("listen/system")
+    thread = render("listen/thread", finding=finding, remarks=remarks[-MAX_STANCE_REMARKS:], dismisses=dismisses)
+    try:
+        calls = await ask_once(
+            meter, "listen", Tier.META, "low", system=system, prompt=thread, tool=tool, max_tokens=STANCE_ANSWER_TOKENS
+        )
+    except ModelError as error:
+        log.warning("A reply was not read. %s", error)
+        return None
+    given = [call.get("stance") for call in calls]
+    counted = EXCUSES if dismisses else Stance
+    return next((stance for stance in counted if given == [stance]), None)
+
+
 def _files_to_show(files: tuple[FileChange, ...], question: ChangeQuestion) -> tuple[FileChange, ...]:
-    """All, if they fit in one batch. Otherwise the thread's file, those that the question names, or the riskiest."""
+    """Picks all files if they fit in a batch, or else the thread's file, those that are named, or the riskiest."""
     if len(batches := plan_batches(files)) <= 1:
         return files
     on_thread = [file for file in files if question.place and file.path == question.place.path]
@@ -126,7 +149,10 @@ def _files_to_show(files: tuple[FileChange, ...], question: ChangeQuestion) -> t
 
 
 def _as_shown(place: ThreadPlace, masks: Masks) -> ThreadPlace:
-    """The place with the end of its hunk, masked as its file is. A notebook is shown with other line numbers."""
+    """Returns the place with the end of its hunk, masked as its file is.
+
+    A notebook is shown with other line numbers.
+    """
     rows = [row.removesuffix("\r") for row in place.hunk.split("\n") if not row.startswith("@@")]
     code = mask("\n".join(masks.lines(place.path, (row[1:] for row in rows))), place.path).split("\n")
     hunk = [row[:1] + line[:MAX_HUNK_LINE_CHARS] for row, line in zip(rows, code, strict=False)]
@@ -135,36 +161,9 @@ def _as_shown(place: ThreadPlace, masks: Masks) -> ThreadPlace:
 
 
 def _batch_showing(session: ReviewSession, path: str, side: Side, number: int | None) -> int:
-    """The batch that holds this line, or else the first."""
+    """Returns the batch that holds this line, or else the first."""
     for index, batch in enumerate(session.batches):
         lines = (line for file in batch.files if file.path == path for line in file.lines)
         if number and any(number == (line.new if side is Side.HEAD else line.old) for line in lines):
             return index
     return 0
-
-
-MAX_STANCE_REMARKS = 7
-STANCE_ANSWER_TOKENS = 4000
-
-
-async def read_stance(finding: Finding, remarks: Sequence[Remark], meter: Meter, dismisses: bool) -> Stance | None:
-    """Returns the stance of the last remark, or None if the model failed, answered in prose or could not tell.
-
-    With `dismisses` the remark is the reason of a dismissal, which counts only if it is a reason to leave the code.
-    """
-    tool = json.loads(asset("prompts/listen/tool.json").read_text("utf-8"))
-    system = [{"type": "text", "text": render("listen/system")}]
-    thread = render("listen/thread", finding=finding, remarks=remarks[-MAX_STANCE_REMARKS:], dismisses=dismisses)
-    request = Request(
-        "listen", Tier.META, "low", [tool], system, [{"role": "user", "content": thread}], STANCE_ANSWER_TOKENS
-    )
-    try:
-        reply = await finished_reply(meter, request)
-    except ModelError as error:
-        log.warning("A reply was not read. %s", error)
-        return None
-    given = [
-        it["input"].get("stance") for it in reply.content if it["type"] == "tool_use" and it["name"] == tool["name"]
-    ]
-    counted = EXCUSES if dismisses else Stance
-    return next((stance for stance in counted if given == [stance]), None)

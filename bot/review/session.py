@@ -21,6 +21,8 @@ from bot.review.prompt import ReviewBatch, halve_batch, prepare_batches
 from bot.review.quotes import Quotes
 from bot.review.tools import ReadingTools, Ruling, read_rulings
 
+READING_TURNS = 6
+
 
 @dataclass(frozen=True)
 class ReviewSession:
@@ -64,9 +66,6 @@ class ReviewSession:
         return range(len(self.batches) - len(successors), len(self.batches))
 
 
-READING_TURNS = 6
-
-
 async def check_findings(
     findings: Sequence[Finding],
     due: Callable[[Finding], bool],
@@ -107,8 +106,10 @@ async def ask_and_record(
 async def ask_for_rulings(
     findings: Sequence[Finding], session: ReviewSession, stage: Stage, tier: Tier, template: str, **values: Any
 ) -> tuple[dict[str, Ruling], ModelError | None]:
-    """The rulings by finding id, and what went wrong if anything did. Each batch's findings are checked in a
-    conversation that starts with that batch's prefix."""
+    """Returns the model's rulings by finding id, and what went wrong if anything did.
+
+    Each batch's findings are checked in a conversation that starts with that batch's prefix.
+    """
 
     async def about(batch: int) -> Mapping[str, Ruling] | ModelError:
         named = {f"F{n}": finding for n, finding in enumerate((f for f in findings if f.batch == batch), 1)}
@@ -130,8 +131,10 @@ async def ask_for_rulings(
 
 
 def lower_severity(finding: Finding, ruling: Ruling, exemplars: Sequence[Exemplar]) -> Severity | None:
-    """What a `downgrade` comes to: one step down if it names none, never a step up, and never below what the
-    finding's house rule states."""
+    """Returns the severity that a `downgrade` comes to, or None if it lowers nothing.
+
+    That is one step down if the ruling names none, and never below what the finding's house rule states.
+    """
     rule = exemplar_named(finding.exemplar, exemplars)
     floor = (rule and rule.stated_severity(finding.severity)) or Severity.SUGGESTION
     lower = list(Severity)[finding.severity.rank + 1 : floor.rank + 1]
@@ -143,8 +146,11 @@ def lower_severity(finding: Finding, ruling: Ruling, exemplars: Sequence[Exempla
 def may_overrule(
     ruling: Ruling, category: str, path: str, exemplars: Sequence[Exemplar], *, protected: bool, proven: bool
 ) -> bool:
-    """Whether an objection to a finding counts. Against a `protected` one it needs a checked quote (`proven`) or a
-    committed false-positive exemplar of its category. An exemplar never speaks for a file outside its `paths`."""
+    """Whether an objection to a finding counts.
+
+    Against a `protected` one it needs a checked quote (`proven`), or a committed false-positive exemplar of its
+    category. An exemplar never speaks for a file outside its `paths`.
+    """
     cited = exemplar_named(ruling.exemplar, exemplars)
     if proven or not cited:
         return proven or not protected
@@ -153,7 +159,7 @@ def may_overrule(
 
 
 def proof_in(ruling: Ruling, finding: Finding, quotes: Quotes) -> Proof | None:
-    """The code that the ruling quotes, if that may overrule the finding."""
+    """Returns the code that the ruling quotes, if that may overrule the finding."""
     try:
         proof = Proof(file=quotes.resolve(ruling.quote_file or finding.file), quote=ruling.quote or "")
         return proof if quotes.proves(proof, finding) else None

@@ -32,18 +32,25 @@ from bot.structure.classify import generated_or_vendored
 from bot.structure.generated import OriginDetector
 from bot.structure.symbols import find_definitions
 
+Text = Annotated[str, AfterValidator(storable_text)]
+
+MAX_LINES = 400
+MAX_MATCHES = 60
+MAX_NAMES = 300
+MAX_LEFT_OUT = 3
+MAX_CHARACTERS = 40_000
+
 
 def _choice(value: object) -> object:
     return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
 
 
 def _line(value: object) -> int | None:
-    """The quote decides the line, so a line that is no number is not worth another request."""
+    """Reads a line number leniently. The quote decides the line, so a bad one is not worth another request."""
     digits = re.search(r"\d{1,9}", str(value))
     return int(digits[0]) if digits else None
 
 
-Text = Annotated[str, AfterValidator(storable_text)]
 LineNumber = Annotated[int | None, BeforeValidator(_line)]
 AnySeverity = Annotated[Severity, BeforeValidator(_choice)]
 
@@ -123,7 +130,7 @@ def read_findings(reports: Iterable[Json]) -> FinderAnswer:
 
 
 def _read_brief(report: Json) -> Brief:
-    """What is malformed is left out, since a brief is not worth another request."""
+    """Reads the brief, and leaves out what is malformed, since a brief is not worth another request."""
     named = [item for item in _items(report.get("readFirst")) or [] if isinstance(item, dict)]
     files = [KeyFile(file=_text(item.get("file")), reason=_text(item.get("reason"))) for item in named]
     return Brief(
@@ -150,7 +157,7 @@ def _read_claims(answer: FinderAnswer, name: str, value: object, form: type[_Rep
 
 
 def read_rulings(reports: Iterable[Json]) -> dict[str, Ruling]:
-    """By the finding's name. A malformed verdict is no verdict, so its finding stands."""
+    """Reads the verdicts, by the finding's name. A malformed one is left out, so its finding stands."""
     rulings: dict[str, Ruling] = {}
     for item in (item for report in reports for item in _items(report.get("verdicts")) or []):
         try:
@@ -172,13 +179,6 @@ def _items(value: object) -> list[Any] | None:
         except (ValueError, RecursionError):
             return None
     return value if isinstance(value, list) else None
-
-
-MAX_LINES = 400
-MAX_MATCHES = 60
-MAX_NAMES = 300
-MAX_LEFT_OUT = 3
-MAX_CHARACTERS = 40_000
 
 
 class _ReadFileArguments(Value):
@@ -276,7 +276,7 @@ class ReadingTools:
         return ToolResult(say("listing", names[:MAX_NAMES], max(0, len(names) - MAX_NAMES)))
 
     def _old_path(self, path: str) -> str:
-        """Where a file was before the change, since the diff shows a renamed one under its new name."""
+        """Returns where a file was before the change, since the diff shows a renamed one under its new name."""
         file = self.change.by_path.get(path)
         return file.old_path if file and file.old_path else path
 
@@ -286,7 +286,7 @@ class ReadingTools:
 
 
 def _behind_link(snapshot: Snapshot, path: str) -> ToolResult | None:
-    """What lies in a submodule or behind a link is out of reach, which is not the same as missing."""
+    """Returns an error for a path in a submodule or behind a link, which is out of reach but not missing."""
     for step in accumulate(path.split("/"), "{}/{}".format):
         if (entry := snapshot.entries.get(step)) and entry.kind is not EntryKind.FILE:
             return _tool_error("not_a_file", step, entry.kind)

@@ -102,7 +102,7 @@ def read_reviewbench(clone: Path) -> Selection:
 
 
 def _golden(path: Path) -> tuple[GoldenFinding, ...]:
-    """Numbered in the file's order, which decides the label of a finding that matches several."""
+    """Reads a golden set, numbered in the file's order, which decides the label of a finding that matches several."""
     return tuple(
         GoldenFinding(
             id=f"G{number}",

@@ -130,8 +130,8 @@ def score(run: str, results: Sequence[TrialResult]) -> ReviewBenchScores:
     )
 
 
-def cause_of_miss(golden: KnownDefect, result: TrialResult) -> Miss | None:
-    """None if the review reported it."""
+def _cause_of_miss(golden: KnownDefect, result: TrialResult) -> Miss | None:
+    """Returns why the review missed a golden finding, or None if it reported it."""
     raised = [finding for finding in result.findings if golden.id in finding.describes]
     here = [finding for finding in raised if _matches(finding, golden)]
     if any(not finding.removed_by for finding in here):
@@ -152,7 +152,7 @@ def _setting(name: str, results: Sequence[TrialResult]) -> SettingScores:
     novel = [_worth_reading(finding) for matching in judged for finding in matching.unmatched]
     categories = sorted({golden.kind for result in scored for golden in result.defects})
     passes = sorted({finding.found_by for result in scored for finding in result.reported if finding.found_by})
-    misses = Counter(cause_of_miss(golden, result) for result in scored for golden in result.defects if golden.true)
+    misses = Counter(_cause_of_miss(golden, result) for result in scored for golden in result.defects if golden.true)
     return SettingScores(
         setting=name,
         reviews=len(results),
@@ -216,7 +216,7 @@ def _dropped(setting: str, results: Sequence[TrialResult]) -> Iterable[Dropped]:
 
 
 def _matches(finding: ScoredFinding, golden: KnownDefect) -> bool:
-    """Only findings in one file can match, and those are the ones with a distance."""
+    """Whether a finding describes a golden one in the same file. Those in the same file have a distance."""
     return golden.id in finding.describes and golden.id in finding.distances
 
 

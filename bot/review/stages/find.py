@@ -42,7 +42,28 @@ class _BatchResult:
     error: ModelError | None
 
 
+async def find(session: ReviewSession) -> FindResult:
+    """Reads every batch, several at a time, and gathers the findings, the briefs and the files that went unread."""
+    reader = _BatchReader(session)
+    batches = [number for number, batch in enumerate(session.batches) if batch.files]
+    async with asyncio.TaskGroup() as group:
+        runs = [group.create_task(reader.read_batch(number)) for number in batches]
+    found = FindResult()
+    for result in (result for run in runs for result in run.result()):
+        found.findings += (finding for answer in result.answers for finding in answer.findings)
+        if paths := session.batches[result.batch].paths:  # it has none if it was refused and read again
+            briefs = [answer.brief for answer in reversed(result.answers)]  # the last finder has the lens of intent
+            found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
+            found.unread |= dict.fromkeys(paths, result.error) if result.error else {}
+    if found.unread:
+        read_nothing = all(file.path in found.unread for file in session.preprocessed.fresh)
+        # A file that has left the change shows only against the head that still had it.
+        found.stalled = read_nothing or not found.unread.keys() <= session.inputs.change.by_path.keys()
+    return found
+
+
 def finder_task(inputs: ReviewInput, strategy: Strategy, finder: str) -> str:
+    """Renders the task that follows the batch in a finder's first request."""
     if inputs.backtest_rules:
         return render("backtest-rules", rules=inputs.backtest_rules)
     return render(
@@ -56,25 +77,6 @@ def finder_task(inputs: ReviewInput, strategy: Strategy, finder: str) -> str:
     )
 
 
-async def find(session: ReviewSession) -> FindResult:
-    search = _BatchReader(session)
-    batches = [number for number, batch in enumerate(session.batches) if batch.files]
-    async with asyncio.TaskGroup() as group:
-        runs = [group.create_task(search.read_batch(number)) for number in batches]
-    found = FindResult()
-    for reading in (reading for run in runs for reading in run.result()):
-        found.findings += (finding for answer in reading.answers for finding in answer.findings)
-        if paths := session.batches[reading.batch].paths:  # it has none if it was refused and read again
-            briefs = [answer.brief for answer in reversed(reading.answers)]  # the last finder has the lens of intent
-            found.briefs.append(next((brief for brief in briefs if brief.summary), briefs[0]))
-            found.unread |= dict.fromkeys(paths, reading.error) if reading.error else {}
-    if found.unread:
-        read_nothing = all(file.path in found.unread for file in session.preprocessed.fresh)
-        # A file that has left the change shows only against the head that still had it.
-        found.stalled = read_nothing or not found.unread.keys() <= session.inputs.change.by_path.keys()
-    return found
-
-
 class _BatchReader:
     def __init__(self, session: ReviewSession) -> None:
         self._session = session
@@ -84,22 +86,23 @@ class _BatchReader:
         self._planned, self._done = len(session.batches), 0
 
     async def read_batch(self, batch: int) -> list[_BatchResult]:
+        """Reads a batch once there is a free slot, and the first batch has put the shared prefix in the cache."""
         async with self._slots:
             if batch:
                 await self._shared_prefix_cached.wait()
             self._report_progress()
-            readings = await self._read_splitting_refusals(batch)
+            results = await self._read_splitting_refusals(batch)
         self._done += 1
         self._report_progress()
-        return readings
+        return results
 
     async def _read_splitting_refusals(self, batch: int) -> list[_BatchResult]:
-        """A refused batch is read again in halves, and a file that is refused alone by the fallback model."""
-        readings = [await self._read(batch)]
-        if isinstance(readings[0].error, RefusalError):
+        """Reads a batch. If it is refused, reads its halves, and a single file with the fallback model."""
+        results = [await self._read(batch)]
+        if isinstance(results[0].error, RefusalError):
             for successor in await self._session.replace_refused(batch):
-                readings += await self._read_splitting_refusals(successor)
-        return readings
+                results += await self._read_splitting_refusals(successor)
+        return results
 
     async def _read(self, batch: int) -> _BatchResult:
         runs, strategy = [], self._session.batches[batch].strategy
@@ -117,7 +120,10 @@ class _BatchReader:
     async def _run_finder(
         self, conversation: Conversation, batch: int, finder: str
     ) -> tuple[FinderAnswer, ModelError | None]:
-        """If a later request fails, what was reported before stands beside the error."""
+        """Runs one finder through its passes.
+
+        If a later request fails, what was reported before stands beside the error.
+        """
         passes: dict[Stage, FinderAnswer] = {}
         failure, strategy = self._stopped_by, self._session.batches[batch].strategy
         try:
@@ -141,13 +147,16 @@ class _BatchReader:
         return FinderAnswer(passes[Stage.FIND].brief if passes else Brief(), findings), failure
 
     async def _ask(self, conversation: Conversation, strategy: Strategy, finder: str) -> list[Json]:
-        """The sweep goes on in the same conversation, where all that was read is in the cache."""
+        """Asks for the findings of the conversation's present pass.
+
+        The sweep goes on in the same conversation, where all that was read is in the cache.
+        """
         if conversation.stage == Stage.SWEEP:
             return await conversation.follow_up(ToolResult(render("sweep")), REPORT_TOOL)
         return await conversation.ask(finder_task(self._session.inputs, strategy, finder), REPORT_TOOL)
 
     async def _with_corrections(self, conversation: Conversation, first: FinderAnswer) -> FinderAnswer:
-        """A quote that is not in the file, or a malformed finding, goes back to the model once."""
+        """Sends the misquoted and the malformed findings back to the model once, and takes in its corrections."""
         misses = await asyncio.to_thread(self._misquoted, first.findings)
         if not misses and not first.malformed:
             return first
@@ -167,7 +176,10 @@ class _BatchReader:
 
 
 def _combined(first: FinderAnswer, misses: list[Finding], second: FinderAnswer) -> FinderAnswer:
-    """A malformed finding that does not come back leaves the answer malformed: it may have been true."""
+    """Joins an answer and its corrections.
+
+    A malformed finding that does not come back leaves the answer malformed: it may have been true.
+    """
     new = [finding for finding in second.findings if finding not in first.findings]
     findings = [finding for finding in first.findings if finding not in misses or not _corrected(finding, new)] + new
     made_good = _above_suggestions(findings) - _above_suggestions(first.findings) >= first.unreadable
@@ -176,7 +188,7 @@ def _combined(first: FinderAnswer, misses: list[Finding], second: FinderAnswer) 
 
 
 def _above_suggestions(findings: list[Finding]) -> int:
-    """A new suggestion cannot stand in for what may have been a critical."""
+    """Counts the findings above a suggestion. A new suggestion cannot stand in for what may have been a critical."""
     return sum(finding.severity is not Severity.SUGGESTION for finding in findings)
 
 

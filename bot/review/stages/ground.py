@@ -17,40 +17,6 @@ from bot.review.quotes import QuoteLocation, Quotes, placed_at
 from bot.review.session import ReviewSession
 
 
-def applicable_suggestion(suggestion: str, view: FileView, first: int, last: int) -> str | None:
-    """The replacement for lines `first` to `last`, indented like them; None if applying it could do harm."""
-    text = decode(view.content)
-    lines = split_lines(text)
-    # GitHub writes a suggestion as UTF-8, and one for the first line would take the byte order mark away.
-    in_utf_8 = (view.encoding == UTF_8 or (view.encoding == UTF_8_BOM and first > 1)) and "\ufffd" not in text
-    if not in_utf_8 or not suggestion.strip() or REDACTED in suggestion or last > len(lines):
-        return None
-    present = lines[first - 1 : last]
-    replacement = _indented(split_lines(suggestion.rstrip()), present)
-    if replacement is None or replacement == [line.rstrip() for line in present] or replacement == present:
-        return None
-    return "\n".join(replacement)
-
-
-def _indented(replacement: list[str], present: list[str]) -> list[str] | None:
-    wanted = next((_indent(line) for line in present if line.strip()), "")
-    given, *others = [_indent(line) for line in replacement if line.strip()]
-    if wanted and given != wanted:
-        if not others and (not given or given[0] != wanted[0]):
-            return [wanted + line.lstrip() if line.strip() else "" for line in replacement]
-        if not given:
-            if all(indent.startswith(wanted) for indent in others):
-                return None  # only the first line may have lost its indentation, or all of them
-            replacement = [wanted + line if line.strip() else "" for line in replacement]
-    if wanted and any(set(_indent(line)) - set("".join(map(_indent, present))) for line in replacement if line.strip()):
-        return None  # it would mix tabs and spaces
-    return replacement
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
 async def ground(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
     """Moves each finding to its quote and gives it an id, or suppresses it if the quote is not in its file.
 
@@ -90,7 +56,10 @@ def _grounded_at(finding: Finding, place: QuoteLocation, quotes: Quotes) -> Find
 
 
 def _replaces_whole_lines(finding: Finding, place: QuoteLocation) -> bool:
-    """A suggestion that was written for the quoted part of a line would delete the rest of it."""
+    """Whether the suggestion accounts for the whole of its lines.
+
+    A suggestion that was written for the quoted part of a line would delete the rest of it.
+    """
     before, _, after = squash(place.code).partition(squash(finding.quote))
     suggestion = squash(finding.suggestion or "")
     return not place.removed and (place.whole_lines or (before in suggestion and after in suggestion))
@@ -101,7 +70,10 @@ def _weight(finding: Finding) -> tuple[object, ...]:
 
 
 def _with_justified_severity(finding: Finding, path: str, exemplars: Sequence[Exemplar]) -> Finding:
-    """Above minor, a severity needs a failure scenario or a house rule that states it."""
+    """Gives the finding the severity that it can justify.
+
+    Above minor, a severity needs a failure scenario or a house rule that states it.
+    """
     rule = exemplar_named(
         finding.exemplar, (each for each in exemplars if each.is_house_rule and each.applies_to(path))
     )
@@ -115,3 +87,37 @@ def _with_justified_severity(finding: Finding, path: str, exemplars: Sequence[Ex
         note = f"Lowered from {finding.severity}, since it has no failure scenario."
         return finding.but(severity=Severity.MINOR).noted(Stage.GROUND, note)
     return finding
+
+
+def applicable_suggestion(suggestion: str, view: FileView, first: int, last: int) -> str | None:
+    """Returns the replacement for lines `first` to `last`, indented like them, or None if it could do harm."""
+    text = decode(view.content)
+    lines = split_lines(text)
+    # GitHub writes a suggestion as UTF-8, and one for the first line would take the byte order mark away.
+    in_utf_8 = (view.encoding == UTF_8 or (view.encoding == UTF_8_BOM and first > 1)) and "\ufffd" not in text
+    if not in_utf_8 or not suggestion.strip() or REDACTED in suggestion or last > len(lines):
+        return None
+    present = lines[first - 1 : last]
+    replacement = _indented(split_lines(suggestion.rstrip()), present)
+    if replacement is None or replacement == [line.rstrip() for line in present] or replacement == present:
+        return None
+    return "\n".join(replacement)
+
+
+def _indented(replacement: list[str], present: list[str]) -> list[str] | None:
+    wanted = next((_indent(line) for line in present if line.strip()), "")
+    given, *others = [_indent(line) for line in replacement if line.strip()]
+    if wanted and given != wanted:
+        if not others and (not given or given[0] != wanted[0]):
+            return [wanted + line.lstrip() if line.strip() else "" for line in replacement]
+        if not given:
+            if all(indent.startswith(wanted) for indent in others):
+                return None  # only the first line may have lost its indentation, or all of them
+            replacement = [wanted + line if line.strip() else "" for line in replacement]
+    if wanted and any(set(_indent(line)) - set("".join(map(_indent, present))) for line in replacement if line.strip()):
+        return None  # it would mix tabs and spaces
+    return replacement
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]

@@ -26,6 +26,8 @@ from bot.review.session import ReviewSession
 STAGE = Stage.LEARNING
 LET_THROUGH_EVERY = 10
 
+MAX_PRECEDENTS = 10
+
 
 @dataclass(frozen=True)
 class CommittedPolicy:
@@ -62,6 +64,22 @@ class _LessonMatch(Value):
     asked_for: StrictBool
 
 
+async def apply_learning(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    """Suppresses the findings that a lesson or a learned threshold covers, and lets every tenth through."""
+    learned, policy = session.inputs.learned_in_force, session.inputs.policy
+    exemplars = pick_exemplars(policy.exemplars, session.preprocessed.reviewed)
+    committed = CommittedPolicy([each for each in exemplars if each.is_house_rule], policy.instructions)
+    objections = await learned_objections(findings, learned, committed, session.inputs.gates, session.meter)
+    return [
+        _marked(each, objection) if objection else each for each, objection in zip(findings, objections, strict=True)
+    ]
+
+
+def decisions_in(findings: Sequence[Finding]) -> int:
+    """Counts the findings that learning suppressed or let through, for the next review's `earlier_decisions`."""
+    return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
+
+
 async def learned_objections(
     findings: Sequence[Finding], learned: Learned, committed: CommittedPolicy, gates: Gates, meter: Meter
 ) -> list[LearnedObjection | None]:
@@ -93,7 +111,10 @@ def _needs_model(finding: Finding, learned: Learned, committed: CommittedPolicy)
 async def _match_lessons(
     findings: dict[str, Finding], lessons: Sequence[Lesson], committed: CommittedPolicy, meter: Meter
 ) -> dict[str, _LessonMatch]:
-    """Lessons that are off are shown like the others, so that their kind is spared by whatever else covers it."""
+    """Asks the small model which lessons cover each finding.
+
+    Lessons that are off are shown like the others, so that their kind is spared by whatever else covers it.
+    """
     paths = [finding.file for finding in findings.values()]
     shown = [lesson for lesson in lessons if (lesson.in_force or lesson.off) and any(map(lesson.applies_to, paths))]
     data = {"findings": findings, "lessons": shown, "committed": committed.about(paths)}
@@ -121,24 +142,6 @@ def _objection(
 def _by_threshold(finding: Finding, learned: Learned) -> LearnedObjection | None:
     reason = why_below(learned.review_thresholds, finding.category, finding.confidence)
     return LearnedObjection(reason) if reason else None
-
-
-MAX_PRECEDENTS = 10
-
-
-async def apply_learning(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
-    learned, policy = session.inputs.learned_in_force, session.inputs.policy
-    exemplars = pick_exemplars(policy.exemplars, session.preprocessed.reviewed)
-    committed = CommittedPolicy([each for each in exemplars if each.is_house_rule], policy.instructions)
-    objections = await learned_objections(findings, learned, committed, session.inputs.gates, session.meter)
-    return [
-        _marked(each, objection) if objection else each for each, objection in zip(findings, objections, strict=True)
-    ]
-
-
-def decisions_in(findings: Sequence[Finding]) -> int:
-    """What the next review's `Learned.earlier_decisions` must grow by, for the findings that a review made."""
-    return sum(LEARNED in finding.tags or LET_THROUGH in finding.tags for finding in findings)
 
 
 def _marked(finding: Finding, objection: LearnedObjection) -> Finding:

@@ -15,6 +15,7 @@ STAGE = Stage.META_REVIEW
 
 
 async def meta_review(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    """Has the small model rule on the findings below critical that are unsure, or like some that were voted down."""
     learned, gate = session.inputs.learned_in_force, session.inputs.gates
     # One that tests a lesson must not be held to that lesson again here.
     taught = [f for f in findings if not f.suppressed and LET_THROUGH not in f.tags]

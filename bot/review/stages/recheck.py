@@ -37,7 +37,10 @@ class RecheckResult:
 
 
 async def recheck(session: ReviewSession, may_ask: bool) -> RecheckResult:
-    """A finding that gets no ruling stays due, and the next review tries again."""
+    """Follows the earlier findings to this head, and has the model rule on those that are due.
+
+    A finding that gets no ruling stays due, and the next review tries again.
+    """
     known = await asyncio.to_thread(_followed, session)
     due = {each.finding.id: each for each in known if isinstance(each.state, Due)}
     if not (due and may_ask):
@@ -52,7 +55,7 @@ async def recheck(session: ReviewSession, may_ask: bool) -> RecheckResult:
 
 
 def _followed(session: ReviewSession) -> list[FindingLifecycle]:
-    """The earlier findings at their present lines, and due where they have to be."""
+    """Returns the earlier findings at their present lines, and due where they have to be."""
     inputs, prior = session.inputs, session.inputs.prior
     known = _with_bases([each for each in prior.tracked if not each.finding.is_detected], session)
     present = digests(inputs.change.head, {address for each in known for address in each.settled.basis or ()})
@@ -71,7 +74,7 @@ def _followed(session: ReviewSession) -> list[FindingLifecycle]:
 
 
 def _with_bases(known: Sequence[FindingLifecycle], session: ReviewSession) -> list[FindingLifecycle]:
-    """One that was stored without a basis takes it from the commit that was last reviewed, if that can be read."""
+    """Gives each finding that was stored without a basis one from the last reviewed commit, if that can be read."""
     moved = session.inputs.prior.moved
     lacking = [each.finding for each in known if not isinstance(each.state, Due) and each.state.basis is None]
     bases = bases_of(lacking, moved.base) if moved else {}
@@ -106,7 +109,7 @@ def _ruled(rulings: Sequence[tuple[FindingLifecycle, Ruling]], session: ReviewSe
 
 
 def _event(tracked: FindingLifecycle, ruling: Ruling, session: ReviewSession) -> Found | Excused | Cleared:
-    """What a ruling comes to once its quote is checked. The basis is filled in afterwards, for all at once."""
+    """Turns a ruling into a lifecycle event, checking its quote. The basis is filled in afterwards."""
     claim, quotes, why = tracked.claim, session.quotes, reason_of(ruling)
     proof = None if ruling.decision is RulingDecision.CONFIRM else _proof(ruling, claim, quotes)
     if ruling.decision is RulingDecision.REJECT:
@@ -127,7 +130,7 @@ def _event(tracked: FindingLifecycle, ruling: Ruling, session: ReviewSession) ->
 
 
 def _proof(ruling: Ruling, finding: Finding, quotes: Quotes) -> Proof | None:
-    """The ruling's own quote, of present or of removed code, or else the last ruling's if that still holds."""
+    """Returns the ruling's own quote, of present or of removed code, or else the last ruling's if that still holds."""
     try:
         return (
             proof_in(ruling, finding, quotes)
@@ -139,7 +142,7 @@ def _proof(ruling: Ruling, finding: Finding, quotes: Quotes) -> Proof | None:
 
 
 def _requoted(finding: Finding, ruling: Ruling, quotes: Quotes) -> Finding:
-    """At the line where the problem is now, if its own was rewritten."""
+    """Moves the finding to the line where the problem is now, if its own line was rewritten."""
     place = quotes.locate(finding)
     if place and place.whole_lines and place.removed == finding.is_about_removal:
         return finding

@@ -83,46 +83,6 @@ async def apply_dismissals(findings: Sequence[Finding], session: ReviewSession) 
     return list(map(settled, findings))
 
 
-def _relocated(finding: Finding, quotes: Quotes) -> Finding:
-    place = quotes.locate(finding)
-    return placed_at(finding, place) if place else finding
-
-
-def _candidates(finding: Finding, others: Sequence[Finding], gates: Gates) -> list[Finding]:
-    """Returns those that it may repeat. None is under another gate, since a merged finding has only one file."""
-    gate = gates.fail_on(finding.file)
-    near = [other for other in others if gates.fail_on(other.file) is gate and _may_be_same(finding, other)]
-    return sorted(near, key=lambda other: -resemblance(finding, other))[:MAX_CANDIDATES]
-
-
-async def _ruled_same(
-    findings: Sequence[Finding], candidates: dict[str, list[Finding]], session: ReviewSession
-) -> dict[str, Finding]:
-    """Each pair gets its own ruling, since the one that is closest in words need not be the one that is repeated."""
-    pairs = {f"{f.id}:{other.id}": (f, other) for f in findings for other in candidates.get(f.id, ())}
-    asked = [finding.but(id=name) for name, (finding, _) in pairs.items()]
-    others = {name: other for name, (_, other) in pairs.items()}
-    # Its header and its cost count as the meta-review's, which is the small model's other work.
-    rulings, _ = await ask_for_rulings(asked, session, Stage.META_REVIEW, Tier.META, "repeats", suspects=others)
-    same = {name for name, ruling in rulings.items() if ruling.decision is RulingDecision.REJECT}
-    return {finding.id: other for name, (finding, other) in reversed(pairs.items()) if name in same}
-
-
-def _listed_together(finding: Finding, other: Finding) -> bool:
-    """One answer that lists two findings means them as two. A sweep's suggestions are trusted to be new as well."""
-    same_pass = finding.found_in is other.found_in or finding.severity is Severity.SUGGESTION
-    return same_pass and (finding.batch, finding.finder) == (other.batch, other.finder)
-
-
-def _may_be_same(finding: Finding, other: Finding) -> bool:
-    apart = lines_apart(finding, other)
-    return (
-        (apart is not None and apart <= NEARBY_LINES)
-        or squash(finding.quote) == squash(other.quote)
-        or resemblance(finding, other) >= MIN_CANDIDATE_RESEMBLANCE
-    )
-
-
 def _merge_into_credentials(findings: Sequence[Finding], detected: Sequence[Finding]) -> list[Finding]:
     """Suppresses the model's own reports of the detected credentials. Another flaw on the same line stands."""
     credentials = [each for each in detected if CREDENTIAL in each.tags]
@@ -134,3 +94,46 @@ def _merge_into_credentials(findings: Sequence[Finding], detected: Sequence[Find
         return finding.tagged(REPEAT).suppress(STAGE, f'It is the same problem as "{original.title}".')
 
     return list(map(merged, findings))
+
+
+def _relocated(finding: Finding, quotes: Quotes) -> Finding:
+    place = quotes.locate(finding)
+    return placed_at(finding, place) if place else finding
+
+
+def _candidates(finding: Finding, others: Sequence[Finding], gates: Gates) -> list[Finding]:
+    """Returns the findings that it may repeat. None is under another gate, since a merged finding has one file."""
+    gate = gates.fail_on(finding.file)
+    near = [other for other in others if gates.fail_on(other.file) is gate and _may_be_same(finding, other)]
+    return sorted(near, key=lambda other: -resemblance(finding, other))[:MAX_CANDIDATES]
+
+
+async def _ruled_same(
+    findings: Sequence[Finding], candidates: dict[str, list[Finding]], session: ReviewSession
+) -> dict[str, Finding]:
+    """Asks the small model which findings repeat a candidate, and returns the originals by the repeat's id.
+
+    Each pair gets its own ruling, since the one that is closest in words need not be the one that is repeated.
+    """
+    pairs = {f"{f.id}:{other.id}": (f, other) for f in findings for other in candidates.get(f.id, ())}
+    asked = [finding.but(id=name) for name, (finding, _) in pairs.items()]
+    others = {name: other for name, (_, other) in pairs.items()}
+    # Its header and its cost count as the meta-review's, which is the small model's other work.
+    rulings, _ = await ask_for_rulings(asked, session, Stage.META_REVIEW, Tier.META, "repeats", suspects=others)
+    same = {name for name, ruling in rulings.items() if ruling.decision is RulingDecision.REJECT}
+    return {finding.id: other for name, (finding, other) in reversed(pairs.items()) if name in same}
+
+
+def _listed_together(finding: Finding, other: Finding) -> bool:
+    """Whether one answer listed both, and so meant them as two. A sweep's suggestions are trusted to be new too."""
+    same_pass = finding.found_in is other.found_in or finding.severity is Severity.SUGGESTION
+    return same_pass and (finding.batch, finding.finder) == (other.batch, other.finder)
+
+
+def _may_be_same(finding: Finding, other: Finding) -> bool:
+    apart = lines_apart(finding, other)
+    return (
+        (apart is not None and apart <= NEARBY_LINES)
+        or squash(finding.quote) == squash(other.quote)
+        or resemblance(finding, other) >= MIN_CANDIDATE_RESEMBLANCE
+    )

@@ -11,6 +11,7 @@ STAGE = Stage.SECOND_LOOK
 
 
 async def second_look(findings: Sequence[Finding], session: ReviewSession) -> list[Finding]:
+    """Has the review model check each critical finding, which only a checked quote can reject or lower."""
     return await check_findings(
         findings,
         lambda finding: finding.severity is Severity.CRITICAL,
