@@ -7,7 +7,7 @@ from bot.changes.change import Change
 from bot.changes.content import FileView, is_notebook
 from bot.changes.snapshot import decode, split_lines
 from bot.domain.finding import Finding, Side
-from bot.outcome.inputs import ReviewInput, ReviewOutcome
+from bot.review.inputs import ReviewInput, ReviewOutcome
 
 
 def with_cell_lines(inputs: ReviewInput) -> ReviewInput:

@@ -10,8 +10,8 @@ from bot.changes.git import GitError
 from bot.changes.snapshot import Snapshot, split_lines
 from bot.domain.finding import Category, Finding, Side
 from bot.domain.redaction import redact_known
-from bot.outcome.detected import reports_credential
-from bot.outcome.inputs import ReviewOutcome
+from bot.review.detected import reports_credential
+from bot.review.inputs import ReviewOutcome
 from bot.structure.secrets import MIN_PASSWORD_CHARS, mask, passwords_in
 
 T = TypeVar("T")
