@@ -7,14 +7,14 @@ from pathlib import Path
 
 
 def asset(name: str) -> Path:
-    """A wheel carries them inside the package; a checkout has them at its top level."""
+    """Returns the path of a shipped file. A wheel has them inside the package, and a checkout at its top level."""
     package = Path(__file__).parent
     bundled = package / "_assets"
     return (bundled if bundled.is_dir() else package.parent) / name
 
 
 def command(arguments: str) -> str:
-    """What to type to run this Keeneye, for advice. `scripts/run` puts it on nobody's PATH."""
+    """Returns what to type to run this Keeneye, for advice. `scripts/run` puts it on nobody's PATH."""
     ours, found = Path(sys.executable).with_name("keeneye"), shutil.which("keeneye")
     on_path = found and Path(found).resolve() == ours.resolve()
     return f"{'keeneye' if on_path or not ours.exists() else shlex.quote(str(ours))} {arguments}"

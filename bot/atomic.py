@@ -1,4 +1,4 @@
-"""Writing a file so that no reader ever sees half of it. Only its owner can read it."""
+"""Writes a file so that no reader ever sees half of it. Only its owner can read it."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from typing import IO
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Makes its folder if need be."""
+    """Writes text to a file, and makes its folder if need be."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open_atomically(path) as file:
         file.write(text.encode())
@@ -17,7 +17,7 @@ def write_atomically(path: Path, text: str) -> None:
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears when the block ends, unless it raises."""
+    """Opens a file for writing. It appears when the block ends, unless that raises."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as file:

@@ -154,7 +154,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def from_environment(cls) -> Self:
-        """A variable wins over what set-up stored."""
+        """Reads the variables and what set-up stored. A variable wins."""
         given = cls._read({})
         chosen = {name for name in given.model_fields_set if getattr(given, name)}
         if "private_key_file" in chosen:
@@ -294,7 +294,7 @@ class Settings(BaseSettings):
 
     @property
     def missing_sign_in_settings(self) -> list[str]:
-        """What signing in with GitHub still needs."""
+        """The settings that signing in with GitHub still needs."""
         needed = {"client_id": self.client_id, "client_secret": self.client_secret, "public_url": self.dashboard_origin}
         return [name for name, value in needed.items() if not value]
 
@@ -329,7 +329,7 @@ class Settings(BaseSettings):
         return self.data_dir / "mirrors"
 
     def source_of(self, name: str) -> str:
-        """Where this operator sets a setting, for advice. Whoever used set-up has never seen the variables."""
+        """Returns where this operator sets a setting, for advice. Whoever used set-up has never seen the variables."""
         variable, value = self.variable(name), getattr(self, name)
         if name == "private_key" and self.private_key_file and not value:
             return f"{variable}_FILE"
@@ -350,6 +350,29 @@ def unwrap(value: str) -> str:
     return text[1:-1].strip() if re.fullmatch(r"""(["']).*\1""", text, re.DOTALL) else text
 
 
+def read_stored(path: Path) -> dict[str, Any]:
+    """Returns the settings that set-up stored, or none if there is no such file."""
+    try:
+        values = json.loads(path.read_bytes())
+        return {name: values[name] for name in STORABLE if values.get(name)}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Run Keeneye as the user who owns it.") from None
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+    except (ValueError, AttributeError):
+        problem = "is not a JSON object in UTF-8"
+    raise InputError(f"{path} {problem}. Correct it or restore a backup: it may hold the only copy of your keys.")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def _from_files() -> dict[str, str]:
     """Returns the credentials whose variable is unset, and whose `_FILE` variable names a file."""
     values = {}
@@ -367,31 +390,9 @@ def _from_files() -> dict[str, str]:
     return values
 
 
-def read_stored(path: Path) -> dict[str, Any]:
-    try:
-        values = json.loads(path.read_bytes())
-        return {name: values[name] for name in STORABLE if values.get(name)}
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Run Keeneye as the user who owns it.") from None
-    except json.JSONDecodeError as error:
-        problem = f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
-    except (ValueError, AttributeError):
-        problem = "is not a JSON object in UTF-8"
-    raise InputError(f"{path} {problem}. Correct it or restore a backup: it may hold the only copy of your keys.")
-
-
 def _place(location: tuple[int | str, ...], file: Path | None) -> str:
     name, *inside = map(str, location)
     if file:
         return f"{name.lower()} in {file}"
     variable = name if name.isupper() else f"KEENEYE_{name.upper()}"
     return f"{variable} ({', '.join(inside)})" if inside else variable
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

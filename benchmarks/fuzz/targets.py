@@ -18,8 +18,8 @@ from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
 from bot.changes.snapshot import EntryKind, SearchMatch, Snapshot, TreeEntry, decode
 from bot.ci.boundary import derive_boundary
+from bot.cli.events import exported_events, sarif_events
 from bot.cli.formats.sarif_input import read_runs
-from bot.cli.import_events import exported_events, sarif_events
 from bot.cli.input_files import JsonDocument, read_documents
 from bot.domain.errors import InputError
 from bot.domain.events import numbered

@@ -1,4 +1,4 @@
-"""`keeneye check --backtest`: the working tree's exemplars against the default branch's."""
+"""Carries out `keeneye check --backtest`: compares the working tree's exemplars with the default branch's."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -27,14 +27,14 @@ from bot.settings import Settings
 
 def run_backtest(team: str | None, server: str | None) -> int:
     settings = Settings.from_environment()
-    ledger, team = open_backend(settings, server), team_of(Path(), team)
+    backend, team = open_backend(settings, server), team_of(Path(), team)
     with _policies() as (branch, old, new):
         if set(old.exemplars) == set(new.exemplars):
             say("The exemplars are the same as on the default branch, so there is nothing to back-test.")
             return 0
-        rated = [example for example in ledger.learned(team).rated if example.message]
+        rated = [example for example in backend.learned(team).rated if example.message]
         if not rated and not new_rules(old.exemplars, new.exemplars):
-            say(f"{team} has no rated finding with its text {location_of(ledger)}, so there is nothing to replay.")
+            say(f"{team} has no rated finding with its text {location_of(backend)}, so there is nothing to replay.")
             return 0
         if reason := why_no_model(settings):
             warn(f"The back-test did not run. {reason}")
@@ -61,36 +61,36 @@ async def _replay(old: Policy, new: Policy, rated: Sequence[Example], branch: Br
         return await backtest(old.exemplars, new, rated, branch, meter)
 
 
-def _print(result: Backtest, page: Printer) -> None:
-    page.heading("Back-test")
+def _print(result: Backtest, out: Printer) -> None:
+    out.heading("Back-test")
     for sentence in (*result.left_out, result.headline):
-        page.line("  ", sentence)
+        out.line("  ", sentence)
     if result.problem:
-        page.prose(result.problem, style="yellow")
+        out.prose(result.problem, style="yellow")
     for title, findings, welcome in (("Silenced", result.silenced, False), ("Brought back", result.restored, True)):
         if findings:
-            page.heading(title)
+            out.heading(title)
         for finding in findings:
             vote = "voted up  " if finding.useful else "voted down"
             label = vote, "green" if finding.useful is welcome else "bold red"
-            page.prose(" ".join(finding.title.split()), label=label)
+            out.prose(" ".join(finding.title.split()), label=label)
             if finding.url:
-                page.line(" " * (len(vote) + 4), (finding.url, "cyan"))
+                out.line(" " * (len(vote) + 4), (finding.url, "cyan"))
     if result.rules:
-        _print_rules(result.rules, page)
+        _print_rules(result.rules, out)
     if result.dollars:
-        page.gap()
-        page.line((f"It cost {'under $0.01' if result.dollars < 0.01 else f'${result.dollars:.2f}'}.", "dim"))
+        out.gap()
+        out.line((f"It cost {'under $0.01' if result.dollars < 0.01 else f'${result.dollars:.2f}'}.", "dim"))
 
 
-def _print_rules(replay: RuleReplay, page: Printer) -> None:
-    page.heading("New house rules")
-    page.prose(replay.headline)
+def _print_rules(replay: RuleReplay, out: Printer) -> None:
+    out.heading("New house rules")
+    out.prose(replay.headline)
     if replay.problem:
-        page.prose(replay.problem, style="yellow")
+        out.prose(replay.problem, style="yellow")
     for pull in replay.pulls:
-        page.prose(pull.title, label=(pull.commit[:7], "cyan"))
+        out.prose(pull.title, label=(pull.commit[:7], "cyan"))
         if not pull.raised:
-            page.prose(f"Not replayed. {pull.problem}" if pull.problem else "Nothing.", indent=11, style="dim")
+            out.prose(f"Not replayed. {pull.problem}" if pull.problem else "Nothing.", indent=11, style="dim")
         for each in pull.raised:
-            page.prose(f"{each.file}:{each.line}  {each.title}", indent=11, label=(each.severity, "bold"))
+            out.prose(f"{each.file}:{each.line}  {each.title}", indent=11, label=(each.severity, "bold"))

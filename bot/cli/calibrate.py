@@ -1,4 +1,4 @@
-"""`keeneye calibrate`: splits a SARIF log by a team's thresholds."""
+"""Carries out `keeneye calibrate`: splits a SARIF log by a team's thresholds."""
 
 import json
 import sys
@@ -26,16 +26,16 @@ def run_calibrate(
 ) -> None:
     if suppressed and (output or Path("-")).resolve() == suppressed.resolve():
         raise InputError("The kept and the suppressed results would go to one place. Give --suppressed its own file.")
-    ledger, team = open_backend(Settings.from_environment(), server), team_of(Path(), team)
+    backend, team = open_backend(Settings.from_environment(), server), team_of(Path(), team)
     documents = read_documents(name)
     if len(documents) != 1:
         raise InputError(f"{name} holds {count(len(documents), 'JSON value')}. Give one SARIF log.")
     log, runs = documents[0].value, read_runs(documents[0])
-    thresholds = learned_by(ledger, team).thresholds
+    thresholds = learned_by(backend, team).thresholds
     halves = [_split(raw, each, thresholds) for raw, each in zip(log["runs"], runs, strict=True)]
     if suppressed:
-        _write(log | {"runs": [out for _, out in halves]}, suppressed, name)
-    _write(log | {"runs": [kept for kept, _ in halves]}, output, name)
+        _write_log(log | {"runs": [out for _, out in halves]}, suppressed, name)
+    _write_log(log | {"runs": [kept for kept, _ in halves]}, output, name)
     total, taken = sum(len(each.results) for each in runs), sum(len(out["results"]) for _, out in halves)
     tell(f"Kept {total - taken:,} of {count(total, 'result')}; the thresholds of {team} suppressed {taken:,}.")
 
@@ -53,13 +53,13 @@ def _split(raw: _Json, run: ImportedRun, thresholds: Mapping[str, float]) -> tup
 
 
 def _why_suppressed(result: ImportedResult, thresholds: Mapping[str, float]) -> str | None:
-    found = result.candidate
+    found = result.fields
     if result.security or found.severity == Severity.CRITICAL:
         return None
     return why_below(thresholds, found.rule_id, found.confidence)
 
 
-def _write(log: _Json, path: Path | None, source: str) -> None:
+def _write_log(log: _Json, path: Path | None, source: str) -> None:
     text = json.dumps(log, indent=2) + "\n"
     if path is None or str(path) == "-":
         sys.stdout.write(text)

@@ -25,7 +25,7 @@ class Printer:
         self._gap_due = False
 
     def gap(self) -> None:
-        """One blank line before whatever comes next, unless that is the first thing on the page."""
+        """Puts one blank line before whatever comes next, unless that is the first thing printed."""
         self._gap_due = self._started
 
     def heading(self, title: str, style: str = "bold") -> None:
@@ -33,12 +33,12 @@ class Printer:
         self.line((title, style))
 
     def line(self, *parts: str | tuple[str, str]) -> None:
-        """One line, never wrapped. Each part is text, alone or with its style."""
+        """Prints one line, never wrapped. Each part is text, alone or with its style."""
         styled = ((part, "") if isinstance(part, str) else part for part in parts)
         self._print(Text.assemble(*((self._shown(text), style) for text, style in styled)))
 
     def prose(self, text: str, *, indent: int = 2, label: tuple[str, str] | None = None, style: str = "") -> None:
-        """Wrapped text, which hangs from its styled label if it has one. Fenced code in it is left as it is."""
+        """Prints wrapped text, which hangs from its styled label if it has one. Fenced code is left as it is."""
         margin = Text.assemble(" " * indent, *((label, "  ") if label else ()))
         for row in self._wrapped(text, self._width - len(margin)):
             body = Text(self._shown(row), style)
@@ -52,7 +52,7 @@ class Printer:
             self.line((sign, "dim"), (row, style))
 
     def verbatim(self, text: str) -> None:
-        """Text with its tabs and spaces as they are, which rich would not keep."""
+        """Prints text with its tabs and spaces as they are, which rich would not keep."""
         self._console.print(end="\n" * self._gap_due)
         for row in text.split("\n"):
             shown = "\t".join(map(self._shown, row.split("\t")))
@@ -69,7 +69,7 @@ class Printer:
         return wrapped
 
     def _shown(self, text: str) -> str:
-        """What cannot be printed is spelt out rather than dropped, since it may be what a finding is about."""
+        """Spells out what cannot be printed. It is not dropped, since it may be what a finding is about."""
         safe = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
         return safe.encode(self._console.encoding, "backslashreplace").decode(self._console.encoding)
 
@@ -83,17 +83,19 @@ class Printer:
         self._started, self._gap_due = True, False
 
 
-def _rows(text: str) -> list[str]:
-    return text.replace("\r\n", "\n").strip("\n").expandtabs(4).split("\n")
-
-
 def say(text: str) -> None:
+    """Prints a line to standard output."""
     Printer(Console()).line(text)
 
 
 def tell(text: str) -> None:
+    """Prints a line to standard error."""
     Printer(Console(stderr=True)).line(text)
 
 
 def warn(text: str) -> None:
     Printer(Console(stderr=True)).line(("Warning:", "bold yellow"), f" {text}")
+
+
+def _rows(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").strip("\n").expandtabs(4).split("\n")

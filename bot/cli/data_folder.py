@@ -1,4 +1,4 @@
-"""What commands keep in the data folder, outside the database.
+"""Keeps the commands' receipts and dismissals in the data folder, outside the database.
 
 A receipt tells `keeneye feedback` the event of a recent finding, and where it went. A dismissal stops a finding that
 was rated down from gating on its branch.
@@ -17,9 +17,13 @@ from bot.domain.errors import InputError
 from bot.domain.events import Event
 from bot.domain.finding import Finding
 
+MAX_RECEIPT_FILES = 200
+"""Each is of one review or import."""
+MIN_PREFIX_LENGTH = 4
+
 
 def make_data_folder(folder: Path) -> None:
-    """For its owner alone. Made in passing, as the parent of something in it, it would be open to every user."""
+    """Creates the folder for its owner alone. Made in passing, as another's parent, it would be open to everyone."""
     with using_data_folder():
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -30,11 +34,6 @@ def using_data_folder() -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"The data folder cannot be used: {error}. Check KEENEYE_DATA_DIR.") from error
-
-
-MAX_RECEIPT_FILES = 200
-"""Reviews and imports."""
-MIN_PREFIX_LENGTH = 4
 
 
 class ReviewedFindings(BaseModel, frozen=True):
@@ -64,8 +63,8 @@ class Receipts:
         self._data_dir = data_dir
         self._folder = data_dir / "receipts"
 
-    def keep(self, server: str | None, findings: Mapping[str, Event], reviewed: ReviewedFindings | None = None) -> None:
-        """A repeat of the same findings takes the place of their earlier sheet."""
+    def save(self, server: str | None, findings: Mapping[str, Event], reviewed: ReviewedFindings | None = None) -> None:
+        """Saves the receipts of one review or import. A repeat of the same findings replaces their earlier file."""
         if not findings:
             return
         about = repr([server, sorted((event.team_id, event.event_id) for event in findings.values())])
@@ -79,17 +78,17 @@ class Receipts:
                 old.unlink(missing_ok=True)
 
     def find(self, prefix: str) -> FindingReceipt:
-        """Of the latest review that made the finding."""
+        """Returns the latest receipt of the one finding whose id starts with `prefix`, or raises InputError."""
         wanted = prefix.strip().lower()
         if len(wanted) < MIN_PREFIX_LENGTH:
             raise InputError(f"Give at least the first {MIN_PREFIX_LENGTH} characters of the finding's id.")
         matches: dict[str, FindingReceipt] = {}
-        for sheet in self._sheets():
-            if wanted in sheet.findings:
-                return FindingReceipt(wanted, sheet.findings[wanted], sheet.server, sheet.reviewed)
-            for name, event in sheet.findings.items():
+        for file in self._files():
+            if wanted in file.findings:
+                return FindingReceipt(wanted, file.findings[wanted], file.server, file.reviewed)
+            for name, event in file.findings.items():
                 if name.startswith(wanted):
-                    matches.setdefault(name, FindingReceipt(name, event, sheet.server, sheet.reviewed))
+                    matches.setdefault(name, FindingReceipt(name, event, file.server, file.reviewed))
         if len(matches) > 1:
             raise InputError(
                 f"{prefix!r} starts the ids {', '.join(sorted(matches)[:5])}. Give more of the one you mean."
@@ -101,9 +100,9 @@ class Receipts:
             )
         return matches.popitem()[1]
 
-    def _sheets(self) -> Iterator[_ReceiptFile]:
+    def _files(self) -> Iterator[_ReceiptFile]:
         for path in self._newest_first():
-            with suppress(ValidationError, OSError):  # one damaged sheet must not hide the others
+            with suppress(ValidationError, OSError):  # one damaged file must not hide the others
                 yield _ReceiptFile.model_validate_json(path.read_bytes())
 
     def _newest_first(self) -> list[Path]:
@@ -126,13 +125,13 @@ class StoredDismissal(BaseModel, frozen=True):
 
 
 class Dismissals:
-    """One team's, in a file each, so that two commands at once lose nothing."""
+    """One team's dismissals, in a file each, so that two commands at once lose nothing."""
 
     def __init__(self, data_dir: Path, team: str) -> None:
         self._folder = data_dir / "dismissals" / _digest(team.lower())
 
     def on(self, branch: str) -> list[StoredDismissal]:
-        """One that cannot be read is left out, so that its finding gates."""
+        """Returns a branch's dismissals. One that cannot be read is left out, so that its finding gates."""
         found = []
         for path in sorted(self._folder.glob(f"{_digest(branch)}-*.json")):
             with suppress(ValidationError, OSError):
@@ -144,8 +143,8 @@ class Dismissals:
         with using_data_folder():
             write_atomically(path, dismissal.model_dump_json())
 
-    def take_back(self, finding_id: str) -> bool:
-        """On every branch, since the id may have been shown on another one since. False if there was none."""
+    def remove(self, finding_id: str) -> bool:
+        """Removes a finding's dismissal from every branch, since it may have moved. Returns False if there was none."""
         paths = list(self._folder.glob(f"*-{_digest(finding_id)}.json"))
         with using_data_folder():
             for path in paths:

@@ -1,4 +1,4 @@
-"""A command's use of this machine's database: one transaction, a backup, a restore or a move.
+"""Uses this machine's database for a command: one transaction, an export, a backup, a restore or a move.
 
 The last three return what to tell the operator.
 """
@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
+import typer
 from pydantic import SecretStr
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
@@ -18,7 +19,7 @@ from bot.atomic import write_atomically
 from bot.domain.errors import InputError
 from bot.domain.redaction import redact
 from bot.settings import Settings
-from bot.store import backup, pulls, queue
+from bot.store import backup, event_log, pulls, queue, repositories
 from bot.store.database import (
     DATABASE_ERRORS,
     Tx,
@@ -35,6 +36,8 @@ _Result = TypeVar("_Result")
 
 
 def transact(settings: Settings, work: Callable[[Tx], Awaitable[_Result]], *, writes: bool = False) -> _Result:
+    """Opens the database, runs `work` in one transaction, and closes it again."""
+
     async def run() -> _Result:
         async with open_database(settings) as db, db.write() if writes else db.read() as tx:
             return await work(tx)
@@ -50,6 +53,14 @@ def explaining_database_errors(settings: Settings) -> Iterator[None]:
     except DATABASE_ERRORS as error:
         cause = redact(str(error.orig if isinstance(error, DBAPIError) else error), settings.secrets)
         raise InputError(f"The database failed: {cause}. Check it, and try again.") from error
+
+
+async def export_events(settings: Settings, team: str | None) -> None:
+    async with open_database(settings) as db, db.read() as tx:
+        if team is not None and await repositories.find_team(tx, team) is None:
+            raise InputError(f"This database has no team {team!r}. Check --team and KEENEYE_DATA_DIR.")
+        async for event in event_log.read(tx, team):
+            typer.echo(event.model_dump_json(ensure_ascii=True))
 
 
 async def back_up(settings: Settings, path: Path) -> str:
@@ -105,7 +116,10 @@ async def move(settings: Settings, to: str) -> str:
 
 @asynccontextmanager
 async def _source(settings: Settings) -> AsyncIterator[tuple[Tx, str, Iterator[backup.RowPage]]]:
-    """With its revision, and its pages for use inside `run_sync`. An older release may be on it, so no migrating."""
+    """Gives a snapshot to copy from, its revision, and its pages for use inside `run_sync`.
+
+    It migrates nothing, since an older release may be running on the database.
+    """
     url = database_url(settings)
     if not _is_missing_file(url):
         async with open_snapshot(settings) as tx:

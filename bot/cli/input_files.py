@@ -16,22 +16,11 @@ from bot.changes.content import is_binary
 from bot.domain.errors import InputError
 from bot.domain.text import decode_document, has_more_json_values
 
-
-def read_input(name: str, max_bytes: int) -> bytes:
-    """`-` is standard input. It stops just past the limit, so an endless input ends too."""
-    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
-        content = bytearray()  # one read of `max_bytes` would reserve them all, however small the file
-        while len(content) <= max_bytes and (chunk := file.read(1 << 20)):
-            content += chunk
-    return bytes(content)
-
-
 MAX_BYTES = 200_000_000
 MAX_VALUES = 10_000_000
 MAX_DOCUMENTS = 1_000_000
-
-_VALUE = re.compile(r"[^\s\ufeff\x1a]")  # joined files each bring their byte order mark
 _MAX_PROBLEMS_SHOWN = 20
+_VALUE = re.compile(r"[^\s\ufeff\x1a]")  # joined files each bring their byte order mark
 
 
 class JsonDocument(NamedTuple):
@@ -41,7 +30,7 @@ class JsonDocument(NamedTuple):
 
 
 def read_documents(name: str) -> list[JsonDocument]:
-    """`-` is standard input."""
+    """Returns the JSON values in a file, or in standard input for `-`."""
     shown = "standard input" if name == "-" else name
     try:
         content = read_input(name, MAX_BYTES)
@@ -58,6 +47,15 @@ def read_documents(name: str) -> list[JsonDocument]:
     if len(documents) > MAX_DOCUMENTS:
         raise _too_large(shown, f"{MAX_DOCUMENTS:,} events")
     return documents
+
+
+def read_input(name: str, max_bytes: int) -> bytes:
+    """Reads a file, or standard input for `-`. It stops just past the limit, so an endless input ends too."""
+    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
+        content = bytearray()  # one read of `max_bytes` would reserve them all, however small the file
+        while len(content) <= max_bytes and (chunk := file.read(1 << 20)):
+            content += chunk
+    return bytes(content)
 
 
 def file_error(problems: Sequence[str], all_counted: bool = True) -> InputError:

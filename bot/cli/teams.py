@@ -1,4 +1,4 @@
-"""Which team a command speaks for."""
+"""Works out which team a command speaks for."""
 
 import hashlib
 import re
@@ -15,6 +15,7 @@ _NAME = re.compile(r"(?!(?:.*/)?\.\.?(?:/|$))[^\s/]{1,140}(?:/[^\s/]{1,140})?")
 
 
 def team_of(folder: Path, given: str | None) -> str:
+    """Returns the team that was given, or else the repository that origin names, or else one named after the folder."""
     if given is not None:
         return checked_team(given)
     try:
@@ -52,6 +53,7 @@ def checked_team(name: str) -> str:
 
 
 def team_at(remote_url: str) -> str | None:
+    """Returns the OWNER/NAME in a remote's address, if it has one."""
     remote = _REMOTE.match(remote_url.strip())
     steps = remote["path"].strip("/").removesuffix(".git").split("/") if remote else []
     name = "/".join([step for step in steps if step != "_git"][-2:])
@@ -59,6 +61,6 @@ def team_at(remote_url: str) -> str | None:
 
 
 def _named_after(folder: Path) -> str:
-    """Two folders of one name are two teams."""
+    """Returns a local team's name. It includes a digest of the path, so two folders of one name are two teams."""
     name = re.sub(r"[^\w.-]+", "-", folder.name, flags=re.ASCII)[:60]
     return f"local/{name}-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"

@@ -229,11 +229,7 @@ async def _rows_for_events(tx: Tx, condition: ColumnElement[bool]) -> list[Row[A
 
 async def _append_event(tx: Tx, row: Row[Any], name: str, kind: EventType, **payload: Any) -> None:
     """Appends an event about a finding. `name` tells it from the finding's other events."""
-    about = {
-        "result_id": row.result_id,
-        "finding_index": row.finding_index,
-        "rule_id": row.finding["category"],
-    }
+    about = {"result_id": row.result_id, "finding_index": row.finding_index, "rule_id": row.finding["category"]}
     place = {"url": row.url, "pull": row.number, "file": row.finding["file"]}
     given = {key: value for key, value in (payload | place).items() if value not in (None, "")}
     event_id = f"{row.result_id}:{row.finding_index}:{name}"

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
+from bot.cli.events import sarif_events
 from bot.cli.formats.sarif_input import read_runs
-from bot.cli.import_events import sarif_events
 from bot.cli.input_files import JsonDocument, read_documents
 from bot.domain.errors import InputError
 from tests.support.cli import EXECUTABLE
@@ -95,8 +95,8 @@ def test_a_result_may_point_to_its_rule_message_and_file():
     place = {"physicalLocation": {"artifactLocation": {"index": 0}}}
     pointing = {"ruleId": None, "ruleIndex": 0, "message": {"id": "m", "arguments": ["y"]}, "locations": [place]}
     full, bare = read(pointing, {"message": {"text": "?"}}, rules=[rule], artifacts=[{"location": {"uri": "a.TS"}}])
-    assert full.candidate[:5] == ("r", 1, "major", "y in {x}", ".ts")
-    assert (bare.candidate.rule_id, bare.file, bare.start_line) == ("unknown", "", 0)
+    assert full.fields[:5] == ("r", 1, "major", "y in {x}", ".ts")
+    assert (bare.fields.rule_id, bare.file, bare.start_line) == ("unknown", "", 0)
 
 
 def test_a_bad_result_is_named():

@@ -16,8 +16,8 @@ from bot.changes.local import local_change
 from bot.changes.patch_file import read_patch_file
 from bot.changes.snapshot import GitSnapshot
 from bot.ci.boundary import derive_boundary
+from bot.cli.events import exported_events
 from bot.cli.formats.sarif_input import read_runs
-from bot.cli.import_events import exported_events
 from bot.cli.input_files import JsonDocument, read_documents
 from bot.cli.review.inputs import read_diff
 from bot.domain.errors import InputError
@@ -186,7 +186,7 @@ def a_log_of_nothing_but_problems(folder):
 @case("20000")
 def a_message_that_multiplies(folder):
     [result] = sarif({"message": {"text": "{0}" * 100_000, "arguments": ["x" * 1_000_000]}})
-    return result.candidate.message.count("x")
+    return result.fields.message.count("x")
 
 
 @case("True")

@@ -25,7 +25,7 @@ class RecordedCounts(NamedTuple):
 
 
 class Backend(Protocol):
-    """Its methods raise InputError when it cannot be used."""
+    """The local database or a server. Its methods raise InputError when it cannot be used."""
 
     @property
     def server(self) -> str | None: ...
@@ -36,15 +36,15 @@ class Backend(Protocol):
         """Has the model take in the team's new votes, unless that is a server's job."""
 
     def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
-        """None if the team has no such lesson."""
+        """Switches a lesson off or on and returns it, or None if the team has no such lesson."""
 
     def stats(self, team: str) -> Stats: ...
 
     def teams(self) -> list[str]:
-        """The names of the teams that it can list. A server lists none."""
+        """Returns the names of the teams that it can list. A server lists none."""
 
     def shareable(self, event: Event) -> Event:
-        """As much of the event as may be recorded here."""
+        """Returns as much of the event as may be recorded here."""
 
     def record(self, events: Sequence[Event]) -> RecordedCounts: ...
 
@@ -54,7 +54,7 @@ class Backend(Protocol):
 
 
 def open_backend(settings: Settings, server: str | None, share_code: bool = False) -> Backend:
-    """Each kind imports a large library that the other does not need."""
+    """Returns the server's backend if one is named, and else the local one. Each is imported only when needed."""
     if server is not None:
         from bot.cli.backends.server import ServerBackend
 
@@ -66,19 +66,20 @@ def open_backend(settings: Settings, server: str | None, share_code: bool = Fals
     return LocalBackend(settings)
 
 
-def learned_by(ledger: Backend, team: str) -> Learned:
+def learned_by(backend: Backend, team: str) -> Learned:
+    """Returns what the team has taught, or else warns and returns nothing learned."""
     try:
-        return ledger.learned(team)
+        return backend.learned(team)
     except InputError as error:
         warn(f"Going on without this team's lessons. {error}")
         return Learned()
 
 
-def resolve_team(ledger: Backend, given: str | None) -> str:
+def resolve_team(backend: Backend, given: str | None) -> str:
     """Finds the team as a review does. Outside a checkout, a database's only team is taken."""
-    teams = ledger.teams() if given is None and checkout_at(Path()) is None else []
+    teams = backend.teams() if given is None and checkout_at(Path()) is None else []
     return teams[0] if len(teams) == 1 else team_of(Path(), given)
 
 
-def location_of(ledger: Backend) -> str:
-    return f"at {ledger.server}" if ledger.server else "in the local database"
+def location_of(backend: Backend) -> str:
+    return f"at {backend.server}" if backend.server else "in the local database"

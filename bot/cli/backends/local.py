@@ -1,4 +1,4 @@
-"""Learning in the database of this machine."""
+"""The backend that keeps a terminal's events and lessons in this machine's database."""
 
 from collections.abc import Sequence
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""Learning on a Keeneye server. Events go by way of the outbox, so none is lost while the server is down."""
+"""The backend that uses a Keeneye server. Events go by way of the outbox, so none is lost while it is down."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ class ServerBackend:
         return replace(learned, lessons=listed.lessons, review_thresholds=listed.review_thresholds)
 
     async def write_lessons(self, team: str, meter: Meter) -> None:
-        """The server writes them, with its own model."""
+        """Does nothing: the server writes them, with its own model."""
 
     def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
         with _as_input_error():
@@ -80,13 +80,13 @@ class ServerBackend:
         return delivery
 
     def add_decisions(self, team: str, count: int) -> None:
-        """The server counts only its own reviews' decisions, so this machine keeps count of the rest."""
+        """Counts the decisions on this machine, since the server counts only those of its own reviews."""
         counter = self._counter(team)
         with using_data_folder(), FileLock(self._folder / "decisions.lock", timeout=10):
             write_atomically(counter, str(_number_in(counter) + count))
 
     def add_cost(self, team: str, dollars: float) -> None:
-        """A server counts only what it has paid for itself."""
+        """Does nothing: a server counts only what it has paid for itself."""
 
     def _counter(self, team: str) -> Path:
         return self._folder / "decisions" / hashlib.sha256(f"{self.server}\n{team}".encode()).hexdigest()[:16]

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from bot.cli.commands.options import ServerUrl, ShareCode
-from bot.domain.errors import InputError
 
 events_app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Work with the record of findings and feedback."
@@ -19,18 +18,10 @@ def export(
     """Print the events as JSON, one a line, oldest first."""
     import asyncio
 
+    from bot.cli.database import export_events
     from bot.settings import Settings
-    from bot.store import event_log, repositories
-    from bot.store.database import open_database
 
-    async def run() -> None:
-        async with open_database(Settings.from_environment()) as db, db.read() as tx:
-            if team is not None and await repositories.find_team(tx, team) is None:
-                raise InputError(f"This database has no team {team!r}. Check --team and KEENEYE_DATA_DIR.")
-            async for event in event_log.read(tx, team):
-                typer.echo(event.model_dump_json(ensure_ascii=True))
-
-    asyncio.run(run())
+    asyncio.run(export_events(Settings.from_environment(), team))
 
 
 @events_app.command("import")
@@ -49,7 +40,7 @@ def import_(
 
     Exits 2, with nothing recorded, if any part of the file is bad, and 3 if the server has not taken all of it.
     """
-    from bot.cli.import_events import run_import
+    from bot.cli.events import run_import
 
     raise typer.Exit(run_import(file, team, server, share_code))
 
@@ -61,23 +52,9 @@ def flush(
     ] = None,
 ) -> None:
     """Deliver the events that wait on disk for a server. Exits 3 if some still wait, or were refused."""
-    from bot.cli.backends.server import ServerBackend, outbox_of
-    from bot.cli.data_folder import using_data_folder
-    from bot.domain.phrases import count
-    from bot.settings import Settings
+    from bot.cli.events import run_flush
 
-    settings = Settings.from_environment()
-    with using_data_folder():
-        servers = sorted(outbox_of(settings).waiting()) if server is None else [server]
-    if not servers:
-        typer.echo("No events are waiting.")
-        return
-    if len(servers) > 1:  # the key belongs to one of them, and the others must not see it
-        raise InputError(f"Events wait for {' and '.join(servers)}. Name the one that the key is for with --server.")
-    ledger = ServerBackend(settings, servers[0])
-    delivery = ledger.flush()
-    typer.echo(f"Delivered {count(delivery.delivered, 'event')} to {ledger.server}.")
-    raise typer.Exit(3 if delivery.waiting or delivery.refused else 0)
+    raise typer.Exit(run_flush(server))
 
 
 @events_app.command()

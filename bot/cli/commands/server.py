@@ -1,16 +1,14 @@
 """The commands for whoever runs a server: `serve`, `worker`, `doctor`, `keys` and `data`."""
 
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from bot.cli.commands.options import OutputFormat, TextOrJson
-from bot.domain.errors import InputError
 
-if TYPE_CHECKING:
-    from bot.store.database import Tx
+keys_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Manage each team's keys to the /v1 routes.")
+data_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Back up, restore and move the server's data.")
 
 
 def serve(
@@ -54,28 +52,15 @@ def doctor(
     raise typer.Exit(0 if is_healthy(results) else 1)
 
 
-_Result = TypeVar("_Result")
-
-keys_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Manage each team's keys to the /v1 routes.")
-
-
 @keys_app.command()
 def create(
     team: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The only team that the key opens.")],
     label: Annotated[str, typer.Option(help="What the key is for, such as 'nightly CI'.")] = "",
 ) -> None:
     """Make a key and print it. It cannot be shown again."""
-    from bot.cli.teams import checked_team
-    from bot.store import auth, repositories
+    from bot.cli.keys import create_key
 
-    team = checked_team(team)
-
-    async def make(tx: "Tx") -> tuple[str, str]:
-        return await auth.create_key(tx, await repositories.get_or_create_team(tx, team), label)
-
-    key_id, key = _in_transaction(make)
-    typer.echo(key)
-    typer.echo(f"Key {key_id} opens {team}. Copy it now: only its hash is kept.", err=True)
+    create_key(team, label)
 
 
 @keys_app.command("list")
@@ -83,43 +68,17 @@ def list_keys(
     team: Annotated[str | None, typer.Argument(metavar="[OWNER/NAME]", help="Only this team's keys.")] = None,
 ) -> None:
     """Print each key's id, date, team and label."""
-    from bot.store import auth, repositories
+    from bot.cli.keys import print_keys
 
-    async def read(tx: "Tx") -> list[auth.ApiKey]:
-        if team is None:
-            return await auth.list_keys(tx)
-        repository_id = await repositories.find_team(tx, team)
-        return await auth.list_keys(tx, repository_id) if repository_id else []
-
-    listed = _in_transaction(read)
-    for key in listed:
-        typer.echo(_printable(f"{key.id}  {key.created_at:%Y-%m-%d}  {key.team}  {key.label}").rstrip())
-    if not listed:
-        typer.echo("There are no keys. `keeneye keys create OWNER/NAME` makes one.", err=True)
+    print_keys(team)
 
 
 @keys_app.command()
 def revoke(key: Annotated[str, typer.Argument(metavar="ID", help="The key's id, or the key itself.")]) -> None:
     """Make a key stop working at once."""
-    from bot.store import auth
+    from bot.cli.keys import revoke_key
 
-    if not _in_transaction(lambda tx: auth.revoke_key(tx, key.strip())):
-        raise InputError("There is no such key. `keeneye keys list` shows their ids.")
-    typer.echo("Revoked.", err=True)
-
-
-def _in_transaction(work: Callable[["Tx"], Awaitable[_Result]]) -> _Result:
-    from bot.cli.database import transact
-    from bot.settings import Settings
-
-    return transact(Settings.from_environment(), work, writes=True)
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-data_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Back up, restore and move the server's data.")
+    revoke_key(key)
 
 
 @data_app.command()

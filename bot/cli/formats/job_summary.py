@@ -1,4 +1,4 @@
-"""A Report as the Markdown of a GitHub Actions job summary, which also shows what code scanning cannot."""
+"""Writes a Report as the Markdown of a GitHub Actions job summary, which also shows what code scanning cannot."""
 
 from bot.cli.formats.text import outcome, verdict_word
 from bot.domain.finding import Finding, Side
@@ -15,7 +15,7 @@ _NO_LINKS = Links(repository="", head="")  # a checkout has no address
 
 
 def to_job_summary(report: Report) -> str:
-    """What is wrong with the review itself comes before the findings, so that no cut can hide it."""
+    """Returns the summary. What is wrong with the review itself comes first, so that no cut can hide it."""
     posting, inline = posting_of(report), _NO_LINKS.inline
     unread = [f"{markdown.code(file.file)}: {inline(file.reason)}" for file in report.coverage.unread]
     policy = [inline(str(problem), 800) for problem in (*report.policy.broken, *report.policy.problems)]

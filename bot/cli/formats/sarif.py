@@ -1,4 +1,4 @@
-"""A Report as a SARIF 2.1.0 log, shaped for GitHub code scanning."""
+"""Writes a Report as a SARIF 2.1.0 log, shaped for GitHub code scanning."""
 
 import hashlib
 from collections.abc import Iterator
@@ -110,7 +110,10 @@ def _finding_result(finding: Finding, file: FileChange | None) -> _Json:
 
 
 def _anchor(finding: Finding, file: FileChange | None) -> _Json:
-    """The finding's first run of added lines, or else the nearest added line: a pull request shows no other alert."""
+    """Returns the finding's first run of added lines, or else the nearest added line.
+
+    A pull request shows alerts nowhere else.
+    """
     if finding.side is Side.HEAD:
         first, last = finding.line, finding.last_line
     else:
@@ -125,7 +128,7 @@ def _anchor(finding: Finding, file: FileChange | None) -> _Json:
 
 
 def _place_of_removed(old: int, file: FileChange) -> int:
-    """The line that follows the gap, or the last one if the gap ends the file."""
+    """Returns the line that follows a removed one, or the last line if the removal ends the file."""
     last_shown = max((line.new for line in file.lines if line.new), default=1)
     return min(file.shifted(old), last_shown)
 
@@ -144,7 +147,7 @@ def _explanation(finding: Finding, moved: bool) -> str:
 
 
 def _structural_result(flag: StructuralFinding, file: FileChange | None) -> _Json:
-    """Only a limit that the change itself crossed is put where the pull request shows it."""
+    """Returns a flag's result. It goes on an added line only if the change itself crossed the limit."""
     added = file.added if file and flag.introduced else ()
     line = next((each.new for each in added if each.new), 1)
     identity = hashlib.sha256(f"{flag.rule}:{_artifact(flag.file)['uri']}".encode()).hexdigest()[:16]
@@ -189,12 +192,12 @@ def _notification(level: str, text: str, *locations: _Json) -> _Json:
 
 
 def _message(text: str) -> _Json:
-    """Even in plain text SARIF reads `{0}` as a placeholder and `[a](b)` as a link."""
+    """Escapes a message. Even in plain text, SARIF reads `{0}` as a placeholder and `[a](b)` as a link."""
     return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
 
 
 def _fingerprints(identity: str) -> _Json:
-    """Without `primaryLocationLineHash`: the upload action works that out, and warns of any other value."""
+    """Returns our id alone. The upload action works out `primaryLocationLineHash`, and warns of any other value."""
     return {"keeneyeId/v1": identity}
 
 

@@ -1,4 +1,4 @@
-"""Any tool's SARIF 2.1.0 log, read as findings."""
+"""Reads any tool's SARIF 2.1.0 log as findings."""
 
 import re
 from contextlib import suppress
@@ -42,7 +42,7 @@ class FindingFields(NamedTuple):
 
 @dataclass(frozen=True)
 class ImportedResult:
-    candidate: FindingFields
+    fields: FindingFields
     file: str
     start_line: int
     end_line: int
@@ -193,7 +193,7 @@ def _result(result: _SarifResult, rule: _SarifRule, run: _SarifRun) -> ImportedR
     level = _SEVERITIES.get(result.level or rule.default_configuration.level, Severity.SUGGESTION)
     title, _, explanation = _message(result.message, rule).partition("\n\n")
     rule_id = (result.rule_id or result.rule.id or rule.id)[:MAX_NAME_CHARS].replace("\0", "") or "unknown"
-    candidate = FindingFields(
+    fields = FindingFields(
         rule_id=rule_id,
         confidence=_confidence(result),
         severity=str(stated).lower() if str(stated).lower() in list(Severity) else level.value,
@@ -204,7 +204,7 @@ def _result(result: _SarifResult, rule: _SarifRule, run: _SarifRun) -> ImportedR
     )
     security = run.tool.is_for_security or is_security(rule_id) or rule.about_security
     security = security or _about_security(result.properties)
-    return ImportedResult(candidate, file, region.start_line, max(region.start_line, region.end_line), security)
+    return ImportedResult(fields, file, region.start_line, max(region.start_line, region.end_line), security)
 
 
 def _confidence(result: _SarifResult) -> float:
@@ -222,7 +222,7 @@ def _about_security(properties: dict[str, Any]) -> bool:
 
 
 def _message(message: _SarifMessage, rule: _SarifRule) -> str:
-    """Cut short, since one argument can fill any number of places, and one template any number of results."""
+    """Fills in a message, within a limit: one argument can fill many places, and one template many results."""
     room = _MAX_MESSAGE_LENGTH
 
     def filled(found: re.Match[str]) -> str:
@@ -240,7 +240,7 @@ def _message(message: _SarifMessage, rule: _SarifRule) -> str:
 
 
 def _path(artifact: _Reference, run: _SarifRun) -> str:
-    """From the current folder where it can be, so that one result is the same on two machines."""
+    """Returns a result's path, from the current folder if possible, so that it is the same on two machines."""
     listed = run.artifacts[artifact.index].location.uri if 0 <= artifact.index < len(run.artifacts) else ""
     path = unquote(re.sub(r"^file:(//)?", "", (artifact.uri or listed)[:_MAX_PATH_LENGTH]))
     with suppress(ValueError):

@@ -39,209 +39,43 @@ _MAX_FOLDED = 100
 
 
 def print_report(report: Report, console: Console, ratable: Container[str] = ()) -> None:
-    """`ratable` holds the ids that `keeneye feedback` knows."""
-    page, posting = Printer(console), posting_of(report)
+    """Prints a review. `ratable` holds the ids that `keeneye feedback` knows."""
+    out, posting = Printer(console), posting_of(report)
     for finding in posting.in_full:
-        _finding(page, finding, ratable)
-    _folded(page, posting.folded, ratable)
-    _brief(page, report)
-    _structure(page, report)
-    _suppressed(page, "Dismissed", _dismissed(report), ratable)
-    _suppressed(page, "Suppressed", [each for each in report.suppressed if DISMISSED not in each.tags], ratable)
-    _skipped(page, report.coverage)
-    _ci(page, report)
-    _unfinished_checks(page, report)
-    _policy(page, report.policy)
-    _knowledge(page, report.knowledge)
-    _failures(page, report.failures)
-    _how_to_rate(page, report, ratable)
-    _verdict(page, report)
+        _finding(out, finding, ratable)
+    _folded(out, posting.folded, ratable)
+    _brief(out, report)
+    _structure(out, report)
+    _suppressed(out, "Dismissed", _dismissed(report), ratable)
+    _suppressed(out, "Suppressed", [each for each in report.suppressed if DISMISSED not in each.tags], ratable)
+    _skipped(out, report.coverage)
+    _ci(out, report)
+    _unfinished_checks(out, report)
+    _policy(out, report.policy)
+    _knowledge(out, report.knowledge)
+    _failures(out, report.failures)
+    _how_to_rate(out, report, ratable)
+    _verdict(out, report)
 
 
-def _skipped(page: Printer, coverage: Coverage) -> None:
-    _files(page, "Not read", _WARNING, coverage.unread, _MAX_LISTED)
-    _files(page, "Skipped on purpose", "bold", [f for f in coverage.skipped if not f.unread], _MAX_SKIPPED)
-
-
-def _finding(page: Printer, finding: Finding, ratable: Container[str]) -> None:
-    facts = [finding.category, f"confidence {finding.confidence:.2f}", *finding.tags]
-    page.gap()
-    severity = finding.severity.upper(), _SEVERITY_STYLES[finding.severity]
-    page.prose(" ".join(finding.title.split()), label=severity, style="bold", indent=0)
-    page.line("  ", (_place(finding), _PATH), (f"  {', '.join(facts)}{_id(finding, ratable)}", "dim"))
-    page.gap()
-    removed = finding.side is Side.BASE
-    page.code(finding.quote, "    - " if removed else "    > ", "red" if removed else "")
-    page.gap()
-    page.prose(finding.message)
-    page.gap()
-    for label, text in (("When", finding.evidence.failure_scenario), ("Path", finding.evidence.code_path_traced)):
-        if text.strip():
-            page.prose(text, label=(label, "bold"))
-    if finding.exemplar:
-        page.prose(f"`{finding.exemplar}`, one of this repository's exemplars", label=("Rule", "bold"))
-    if finding.suggestion:
-        lines = (
-            f"lines {finding.line}-{finding.last_line}" if finding.last_line > finding.line else f"line {finding.line}"
-        )
-        page.prose(f"Replace {lines} with:", label=("Fix ", "bold"))
-        page.code(finding.suggestion, "        + ", "green")
-
-
-def _folded(page: Printer, findings: Sequence[Finding], ratable: Container[str]) -> None:
-    if not findings:
-        return
-    page.heading(f"Folded ({tally(findings)})")
-    for finding in _capped(page, findings, _MAX_FOLDED):
-        name = f"  id {finding.id}" if finding.id in ratable else ""
-        page.line("  ", (_place(finding), _PATH), f"  {' '.join(finding.title.split())}", (name, "dim"))
-    page.line((f"  A review with --comment-on {findings[-1].severity} prints such findings in full.", "dim"))
-
-
-def _place(finding: Finding) -> str:
-    return f"{finding.file}:{finding.line}{' (removed line)' if finding.side is Side.BASE else ''}"
-
-
-def _id(finding: Finding, ratable: Container[str]) -> str:
-    return f", id {finding.id}" if finding.id in ratable else ""
-
-
-def _brief(page: Printer, report: Report) -> None:
-    if report.summary.strip():
-        page.heading("Summary" if report.complete else "Summary of the part that was read")
-        page.prose(report.summary)
-    if report.departures:
-        page.heading("Differs from its description")
-    for departure in report.departures:
-        page.prose(departure, label=("-", "dim"))
-    if report.read_first:
-        page.heading("Read first")
-    for each in report.read_first:
-        page.line("  ", (each.file, _PATH))
-        page.prose(each.reason, indent=4)
-
-
-def _structure(page: Printer, report: Report) -> None:
-    if report.structural:
-        page.heading("Structural analysis")
-    for flag in _capped(page, sorted(report.structural, key=lambda flag: not flag.introduced)):
-        page.line("  ", (flag.file, _PATH), (f"  {flag.rule}", "dim"))
-        page.prose(flag.message, indent=4)
-
-
-def _dismissed(report: Report) -> list[Finding]:
-    return [finding for finding in report.suppressed if DISMISSED in finding.tags]
-
-
-def _suppressed(page: Printer, title: str, findings: Sequence[Finding], ratable: Container[str]) -> None:
-    if findings:
-        page.heading(f"{title} ({len(findings)})")
-    for finding in _capped(page, findings):
-        facts = f"  {finding.severity}, {finding.category}{_id(finding, ratable)}"
-        page.line("  ", (_place(finding), _PATH), (facts, "dim"))
-        page.prose(" ".join(finding.title.split()), indent=4)
-        stage = "" if DISMISSED in finding.tags else f"{finding.stage}: "
-        page.prose(f"{stage}{finding.reason}", indent=4, style="dim")
-        for url in [precedent.url for precedent in finding.precedents if precedent.url][:_MAX_LINKS]:
-            page.line("      ", (url, "dim"))
-
-
-def _files(page: Printer, title: str, style: str, files: Sequence[SkippedFile], most: int) -> None:
-    if files:
-        page.heading(f"{title} ({len(files)})", style)
-    by_reason: dict[str, list[str]] = {}
-    for file in files:
-        by_reason.setdefault(file.reason, []).append(file.file)
-    for reason, paths in _capped(page, list(by_reason.items())):
-        page.prose(f"{reason.rstrip('.')}:")
-        for path in _capped(page, paths, most, "    "):
-            page.line("    ", (path, _PATH))
-
-
-def _ci(page: Printer, report: Report) -> None:
-    if not (report.model_used and report.coverage.reviewed):
-        return
-    page.heading("CI boundary")
-    if not report.ci.covers:
-        page.prose("No CI checks are known to cover this change, so nothing was left to them.")
-    for cover in _capped(page, report.ci.covers):
-        state = "" if cover.state is CheckState.EXPECTED else f", {cover.state}"
-        check = "" if cover.check in ("", cover.tool) else f" in {cover.check}"
-        page.prose(f"{cover.concern}: {cover.tool}{check} ({count(len(cover.files), 'file')}{state})")
-    if report.ci.failures:
-        page.prose(f"Failing: {', '.join(check.name for check in report.ci.failures)}", style="red")
-
-
-def _unfinished_checks(page: Printer, report: Report) -> None:
-    unfinished = [check for check in report.verification if check.problem or check.unchecked]
-    if unfinished:
-        page.heading("Checking that did not finish", _WARNING)
-    for check in unfinished:
-        page.prose(f"{check.stage} left {count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
-
-
-def _policy(page: Printer, policy: PolicyStatus) -> None:
-    _problems(page, "Problems in the policy that this review followed", policy.problems)
-    _problems(page, "Problems that this change brings into the policy", policy.broken)
-    if policy.changed:
-        page.heading("Policy that takes effect after the merge")
-    for path in _capped(page, policy.changed):
-        page.line("  ", (path, _PATH))
-    _problems(page, "Policy that has no effect", policy.warnings)
-    _problems(page, "Guidance that was left out", policy.unused_guidance, style="bold")
-    if organisation := policy.organisation:
-        page.heading(f"Settings, with the organisation's from {organisation.name}")
-        for setting in policy.settings:
-            value = "(private)" if setting.value is None else setting.value
-            page.prose(f"{setting.name}: {value} ({setting.source})", indent=2)
-        if organisation.withheld:
-            page.prose("Its text was left out of this public review. `share_with_public: true` allows it.", indent=2)
-
-
-def _problems(page: Printer, title: str, problems: Sequence[PolicyProblem], style: str = _WARNING) -> None:
-    if problems:
-        page.heading(title, style)
-    for problem in _capped(page, problems):
-        page.line("  ", (f"{problem.file}:{problem.line}", _PATH))
-        page.prose(f"{problem.cause} {problem.fix}", indent=4)
-
-
-def _knowledge(page: Printer, knowledge: KnowledgeStatus) -> None:
-    sentences = {
-        "retrieved": f"Used {', '.join(entry.id for entry in knowledge.entries)}.",
-        "empty": "No entry matched this change.",
-        "failed": "It could not be retrieved, so the review ran without it.",
-    }
-    if knowledge.status in sentences:
-        page.heading("Knowledge")
-        page.prose(sentences[knowledge.status])
-
-
-def _failures(page: Printer, failures: Sequence[str]) -> None:
-    if failures:
-        page.heading("Why the review is incomplete", _WARNING)
-    for failure in _capped(page, failures):
-        page.prose(failure)
-
-
-def _how_to_rate(page: Printer, report: Report, ratable: Container[str]) -> None:
-    listed = *sorted(report.findings, key=lambda finding: finding.priority), *report.suppressed
-    if example := next((finding.id for finding in listed if finding.id in ratable), None):
-        page.heading("Rate a finding by its id, and later reviews learn from it")
-        page.line("  ", (f'keeneye feedback {example} useful|noise|wrong [--reason "why"]', "cyan"))
-
-
-def _verdict(page: Printer, report: Report) -> None:
-    page.gap()
-    page.prose(" ".join(outcome(report)), label=verdict_word(report), indent=0)
-    if report.usage.calls:
-        page.line((_cost(report.usage), "dim"))
-    if report.usage.reused:
-        answers = count(report.usage.reused, "answer")
-        page.line((f"$0.00 for {answers} reused from an earlier review. `keeneye review --fresh` asks again.", "dim"))
+def print_preview(preview: Preview, model: str, cap: float, console: Console) -> None:
+    out = Printer(console)
+    batches = {f"Batch {n} of {len(preview.batches)}": text for n, text in enumerate(preview.batches, 1)}
+    tasks = {f"Task of finder {n}": text for n, text in enumerate(preview.tasks, 1)}
+    sent = {"System prompt": preview.system, "The change": preview.change} | batches | tasks if batches else {}
+    for title, text in sent.items():
+        out.heading(f"=== {title} ===")
+        out.gap()
+        out.verbatim(text)
+    _skipped(out, preview.coverage)
+    _policy(out, preview.policy)
+    _failures(out, preview.failures)
+    out.gap()
+    out.prose(_estimate(preview, model, cap), label=("DRY RUN", "bold"), indent=0)
 
 
 def verdict_word(report: Report) -> tuple[str, str]:
+    """Returns the verdict as it is printed, and its style."""
     if report.verdict is Verdict.FAIL:
         return "FAIL" if report.complete else "FAIL, INCOMPLETE", "bold red"
     if report.verdict is Verdict.INCOMPLETE or not report.complete:
@@ -251,18 +85,8 @@ def verdict_word(report: Report) -> tuple[str, str]:
     return "PASS", "bold" if posting_of(report).in_full else "bold green"
 
 
-def _gates(report: Report) -> Iterator[str]:
-    """The gates of the findings' files."""
-    files: dict[Severity | None, list[str]] = {}
-    for path in dict.fromkeys(finding.file for finding in report.findings):
-        files.setdefault(report.gates.fail_on(path), []).append(path)
-    for level, (first, *others) in files.items():
-        where = f" for {first}" + f" and {count(len(others), 'other file')}" * bool(others)
-        where *= bool(report.folders.overrides)
-        yield f"The gate fails at {level} or above{where}." if level else f"No gate is set{where}."
-
-
 def outcome(report: Report) -> Iterator[str]:
+    """Yields the sentences that follow the verdict."""
     coverage = report.coverage
     files = count(len(coverage.reviewed), "file")
     if report.findings:
@@ -280,6 +104,200 @@ def outcome(report: Report) -> Iterator[str]:
         yield f"{count(len(coverage.unread), 'file')} went unread and may hold problems."
     elif report.model_used and not report.complete:
         yield "The review did not finish, so problems may have been missed."
+
+
+def _finding(out: Printer, finding: Finding, ratable: Container[str]) -> None:
+    facts = [finding.category, f"confidence {finding.confidence:.2f}", *finding.tags]
+    out.gap()
+    severity = finding.severity.upper(), _SEVERITY_STYLES[finding.severity]
+    out.prose(" ".join(finding.title.split()), label=severity, style="bold", indent=0)
+    out.line("  ", (_place(finding), _PATH), (f"  {', '.join(facts)}{_id(finding, ratable)}", "dim"))
+    out.gap()
+    removed = finding.side is Side.BASE
+    out.code(finding.quote, "    - " if removed else "    > ", "red" if removed else "")
+    out.gap()
+    out.prose(finding.message)
+    out.gap()
+    for label, text in (("When", finding.evidence.failure_scenario), ("Path", finding.evidence.code_path_traced)):
+        if text.strip():
+            out.prose(text, label=(label, "bold"))
+    if finding.exemplar:
+        out.prose(f"`{finding.exemplar}`, one of this repository's exemplars", label=("Rule", "bold"))
+    if finding.suggestion:
+        lines = (
+            f"lines {finding.line}-{finding.last_line}" if finding.last_line > finding.line else f"line {finding.line}"
+        )
+        out.prose(f"Replace {lines} with:", label=("Fix ", "bold"))
+        out.code(finding.suggestion, "        + ", "green")
+
+
+def _folded(out: Printer, findings: Sequence[Finding], ratable: Container[str]) -> None:
+    if not findings:
+        return
+    out.heading(f"Folded ({tally(findings)})")
+    for finding in _capped(out, findings, _MAX_FOLDED):
+        name = f"  id {finding.id}" if finding.id in ratable else ""
+        out.line("  ", (_place(finding), _PATH), f"  {' '.join(finding.title.split())}", (name, "dim"))
+    out.line((f"  A review with --comment-on {findings[-1].severity} prints such findings in full.", "dim"))
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.file}:{finding.line}{' (removed line)' if finding.side is Side.BASE else ''}"
+
+
+def _id(finding: Finding, ratable: Container[str]) -> str:
+    return f", id {finding.id}" if finding.id in ratable else ""
+
+
+def _brief(out: Printer, report: Report) -> None:
+    if report.summary.strip():
+        out.heading("Summary" if report.complete else "Summary of the part that was read")
+        out.prose(report.summary)
+    if report.departures:
+        out.heading("Differs from its description")
+    for departure in report.departures:
+        out.prose(departure, label=("-", "dim"))
+    if report.read_first:
+        out.heading("Read first")
+    for each in report.read_first:
+        out.line("  ", (each.file, _PATH))
+        out.prose(each.reason, indent=4)
+
+
+def _structure(out: Printer, report: Report) -> None:
+    if report.structural:
+        out.heading("Structural analysis")
+    for flag in _capped(out, sorted(report.structural, key=lambda flag: not flag.introduced)):
+        out.line("  ", (flag.file, _PATH), (f"  {flag.rule}", "dim"))
+        out.prose(flag.message, indent=4)
+
+
+def _dismissed(report: Report) -> list[Finding]:
+    return [finding for finding in report.suppressed if DISMISSED in finding.tags]
+
+
+def _suppressed(out: Printer, title: str, findings: Sequence[Finding], ratable: Container[str]) -> None:
+    if findings:
+        out.heading(f"{title} ({len(findings)})")
+    for finding in _capped(out, findings):
+        facts = f"  {finding.severity}, {finding.category}{_id(finding, ratable)}"
+        out.line("  ", (_place(finding), _PATH), (facts, "dim"))
+        out.prose(" ".join(finding.title.split()), indent=4)
+        stage = "" if DISMISSED in finding.tags else f"{finding.stage}: "
+        out.prose(f"{stage}{finding.reason}", indent=4, style="dim")
+        for url in [precedent.url for precedent in finding.precedents if precedent.url][:_MAX_LINKS]:
+            out.line("      ", (url, "dim"))
+
+
+def _skipped(out: Printer, coverage: Coverage) -> None:
+    _files(out, "Not read", _WARNING, coverage.unread, _MAX_LISTED)
+    _files(out, "Skipped on purpose", "bold", [f for f in coverage.skipped if not f.unread], _MAX_SKIPPED)
+
+
+def _files(out: Printer, title: str, style: str, files: Sequence[SkippedFile], limit: int) -> None:
+    if files:
+        out.heading(f"{title} ({len(files)})", style)
+    by_reason: dict[str, list[str]] = {}
+    for file in files:
+        by_reason.setdefault(file.reason, []).append(file.file)
+    for reason, paths in _capped(out, list(by_reason.items())):
+        out.prose(f"{reason.rstrip('.')}:")
+        for path in _capped(out, paths, limit, "    "):
+            out.line("    ", (path, _PATH))
+
+
+def _ci(out: Printer, report: Report) -> None:
+    if not (report.model_used and report.coverage.reviewed):
+        return
+    out.heading("CI boundary")
+    if not report.ci.covers:
+        out.prose("No CI checks are known to cover this change, so nothing was left to them.")
+    for cover in _capped(out, report.ci.covers):
+        state = "" if cover.state is CheckState.EXPECTED else f", {cover.state}"
+        check = "" if cover.check in ("", cover.tool) else f" in {cover.check}"
+        out.prose(f"{cover.concern}: {cover.tool}{check} ({count(len(cover.files), 'file')}{state})")
+    if report.ci.failures:
+        out.prose(f"Failing: {', '.join(check.name for check in report.ci.failures)}", style="red")
+
+
+def _unfinished_checks(out: Printer, report: Report) -> None:
+    unfinished = [check for check in report.verification if check.problem or check.unchecked]
+    if unfinished:
+        out.heading("Checking that did not finish", _WARNING)
+    for check in unfinished:
+        out.prose(f"{check.stage} left {count(check.unchecked, 'finding')} unchecked. {check.problem or ''}")
+
+
+def _policy(out: Printer, policy: PolicyStatus) -> None:
+    _problems(out, "Problems in the policy that this review followed", policy.problems)
+    _problems(out, "Problems that this change brings into the policy", policy.broken)
+    if policy.changed:
+        out.heading("Policy that takes effect after the merge")
+    for path in _capped(out, policy.changed):
+        out.line("  ", (path, _PATH))
+    _problems(out, "Policy that has no effect", policy.warnings)
+    _problems(out, "Guidance that was left out", policy.unused_guidance, style="bold")
+    if organisation := policy.organisation:
+        out.heading(f"Settings, with the organisation's from {organisation.name}")
+        for setting in policy.settings:
+            value = "(private)" if setting.value is None else setting.value
+            out.prose(f"{setting.name}: {value} ({setting.source})", indent=2)
+        if organisation.withheld:
+            out.prose("Its text was left out of this public review. `share_with_public: true` allows it.", indent=2)
+
+
+def _problems(out: Printer, title: str, problems: Sequence[PolicyProblem], style: str = _WARNING) -> None:
+    if problems:
+        out.heading(title, style)
+    for problem in _capped(out, problems):
+        out.line("  ", (f"{problem.file}:{problem.line}", _PATH))
+        out.prose(f"{problem.cause} {problem.fix}", indent=4)
+
+
+def _knowledge(out: Printer, knowledge: KnowledgeStatus) -> None:
+    sentences = {
+        "retrieved": f"Used {', '.join(entry.id for entry in knowledge.entries)}.",
+        "empty": "No entry matched this change.",
+        "failed": "It could not be retrieved, so the review ran without it.",
+    }
+    if knowledge.status in sentences:
+        out.heading("Knowledge")
+        out.prose(sentences[knowledge.status])
+
+
+def _failures(out: Printer, failures: Sequence[str]) -> None:
+    if failures:
+        out.heading("Why the review is incomplete", _WARNING)
+    for failure in _capped(out, failures):
+        out.prose(failure)
+
+
+def _how_to_rate(out: Printer, report: Report, ratable: Container[str]) -> None:
+    listed = *sorted(report.findings, key=lambda finding: finding.priority), *report.suppressed
+    if example := next((finding.id for finding in listed if finding.id in ratable), None):
+        out.heading("Rate a finding by its id, and later reviews learn from it")
+        out.line("  ", (f'keeneye feedback {example} useful|noise|wrong [--reason "why"]', "cyan"))
+
+
+def _verdict(out: Printer, report: Report) -> None:
+    out.gap()
+    out.prose(" ".join(outcome(report)), label=verdict_word(report), indent=0)
+    if report.usage.calls:
+        out.line((_cost(report.usage), "dim"))
+    if report.usage.reused:
+        answers = count(report.usage.reused, "answer")
+        out.line((f"$0.00 for {answers} reused from an earlier review. `keeneye review --fresh` asks again.", "dim"))
+
+
+def _gates(report: Report) -> Iterator[str]:
+    """Yields a sentence for each gate that applies to the findings' files."""
+    files: dict[Severity | None, list[str]] = {}
+    for path in dict.fromkeys(finding.file for finding in report.findings):
+        files.setdefault(report.gates.fail_on(path), []).append(path)
+    for level, (first, *others) in files.items():
+        where = f" for {first}" + f" and {count(len(others), 'other file')}" * bool(others)
+        where *= bool(report.folders.overrides)
+        yield f"The gate fails at {level} or above{where}." if level else f"No gate is set{where}."
 
 
 def _headcount(report: Report) -> str:
@@ -300,29 +318,6 @@ def _cost(usage: Usage) -> str:
     )
 
 
-def _capped(page: Printer, items: Sequence[_Item], most: int = _MAX_LISTED, indent: str = "  ") -> Iterator[_Item]:
-    """The first items, and once they are printed, a count of the rest."""
-    yield from items[:most]
-    if len(items) > most:
-        page.line((f"{indent}and {len(items) - most:,} more (--format json lists all)", "dim"))
-
-
-def print_preview(preview: Preview, model: str, cap: float, console: Console) -> None:
-    page = Printer(console)
-    batches = {f"Batch {n} of {len(preview.batches)}": text for n, text in enumerate(preview.batches, 1)}
-    tasks = {f"Task of finder {n}": text for n, text in enumerate(preview.tasks, 1)}
-    sent = {"System prompt": preview.system, "The change": preview.change} | batches | tasks if batches else {}
-    for title, text in sent.items():
-        page.heading(f"=== {title} ===")
-        page.gap()
-        page.verbatim(text)
-    _skipped(page, preview.coverage)
-    _policy(page, preview.policy)
-    _failures(page, preview.failures)
-    page.gap()
-    page.prose(_estimate(preview, model, cap), label=("DRY RUN", "bold"), indent=0)
-
-
 def _estimate(preview: Preview, model: str, cap: float) -> str:
     if not preview.batches:
         return "There is nothing to review, so nothing would be sent."
@@ -333,3 +328,10 @@ def _estimate(preview: Preview, model: str, cap: float) -> str:
         f"{preview.tokens.prompt:,} tokens in all. With {ASSUMED_ANSWER_TOKENS:,} tokens an answer, that is about "
         f"${preview.dollars:.2f}. Tool calls and checking add to it, and {stop} the cap of ${cap:.2f}."
     )
+
+
+def _capped(out: Printer, items: Sequence[_Item], limit: int = _MAX_LISTED, indent: str = "  ") -> Iterator[_Item]:
+    """Yields the first items, and once they are printed, prints a count of the rest."""
+    yield from items[:limit]
+    if len(items) > limit:
+        out.line((f"{indent}and {len(items) - limit:,} more (--format json lists all)", "dim"))

@@ -1,4 +1,4 @@
-"""The model's answers to earlier reviews in a terminal, so that an unchanged tree is paid for once.
+"""Caches the model's answers to reviews in a terminal, so that an unchanged tree is paid for once.
 
 An answer is kept under a digest of the whole request, so it cannot go stale. The review itself always runs, which is
 why a new gate, rating or lesson counts at once.
@@ -41,7 +41,7 @@ class _CachedReply(BaseModel, frozen=True):
 
     @property
     def is_usable(self) -> bool:
-        """Prose and a refusal are steps on the way to a report, but to a question about lessons they are no answer."""
+        """Whether it is worth keeping. Prose and a refusal lead on to a report, but answer nothing about lessons."""
         stop = self.reply.stop_reason
         return stop == "tool_use" or (stop in ("end_turn", REFUSAL) and self.stage != LESSONS)
 
@@ -62,9 +62,8 @@ class CachedModel:
     def __init__(self, model: Model, settings: Settings, opened: OpenedInput, fresh: bool) -> None:
         self._model = model
         self._settings = settings
-        self._path = (
-            settings.data_dir / "answers" / f"{_digest(opened.repository, _trees(opened.subject.change))}.json.gz"
-        )
+        name = _digest(opened.repository, _trees(opened.input.change))
+        self._path = settings.data_dir / "answers" / f"{name}.json.gz"
         self._uncommitted = opened.uncommitted
         if fresh:
             with suppress(OSError):  # now, or after a failure the old answers would overrule what the new ones found
@@ -90,42 +89,42 @@ class CachedModel:
         self._new[digest] = _CachedReply(stage=request.stage, reply=reply)
         return reply
 
-    async def review(self, subject: ReviewInput, meter: Meter, progress: Callable[[str], None]) -> Report:
+    async def review(self, review_input: ReviewInput, meter: Meter, progress: Callable[[str], None]) -> Report:
         """Runs a review whose `meter` asks this model, and keeps its answers unless it failed."""
-        intent = await self._intent_before_commit(subject, meter) or subject.intent
-        if intent != subject.intent:
+        intent = await self._intent_before_commit(review_input, meter) or review_input.intent
+        if intent != review_input.intent:
             tell("This tree was reviewed before it was committed, so the model has not read the newer commit messages.")
         else:
             self._entry.intent_lengths = (len(intent.title), len(intent.description)) if self._uncommitted else None
         if self._entry.earlier_decisions is None:
-            self._entry.earlier_decisions = subject.learned.earlier_decisions
-        learned = replace(subject.learned, earlier_decisions=self._entry.earlier_decisions)
+            self._entry.earlier_decisions = review_input.learned.earlier_decisions
+        learned = replace(review_input.learned, earlier_decisions=self._entry.earlier_decisions)
         self._new, self._reused = {}, 0  # what was asked so far is no part of the review
-        report = await review(replace(subject, intent=intent, learned=learned), meter, progress)
+        report = await review(replace(review_input, intent=intent, learned=learned), meter, progress)
         if self._new and not report.failures:
             try:
-                self._keep(report)
+                self._save(report)
             except OSError as error:
                 warn(f"The model's answers were not kept, so a repeat is paid for: {error}. Check KEENEYE_DATA_DIR.")
         return report.but(usage=report.usage.but(reused=self._reused))
 
-    async def _intent_before_commit(self, subject: ReviewInput, meter: Meter) -> Intent | None:
-        """The commit messages as they were before this tree was committed, if the finder's answers to those hold."""
+    async def _intent_before_commit(self, review_input: ReviewInput, meter: Meter) -> Intent | None:
+        """Returns the commit messages from before this tree was committed, if the kept answers to those still hold."""
         if not self._entry.intent_lengths:
             return None
         title, description = self._entry.intent_lengths
-        intent = subject.intent.but(
-            title=subject.intent.title[:title], description=subject.intent.description[:description]
+        intent = review_input.intent.but(
+            title=review_input.intent.title[:title], description=review_input.intent.description[:description]
         )
-        if intent == subject.intent:
+        if intent == review_input.intent:
             return None
         self._may_ask = False
-        trial = await review(replace(subject, intent=intent, learned=Learned()), meter)
+        trial = await review(replace(review_input, intent=intent, learned=Learned()), meter)
         self._may_ask = True
         return None if trial.failures else intent
 
-    def _keep(self, report: Report) -> None:
-        """With a secret in one answer none is kept, since the others may repeat it in a form that nothing detects."""
+    def _save(self, report: Report) -> None:
+        """Saves the new answers. If one holds a secret it saves none, since the others may repeat it undetected."""
         said = [answer.reply.content for answer in self._new.values()]
         if holds_secret(said) or redact_known(text := json.dumps(said), self._settings.secrets) != text:
             self._path.unlink(missing_ok=True)
@@ -140,7 +139,7 @@ class CachedModel:
 
 
 def _read(path: Path) -> _CacheFile:
-    """A file that is missing or fails its checksum holds nothing."""
+    """Reads a cache file. One that is missing or fails its checksum counts as empty."""
     try:
         return _CacheFile.model_validate_json(gzip.decompress(path.read_bytes()))
     except (OSError, EOFError, ValueError, zlib.error):

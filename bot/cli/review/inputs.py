@@ -23,34 +23,8 @@ from bot.review.inputs import ReviewInput
 from bot.settings import Settings
 
 
-def _read_org_policy(folder: Path) -> Organisation:
-    """It counts as private, since a folder does not say."""
-    folder, advice = (
-        folder.expanduser(),
-        f"Give a checkout of your organisation's {ORGANISATION_REPOSITORY} repository.",
-    )
-    try:
-        names = [path.name for path in folder.iterdir()]
-    except OSError as error:
-        raise InputError(f"--org-policy {folder}: {error.strerror}. {advice}") from None
-    if not any(policy_kind_of_name(name) or name.lower() == "review.md" for name in names):
-        raise InputError(f"--org-policy {folder}: it has no keeneye.yaml or other policy file at its top. {advice}")
-    with folder_snapshot(folder) as snapshot:
-        return read_organisation(snapshot, ORGANISATION_REPOSITORY)
-
-
-def _runs_in_public() -> bool:
-    """Whether this is a public repository's run of GitHub Actions, whose log anyone can read."""
-    if not (path := os.environ.get("GITHUB_EVENT_PATH")):
-        return False
-    try:
-        return not json.loads(Path(path).read_bytes())["repository"]["private"]
-    except (OSError, ValueError, LookupError, TypeError):
-        return True
-
-
 class OpenedInput(NamedTuple):
-    subject: ReviewInput
+    input: ReviewInput
     branch: str
     repository: str | None = None
     """Known only for a pull request."""
@@ -69,8 +43,15 @@ def open_input(
         )
     from bot.cli.review.pull_request import pull_request_input  # githubkit is slow to import
 
-    subject, repository, number = pull_request_input(options.url, settings, organisation, tell)
-    return nullcontext(OpenedInput(subject, f"pull request {number}", repository))
+    review_input, repository, number = pull_request_input(options.url, settings, organisation, tell)
+    return nullcontext(OpenedInput(review_input, f"pull request {number}", repository))
+
+
+def read_diff(name: str | None) -> bytes | None:
+    try:
+        return None if name is None else read_input(name, MAX_CHANGE_BYTES)
+    except OSError as error:
+        raise InputError(f"--diff {name}: {error.strerror}. Give a file, or - for standard input.") from None
 
 
 @contextmanager
@@ -89,20 +70,37 @@ def _local_input(
             public=_runs_in_public(),
             of_organisation=is_organisation_checkout(options.repo),
         )
-        subject = ReviewInput(
+        review_input = ReviewInput(
             local.change, local.trusted, policy, local.base_branch, local.intent, left_out=local.left_out
         )
-        yield OpenedInput(subject, local.branch, uncommitted=local.uncommitted)
-
-
-def read_diff(name: str | None) -> bytes | None:
-    try:
-        return None if name is None else read_input(name, MAX_CHANGE_BYTES)
-    except OSError as error:
-        raise InputError(f"--diff {name}: {error.strerror}. Give a file, or - for standard input.") from None
+        yield OpenedInput(review_input, local.branch, uncommitted=local.uncommitted)
 
 
 def _last_good_config(local: LocalChange) -> Config | None:
     paths = [path for path in local.trusted.entries if policy_kind_of(path) is PolicyKind.CONFIG]
     versions = (parse_config(content) for path in paths for content in local.earlier_versions(path))
     return next((parsed.config for parsed in versions if parsed.ok), None)
+
+
+def _read_org_policy(folder: Path) -> Organisation:
+    """Reads an organisation's policy from a folder. It counts as private, since a folder does not say."""
+    folder = folder.expanduser()
+    advice = f"Give a checkout of your organisation's {ORGANISATION_REPOSITORY} repository."
+    try:
+        names = [path.name for path in folder.iterdir()]
+    except OSError as error:
+        raise InputError(f"--org-policy {folder}: {error.strerror}. {advice}") from None
+    if not any(policy_kind_of_name(name) or name.lower() == "review.md" for name in names):
+        raise InputError(f"--org-policy {folder}: it has no keeneye.yaml or other policy file at its top. {advice}")
+    with folder_snapshot(folder) as snapshot:
+        return read_organisation(snapshot, ORGANISATION_REPOSITORY)
+
+
+def _runs_in_public() -> bool:
+    """Whether this is a public repository's run of GitHub Actions, whose log anyone can read."""
+    if not (path := os.environ.get("GITHUB_EVENT_PATH")):
+        return False
+    try:
+        return not json.loads(Path(path).read_bytes())["repository"]["private"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return True

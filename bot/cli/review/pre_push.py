@@ -1,4 +1,4 @@
-"""Reviewing each ref of a push, and saying why the push is stopped."""
+"""Carries out `keeneye pre-push`: reviews each ref of a push, and says why the push is stopped."""
 
 import os
 import sys
@@ -34,7 +34,7 @@ class PushedRef:
 
     @property
     def may_hold_code(self) -> bool:
-        """A deletion does not, nor do notes."""
+        """Whether it can bring code, which a deletion and notes cannot."""
         return set(self.local_id) != {"0"} and not self.remote_ref.startswith("refs/notes/")
 
 
@@ -58,7 +58,7 @@ def run_hook(remote: str, options: ReviewOptions) -> int:
 
 
 def _pushed_refs() -> list[PushedRef]:
-    """pre-commit reads git's lines itself, and passes on the first in variables."""
+    """Returns the refs that git gave the hook. pre-commit reads those itself, and passes on the first in variables."""
     env = os.environ
     if local := env.get("PRE_COMMIT_LOCAL_BRANCH"):
         new, old = env.get("PRE_COMMIT_TO_REF", local), env.get("PRE_COMMIT_FROM_REF", "")
@@ -84,7 +84,7 @@ def _review(ref: PushedRef, commit: str, remote: str, checkout: Checkout, option
 
 
 def _base(ref: PushedRef, remote: str, checkout: Checkout) -> str:
-    """Never a local branch, whose own unpushed commits would then leave unread."""
+    """Returns what to compare with. It is never a local branch, whose unpushed commits would then leave unread."""
     defaults = (f"{name}/{branch}" for name in (remote, "origin") for branch in ("HEAD", "main", "master"))
     base = next((name for name in defaults if checkout.commit(f"refs/remotes/{name}")), ref.remote_id)
     if not checkout.commit(base):

@@ -1,4 +1,4 @@
-"""A pull request on GitHub as the subject of `keeneye review`. It is only ever read."""
+"""Fetches a pull request from GitHub as the input of `keeneye review`. Nothing is written to GitHub."""
 
 import asyncio
 import atexit
@@ -45,7 +45,10 @@ class _PersonalToken:
 def pull_request_input(
     url: str, settings: Settings, organisation: Organisation | None, tell: Callable[[str], None]
 ) -> tuple[ReviewInput, str, int]:
-    """With its repository's present name, and its number. Without an `organisation`, the owner's is fetched."""
+    """Returns the input, the repository's present name and the number.
+
+    Without an `organisation`, the owner's is fetched.
+    """
     hosts = Hosts(settings.github_api_url)
     name, number = _parse(url, hosts)
     token = settings.github_token.get_secret_value() if settings.github_token else None
@@ -67,10 +70,8 @@ def pull_request_input(
         repository.default_branch,
         base_commit=None if pull.is_open else pull.base.sha,
     )
-    change, trusted = (
-        load_change(fetched.git, fetched.merge_base, fetched.head),
-        GitSnapshot(fetched.git, fetched.trusted),
-    )
+    change = load_change(fetched.git, fetched.merge_base, fetched.head)
+    trusted = GitSnapshot(fetched.git, fetched.trusted)
     policy = load_policy(
         trusted,
         list(change.by_path),
@@ -78,8 +79,8 @@ def pull_request_input(
         public=not repository.private,
         of_organisation=is_organisation_repository(repository.full_name),
     )
-    subject = ReviewInput(change, trusted, policy, pull.base.ref, intent, checks)
-    return subject, repository.full_name, number
+    review_input = ReviewInput(change, trusted, policy, pull.base.ref, intent, checks)
+    return review_input, repository.full_name, number
 
 
 def _parse(url: str, hosts: Hosts) -> tuple[str, int]:
@@ -105,7 +106,7 @@ async def _read(hosts: Hosts, token: str | None, name: str, number: int) -> tupl
 
 
 async def _organisation(hosts: Hosts, token: str | None, owner: str) -> Organisation | None:
-    """None if the token sees no `.keeneye` repository."""
+    """Fetches the owner's policy. Returns None if the token sees no `.keeneye` repository."""
     async with connect(hosts) as github:
         client = Client(github, hosts, _PersonalToken(token) if token else None)
         try:
