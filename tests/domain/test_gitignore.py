@@ -23,6 +23,9 @@ LISTS = [
     ["app/\\[id\\]/*", "x[+--]y"],
     ["a\\ b", "?[!a-z]y", "# *", ""],
     ["*.md", "!docs/keep.md"],
+    ["*", "!*/", "!*.py"],
+    ["!keep.md", "docs/**", "*/"],
+    [f"folder{n}/**/*.x{n}" for n in range(2_500)] + ["*.go"],
 ]
 
 
