@@ -1,11 +1,17 @@
-"""Reads a diff as people save it: from git or `diff -u`, as mail, in any common encoding and line ending."""
+"""Reads a diff as people save it: from git or `diff -u`, as mail, in any common encoding and line ending.
+
+Unidiff parses the hunks. Git's own header is read here, since unidiff misreads names with quotes or spaces in it.
+"""
 
 import email
 import email.policy
+import io
 import re
-from collections import deque
 from dataclasses import dataclass
 from itertools import takewhile
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
 
 from bot.changes.diff import MAX_CHANGE_BYTES, MAX_CHANGE_LINES
 from bot.domain.errors import InputError
@@ -14,11 +20,14 @@ from bot.domain.text import LEGACY, UTF_8, decode_text, encoding_of
 _MAIL_START = re.compile(rb"^(?=From [0-9a-f]{40,64} )", re.MULTILINE)
 _SUBJECT = re.compile(rb"^Subject:.*(?:\n[ \t].*)*+", re.MULTILINE | re.IGNORECASE)
 _DIFFSTAT_END = re.compile(rb"^ \d+ files? changed.*\n", re.MULTILINE)
-_HUNK_HEADER = re.compile(rb"@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
-_GIT_HEADER = re.compile(
-    rb"(old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) "
-    rb"(.*)"
+_GIT_FIELD = (
+    rb"(?:old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index)"
 )
+_GIT_HEADER = rb"diff --git .*\n(?:%s .*\n)*+(?:(?:Binary files |GIT binary patch).*\n)?" % _GIT_FIELD
+_FILE_NAMES = rb"--- .*\n\+\+\+ .*\n"
+_SECTION = re.compile(rb"(%s|(?!%s).*\n)?(%s(?:[-+ \\@].*\n|\n)*+)?" % (_GIT_HEADER, _FILE_NAMES, _FILE_NAMES))
+"""Git's header or a line of other text, then any unified diff that follows it."""
+_HUNK_HEADER = re.compile(rb"^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
 _HEADER_AFTER_CR = re.compile(rb"\r(?:diff --git |\+\+\+ |@@ -|index |similarity |(?:old|new|deleted) (?:file )?mode )")
 _BINARY = re.compile(rb"Binary files (?=.* differ$)(.+) and (.+) differ$")
 _QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*+"'
@@ -31,7 +40,7 @@ class FilePatch:
     old_path: bytes | None
     new_path: bytes | None
     body: bytes = b""
-    """The hunks, as they were written."""
+    """The hunks, in the bytes in which they came."""
     old_mode: str = "100644"
     new_mode: str = "100644"
     copied: bool = False
@@ -111,88 +120,76 @@ def _subject(headers: bytes) -> str:
 
 
 def _patches(diff: bytes) -> list[FilePatch]:
-    lines = deque(diff.split(b"\n")[:-1])
     patches = []
-    while lines:
-        _refuse_cr_endings(lines[0])
-        if lines[0].startswith(b"diff --git "):
-            patches.append(_git_patch(lines))
-        elif names := _file_names(lines):
-            patches.append(_plain_patch(*names, body=_hunks(lines)))
-        elif binary := _BINARY.match(line := lines.popleft()):
-            patches.append(_plain_patch(_unquoted(binary[1]), _unquoted(binary[2]), body=None))
-        elif line.startswith((b"diff --cc ", b"diff --combined ")):
+    for header, unified in _SECTION.findall(diff):
+        for line in (header, *re.findall(rb"(?m)^--- .*", unified)):
+            _refuse_cr_endings(line)
+        files = _parse_unified(unified) if unified else []
+        if header.startswith(b"diff --git "):
+            patches.append(_git_patch(header, files.pop(0) if files else None))
+        elif binary := _BINARY.match(header):
+            patches.append(_plain_patch(_unquoted(binary[1]), _unquoted(binary[2]), None))
+        elif header.startswith((b"diff --cc ", b"diff --combined ")):
             raise InputError("This is the combined diff of a merge. Use `git diff MERGE^ MERGE` instead.")
-        elif _HUNK_HEADER.match(line):
-            raise InputError(f"The diff has a hunk that belongs to no file: {_shown(line)}. {_HOW_TO_MAKE_ONE}")
+        elif stray := _HUNK_HEADER.match(header):
+            raise InputError(f"The diff has a hunk that belongs to no file: {_shown(stray[0])}. {_HOW_TO_MAKE_ONE}")
+        patches += (_plain_patch(*_file_names(file), file) for file in files)
     return patches
 
 
-def _git_patch(lines: deque[bytes]) -> FilePatch:
-    title = lines.popleft().removeprefix(b"diff --git ")
-    header: dict[str, bytes] = {}
-    while lines and (field := _GIT_HEADER.match(lines[0])):
-        header[field[1].decode()] = field[2]
-        lines.popleft()
-    binary = bool(lines) and lines[0].startswith((b"Binary files ", b"GIT binary patch"))
-    if binary:
-        lines.popleft()
-    names = _file_names(lines)
+def _parse_unified(diff: bytes) -> list[PatchedFile]:
+    """Parses the files and their hunks. They are decoded as Latin-1, which keeps every byte as it is."""
+    diff = re.sub(rb"(?m)^\\.*", rb"\\ No newline at end of file", diff)  # `diff` translates it
+    lines = io.StringIO(diff.decode("latin-1"))
+    try:
+        files = list(PatchSet(lines))
+    except (UnidiffParseError, ValueError) as error:
+        hunks = _HUNK_HEADER.findall(diff, 0, lines.tell())
+        where = f" in the hunk {_shown(hunks[-1])}" if hunks else ""
+        raise InputError(f"The diff is cut off or damaged{where}. {_HOW_TO_MAKE_ONE}") from error
+    if not all(file and all(hunk.source_length or hunk.target_length for hunk in file) for file in files):
+        raise InputError(f"The diff is cut off or damaged: a file has no hunk, or an empty one. {_HOW_TO_MAKE_ONE}")
+    return files
+
+
+def _git_patch(header: bytes, file: PatchedFile | None) -> FilePatch:
+    title = header.partition(b"\n")[0].removeprefix(b"diff --git ")
+    fields = {name.decode(): value for name, value in re.findall(rb"(?m)^(%s) (.*)" % _GIT_FIELD, header)}
+    names = _file_names(file) if file else None
     path = _one_path(*(names if names and _NO_FILE not in names else _title_names(title)))
-    old, new = (header.get(f"rename {end}") or header.get(f"copy {end}") for end in ("from", "to"))
-    ids, _, mode = header.get("index", b"").decode(errors="replace").partition(" ")
+    old, new = (fields.get(f"rename {end}") or fields.get(f"copy {end}") for end in ("from", "to"))
+    ids, _, mode = fields.get("index", b"").decode(errors="replace").partition(" ")
     old_id, _, new_id = ids.partition("..")
     return FilePatch(
-        old_path=None if "new file mode" in header else _relative(_unquoted(old)) if old else path,
-        new_path=None if "deleted file mode" in header else _relative(_unquoted(new)) if new else path,
-        body=_hunks(lines) if names else b"",
-        old_mode=_mode(header.get("old mode") or header.get("deleted file mode") or mode.encode()),
-        new_mode=_mode(header.get("new mode") or header.get("new file mode") or mode.encode()),
-        copied="copy from" in header,
-        binary=binary,
+        old_path=None if "new file mode" in fields else _relative(_unquoted(old)) if old else path,
+        new_path=None if "deleted file mode" in fields else _relative(_unquoted(new)) if new else path,
+        body=_body(file),
+        old_mode=_mode(fields.get("old mode") or fields.get("deleted file mode") or mode.encode()),
+        new_mode=_mode(fields.get("new mode") or fields.get("new file mode") or mode.encode()),
+        copied="copy from" in fields,
+        binary=b"\nBinary files " in header or b"\nGIT binary patch" in header,
         blob_ids=(old_id, new_id),
     )
 
 
-def _plain_patch(old: bytes, new: bytes, body: bytes | None) -> FilePatch:
-    """`body` is None for a binary file."""
+def _plain_patch(old: bytes, new: bytes, file: PatchedFile | None) -> FilePatch:
+    """Makes the patch of a file that has no git header. `file` is None if it is binary."""
     path = re.sub(rb"^[ab]/", b"", _relative(new if old == _NO_FILE else old))
     if _NO_FILE not in (old, new):
         path = _one_path(old, new)
-    # `diff -N` shows a missing file as an empty one. Without context, the first of several hunks can look the same.
-    only_hunk = body if body and b"\n@@" not in body else b""
-    added = old == _NO_FILE or re.match(rb"@@ -0,0 ", only_hunk)
-    deleted = new == _NO_FILE or re.match(rb"@@ \S+ \+0,0 ", only_hunk)
+    added, deleted = (file.is_added_file, file.is_removed_file) if file else (old == _NO_FILE, new == _NO_FILE)
     if added and deleted:
         raise InputError(f"The diff has a file that is neither there before nor after. {_HOW_TO_MAKE_ONE}")
-    return FilePatch(None if added else path, None if deleted else path, body or b"", binary=body is None)
+    return FilePatch(None if added else path, None if deleted else path, _body(file), binary=file is None)
 
 
-def _file_names(lines: deque[bytes]) -> tuple[bytes, bytes] | None:
-    """Takes the `---` and `+++` lines, if they come next."""
-    if len(lines) < 2 or not (lines[0].startswith(b"--- ") and lines[1].startswith(b"+++ ")):
-        return None
-    old, new = (_unquoted(lines.popleft()[4:].partition(b"\t")[0]) for _ in range(2))
-    return old, new
+def _file_names(file: PatchedFile) -> tuple[bytes, bytes]:
+    return _unquoted(file.source_file.encode("latin-1")), _unquoted(file.target_file.encode("latin-1"))
 
 
-def _hunks(lines: deque[bytes]) -> bytes:
-    """Takes them by their stated lengths, since a removed line can look just like a header."""
-    body = []
-    while lines and (header := _HUNK_HEADER.match(lines[0])):
-        body.append(lines.popleft())
-        old, new = int(header[1] or 1), int(header[2] or 1)
-        if not old and not new:
-            raise InputError(f"The diff's hunk {_shown(header[0])} is empty. {_HOW_TO_MAKE_ONE}")
-        while old or new or (lines and lines[0].startswith(b"\\")):
-            line = (lines.popleft() or b" ") if lines else b"end"  # Editors strip the space from an empty line.
-            old, new = old - line.startswith((b" ", b"-")), new - line.startswith((b" ", b"+"))
-            if line[:1] not in b" +-\\" or old < 0 or new < 0:
-                raise InputError(f"The diff is cut off or damaged in the hunk {_shown(header[0])}. {_HOW_TO_MAKE_ONE}")
-            body.append(b"\\ No newline at end of file" if line.startswith(b"\\") else line)
-    if not body:
-        raise InputError(f"The diff is cut off or damaged: a file's header is followed by no hunk. {_HOW_TO_MAKE_ONE}")
-    return b"\n".join(body) + b"\n"
+def _body(file: PatchedFile | None) -> bytes:
+    """Writes the file's hunks out again, without the blank lines that may follow them."""
+    return b"".join(str(hunk).rstrip("\n").encode("latin-1") + b"\n" for hunk in file or ())
 
 
 def _title_names(title: bytes) -> tuple[bytes, bytes]:

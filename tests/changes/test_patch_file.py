@@ -77,6 +77,12 @@ def test_a_plain_diff_finds_its_file_however_the_sides_were_named(repo, old, new
         assert_is_the_edit(local)
 
 
+def test_a_translated_marker_and_text_around_the_hunks_are_understood(nowhere):
+    diff = b"+++ notes\n--- a\n+++ a\n@@ -1 +1 @@\n-a\n+b\n\\ Kein Zeilenumbruch\n\n\nProperties\n\\ none\n"
+    with local_change(nowhere, diff=diff) as local:
+        assert (local.change.base.text("a"), local.change.head.text("a")) == ("a\n", "b")
+
+
 def test_a_diff_made_in_a_subfolder_is_found_from_there(repo):
     with local_change(repo.path / "src", diff=b"--- a.py\n+++ a.py\n" + HUNK) as local:
         assert_is_the_edit(local)
@@ -167,7 +173,8 @@ def test_empty_input_is_an_empty_change(repo, nowhere, diff):
         (b"print('hello')\n", "not a unified diff"),
         (b"\x89PNG\0\0", "not a unified diff"),
         (HUNK, "belongs to no file"),
-        (b"--- a\n+++ a\n" + HUNK[:-9], "cut off"),
+        (b"--- a\n+++ a\n" + HUNK[:-9], "cut off or damaged in the hunk '@@ -19,3 .19,3 @@'"),
+        (b"--- a\n+++ a\n@@ -1,0 +1,0 @@\n", "an empty one"),
         (b"--- a\n+++ a\n", "cut off"),
         (b"--- a\n+++ a\n" + HUNK + HUNK, "out of order"),
         (b"--- a\n+++ a\n@@ -999999999 +999999999 @@\n-a\n+b\n", "too high"),
