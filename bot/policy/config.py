@@ -1,7 +1,7 @@
 """The settings in `.github/keeneye.yaml`, and how those in force are shown, each with where it came from."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from functools import reduce
@@ -38,7 +38,6 @@ _WrittenGate = Severity | Literal["never"]
 _PathsByConcern = dict[Concern, list[str] | str | bool | None]
 _WrittenCovers = Literal["auto"] | Concern | list[Concern | _PathsByConcern] | _PathsByConcern
 
-_PATTERNS: TypeAdapter[tuple[str, ...]] = TypeAdapter(Patterns)
 _CONCERN_SYNONYMS = {
     word: concern
     for concern, words in {
@@ -94,22 +93,43 @@ def _sensible_limits(limits: StructureLimits) -> StructureLimits:
     return limits
 
 
+def _concern(name: object) -> StrEnum:
+    return choose(name, by_name(Concern), _CONCERN_SYNONYMS)
+
+
+def _checked_concern(name: object) -> object:
+    """Returns the name as it was written, so that two synonyms stay two keys."""
+    _concern(name)
+    return name
+
+
+def _covered_paths(paths: object) -> object:
+    return EVERY_PATH if paths is None or means_yes(paths) else paths
+
+
+def _as_coverage(item: object) -> object:
+    return item if isinstance(item, Mapping) else {item if isinstance(item, str) else _concern(item): None}
+
+
+# These keep the shape in which `covers` was written, so that an error's location leads to its line.
+_Coverage = Annotated[
+    dict[Annotated[str, BeforeValidator(_checked_concern)], Annotated[Patterns, BeforeValidator(_covered_paths)]],
+    BeforeValidator(_as_coverage),
+]
+_ONE_COVERAGE: TypeAdapter[_Coverage] = TypeAdapter(_Coverage)
+_COVERAGES: TypeAdapter[list[_Coverage]] = TypeAdapter(list[_Coverage])
+
+
 def _covers(value: object) -> dict[StrEnum, tuple[str, ...]] | None:
     if value is None or (isinstance(value, str) and value.casefold() == "auto"):
         return None
+    is_mapping = isinstance(value, Mapping)
+    written = [_ONE_COVERAGE.validate_python(value)] if is_mapping else _COVERAGES.validate_python(as_list(value))
     covers: dict[StrEnum, tuple[str, ...]] = {}
-    for name, paths in _concerns_and_paths(as_list(value)):
-        concern = choose(name, by_name(Concern), _CONCERN_SYNONYMS)
-        everywhere = paths is None or means_yes(paths)
-        patterns = EVERY_PATH if everywhere else _PATTERNS.validate_python(paths)
-        if patterns and patterns != covers.get(concern):
+    for name, patterns in (pair for coverage in written for pair in coverage.items()):
+        if patterns and patterns != covers.get(concern := _concern(name)):
             covers[concern] = covers.get(concern, ()) + patterns
     return covers
-
-
-def _concerns_and_paths(value: object) -> Iterator[tuple[object, object]]:
-    for item in value if isinstance(value, list | tuple) else [value]:
-        yield from item.items() if isinstance(item, Mapping) else [(item, None)]
 
 
 class CiConfig(BaseModel):

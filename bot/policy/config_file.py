@@ -4,12 +4,14 @@ The gate is salvaged from the text of a broken file, so that a typing mistake ca
 """
 
 import re
-from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from bot.domain.finding import Severity
 from bot.domain.gates import strictest
@@ -21,14 +23,13 @@ from bot.policy.values import EVERY_PATH, close_match, exact_match, list_words, 
 from bot.policy.yaml_reader import (
     ProblemCollector,
     UnreadablePolicyError,
-    YamlList,
-    YamlMapping,
-    YamlNode,
-    YamlScalar,
     is_blank,
     keys_within,
+    line_of,
+    node_at,
     parse_document,
     to_plain,
+    value_of,
 )
 
 GATE_KEYS = ("fail_on", "strict")
@@ -78,11 +79,8 @@ _KEYS_OF_OTHER_TOOLS = {
     ),
     "ignore_authors": "Did you mean `skip_authors`?",
 }
-_REJECTED = object()
 
 C = TypeVar("C", bound=Config, covariant=True)
-_Embed = Callable[[object], object]
-"""Makes a whole config out of one value, by putting it where it was written."""
 
 
 @dataclass(frozen=True)
@@ -117,16 +115,18 @@ def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:
     keys = tuple(model.model_fields)
     problems = ProblemCollector(path)
     try:
-        root = _as_pairs(parse_document(content, MAX_CONFIG_BYTES))
+        root = _as_mapping(parse_document(content, MAX_CONFIG_BYTES))
     except UnreadablePolicyError as error:
         problems.add_unreadable(error)
         parsed = ParsedConfig(model(), problems.in_order(), in_doubt=keys)
         return replace(parsed, config=parsed.with_fallback(_salvaged(content)))
+    if root is None:
+        return ParsedConfig(model())
     values = _read_section(root, "", problems, keys)
     in_doubt = _gate_keys_in_doubt(root, values)
     if "enforce" in keys and _is_enforce_in_doubt(root):
         in_doubt += ("enforce",)
-    if (overrides := _value_of(root, "overrides")) and not _read_overrides(overrides, values, problems):
+    if (overrides := value_of(root, "overrides")) and not _read_overrides(overrides, values, problems):
         in_doubt += ("overrides",)
     parsed = ParsedConfig(model.model_validate(values), problems.in_order(), in_doubt)
     if parsed.ok:
@@ -137,12 +137,12 @@ def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:
     return replace(parsed, config=parsed.with_fallback(salvaged))
 
 
-def _as_pairs(root: YamlNode) -> YamlMapping:
-    if is_blank(root):
-        return YamlMapping(root.line, ())
-    if not isinstance(root, YamlMapping):
+def _as_mapping(root: Node | None) -> MappingNode | None:
+    if root is not None and not isinstance(root, MappingNode):
         cause = f"The file holds {show_value(to_plain(root))} in place of settings."
-        raise UnreadablePolicyError(root.line, cause, "Write each as `key: value`, with a space and no leading dash.")
+        raise UnreadablePolicyError(
+            line_of(root), cause, "Write each as `key: value`, with a space and no leading dash."
+        )
     return root
 
 
@@ -150,52 +150,51 @@ def _salvaged(content: bytes) -> Config:
     return salvage_gate(decode_document(content[:MAX_CONFIG_BYTES]))
 
 
-def _gate_keys_in_doubt(root: YamlMapping, values: dict[str, object]) -> tuple[str, ...]:
+def _gate_keys_in_doubt(root: MappingNode, values: dict[str, object]) -> tuple[str, ...]:
     """Those that are written badly, twice, misspelt or at the wrong depth."""
-    overrides = _value_of(root, "overrides")
-    elsewhere = YamlMapping(root.line, tuple(pair for pair in root.pairs if pair[1] is not overrides))
-    written = [close_match(key.text, GATE_KEYS) for key in keys_within(elsewhere)]
-    blank = {exact_match(key.text, GATE_KEYS) for key, value in root.pairs if is_blank(value)}
+    overrides = value_of(root, "overrides")
+    elsewhere = [
+        each.value for key, value in root.value if value is not overrides for each in (key, *keys_within(value))
+    ]
+    written = [close_match(key, GATE_KEYS) for key in elsewhere]
+    blank = {exact_match(key.value, GATE_KEYS) for key, value in root.value if is_blank(value)}
     doubted = tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
-    stray_overrides = any(close_match(key.text, ["overrides"]) for key in keys_within(elsewhere))
+    stray_overrides = any(close_match(key, ["overrides"]) for key in elsewhere)
     return (*doubted, "overrides") if stray_overrides else doubted
 
 
-def _is_enforce_in_doubt(root: YamlMapping) -> bool:
+def _is_enforce_in_doubt(root: MappingNode) -> bool:
     """Whether it is written badly, twice, misspelt or at the wrong depth."""
-    written, value = (
-        sum(bool(close_match(key.text, ["enforce"])) for key in keys_within(root)),
-        _value_of(root, "enforce"),
-    )
-    return written > 0 if value is None else written > 1 or _error({"enforce": to_plain(value)}) is not None
+    written = sum(bool(close_match(key.value, ["enforce"])) for key in keys_within(root))
+    if (value := value_of(root, "enforce")) is None:
+        return written > 0
+    return written > 1 or bool(_errors(OrganisationConfig, "enforce", to_plain(value)))
 
 
-def _value_of(node: YamlMapping, name: str) -> YamlNode | None:
-    return next((value for key, value in node.pairs if exact_match(key.text, [name])), None)
-
-
-def _read_overrides(node: YamlNode, values: dict[str, object], problems: ProblemCollector) -> bool:
+def _read_overrides(node: Node, values: dict[str, object], problems: ProblemCollector) -> bool:
     """Adds the good ones to `values`. False if a mistake among them may bear on a gate."""
     if is_blank(node):
         return True
-    if isinstance(node, YamlScalar):
+    if isinstance(node, ScalarNode):
         fix = "Write each as `- paths: [payments/]`, with its settings indented below."
-        problems.add(node.line, f"`overrides` holds {show_value(node.text)} in place of a list.", fix)
+        problems.add(line_of(node), f"`overrides` holds {show_value(node.value)} in place of a list.", fix)
         return False
-    items = node.items if isinstance(node, YamlList) else (node,)
+    items = node.value if isinstance(node, SequenceNode) else (node,)
     if len(items) > MAX_OVERRIDES:
-        problems.add(node.line, f"There are more than {MAX_OVERRIDES} `overrides`.", "Merge those that set the same.")
+        problems.add(
+            line_of(node), f"There are more than {MAX_OVERRIDES} `overrides`.", "Merge those that set the same."
+        )
         return False
     read = [_read_override(item, problems) for item in items]
     values["overrides"] = [override for override, _ in read if override]
     return all(sound for _, sound in read)
 
 
-def _read_override(node: YamlNode, problems: ProblemCollector) -> tuple[dict[str, object] | None, bool]:
+def _read_override(node: Node, problems: ProblemCollector) -> tuple[dict[str, object] | None, bool]:
     """Its good values, and whether its gate is beyond doubt."""
-    if not isinstance(node, YamlMapping):
+    if not isinstance(node, MappingNode):
         fix = "Write `- paths: [payments/]`, with its settings indented below."
-        problems.add(node.line, f"`overrides` lists {show_value(to_plain(node))} in place of settings.", fix)
+        problems.add(line_of(node), f"`overrides` lists {show_value(to_plain(node))} in place of settings.", fix)
         return None, False
     before = len(problems)
     fields = problems.fields(node, _OVERRIDE_KEYS, "an override", _advise_override)
@@ -203,34 +202,30 @@ def _read_override(node: YamlNode, problems: ProblemCollector) -> tuple[dict[str
     keys_are_right = len(problems) == before
     values: dict[str, object] = {}
     for name, value in written.items():
-        good = _good_item(value, partial(_in_override, name), f"an override's `{name}`", problems)
-        if good is not _REJECTED:
+        good = _good_value(value, Override, name, f"an override's `{name}`", problems)
+        if good is not None and good == to_plain(value):  # with only some of its paths, it would gate too little
             values[name] = good
     if keys_are_right and not (written.keys() - {"paths"}):
         fix = f"Write {list_words(_OVERRIDE_KEYS[1:])} below `paths`, indented as far."
-        problems.add(node.line, "This override sets nothing.", fix)
+        problems.add(line_of(node), "This override sets nothing.", fix)
         return None, False
     if keys_are_right and not values.get("paths", "paths" in written):
-        problems.add(node.line, "This override has no `paths`.", "Add them, with one dash for the whole override.")
+        problems.add(line_of(node), "This override has no `paths`.", "Add them, with one dash for the whole override.")
     usable = bool(values.get("paths"))
     sound = keys_are_right and ("fail_on" not in written or (usable and "fail_on" in values))
     return values if usable else None, sound
 
 
-def _in_override(name: str, value: object) -> object:
-    return {"overrides": [{"paths": [], name: value}]}
-
-
-def _advise_override(key: YamlScalar, value: YamlNode) -> str:
-    if meant := close_match(key.text, _OVERRIDE_KEYS) or (
-        exact_match(key.text, ("files", "folder", "folders")) and "paths"
+def _advise_override(key: ScalarNode, value: Node) -> str:
+    if meant := close_match(key.value, _OVERRIDE_KEYS) or (
+        exact_match(key.value, ("files", "folder", "folders")) and "paths"
     ):
         return f"Did you mean `{meant}`?"
     return f"An override takes only {list_words(_OVERRIDE_KEYS, 'and')}."
 
 
 def _read_section(
-    node: YamlMapping, section: str, problems: ProblemCollector, keys: tuple[str, ...]
+    node: MappingNode, section: str, problems: ProblemCollector, keys: tuple[str, ...]
 ) -> dict[str, object]:
     where = f"`{section}`" if section else "the config"
     values: dict[str, object] = {}
@@ -239,70 +234,65 @@ def _read_section(
         if is_blank(value) or name == "overrides":
             continue
         if name not in _SECTIONS:
-            label = f"`{section}.{name}`" if section else f"`{name}`"
-            values[name] = _good_part(value, partial(_placed, section, name), label, problems)
-        elif isinstance(value, YamlMapping):
+            setting = f"{section}.{name}" if section else name
+            values[name] = _good_value(value, OrganisationConfig, setting, f"`{setting}`", problems)
+        elif isinstance(value, MappingNode):
             values[name] = _read_section(value, name, problems, _SECTIONS[name])
         else:
             fix = f"Indent {list_words(_SECTIONS[name])} under it, each as `key: value`."
-            problems.add(key.line, f"`{name}` holds {show_value(to_plain(value))} in place of settings.", fix)
-    return {name: value for name, value in values.items() if value is not _REJECTED}
+            problems.add(line_of(key), f"`{name}` holds {show_value(to_plain(value))} in place of settings.", fix)
+    return {name: value for name, value in values.items() if value is not None}
 
 
-def _placed(section: str, name: str, value: object) -> object:
-    return {section: {name: value}} if section else {name: value}
-
-
-def _good_part(node: YamlNode, place: _Embed, where: str, problems: ProblemCollector) -> object:
-    """Where a setting takes a list or a mapping, its parts are tried one by one, so a bad part costs only itself."""
-    if isinstance(node, YamlList) and not _error(place([])):
-        items = (_good_item(item, lambda value: place([value]), where, problems) for item in node.items)
-        return [item for item in items if item is not _REJECTED]
-    if isinstance(node, YamlMapping) and not _error(place({})):
-        return _good_pairs(node, place, where, problems)
-    return _good_item(node, place, where, problems)
-
-
-def _good_pairs(node: YamlMapping, place: _Embed, where: str, problems: ProblemCollector) -> dict[str, object]:
-    good: dict[str, object] = {}
-    for key, value in node.pairs:
-        if key.text in good:
-            problems.add(key.line, f"{show_value(key.text)} appears twice in {where}.", "Merge the two.")
-        elif _good_item(key, lambda name: place({name: None}), where, problems) is not _REJECTED:
-            good[key.text] = _good_part(value, partial(_placed_under, place, key.text), where, problems)
-    return {name: value for name, value in good.items() if value is not _REJECTED}
-
-
-def _placed_under(place: _Embed, name: str, value: object) -> object:
-    return place({name: value})
-
-
-def _good_item(node: YamlNode, place: _Embed, where: str, problems: ProblemCollector) -> object:
+def _good_value(node: Node, model: type[BaseModel], setting: str, where: str, problems: ProblemCollector) -> object:
+    """Returns a setting's value without its bad parts, each of which is reported, or None if all of it is bad."""
     if problems.add_if_wrapped(node, where):
-        return _REJECTED
-    value = to_plain(node)
-    if error := _error(place(value)):
-        problems.add_invalid(node.line, where, error.errors()[0])
-        return _REJECTED
-    return value
+        return None
+    node = _well_written(node, where, problems)
+    bad: set[Node] = set()
+    for error in _errors(model, setting, to_plain(node)):
+        if (part := node_at(node, error["loc"][setting.count(".") + 1 :])) not in bad:
+            bad.add(part)
+            problems.add_invalid(line_of(part), where, error)
+    return None if node in bad else to_plain(node, without=bad)
 
 
-def _error(config: object) -> ValidationError | None:
+def _well_written(node: Node, where: str, problems: ProblemCollector) -> Node:
+    """Copies the node without what pydantic would not notice: repeated keys, and lines that YAML joined into one."""
+    kept = copy(node)
+    if isinstance(node, SequenceNode):
+        items = (item for item in node.value if not problems.add_if_wrapped(item, where))
+        kept.value = [_well_written(item, where, problems) for item in items]
+    elif isinstance(node, MappingNode):
+        pairs = {}
+        for key, value in node.value:
+            if key.value in pairs:
+                problems.add(line_of(key), f"{show_value(key.value)} appears twice in {where}.", "Merge the two.")
+            elif not problems.add_if_wrapped(value, where):
+                pairs[key.value] = key, _well_written(value, where, problems)
+        kept.value = list(pairs.values())
+    return kept
+
+
+def _errors(model: type[BaseModel], setting: str, value: object) -> list[ErrorDetails]:
+    """Validates one setting, given by its dotted name, apart from the others."""
+    for key in reversed(setting.split(".")):
+        value = {key: value}
     try:
-        OrganisationConfig.model_validate(config)
-    except ValidationError as error:
-        return error
-    return None
+        model.model_validate(value)
+    except ValidationError as invalid:
+        return [error for error in invalid.errors() if error["type"] != "missing"]
+    return []
 
 
-def _advise(section: str, keys: tuple[str, ...], key: YamlScalar, value: YamlNode) -> str:
-    if not section and (meant := close_match(key.text, keys[len(KEYS) :])):
+def _advise(section: str, keys: tuple[str, ...], key: ScalarNode, value: Node) -> str:
+    if not section and (meant := close_match(key.value, keys[len(KEYS) :])):
         return f"Did you mean `{meant}`?"
-    if other := exact_match(key.text, _KEYS_OF_OTHER_TOOLS):
+    if other := exact_match(key.value, _KEYS_OF_OTHER_TOOLS):
         return _KEYS_OF_OTHER_TOOLS[other]
-    meant = close_match(key.text.rpartition(".")[2], _SECTION_OF)
+    meant = close_match(key.value.rpartition(".")[2], _SECTION_OF)
     if meant is None:
-        if inner := next((name for each in keys_within(value) if (name := exact_match(each.text, _SECTION_OF))), None):
+        if inner := next((name for each in keys_within(value) if (name := exact_match(each.value, _SECTION_OF))), None):
             return f"Remove this level: `{inner}` belongs {_home(inner)}."
         return f"Remove it, or use {list_words(keys)}."
     if _SECTION_OF[meant] == section:

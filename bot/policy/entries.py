@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from ruamel.yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from bot.domain.report import PolicyProblem
 from bot.policy.config import Config
@@ -14,13 +15,12 @@ from bot.policy.yaml_reader import (
     Fields,
     ProblemCollector,
     UnreadablePolicyError,
-    YamlList,
-    YamlMapping,
-    YamlNode,
-    YamlScalar,
     is_blank,
+    line_of,
+    node_at,
     parse_document,
     to_plain,
+    value_of,
 )
 
 
@@ -68,10 +68,10 @@ class EntryFile(Generic[E]):
             return ParsedEntries(problems=problems.in_order(), readable=False)
         entries: list[E] = []
         first_lines: dict[str, int] = {}
-        for node in self._nodes(root, problems):
+        for node in self._nodes(root, problems) if root else ():
             if not (entry := self._read_entry(node, problems)):
                 continue
-            line = (_id_of(node) or node).line
+            line = line_of(_id_of(node) or node)
             if first := first_lines.get(entry.id.casefold()):
                 fix = f"Rename this one or that on line {first}."
                 problems.add(line, f"The id {show_value(entry.id)} is used twice.", fix)
@@ -88,49 +88,48 @@ class EntryFile(Generic[E]):
             raise RuntimeError(f"Keeneye's own {file} is damaged, so install Keeneye again. {cause}")
         return tuple(entry.model_copy(update={"builtin": True}) for entry in parsed.entries)
 
-    def _nodes(self, root: YamlNode, problems: ProblemCollector) -> tuple[YamlNode, ...]:
+    def _nodes(self, root: Node, problems: ProblemCollector) -> tuple[Node, ...]:
         """From under the top key, or from the top level. A lone entry needs no dash."""
-        top = [self.top_key]
-        if isinstance(root, YamlMapping) and (
-            not _id_of(root) or any(exact_match(key.text, top) for key, _ in root.pairs)
-        ):
-            fields = problems.fields(root, top, f"the {self.top_key} file", self._advise_at_top)
+        if isinstance(root, MappingNode) and (not _id_of(root) or value_of(root, self.top_key)):
+            fields = problems.fields(root, [self.top_key], f"the {self.top_key} file", self._advise_at_top)
             if not fields:
                 return ()
             key, root = fields[self.top_key]
-            if exact_match(key.text, Config.model_fields) and (means_yes(to_plain(root)) or means_no(to_plain(root))):
-                problems.add(key.line, f"Here `{self.top_key}` is a list of entries.", f"Set it in `{CONFIG_PATH}`.")
+            if exact_match(key.value, Config.model_fields) and (means_yes(to_plain(root)) or means_no(to_plain(root))):
+                problems.add(
+                    line_of(key), f"Here `{self.top_key}` is a list of entries.", f"Set it in `{CONFIG_PATH}`."
+                )
                 return ()
-        if isinstance(root, YamlList):
-            return root.items
+        if isinstance(root, SequenceNode):
+            return tuple(root.value)
         return () if is_blank(root) else (root,)
 
-    def _read_entry(self, node: YamlNode, problems: ProblemCollector) -> E | None:
-        if not isinstance(node, YamlMapping):
+    def _read_entry(self, node: Node, problems: ProblemCollector) -> E | None:
+        if not isinstance(node, MappingNode):
             problems.add(
-                node.line, f"The file holds {show_value(to_plain(node))} in place of an {self.noun}.", self._shape
+                line_of(node), f"The file holds {show_value(to_plain(node))} in place of an {self.noun}.", self._shape
             )
             return None
         name = _id_of(node)
-        where = f"{self.noun} {show_value(name.text)}" if name and not is_blank(name) else f"an {self.noun}"
+        where = f"{self.noun} {show_value(name.value)}" if name and not is_blank(name) else f"an {self.noun}"
         before = len(problems)
         fields = problems.fields(node, self.keys, where, self._advise_in_entry)
         self._report_missing(node, fields, where, problems)
-        wrapped = [key for key in self.lists if key in fields and _is_wrapped(fields, key, where, problems)]
+        lists = [key for key in self.lists if key in fields]
+        wrapped = [key for key in lists if problems.add_if_wrapped(fields[key][1], f"`{key}` of {where}")]
         entry = self._validated({key: pair for key, pair in fields.items() if key not in wrapped}, where, problems)
         # A stray key skips the entry too: were it a misspelt `paths` or `languages`, the entry would apply everywhere.
         return entry if len(problems) == before else None
 
-    def _report_missing(self, node: YamlMapping, fields: Fields, where: str, problems: ProblemCollector) -> None:
-        written = {
-            close_match(key.text, self.keys) for key, _ in node.pairs
-        }  # a misspelt key has been reported already
+    def _report_missing(self, node: MappingNode, fields: Fields, where: str, problems: ProblemCollector) -> None:
+        # A misspelt key has been reported already.
+        written = {close_match(key.value, self.keys) for key, _ in node.value}
         if missing := [name for name in self._required if name not in written]:
-            problems.add(node.line, f"There is no {list_words(missing)} in {where}.", self._shape)
+            problems.add(line_of(node), f"There is no {list_words(missing)} in {where}.", self._shape)
         for name, (key, value) in fields.items():
             if name in self._required and is_blank(value):
                 fix = f"Fill it in. {self.model.model_fields[name].description}"
-                problems.add(key.line, f"In {where}, `{name}` is empty.", fix)
+                problems.add(line_of(key), f"In {where}, `{name}` is empty.", fix)
 
     def _validated(self, fields: Fields, where: str, problems: ProblemCollector) -> E | None:
         values = {name: to_plain(value) for name, (_, value) in fields.items() if not is_blank(value)}
@@ -142,27 +141,26 @@ class EntryFile(Generic[E]):
         except ValidationError as invalid:
             for error in invalid.errors():
                 if error["type"] != "missing":
-                    field, *index = error["loc"]
+                    field, *below = error["loc"]
                     _, node = fields[str(field)]
-                    at_fault = node.items[int(index[0])] if index and isinstance(node, YamlList) else node
-                    problems.add_invalid(at_fault.line, f"`{field}` of {where}", error)
+                    problems.add_invalid(line_of(node_at(node, below)), f"`{field}` of {where}", error)
             return None
 
-    def _advise_at_top(self, key: YamlScalar, value: YamlNode) -> str:
-        if isinstance(value, YamlList) and (other := exact_match(key.text, _FILE_OF_LIST)):
+    def _advise_at_top(self, key: ScalarNode, value: Node) -> str:
+        if isinstance(value, SequenceNode) and (other := exact_match(key.value, _FILE_OF_LIST)):
             return f"Move it to `{_FILE_OF_LIST[other]}`."
-        if exact_match(key.text, Config.model_fields):
+        if exact_match(key.value, Config.model_fields):
             return f"Move it to `{CONFIG_PATH}`."
-        if exact_match(key.text, self.keys):
+        if exact_match(key.value, self.keys):
             return "Indent it to line up with the `id` of its entry."
-        if close_match(key.text, [self.top_key]) or isinstance(value, YamlList):
+        if close_match(key.value, [self.top_key]) or isinstance(value, SequenceNode):
             return f"Did you mean `{self.top_key}`?"
         return f"Remove it: the only key here is `{self.top_key}`."
 
-    def _advise_in_entry(self, key: YamlScalar, value: YamlNode) -> str:
-        if meant := close_match(key.text, self.keys):
+    def _advise_in_entry(self, key: ScalarNode, value: Node) -> str:
+        if meant := close_match(key.value, self.keys):
             return f"Did you mean `{meant}`?"
-        if isinstance(value, YamlMapping):
+        if isinstance(value, MappingNode):
             return self._shape
         return f"Remove it, or use {list_words(self.keys)}."
 
@@ -177,12 +175,6 @@ class EntryFile(Generic[E]):
         )
 
 
-def _id_of(node: YamlNode) -> YamlScalar | None:
-    pairs = node.pairs if isinstance(node, YamlMapping) else ()
-    return next(
-        (value for key, value in pairs if exact_match(key.text, ["id"]) and isinstance(value, YamlScalar)), None
-    )
-
-
-def _is_wrapped(fields: Fields, name: str, where: str, problems: ProblemCollector) -> bool:
-    return problems.add_if_wrapped(fields[name][1], f"`{name}` of {where}")
+def _id_of(node: Node) -> ScalarNode | None:
+    value = value_of(node, "id")
+    return value if isinstance(value, ScalarNode) else None

@@ -142,7 +142,7 @@ def problems_in(
 def policy_kind_by_content(content: bytes) -> PolicyKind:
     """For a file whose name does not say what it is."""
     try:
-        keys = [key.text for key in keys_within(parse_document(content))]
+        keys = [key.value for key in keys_within(parse_document(content))]
     except UnreadablePolicyError:
         keys = re.findall(r"(?m)^[ \t-]*(\w+):", decode_document(content))
     known = {PolicyKind.CONFIG: config_file.KEYS} | {

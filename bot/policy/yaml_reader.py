@@ -1,15 +1,15 @@
 """Reads a policy file's YAML as inert data that knows its lines, and collects each mistake with its line and fix.
 
-The tree is built from the parser's events, so no tag, alias or constructor is ever acted on, and every scalar stays
-as it was typed: an id of `007` is not a number, and the schema alone decides what `off` means.
+Ruamel composes the nodes and constructs nothing from them, so no tag is ever acted on, and every scalar stays as it
+was typed: an id of `007` is not a number, and the schema alone decides what `off` means.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML, AliasEvent, MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
@@ -124,33 +124,8 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000
 
 
-@dataclass(frozen=True, slots=True)
-class YamlScalar:
-    line: int
-    text: str
-    """Empty for a key without a value, and for `null`."""
-    wrapped: bool = False
-    """Written bare over several lines, which YAML has joined with spaces."""
-
-
-@dataclass(frozen=True, slots=True)
-class YamlList:
-    line: int
-    items: tuple["YamlNode", ...]
-
-
-@dataclass(frozen=True, slots=True)
-class YamlMapping:
-    line: int
-    pairs: tuple[tuple[YamlScalar, "YamlNode"], ...]
-    """In the order written, repeated keys included."""
-
-
-YamlNode = YamlScalar | YamlList | YamlMapping
-
-
-def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> YamlNode:
-    """Raises UnreadablePolicyError."""
+def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> Node | None:
+    """Returns the root node of the file's one document, or None if it is blank. Raises UnreadablePolicyError."""
     if len(content) > max_bytes:
         raise too_large(max_bytes)
     text = decode_document(content)
@@ -162,37 +137,61 @@ def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> YamlNode:
         documents = _documents("\n".join(map(_without_separating_tabs, text.split("\n"))))
     if len(documents) > 1:
         raise UnreadablePolicyError(
-            documents[1].line, "A second YAML document starts here.", "Remove the `---` above it."
+            line_of(documents[1]), "A second YAML document starts here.", "Remove the `---` above it."
         )
-    return documents[0] if documents else YamlScalar(1, "")
+    return documents[0] if documents else None
 
 
 def too_large(max_bytes: int = MAX_BYTES) -> UnreadablePolicyError:
     return UnreadablePolicyError(1, f"The file is larger than {max_bytes // 1000} kB.", "Shorten it.")
 
 
-def is_blank(node: YamlNode) -> bool:
-    return isinstance(node, YamlScalar) and not node.text.strip()
+def line_of(node: Node) -> int:
+    return int(node.start_mark.line) + 1
 
 
-def to_plain(node: YamlNode) -> object:
-    """The node as strings, lists and dicts, with None for a blank."""
-    if isinstance(node, YamlList):
-        return [to_plain(item) for item in node.items]
-    if isinstance(node, YamlMapping):
-        return {key.text: to_plain(value) for key, value in node.pairs}
-    return None if is_blank(node) else node.text
+def is_blank(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and not node.value.strip()
 
 
-def keys_within(node: YamlNode) -> Iterator[YamlScalar]:
-    """At any depth."""
-    if isinstance(node, YamlList):
-        for item in node.items:
+def to_plain(node: Node, without: Container[Node] = ()) -> object:
+    """Converts the node to strings, lists and dicts, with None for a blank."""
+    if isinstance(node, SequenceNode):
+        return [to_plain(item, without) for item in node.value if item not in without]
+    if isinstance(node, MappingNode):
+        pairs = (pair for pair in node.value if not any(part in without for part in pair))
+        return {key.value: to_plain(value, without) for key, value in pairs}
+    return None if is_blank(node) else node.value
+
+
+def node_at(node: Node, location: Iterable[int | str]) -> Node:
+    """Follows the location of a pydantic error down from `node`, as far as the file has nodes for it."""
+    key = node
+    for step in location:
+        if step == "[key]":
+            return key
+        if isinstance(node, SequenceNode) and isinstance(step, int):
+            key = node = node.value[step]
+        elif isinstance(node, MappingNode):
+            key, node = next((pair for pair in node.value if pair[0].value == step), (node, node))
+    return node
+
+
+def keys_within(node: Node | None) -> Iterator[ScalarNode]:
+    """Yields the keys of every mapping at or below `node`."""
+    if isinstance(node, SequenceNode):
+        for item in node.value:
             yield from keys_within(item)
-    elif isinstance(node, YamlMapping):
-        for key, value in node.pairs:
+    elif isinstance(node, MappingNode):
+        for key, value in node.value:
             yield key
             yield from keys_within(value)
+
+
+def value_of(node: Node, name: str) -> Node | None:
+    """Returns what a mapping has under the key `name`, however spelt."""
+    pairs = node.value if isinstance(node, MappingNode) else ()
+    return next((value for key, value in pairs if exact_match(key.value, [name])), None)
 
 
 def _without_separating_tabs(line: str) -> str:
@@ -200,67 +199,57 @@ def _without_separating_tabs(line: str) -> str:
     return re.sub(r"""(?<=[\w"'\]:])[ \t]+(?=#)|(?<=\w:)[ \t]+""", " ", line.rstrip(" \t"))
 
 
-def _documents(text: str) -> list[YamlNode]:
-    stream = _checked_events(text)
-    roots = (_node(event, stream, depth=1) for event in stream if isinstance(event, events.NodeEvent))
-    return [root for root in roots if not is_blank(root)]
-
-
-def _checked_events(text: str) -> Iterator[events.Event]:
-    values = 0
-    for event in _events(text):
-        if isinstance(event, events.AliasEvent):
-            raise _alias_or_tag_error(_line(event), f"*{event.anchor}")
-        if getattr(event, "tag", None):
-            raise _alias_or_tag_error(_line(event), text[event.start_mark.index :].split(maxsplit=1)[0].rstrip(",]"))
-        values += isinstance(event, events.NodeEvent)
-        if values > MAX_VALUES:
-            raise UnreadablePolicyError(_line(event), f"The file holds more than {MAX_VALUES:,} values.", "Shorten it.")
-        yield event
-
-
-def _events(text: str) -> Iterator[events.Event]:
-    line = 1
+def _documents(text: str) -> list[Node]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _PolicyComposer
     try:
-        for event in YAML(typ="safe", pure=True).parse(text):
-            line = int(event.end_mark.line) + 1
-            yield event
+        return [root for root in yaml.compose_all(text) if not is_blank(root)]
     except (MarkedYAMLError, ReaderError) as error:
         raise _explain_yaml_error(error, text) from error
     except (AssertionError, OverflowError, ValueError) as error:  # the parser lets these escape
         cause = "A `%YAML` version or a backslash escape here or just below is out of range."
-        raise UnreadablePolicyError(line, cause, "Remove it.") from error
+        raise UnreadablePolicyError(yaml.composer.line, cause, "Remove it.") from error
 
 
-def _node(event: events.Event, stream: Iterator[events.Event], depth: int) -> YamlNode:
-    line = _line(event)
-    if isinstance(event, events.ScalarEvent):
-        null = not event.style and event.value in ("~", "null", "Null", "NULL")
-        wrapped = not event.style and event.end_mark.line > event.start_mark.line
-        return YamlScalar(line, "" if null else well_formed(event.value), wrapped)
-    if depth > MAX_DEPTH:
-        raise UnreadablePolicyError(line, f"Values are nested more than {MAX_DEPTH} deep.", "Remove the extra levels.")
-    children = []
-    while not isinstance(child := next(stream), events.CollectionEndEvent):
-        children.append(_node(child, stream, depth + 1))
-    if isinstance(event, events.SequenceStartEvent):
-        return YamlList(line, tuple(item for item in children if not is_blank(item)))
-    return YamlMapping(line, tuple(zip(map(_key, children[::2]), children[1::2], strict=True)))
+class _PolicyComposer(Composer):
+    """Refuses aliases, tags and oversized documents. It makes `null` a blank, and drops a list's blank items."""
 
+    def __init__(self, loader: YAML | None = None) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False
+        self.line = 1
+        self._values = 0
 
-def _key(node: YamlNode) -> YamlScalar:
-    if not isinstance(node, YamlScalar):
-        raise UnreadablePolicyError(node.line, "Brackets stand where a key should.", "Put the value in quotes.")
-    return node
+    def compose_node(self, parent: Node | None, index: object) -> Node:
+        self._check_next_node()
+        node: Node = super().compose_node(parent, index)
+        if isinstance(node, ScalarNode):
+            node.value = "" if node.tag == "tag:yaml.org,2002:null" else well_formed(node.value)
+        elif isinstance(parent, MappingNode) and index is None:
+            raise UnreadablePolicyError(line_of(node), "Brackets stand where a key should.", "Put the value in quotes.")
+        elif isinstance(node, SequenceNode):
+            node.value = [item for item in node.value if not is_blank(item)]
+        return node
 
-
-def _line(event: events.Event) -> int:
-    return int(event.start_mark.line) + 1
+    def _check_next_node(self) -> None:
+        event = self.parser.peek_event()
+        start = event.start_mark
+        self.line = start.line + 1
+        self._values += 1
+        if isinstance(event, AliasEvent):
+            raise _alias_or_tag_error(self.line, f"*{event.anchor}")
+        if event.tag:
+            raise _alias_or_tag_error(self.line, start.buffer[start.pointer :].split(maxsplit=1)[0].rstrip(",]\0"))
+        if self._values > MAX_VALUES:
+            raise UnreadablePolicyError(self.line, f"The file holds more than {MAX_VALUES:,} values.", "Shorten it.")
+        if self.depth > MAX_DEPTH:
+            cause = f"Values are nested more than {MAX_DEPTH} deep."
+            raise UnreadablePolicyError(self.line, cause, "Remove the extra levels.")
 
 
 MAX_PROBLEMS = 50
 
-Fields = dict[str, tuple[YamlScalar, YamlNode]]
+Fields = dict[str, tuple[ScalarNode, Node]]
 
 _ADVICE = {
     "bool": ("is neither true nor false", "Write `true` or `false`."),
@@ -296,27 +285,31 @@ class ProblemCollector:
             cause, fix = _ADVICE.get(error["type"].partition("_")[0], ("is not valid", "Correct or remove it."))
             self.add(line, f"In {where}, {show_value(error['input'])} {cause}.", fix.format_map(context))
 
-    def add_if_wrapped(self, node: YamlNode, where: str) -> bool:
+    def add_if_wrapped(self, node: Node, where: str) -> bool:
         """For values that are never prose, where several lines mean a list without its dashes."""
-        if isinstance(node, YamlScalar) and node.wrapped:
+        if isinstance(node, ScalarNode) and not node.style and node.end_mark.line > node.start_mark.line:
             fix = "Start each item with a dash and a space."
-            self.add(node.line, f"In {where}, YAML joins these lines into {show_value(node.text)}.", fix)
+            self.add(line_of(node), f"In {where}, YAML joins these lines into {show_value(node.value)}.", fix)
             return True
         return False
 
     def fields(
-        self, node: YamlMapping, names: Collection[str], where: str, advise: Callable[[YamlScalar, YamlNode], str]
+        self, node: MappingNode, names: Collection[str], where: str, advise: Callable[[ScalarNode, Node], str]
     ) -> Fields:
         """The pairs whose keys are among `names`, however spelt. Stray and repeated keys are reported."""
         fields: Fields = {}
-        for key, value in node.pairs:
-            name = exact_match(key.text, names)
+        for key, value in node.value:
+            name = exact_match(key.value, names)
             if name is None:
-                pasted = key.text[:1].isspace()
+                pasted = key.value[:1].isspace()
                 fix = "Retype its indent, which has non-breaking spaces." if pasted else advise(key, value)
-                self.add(key.line, f"{show_value(key.text)} is not a key of {where}.", fix)
+                self.add(line_of(key), f"{show_value(key.value)} is not a key of {where}.", fix)
             elif name in fields:
-                self.add(key.line, f"`{name}` appears twice in {where}.", f"Merge it with line {fields[name][0].line}.")
+                self.add(
+                    line_of(key),
+                    f"`{name}` appears twice in {where}.",
+                    f"Merge it with line {line_of(fields[name][0])}.",
+                )
             else:
                 fields[name] = key, value
         return fields

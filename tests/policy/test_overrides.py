@@ -19,6 +19,8 @@ MISTAKES = [
     (GOOD.replace("    fail_on", "  - fail_on"), "This override sets nothing."),
     (GOOD.replace("[payments/]", "[]"), "This override has no `paths`."),
     (GOOD.replace("[payments/]", "['{payments,tax}/']"), "has braces"),
+    (GOOD.replace(" [payments/]", "\n      - payments/\n        - tax/"), "YAML joins these lines"),
+    (GOOD.replace("payments/", "tax/, '{payments,x}/'"), "has braces"),
     (GOOD + "    fail_on: never\n", "appears twice"),
     (GOOD + "overrides: []\n", "appears twice"),
     (GOOD.replace("]", ""), ""),
