@@ -11,6 +11,10 @@ from typing import TypeVar
 
 from bot.changes.snapshot import EntryKind, Snapshot
 
+_MAX_GROUP_BYTES = 4_000_000
+
+T = TypeVar("T")
+
 
 class FileStatus(StrEnum):
     ADDED = "added"
@@ -54,7 +58,7 @@ class FileChange:
     """At base; None for an added file."""
     status: FileStatus
     hunks: tuple[Hunk, ...] = ()
-    """Between the two sides' `View`s, of regular files only: one that became a link has just its removed lines."""
+    """Between the two sides' `FileView`s, of regular files only: one that became a link has just its removed lines."""
     kind: EntryKind | None = EntryKind.FILE
     """At head; None for a deleted file."""
     old_kind: EntryKind | None = EntryKind.FILE
@@ -89,7 +93,7 @@ class FileChange:
         return tuple(line for line in self.lines if line.removed)
 
     def shifted(self, number: int) -> int:
-        """Where a line of the base is at head; for one that was removed, what took its place."""
+        """Returns the number at head of a line of the base, or of the line that took its place."""
         old = new = 0
         for line in self.lines:
             if line.old == number:
@@ -117,13 +121,8 @@ class Change:
         return frozenset(path for file in self.files for path in (file.path, file.old_path) if path)
 
 
-_MAX_GROUP_BYTES = 4_000_000
-
-T = TypeVar("T")
-
-
 def read_each(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
-    """Each path that exists, in order, with None for a file too large to hold."""
+    """Yields each path that exists with its content, in order. The content of a file too large to hold is None."""
     existing = (path for path in dict.fromkeys(paths) if path in snapshot.entries)
     for group in _groups(existing, partial(_size, snapshot)):
         contents = snapshot.read_many(group)
@@ -133,7 +132,7 @@ def read_each(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[tuple[str, b
 def read_versions(
     change: Change, files: Sequence[FileChange]
 ) -> Iterator[tuple[FileChange, bytes | None, bytes | None]]:
-    """Each file with its content at head and at base."""
+    """Yields each file with its content at head and at base."""
     for group in _groups(files, lambda file: _size(change.head, file.path) + _size(change.base, file.old_path or "")):
         head = change.head.read_many(file.path for file in group)
         base = change.base.read_many(file.old_path for file in group if file.old_path)
@@ -141,7 +140,7 @@ def read_versions(
 
 
 def within_budget(snapshot: Snapshot, paths: Iterable[str], allowance: int) -> Iterator[str]:
-    """As many of `paths` as fit in `allowance` bytes, favouring the first."""
+    """Yields as many of `paths` as fit in `allowance` bytes, favouring the first."""
     for path in paths:
         if (size := snapshot.entries[path].size) <= allowance:
             allowance -= size

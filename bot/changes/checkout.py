@@ -1,4 +1,4 @@
-"""Questions about the user's own repository. Only commands that write nothing and start no program are asked."""
+"""Resolves refs and settings in the user's own repository, with commands that write nothing and start no program."""
 
 import os
 import re
@@ -50,7 +50,7 @@ class Checkout:
         try:
             facts = _run_git(folder, ["rev-parse", "--is-inside-work-tree", "--show-object-format", "--show-cdup"])
         except GitCommandError as error:
-            raise _cannot_open(folder, error.complaint) from error
+            raise _cannot_open(folder, error.stderr) from error
         inside, object_format, *up = facts.split("\n")
         git_dir, common_dir = (folder / _run_git(folder, ["rev-parse", f]) for f in ("--git-dir", "--git-common-dir"))
         root = folder.joinpath(*up).resolve() if inside == "true" else None
@@ -83,7 +83,10 @@ class Checkout:
         return None
 
     def target_branch(self, base: Revision) -> str:
-        """The branch that a pull request against `base` would name. For a tag or a commit, the default branch."""
+        """Returns the branch that a pull request against `base` would name.
+
+        For a tag or a commit, that is the default branch.
+        """
         full = self._verify(base.name, "--symbolic-full-name")
         if branch := re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", full):
             return branch[1]
@@ -91,7 +94,7 @@ class Checkout:
         return default.name.removeprefix("origin/") if default else ""
 
     def current(self) -> Revision | None:
-        """None before the first commit."""
+        """Returns what is checked out, or None before the first commit."""
         commit = self.commit("HEAD")
         return Revision(self._branch_behind("HEAD") or commit[:7], commit) if commit else None
 
@@ -100,7 +103,7 @@ class Checkout:
         return not _run_git(self.folder, ["rev-list", "--max-count=1", commit, "--not", f"--remotes={remote}", "--"])
 
     def settings(self) -> dict[str, str]:
-        """Git's configuration as it applies here."""
+        """Returns git's configuration as it applies here."""
         rows = (row.partition("\n") for row in _run_git(self.folder, ["config", "--list", "-z"]).split("\0"))
         return {key: value if has_value else "true" for key, has_value, value in rows if key}
 
@@ -122,9 +125,9 @@ def _run_git(folder: Path, args: Sequence[str], ok: Container[int] = (0,)) -> st
         return os.fsdecode(output.read()).removesuffix("\n")
 
 
-def _cannot_open(folder: Path, complaint: str) -> InputError:
-    if "not a git repository" in complaint:
+def _cannot_open(folder: Path, stderr: str) -> InputError:
+    if "not a git repository" in stderr:
         return NotARepositoryError(
             f"{folder} is not in a git repository. Run this in a checkout, or name one with --repo."
         )
-    return InputError(f"Git will not open {folder}: {complaint}")
+    return InputError(f"Git will not open {folder}: {stderr}")

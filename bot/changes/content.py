@@ -20,53 +20,6 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(?P<key>\s*+:)?')
 ScriptLine = tuple[str, int]
 """A line's text, and the line of the notebook's file on which it begins."""
 
-
-def is_notebook(path: str) -> bool:
-    return path.lower().endswith(".ipynb")
-
-
-def script_of(text: str) -> list[ScriptLine] | None:
-    """The cells in the percent format of Jupytext, or None if `text` is no notebook of version 4."""
-    from nbformat import v4  # it takes a fifth of a second to import
-
-    if has_more_json_values(text, MAX_NOTEBOOK_VALUES):
-        return None
-    try:
-        notebook = v4.reads(text)  # type: ignore[no-untyped-call]
-        if notebook.nbformat != 4:
-            return None
-        cells = zip(notebook.cells, _positions(text)["cells"], strict=True)
-        return [(well_formed(line), number) for cell, where in cells for line, number in _cell_lines(cell, where)]
-    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):  # JSON of any other shape
-        return None
-
-
-def _cell_lines(cell: Any, where: Any) -> Iterator[ScriptLine]:
-    tags = cell.get("metadata", {}).get("tags")
-    title = f"# %% [{cell.cell_type}] tags={json.dumps(tags)}" if tags else f"# %% [{cell.cell_type}]"
-    yield " ".join(title.split()), where["cell_type"]["line"]
-    pieces = where["source"] if isinstance(where["source"], list) else [where["source"]]
-    ends = list(accumulate(piece["length"] for piece in pieces))
-    offset = 0
-    for line in cell.source.removesuffix("\n").split("\n") if cell.source else ():
-        yield f"# {line}" if cell.cell_type == "markdown" else line, pieces[bisect_right(ends, offset)]["line"]
-        offset += len(line) + 1
-
-
-def _positions(text: str) -> Any:
-    """The same JSON with each string value as its `length` and its `line`, which nbformat does not report."""
-    line, counted = 1, 0
-
-    def located(string: re.Match[str]) -> str:
-        nonlocal line, counted
-        if string["key"]:
-            return string[0]
-        line, counted = line + text.count("\n", counted, string.start()), string.end()
-        return f'{{"line":{line},"length":{len(json.loads(string[0]))}}}'
-
-    return json.loads(_STRING.sub(located, text))
-
-
 MAX_FILE_BYTES = 4_000_000
 """A larger file is never held: it has no diff, and a snapshot leaves it out. Of a notebook, the cells count."""
 
@@ -96,11 +49,11 @@ class FileView:
 
 
 def view_of(content: bytes, notebook: bool = False, encoding: str | None = None) -> FileView:
-    """A `notebook` that does not parse is plain text."""
+    """Converts a file's bytes to what is reviewed. A `notebook` that does not parse is plain text."""
     if is_binary(content):
         return FileView(content)
     encoding = encoding or encoding_of(content)
-    if notebook and (script := script_of(decode_text(content, encoding))) is not None:
+    if notebook and (script := _script_of(decode_text(content, encoding))) is not None:
         return FileView(
             "".join(f"{text}\n" for text, _ in script).encode(), encoding, tuple(line for _, line in script)
         )
@@ -108,8 +61,12 @@ def view_of(content: bytes, notebook: bool = False, encoding: str | None = None)
 
 
 def max_bytes(path: str) -> int:
-    """The size of the largest file of that name that is read."""
+    """Returns the size of the largest file of that name that is read."""
     return MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
 
 
 def is_binary(content: bytes) -> bool:
@@ -119,10 +76,52 @@ def is_binary(content: bytes) -> bool:
     return b"\0" in sample and any(_is_garbled(decode_text(sample, encoding_of(it))) for it in (sample, content))
 
 
+def is_lfs_pointer(content: bytes) -> bool:
+    """Whether it only stands for a file that Git LFS keeps outside the repository."""
+    return len(content) < MAX_LFS_POINTER_BYTES and _LFS_POINTER.fullmatch(content) is not None
+
+
 def _is_garbled(text: str) -> bool:
     return len(_NOT_TEXT.findall(text)) > max(2, len(text) // 20)
 
 
-def is_lfs_pointer(content: bytes) -> bool:
-    """Whether it only stands for a file that Git LFS keeps outside the repository."""
-    return len(content) < MAX_LFS_POINTER_BYTES and _LFS_POINTER.fullmatch(content) is not None
+def _script_of(text: str) -> list[ScriptLine] | None:
+    """Returns the cells in Jupytext's percent format, or None if `text` is no notebook of version 4."""
+    from nbformat import v4  # it takes a fifth of a second to import
+
+    if has_more_json_values(text, MAX_NOTEBOOK_VALUES):
+        return None
+    try:
+        notebook = v4.reads(text)  # type: ignore[no-untyped-call]
+        if notebook.nbformat != 4:
+            return None
+        cells = zip(notebook.cells, _positions(text)["cells"], strict=True)
+        return [(well_formed(line), number) for cell, where in cells for line, number in _cell_lines(cell, where)]
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):  # JSON of any other shape
+        return None
+
+
+def _cell_lines(cell: Any, where: Any) -> Iterator[ScriptLine]:
+    tags = cell.get("metadata", {}).get("tags")
+    title = f"# %% [{cell.cell_type}] tags={json.dumps(tags)}" if tags else f"# %% [{cell.cell_type}]"
+    yield " ".join(title.split()), where["cell_type"]["line"]
+    pieces = where["source"] if isinstance(where["source"], list) else [where["source"]]
+    ends = list(accumulate(piece["length"] for piece in pieces))
+    offset = 0
+    for line in cell.source.removesuffix("\n").split("\n") if cell.source else ():
+        yield f"# {line}" if cell.cell_type == "markdown" else line, pieces[bisect_right(ends, offset)]["line"]
+        offset += len(line) + 1
+
+
+def _positions(text: str) -> Any:
+    """Parses the JSON with each string value replaced by its `length` and `line`, which nbformat does not report."""
+    line, counted = 1, 0
+
+    def located(string: re.Match[str]) -> str:
+        nonlocal line, counted
+        if string["key"]:
+            return string[0]
+        line, counted = line + text.count("\n", counted, string.start()), string.end()
+        return f'{{"line":{line},"length":{len(json.loads(string[0]))}}}'
+
+    return json.loads(_STRING.sub(located, text))

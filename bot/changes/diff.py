@@ -37,84 +37,6 @@ BlobPair = tuple[str | None, str | None]
 
 _FILE_HEADER = re.compile(rb"diff --git a/(\d+) ")
 
-
-@dataclass
-class _RawPatch:
-    number: int
-    size: int = 0
-    lines: list[bytes] = field(default_factory=list)
-
-    @property
-    def too_large(self) -> bool:
-        return self.size > MAX_PATCH_BYTES or len(self.lines) > MAX_PATCH_LINES
-
-
-def why_too_large(line_sizes: Sequence[int]) -> str | None:
-    """Why one file's diff, with lines of these sizes, is too much to review."""
-    if sum(line_sizes) > MAX_PATCH_BYTES or len(line_sizes) > MAX_PATCH_LINES:
-        return f"its diff is over {MAX_PATCH_BYTES // 10**6} MB or {MAX_PATCH_LINES:,} lines"
-    if max(line_sizes, default=0) > MAX_LINE_BYTES:
-        return f"its diff has a line of over {MAX_LINE_BYTES // 1000} kB"
-    return None
-
-
-def diff_blobs(trees: NumberedTrees, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk, ...] | str]:
-    """For each pair its hunks, or why they were not loaded. Earlier pairs have first claim on the limits."""
-    if not pairs:
-        return {}
-    results: dict[BlobPair, tuple[Hunk, ...] | str] = {}
-    bytes_left, lines_left = MAX_CHANGE_BYTES, MAX_CHANGE_LINES
-    for patch in _patches(trees, pairs):
-        pair = pairs[patch.number]
-        if reason := why_too_large([len(line) for line in patch.lines]):
-            results[pair] = reason
-        elif patch.size > bytes_left or len(patch.lines) > lines_left:
-            results[pair] = f"the whole diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines"
-        else:
-            bytes_left, lines_left = bytes_left - patch.size, lines_left - len(patch.lines)
-            results[pair] = parse_hunks(decode(b"".join(patch.lines)))
-    return results
-
-
-def parse_hunks(body: str) -> tuple[Hunk, ...]:
-    """`body` is one file's patch from its first `@@` on."""
-    (file,) = unidiff.PatchSet(f"--- a\n+++ b\n{body}")
-    return tuple(Hunk(_diff_lines(hunk), hunk.section_header.strip()) for hunk in file)
-
-
-def _diff_lines(hunk: unidiff.Hunk) -> tuple[DiffLine, ...]:
-    lines: list[DiffLine] = []
-    for line in hunk:
-        if line.source_line_no is not None or line.target_line_no is not None:
-            ending = "\r\n" if line.value.endswith("\r\n") else "\n"
-            lines.append(DiffLine(line.value.removesuffix(ending), line.source_line_no, line.target_line_no, ending))
-        elif line.line_type == LINE_TYPE_NO_NEWLINE and lines:
-            last = lines.pop()
-            lines.append(DiffLine(last.text, last.old, last.new, last.ending.removesuffix("\n")))
-    return tuple(lines)
-
-
-def _patches(trees: NumberedTrees, pairs: Sequence[BlobPair]) -> Iterator[_RawPatch]:
-    old, new = (trees.tree(blobs) for blobs in zip(*pairs, strict=True))
-    options = ("--patch", "--text", "--unified=3", "--no-renames", "--no-ext-diff", "--no-textconv")
-    with trees.git.stream("diff-tree", *options, old, new) as output:
-        yield from _split_patches(output)
-
-
-def _split_patches(output: IO[bytes]) -> Iterator[_RawPatch]:
-    patch = None
-    for line in output:
-        if header := _FILE_HEADER.match(line):
-            if patch:
-                yield patch
-            patch = _RawPatch(int(header[1]))
-        elif patch and not patch.too_large and (patch.lines or line.startswith(b"@@")):
-            patch.size += len(line)
-            patch.lines.append(line)
-    if patch:
-        yield patch
-
-
 MAX_CHANGE_FILES = 100_000
 MISSING_CONTENT = "its content is missing from this clone; `git fetch --refetch --no-filter` downloads it"
 
@@ -139,7 +61,7 @@ class _BlobInfo:
 
 
 class _ViewSource(NamedTuple):
-    """How one side of a changed file becomes its `View`."""
+    """How one side of a changed file becomes its `FileView`."""
 
     blob_id: str
     encoding: str
@@ -150,8 +72,19 @@ class _ViewSource(NamedTuple):
         return self.encoding == UTF_8 and not self.notebook
 
 
+@dataclass
+class _RawPatch:
+    number: int
+    size: int = 0
+    lines: list[bytes] = field(default_factory=list)
+
+    @property
+    def too_large(self) -> bool:
+        return self.size > MAX_PATCH_BYTES or len(self.lines) > MAX_PATCH_LINES
+
+
 def load_change(git: Git, base: str, head: str, only: Container[str] | None = None) -> Change:
-    """What changed from one tree-ish to another. For a pull request, `base` is the merge base."""
+    """Loads what changed from one tree-ish to another. For a pull request, `base` is the merge base."""
     before, after = GitSnapshot(git, base), GitSnapshot(git, head)
     # Listed first, since a listing stops at its limit. Git would hold the whole comparison before it printed any.
     if only is None and _count_touched(before, after) > MAX_CHANGE_FILES:
@@ -165,7 +98,7 @@ def load_change(git: Git, base: str, head: str, only: Container[str] | None = No
 
 
 def patch_id(file: FileChange) -> str:
-    """A digest of what the author did to one file. Line numbers and context are left out, so a rebase keeps it."""
+    """Hashes what the author did to one file. Line numbers and context are left out, so a rebase keeps the hash."""
     opaque = file.binary or file.unreadable is not None or file.kind is not EntryKind.FILE
     content = file.blob_id if opaque and file.blob_id != file.old_blob_id else None
     new_executable = file.executable and file.status is FileStatus.ADDED
@@ -182,20 +115,8 @@ def patch_id(file: FileChange) -> str:
     return digest.hexdigest()
 
 
-def parse_raw(output: bytes) -> list[tuple[FileVersion | None, FileVersion | None]]:
-    """The old and new side of each row of git's `--raw -z` output."""
-
-    def version(path: bytes, mode: bytes, blob: bytes) -> FileVersion | None:
-        return FileVersion(decode_path(path), mode.decode(), blob.decode()) if int(mode) else None
-
-    return [
-        (version(old_path or path, old_mode, old_blob), version(path, mode, blob))
-        for old_mode, mode, old_blob, blob, old_path, path in _RAW_ROW.findall(output)
-    ]
-
-
 def describe_file(old: FileVersion | None, new: FileVersion | None) -> FileChange:
-    """Everything about a changed file that does not depend on its content."""
+    """Fills in everything about a changed file that does not depend on its content."""
     latest = new or old
     assert latest is not None
     mode_change = None
@@ -218,8 +139,35 @@ def describe_file(old: FileVersion | None, new: FileVersion | None) -> FileChang
     )
 
 
+def parse_raw(output: bytes) -> list[tuple[FileVersion | None, FileVersion | None]]:
+    """Returns the old and new side of each row of git's `--raw -z` output."""
+
+    def version(path: bytes, mode: bytes, blob: bytes) -> FileVersion | None:
+        return FileVersion(decode_path(path), mode.decode(), blob.decode()) if int(mode) else None
+
+    return [
+        (version(old_path or path, old_mode, old_blob), version(path, mode, blob))
+        for old_mode, mode, old_blob, blob, old_path, path in _RAW_ROW.findall(output)
+    ]
+
+
+def parse_hunks(body: str) -> tuple[Hunk, ...]:
+    """Parses one file's patch, from its first `@@` on."""
+    (file,) = unidiff.PatchSet(f"--- a\n+++ b\n{body}")
+    return tuple(Hunk(_diff_lines(hunk), hunk.section_header.strip()) for hunk in file)
+
+
+def why_too_large(line_sizes: Sequence[int]) -> str | None:
+    """Says why one file's diff, with lines of these sizes, is too much to review, or returns None."""
+    if sum(line_sizes) > MAX_PATCH_BYTES or len(line_sizes) > MAX_PATCH_LINES:
+        return f"its diff is over {MAX_PATCH_BYTES // 10**6} MB or {MAX_PATCH_LINES:,} lines"
+    if max(line_sizes, default=0) > MAX_LINE_BYTES:
+        return f"its diff has a line of over {MAX_LINE_BYTES // 1000} kB"
+    return None
+
+
 def _count_touched(base: Snapshot, head: Snapshot) -> int:
-    """At the least, since each removed file may have been renamed."""
+    """Returns a lower bound on the number of changed files. Each removed file may have been renamed."""
     old, new = base.entries, head.entries
     return max(sum(old.get(path) != entry for path, entry in new.items()), sum(path not in new for path in old))
 
@@ -264,7 +212,7 @@ def _classified(file: FileChange, blobs: Mapping[str, _BlobInfo]) -> FileChange:
 
 
 def _text_blobs(file: FileChange, blobs: Mapping[str, _BlobInfo]) -> BlobPair:
-    """Text that replaces a binary is all new."""
+    """Returns the blobs to compare as text. Text that replaces a binary is all new."""
     old, new = _regular_blobs(file)
     return None if old and old in blobs and blobs[old].binary else old, new
 
@@ -275,21 +223,21 @@ def _larger_than(limit: int) -> str:
 
 def _with_hunks(git: Git, files: list[FileChange], blobs: Mapping[str, _BlobInfo]) -> tuple[FileChange, ...]:
     edited = (file for file in files if not file.binary and not file.unreadable and len(set(_regular_blobs(file))) > 1)
-    readings = {file.path: _view_sources(file, blobs) for file in edited}
+    sources = {file.path: _view_sources(file, blobs) for file in edited}
     with numbered_trees(git) as trees:
-        views = _store_views(trees, (it for both in readings.values() for it in both if it), blobs)
+        views = _store_views(trees, (it for both in sources.values() for it in both if it), blobs)
         pairs = {
             path: (views[old][0] if old else None, views[new][0] if new else None)
-            for path, (old, new) in readings.items()
+            for path, (old, new) in sources.items()
             if all(it in views for it in (old, new) if it)
         }
         sizes = dict(views.values())
         differing = dict.fromkeys((old, new) for old, new in pairs.values() if old != new)
         # Smallest first, so that bulk data cannot crowd out source when a change passes the limits.
-        results = diff_blobs(trees, sorted(differing, key=lambda pair: sum(sizes[blob] for blob in pair if blob)))
+        results = _diff_blobs(trees, sorted(differing, key=lambda pair: sum(sizes[blob] for blob in pair if blob)))
 
     def filled(file: FileChange) -> FileChange:
-        if file.path not in readings:
+        if file.path not in sources:
             return file
         result = results.get(pairs[file.path], ()) if file.path in pairs else _larger_than(MAX_FILE_BYTES)
         if isinstance(result, str):
@@ -311,32 +259,32 @@ def _view_sources(file: FileChange, blobs: Mapping[str, _BlobInfo]) -> tuple[_Vi
 
 
 def _store_views(
-    trees: NumberedTrees, readings: Iterable[_ViewSource], blobs: Mapping[str, _BlobInfo]
+    trees: NumberedTrees, sources: Iterable[_ViewSource], blobs: Mapping[str, _BlobInfo]
 ) -> dict[_ViewSource, tuple[str, int]]:
-    """The id and size of a blob that holds each one's view. One that is too large to hold is left out."""
+    """Stores each view as a blob, and returns its id and size. One that is too large to hold is left out."""
     views: dict[_ViewSource, tuple[str, int]] = {}
     wanted: dict[str, list[_ViewSource]] = {}
-    for reading in dict.fromkeys(readings):
-        if reading.is_verbatim:
-            views[reading] = reading.blob_id, blobs[reading.blob_id].size
+    for source in dict.fromkeys(sources):
+        if source.is_verbatim:
+            views[source] = source.blob_id, blobs[source.blob_id].size
         else:
-            wanted.setdefault(reading.blob_id, []).append(reading)
+            wanted.setdefault(source.blob_id, []).append(source)
     sizes: dict[_ViewSource, int] = {}
 
     def contents() -> Iterator[bytes]:
         for blob, size, content in trees.git.blobs(wanted, MAX_NOTEBOOK_BYTES):
-            for reading in wanted[blob]:
-                view = view_of(content, reading.notebook, reading.encoding if size <= MAX_FILE_BYTES else None)
+            for source in wanted[blob]:
+                view = view_of(content, source.notebook, source.encoding if size <= MAX_FILE_BYTES else None)
                 if view.fits(size):
-                    sizes[reading] = len(view.content)
+                    sizes[source] = len(view.content)
                     yield view.content
 
     ids = trees.store(contents())
-    return views | {reading: (blob, size) for (reading, size), blob in zip(sizes.items(), ids, strict=True)}
+    return views | {source: (blob, size) for (source, size), blob in zip(sizes.items(), ids, strict=True)}
 
 
 def _with_encoding_facts(file: FileChange, blobs: Mapping[str, _BlobInfo]) -> FileChange:
-    """With what its hunks do not show, since they compare views."""
+    """Adds what the file's hunks do not show, since they compare views."""
     sides = [blobs[blob] for blob in _regular_blobs(file) if blob]
     encodings = tuple(dict.fromkeys(side.encoding for side in sides if not side.binary))
     recoded = len(encodings) == 2 and not set(encodings) <= set(LEGACY)
@@ -349,3 +297,54 @@ def _with_encoding_facts(file: FileChange, blobs: Mapping[str, _BlobInfo]) -> Fi
         outputs_only=notebook and in_place and not file.hunks and not recoded,
         differs_from_git=notebook or recoded or binary_to_git,
     )
+
+
+def _diff_blobs(trees: NumberedTrees, pairs: Sequence[BlobPair]) -> dict[BlobPair, tuple[Hunk, ...] | str]:
+    """Returns each pair's hunks, or why they were not loaded. Earlier pairs have first claim on the limits."""
+    if not pairs:
+        return {}
+    results: dict[BlobPair, tuple[Hunk, ...] | str] = {}
+    bytes_left, lines_left = MAX_CHANGE_BYTES, MAX_CHANGE_LINES
+    for patch in _patches(trees, pairs):
+        pair = pairs[patch.number]
+        if reason := why_too_large([len(line) for line in patch.lines]):
+            results[pair] = reason
+        elif patch.size > bytes_left or len(patch.lines) > lines_left:
+            results[pair] = f"the whole diff is over {MAX_CHANGE_BYTES // 10**6} MB or {MAX_CHANGE_LINES:,} lines"
+        else:
+            bytes_left, lines_left = bytes_left - patch.size, lines_left - len(patch.lines)
+            results[pair] = parse_hunks(decode(b"".join(patch.lines)))
+    return results
+
+
+def _patches(trees: NumberedTrees, pairs: Sequence[BlobPair]) -> Iterator[_RawPatch]:
+    old, new = (trees.tree(blobs) for blobs in zip(*pairs, strict=True))
+    options = ("--patch", "--text", "--unified=3", "--no-renames", "--no-ext-diff", "--no-textconv")
+    with trees.git.stream("diff-tree", *options, old, new) as output:
+        yield from _split_patches(output)
+
+
+def _split_patches(output: IO[bytes]) -> Iterator[_RawPatch]:
+    patch = None
+    for line in output:
+        if header := _FILE_HEADER.match(line):
+            if patch:
+                yield patch
+            patch = _RawPatch(int(header[1]))
+        elif patch and not patch.too_large and (patch.lines or line.startswith(b"@@")):
+            patch.size += len(line)
+            patch.lines.append(line)
+    if patch:
+        yield patch
+
+
+def _diff_lines(hunk: unidiff.Hunk) -> tuple[DiffLine, ...]:
+    lines: list[DiffLine] = []
+    for line in hunk:
+        if line.source_line_no is not None or line.target_line_no is not None:
+            ending = "\r\n" if line.value.endswith("\r\n") else "\n"
+            lines.append(DiffLine(line.value.removesuffix(ending), line.source_line_no, line.target_line_no, ending))
+        elif line.line_type == LINE_TYPE_NO_NEWLINE and lines:
+            last = lines.pop()
+            lines.append(DiffLine(last.text, last.old, last.new, last.ending.removesuffix("\n")))
+    return tuple(lines)

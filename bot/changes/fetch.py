@@ -52,15 +52,15 @@ def fetch(git: Git, remote: Remote, refspecs: Sequence[str], options: Sequence[s
     try:
         _connected(git, remote).run(*args, timeout=_TIMEOUT_SECONDS)
     except GitCommandError as error:
-        raise _fetch_error(error.complaint) from None
+        raise _fetch_error(error.stderr) from None
 
 
 def remote_tip(git: Git, remote: Remote, ref: str) -> str:
-    """The commit that the host's `ref` is at, or nothing if it has no such ref."""
+    """Returns the commit that the host's `ref` is at, or an empty string if it has no such ref."""
     try:
         listed = _connected(git, remote).text("ls-remote", "--end-of-options", remote.url, ref)
     except GitCommandError as error:
-        raise _fetch_error(error.complaint) from None
+        raise _fetch_error(error.stderr) from None
     return next((line.split()[0] for line in listed.splitlines() if line.split()[1:] == [ref]), "")
 
 
@@ -77,19 +77,19 @@ def _connected(git: Git, remote: Remote) -> Git:
     return git.using(config=config, env=env)
 
 
-def _fetch_error(complaint: str) -> Exception:
-    if _DENIED.search(complaint):
+def _fetch_error(stderr: str) -> Exception:
+    if _DENIED.search(stderr):
         return FetchDeniedError(
             "The host refused to send the repository. Check that it still exists and that Keeneye may read its "
             "contents (the Contents permission)."
         )
-    missing = _NO_SUCH_REF.search(complaint)
+    missing = _NO_SUCH_REF.search(stderr)
     if missing and missing[1].startswith("refs/heads/"):
         branch = missing[1].removeprefix("refs/heads/")
         return InputError(f"The branch {branch!r} no longer exists. Restore it, or choose another base branch.")
-    if missing or _COMMIT_REFUSED.search(complaint):
+    if missing or _COMMIT_REFUSED.search(stderr):
         return CommitNotFoundError("The host does not have the pull request's commits yet, or no longer has them.")
-    if _HOST_FAILURE.search(complaint):
-        advice = f" {CERTIFICATE_ADVICE}" if "certificate" in complaint else ""
-        return HostUnavailableError(f"The repository could not be fetched: {complaint}{advice}")
-    return GitCommandError("fetch", complaint)
+    if _HOST_FAILURE.search(stderr):
+        advice = f" {CERTIFICATE_ADVICE}" if "certificate" in stderr else ""
+        return HostUnavailableError(f"The repository could not be fetched: {stderr}{advice}")
+    return GitCommandError("fetch", stderr)

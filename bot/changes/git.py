@@ -20,6 +20,28 @@ from typing import IO
 TIMEOUT_SECONDS = 120.0
 _MAX_STDERR_CHARS = 600
 
+_ENVIRONMENT = {
+    "HOME": os.devnull,
+    "LC_ALL": "C",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.bigFileThreshold": "16m",  # Larger blobs are streamed, not held.
+    "credential.helper": "",
+}
+_DAMAGE = re.compile(rb"corrupt|inflate|unable to (read|unpack|stream)|bad (packed )?object|is empty")
+_NOT_SEARCHED = re.compile(rb"': unable to read [0-9a-f]{40,}$", re.MULTILINE)  # git grep goes on, and succeeds
+
 
 class GitError(Exception):
     """Git failed, and another try may succeed. The message holds no credential and is safe to show."""
@@ -32,9 +54,126 @@ class GitTimeoutError(GitError):
 class GitCommandError(GitError):
     """Git ran to its end and reported a failure."""
 
-    def __init__(self, command: str, complaint: str) -> None:
-        super().__init__(f"git {command} failed: {complaint or 'it gave no reason'}")
-        self.complaint = complaint
+    def __init__(self, command: str, stderr: str) -> None:
+        super().__init__(f"git {command} failed: {stderr or 'it gave no reason'}")
+        self.stderr = stderr
+
+
+@dataclass(frozen=True)
+class Git:
+    git_dir: Path
+    """A bare repository, or a checkout's `.git` folder."""
+    config: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Passed in the environment, so a credential here reaches no command line and no file."""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    damage_flag: Path | None = None
+    """For a repository that should lack nothing. A lost object is then an error, and this file asks for repair."""
+
+    @classmethod
+    def create(cls, git_dir: Path, object_format: str = "sha1") -> "Git":
+        """Creates a bare repository. Its HEAD names a branch that never exists, so git finds no attributes there."""
+        git_dir.mkdir(parents=True, exist_ok=True)
+        git = cls(git_dir)
+        git.run("init", "--bare", "--template=", "--initial-branch=unborn", f"--object-format={object_format}")
+        return git
+
+    def using(self, *, config: Mapping[str, str] | None = None, env: Mapping[str, str] | None = None) -> "Git":
+        return replace(self, config={**self.config, **(config or {})}, env={**self.env, **(env or {})})
+
+    @contextmanager
+    def stream(
+        self, *args: str, stdin: bytes = b"", timeout: float = TIMEOUT_SECONDS, ok: Container[int] = (0,)
+    ) -> Iterator[IO[bytes]]:
+        cwd = Path(self.env.get("GIT_WORK_TREE", self.git_dir))
+        with stream_git(
+            args, cwd=cwd, env=self._environment(), stdin=stdin, timeout=timeout, ok=ok, on_stderr=self._note_damage
+        ) as output:
+            yield output
+
+    def run(self, *args: str, stdin: bytes = b"", timeout: float = TIMEOUT_SECONDS, ok: Container[int] = (0,)) -> bytes:
+        with self.stream(*args, stdin=stdin, timeout=timeout, ok=ok) as output:
+            return output.read()
+
+    def text(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> str:
+        return self.run(*args, stdin=stdin, ok=ok).decode(errors="replace").strip()
+
+    def has_commit(self, sha: str) -> bool:
+        return is_object_id(sha) and self.text("cat-file", "--batch-check=%(objecttype)", stdin=_ids([sha])) == "commit"
+
+    def blobs(self, ids: Iterable[str], keep: int) -> Iterator[tuple[str, int, bytes]]:
+        """Yields the id, size and first `keep` bytes of each blob. A partial clone's gaps are left out."""
+        if not (wanted := _ids(ids)):
+            return
+        with self.stream("cat-file", "--batch", "--buffer", stdin=wanted) as output:
+            while header := output.readline().split():
+                if len(header) != 3:
+                    self._note_loss()
+                    continue
+                size = int(header[2])
+                start = output.read(min(size, keep))
+                if not _skip(output, size - len(start) + 1):
+                    break
+                yield header[0].decode(), size, start
+
+    def _note_damage(self, stderr: bytes) -> None:
+        if _NOT_SEARCHED.search(stderr):
+            self._note_loss()
+        elif _DAMAGE.search(stderr):
+            self._ask_for_repair()
+
+    def _note_loss(self) -> None:
+        """Raises GitError for a missing object, unless this may be a partial clone.
+
+        To go on without a file would hide what is in it.
+        """
+        if self.damage_flag:
+            self._ask_for_repair()
+            raise GitError("Keeneye's copy of the repository is damaged.")
+
+    def _ask_for_repair(self) -> None:
+        if self.damage_flag:
+            with suppress(OSError):
+                self.damage_flag.touch()
+
+    def _environment(self) -> dict[str, str]:
+        config = {**_CONFIG, **self.config}
+        env = {**inherited_env(), **_ENVIRONMENT, "GIT_DIR": str(self.git_dir.absolute()), **self.env}
+        env["GIT_CONFIG_COUNT"] = str(len(config))
+        for number, (key, value) in enumerate(config.items()):
+            env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = key, value
+        return env
+
+
+@dataclass(frozen=True)
+class NumberedTrees:
+    git: Git
+    """Sees the repository's objects and those that are added here."""
+    folder: Path
+
+    def store(self, contents: Iterable[bytes]) -> list[str]:
+        """Adds each as a blob, holding one at a time, and returns their ids."""
+        paths = []
+        for number, content in enumerate(contents):
+            paths.append(path := self.folder / f"content-{number}")
+            path.write_bytes(content)
+        listing = b"".join(bytes(path) + b"\n" for path in paths)
+        options = ("-w", "--no-filters", "--stdin-paths")
+        return self.git.text("hash-object", *options, stdin=listing).split() if paths else []
+
+    def tree(self, blobs: Sequence[str | None]) -> str:
+        """Writes a tree in which each blob is named by its index, and returns its id."""
+        rows = "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(blobs) if blob)
+        return self.git.text("mktree", "--missing", stdin=rows.encode())
+
+
+@contextmanager
+def numbered_trees(git: Git) -> Iterator[NumberedTrees]:
+    """Opens a temporary object store on top of `git`'s. Nothing is written to the repository itself."""
+    with TemporaryDirectory(prefix="keeneye-") as objects:
+        alternates = Path(objects, "info", "alternates")
+        alternates.parent.mkdir()
+        alternates.write_bytes(bytes(git.git_dir.absolute() / "objects"))
+        yield NumberedTrees(git.using(env={"GIT_OBJECT_DIRECTORY": objects}), Path(objects))
 
 
 @contextmanager
@@ -48,7 +187,7 @@ def stream_git(
     ok: Container[int] = (0,),
     on_stderr: Callable[[bytes], None] = lambda _: None,
 ) -> Iterator[IO[bytes]]:
-    """Git's output as it comes. A reader that stops before the end stops git, and that is no failure."""
+    """Runs git and yields its output as it comes. A reader that stops early stops git, and that is no failure."""
     with ExitStack() as stack:
         try:
             # Files rather than pipes, so that neither side can block the other.
@@ -79,8 +218,20 @@ def stream_git(
 
 
 def inherited_env(*names: str) -> dict[str, str]:
-    """The named variables of this process, and those without which no program runs."""
+    """Returns the named variables of this process, and those without which no program runs."""
     return {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TMPDIR", *names) if name in os.environ}
+
+
+def is_object_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) is not None
+
+
+def decode_path(path: bytes) -> str:
+    """Decodes a path, with `\\xe9` for a byte that is not UTF-8.
+
+    Two such names stay apart, and both can go into JSON.
+    """
+    return path.decode("utf-8", errors="backslashreplace")
 
 
 @contextmanager
@@ -121,158 +272,12 @@ def _sanitise_stderr(stderr: bytes, env: Mapping[str, str]) -> str:
     return text if len(text) <= _MAX_STDERR_CHARS else f"…{text[-_MAX_STDERR_CHARS:]}"
 
 
-_ENVIRONMENT = {
-    "HOME": os.devnull,
-    "LC_ALL": "C",
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_ATTR_NOSYSTEM": "1",
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_NO_REPLACE_OBJECTS": "1",
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-}
-_CONFIG = {
-    "core.hooksPath": os.devnull,
-    "core.fsmonitor": "false",
-    "core.bigFileThreshold": "16m",  # Larger blobs are streamed, not held.
-    "credential.helper": "",
-}
-_DAMAGE = re.compile(rb"corrupt|inflate|unable to (read|unpack|stream)|bad (packed )?object|is empty")
-_NOT_SEARCHED = re.compile(rb"': unable to read [0-9a-f]{40,}$", re.MULTILINE)  # git grep goes on, and succeeds
-
-
-@dataclass(frozen=True)
-class Git:
-    git_dir: Path
-    """A bare repository, or a checkout's `.git` folder."""
-    config: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """Passed in the environment, so a credential here reaches no command line and no file."""
-    env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    damage_flag: Path | None = None
-    """For a repository that should lack nothing. A lost object is then an error, and this file asks for repair."""
-
-    @classmethod
-    def create(cls, git_dir: Path, object_format: str = "sha1") -> "Git":
-        """A new bare repository. Its HEAD names a branch that never exists, so git finds no attributes there."""
-        git_dir.mkdir(parents=True, exist_ok=True)
-        git = cls(git_dir)
-        git.run("init", "--bare", "--template=", "--initial-branch=unborn", f"--object-format={object_format}")
-        return git
-
-    def using(self, *, config: Mapping[str, str] | None = None, env: Mapping[str, str] | None = None) -> "Git":
-        return replace(self, config={**self.config, **(config or {})}, env={**self.env, **(env or {})})
-
-    @contextmanager
-    def stream(
-        self, *args: str, stdin: bytes = b"", timeout: float = TIMEOUT_SECONDS, ok: Container[int] = (0,)
-    ) -> Iterator[IO[bytes]]:
-        cwd = Path(self.env.get("GIT_WORK_TREE", self.git_dir))
-        with stream_git(
-            args, cwd=cwd, env=self._environment(), stdin=stdin, timeout=timeout, ok=ok, on_stderr=self._note_damage
-        ) as output:
-            yield output
-
-    def run(self, *args: str, stdin: bytes = b"", timeout: float = TIMEOUT_SECONDS, ok: Container[int] = (0,)) -> bytes:
-        with self.stream(*args, stdin=stdin, timeout=timeout, ok=ok) as output:
-            return output.read()
-
-    def text(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> str:
-        return self.run(*args, stdin=stdin, ok=ok).decode(errors="replace").strip()
-
-    def has_commit(self, sha: str) -> bool:
-        return is_object_id(sha) and self.text("cat-file", "--batch-check=%(objecttype)", stdin=_ids([sha])) == "commit"
-
-    def blobs(self, ids: Iterable[str], keep: int) -> Iterator[tuple[str, int, bytes]]:
-        """The id, size and first `keep` bytes of each blob, from one process. A partial clone's gaps are left out."""
-        if not (wanted := _ids(ids)):
-            return
-        with self.stream("cat-file", "--batch", "--buffer", stdin=wanted) as output:
-            while header := output.readline().split():
-                if len(header) != 3:
-                    self._note_loss()
-                    continue
-                size = int(header[2])
-                start = output.read(min(size, keep))
-                if not _skip(output, size - len(start) + 1):
-                    break
-                yield header[0].decode(), size, start
-
-    def _note_damage(self, stderr: bytes) -> None:
-        if _NOT_SEARCHED.search(stderr):
-            self._note_loss()
-        elif _DAMAGE.search(stderr):
-            self._ask_for_repair()
-
-    def _note_loss(self) -> None:
-        """A partial clone may lack a file. Anywhere else, to go on without it would hide what is in it."""
-        if self.damage_flag:
-            self._ask_for_repair()
-            raise GitError("Keeneye's copy of the repository is damaged.")
-
-    def _ask_for_repair(self) -> None:
-        if self.damage_flag:
-            with suppress(OSError):
-                self.damage_flag.touch()
-
-    def _environment(self) -> dict[str, str]:
-        config = {**_CONFIG, **self.config}
-        env = {**inherited_env(), **_ENVIRONMENT, "GIT_DIR": str(self.git_dir.absolute()), **self.env}
-        env["GIT_CONFIG_COUNT"] = str(len(config))
-        for number, (key, value) in enumerate(config.items()):
-            env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = key, value
-        return env
-
-
-def is_object_id(text: str) -> bool:
-    return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) is not None
-
-
-def decode_path(path: bytes) -> str:
-    """Bytes that are not UTF-8 become `\\xe9`, so that two such names stay apart and both can go into JSON."""
-    return path.decode("utf-8", errors="backslashreplace")
-
-
 def _ids(ids: Iterable[str]) -> bytes:
     return "".join(f"{object_id}\n" for object_id in dict.fromkeys(ids)).encode()
 
 
 def _skip(output: IO[bytes], count: int) -> bool:
-    """Whether that many bytes were there to skip."""
+    """Skips `count` bytes, and returns whether that many were there."""
     while count and (chunk := output.read(min(count, 1 << 20))):
         count -= len(chunk)
     return count == 0
-
-
-@dataclass(frozen=True)
-class NumberedTrees:
-    git: Git
-    """Sees the repository's objects and those that are added here."""
-    folder: Path
-
-    def store(self, contents: Iterable[bytes]) -> list[str]:
-        """Adds each as a blob, holding one at a time, and returns their ids."""
-        paths = []
-        for number, content in enumerate(contents):
-            paths.append(path := self.folder / f"content-{number}")
-            path.write_bytes(content)
-        listing = b"".join(bytes(path) + b"\n" for path in paths)
-        options = ("-w", "--no-filters", "--stdin-paths")
-        return self.git.text("hash-object", *options, stdin=listing).split() if paths else []
-
-    def tree(self, blobs: Sequence[str | None]) -> str:
-        """The id of a tree in which each blob is named by its index."""
-        rows = "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(blobs) if blob)
-        return self.git.text("mktree", "--missing", stdin=rows.encode())
-
-
-@contextmanager
-def numbered_trees(git: Git) -> Iterator[NumberedTrees]:
-    """Nothing is written to `git`'s own repository."""
-    with TemporaryDirectory(prefix="keeneye-") as objects:
-        alternates = Path(objects, "info", "alternates")
-        alternates.parent.mkdir()
-        alternates.write_bytes(bytes(git.git_dir.absolute() / "objects"))
-        yield NumberedTrees(git.using(env={"GIT_OBJECT_DIRECTORY": objects}), Path(objects))

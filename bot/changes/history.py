@@ -1,4 +1,4 @@
-"""What a repository's commits say: where a branch began, what it is for, and what a file used to hold."""
+"""Reads a repository's commits: where a branch began, what it is for, and what a file used to hold."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Merge:
 
 
 def recent_merges(branch: Branch, limit: int) -> list[Merge]:
-    """The latest steps of a branch, newest first. The first commit, or a shallow clone's oldest, is no change."""
+    """Lists the latest steps of a branch, newest first. The first commit, or a shallow clone's oldest, is no change."""
     options = ("-z", "--first-parent", "--min-parents=1", f"--max-count={limit}", "--format=%H %P%n%s")
     entries = (entry.partition("\n") for entry in decode(branch.git.run("log", *options, branch.tip, "--")).split("\0"))
     return [Merge(ids.split()[0], ids.split()[1], title[:_MAX_TITLE_CHARS]) for ids, _, title in entries if ids]
@@ -43,24 +43,24 @@ def touched_paths(git: Git, merge: Merge) -> list[str]:
 
 
 def merge_base(git: Git, base: str, heads: Sequence[str]) -> str | None:
-    """Several `heads` stand for their merge."""
+    """Returns the commit at which `heads` left `base`, if there is one. Several `heads` stand for their merge."""
     return git.text("merge-base", base, *heads, ok=(0, 1)) or None
 
 
 def commit_messages(git: Git, base: str, head: str) -> list[str]:
-    """The messages of the latest commits that `head` has and `base` lacks, oldest first."""
+    """Returns the messages of the latest commits that `head` has and `base` lacks, oldest first."""
     options = ("-z", "--reverse", "--no-merges", f"--max-count={_MAX_MESSAGES}", "--format=%B")
     return decode(git.run("log", *options, head, f"^{base}", "--")).split("\0")
 
 
 def intent_of(messages: Sequence[str]) -> Intent:
-    """As a pull request would start out: titled by the first subject, and described by everything else."""
+    """Makes a title of the first subject and a description of everything else, as a new pull request would."""
     title, _, rest = "\n\n".join(message.strip() for message in messages if message.strip()).partition("\n")
     return Intent(title=title[:_MAX_DESCRIPTION_CHARS], description=rest.strip()[:_MAX_DESCRIPTION_CHARS])
 
 
 def earlier_versions(git: Git, commit: str | None, present: Snapshot, path: str) -> Iterator[bytes]:
-    """What the file held in `commit` and before, newest first, leaving out what it holds in `present`."""
+    """Yields what the file held in `commit` and before, newest first, except what it holds in `present`."""
     if commit is None:
         return
     options = ("--first-parent", "-m", "--root", "--raw", "-z", "--no-abbrev", "--no-renames", "--format=")

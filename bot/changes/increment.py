@@ -1,4 +1,4 @@
-"""What is new in a pull request since it was last reviewed."""
+"""Works out what is new in a pull request since it was last reviewed."""
 
 import hashlib
 import json
@@ -51,90 +51,106 @@ class Increment:
     """From the reviewed head to this one, if the reviewed head can still be read."""
 
     def patch_for(self, file: FileChange) -> ReviewedPatch | None:
-        """What was reviewed of the file, perhaps under another name."""
-        step = self._steps.get(file.path)
-        return self.reviewed.get(step.old_path or "" if step else file.path)
+        """Returns what was reviewed of the file, perhaps under another name."""
+        pushed_file = self._pushed_files.get(file.path)
+        return self.reviewed.get(pushed_file.old_path or "" if pushed_file else file.path)
 
     def pushed_by_author(self, file: FileChange) -> FileChange | None:
-        """What the push did to a reviewed file that the base branch left alone."""
-        seen, step = self.patch_for(file), self._steps.get(file.path)
-        if seen and step and not step.unreadable and seen.base_blob == _blob(self.change.base, file.old_path):
-            return step
+        """Returns what the push did to a reviewed file, if the base branch left that file alone."""
+        patch, pushed_file = self.patch_for(file), self._pushed_files.get(file.path)
+        if (
+            patch
+            and pushed_file
+            and not pushed_file.unreadable
+            and patch.base_blob == _blob(self.change.base, file.old_path)
+        ):
+            return pushed_file
         return None
 
     def new_in(self, file: FileChange) -> list[FileChange]:
-        """The parts of the file's diff that were not reviewed, and the edits to it that were taken back."""
-        seen, step = self.patch_for(file), self._steps.get(file.path)
-        if seen is None:
+        """Returns the parts of the file's diff that were not reviewed, and the edits to it that were reverted."""
+        patch, pushed_file = self.patch_for(file), self._pushed_files.get(file.path)
+        if patch is None:
             return [file]
-        if authors := self.pushed_by_author(file):
-            return [] if authors.outputs_only else [authors]
+        if own_edit := self.pushed_by_author(file):
+            return [] if own_edit.outputs_only else [own_edit]
         edits = list(_edits(*file.hunks))
-        before, now = Counter(seen.edits), Counter(edits)
-        if seen.id == patch_id(file) and (before == now or (step and _in_place(seen.edits, edits, step))):
+        before, now = Counter(patch.edits), Counter(edits)
+        if patch.id == patch_id(file) and (
+            before == now or (pushed_file and _in_place(patch.edits, edits, pushed_file))
+        ):
             return []
         if before < now:
             return _part_with(file, (now - before).__contains__)
         return self.all_of(file)
 
     def all_of(self, file: FileChange) -> list[FileChange]:
-        """The file's whole diff, and the reviewed edits that it has lost, as far as the push shows them."""
-        seen, step = self.patch_for(file), self._steps.get(file.path)
-        if not seen or not step:
+        """Returns the file's whole diff, and the reviewed edits that it has lost, as far as the push shows them."""
+        patch, pushed_file = self.patch_for(file), self._pushed_files.get(file.path)
+        if not patch or not pushed_file:
             return [file]
         if not self.pushed_by_author(file):
-            return [file, *_undoing(step, Counter(seen.edits) - Counter(_edits(*file.hunks)))]
+            return [file, *_undoing(pushed_file, Counter(patch.edits) - Counter(_edits(*file.hunks)))]
         shown = {edit.removed for edit in _edits(*file.hunks)} | {_digest([])}
-        return [file, *_part_with(step, lambda edit: edit.removed not in shown)]
+        return [file, *_part_with(pushed_file, lambda edit: edit.removed not in shown)]
 
-    def taken_back(self) -> list[FileChange]:
-        """What the push undid in reviewed files that have left the change."""
+    def reverted(self) -> list[FileChange]:
+        """Returns what the push undid in reviewed files that have left the change."""
         return [
             part
-            for step, seen in self._departures()
-            for part in ([step] if self._is_as_it_was(step, seen) else _undoing(step, seen.edits))
+            for pushed_file, patch in self._files_that_left()
+            for part in (
+                [pushed_file] if self._is_as_it_was(pushed_file, patch) else _undoing(pushed_file, patch.edits)
+            )
         ]
 
     def lost_files(self) -> list[str]:
-        """The reviewed files that have left the change in a way that no diff shows in full."""
+        """Lists the reviewed files that have left the change in a way that no diff shows in full."""
         if not self.pushed:
             return [path for path in self.reviewed if path not in self.change.by_path]
-        return [step.path for step, seen in self._departures() if not self._is_as_it_was(step, seen)]
+        return [
+            pushed_file.path
+            for pushed_file, patch in self._files_that_left()
+            if not self._is_as_it_was(pushed_file, patch)
+        ]
 
     @cached_property
     def base_may_have_moved(self) -> bool:
-        """False only if the author's own edits explain every difference between the two heads."""
+        """Whether the two heads may differ by more than the author's own edits."""
         if not self.pushed:
             return True
         old, base, head = self.pushed.base, self.change.base, self.change.head
         old_paths = {file.path: file.old_path for file in self.change.files}
         others = (old.entries.keys() | head.entries.keys()) - self.reviewed.keys()
         return any(
-            seen.base_blob != _blob(base, old_paths.get(path, path)) for path, seen in self.reviewed.items()
+            patch.base_blob != _blob(base, old_paths.get(path, path)) for path, patch in self.reviewed.items()
         ) or any(_blob(old, path) not in (_blob(head, path), _blob(base, path)) for path in others)
 
     @property
-    def _steps(self) -> Mapping[str, FileChange]:
+    def _pushed_files(self) -> Mapping[str, FileChange]:
         return self.pushed.by_path if self.pushed else {}
 
-    def _departures(self) -> Iterator[tuple[FileChange, ReviewedPatch]]:
-        for path, step in self._steps.items():
-            if path not in self.change.by_path and (seen := self.reviewed.get(step.old_path or path)):
-                yield step, seen
+    def _files_that_left(self) -> Iterator[tuple[FileChange, ReviewedPatch]]:
+        for path, pushed_file in self._pushed_files.items():
+            if path not in self.change.by_path and (patch := self.reviewed.get(pushed_file.old_path or path)):
+                yield pushed_file, patch
 
-    def _is_as_it_was(self, step: FileChange, seen: ReviewedPatch) -> bool:
-        return not step.unreadable and seen.base_blob == _blob(self.change.head, step.path)
+    def _is_as_it_was(self, pushed_file: FileChange, patch: ReviewedPatch) -> bool:
+        return not pushed_file.unreadable and patch.base_blob == _blob(self.change.head, pushed_file.path)
 
 
-def _in_place(before: Sequence[EditDigest], now: Sequence[EditDigest], step: FileChange) -> bool:
-    """The base branch may change the line on one side of an edit. A move changes both, or shows in the push."""
+def _in_place(before: Sequence[EditDigest], now: Sequence[EditDigest], pushed_file: FileChange) -> bool:
+    """Whether each edit still stands where it was reviewed.
+
+    The base branch may change the line on one side of an edit. A move changes both, or shows in the push.
+    """
     anchored = all(old.above == new.above or old.below == new.below for old, new in zip(before, now, strict=True))
-    return anchored and not step.unreadable and not _undoing(step, before)
+    return anchored and not pushed_file.unreadable and not _undoing(pushed_file, before)
 
 
-def _undoing(step: FileChange, edits: Collection[EditDigest]) -> list[FileChange]:
+def _undoing(pushed_file: FileChange, edits: Collection[EditDigest]) -> list[FileChange]:
     opposites = {(edit.added, edit.removed) for edit in edits}
-    return _part_with(step, lambda edit: (edit.removed, edit.added) in opposites)
+    return _part_with(pushed_file, lambda edit: (edit.removed, edit.added) in opposites)
 
 
 def _part_with(file: FileChange, wanted: Callable[[EditDigest], bool]) -> list[FileChange]:

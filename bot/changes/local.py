@@ -1,4 +1,4 @@
-"""The change that `keeneye review` means: a branch, uncommitted work or a diff. The checkout is only ever read."""
+"""Loads the change that `keeneye review` means: a branch, uncommitted work or a diff. The checkout is only read."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,7 +52,7 @@ class LocalChange:
 def local_change(
     repo: Path, base: str | None = None, head: str | None = None, diff: bytes | None = None, policy: str | None = None
 ) -> Iterator[LocalChange]:
-    """Its snapshots can be read until the block ends."""
+    """Loads the change that the options name. Its snapshots can be read until the block ends."""
     patch_file = None if diff is None else read_patch_file(diff)
     try:
         checkout = Checkout.find(repo)
@@ -62,8 +62,8 @@ def local_change(
         checkout = None
     with scratch_repository(checkout) as git:
         if checkout:
-            request = _LocalChangeLoader(git, checkout, base, head, policy)
-            yield request.branch() if patch_file is None else request.diff(patch_file)
+            loader = _LocalChangeLoader(git, checkout, base, head, policy)
+            yield loader.branch() if patch_file is None else loader.diff(patch_file)
         else:
             assert patch_file is not None
             yield _without_repository(git, patch_file)
@@ -71,7 +71,7 @@ def local_change(
 
 @contextmanager
 def worktree_snapshot(folder: Path) -> Iterator[Snapshot]:
-    """The working tree that holds `folder`, from its root, without the files that git ignores."""
+    """Captures the working tree that holds `folder`, from its root, without the files that git ignores."""
     checkout = Checkout.find(folder)
     with scratch_repository(checkout) as git:
         yield GitSnapshot(git, capture_working_tree(git, checkout).tree)
@@ -103,7 +103,7 @@ def _without_repository(git: Git, patch_file: ParsedDiff) -> LocalChange:
 
 
 class _LocalChangeLoader:
-    """The user's options, resolved in one checkout."""
+    """Resolves the user's options in one checkout."""
 
     def __init__(self, git: Git, checkout: Checkout, base: str | None, head: str | None, policy: str | None) -> None:
         self._git = git
@@ -163,7 +163,7 @@ class _LocalChangeLoader:
         return self._git.text("rev-parse", f"{revision.commit}^{{tree}}") if revision else empty_tree(self._git)
 
     def _trusted(self) -> tuple[Snapshot, str | None]:
-        """The policy's snapshot, and the commit where its history starts."""
+        """Returns the policy's snapshot, and the commit where its history starts."""
         if self._policy == WORKTREE:
             source, tree = self._current, self._working_tree.tree
         else:

@@ -34,55 +34,6 @@ if sys.platform != "win32":
 IN_USE_FILE = "in-use"
 """The file in a mirror that its users lock. It was last modified when the last of them came."""
 
-
-def lock_shared(mirror: Path) -> IO[bytes]:
-    """Keeps the mirror from being removed until the result is closed. Waits for whoever has it alone."""
-    while True:
-        mirror.mkdir(parents=True, exist_ok=True)
-        try:
-            file = (mirror / IN_USE_FILE).open("a+b")
-        except FileNotFoundError:  # it was removed this very moment
-            continue
-        if sys.platform != "win32":
-            fcntl.flock(file, fcntl.LOCK_SH)
-        if _is_current(file, mirror):
-            os.utime(mirror / IN_USE_FILE)
-            return file
-        file.close()
-
-
-@contextmanager
-def try_lock_exclusive(mirror: Path) -> Iterator[bool]:
-    """True if nobody is using the mirror, and then nobody can begin to. Never waits."""
-    # Opened for writing, or NFS would refuse the lock.
-    with (mirror / IN_USE_FILE).open("a+b") as file:
-        yield _try_flock(file) and _is_current(file, mirror)
-
-
-def last_used(mirror: Path) -> float:
-    try:
-        return (mirror / IN_USE_FILE).stat().st_mtime
-    except FileNotFoundError:
-        return 0
-
-
-def _try_flock(file: IO[bytes]) -> bool:
-    if sys.platform == "win32":  # it has no shared locks, so any mirror may be in use
-        return False
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _is_current(file: IO[bytes], mirror: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(file.fileno()), (mirror / IN_USE_FILE).stat())
-    except FileNotFoundError:
-        return False
-
-
 REMOVED_SUFFIX = ".removed"
 """Ends the name of a mirror that is being deleted."""
 
@@ -96,6 +47,9 @@ _DISK_FULL = re.compile(r"No space left on device|Out of diskspace|Disk quota ex
 _FULL_BELOW_BYTES = 1 << 20
 _PULL_REF = "refs/keeneye/pull"
 _NEVER_IN_A_BRANCH_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^/|[/.]$|^$")
+
+# The database may be on the same disk, and it is not a cache. The smaller of the two is left free.
+RESERVE_BYTES, RESERVE_SHARE = 10**9, 0.05
 
 
 class HeadMovedError(GitError):
@@ -141,20 +95,23 @@ class _PullRefs:
 
 
 class Mirror:
-    """Any number of threads and processes may share one path."""
+    """One repository's bare copy. Any number of threads and processes may share one path."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
-        self._suspect = self._path / "suspect"
+        self._damage_flag = self._path / "suspect"
         self._shallow = self._path / "shallow"  # git's list of the commits at which history is cut off
         self._lock = Path(f"{self._path}.lock")
-        self._wanted = self._path / "wanted"  # a file for each ref, modified when a fetch last asked for it
-        self._git = Git(self._path, damage_flag=self._suspect)
+        self._last_used_refs = self._path / "wanted"  # a file for each ref, touched by each fetch that asks for it
+        self._git = Git(self._path, damage_flag=self._damage_flag)
 
     def hold(self) -> IO[bytes]:
-        """The mirror is not removed until the result is closed. Hold it from before a fetch until the last read."""
+        """Keeps the mirror from being removed until the result is closed.
+
+        Hold it from before a fetch until the last read.
+        """
         with _translate_write_errors():
-            return lock_shared(self._path)
+            return _lock_shared(self._path)
 
     def fetch_pull(
         self,
@@ -165,9 +122,10 @@ class Mirror:
         default_branch: str,
         base_commit: str | None = None,
     ) -> FetchedPull:
-        """Raises FetchDenied, HeadMovedError or an InputError where a retry is pointless, and otherwise GitError.
+        """Fetches a pull request with enough history to find its merge base.
 
-        `base_commit` stands in for the base branch's tip, which after a merge would hold the change itself.
+        `base_commit` stands in for the base branch's tip, which after a merge would hold the change itself. Raises
+        FetchDeniedError, HeadMovedError or an InputError where a retry is pointless, and otherwise GitError.
         """
         pull = _PullRefs(remote, number, head_sha, base_branch, default_branch, base_commit)
         _validate(pull)
@@ -176,17 +134,17 @@ class Mirror:
             try:
                 return self._update(pull)
             except GitCommandError as error:
-                if self._is_out_of_room(error) or self._is_sound():
+                if self._is_out_of_room(error) or self._passes_fsck():
                     raise
             self._rebuild()
             return self._update(pull)
 
     def remove(self) -> bool:
-        """False if it is in use, or gone already."""
+        """Deletes the mirror. Returns False if it is in use, or gone already."""
         aside = self._path.with_name(f"{uuid.uuid4().hex}{REMOVED_SUFFIX}")
         try:
-            with try_lock_exclusive(self._path) as alone:
-                if not alone:
+            with _try_lock_exclusive(self._path) as exclusive:
+                if not exclusive:
                     return False
                 self._lock.unlink(missing_ok=True)
                 self._path.rename(aside)
@@ -196,10 +154,13 @@ class Mirror:
         return True
 
     def drop_old_heads(self, keep_seconds: float) -> None:
-        """Once a ref has gone unwanted for so long, all that have for half as long go, which makes repacking rare."""
+        """Deletes the refs that no fetch has asked for lately, and repacks.
+
+        Once one has gone unused for `keep_seconds`, all that have for half as long go, which makes repacking rare.
+        """
         if max(self._ages().values(), default=0) < keep_seconds:
             return
-        with try_lock_exclusive(self._path) as alone, self._locked():
+        with _try_lock_exclusive(self._path) as exclusive, self._locked():
             self._prepare()
             ages = self._ages()
             old = {ref for ref, age in ages.items() if age >= keep_seconds / 2}
@@ -207,13 +168,13 @@ class Mirror:
             deletions = "".join(f"delete {ref}\n" for ref in refs if ref in old or ref not in ages)
             self._git.run("update-ref", "--stdin", stdin=deletions.encode())
             for ref in old:
-                (self._wanted / ref).unlink()
+                (self._last_used_refs / ref).unlink()
             # A reader may be on a commit that no ref leads to any more.
-            self._git.run("gc", "--quiet", f"--prune={'now' if alone else '2.weeks.ago'}", timeout=_TIMEOUT_SECONDS)
+            self._git.run("gc", "--quiet", f"--prune={'now' if exclusive else '2.weeks.ago'}", timeout=_TIMEOUT_SECONDS)
 
     def _ages(self) -> dict[str, float]:
-        marks = self._wanted.glob("refs/keeneye/*/*")
-        return {mark.relative_to(self._wanted).as_posix(): time.time() - mark.stat().st_mtime for mark in marks}
+        marks = self._last_used_refs.glob("refs/keeneye/*/*")
+        return {mark.relative_to(self._last_used_refs).as_posix(): time.time() - mark.stat().st_mtime for mark in marks}
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -239,11 +200,11 @@ class Mirror:
 
     def _prepare(self) -> None:
         self._clear_leftovers()
-        if not (self._path / "HEAD").exists() or (self._suspect.exists() and not self._is_sound()):
+        if not (self._path / "HEAD").exists() or (self._damage_flag.exists() and not self._passes_fsck()):
             self._rebuild()
-        self._suspect.unlink(missing_ok=True)
+        self._damage_flag.unlink(missing_ok=True)
 
-    def _is_sound(self) -> bool:
+    def _passes_fsck(self) -> bool:
         try:
             self._git.run("fsck", "--no-dangling", "--no-progress", timeout=_TIMEOUT_SECONDS)
         except GitCommandError:
@@ -260,8 +221,8 @@ class Mirror:
 
     def _update(self, pull: _PullRefs) -> FetchedPull:
         for ref in (pull.kept, pull.base, _branch_ref(pull.default_branch)):
-            (self._wanted / ref).parent.mkdir(parents=True, exist_ok=True)
-            (self._wanted / ref).touch()
+            (self._last_used_refs / ref).parent.mkdir(parents=True, exist_ok=True)
+            (self._last_used_refs / ref).touch()
         for depth in _DEPTHS:
             with self._keeping_history():
                 self._fetch(pull, [f"--depth={depth}"])
@@ -312,12 +273,46 @@ class Mirror:
             self._git.run("update-ref", pull.kept, pull.head)
 
     def _merge_base(self, pull: _PullRefs) -> tuple[str | None, bool]:
-        """The best answer so far, and whether it is final: no history is cut off between it and the two tips."""
+        """Returns the best merge base so far, and whether it is final.
+
+        It is final if no history is cut off between it and the two tips.
+        """
         tips = pull.base, pull.head
         bases = self._git.text("merge-base", "--all", *tips, ok=(0, 1)).split()
         cut_off = self._cut_off()
         proven = not cut_off or cut_off.isdisjoint(self._git.run("rev-list", *tips, "--not", *bases, "--").split())
         return (bases[0] if bases else None), proven
+
+
+def mirrors_in(folder: Path) -> list[Path]:
+    """Lists the mirrors in a folder, the least recently used first."""
+    return sorted((path for path in folder.glob("*.git") if path.stem.isdecimal() and path.is_dir()), key=_last_used)
+
+
+def trim_to_budget(folder: Path, budget_bytes: float, keep_seconds: float, unwanted: Container[Path] = ()) -> None:
+    """Removes unwanted and long unused mirrors, then the least recently used until the rest fit the budget.
+
+    A mirror that is in use stays, whatever that does to the budget.
+    """
+    for remains in folder.glob(f"*{REMOVED_SUFFIX}"):
+        shutil.rmtree(remains, ignore_errors=True)
+    sizes = {}
+    for path in mirrors_in(folder):
+        if (path in unwanted or _last_used(path) < time.time() - keep_seconds) and _remove(path):
+            continue
+        try:
+            Mirror(path).drop_old_heads(keep_seconds)
+        except (GitError, OSError) as error:
+            log.warning("The mirror %s could not be tidied: %s", path, error)
+        sizes[path] = _disk_usage(path)
+    excess = max(sum(sizes.values()) - budget_bytes, _shortfall(folder)) if sizes else 0
+    for path, size in sizes.items():
+        if excess > 0 and _remove(path):
+            excess -= size
+
+
+def remove_idle(paths: Iterable[Path]) -> int:
+    return sum(map(_remove, paths))
 
 
 @contextmanager
@@ -341,40 +336,8 @@ def _validate(pull: _PullRefs) -> None:
 
 
 def _branch_ref(name: str) -> str:
-    """By digest, because `a` and `a/b`, or on some disks `A` and `a`, cannot both be refs."""
+    """Names a branch's ref by a digest, because `a` and `a/b`, or on some disks `A` and `a`, cannot both be refs."""
     return f"refs/keeneye/branches/{hashlib.sha256(name.encode()).hexdigest()[:32]}"
-
-
-# The database may be on the same disk, and it is not a cache. The smaller of the two is left free.
-RESERVE_BYTES, RESERVE_SHARE = 10**9, 0.05
-
-
-def mirrors_in(folder: Path) -> list[Path]:
-    """The least recently used first."""
-    return sorted((path for path in folder.glob("*.git") if path.stem.isdecimal() and path.is_dir()), key=last_used)
-
-
-def trim_to_budget(folder: Path, budget_bytes: float, keep_seconds: float, unwanted: Container[Path] = ()) -> None:
-    """A mirror that is in use stays, whatever that does to the budget."""
-    for remains in folder.glob(f"*{REMOVED_SUFFIX}"):
-        shutil.rmtree(remains, ignore_errors=True)
-    sizes = {}
-    for path in mirrors_in(folder):
-        if (path in unwanted or last_used(path) < time.time() - keep_seconds) and _remove(path):
-            continue
-        try:
-            Mirror(path).drop_old_heads(keep_seconds)
-        except (GitError, OSError) as error:
-            log.warning("The mirror %s could not be tidied: %s", path, error)
-        sizes[path] = _disk_usage(path)
-    excess = max(sum(sizes.values()) - budget_bytes, _shortfall(folder)) if sizes else 0
-    for path, size in sizes.items():
-        if excess > 0 and _remove(path):
-            excess -= size
-
-
-def remove_idle(paths: Iterable[Path]) -> int:
-    return sum(map(_remove, paths))
 
 
 def _remove(path: Path) -> bool:
@@ -394,10 +357,61 @@ def _shortfall(folder: Path) -> float:
 
 
 def _disk_usage(path: Path) -> int:
-    """In blocks of 4 kB, since most of git's files are far smaller than the room that they take."""
+    """Returns a folder's size in bytes, with each file rounded up to 4 kB.
+
+    Most of git's files are far smaller than the room that they take.
+    """
     total = 0
     for folder, _, names in os.walk(path):
         for name in names:
             with suppress(FileNotFoundError):
                 total += -(-Path(folder, name).lstat().st_size // 4096) * 4096
     return total
+
+
+def _lock_shared(mirror: Path) -> IO[bytes]:
+    """Keeps the mirror from being removed until the result is closed. Waits for an exclusive lock to end."""
+    while True:
+        mirror.mkdir(parents=True, exist_ok=True)
+        try:
+            file = (mirror / IN_USE_FILE).open("a+b")
+        except FileNotFoundError:  # it was removed this very moment
+            continue
+        if sys.platform != "win32":
+            fcntl.flock(file, fcntl.LOCK_SH)
+        if _is_current(file, mirror):
+            os.utime(mirror / IN_USE_FILE)
+            return file
+        file.close()
+
+
+@contextmanager
+def _try_lock_exclusive(mirror: Path) -> Iterator[bool]:
+    """Locks everyone else out if nobody is using the mirror, and yields whether it did. Never waits."""
+    # Opened for writing, or NFS would refuse the lock.
+    with (mirror / IN_USE_FILE).open("a+b") as file:
+        yield _try_flock(file) and _is_current(file, mirror)
+
+
+def _last_used(mirror: Path) -> float:
+    try:
+        return (mirror / IN_USE_FILE).stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
+def _try_flock(file: IO[bytes]) -> bool:
+    if sys.platform == "win32":  # it has no shared locks, so any mirror may be in use
+        return False
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _is_current(file: IO[bytes], mirror: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), (mirror / IN_USE_FILE).stat())
+    except FileNotFoundError:
+        return False

@@ -18,11 +18,18 @@ from bot.changes.snapshot import EntryKind, GitSnapshot, Snapshot, kind_of
 from bot.domain.errors import InputError
 from bot.domain.text import WIDE, decode_text, encoding_of
 
+MAX_PARTIAL_FILE_LINES = 2_000_000
+"""In all its files, shown or not: a hunk of one line can claim to stand at line 999,999."""
+_MAX_LINE_NUMBER = MAX_FILE_BYTES // 4
+
 
 def change_in_repository(
     scratch: Git, patches: Sequence[FilePatch], trees: Sequence[str], subfolder: bytes
 ) -> Change | None:
-    """The change, if one of `trees` already holds the diff or can take it. It may have been made in `subfolder`."""
+    """Returns the change, if one of `trees` already holds the diff or `git apply` can put it there.
+
+    The diff may have been made in `subfolder`.
+    """
     git = scratch.using(env={"GIT_INDEX_FILE": str(scratch.git_dir / "patched")})
     # A diff that only removes lines, without context, would seem to be held by any tree.
     checkable = any(b"\n " in patch.body or b"\n+" in patch.body for patch in patches)
@@ -33,13 +40,27 @@ def change_in_repository(
     for loosely, placed, reverse, tree in product((False, True), placements, directions, trees):
         if other := _apply_to_tree(git, tree, placed, reverse=reverse, loosely=loosely):
             change = load_change(scratch, other, tree) if reverse else load_change(scratch, tree, other)
-            files = {file.path: file for file in (*binary_files(placed), *change.files)}
+            files = {file.path: file for file in (*_binary_files(placed), *change.files)}
             return replace(change, files=tuple(files[path] for path in sorted(files)))
     return None
 
 
-def binary_files(patches: Sequence[FilePatch]) -> list[FileChange]:
-    """A diff names these without showing them."""
+def change_from_hunks(git: Git, patches: Sequence[FilePatch]) -> Change:
+    """Builds the change from the hunks alone, since `git apply` cannot patch a file that it does not have."""
+    # `git diff --text` cuts UTF-16 in the middle of its line endings.
+    patches = [replace(p, binary=True) if is_binary(p.body) or encoding_of(p.body) in WIDE else p for p in patches]
+    partials = _partial_files([patch for patch in patches if not patch.binary])
+    before = _commit(git, "base", [partial.old for partial in partials])
+    after = _commit(git, "head", [partial.new for partial in partials])
+    base, head = GitSnapshot(git, before), GitSnapshot(git, after)
+    files = {file.path: file for file in (*_binary_files(patches), *(_file_change(s, base, head) for s in partials))}
+    if whole := {path for path in files if _shows_cells(base, path) or _shows_cells(head, path)}:
+        files |= load_change(git, before, after, only=whole).by_path
+    return Change(tuple(files[path] for path in sorted(files)), base, head)
+
+
+def _binary_files(patches: Sequence[FilePatch]) -> list[FileChange]:
+    """Describes the files that the diff names without showing them."""
 
     def version(path: bytes | None, mode: str, blob_id: str) -> FileVersion | None:
         return FileVersion(decode_path(path), mode, blob_id) if path else None
@@ -56,12 +77,8 @@ def binary_files(patches: Sequence[FilePatch]) -> list[FileChange]:
     ]
 
 
-def _quote_path(path: bytes) -> bytes:
-    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in path)
-
-
 def _with_blobs(git: Git, patch: FilePatch) -> FilePatch:
-    """A patch that git can apply for a file that it calls binary, such as UTF-16, if both its versions are here."""
+    """Makes the patch of a binary file, such as UTF-16, into one that git can apply if it has both versions."""
     ids = [name for name in patch.blob_ids if name.strip("0")]
     if not patch.binary or not ids or not all(re.fullmatch("[0-9a-f]{4,64}", name) for name in ids):
         return patch
@@ -78,6 +95,7 @@ def _below(folder: bytes, patch: FilePatch) -> FilePatch:
 
 
 def _apply_to_tree(git: Git, tree: str, patches: Sequence[FilePatch], *, reverse: bool, loosely: bool) -> str | None:
+    """Returns the id of the tree with the patches applied, or None if they do not fit it."""
     text = b"".join(_rendered(patch) for patch in patches if not patch.binary)
     if not text:
         return tree
@@ -94,7 +112,7 @@ def _apply_to_tree(git: Git, tree: str, patches: Sequence[FilePatch], *, reverse
 
 
 def _rendered(patch: FilePatch) -> bytes:
-    """In git's own form, whatever form it came in."""
+    """Writes the patch in git's own form, whatever form it came in."""
     old, new = patch.old_path or patch.new_path or b"", patch.new_path or patch.old_path or b""
     old_name, new_name = _quote_path(b"a/" + old), _quote_path(b"b/" + new)
     lines = [b"diff --git %s %s" % (old_name, new_name)]
@@ -114,9 +132,8 @@ def _rendered(patch: FilePatch) -> bytes:
     return b"\n".join(lines) + b"\n" + patch.body
 
 
-MAX_PARTIAL_FILE_LINES = 2_000_000
-"""In all its files, shown or not: a hunk of one line can claim to stand at line 999,999."""
-_MAX_LINE_NUMBER = MAX_FILE_BYTES // 4
+def _quote_path(path: bytes) -> bytes:
+    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in path)
 
 
 @dataclass(eq=False, slots=True)
@@ -146,19 +163,6 @@ class _PartialFile:
     new: _PartialVersion
 
 
-def change_from_hunks(git: Git, patches: Sequence[FilePatch]) -> Change:
-    # `git diff --text` cuts UTF-16 in the middle of its line endings.
-    patches = [replace(p, binary=True) if is_binary(p.body) or encoding_of(p.body) in WIDE else p for p in patches]
-    sketches = _partial_files([patch for patch in patches if not patch.binary])
-    before = _commit(git, "base", [sketch.old for sketch in sketches])
-    after = _commit(git, "head", [sketch.new for sketch in sketches])
-    base, head = GitSnapshot(git, before), GitSnapshot(git, after)
-    files = {file.path: file for file in (*binary_files(patches), *(_file_change(s, base, head) for s in sketches))}
-    if whole := {path for path in files if _shows_cells(base, path) or _shows_cells(head, path)}:
-        files |= load_change(git, before, after, only=whole).by_path
-    return Change(tuple(files[path] for path in sorted(files)), base, head)
-
-
 def _shows_cells(snapshot: Snapshot, path: str) -> bool:
     """Whether the diff holds enough of a notebook for it to parse."""
     view = snapshot.view(path) if is_notebook(path) else None
@@ -175,18 +179,18 @@ def _partial_files(patches: Sequence[FilePatch]) -> list[_PartialFile]:
         )
     for patch, hunks in parsed:
         source = None if patch.copied else patch.old_path
-        sketch = by_path.pop(source or patch.new_path, None)
-        sketch = sketch or _PartialFile(
+        partial = by_path.pop(source or patch.new_path, None)
+        partial = partial or _PartialFile(
             _PartialVersion(source, patch.old_mode), _PartialVersion(source, patch.old_mode)
         )
-        _apply_hunks(sketch, hunks)
-        sketch.new.path, sketch.new.mode = patch.new_path, patch.new_mode
-        by_path[patch.new_path or patch.old_path] = sketch
-    return [sketch for sketch in by_path.values() if sketch.old.path or sketch.new.path]
+        _apply_hunks(partial, hunks)
+        partial.new.path, partial.new.mode = patch.new_path, patch.new_mode
+        by_path[patch.new_path or patch.old_path] = partial
+    return [partial for partial in by_path.values() if partial.old.path or partial.new.path]
 
 
 def _lines_spanned(parsed: Sequence[tuple[FilePatch, Sequence[Hunk]]]) -> int:
-    """A file counts again for each patch to it, since each one copies it."""
+    """Counts the lines up to each file's last hunk. A file counts again for each patch, since each copies it."""
     lengths: dict[bytes | None, int] = {}
     total = 0
     for patch, hunks in parsed:
@@ -197,8 +201,8 @@ def _lines_spanned(parsed: Sequence[tuple[FilePatch, Sequence[Hunk]]]) -> int:
     return total
 
 
-def _apply_hunks(sketch: _PartialFile, hunks: Sequence[Hunk]) -> None:
-    before, after, used = sketch.new.slots, list[_LineSlot](), 0
+def _apply_hunks(partial: _PartialFile, hunks: Sequence[Hunk]) -> None:
+    before, after, used = partial.new.slots, list[_LineSlot](), 0
     for line in (line for hunk in hunks for line in hunk.lines):
         # How far into the earlier text this line lies.
         reach = line.old - 1 if line.old is not None else used + (line.new or 0) - 1 - len(after)
@@ -206,7 +210,7 @@ def _apply_hunks(sketch: _PartialFile, hunks: Sequence[Hunk]) -> None:
             raise InputError("The diff's line numbers are out of order or too high. Make it again with `git diff`.")
         unseen = [_LineSlot() for _ in range(reach + (not line.added) - len(before))]
         before += unseen
-        sketch.old.slots += unseen
+        partial.old.slots += unseen
         after += before[used:reach]
         used = reach
         slot = _LineSlot() if line.added else before[used]
@@ -214,26 +218,26 @@ def _apply_hunks(sketch: _PartialFile, hunks: Sequence[Hunk]) -> None:
         used += not line.added
         if not line.removed:
             after.append(slot)
-    sketch.new.slots = after + before[used:]
+    partial.new.slots = after + before[used:]
 
 
-def _file_change(sketch: _PartialFile, base: Snapshot, head: Snapshot) -> FileChange:
+def _file_change(partial: _PartialFile, base: Snapshot, head: Snapshot) -> FileChange:
     def version(side: _PartialVersion, snapshot: Snapshot) -> FileVersion | None:
         if side.path is None:
             return None
         entry = snapshot.entries.get(path := decode_path(side.path))
         return FileVersion(path, side.mode, entry.blob_id if entry else "")
 
-    old, new = (side.slots if side.is_text else [] for side in (sketch.old, sketch.new))
+    old, new = (side.slots if side.is_text else [] for side in (partial.old, partial.new))
     runs = (Hunk(tuple(filter(None, run))) for _, run in groupby(_aligned(old, new), key=lambda line: line is None))
     hunks = tuple(hunk for hunk in runs if any(line.added or line.removed for line in hunk.lines))
     reason = why_too_large([len(line.text.encode()) for hunk in hunks for line in hunk.lines])
-    file = describe_file(version(sketch.old, base), version(sketch.new, head))
+    file = describe_file(version(partial.old, base), version(partial.new, head))
     return replace(file, unreadable=reason) if reason else replace(file, hunks=hunks)
 
 
 def _aligned(old: Sequence[_LineSlot], new: Sequence[_LineSlot]) -> Iterator[DiffLine | None]:
-    """Every line in a diff's order, with None for those that were never shown."""
+    """Yields every line in a diff's order, with None for those that were never shown."""
     kept = set(old) & set(new)
     old_done = new_done = 0
     while old_done < len(old) or new_done < len(new):

@@ -92,7 +92,10 @@ def _normalised(content: bytes) -> bytes:
 
 
 def _refuse_cr_endings(line: bytes) -> None:
-    """For a line outside any hunk. Such a diff cannot be repaired: a carriage return may also belong to a file."""
+    """Raises InputError if a line outside the hunks shows that the diff's lines end in CR alone.
+
+    Such a diff cannot be repaired: a carriage return may also belong to a file.
+    """
     if _HEADER_AFTER_CR.search(line):
         raise InputError(
             "The diff's lines end in a carriage return (CR) alone. Save it with LF or CRLF line endings, "
@@ -101,7 +104,7 @@ def _refuse_cr_endings(line: bytes) -> None:
 
 
 def _split_mail(mail: bytes) -> tuple[str, bytes]:
-    """The commit message, which may itself quote a diff, and the real diff after it."""
+    """Returns the commit message, which may itself quote a diff, and the real diff after it."""
     _refuse_cr_endings(mail.partition(b"\n")[0])
     if stat := _DIFFSTAT_END.search(mail):
         head, diff = mail[: stat.start()].rpartition(b"\n---\n")[0], mail[stat.end() :]
@@ -113,7 +116,10 @@ def _split_mail(mail: bytes) -> tuple[str, bytes]:
 
 
 def _subject(headers: bytes) -> str:
-    """Only its start is decoded, since the mail parser takes quadratic time."""
+    """Returns the subject without its `[PATCH]`.
+
+    Only its start is decoded, since the mail parser takes quadratic time.
+    """
     found = _SUBJECT.search(headers)
     mail = email.message_from_bytes(found[0][:2_000] if found else b"", policy=email.policy.default)
     return re.sub(r"^\[[^]]*\] *", "", str(mail.get("Subject", "")))
@@ -203,7 +209,7 @@ def _title_names(title: bytes) -> tuple[bytes, bytes]:
 
 
 def _one_path(old: bytes, new: bytes) -> bytes:
-    """The file that both names mean: `a/x.py` and `b/x.py`, `x.py.orig` and `x.py`, `old/x.py` and `x.py`."""
+    """Returns the file that both names mean: `a/x.py` and `b/x.py`, `x.py.orig` and `x.py`, `old/x.py` and `x.py`."""
     old, new = _relative(old), _relative(new)
     from_the_end = zip(reversed(old.split(b"/")), reversed(new.split(b"/")), strict=False)
     if shared := [part for part, _ in takewhile(lambda parts: parts[0] == parts[1], from_the_end)]:

@@ -31,41 +31,13 @@ _CREDENTIAL_FILE = re.compile(
 )
 _SECRET_NAME = re.compile(r"(secret|credential|password|token|service[_-]?account|api[_-]?key)s?([._-][^/]*)?$", re.I)
 _DATA_SUFFIXES = {
-    "",
-    ".json",
-    ".yaml",
-    ".yml",
-    ".toml",
-    ".ini",
-    ".cfg",
-    ".conf",
-    ".properties",
-    ".xml",
-    ".txt",
-    ".csv",
-    ".asc",
-}
+    "", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".xml", ".txt", ".csv", ".asc",
+}  # fmt: skip
 _BACKUP = re.compile(r"(\.(bak|old|orig|save|local)|~)$")
 _NOT_PRIVATE = re.compile(
     r"^\.github/|(^|/)[A-Z]\w+file$|\.(example|sample|template|dist|py|[cm]?[jt]sx?|rb|go|php|sh)$"
 )
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----[^-]{40}|PuTTY-User-Key-File|AGE-SECRET-KEY-1|client-key-data:")
-
-
-def holds_credentials(root: Path, path: str) -> bool:
-    """By its name or by a private key in it. A program never does: it is reviewed, with its secrets masked."""
-    name, file = _BACKUP.sub("", path), root / path
-    if _NOT_PRIVATE.search(name) or file.is_symlink():
-        return False
-    if _CREDENTIAL_FILE.search(name):
-        return True
-    if PurePosixPath(name).suffix.lower() not in _DATA_SUFFIXES or not file.is_file():
-        return False
-    with file.open("rb") as opened:
-        start = decode_text(opened.read(_KEY_SEARCH_BYTES))
-    is_named_so = may_hold_credentials(name) or _SECRET_NAME.search(name)
-    return not start.startswith("#!") and bool(is_named_so or _PRIVATE_KEY.search(start))
-
 
 MAX_UNSTAGED_BYTES = 100_000_000
 """A larger file in the working tree is not copied into the temporary repository."""
@@ -102,28 +74,15 @@ def scratch_repository(checkout: Checkout | None) -> Iterator[Git]:
         yield git
 
 
-@contextmanager
-def folder_snapshot(folder: Path) -> Iterator[Snapshot]:
-    """A folder's files as they stand, whether or not it is a checkout."""
-    with scratch_repository(None) as git:
-        attached = git.using(env={"GIT_WORK_TREE": str(folder.resolve())})
-        attached.run("add", "--all")
-        yield GitSnapshot(git, attached.text("write-tree"))
-
-
-def empty_tree(git: Git) -> str:
-    return git.text("mktree")
-
-
 def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
-    """The tree that `git add --all` would stage, without running any filter, here or in a submodule."""
+    """Writes the tree that `git add --all` would stage, without running any filter, here or in a submodule."""
     if checkout.root is None:
         raise InputError(f"{checkout.folder} has no working tree. Name the commit to review with --head.")
     settings = checkout.settings()
     try:
         git = _attached(scratch, checkout, checkout.root, settings)
         deleted, edited, untracked = _unstaged(git)
-        withheld = {path for path in untracked if holds_credentials(checkout.root, os.fsdecode(path))}
+        withheld = {path for path in untracked if _holds_credentials(checkout.root, os.fsdecode(path))}
         touched = [path for path in dict.fromkeys(edited + untracked) if path not in withheld]
         left_out = _too_large(checkout.root, touched) | _filtered(git, touched, settings)
         _update_index(git, deleted, "--force-remove")
@@ -138,8 +97,21 @@ def capture_working_tree(scratch: Git, checkout: Checkout) -> WorkingTree:
     return WorkingTree(tree, (*unread, *secret))
 
 
+@contextmanager
+def folder_snapshot(folder: Path) -> Iterator[Snapshot]:
+    """Captures a folder's files as they stand, whether or not it is a checkout."""
+    with scratch_repository(None) as git:
+        attached = git.using(env={"GIT_WORK_TREE": str(folder.resolve())})
+        attached.run("add", "--all")
+        yield GitSnapshot(git, attached.text("write-tree"))
+
+
+def empty_tree(git: Git) -> str:
+    return git.text("mktree")
+
+
 def _attached(scratch: Git, checkout: Checkout, root: Path, settings: Mapping[str, str]) -> Git:
-    """Git on the user's files, with a copy of their index and none of their programs."""
+    """Returns a git that sees the user's files, with a copy of their index and none of their programs."""
     own = scratch.git_dir / "worktree"  # A repository apart, so that the copied attributes affect nothing else.
     Git.create(own, checkout.object_format)
     for source in (checkout.git_dir / "index", *checkout.git_dir.glob("sharedindex.*")):
@@ -155,12 +127,30 @@ def _attached(scratch: Git, checkout: Checkout, root: Path, settings: Mapping[st
 
 
 def _unstaged(git: Git) -> tuple[list[bytes], list[bytes], list[bytes]]:
-    """The paths that are gone, those that may have changed, and those that git does not track."""
+    """Lists the paths that are gone, those that may have changed, and those that git does not track."""
     rows = _DIFF_FILES_ROW.findall(git.run("diff-files", "--raw", "-z", "--ignore-submodules=dirty"))
     untracked = git.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
     deleted = [path for status, path in rows if status == b"D"]
     edited = [path for status, path in rows if status != b"D"]
     return deleted, edited, [path for path in untracked if path and not path.endswith(b"/")]  # not a nested repository
+
+
+def _holds_credentials(root: Path, path: str) -> bool:
+    """Whether a file's name, or a private key in it, marks it as holding credentials.
+
+    A program never counts: it is reviewed, with its secrets masked.
+    """
+    name, file = _BACKUP.sub("", path), root / path
+    if _NOT_PRIVATE.search(name) or file.is_symlink():
+        return False
+    if _CREDENTIAL_FILE.search(name):
+        return True
+    if PurePosixPath(name).suffix.lower() not in _DATA_SUFFIXES or not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        start = decode_text(opened.read(_KEY_SEARCH_BYTES))
+    is_named_so = may_hold_credentials(name) or _SECRET_NAME.search(name)
+    return not start.startswith("#!") and bool(is_named_so or _PRIVATE_KEY.search(start))
 
 
 def _too_large(root: Path, paths: list[bytes]) -> dict[bytes, str]:
@@ -174,7 +164,10 @@ def _too_large(root: Path, paths: list[bytes]) -> dict[bytes, str]:
 
 
 def _filtered(git: Git, paths: list[bytes], settings: Mapping[str, str]) -> dict[bytes, str]:
-    """Without its filter such a file is not what would be committed. It may even be the clear text of a secret."""
+    """Returns the paths that go through a git filter, each with the reason for leaving it out.
+
+    Without its filter such a file is not what would be committed. It may even be the clear text of a secret.
+    """
     filters = {match[1] for key in settings if (match := re.fullmatch(r"filter\.(.+)\.(clean|process)", key))}
     if not filters or not paths:
         return {}

@@ -38,6 +38,7 @@ _WrittenGate = Severity | Literal["never"]
 _PathsByConcern = dict[Concern, list[str] | str | bool | None]
 _WrittenCovers = Literal["auto"] | Concern | list[Concern | _PathsByConcern] | _PathsByConcern
 
+_UNSET = {"fail_on": "never", "ci.covers": "auto"}
 _CONCERN_SYNONYMS = {
     word: concern
     for concern, words in {
@@ -166,7 +167,7 @@ class Override(BaseModel):
     )
 
     def only(self, keys: Collection[str]) -> "Override | None":
-        """The part of it that sets one of `keys`, if any does."""
+        """Returns the part of this override that sets one of `keys`, or None if none is set."""
         values = {key: value for key, value in self if key in keys and key != "paths" and value}
         return self.model_construct(paths=self.paths, **values) if values else None
 
@@ -221,7 +222,7 @@ class Config(BaseModel):
 
     @classmethod
     def setting_names(cls) -> list[str]:
-        """Every setting, with a dot for nesting."""
+        """Lists every setting, with a dot for nesting."""
         return [
             name
             for key, value in cls()
@@ -230,7 +231,7 @@ class Config(BaseModel):
 
     @staticmethod
     def from_settings(settings: Mapping[str, object]) -> "Config":
-        """From valid values by their dotted names."""
+        """Builds a config from valid values by their dotted names."""
         values: dict[str, Any] = {}
         for name, value in settings.items():
             key, _, inner = name.partition(".")
@@ -239,7 +240,7 @@ class Config(BaseModel):
         return Config.model_construct(**values)
 
     def gates(self, change: Change | None = None) -> Gates:
-        """The `fail_on` and `comment_on` of every file. Give the change wherever there is one."""
+        """Returns the `fail_on` and `comment_on` of every file. Give the change wherever there is one."""
         overrides = tuple(
             FolderLevels(paths=each.paths, fail_on=each.fail_on, comment_on=each.comment_on)
             for each in self.overrides
@@ -253,11 +254,11 @@ class Config(BaseModel):
         return replace(gates, folders=gates.folders.but(renamed=renamed, touches_gate=touches_gate))
 
     def effort_for(self, file: FileChange) -> Effort:
-        """A renamed file gets the greater of its two paths'."""
+        """Returns the effort for a file. A renamed file gets the greater of its two paths'."""
         return max(map(self._effort_at, {file.path, file.old_path or file.path}), key=list(Effort).index)
 
     def everywhere(self, **settings: object) -> Self:
-        """This config with `settings` in force for every file, whatever `overrides` says."""
+        """Returns this config with `settings` in force for every file, whatever `overrides` says."""
         cleared = dict.fromkeys(settings.keys() & Override.model_fields.keys())
         overrides = tuple(each.model_copy(update=cleared) for each in self.overrides)
         return self.model_copy(update={**settings, "overrides": overrides})
@@ -273,7 +274,7 @@ class Config(BaseModel):
         return label.casefold() in map(str.casefold, self.skip_labels)
 
     def skips_base_branch(self, branch: str) -> bool:
-        """A pattern matches from the start of the name, so that `main` is not `someone/main`."""
+        """Whether a pattern matches the branch from the start of its name, so that `main` is not `someone/main`."""
         return matches([re.sub(r"^(!?)/?", r"\1/", pattern) for pattern in self.skip_base_branches], branch)
 
     def ignores(self, path: str) -> bool:
@@ -302,13 +303,13 @@ class OrganisationConfig(Config):
     )
 
 
-_UNSET = {"fail_on": "never", "ci.covers": "auto"}
-
-
 def settings_of(
     config: Config, sources: Mapping[str, SettingSource], withheld: bool = False
 ) -> tuple[EffectiveSetting, ...]:
-    """With `withheld`, a value that may hold the organisation's own words, such as a path or a login, is left out."""
+    """Lists every setting with its value and its source.
+
+    With `withheld`, a value that may hold the organisation's own words, such as a path or a login, is left out.
+    """
     dumped = config.model_dump(mode="json")
     mixed = sources.get("overrides") and SettingSource.ENFORCED in sources.values()
     settings = []

@@ -39,29 +39,7 @@ _KEY_AND_VALUE = re.compile(
     r"""\b([a-z][\w-]{2,24}(?: on)?)["']?[ \t]*[:=](?=(.{0,80}(?:\n[ \t]{0,40}-.{0,80}){0,4}))""", re.I
 )
 
-
-def salvage_gate(text: str) -> Config:
-    """The defaults, with the strictest gate that the text asks for outside its comments."""
-    said: dict[str | None, list[list[str]]] = {}
-    for key, value in _KEY_AND_VALUE.findall(re.sub(r"#.*", "", text)):
-        own_value = re.split(r"""[\w"'-]+\s*:""", value)[0]  # on a one-line file, up to the next key
-        said.setdefault(close_match(key, GATE_KEYS), []).append(re.findall(r"[^\W_]+", own_value))
-    strict = any(means_yes(word) for words in said.get("strict", []) for word in words)
-    found = {"fail_on": strictest(map(_level_in, said.get("fail_on", []))), "strict": strict}
-    return Config.model_validate({key: value for key, value in found.items() if value})
-
-
-def _level_in(words: list[str]) -> Severity | None:
-    named = [GATE_LEVELS[name] for word in set(words) if (name := close_match(word, GATE_LEVELS))]
-    if level := strictest(named):
-        return level
-    if named or not words or any(map(means_no, words)):
-        return None
-    return Severity.CRITICAL  # `true` or `high` asks for some gate, and every gate stops a critical
-
-
 KEYS = tuple(Config.model_fields)
-ORGANISATION_KEYS = tuple(OrganisationConfig.model_fields)
 MAX_CONFIG_BYTES = 50_000
 MAX_OVERRIDES = 100
 
@@ -88,22 +66,25 @@ class ParsedConfig(Generic[C]):
     config: C
     """Every good value. What is in doubt is salvaged from the text."""
     problems: tuple[PolicyProblem, ...] = ()
-    in_doubt: tuple[str, ...] = ()
+    doubtful_keys: tuple[str, ...] = ()
     """The keys that should come from the last good config: all of them if the file is unreadable, else the gate's."""
 
     @property
     def ok(self) -> bool:
         """Whether it can serve as the last good config. A problem that leaves the gate alone does not stop it."""
-        return not self.in_doubt
+        return not self.doubtful_keys
 
     @property
     def readable(self) -> bool:
-        return self.in_doubt != tuple(type(self.config).model_fields)
+        return self.doubtful_keys != tuple(type(self.config).model_fields)
 
     def with_fallback(self, last_good: Config) -> C:
-        """A key in doubt that `last_good` does not set is not set here either, so an organisation's default holds."""
-        values = {key: getattr(self.config, key) for key in self.config.model_fields_set - {*self.in_doubt}}
-        values |= {key: getattr(last_good, key) for key in last_good.model_fields_set & {*self.in_doubt}}
+        """Returns the config with its doubtful keys taken from `last_good`.
+
+        One that `last_good` does not set is not set here either, so an organisation's default holds.
+        """
+        values = {key: getattr(self.config, key) for key in self.config.model_fields_set - {*self.doubtful_keys}}
+        values |= {key: getattr(last_good, key) for key in last_good.model_fields_set & {*self.doubtful_keys}}
         return type(self.config)().model_copy(update=values)
 
 
@@ -118,21 +99,21 @@ def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:
         root = _as_mapping(parse_document(content, MAX_CONFIG_BYTES))
     except UnreadablePolicyError as error:
         problems.add_unreadable(error)
-        parsed = ParsedConfig(model(), problems.in_order(), in_doubt=keys)
-        return replace(parsed, config=parsed.with_fallback(_salvaged(content)))
+        parsed = ParsedConfig(model(), problems.in_order(), doubtful_keys=keys)
+        return replace(parsed, config=parsed.with_fallback(_salvage_gate(content)))
     if root is None:
         return ParsedConfig(model())
     values = _read_section(root, "", problems, keys)
-    in_doubt = _gate_keys_in_doubt(root, values)
+    doubtful_keys = _gate_keys_in_doubt(root, values)
     if "enforce" in keys and _is_enforce_in_doubt(root):
-        in_doubt += ("enforce",)
+        doubtful_keys += ("enforce",)
     if (overrides := value_of(root, "overrides")) and not _read_overrides(overrides, values, problems):
-        in_doubt += ("overrides",)
-    parsed = ParsedConfig(model.model_validate(values), problems.in_order(), in_doubt)
+        doubtful_keys += ("overrides",)
+    parsed = ParsedConfig(model.model_validate(values), problems.in_order(), doubtful_keys)
     if parsed.ok:
         return parsed
-    salvaged = _salvaged(content)
-    if "overrides" in in_doubt and salvaged.fail_on:  # which paths it was meant for is not known
+    salvaged = _salvage_gate(content)
+    if "overrides" in doubtful_keys and salvaged.fail_on:  # which paths it was meant for is not known
         salvaged = salvaged.model_copy(update={"overrides": (Override(paths=EVERY_PATH, fail_on=salvaged.fail_on),)})
     return replace(parsed, config=parsed.with_fallback(salvaged))
 
@@ -146,33 +127,28 @@ def _as_mapping(root: Node | None) -> MappingNode | None:
     return root
 
 
-def _salvaged(content: bytes) -> Config:
-    return salvage_gate(decode_document(content[:MAX_CONFIG_BYTES]))
-
-
-def _gate_keys_in_doubt(root: MappingNode, values: dict[str, object]) -> tuple[str, ...]:
-    """Those that are written badly, twice, misspelt or at the wrong depth."""
-    overrides = value_of(root, "overrides")
-    elsewhere = [
-        each.value for key, value in root.value if value is not overrides for each in (key, *keys_within(value))
-    ]
-    written = [close_match(key, GATE_KEYS) for key in elsewhere]
-    blank = {exact_match(key.value, GATE_KEYS) for key, value in root.value if is_blank(value)}
-    doubted = tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
-    stray_overrides = any(close_match(key, ["overrides"]) for key in elsewhere)
-    return (*doubted, "overrides") if stray_overrides else doubted
-
-
-def _is_enforce_in_doubt(root: MappingNode) -> bool:
-    """Whether it is written badly, twice, misspelt or at the wrong depth."""
-    written = sum(bool(close_match(key.value, ["enforce"])) for key in keys_within(root))
-    if (value := value_of(root, "enforce")) is None:
-        return written > 0
-    return written > 1 or bool(_errors(OrganisationConfig, "enforce", to_plain(value)))
+def _read_section(
+    node: MappingNode, section: str, problems: ProblemCollector, keys: tuple[str, ...]
+) -> dict[str, object]:
+    where = f"`{section}`" if section else "the config"
+    values: dict[str, object] = {}
+    fields = problems.fields(node, keys, where, partial(_advise, section, keys))
+    for name, (key, value) in fields.items():
+        if is_blank(value) or name == "overrides":
+            continue
+        if name not in _SECTIONS:
+            setting = f"{section}.{name}" if section else name
+            values[name] = _good_value(value, OrganisationConfig, setting, f"`{setting}`", problems)
+        elif isinstance(value, MappingNode):
+            values[name] = _read_section(value, name, problems, _SECTIONS[name])
+        else:
+            fix = f"Indent {list_words(_SECTIONS[name])} under it, each as `key: value`."
+            problems.add(line_of(key), f"`{name}` holds {show_value(to_plain(value))} in place of settings.", fix)
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _read_overrides(node: Node, values: dict[str, object], problems: ProblemCollector) -> bool:
-    """Adds the good ones to `values`. False if a mistake among them may bear on a gate."""
+    """Adds the good overrides to `values`. Returns False if a mistake among them may bear on a gate."""
     if is_blank(node):
         return True
     if isinstance(node, ScalarNode):
@@ -191,7 +167,7 @@ def _read_overrides(node: Node, values: dict[str, object], problems: ProblemColl
 
 
 def _read_override(node: Node, problems: ProblemCollector) -> tuple[dict[str, object] | None, bool]:
-    """Its good values, and whether its gate is beyond doubt."""
+    """Returns an override's good values, and whether its gate is beyond doubt."""
     if not isinstance(node, MappingNode):
         fix = "Write `- paths: [payments/]`, with its settings indented below."
         problems.add(line_of(node), f"`overrides` lists {show_value(to_plain(node))} in place of settings.", fix)
@@ -214,34 +190,6 @@ def _read_override(node: Node, problems: ProblemCollector) -> tuple[dict[str, ob
     usable = bool(values.get("paths"))
     sound = keys_are_right and ("fail_on" not in written or (usable and "fail_on" in values))
     return values if usable else None, sound
-
-
-def _advise_override(key: ScalarNode, value: Node) -> str:
-    if meant := close_match(key.value, _OVERRIDE_KEYS) or (
-        exact_match(key.value, ("files", "folder", "folders")) and "paths"
-    ):
-        return f"Did you mean `{meant}`?"
-    return f"An override takes only {list_words(_OVERRIDE_KEYS, 'and')}."
-
-
-def _read_section(
-    node: MappingNode, section: str, problems: ProblemCollector, keys: tuple[str, ...]
-) -> dict[str, object]:
-    where = f"`{section}`" if section else "the config"
-    values: dict[str, object] = {}
-    fields = problems.fields(node, keys, where, partial(_advise, section, keys))
-    for name, (key, value) in fields.items():
-        if is_blank(value) or name == "overrides":
-            continue
-        if name not in _SECTIONS:
-            setting = f"{section}.{name}" if section else name
-            values[name] = _good_value(value, OrganisationConfig, setting, f"`{setting}`", problems)
-        elif isinstance(value, MappingNode):
-            values[name] = _read_section(value, name, problems, _SECTIONS[name])
-        else:
-            fix = f"Indent {list_words(_SECTIONS[name])} under it, each as `key: value`."
-            problems.add(line_of(key), f"`{name}` holds {show_value(to_plain(value))} in place of settings.", fix)
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _good_value(node: Node, model: type[BaseModel], setting: str, where: str, problems: ProblemCollector) -> object:
@@ -283,6 +231,56 @@ def _errors(model: type[BaseModel], setting: str, value: object) -> list[ErrorDe
     except ValidationError as invalid:
         return [error for error in invalid.errors() if error["type"] != "missing"]
     return []
+
+
+def _gate_keys_in_doubt(root: MappingNode, values: dict[str, object]) -> tuple[str, ...]:
+    """Lists the gate's keys that are written badly, twice, misspelt or at the wrong depth."""
+    overrides = value_of(root, "overrides")
+    elsewhere = [
+        each.value for key, value in root.value if value is not overrides for each in (key, *keys_within(value))
+    ]
+    written = [close_match(key, GATE_KEYS) for key in elsewhere]
+    blank = {exact_match(key.value, GATE_KEYS) for key, value in root.value if is_blank(value)}
+    doubted = tuple(key for key in GATE_KEYS if written.count(key) > int(key in values or key in blank))
+    stray_overrides = any(close_match(key, ["overrides"]) for key in elsewhere)
+    return (*doubted, "overrides") if stray_overrides else doubted
+
+
+def _is_enforce_in_doubt(root: MappingNode) -> bool:
+    """Whether `enforce` is written badly, twice, misspelt or at the wrong depth."""
+    written = sum(bool(close_match(key.value, ["enforce"])) for key in keys_within(root))
+    if (value := value_of(root, "enforce")) is None:
+        return written > 0
+    return written > 1 or bool(_errors(OrganisationConfig, "enforce", to_plain(value)))
+
+
+def _salvage_gate(content: bytes) -> Config:
+    """Returns the defaults, with the strictest gate that the file's text asks for outside its comments."""
+    text = decode_document(content[:MAX_CONFIG_BYTES])
+    said: dict[str | None, list[list[str]]] = {}
+    for key, value in _KEY_AND_VALUE.findall(re.sub(r"#.*", "", text)):
+        own_value = re.split(r"""[\w"'-]+\s*:""", value)[0]  # on a one-line file, up to the next key
+        said.setdefault(close_match(key, GATE_KEYS), []).append(re.findall(r"[^\W_]+", own_value))
+    strict = any(means_yes(word) for words in said.get("strict", []) for word in words)
+    found = {"fail_on": strictest(map(_level_in, said.get("fail_on", []))), "strict": strict}
+    return Config.model_validate({key: value for key, value in found.items() if value})
+
+
+def _level_in(words: list[str]) -> Severity | None:
+    named = [GATE_LEVELS[name] for word in set(words) if (name := close_match(word, GATE_LEVELS))]
+    if level := strictest(named):
+        return level
+    if named or not words or any(map(means_no, words)):
+        return None
+    return Severity.CRITICAL  # `true` or `high` asks for some gate, and every gate stops a critical
+
+
+def _advise_override(key: ScalarNode, value: Node) -> str:
+    if meant := close_match(key.value, _OVERRIDE_KEYS) or (
+        exact_match(key.value, ("files", "folder", "folders")) and "paths"
+    ):
+        return f"Did you mean `{meant}`?"
+    return f"An override takes only {list_words(_OVERRIDE_KEYS, 'and')}."
 
 
 def _advise(section: str, keys: tuple[str, ...], key: ScalarNode, value: Node) -> str:

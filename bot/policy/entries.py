@@ -23,6 +23,8 @@ from bot.policy.yaml_reader import (
     value_of,
 )
 
+_FILE_OF_LIST = {"exemplars": EXEMPLARS_PATH, "knowledge": KNOWLEDGE_PATH}
+
 
 class PolicyEntry(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
@@ -31,8 +33,6 @@ class PolicyEntry(BaseModel):
 
 
 E = TypeVar("E", bound=PolicyEntry, covariant=True)
-
-_FILE_OF_LIST = {"exemplars": EXEMPLARS_PATH, "knowledge": KNOWLEDGE_PATH}
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class EntryFile(Generic[E]):
         return ParsedEntries(tuple(entries), problems.in_order())
 
     def builtin(self, file: Path) -> tuple[E, ...]:
-        """The entries of a file that ships with Keeneye. A fault in it is raised, since no user would be shown it."""
+        """Reads a file that ships with Keeneye. A fault in it is raised, since no user would be shown it."""
         parsed = self.parse(file.read_bytes(), file.name)
         if parsed.problems or not parsed.entries:
             cause = parsed.problems[0] if parsed.problems else "It has no entries."
@@ -89,7 +89,7 @@ class EntryFile(Generic[E]):
         return tuple(entry.model_copy(update={"builtin": True}) for entry in parsed.entries)
 
     def _nodes(self, root: Node, problems: ProblemCollector) -> tuple[Node, ...]:
-        """From under the top key, or from the top level. A lone entry needs no dash."""
+        """Returns the entries' nodes, from under the top key or from the top level. A lone entry needs no dash."""
         if isinstance(root, MappingNode) and (not _id_of(root) or value_of(root, self.top_key)):
             fields = problems.fields(root, [self.top_key], f"the {self.top_key} file", self._advise_at_top)
             if not fields:

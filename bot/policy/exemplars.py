@@ -28,6 +28,9 @@ _LEADING_SEVERITY = re.compile(
     rf"\W*(?:severity\W+)?({'|'.join(Severity)})[*_`]*\s*(?:[:.,;(\u2013\u2014]|- |$)", re.IGNORECASE
 )
 
+WORDS_IN_ID = 6
+MAX_DRAFT_LINES = 15
+
 
 class ExemplarType(StrEnum):
     TRUE_POSITIVE = "true-positive"
@@ -55,20 +58,64 @@ class Exemplar(PolicyEntry):
         return self.type is ExemplarType.TRUE_POSITIVE and not self.builtin
 
     def stated_severity(self, claimed: Severity) -> Severity | None:
-        """The severity that the verdict begins with, as in `Major: …`, or else `claimed` if the verdict names it."""
+        """Returns the severity that the verdict begins with (`Major: …`), or `claimed` if the verdict names it."""
         if leading := _LEADING_SEVERITY.match(self.verdict):
             return Severity(leading[1].lower())
         return claimed if re.search(rf"\b{claimed}\b", self.verdict, re.IGNORECASE) else None
 
 
+EXEMPLAR_FILE = EntryFile(Exemplar, top_key="exemplars", noun="exemplar", lists=("paths",), verbatim=("diff",))
+
+
+def parse_exemplars(content: bytes, path: str = EXEMPLARS_PATH) -> ParsedEntries[Exemplar]:
+    return EXEMPLAR_FILE.parse(content, path)
+
+
+@cache
+def builtin_exemplars() -> tuple[Exemplar, ...]:
+    return EXEMPLAR_FILE.builtin(asset(f"exemplars/{EXEMPLARS_PATH}"))
+
+
 def exemplar_named(name: str | None, exemplars: Iterable[Exemplar]) -> Exemplar | None:
-    """The exemplar that a model means by `name`, which may differ from its id in case and spacing."""
-    words = (name or "").casefold().split()
-    return next((each for each in exemplars if each.id.casefold().split() == words), None)
+    """Finds the exemplar that a model means by `name`, which may differ from its id in case and spacing."""
+    wanted = (name or "").casefold().split()
+    return next((each for each in exemplars if each.id.casefold().split() == wanted), None)
+
+
+def draft_exemplar(finding: Finding, is_real: bool, reason: str) -> Exemplar:
+    draft = draft_false_positive(finding.category, finding.title, finding.file, finding.quote, reason, finding.side)
+    if not is_real:
+        return draft
+    claim = f"{finding.severity.capitalize()}: {finding.title.rstrip('.')}."
+    verdict = " ".join(f"{claim} {reason or finding.evidence.failure_scenario}".split())
+    return draft.model_copy(
+        update={"type": ExemplarType.TRUE_POSITIVE, "verdict": verdict, "principle": Principle.EVIDENCE_FIRST}
+    )
+
+
+def draft_false_positive(
+    category: Category, title: str, file: str, code: str, reason: str, side: Side = Side.HEAD
+) -> Exemplar:
+    """Drafts an exemplar that says not to report such code. `file` is empty where it is not known."""
+    marker = "-" if side is Side.BASE else "+"
+    lines = [marker + line.rstrip() for line in textwrap.dedent(code).split("\n")[:MAX_DRAFT_LINES]]
+    verdict = f'Do not report "{title.rstrip(".")}" for code like this. {reason[:1].upper()}{reason[1:]}'
+    return Exemplar(
+        id=exemplar_id(title) or category,
+        type=ExemplarType.FALSE_POSITIVE,
+        category=category,
+        diff="\n".join([*([f"# {file}"] if file else []), *lines, ""]),
+        verdict=" ".join(verdict.split()),
+        principle=Principle.CONTEXT_AWARENESS,
+    )
+
+
+def exemplar_id(title: str) -> str:
+    return "-".join(words(title)[:WORDS_IN_ID])
 
 
 def to_yaml(exemplar: Exemplar) -> str:
-    """An entry to paste under `exemplars:`."""
+    """Writes the exemplar as an entry to paste under `exemplars:`."""
     entry = exemplar.model_dump(mode="json", exclude={"builtin"}, exclude_defaults=True)
     entry |= {field: _styled(entry[field]) for field in ("id", "diff", "verdict")}
     yaml = YAML()
@@ -85,51 +132,3 @@ def _styled(text: str) -> object:
         return text
     # A block that ends in blank lines needs a document marker after it, which would end the file it is pasted into.
     return LiteralScalarString(text) if text.removesuffix("\n")[-1:].strip() else DoubleQuotedScalarString(text)
-
-
-EXEMPLAR_FILE = EntryFile(Exemplar, top_key="exemplars", noun="exemplar", lists=("paths",), verbatim=("diff",))
-
-
-def parse_exemplars(content: bytes, path: str = EXEMPLARS_PATH) -> ParsedEntries[Exemplar]:
-    return EXEMPLAR_FILE.parse(content, path)
-
-
-@cache
-def builtin_exemplars() -> tuple[Exemplar, ...]:
-    return EXEMPLAR_FILE.builtin(asset(f"exemplars/{EXEMPLARS_PATH}"))
-
-
-WORDS_IN_ID = 6
-MAX_DRAFT_LINES = 15
-
-
-def draft_exemplar(finding: Finding, is_real: bool, reason: str) -> Exemplar:
-    draft = draft_false_positive(finding.category, finding.title, finding.file, finding.quote, reason, finding.side)
-    if not is_real:
-        return draft
-    claim = f"{finding.severity.capitalize()}: {finding.title.rstrip('.')}."
-    verdict = " ".join(f"{claim} {reason or finding.evidence.failure_scenario}".split())
-    return draft.model_copy(
-        update={"type": ExemplarType.TRUE_POSITIVE, "verdict": verdict, "principle": Principle.EVIDENCE_FIRST}
-    )
-
-
-def exemplar_id(title: str) -> str:
-    return "-".join(words(title)[:WORDS_IN_ID])
-
-
-def draft_false_positive(
-    category: Category, title: str, file: str, code: str, reason: str, side: Side = Side.HEAD
-) -> Exemplar:
-    """`file` is empty where it is not known."""
-    marker = "-" if side is Side.BASE else "+"
-    lines = [marker + line.rstrip() for line in textwrap.dedent(code).split("\n")[:MAX_DRAFT_LINES]]
-    verdict = f'Do not report "{title.rstrip(".")}" for code like this. {reason[:1].upper()}{reason[1:]}'
-    return Exemplar(
-        id=exemplar_id(title) or category,
-        type=ExemplarType.FALSE_POSITIVE,
-        category=category,
-        diff="\n".join([*([f"# {file}"] if file else []), *lines, ""]),
-        verdict=" ".join(verdict.split()),
-        principle=Principle.CONTEXT_AWARENESS,
-    )

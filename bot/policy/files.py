@@ -43,6 +43,15 @@ _ENTRY_FILES: dict[PolicyKind, EntryFile[PolicyEntry]] = {
     PolicyKind.KNOWLEDGE: KNOWLEDGE_FILE,
 }
 
+MAX_WARNINGS = 20
+_FIXES = {
+    PolicyKind.CONFIG: f"Move its settings to `{CONFIG_PATH}`, under `overrides` if they are for one folder.",
+    PolicyKind.EXEMPLARS: (
+        "Move its entries to the root's `review-exemplars.yaml`, with `paths` if they are for one folder."
+    ),
+    PolicyKind.KNOWLEDGE: "Move its entries to the root's `review-knowledge.yaml`.",
+}
+
 
 @dataclass(frozen=True)
 class PolicyFiles:
@@ -54,7 +63,7 @@ class PolicyFiles:
     exemplars_file: str | None
     """The first file that holds exemplars."""
     knowledge: tuple[KnowledgeEntry, ...]
-    """Likewise."""
+    """In order of precedence too."""
     problems: tuple[PolicyProblem, ...]
     unreadable: frozenset[str]
     """The files with one problem that hides any others."""
@@ -67,28 +76,13 @@ def read_policy_files(snapshot: Snapshot, of_organisation: bool = False) -> Poli
 
 
 def read_organisation_files(snapshot: Snapshot) -> PolicyFiles:
-    """Those at the root of an organisation's repository. Any others are for that repository alone."""
+    """Reads the policy files at the root of an organisation's repository. Any others are for that repository alone."""
     paths = [path for path in policy_paths(snapshot.entries) if "/" not in path]
     return parse_policy_files(_contents(snapshot, paths), of_organisation=True)
 
 
-def _contents(snapshot: Snapshot, paths: list[str]) -> dict[str, PolicyContent]:
-    contents = snapshot.read_many(paths)
-    return {path: _content(snapshot.entries[path], contents.get(path)) for path in paths}
-
-
-def _content(entry: TreeEntry, content: bytes | None) -> PolicyContent:
-    if entry.kind is not EntryKind.FILE:
-        return not_a_file()
-    return why_absent(entry, content) or (too_large() if content is None else content)
-
-
-def not_a_file() -> UnreadablePolicyError:
-    return UnreadablePolicyError(1, "This is a link, and Keeneye never follows links.", "Put the file itself here.")
-
-
 def parse_policy_files(contents: Mapping[str, PolicyContent], of_organisation: bool = False) -> PolicyFiles:
-    """`contents` is keyed by paths from the repository's root."""
+    """Parses the policy files among `contents`, which is keyed by paths from the repository's root."""
     paths = policy_paths(contents)
     config_path = next((path for path in paths if policy_kind_of(path) is PolicyKind.CONFIG), None)
     config = _config(Config, config_path, contents[config_path]) if config_path else ParsedConfig(Config())
@@ -132,35 +126,80 @@ def parse_policy_files(contents: Mapping[str, PolicyContent], of_organisation: b
 
 
 def problems_in(
-    path: str, content: PolicyContent, role: PolicyKind, of_organisation: bool = False
+    path: str, content: PolicyContent, kind: PolicyKind, of_organisation: bool = False
 ) -> tuple[PolicyProblem, ...]:
-    """For one file by itself, wherever it stands."""
-    kind, model = _ENTRY_FILES.get(role), OrganisationConfig if of_organisation else Config
-    return _entries(kind, path, content).problems if kind else _config(model, path, content).problems
+    """Checks one file by itself, wherever it stands."""
+    entry_file, model = _ENTRY_FILES.get(kind), OrganisationConfig if of_organisation else Config
+    return _entries(entry_file, path, content).problems if entry_file else _config(model, path, content).problems
 
 
 def policy_kind_by_content(content: bytes) -> PolicyKind:
-    """For a file whose name does not say what it is."""
+    """Guesses a file's kind from its keys, for one whose name does not say what it is."""
     try:
         keys = [key.value for key in keys_within(parse_document(content))]
     except UnreadablePolicyError:
         keys = re.findall(r"(?m)^[ \t-]*(\w+):", decode_document(content))
     known = {PolicyKind.CONFIG: config_file.KEYS} | {
-        role: (kind.top_key, *kind.keys) for role, kind in _ENTRY_FILES.items()
+        kind: (file.top_key, *file.keys) for kind, file in _ENTRY_FILES.items()
     }
-    return max(known, key=lambda role: sum(bool(exact_match(key, known[role])) for key in keys))
+    return max(known, key=lambda kind: sum(bool(exact_match(key, known[kind])) for key in keys))
+
+
+def warnings_in(snapshot: Snapshot) -> list[PolicyProblem]:
+    config = read_policy_files(snapshot).config.config
+    return [*misplaced_files(snapshot, snapshot.entries, config), *unmatched_overrides(snapshot, config)]
+
+
+def misplaced_files(snapshot: Snapshot, paths: Iterable[str], config: Config) -> Iterator[PolicyProblem]:
+    """Warns of those of `paths` that are named like a policy file, in a folder where none is read."""
+    kinds = {
+        path: kind
+        for path in paths
+        if (kind := policy_kind_of_name(path.rpartition("/")[2])) and not policy_kind_of(path)
+    }
+    wanted = [path for path in sorted(kinds) if path in snapshot.entries and not config.ignores(path)]
+    for path, content in snapshot.read_many(wanted[:MAX_WARNINGS]).items():
+        # A workflow or a deployment may be called keeneye.yaml too.
+        if kinds[path] is not PolicyKind.CONFIG or _holds_settings(content):
+            fix = f"{_FIXES[kinds[path]]} If it is only a sample, list it under `ignore`."
+            yield PolicyProblem(file=path, line=1, cause="Keeneye reads no policy file in this folder.", fix=fix)
+
+
+def unmatched_overrides(snapshot: Snapshot, config: Config) -> Iterator[PolicyProblem]:
+    """Warns of each gate on paths that match no file, which is what a misspelt folder looks like."""
+    for override in config.overrides:
+        if override.fail_on not in (None, "never") and not any(matches(override.paths, it) for it in snapshot.entries):
+            cause = (
+                f"No file matches {show_value(', '.join(override.paths))}, so that override's gate guards nothing yet."
+            )
+            yield PolicyProblem(file=CONFIG_PATH, line=1, cause=cause, fix="Check the spelling of its `paths`.")
+
+
+def not_a_file() -> UnreadablePolicyError:
+    return UnreadablePolicyError(1, "This is a link, and Keeneye never follows links.", "Put the file itself here.")
+
+
+def _contents(snapshot: Snapshot, paths: list[str]) -> dict[str, PolicyContent]:
+    contents = snapshot.read_many(paths)
+    return {path: _content(snapshot.entries[path], contents.get(path)) for path in paths}
+
+
+def _content(entry: TreeEntry, content: bytes | None) -> PolicyContent:
+    if entry.kind is not EntryKind.FILE:
+        return not_a_file()
+    return why_absent(entry, content) or (too_large() if content is None else content)
 
 
 def _config(model: type[C], path: str, content: PolicyContent) -> ParsedConfig[C]:
     if isinstance(content, UnreadablePolicyError):
-        return ParsedConfig(model(), (_problem(path, content),), in_doubt=tuple(model.model_fields))
+        return ParsedConfig(model(), (_problem(path, content),), doubtful_keys=tuple(model.model_fields))
     return parse_as(model, content, path)
 
 
-def _entries(kind: EntryFile[E], path: str, content: PolicyContent) -> ParsedEntries[E]:
+def _entries(file: EntryFile[E], path: str, content: PolicyContent) -> ParsedEntries[E]:
     if isinstance(content, UnreadablePolicyError):
         return ParsedEntries(problems=(_problem(path, content),), readable=False)
-    return kind.parse(content, path)
+    return file.parse(content, path)
 
 
 def _unused_config(path: str, used: str | None) -> PolicyProblem:
@@ -170,46 +209,6 @@ def _unused_config(path: str, used: str | None) -> PolicyProblem:
 
 def _problem(path: str, error: UnreadablePolicyError) -> PolicyProblem:
     return PolicyProblem(file=path, line=error.line, cause=error.cause, fix=error.fix)
-
-
-MAX_WARNINGS = 20
-_FIXES = {
-    PolicyKind.CONFIG: f"Move its settings to `{CONFIG_PATH}`, under `overrides` if they are for one folder.",
-    PolicyKind.EXEMPLARS: (
-        "Move its entries to the root's `review-exemplars.yaml`, with `paths` if they are for one folder."
-    ),
-    PolicyKind.KNOWLEDGE: "Move its entries to the root's `review-knowledge.yaml`.",
-}
-
-
-def warnings_in(snapshot: Snapshot) -> list[PolicyProblem]:
-    config = read_policy_files(snapshot).config.config
-    return [*misplaced_files(snapshot, snapshot.entries, config), *unmatched_overrides(snapshot, config)]
-
-
-def misplaced_files(snapshot: Snapshot, paths: Iterable[str], config: Config) -> Iterator[PolicyProblem]:
-    """Those of `paths` that are named like a policy file, in a folder where none is read."""
-    roles = {
-        path: role
-        for path in paths
-        if (role := policy_kind_of_name(path.rpartition("/")[2])) and not policy_kind_of(path)
-    }
-    wanted = [path for path in sorted(roles) if path in snapshot.entries and not config.ignores(path)]
-    for path, content in snapshot.read_many(wanted[:MAX_WARNINGS]).items():
-        # A workflow or a deployment may be called keeneye.yaml too.
-        if roles[path] is not PolicyKind.CONFIG or _holds_settings(content):
-            fix = f"{_FIXES[roles[path]]} If it is only a sample, list it under `ignore`."
-            yield PolicyProblem(file=path, line=1, cause="Keeneye reads no policy file in this folder.", fix=fix)
-
-
-def unmatched_overrides(snapshot: Snapshot, config: Config) -> Iterator[PolicyProblem]:
-    """The gates that `config` gives to paths that match no file, which is what a misspelt folder looks like."""
-    for override in config.overrides:
-        if override.fail_on not in (None, "never") and not any(matches(override.paths, it) for it in snapshot.entries):
-            cause = (
-                f"No file matches {show_value(', '.join(override.paths))}, so that override's gate guards nothing yet."
-            )
-            yield PolicyProblem(file=CONFIG_PATH, line=1, cause=cause, fix="Check the spelling of its `paths`.")
 
 
 def _holds_settings(content: bytes) -> bool:

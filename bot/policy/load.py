@@ -1,4 +1,4 @@
-"""The policy that a review follows, and what a change does to it."""
+"""Loads the policy that a review follows, and reports what a change does to it."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -63,7 +63,10 @@ def load_policy(
     public: bool = False,
     of_organisation: bool = False,
 ) -> Policy:
-    """`trusted` is the default branch, never the change. `last_good` is called only if its config is broken."""
+    """Combines the repository's policy with the organisation's and the built-in entries.
+
+    `trusted` is the default branch, never the change. `last_good` is called only if its config is broken.
+    """
     files = read_policy_files(trusted, of_organisation)
     fallback = None if files.config.ok else last_good()
     own = files.config.with_fallback(fallback) if fallback else _not_below(files.config, organisation)
@@ -82,7 +85,7 @@ def load_policy(
             *(it for it in shared.instructions if it.scope.includes_any(changed_paths)),
             *guidance.instructions,
         ),
-        guidance_paths=guidance.obeyed,
+        guidance_paths=guidance.source_paths,
         unused_guidance=guidance.unused,
         problems=files.problems + shared.problems,
         unseen=files.unseen + guidance.absent + shared.unseen,
@@ -95,27 +98,6 @@ def load_policy(
         of_organisation=of_organisation,
         exemplars_file=files.exemplars_file,
     )
-
-
-def _not_below(parsed: ParsedConfig[Config], organisation: Organisation | None) -> Config:
-    """The file's settings. A gate that had to be guessed from a broken file does not lower the organisation's."""
-    if not (organisation and "fail_on" in parsed.in_doubt and parsed.config.fail_on):
-        return parsed.config
-    return parsed.config.model_copy(update={"fail_on": strictest([parsed.config.fail_on, organisation.config.fail_on])})
-
-
-def _usable_part(
-    organisation: Organisation | None, public: bool, of_organisation: bool
-) -> tuple[Organisation, OrganisationStatus | None]:
-    """What a review takes from the organisation besides its settings, and what the report says of that."""
-    if organisation is None:
-        return Organisation(name=""), None
-    withheld = organisation.is_withheld_from(public)
-    name, commit = organisation.name, organisation.commit
-    status = OrganisationStatus(name=name, commit=commit, stale=organisation.stale, withheld=withheld)
-    if of_organisation:  # it reads those files as its own, and a pull request that mends them must be able to pass
-        return Organisation(name=name), status
-    return organisation.without_text() if withheld else organisation, status
 
 
 def policy_status(policy: Policy, change: Change) -> PolicyStatus:
@@ -136,6 +118,27 @@ def policy_status(policy: Policy, change: Change) -> PolicyStatus:
     )
 
 
+def _not_below(parsed: ParsedConfig[Config], organisation: Organisation | None) -> Config:
+    """Returns the file's settings. A gate that was guessed from a broken file does not lower the organisation's."""
+    if not (organisation and "fail_on" in parsed.doubtful_keys and parsed.config.fail_on):
+        return parsed.config
+    return parsed.config.model_copy(update={"fail_on": strictest([parsed.config.fail_on, organisation.config.fail_on])})
+
+
+def _usable_part(
+    organisation: Organisation | None, public: bool, of_organisation: bool
+) -> tuple[Organisation, OrganisationStatus | None]:
+    """Returns what a review takes from the organisation besides its settings, and what the report says of that."""
+    if organisation is None:
+        return Organisation(name=""), None
+    withheld = organisation.is_withheld_from(public)
+    name, commit = organisation.name, organisation.commit
+    status = OrganisationStatus(name=name, commit=commit, stale=organisation.stale, withheld=withheld)
+    if of_organisation:  # it reads those files as its own, and a pull request that mends them must be able to pass
+        return Organisation(name=name), status
+    return organisation.without_text() if withheld else organisation, status
+
+
 def _first_of_each_id(entries: Sequence[E]) -> tuple[E, ...]:
     by_id: dict[str, E] = {}
     for entry in entries:
@@ -153,7 +156,7 @@ def _is_policy_file(path: str, of_organisation: bool) -> bool:
 
 
 def _introduced_warnings(policy: Policy, change: Change) -> list[PolicyProblem]:
-    """Those about the files that the change touches, as it leaves them."""
+    """Returns the warnings about the files that the change touches, as it leaves them."""
     warnings = list(misplaced_files(change.head, change.by_path, policy.config))
     if any(policy_kind_of(path) is PolicyKind.CONFIG for path in change.by_path):
         warnings += unmatched_overrides(change.head, read_policy_files(change.head).config.config)
@@ -161,7 +164,10 @@ def _introduced_warnings(policy: Policy, change: Change) -> list[PolicyProblem]:
 
 
 def _introduced_problems(change: Change, of_organisation: bool) -> tuple[PolicyProblem, ...]:
-    """A problem is known by its file and cause, since an edit above it moves its line."""
+    """Returns the problems that the change adds to the policy files.
+
+    A problem is known by its file and cause, since an edit above it moves its line.
+    """
     before, after = (read_policy_files(side, of_organisation) for side in (change.base, change.head))
     old_paths = {file.path: file.old_path for file in change.files}
     added = {(file.path, line.new) for file in change.files if policy_kind_of(file.path) for line in file.added}

@@ -31,10 +31,10 @@ def policy_kind_of(path: str) -> PolicyKind | None:
     folder, _, name = path.lower().rpartition("/")
     if folder not in FOLDERS:
         return None
-    role = policy_kind_of_name(name)
-    if role is PolicyKind.CONFIG and (folder != ".github" or name.startswith(".")):
+    kind = policy_kind_of_name(name)
+    if kind is PolicyKind.CONFIG and (folder != ".github" or name.startswith(".")):
         return PolicyKind.MISPLACED_CONFIG
-    return role
+    return kind
 
 
 def policy_kind_of_name(name: str) -> PolicyKind | None:
@@ -52,7 +52,7 @@ def is_organisation_config(path: str) -> bool:
 
 
 def policy_paths(paths: Iterable[str]) -> list[str]:
-    """The policy files among `paths`. Where two disagree, the earlier wins."""
+    """Returns the policy files among `paths`, in order of precedence."""
     return sorted(filter(policy_kind_of, paths), key=_precedence)
 
 

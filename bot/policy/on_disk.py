@@ -23,7 +23,7 @@ class CheckedFile:
 
 
 def check_paths(paths: list[Path], of_organisation: bool = False) -> list[CheckedFile]:
-    """Each path is a file, or a folder laid out like a repository's root."""
+    """Checks each path, which is a file or a folder laid out like a repository's root."""
     try:
         checked = [file for path in paths or [_nearest_root(Path.cwd())] for file in _check(path, of_organisation)]
     except OSError as error:
@@ -34,7 +34,7 @@ def check_paths(paths: list[Path], of_organisation: bool = False) -> list[Checke
 
 
 def check_checkout(paths: list[Path], find: Callable[[Snapshot], Iterable[PolicyProblem]]) -> list[PolicyProblem]:
-    """What `find` notes at or below `paths`. The files are read as git sees them, so only in checkouts."""
+    """Returns what `find` notes at or below `paths`. The files are read as git sees them, so only in checkouts."""
     wanted = [_absolute(path) for path in paths if path.is_dir() or _is_instruction_file(path)]
     if not paths:
         wanted = [_nearest_root(Path.cwd())]
@@ -56,7 +56,7 @@ def _is_instruction_file(path: Path) -> bool:
 
 
 def _nearest_root(start: Path) -> Path:
-    """The top of the checkout; outside git, the nearest folder that has policy files."""
+    """Returns the top of the checkout, or outside git the nearest folder that has policy files."""
     if top := _checkout_of(start):
         return top
     folders = [start, *start.parents]
@@ -70,16 +70,16 @@ def _check(path: Path, of_organisation: bool) -> list[CheckedFile]:
     if _is_instruction_file(path):
         path.lstat()  # prose has no mistakes, but it must be there
         return [CheckedFile(_shown(file), ())]
-    if role := policy_kind_of_name(file.name):
+    if kind := policy_kind_of_name(file.name):
         content = _read(path)
         root = _root_for(file.parent)
         if _is_checkout(root) and (checked := _check_repository(root, file, of_organisation)):
             return checked  # in a checkout, its place can be wrong too
     else:
         content = _read_bytes(path)
-        role = policy_kind_by_content(content)
+        kind = policy_kind_by_content(content)
     of_organisation = of_organisation or is_organisation_repository(file.parent.name)
-    return [CheckedFile(_shown(file), problems_in(_shown(file), content, role, of_organisation))]
+    return [CheckedFile(_shown(file), problems_in(_shown(file), content, kind, of_organisation))]
 
 
 def _check_repository(root: Path, only: Path, of_organisation: bool) -> list[CheckedFile]:
@@ -108,7 +108,7 @@ def _root_for(folder: Path) -> Path:
 
 
 def _absolute(path: Path) -> Path:
-    """A link to a file stays a link."""
+    """Makes the path absolute, without following a link to a file."""
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 

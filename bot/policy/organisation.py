@@ -57,7 +57,7 @@ class Organisation(BaseModel, frozen=True):
         return public and self.private and not self.config.share_with_public
 
     def without_text(self) -> Self:
-        """Its settings alone. Even a problem quotes the file, so none is told in full."""
+        """Returns a copy with only the settings. Even a problem quotes the file, so none is told in full."""
         vague = {
             "line": 1,
             "cause": "The organisation's private policy has a mistake.",
@@ -72,7 +72,7 @@ class Organisation(BaseModel, frozen=True):
 
 
 def read_organisation(snapshot: Snapshot, name: str, last_good: Organisation | None = None) -> Organisation:
-    """The policy files at the snapshot's root. Where one cannot be read, `last_good` stands in for it."""
+    """Reads the policy files at the snapshot's root. Where one cannot be read, `last_good` stands in for it."""
     files, guidance = read_organisation_files(snapshot), load_review_file(snapshot, name)
     parsed = files.organisation_config
     fallback = last_good if last_good and not last_good.unseen else None
@@ -96,7 +96,7 @@ def read_organisation(snapshot: Snapshot, name: str, last_good: Organisation | N
 
 
 def combine(own: Config, organisation: Organisation | None) -> tuple[Config, dict[str, SettingSource]]:
-    """The settings in force, and where each one that is not a default came from, by its dotted name."""
+    """Returns the settings in force, and by dotted name where each one that is not a default came from."""
     shared = organisation.config if organisation else OrganisationConfig()
     enforced = organisation.enforced if organisation else frozenset()
     theirs, ours = _flattened(shared), _flattened(own)
@@ -113,7 +113,7 @@ def combine(own: Config, organisation: Organisation | None) -> tuple[Config, dic
 
 
 def _flattened(config: Config) -> dict[str, object]:
-    """The settings that its file sets, by dotted name."""
+    """Returns the settings that the config's file sets, by dotted name."""
     written: dict[str, object] = {}
     for name in config.model_fields_set & Config.model_fields.keys():
         if isinstance(value := getattr(config, name), BaseModel):

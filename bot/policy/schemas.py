@@ -16,7 +16,7 @@ DIALECT = "http://json-schema.org/draft-07/schema#"  # the one that every editor
 
 
 def schema_of(name: str) -> str:
-    """`name` is the file's, without `.yaml`."""
+    """Returns the JSON Schema of the file called `name`, without its `.yaml`."""
     entry_files = {"review-exemplars": EXEMPLAR_FILE, "review-knowledge": KNOWLEDGE_FILE}
     configs = {"keeneye": Config, "keeneye-organisation": OrganisationConfig}
     schema = _generated(configs[name]) if name in configs else _list_of(entry_files[name])
@@ -38,7 +38,7 @@ def _generated(model: type[BaseModel]) -> JsonSchemaValue:
 
 
 class _PolicySchemaGenerator(GenerateJsonSchema):
-    """The files' readers add two rules to the models: no unknown key, and a key without a value means the default."""
+    """Adds the readers' two rules to the models: no unknown key, and a key without a value means the default."""
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         return super().model_schema(schema) | {"additionalProperties": False}

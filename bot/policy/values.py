@@ -16,9 +16,27 @@ from bot.domain.gitignore import MAX_PATTERN_CHARACTERS, compile_pattern
 
 _MAX_SHOWN_CHARS = 60
 
+T = TypeVar("T")
+
+EVERY_PATH = ("**",)
+
+# Git accepts each of these, and then matches nothing.
+_PATTERN_MISTAKES = (
+    (r"[\w.]\\[\w*.]", "has a backslash between folders", "Write `/`, on Windows too."),
+    (r"\{[^{},]*,[^{}]*\}", "has braces, which gitignore patterns do not expand", "Write one pattern for each."),
+    (r"^[\u2018\u201c]", "is in curly quotes", "Use straight quotes."),
+)
+
+
+class BadValueError(ValueError):
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause} {fix}")
+        self.cause = cause
+        self.fix = fix
+
 
 def fold(word: str) -> str:
-    """`fail_on`, `Fail-On` and `failOn` are one word."""
+    """Drops a word's case and separators, so that `fail_on`, `Fail-On` and `failOn` are one word."""
     word = unicodedata.normalize("NFKC", word)
     return re.sub(r"[\s_\-\u2010-\u2015\u2018\u2019\u201c\u201d\u200b]", "", word).casefold()
 
@@ -29,7 +47,7 @@ def exact_match(word: str, known: Iterable[str]) -> str | None:
 
 
 def close_match(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` probably misspells, shortens or extends."""
+    """Returns the known word that `word` probably misspells, shortens or extends."""
     names = {fold(name): name for name in known}
     folded = fold(word)[:_MAX_SHOWN_CHARS]
     close = difflib.get_close_matches(folded, names, n=1, cutoff=0.74)
@@ -39,7 +57,7 @@ def close_match(word: str, known: Iterable[str]) -> str | None:
 
 
 def show_value(value: object) -> str:
-    """A user's value inside a message: one short line that cannot leave its code span or drive a terminal."""
+    """Formats a user's value for a message, as one short line that cannot leave its code span or drive a terminal."""
     if isinstance(value, list | tuple):
         return "a list"
     if isinstance(value, dict):
@@ -55,18 +73,8 @@ def list_words(words: Iterable[str], joiner: str = "or") -> str:
     return f"{', '.join(rest)} {joiner} {last}" if rest else last
 
 
-T = TypeVar("T")
-
-
-class BadValueError(ValueError):
-    def __init__(self, cause: str, fix: str) -> None:
-        super().__init__(f"{cause} {fix}")
-        self.cause = cause
-        self.fix = fix
-
-
 def choose(value: object, choices: Mapping[str, T], synonyms: Mapping[str, T] | None = None) -> T:
-    """Synonyms are accepted, but not offered."""
+    """Returns the choice that `value` names, or raises BadValueError. Synonyms are accepted, but not offered."""
     known = {**choices, **(synonyms or {})}
     word = value if isinstance(value, str) else ""
     if name := exact_match(word, known):
@@ -93,25 +101,13 @@ def means_yes(value: object) -> bool:
 
 
 def as_list(value: object) -> object:
-    """One string stands for a list of its lines or its comma-separated parts, and `none` for an empty list."""
+    """Turns a string into a list of its lines or its comma-separated parts, and `none` into an empty list."""
     if value is None or means_no(value):
         return []
     if isinstance(value, str):
         # Commas within braces are left for the pattern check, which explains that gitignore has no such syntax.
         return [part.strip() for part in re.split("\n" if "{" in value else "[,\n]", value) if part.strip()]
     return value
-
-
-ONE_OR_MANY = BeforeValidator(as_list, json_schema_input_type=list[str] | str)
-
-EVERY_PATH = ("**",)
-
-# Git accepts each of these, and then matches nothing.
-_PATTERN_MISTAKES = (
-    (r"[\w.]\\[\w*.]", "has a backslash between folders", "Write `/`, on Windows too."),
-    (r"\{[^{},]*,[^{}]*\}", "has braces, which gitignore patterns do not expand", "Write one pattern for each."),
-    (r"^[\u2018\u201c]", "is in curly quotes", "Use straight quotes."),
-)
 
 
 def _checked_pattern(pattern: str) -> str:
@@ -127,6 +123,9 @@ def _checked_pattern(pattern: str) -> str:
         cause = f"{show_value(pattern)} is not a gitignore pattern."
         raise BadValueError(cause, 'Write one such as `docs/` or `"*.lock"`.') from error
     return pattern
+
+
+ONE_OR_MANY = BeforeValidator(as_list, json_schema_input_type=list[str] | str)
 
 
 Patterns = Annotated[tuple[Annotated[str, AfterValidator(_checked_pattern)], ...], ONE_OR_MANY]

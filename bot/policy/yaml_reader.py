@@ -19,31 +19,6 @@ from bot.domain.report import PolicyProblem
 from bot.domain.text import decode_document, well_formed
 from bot.policy.values import BadValueError, exact_match, show_value
 
-
-class UnreadablePolicyError(Exception):
-    """Nothing in the file can be used."""
-
-    def __init__(self, line: int, cause: str, fix: str) -> None:
-        super().__init__(f"{line}: {cause} {fix}")
-        self.line = line
-        self.cause = cause
-        self.fix = fix
-
-
-class AbsentPolicyError(UnreadablePolicyError):
-    """The file's text is kept elsewhere, so a review that should follow it is incomplete."""
-
-
-def why_absent(entry: TreeEntry, content: bytes | None) -> AbsentPolicyError | None:
-    if entry.missing:
-        fix = f"Run `git show {entry.blob_id}` to download it, or `git fetch --refetch --no-filter` for every file."
-        return AbsentPolicyError(1, "This partial clone has not downloaded the file.", fix)
-    if content and is_lfs_pointer(content):
-        fix = "Take its pattern out with `git lfs untrack`, run `git add --renormalize` on it, and commit."
-        return AbsentPolicyError(1, "The file is kept in Git LFS, which Keeneye does not read.", fix)
-    return None
-
-
 # Tried in order against the line at fault.
 _MISTAKES = (
     (r"^ *\t", "is indented with a tab", "Indent with spaces."),
@@ -63,65 +38,36 @@ _FAILED_KEY = r" *(- )?[\w-]+(:[^ \t]| *=)"
 _SPECIAL_START = re.compile(r"(?:^ *- +|: +|[\[,] *)([*!@%`][^\s,\]]*)")
 _QUOTE_IT = "Put the value in quotes, or start it with `|` and write it on the next line."
 
-
-def _explain_yaml_error(error: MarkedYAMLError | ReaderError, text: str) -> UnreadablePolicyError:
-    if isinstance(error, ReaderError):
-        cause = f"This line holds the control character U+{error.character:04X}."
-        return UnreadablePolicyError(
-            text.count("\n", 0, error.position) + 1, cause, "Remove it, and save the file as UTF-8."
-        )
-    lines = text.rstrip("\n").split("\n")
-    number = min(_line_at_fault(error), len(lines))
-    if number > 1 and "mapping values" in str(error.problem) and re.match(_FAILED_KEY, lines[number - 2]):
-        number -= 1  # the line above was no `key: value`, so YAML read on into this one
-    cause, fix = _diagnose(error, lines[number - 1])
-    return UnreadablePolicyError(number, f"{show_value(lines[number - 1])} {cause}.", fix)
-
-
-def _alias_or_tag_error(number: int, value: str) -> UnreadablePolicyError:
-    """YAML takes `*.lock` for an alias and `!keep.lock` for a tag."""
-    feature = "aliases" if value.startswith("*") else "tags"
-    quoted = show_value(f'"{value}"')
-    return UnreadablePolicyError(
-        number,
-        f"YAML gives the first character of {show_value(value)} a special meaning.",
-        f"Put it in quotes: {quoted}. Policy files take no YAML {feature}.",
-    )
-
-
-def _line_at_fault(error: MarkedYAMLError) -> int:
-    """The parser notices an unclosed quote or bracket, or a missing colon, lines after the mistake."""
-    noticed_late = re.search("quoted scalar|flow|simple key", error.context or "") and "escape" not in str(
-        error.problem
-    )
-    mark = error.context_mark if noticed_late else error.problem_mark
-    return int(mark.line) + 1 if mark else 1
-
-
-def _diagnose(error: MarkedYAMLError, line: str) -> tuple[str, str]:
-    complaint = f"{error.context} {error.problem}"
-    if "escape" in complaint:
-        return "has a backslash inside double quotes", "Use single quotes, and `/` between folders."
-    if "quoted scalar" in complaint:
-        return "opens a quote that is never closed", "Close the quote."
-    for mistake, cause, fix in _MISTAKES:
-        if re.search(mistake, line):
-            return cause, fix
-    if special := _SPECIAL_START.search(line):
-        quoted = show_value(f'"{special[1]}"')
-        return "has a value that YAML cannot read bare", _QUOTE_IT if "`" in line else f"Put it in quotes: {quoted}."
-    if "flow" in complaint:
-        return "has brackets that do not match up", "Close the list, and put any item with brackets in quotes."
-    if "'\\t'" in complaint:
-        return "has a tab in it", "Use spaces."
-    if "mapping values" in complaint and line.count(": ") > 1:
-        return "has a second colon", _QUOTE_IT
-    return "does not fit the lines above it", "Check its indentation, and the colons and quotes here and just above."
-
-
 MAX_BYTES = 500_000
 MAX_DEPTH = 20
 MAX_VALUES = 20_000
+
+MAX_PROBLEMS = 50
+
+Fields = dict[str, tuple[ScalarNode, Node]]
+
+_ADVICE = {
+    "bool": ("is neither true nor false", "Write `true` or `false`."),
+    "int": ("is not a whole number", "Write digits only."),
+    "less": ("is too large", "Write {le} or less."),
+    "greater": ("is too small", "Write {ge} or more."),
+    "string": ("stands where text should", "Put it in quotes, or start it with `|` and write it on the next line."),
+    "tuple": ("stands where a list should", "Write each item on a line of its own, after `- `."),
+}
+
+
+class UnreadablePolicyError(Exception):
+    """Nothing in the file can be used."""
+
+    def __init__(self, line: int, cause: str, fix: str) -> None:
+        super().__init__(f"{line}: {cause} {fix}")
+        self.line = line
+        self.cause = cause
+        self.fix = fix
+
+
+class AbsentPolicyError(UnreadablePolicyError):
+    """The file's text is kept elsewhere, so a review that should follow it is incomplete."""
 
 
 def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> Node | None:
@@ -144,6 +90,16 @@ def parse_document(content: bytes, max_bytes: int = MAX_BYTES) -> Node | None:
 
 def too_large(max_bytes: int = MAX_BYTES) -> UnreadablePolicyError:
     return UnreadablePolicyError(1, f"The file is larger than {max_bytes // 1000} kB.", "Shorten it.")
+
+
+def why_absent(entry: TreeEntry, content: bytes | None) -> AbsentPolicyError | None:
+    if entry.missing:
+        fix = f"Run `git show {entry.blob_id}` to download it, or `git fetch --refetch --no-filter` for every file."
+        return AbsentPolicyError(1, "This partial clone has not downloaded the file.", fix)
+    if content and is_lfs_pointer(content):
+        fix = "Take its pattern out with `git lfs untrack`, run `git add --renormalize` on it, and commit."
+        return AbsentPolicyError(1, "The file is kept in Git LFS, which Keeneye does not read.", fix)
+    return None
 
 
 def line_of(node: Node) -> int:
@@ -194,9 +150,68 @@ def value_of(node: Node, name: str) -> Node | None:
     return next((value for key, value in pairs if exact_match(key.value, [name])), None)
 
 
-def _without_separating_tabs(line: str) -> str:
-    """YAML allows a tab after a key, before a comment and at the end of a line, but this parser does not."""
-    return re.sub(r"""(?<=[\w"'\]:])[ \t]+(?=#)|(?<=\w:)[ \t]+""", " ", line.rstrip(" \t"))
+class ProblemCollector:
+    """Collects one file's problems.
+
+    A cause never holds a line number, so that a problem can be recognised after the lines above it change.
+    """
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._found: list[PolicyProblem] = []
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def add(self, line: int, cause: str, fix: str) -> None:
+        self._found.append(PolicyProblem(file=self._file, line=line, cause=cause, fix=fix))
+
+    def add_unreadable(self, error: UnreadablePolicyError) -> None:
+        self.add(error.line, error.cause, error.fix)
+
+    def add_invalid(self, line: int, where: str, error: ErrorDetails) -> None:
+        context = error.get("ctx", {})
+        if isinstance(bad := context.get("error"), BadValueError):
+            self.add(line, f"In {where}, {bad.cause}", bad.fix)
+        else:
+            cause, fix = _ADVICE.get(error["type"].partition("_")[0], ("is not valid", "Correct or remove it."))
+            self.add(line, f"In {where}, {show_value(error['input'])} {cause}.", fix.format_map(context))
+
+    def add_if_wrapped(self, node: Node, where: str) -> bool:
+        """Reports a value written bare over several lines, which is a list without its dashes unless it is prose."""
+        if isinstance(node, ScalarNode) and not node.style and node.end_mark.line > node.start_mark.line:
+            fix = "Start each item with a dash and a space."
+            self.add(line_of(node), f"In {where}, YAML joins these lines into {show_value(node.value)}.", fix)
+            return True
+        return False
+
+    def fields(
+        self, node: MappingNode, names: Collection[str], where: str, advise: Callable[[ScalarNode, Node], str]
+    ) -> Fields:
+        """Returns the pairs whose keys are among `names`, however spelt. Stray and repeated keys are reported."""
+        fields: Fields = {}
+        for key, value in node.value:
+            name = exact_match(key.value, names)
+            if name is None:
+                pasted = key.value[:1].isspace()
+                fix = "Retype its indent, which has non-breaking spaces." if pasted else advise(key, value)
+                self.add(line_of(key), f"{show_value(key.value)} is not a key of {where}.", fix)
+            elif name in fields:
+                self.add(
+                    line_of(key),
+                    f"`{name}` appears twice in {where}.",
+                    f"Merge it with line {line_of(fields[name][0])}.",
+                )
+            else:
+                fields[name] = key, value
+        return fields
+
+    def in_order(self) -> tuple[PolicyProblem, ...]:
+        found = sorted(self._found, key=lambda problem: problem.line)
+        if len(found) > MAX_PROBLEMS:
+            more = found[MAX_PROBLEMS].but(cause="There are more problems from here on.", fix="Fix those above first.")
+            return (*found[:MAX_PROBLEMS], more)
+        return tuple(found)
 
 
 def _documents(text: str) -> list[Node]:
@@ -247,76 +262,61 @@ class _PolicyComposer(Composer):
             raise UnreadablePolicyError(self.line, cause, "Remove the extra levels.")
 
 
-MAX_PROBLEMS = 50
-
-Fields = dict[str, tuple[ScalarNode, Node]]
-
-_ADVICE = {
-    "bool": ("is neither true nor false", "Write `true` or `false`."),
-    "int": ("is not a whole number", "Write digits only."),
-    "less": ("is too large", "Write {le} or less."),
-    "greater": ("is too small", "Write {ge} or more."),
-    "string": ("stands where text should", "Put it in quotes, or start it with `|` and write it on the next line."),
-    "tuple": ("stands where a list should", "Write each item on a line of its own, after `- `."),
-}
+def _without_separating_tabs(line: str) -> str:
+    """Replaces a tab after a key, before a comment or at the end. YAML allows those, but ruamel does not."""
+    return re.sub(r"""(?<=[\w"'\]:])[ \t]+(?=#)|(?<=\w:)[ \t]+""", " ", line.rstrip(" \t"))
 
 
-class ProblemCollector:
-    """A cause never holds a line number, so that a problem can be recognised after the lines above it change."""
+def _explain_yaml_error(error: MarkedYAMLError | ReaderError, text: str) -> UnreadablePolicyError:
+    if isinstance(error, ReaderError):
+        cause = f"This line holds the control character U+{error.character:04X}."
+        return UnreadablePolicyError(
+            text.count("\n", 0, error.position) + 1, cause, "Remove it, and save the file as UTF-8."
+        )
+    lines = text.rstrip("\n").split("\n")
+    number = min(_line_at_fault(error), len(lines))
+    if number > 1 and "mapping values" in str(error.problem) and re.match(_FAILED_KEY, lines[number - 2]):
+        number -= 1  # the line above was no `key: value`, so YAML read on into this one
+    cause, fix = _diagnose(error, lines[number - 1])
+    return UnreadablePolicyError(number, f"{show_value(lines[number - 1])} {cause}.", fix)
 
-    def __init__(self, file: str) -> None:
-        self._file = file
-        self._found: list[PolicyProblem] = []
 
-    def __len__(self) -> int:
-        return len(self._found)
+def _alias_or_tag_error(number: int, value: str) -> UnreadablePolicyError:
+    """Explains that YAML takes `*.lock` for an alias and `!keep.lock` for a tag."""
+    feature = "aliases" if value.startswith("*") else "tags"
+    quoted = show_value(f'"{value}"')
+    return UnreadablePolicyError(
+        number,
+        f"YAML gives the first character of {show_value(value)} a special meaning.",
+        f"Put it in quotes: {quoted}. Policy files take no YAML {feature}.",
+    )
 
-    def add(self, line: int, cause: str, fix: str) -> None:
-        self._found.append(PolicyProblem(file=self._file, line=line, cause=cause, fix=fix))
 
-    def add_unreadable(self, error: UnreadablePolicyError) -> None:
-        self.add(error.line, error.cause, error.fix)
+def _line_at_fault(error: MarkedYAMLError) -> int:
+    """Returns the line to blame. The parser notices an unclosed quote or bracket, or a missing colon, lines later."""
+    noticed_late = re.search("quoted scalar|flow|simple key", error.context or "") and "escape" not in str(
+        error.problem
+    )
+    mark = error.context_mark if noticed_late else error.problem_mark
+    return int(mark.line) + 1 if mark else 1
 
-    def add_invalid(self, line: int, where: str, error: ErrorDetails) -> None:
-        context = error.get("ctx", {})
-        if isinstance(bad := context.get("error"), BadValueError):
-            self.add(line, f"In {where}, {bad.cause}", bad.fix)
-        else:
-            cause, fix = _ADVICE.get(error["type"].partition("_")[0], ("is not valid", "Correct or remove it."))
-            self.add(line, f"In {where}, {show_value(error['input'])} {cause}.", fix.format_map(context))
 
-    def add_if_wrapped(self, node: Node, where: str) -> bool:
-        """For values that are never prose, where several lines mean a list without its dashes."""
-        if isinstance(node, ScalarNode) and not node.style and node.end_mark.line > node.start_mark.line:
-            fix = "Start each item with a dash and a space."
-            self.add(line_of(node), f"In {where}, YAML joins these lines into {show_value(node.value)}.", fix)
-            return True
-        return False
-
-    def fields(
-        self, node: MappingNode, names: Collection[str], where: str, advise: Callable[[ScalarNode, Node], str]
-    ) -> Fields:
-        """The pairs whose keys are among `names`, however spelt. Stray and repeated keys are reported."""
-        fields: Fields = {}
-        for key, value in node.value:
-            name = exact_match(key.value, names)
-            if name is None:
-                pasted = key.value[:1].isspace()
-                fix = "Retype its indent, which has non-breaking spaces." if pasted else advise(key, value)
-                self.add(line_of(key), f"{show_value(key.value)} is not a key of {where}.", fix)
-            elif name in fields:
-                self.add(
-                    line_of(key),
-                    f"`{name}` appears twice in {where}.",
-                    f"Merge it with line {line_of(fields[name][0])}.",
-                )
-            else:
-                fields[name] = key, value
-        return fields
-
-    def in_order(self) -> tuple[PolicyProblem, ...]:
-        found = sorted(self._found, key=lambda problem: problem.line)
-        if len(found) > MAX_PROBLEMS:
-            more = found[MAX_PROBLEMS].but(cause="There are more problems from here on.", fix="Fix those above first.")
-            return (*found[:MAX_PROBLEMS], more)
-        return tuple(found)
+def _diagnose(error: MarkedYAMLError, line: str) -> tuple[str, str]:
+    complaint = f"{error.context} {error.problem}"
+    if "escape" in complaint:
+        return "has a backslash inside double quotes", "Use single quotes, and `/` between folders."
+    if "quoted scalar" in complaint:
+        return "opens a quote that is never closed", "Close the quote."
+    for mistake, cause, fix in _MISTAKES:
+        if re.search(mistake, line):
+            return cause, fix
+    if special := _SPECIAL_START.search(line):
+        quoted = show_value(f'"{special[1]}"')
+        return "has a value that YAML cannot read bare", _QUOTE_IT if "`" in line else f"Put it in quotes: {quoted}."
+    if "flow" in complaint:
+        return "has brackets that do not match up", "Close the list, and put any item with brackets in quotes."
+    if "'\\t'" in complaint:
+        return "has a tab in it", "Use spaces."
+    if "mapping values" in complaint and line.count(": ") > 1:
+        return "has a second colon", _QUOTE_IT
+    return "does not fit the lines above it", "Check its indentation, and the colons and quotes here and just above."

@@ -100,7 +100,7 @@ def diffs_to_read(files: Sequence[FileChange], increment: Increment) -> tuple[tu
         uses_unknown = seen and seen.uses is None and increment.base_may_have_moved
         in_doubt = reasons.lost_files or file.path in reasons.changed or uses_unknown
         fresh += increment.all_of(file) if in_doubt else increment.new_in(file)
-    return (*fresh, *increment.taken_back()), reasons
+    return (*fresh, *increment.reverted()), reasons
 
 
 def bases_of(

@@ -347,7 +347,7 @@ def test_old_heads_are_dropped_but_never_under_a_reader(host, fetch, head, cache
 def test_the_budget_takes_the_least_recently_used_and_spares_what_another_process_holds(tmp_path):
     held, _, older, newer, newest = mirrors = [tmp_path / f"{n}.git" for n in (5, 3, 4, 1, 2)]
     script = (
-        "import sys, pathlib, bot.changes.mirror as m; f = m.lock_shared(pathlib.Path(sys.argv[1])); print(); input()"
+        "import sys, pathlib, bot.changes.mirror as m; f = m.Mirror(pathlib.Path(sys.argv[1])).hold(); print(); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", script, held], **pipes) as holder:

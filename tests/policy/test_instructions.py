@@ -165,7 +165,7 @@ def test_a_symlink_stands_for_its_target_in_the_repository(tmp_path):
         ("api/AGENTS.md", "api"),
         (".ai/more.md", "api"),
     ]
-    assert (found.obeyed, found.unused) == (set(files), ())
+    assert (found.source_paths, found.unused) == (set(files), ())
 
 
 def test_imports_are_followed_through_a_cycle_and_not_from_code(tmp_path):

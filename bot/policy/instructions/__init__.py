@@ -18,7 +18,7 @@ FROM_ORGANISATION = "the organisation's defaults, kept in another repository"
 class Guidance:
     instructions: tuple[Instruction, ...]
     """The instruction files, outermost first, then what they import, then what they link to."""
-    obeyed: frozenset[str]
+    source_paths: frozenset[str]
     """The paths that their text came from."""
     unused: tuple[PolicyProblem, ...]
     """What was found and is not shown, or not in full."""
@@ -27,17 +27,19 @@ class Guidance:
 
 
 def load_guidance(trusted: Snapshot, changed_paths: Sequence[str]) -> Guidance:
-    """The guidance that applies to a changed path."""
+    """Loads the guidance that applies to any of the changed paths."""
     folders = {"", *(str(parent) for path in changed_paths for parent in PurePosixPath(path).parents)}
     reader = InstructionReader(trusted)
     sources, unusable = discover(reader, folders.__contains__)
     selection = InstructionSelection(reader, [source for source in sources if source.scope.includes_any(changed_paths)])
     unused = _unused(unusable, [selection])
-    return Guidance(tuple(selection.instructions), frozenset(selection.obeyed), unused, (*reader.absent.values(),))
+    return Guidance(
+        tuple(selection.instructions), frozenset(selection.source_paths), unused, (*reader.absent.values(),)
+    )
 
 
 def load_review_file(snapshot: Snapshot, repository: str) -> Guidance:
-    """The root's `REVIEW.md` with what it cites, as guidance for other repositories than this one."""
+    """Loads the root's `REVIEW.md` with what it cites, as guidance for other repositories than this one."""
     reader = InstructionReader(snapshot)
     sources, unusable = discover(reader, "".__eq__)
     selection = InstructionSelection(reader, [source for source in sources if source.path.lower() == "review.md"])
@@ -54,7 +56,7 @@ def load_instructions(trusted: Snapshot, changed_paths: Sequence[str]) -> tuple[
 
 
 def unused_guidance(snapshot: Snapshot) -> tuple[PolicyProblem, ...]:
-    """What reviews would leave out, for a change within any one scope of the repository."""
+    """Notes what reviews would leave out, for a change within any one scope of the repository."""
     reader = InstructionReader(snapshot)
     sources, unusable = discover(reader, lambda _: True)
     scopes = dict.fromkeys(source.scope for source in sources)
@@ -65,7 +67,7 @@ def unused_guidance(snapshot: Snapshot) -> tuple[PolicyProblem, ...]:
 
 
 def _unused(unusable: list[PolicyProblem], selections: list[InstructionSelection]) -> tuple[PolicyProblem, ...]:
-    """Each note once. A rule with no scope is used after all if another file refers to it."""
+    """Merges the notes, each once. A rule with no scope is used after all if another file refers to it."""
     cited = {each.path for selection in selections for each in selection.instructions if each.origin}
     cuts = {note.file: note for selection in reversed(selections) for note in selection.cuts}
     notes = [note for note in unusable if note.file not in cited]

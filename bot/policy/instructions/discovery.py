@@ -15,6 +15,22 @@ from bot.domain.text import decode_document
 from bot.policy.instructions.parsing import FrontMatter, InstructionScope, is_document, split_front_matter
 from bot.policy.yaml_reader import UnreadablePolicyError, why_absent
 
+_FOLDER = r"(?:(?P<folder>.+?)/)??"
+# Below the root, a lower-case name is an ordinary page, such as docs/agents.md.
+_FOLDER_UNLESS_PAGE = r"(?:(?P<folder>.+)/(?-i:(?=[^/]*[A-Z])))?"
+_RULES_FOLDER = re.compile(rf"{_FOLDER}\.(?:claude|cursor)/rules|\.github/instructions", re.IGNORECASE | re.DOTALL)
+
+MAX_BYTES_READ = 8_000_000
+"""For all the files of one review together. The largest go unread."""
+MAX_REFERENCED_BYTES = 100_000
+"""For a file that is imported or linked to."""
+
+_MAX_SYMLINK_HOPS = 3
+
+MAX_FILES = 500
+MAX_TOTAL_GLOBS = 2_000
+"""Each is tried on every changed path."""
+
 
 class InstructionFormat(IntEnum):
     """In the order in which one folder's files are shown."""
@@ -33,10 +49,6 @@ class InstructionFormat(IntEnum):
 FOR_REVIEWERS = (InstructionFormat.REVIEW, InstructionFormat.BUGBOT)
 RULE_FORMATS = (InstructionFormat.CLAUDE_RULE, InstructionFormat.COPILOT_RULE, InstructionFormat.CURSOR_RULE)
 """The formats whose front matter says where a file applies."""
-
-_FOLDER = r"(?:(?P<folder>.+?)/)??"
-# Below the root, a lower-case name is an ordinary page, such as docs/agents.md.
-_FOLDER_UNLESS_PAGE = r"(?:(?P<folder>.+)/(?-i:(?=[^/]*[A-Z])))?"
 _PATHS = [
     (re.compile(pattern, re.IGNORECASE | re.DOTALL), format)
     for pattern, format in (
@@ -55,7 +67,13 @@ _PATHS = [
         (rf"{_FOLDER_UNLESS_PAGE}claude\.md", InstructionFormat.CLAUDE),
     )
 ]
-_RULES_FOLDER = re.compile(rf"{_FOLDER}\.(?:claude|cursor)/rules|\.github/instructions", re.IGNORECASE | re.DOTALL)
+
+_HOW_TO_SCOPE = {
+    InstructionFormat.COPILOT_RULE: (
+        'To have reviews follow it, add `applyTo: "**"` or a narrower glob to its front matter.'
+    ),
+    InstructionFormat.CURSOR_RULE: "To have reviews follow it, add `globs` or `alwaysApply: true` to its front matter.",
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -66,34 +84,6 @@ class InstructionLocation:
     path: str
 
 
-def instruction_location(path: str) -> InstructionLocation | None:
-    """None if `path` is not an instruction file."""
-    if path.lower().endswith((".md", ".mdc", ".cursorrules")):
-        for pattern, format in _PATHS:
-            if match := pattern.fullmatch(path):
-                return InstructionLocation(match.groupdict().get("folder") or "", format, path)
-    return None
-
-
-def rules_folder_scope(path: str) -> str | None:
-    """The folder that the rules below `path` apply to, or None if `path` is not a folder of rules."""
-    match = _RULES_FOLDER.fullmatch(path)
-    return match and (match["folder"] or "")
-
-
-MAX_BYTES_READ = 8_000_000
-"""For all the files of one review together. The largest go unread."""
-MAX_REFERENCED_BYTES = 100_000
-"""For a file that is imported or linked to."""
-
-_MAX_SYMLINK_HOPS = 3
-
-
-class InstructionTooLargeError(UnreadablePolicyError):
-    def __init__(self) -> None:
-        super().__init__(1, "The file is too large to read.", "Shorten it.")
-
-
 @dataclass(frozen=True)
 class InstructionText:
     path: str
@@ -102,6 +92,22 @@ class InstructionText:
     """Without its front matter."""
     first_line: int = 1
     front_matter: FrontMatter = FrontMatter()  # noqa: RUF009 (it is frozen)
+
+
+@dataclass(frozen=True)
+class InstructionSource:
+    """A text that is guidance for the files in `scope`."""
+
+    path: str
+    document: InstructionText
+    scope: InstructionScope
+    origin: str = ""
+    """How a review came to a file that is not guidance by its name, such as "imported by CLAUDE.md"."""
+
+
+class InstructionTooLargeError(UnreadablePolicyError):
+    def __init__(self) -> None:
+        super().__init__(1, "The file is too large to read.", "Shorten it.")
 
 
 class InstructionReader:
@@ -123,7 +129,7 @@ class InstructionReader:
         self._contents |= self._trusted.read_many(wanted) if wanted else {}
 
     def read(self, path: str) -> InstructionText:
-        """Raises UnreadablePolicyError."""
+        """Reads a file, or the one that it links to, and splits off its front matter. Raises UnreadablePolicyError."""
         real = self._real_path(path)
         is_guidance_by_name = instruction_location(real) is not None
         if not is_guidance_by_name:
@@ -135,7 +141,9 @@ class InstructionReader:
         if real not in self._contents:
             raise InstructionTooLargeError
         whole = decode_document(self._contents[real]).rstrip()
-        is_rule = any(place and place.format in RULE_FORMATS for place in map(instruction_location, (path, real)))
+        is_rule = any(
+            location and location.format in RULE_FORMATS for location in map(instruction_location, (path, real))
+        )
         front_matter, text = split_front_matter(whole) if is_rule else (FrontMatter(), whole)
         text = text.strip()
         first_line = whole.count("\n") - text.count("\n") + 1
@@ -183,71 +191,65 @@ class InstructionReader:
         return by_size
 
 
+def discover(
+    reader: InstructionReader, is_wanted: Callable[[str], bool]
+) -> tuple[list[InstructionSource], list[PolicyProblem]]:
+    """Returns the instruction files of the wanted folders, outermost first, and why any of them cannot be used."""
+    files = (path for path, entry in reader.entries.items() if entry.kind is not EntryKind.SUBMODULE)
+    locations = sorted(
+        location for location in map(instruction_location, files) if location and is_wanted(location.folder)
+    )
+    sources, unused = [], _linked_folders(reader, is_wanted)
+    if beyond := locations[MAX_FILES:]:
+        cause = f"Only {MAX_FILES} instruction files are read, which leaves out {len(beyond):,} from this one on."
+        unused.append(PolicyProblem(file=beyond[0].path, line=1, cause=cause, fix="Merge some of them."))
+    reader.prefetch(location.path for location in locations[:MAX_FILES])
+    globs_left = MAX_TOTAL_GLOBS
+    for location in locations[:MAX_FILES]:
+        try:
+            document = reader.read(location.path)
+            if document.text and not document.front_matter.not_for_reviews:
+                scope = _scope(location, document.front_matter, globs_left)
+                globs_left -= len(scope.globs)
+                sources.append(InstructionSource(location.path, document, scope))
+        except UnreadablePolicyError as error:
+            unused.append(PolicyProblem(file=location.path, line=error.line, cause=error.cause, fix=error.fix))
+            if isinstance(error, InstructionTooLargeError):
+                notice = InstructionText(location.path, "[This file is too large to read.]")
+                sources.append(InstructionSource(location.path, notice, InstructionScope(location.folder)))
+    return sorted(sources, key=lambda source: (source.scope.folder, bool(source.scope.globs))), unused
+
+
+def instruction_location(path: str) -> InstructionLocation | None:
+    """Returns where an instruction file applies and its format, or None if `path` is not one."""
+    if path.lower().endswith((".md", ".mdc", ".cursorrules")):
+        for pattern, format in _PATHS:
+            if match := pattern.fullmatch(path):
+                return InstructionLocation(match.groupdict().get("folder") or "", format, path)
+    return None
+
+
+def rules_folder_scope(path: str) -> str | None:
+    """Returns the folder that the rules below `path` apply to, or None if `path` is not a folder of rules."""
+    match = _RULES_FOLDER.fullmatch(path)
+    return match and (match["folder"] or "")
+
+
 def _bytes(path: str) -> bytes:
     return path.encode(errors="replace")
 
 
-MAX_FILES = 500
-MAX_TOTAL_GLOBS = 2_000
-"""Each is tried on every changed path."""
-
-_HOW_TO_SCOPE = {
-    InstructionFormat.COPILOT_RULE: (
-        'To have reviews follow it, add `applyTo: "**"` or a narrower glob to its front matter.'
-    ),
-    InstructionFormat.CURSOR_RULE: "To have reviews follow it, add `globs` or `alwaysApply: true` to its front matter.",
-}
-
-
-@dataclass(frozen=True)
-class InstructionSource:
-    """A text that is guidance for the files in `scope`."""
-
-    path: str
-    document: InstructionText
-    scope: InstructionScope
-    origin: str = ""
-    """How a review came to a file that is not guidance by its name, such as "imported by CLAUDE.md"."""
-
-
-def discover(
-    reader: InstructionReader, is_wanted: Callable[[str], bool]
-) -> tuple[list[InstructionSource], list[PolicyProblem]]:
-    """The instruction files of the wanted folders, outermost first, and why any of them cannot be used."""
-    files = (path for path, entry in reader.entries.items() if entry.kind is not EntryKind.SUBMODULE)
-    places = sorted(place for place in map(instruction_location, files) if place and is_wanted(place.folder))
-    sources, unused = [], _linked_folders(reader, is_wanted)
-    if beyond := places[MAX_FILES:]:
-        cause = f"Only {MAX_FILES} instruction files are read, which leaves out {len(beyond):,} from this one on."
-        unused.append(PolicyProblem(file=beyond[0].path, line=1, cause=cause, fix="Merge some of them."))
-    reader.prefetch(place.path for place in places[:MAX_FILES])
-    globs_left = MAX_TOTAL_GLOBS
-    for place in places[:MAX_FILES]:
-        try:
-            document = reader.read(place.path)
-            if document.text and not document.front_matter.not_for_reviews:
-                scope = _scope(place, document.front_matter, globs_left)
-                globs_left -= len(scope.globs)
-                sources.append(InstructionSource(place.path, document, scope))
-        except UnreadablePolicyError as error:
-            unused.append(PolicyProblem(file=place.path, line=error.line, cause=error.cause, fix=error.fix))
-            if isinstance(error, InstructionTooLargeError):
-                notice = InstructionText(place.path, "[This file is too large to read.]")
-                sources.append(InstructionSource(place.path, notice, InstructionScope(place.folder)))
-    return sorted(sources, key=lambda source: (source.scope.folder, bool(source.scope.globs))), unused
-
-
-def _scope(place: InstructionLocation, front_matter: FrontMatter, globs_left: int) -> InstructionScope:
+def _scope(location: InstructionLocation, front_matter: FrontMatter, globs_left: int) -> InstructionScope:
     if front_matter.always:
-        return InstructionScope(place.folder)
-    if not front_matter.globs and place.format in _HOW_TO_SCOPE:
+        return InstructionScope(location.folder)
+    if not front_matter.globs and location.format in _HOW_TO_SCOPE:
         cause = "The rule does not say which files it applies to, so only an editor uses it, on request."
-        raise UnreadablePolicyError(1, cause, _HOW_TO_SCOPE[place.format])
+        raise UnreadablePolicyError(1, cause, _HOW_TO_SCOPE[location.format])
     if len(front_matter.globs) > globs_left:
         raise UnreadablePolicyError(
             1, f"The rules have over {MAX_TOTAL_GLOBS:,} globs in all.", "Use fewer, wider ones."
         )
-    return InstructionScope(place.folder, front_matter.globs)
+    return InstructionScope(location.folder, front_matter.globs)
 
 
 def _linked_folders(reader: InstructionReader, is_wanted: Callable[[str], bool]) -> list[PolicyProblem]:

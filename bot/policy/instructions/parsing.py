@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bot.changes.snapshot import is_under
 from bot.domain.gitignore import compile_pattern, matches
 from bot.policy.values import fold, show_value
 from bot.policy.yaml_reader import UnreadablePolicyError
@@ -32,6 +33,15 @@ _QUOTES = re.compile("[\"'`\u2018\u2019\u201c\u201d]")
 _INNERMOST_BRACES = re.compile(r"\{([^{}]*)\}")
 _GLOB_KEYS = ("applyto", "globs", "paths")
 
+# Without these two rules, `@docs/__names__.md` stays one piece of text and `\@name` becomes two.
+_MARKDOWN = MarkdownIt().disable(["emphasis", "text_join"])
+_HEADINGS = MarkdownIt("zero").enable(["fence", "code", "heading", "lheading"]).disable("inline")
+_IMPORT = re.compile(r"(?<![^\s(*])@([\w.~/][^\s#*,;()]*)")
+_ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+
+_MARKUP = r"\.(mdc?|mdx|markdown|rst|adoc)$"
+_DOCUMENT = re.compile(rf"{_MARKUP}|\.txt$|(^|/)(readme|contributing|\.cursorrules)$", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class InstructionScope:
@@ -41,20 +51,20 @@ class InstructionScope:
     """Gitignore patterns. With none, it is the whole folder."""
 
     def includes_any(self, paths: Sequence[str]) -> bool:
-        """In a nested folder, people write globs both from there and from the root, so either counts."""
+        """Whether any of `paths` is in scope.
+
+        In a nested folder, people write globs both from there and from the root, so either counts.
+        """
         wanted = [glob for glob in self.globs if not glob.startswith("!")] or ["**"]
         unwanted = [glob[1:] for glob in self.globs if glob.startswith("!")]
-        spellings = ({path, path.removeprefix(f"{self.folder}/")} for path in paths if self._holds(path))
+        spellings = ({path, path.removeprefix(f"{self.folder}/")} for path in paths if is_under(path, self.folder))
         return self == InstructionScope() or any(
             any(matches(wanted, path) for path in both) and not any(matches(unwanted, path) for path in both)
             for both in spellings
         )
 
     def covers(self, other: "InstructionScope") -> bool:
-        return self == other or (not self.globs and self._holds(other.folder))
-
-    def _holds(self, path: str) -> bool:
-        return not self.folder or f"{path}/".startswith(f"{self.folder}/")
+        return self == other or (not self.globs and is_under(other.folder, self.folder))
 
 
 @dataclass(frozen=True)
@@ -65,8 +75,28 @@ class FrontMatter:
     not_for_reviews: bool = False
 
 
+@dataclass(frozen=True)
+class FileReference:
+    target: str
+    line: int
+    """From 0, in the text that was parsed."""
+    is_import: bool
+    anchor: str = ""
+
+    @property
+    def names_a_file(self) -> bool:
+        """Whether it is worth a word if nothing is there. `@octocat` and `@types/node` are not."""
+        is_path = self.target.startswith(("./", "../", "~/"))
+        return is_document(self.target) or (is_path and bool(posixpath.splitext(self.target)[1]))
+
+    def resolve(self, folders: tuple[str, ...], paths: Container[str]) -> str | None:
+        """Returns the first of `paths` that it names, seen from one of `folders`."""
+        candidates = (posixpath.normpath(posixpath.join(folder, self.target)).lstrip("/") for folder in folders)
+        return next((path for path in candidates if path in paths), None)
+
+
 def split_front_matter(text: str) -> tuple[FrontMatter, str]:
-    """The front matter and the text below it. Raises UnreadablePolicyError."""
+    """Returns the front matter and the text below it. Raises UnreadablePolicyError."""
     text = text.lstrip()
     if not (opening := _FENCE.match(text)):
         return FrontMatter(), text
@@ -80,6 +110,33 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     return FrontMatter(globs, always or bool(everything), not_for_reviews), text[closing.end() :]
 
 
+@lru_cache(maxsize=32)
+def references_in(text: str) -> tuple[FileReference, ...]:
+    """Finds the imports, and the links to pages in the repository. Code and HTML comments hold neither."""
+    found: list[FileReference] = []
+    for block in _MARKDOWN.parse(text):
+        inline = _MARKDOWN.parseInline(block.content)[0] if block.type == "html_block" else block
+        line = block.map[0] if block.map else 0
+        for token in inline.children or ():
+            found += _references(token, line)
+            line += token.type in ("softbreak", "hardbreak")
+    return tuple(found)
+
+
+def is_document(path: str) -> bool:
+    return _DOCUMENT.search(path) is not None
+
+
+def section(text: str, anchor: str) -> str:
+    """Returns the part of a page under the heading that `anchor` names on GitHub, or all of it if there is none."""
+    headings = _headings(text)
+    for start, level, slug in headings:
+        if slug == anchor.lower():
+            end = next((line for line, tag, _ in headings if line > start and tag <= level), None)
+            return "\n".join(text.split("\n")[start:end]).strip()
+    return text
+
+
 def _fields(block: str) -> dict[str, str]:
     before, *parts = _KEY.split(textwrap.dedent(_COMMENT.sub("", block)))
     if before.strip():
@@ -89,7 +146,7 @@ def _fields(block: str) -> dict[str, str]:
 
 
 def _values(field: str) -> list[str]:
-    """The items of a YAML list, or of a string with commas, quoted or not. A comma within braces separates nothing."""
+    """Splits a YAML list, or a string with commas, quoted or not. A comma within braces separates nothing."""
     field = _LIST_OR_BLOCK_MARK.sub("", field).strip()
     if bracketed := _BRACKETED.fullmatch(field):
         field = bracketed[1]
@@ -104,7 +161,7 @@ def _values(field: str) -> list[str]:
 
 
 def _expanded(globs: list[str]) -> tuple[str, ...]:
-    """As gitignore patterns, which have no braces."""
+    """Turns globs into gitignore patterns, which have no braces."""
     done: list[str] = []
     pending = globs[::-1]
     while pending:
@@ -133,66 +190,9 @@ def _pattern(glob: str) -> str:
     return pattern
 
 
-# Without these two rules, `@docs/__names__.md` stays one piece of text and `\@name` becomes two.
-_MARKDOWN = MarkdownIt().disable(["emphasis", "text_join"])
-_HEADINGS = MarkdownIt("zero").enable(["fence", "code", "heading", "lheading"]).disable("inline")
-_IMPORT = re.compile(r"(?<![^\s(*])@([\w.~/][^\s#*,;()]*)")
-_ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
-
-_MARKUP = r"\.(mdc?|mdx|markdown|rst|adoc)$"
-_DOCUMENT = re.compile(rf"{_MARKUP}|\.txt$|(^|/)(readme|contributing|\.cursorrules)$", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class FileReference:
-    target: str
-    line: int
-    """From 0, in the text that was parsed."""
-    is_import: bool
-    anchor: str = ""
-
-    @property
-    def names_a_file(self) -> bool:
-        """Whether it is worth a word if nothing is there. `@octocat` and `@types/node` are not."""
-        is_path = self.target.startswith(("./", "../", "~/"))
-        return is_document(self.target) or (is_path and bool(posixpath.splitext(self.target)[1]))
-
-    def resolve(self, folders: tuple[str, ...], paths: Container[str]) -> str | None:
-        """The first of `paths` that it names, seen from one of `folders`."""
-        candidates = (posixpath.normpath(posixpath.join(folder, self.target)).lstrip("/") for folder in folders)
-        return next((path for path in candidates if path in paths), None)
-
-
-@lru_cache(maxsize=32)
-def references_in(text: str) -> tuple[FileReference, ...]:
-    """Imports, and links to pages in the repository. Code and HTML comments hold neither."""
-    found: list[FileReference] = []
-    for block in _MARKDOWN.parse(text):
-        inline = _MARKDOWN.parseInline(block.content)[0] if block.type == "html_block" else block
-        line = block.map[0] if block.map else 0
-        for token in inline.children or ():
-            found += _references(token, line)
-            line += token.type in ("softbreak", "hardbreak")
-    return tuple(found)
-
-
-def is_document(path: str) -> bool:
-    return _DOCUMENT.search(path) is not None
-
-
-def section(text: str, anchor: str) -> str:
-    """The part of a page under the heading that `anchor` names on GitHub, or all of it if there is none."""
-    headings = _headings(text)
-    for start, level, slug in headings:
-        if slug == anchor.lower():
-            end = next((line for line, tag, _ in headings if line > start and tag <= level), None)
-            return "\n".join(text.split("\n")[start:end]).strip()
-    return text
-
-
 @lru_cache(maxsize=8)
 def _headings(text: str) -> list[tuple[int, str, str]]:
-    """The line, tag and anchor of each."""
+    """Lists the line, tag and anchor of each heading."""
     return [
         (token.map[0], token.tag, re.sub(r"[^\w -]", "", title.content.lower()).replace(" ", "-"))
         for token, title in pairwise(_HEADINGS.parse(text))

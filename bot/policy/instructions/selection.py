@@ -48,8 +48,8 @@ class _Citation:
         """Whether it is a link to another folder's instructions, or to a whole page that is not about code."""
         if self.reference.is_import:
             return False
-        if place := instruction_location(self.path):
-            return bool(place.folder) and not _FOLDER_OF_PAGES.match(place.folder)
+        if location := instruction_location(self.path):
+            return bool(location.folder) and not _FOLDER_OF_PAGES.match(location.folder)
         return not self.reference.anchor and _NOT_ABOUT_CODE.search(self.path) is not None
 
 
@@ -58,7 +58,7 @@ class InstructionSelection:
 
     def __init__(self, reader: InstructionReader, sources: Sequence[InstructionSource]) -> None:
         self.instructions: list[Instruction] = []
-        self.obeyed: set[str] = set()
+        self.source_paths: set[str] = set()
         self.cuts: list[PolicyProblem] = []
         self.not_followed: list[PolicyProblem] = []
         self._reader = reader
@@ -82,7 +82,7 @@ class InstructionSelection:
         self._room += held_back
 
     def _add_links(self) -> None:
-        """A linked page is shown whole or not at all, and what it refers to is not followed."""
+        """Shows each linked page whole or not at all. What it refers to is not followed."""
         self._room = min(self._room, MAX_LINKED_CHARACTERS)
         links = sorted(self._links, key=lambda link: -_weight(link.source))
         for link in self._take(links, MAX_LINKS, f"Only {MAX_LINKS} links are followed."):
@@ -107,10 +107,13 @@ class InstructionSelection:
         return imports
 
     def _show(self, source: InstructionSource, length: int) -> None:
-        """A copy is dropped where the original applies anyway. Elsewhere it points there, to keep its scope."""
+        """Adds the first `length` characters of a source.
+
+        A copy is dropped where the original applies anyway, and elsewhere points to it, to keep its scope.
+        """
         text = source.document.text
         if length:
-            self.obeyed |= {source.path, source.document.path}
+            self.source_paths |= {source.path, source.document.path}
         holders = self._holders.get(text, [])
         if any(holder.scope.covers(source.scope) for holder in holders):
             return
@@ -133,9 +136,10 @@ class InstructionSelection:
         )
 
     def _citations(self, source: InstructionSource, text: str) -> Iterator[_Citation]:
-        """Its imports, and the links of an instruction file: those of an imported page are a table of contents.
+        """Yields a source's imports, and an instruction file's links.
 
-        People write paths from the file, from the folder that it applies to, and from the root.
+        The links of an imported page are a table of contents. People write paths from the file, from the folder that it
+        applies to, and from the root.
         """
         folders = (posixpath.dirname(source.document.path), posixpath.dirname(source.path), source.scope.folder, "")
         for reference in references_in(text):
@@ -149,7 +153,7 @@ class InstructionSelection:
                 self._leave_out(citation, "There is no such file in the repository.", "Correct the path.")
 
     def _take(self, citations: list[_Citation], count: int, cause: str) -> list[_Citation]:
-        """The first `count` that lead somewhere new, which also ends a cycle."""
+        """Returns the first `count` citations that lead somewhere new, which also ends a cycle."""
         new = []
         for citation in citations:
             scope, anchor = citation.source.scope, citation.reference.anchor
@@ -196,12 +200,15 @@ class InstructionSelection:
 
 
 def _weight(source: InstructionSource) -> int:
-    place = instruction_location(source.path)
-    return _REVIEW_FILE_WEIGHT if place and place.format in FOR_REVIEWERS else 1
+    location = instruction_location(source.path)
+    return _REVIEW_FILE_WEIGHT if location and location.format in FOR_REVIEWERS else 1
 
 
 def _shares(weights: dict[str, int], room: int) -> dict[str, int]:
-    """Short texts stay whole and long ones share the rest by weight, so that none can crowd out another."""
+    """Divides `room` among the texts.
+
+    Short ones stay whole and long ones share the rest by weight, so that none can crowd out another.
+    """
     shares = {}
     weight_left = sum(weights.values())
     for text in sorted(weights, key=lambda text: len(text) / weights[text]):
