@@ -142,6 +142,7 @@ def test_a_nested_rule_matches_from_its_folder_or_the_root_and_never_outside(tmp
         (CURSOR, rule("globs: *.{py,ts"), "not a glob"),
         (CURSOR, rule("globs: " + "{a,b}" * 60), "over 100 globs"),
         ("CLAUDE.md", Symlink("../outside.md"), "is a link"),
+        ("CLAUDE.md", Symlink("/outside.md"), "is a link"),
         ("CLAUDE.md", Symlink("CLAUDE.md"), "is a link"),
         (".claude/rules", Symlink("../rules"), "folder is a link"),
     ],
@@ -153,9 +154,10 @@ def test_a_file_that_cannot_be_used_is_reported(tmp_path, path, content, cause):
     assert cause in notes(found)
 
 
-def test_a_symlink_stands_for_its_target_in_the_repository(tmp_path):
+@pytest.mark.parametrize("target", ["./AGENTS.md", "../api//./AGENTS.md"])
+def test_a_symlink_stands_for_its_target_in_the_repository(tmp_path, target):
     files = {
-        "api/CLAUDE.md": Symlink("./AGENTS.md"),
+        "api/CLAUDE.md": Symlink(target),
         "api/AGENTS.md": Symlink("../.ai/règles.md"),
         ".ai/règles.md": "Use cents. @more.md",
         ".ai/more.md": "Round down.",

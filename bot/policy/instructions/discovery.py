@@ -1,12 +1,11 @@
 """Finds a repository's instruction files, and reads each with its scope, within one limit on bytes."""
 
-import hashlib
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from functools import cached_property
-from pathlib import PurePosixPath
+from functools import cache
 
 from bot.changes.snapshot import EntryKind, Snapshot
 from bot.domain.redaction import may_hold_credentials
@@ -116,6 +115,7 @@ class InstructionReader:
         self.absent: dict[str, PolicyProblem] = {}
         """The files that were asked for, and whose text is kept elsewhere."""
         self._trusted = trusted
+        self._link_target = cache(trusted.link_target)
         self._contents: dict[str, bytes] = {}
         self._bytes_left = MAX_BYTES_READ
 
@@ -170,25 +170,9 @@ class InstructionReader:
         return path
 
     def _symlink_target(self, path: str) -> str | None:
-        """The document that a link points to. A snapshot does not read links, but a link's id hashes its target."""
-        link = self.entries[path]
-        digest = hashlib.sha1 if len(link.blob_id) == 40 else hashlib.sha256
-        for height, parent in enumerate(PurePosixPath(path).parents):
-            prefix = f"{parent}/".removeprefix("./")
-            for start in ("../" * height, "./" + "../" * height):
-                for document in self._documents_by_size.get(link.size - len(start) + len(_bytes(prefix)), ()):
-                    blob = b"blob %d\0%b" % (link.size, _bytes(start + document.removeprefix(prefix)))
-                    if document.startswith(prefix) and digest(blob).hexdigest() == link.blob_id:
-                        return document
-        return None
-
-    @cached_property
-    def _documents_by_size(self) -> dict[int, list[str]]:
-        """By the number of bytes in their paths."""
-        by_size: dict[int, list[str]] = {}
-        for path in filter(is_document, self.entries):
-            by_size.setdefault(len(_bytes(path)), []).append(path)
-        return by_size
+        """Returns the document in the repository that a link points to, if there is one."""
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), self._link_target(path) or ""))
+        return target if target in self.entries and is_document(target) else None
 
 
 def discover(
@@ -233,10 +217,6 @@ def rules_folder_scope(path: str) -> str | None:
     """Returns the folder that the rules below `path` apply to, or None if `path` is not a folder of rules."""
     match = _RULES_FOLDER.fullmatch(path)
     return match and (match["folder"] or "")
-
-
-def _bytes(path: str) -> bytes:
-    return path.encode(errors="replace")
 
 
 def _scope(location: InstructionLocation, front_matter: FrontMatter, globs_left: int) -> InstructionScope:
