@@ -35,6 +35,78 @@ MAX_ATTEMPTS = 20
 WINDOW_SECONDS = 300
 MAX_ADDRESSES = 10_000
 
+MIN_STRONG_SECRET_LENGTH = 32  # characters
+
+
+@dataclass(frozen=True)
+class ApiCaller:
+    admin: bool = False
+    team: int | None = None
+
+    async def may_access(self, tx: Tx, team_name: str) -> bool:
+        return self.admin or (self.team is not None and self.team == await repositories.find_team(tx, team_name))
+
+
+async def identify(request: Request, admin_token: SecretStr, db: Database) -> ApiCaller | None:
+    """Returns the caller whose key or admin token is in the Bearer header, or None for a stranger."""
+    if not (token := bearer_token(request)):
+        return None
+    async with db.read() as tx:
+        team = await auth.team_of_key(tx, token)
+    if team is not None:
+        return ApiCaller(team=team)
+    return ApiCaller(admin=True) if await is_admin_token(request, token, admin_token) else None
+
+
+async def is_admin(request: Request, admin_token: SecretStr) -> bool:
+    """Returns whether the Bearer header holds the admin token."""
+    return bool(token := bearer_token(request)) and await is_admin_token(request, token, admin_token)
+
+
+async def is_admin_token(request: Request, token: str, admin_token: SecretStr) -> bool:
+    """Checks a token, and counts a wrong one. Raises TooManyAttemptsError, which Starlette answers with 429.
+
+    Over the limit, a short admin token is refused even when right, or guessing could go on. A long one needs no such
+    shield, so its holder is never locked out by a neighbour behind the same proxy.
+    """
+    secret = admin_token.get_secret_value()
+    is_right = same_secret(token, secret)
+    if is_right and len(secret) >= MIN_STRONG_SECRET_LENGTH:
+        return True
+    throttle: LoginThrottle = request.app.state.login_throttle
+    address = request.client.host if request.client else ""
+    await throttle.check(address)
+    if not is_right:
+        await throttle.count(address)
+    return is_right
+
+
+def bearer_token(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def same_secret(given: str, secret: str) -> bool:
+    """Compares two secrets in constant time. Hashing them first hides their length too."""
+    return hmac.compare_digest(_hashed(given), _hashed(secret))
+
+
+def admin_token(settings: Settings) -> SecretStr:
+    """Returns KEENEYE_ADMIN_TOKEN, or else the token in the data folder, which the first start generates."""
+    if settings.admin_token:
+        return settings.admin_token
+    path = settings.admin_token_file
+    try:
+        if not path.exists():
+            _generate_token(path)
+        token = path.read_text(encoding="ascii").strip()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"The admin token in {path} cannot be used: {error}. Set KEENEYE_ADMIN_TOKEN.") from error
+    if not token:
+        raise InputError(f"{path} is empty. Delete it to get a new admin token, or set KEENEYE_ADMIN_TOKEN.")
+    log.info("The admin token is in %s.", path)
+    return SecretStr(token)
+
 
 class TooManyAttemptsError(HTTPException):
     def __init__(self, seconds: int) -> None:
@@ -66,7 +138,7 @@ class LoginThrottle:
 
 
 def _network(address: str) -> str:
-    """One IPv6 customer has a whole /64."""
+    """Returns the key under which an address is counted: for IPv6 its /64, since one customer has all of it."""
     try:
         parsed = ipaddress.IPv6Address(address)
     except ValueError:
@@ -74,80 +146,8 @@ def _network(address: str) -> str:
     return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
 
 
-MIN_STRONG_SECRET_LENGTH = 32  # characters
-
-
-@dataclass(frozen=True)
-class ApiCaller:
-    admin: bool = False
-    team: int | None = None
-
-    async def opens(self, tx: Tx, team_name: str) -> bool:
-        return self.admin or (self.team is not None and self.team == await repositories.find_team(tx, team_name))
-
-
-async def is_admin(request: Request, admin_token: SecretStr) -> bool:
-    """By the Bearer header. Like the next three, it may raise TooManyGuesses, which Starlette answers with 429."""
-    return bool(token := bearer_token(request)) and await is_admin_token(request, token, admin_token)
-
-
-async def is_admin_token(request: Request, token: str, admin_token: SecretStr) -> bool:
-    """Checks a token, and counts a wrong one. Raises TooManyAttemptsError, which Starlette answers with 429.
-
-    Over the limit, a short admin token is refused even when right, or guessing could go on. A long one needs no such
-    shield, so its holder is never locked out by a neighbour behind the same proxy.
-    """
-    secret = admin_token.get_secret_value()
-    is_right = same_secret(token, secret)
-    if is_right and len(secret) >= MIN_STRONG_SECRET_LENGTH:
-        return True
-    throttle: LoginThrottle = request.app.state.login_throttle
-    address = request.client.host if request.client else ""
-    await throttle.check(address)
-    if not is_right:
-        await throttle.count(address)
-    return is_right
-
-
-async def identify(request: Request, admin_token: SecretStr, db: Database) -> ApiCaller | None:
-    if not (token := bearer_token(request)):
-        return None
-    async with db.read() as tx:
-        team = await auth.team_of_key(tx, token)
-    if team is not None:
-        return ApiCaller(team=team)
-    return ApiCaller(admin=True) if await is_admin_token(request, token, admin_token) else None
-
-
-def bearer_token(request: Request) -> str:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
-
-
-def same_secret(given: str, secret: str) -> bool:
-    """Comparing hashes hides the secret's length too."""
-    return hmac.compare_digest(_hashed(given), _hashed(secret))
-
-
-def admin_token(settings: Settings) -> SecretStr:
-    """KEENEYE_ADMIN_TOKEN, or else the one in the data folder, which the first start puts there."""
-    if settings.admin_token:
-        return settings.admin_token
-    path = settings.admin_token_file
-    try:
-        if not path.exists():
-            _generate(path)
-        token = path.read_text(encoding="ascii").strip()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"The admin token in {path} cannot be used: {error}. Set KEENEYE_ADMIN_TOKEN.") from error
-    if not token:
-        raise InputError(f"{path} is empty. Delete it to get a new admin token, or set KEENEYE_ADMIN_TOKEN.")
-    log.info("The admin token is in %s.", path)
-    return SecretStr(token)
-
-
-def _generate(path: Path) -> None:
-    """The file appears whole and private, and of two servers that start together the first decides."""
+def _generate_token(path: Path) -> None:
+    """Writes a new token to a private file, atomically. Of two servers that start together, the first wins."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:  # made with mode 0600
         draft.write(f"{secrets.token_hex(32)}\n")
         draft.flush()

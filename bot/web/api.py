@@ -47,76 +47,18 @@ log = logging.getLogger(__name__)
 RATE_BURST = 1_000
 REQUESTS_PER_SECOND = 20
 
-
-class TeamRateLimiter:
-    """Lets each team make RATE_BURST requests at once and then REQUESTS_PER_SECOND, in this process alone.
-
-    `limits` has no token bucket, and one long window would refuse everything for most of a minute. So a request passes
-    if it keeps to the rate, or if the team has had less than a burst in the time that the rate takes to pay for one.
-    """
-
-    def __init__(self) -> None:
-        self._limiter = MovingWindowRateLimiter(MemoryStorage())
-        self._rate = RateLimitItemPerSecond(REQUESTS_PER_SECOND)
-        # This one only counts. It has room for a burst, and for the steady requests after it.
-        self._served = RateLimitItemPerSecond(2 * RATE_BURST, RATE_BURST // REQUESTS_PER_SECOND)
-
-    def allows(self, team: int) -> bool:
-        """Counts a request and returns True, or else returns False. A refused request costs nothing."""
-        key = str(team)
-        served = self._served.amount - self._limiter.get_window_stats(self._served, key).remaining
-        if not self._limiter.hit(self._rate, key) and served >= RATE_BURST:
-            return False
-        self._limiter.hit(self._served, key)
-        return True
-
-
 MAX_UNCACHED_PROFILES = 200
-"""So few are added up for every request."""
-
-
-class CrossTeamCache:
-    def __init__(self, db: Database, keep_seconds: float) -> None:
-        self._db = db
-        self._keep = timedelta(seconds=keep_seconds)
-        self._latest: CrossTeamSignals | None = None
-        self._busy = asyncio.Lock()
-
-    async def current(self) -> CrossTeamSignals:
-        if latest := self._at_hand():
-            return latest
-        async with self._busy:
-            return self._at_hand() or await self._take()
-
-    async def renew(self) -> None:
-        """For after an answer has been sent."""
-        latest = self._at_hand()
-        if latest is None or now() - latest.taken_at < self._keep or self._busy.locked():
-            return
-        try:
-            async with self._busy:
-                await self._take()
-        except DATABASE_ERRORS as error:
-            log.warning("The cross-team signals could not be renewed: %s", error)
-
-    def _at_hand(self) -> CrossTeamSignals | None:
-        return self._latest if self._latest and self._latest.size > MAX_UNCACHED_PROFILES else None
-
-    async def _take(self) -> CrossTeamSignals:
-        async with self._db.read() as tx:
-            self._latest = await cross_team_signals(tx)
-        return self._latest
-
+"""Up to this many, the cross-team signals are added up afresh for every request."""
 
 RETRY_SECONDS = 30
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class Api:
-    def __init__(self, db: Database, admin_token: SecretStr, keep_signals_seconds: float) -> None:
+    def __init__(self, db: Database, admin_token: SecretStr, signals_max_age_seconds: float) -> None:
         self._db = db
         self._admin_token = admin_token
-        self._surveyor = CrossTeamCache(db, keep_signals_seconds)
+        self._signals = CrossTeamCache(db, signals_max_age_seconds)
         self._limiter = TeamRateLimiter()
 
     def routes(self) -> list[Route]:
@@ -147,7 +89,7 @@ class Api:
         except (ValueError, RecursionError) as error:
             return _answer(400, Refusal(error="No event was stored: the body is not JSON.", problems=[str(error)]))
         async with self._db.write() as tx:
-            if not await caller.opens(tx, batch.team_id):
+            if not await caller.may_access(tx, batch.team_id):
                 return _unauthorized()
             stored = await event_log.append(
                 tx, caller.team or await repositories.get_or_create_team(tx, batch.team_id), batch.events
@@ -157,18 +99,18 @@ class Api:
     async def _calibration(self, request: Request, caller: ApiCaller) -> Response:
         rules = [rule.strip() for rule in ",".join(request.query_params.getlist("rules")).split(",") if rule.strip()]
         try:
-            asked = CalibrationQuery.model_validate({**request.query_params, **request.path_params, "rules": rules})
+            query = CalibrationQuery.model_validate({**request.query_params, **request.path_params, "rules": rules})
         except ValidationError as error:
             return _invalid("This cannot be answered", error)
-        others = await self._surveyor.current()
+        signals = await self._signals.current()
         async with self._db.read() as tx:
-            if not await caller.opens(tx, asked.team_id):
+            if not await caller.may_access(tx, query.team_id):
                 return _unauthorized()
             found = await learning.calibration(
-                tx, asked.team_id, set(asked.rules), asked.file_type, asked.limit, others
+                tx, query.team_id, set(query.rules), query.file_type, query.limit, signals
             )
         response = _answer(200, found)
-        response.background = BackgroundTask(self._surveyor.renew)
+        response.background = BackgroundTask(self._signals.refresh)
         return response
 
     async def _lessons(self, request: Request, team: str) -> Response:
@@ -178,13 +120,13 @@ class Api:
 
     async def _switch_lesson(self, request: Request, team: str) -> Response:
         try:
-            asked = Switch.model_validate_json(await request.body())
+            switch = Switch.model_validate_json(await request.body())
         except ClientDisconnect:
             return _answer(400, Refusal(error="The body was cut off."))
         except ValidationError as error:
             return _invalid("No lesson was changed", error)
         async with self._db.write() as tx:
-            lesson = await learning.switch_lesson(tx, team, asked.id, asked.off)
+            lesson = await learning.switch_lesson(tx, team, switch.id, switch.off)
         return _answer(200, lesson) if lesson else _answer(404, Refusal(error="This team has no such lesson."))
 
     async def _stats(self, request: Request, team: str) -> Response:
@@ -192,7 +134,7 @@ class Api:
             return _answer(200, await reports.team_stats(tx, team, MAX_STATS_FINDINGS))
 
     def _for_team(self, handle: Callable[[Request, str], Awaitable[Response]]) -> _Endpoint:
-        """Guards a route whose path names a team, which the caller's key must open."""
+        """Guards a route whose path names a team, to which the caller's key must give access."""
 
         async def checked(request: Request, caller: ApiCaller) -> Response:
             try:
@@ -200,13 +142,13 @@ class Api:
             except ValidationError as error:
                 return _invalid("This cannot be answered", error)
             async with self._db.read() as tx:
-                allowed = await caller.opens(tx, team)
+                allowed = await caller.may_access(tx, team)
             return await handle(request, team) if allowed else _unauthorized()
 
         return self._guarded(checked)
 
     def _guarded(self, handle: Callable[[Request, ApiCaller], Awaitable[Response]]) -> _Endpoint:
-        """A stranger, or a team that asks too fast, is turned away before the body is read."""
+        """Wraps a route so that it turns away a stranger, or a team that asks too fast, before reading the body."""
 
         async def endpoint(request: Request) -> Response:
             try:
@@ -224,16 +166,75 @@ class Api:
         return endpoint
 
 
-def _openapi(request: Request) -> Response:
-    return JSONResponse(openapi_document())
-
-
 def read_batch(body: bytes) -> Batch:
+    """Parses and validates the body of an upload."""
     text = decode_text(body)
     if has_more_json_values(text, MAX_BATCH_VALUES):
         raise InputError(f"the body holds over {MAX_BATCH_VALUES:,} JSON values. Send smaller batches.")
     # Pydantic's own parser would refuse a whole batch over half an emoji, which is what cutting text in UTF-16 leaves.
     return Batch.model_validate(json.loads(text))
+
+
+class TeamRateLimiter:
+    """Lets each team make RATE_BURST requests at once and then REQUESTS_PER_SECOND, in this process alone.
+
+    `limits` has no token bucket, and one long window would refuse everything for most of a minute. So a request passes
+    if it keeps to the rate, or if the team has had less than a burst in the time that the rate takes to pay for one.
+    """
+
+    def __init__(self) -> None:
+        self._limiter = MovingWindowRateLimiter(MemoryStorage())
+        self._rate = RateLimitItemPerSecond(REQUESTS_PER_SECOND)
+        # This one only counts. It has room for a burst, and for the steady requests after it.
+        self._served = RateLimitItemPerSecond(2 * RATE_BURST, RATE_BURST // REQUESTS_PER_SECOND)
+
+    def allows(self, team: int) -> bool:
+        """Counts a request and returns True, or else returns False. A refused request costs nothing."""
+        key = str(team)
+        served = self._served.amount - self._limiter.get_window_stats(self._served, key).remaining
+        if not self._limiter.hit(self._rate, key) and served >= RATE_BURST:
+            return False
+        self._limiter.hit(self._served, key)
+        return True
+
+
+class CrossTeamCache:
+    """Caches the cross-team signals. Stale ones are served while new ones load, so only a first request waits."""
+
+    def __init__(self, db: Database, max_age_seconds: float) -> None:
+        self._db = db
+        self._max_age = timedelta(seconds=max_age_seconds)
+        self._latest: CrossTeamSignals | None = None
+        self._lock = asyncio.Lock()
+
+    async def current(self) -> CrossTeamSignals:
+        if latest := self._cached():
+            return latest
+        async with self._lock:
+            return self._cached() or await self._load()
+
+    async def refresh(self) -> None:
+        """Reloads the signals if they are stale. It runs after an answer has been sent."""
+        latest = self._cached()
+        if latest is None or now() - latest.taken_at < self._max_age or self._lock.locked():
+            return
+        try:
+            async with self._lock:
+                await self._load()
+        except DATABASE_ERRORS as error:
+            log.warning("The cross-team signals could not be renewed: %s", error)
+
+    def _cached(self) -> CrossTeamSignals | None:
+        return self._latest if self._latest and self._latest.size > MAX_UNCACHED_PROFILES else None
+
+    async def _load(self) -> CrossTeamSignals:
+        async with self._db.read() as tx:
+            self._latest = await cross_team_signals(tx)
+        return self._latest
+
+
+def _openapi(request: Request) -> Response:
+    return JSONResponse(openapi_document())
 
 
 def _invalid(consequence: str, error: ValidationError) -> Response:
@@ -247,7 +248,7 @@ def _too_fast() -> Response:
 
 
 def _unauthorized() -> Response:
-    """The same for no key, a wrong key and another team's, so that it tells nobody which teams exist."""
+    """Answers 401, alike for no key, a wrong key and another team's, so that nobody learns which teams exist."""
     refusal = Refusal(error="Send `Authorization: Bearer KEY` with this team's key, from `keeneye keys create`.")
     return _answer(401, refusal, {"WWW-Authenticate": "Bearer"})
 

@@ -18,6 +18,9 @@ MAX_PROBLEMS = 20
 MAX_SWITCH_BYTES = 4096
 MAX_STATS_FINDINGS = 10_000
 
+_Json = dict[str, Any]
+_SCHEMAS = "#/components/schemas/{model}"
+
 
 class TeamPath(BaseModel, frozen=True):
     team_id: Name = Field(description="Such as acme/shop. The slash need not be escaped.")
@@ -42,10 +45,6 @@ class Receipt(BaseModel, frozen=True):
 class Refusal(BaseModel, frozen=True):
     error: str
     problems: list[str] = Field([], description=f"The first {MAX_PROBLEMS}, each with its event and field.")
-
-
-_Json = dict[str, Any]
-_SCHEMAS = "#/components/schemas/{model}"
 
 
 @cache
@@ -156,8 +155,8 @@ def _schemas() -> _Json:
     return schemas
 
 
-def _response(meaning: str, model: type[BaseModel]) -> _Json:
-    return {"description": meaning, "content": _content(model)}
+def _response(description: str, model: type[BaseModel]) -> _Json:
+    return {"description": description, "content": _content(model)}
 
 
 def _content(model: type[BaseModel]) -> _Json:

@@ -1,4 +1,4 @@
-"""The Starlette application, and which routes it has.
+"""Builds the Starlette application from its routes.
 
 Set-up is open while there is no App. After that, only the admin's install pages are left.
 """
@@ -24,12 +24,45 @@ from bot.web.setup.folder import SetupFolder
 from bot.web.webhook import JobBatcher, Webhook
 
 
+def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> Starlette:
+    """Builds the application. `wake` tells whatever runs jobs that one was recorded, and must not block."""
+    token = admin_token(settings)
+    app = Starlette(
+        routes=[
+            *Webhook(settings, db, JobBatcher(db), wake).routes(),
+            *Health(settings, db).routes(),
+            *MetricsEndpoint(db, token).routes(),
+            *Api(db, token, settings.poll_seconds).routes(),
+            *_setup_routes(settings, db, token),
+            static_files(),
+            *dashboard_routes(settings, db, token, wake),
+        ],
+        exception_handlers={404: not_found},
+    )
+    app.state.login_throttle = LoginThrottle()
+    return app
+
+
+class ReloadingApp:
+    """Serves the application, and builds it anew when set-up or the Settings page changes the settings."""
+
+    def __init__(self, settings: Callable[[], Settings], db: Database, wake: Callable[[], None]) -> None:
+        self._settings, self._db, self._wake = settings, db, wake
+        self._built_for = settings()
+        self._app = create_app(self._built_for, db, wake)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (settings := self._settings()) is not self._built_for:
+            self._app, self._built_for = create_app(settings, self._db, self._wake), settings
+        await self._app(scope, receive, send)
+
+
 def setup_path(settings: Settings) -> str:
-    """`/setup` with the token that opens it."""
+    """Returns `/setup` with the token that opens it."""
     return f"/setup?token={SetupFolder(settings).token()}"
 
 
-def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[BaseRoute]:
+def _setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[BaseRoute]:
     if settings.missing_app_settings:
         from bot.web.setup.wizard import Wizard  # a server that has its App need not load all that this does
 
@@ -41,36 +74,3 @@ def setup_routes(settings: Settings, db: Database, token: SecretStr) -> list[Bas
         for path in ("/setup", "/setup/create", "/setup/created")
     ]
     return [*closed, *InstallPages(settings, db, authenticator).routes()]
-
-
-def create_app(settings: Settings, db: Database, wake: Callable[[], None]) -> Starlette:
-    """`wake` tells whatever runs jobs that one was recorded. It must not block."""
-    token = admin_token(settings)
-    app = Starlette(
-        routes=[
-            *Webhook(settings, db, JobBatcher(db), wake).routes(),
-            *Health(settings, db).routes(),
-            *MetricsEndpoint(db, token).routes(),
-            *Api(db, token, settings.poll_seconds).routes(),
-            *setup_routes(settings, db, token),
-            static_files(),
-            *dashboard_routes(settings, db, token, wake),
-        ],
-        exception_handlers={404: not_found},
-    )
-    app.state.login_throttle = LoginThrottle()
-    return app
-
-
-class ReloadingApp:
-    """The application for the settings of the moment. Set-up and the Settings page change them."""
-
-    def __init__(self, settings: Callable[[], Settings], db: Database, wake: Callable[[], None]) -> None:
-        self._settings, self._db, self._wake = settings, db, wake
-        self._built_for = settings()
-        self._app = create_app(self._built_for, db, wake)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (settings := self._settings()) is not self._built_for:
-            self._app, self._built_for = create_app(settings, self._db, self._wake), settings
-        await self._app(scope, receive, send)

@@ -41,7 +41,7 @@ class Health:
         return PlainTextResponse("ok\n")
 
     async def _ready(self, request: Request) -> Response:
-        """Redis is not asked, since webhooks are recorded without it."""
+        """Answers 200 if there is an App and the database answers. Webhooks need no Redis, so it is not asked."""
         if self.settings.missing_app_settings:
             return PlainTextResponse("There is no GitHub App yet. The server's log has a link to set-up.\n", 503)
         try:
@@ -66,10 +66,10 @@ class MetricsEndpoint:
             return PlainTextResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
         try:
             async with self.db.read() as tx:
-                figures = _Collector(await counters.read(tx), await queue_health(tx), await rate_limits.remaining(tx))
+                collector = _Collector(await counters.read(tx), await queue_health(tx), await rate_limits.remaining(tx))
         except DATABASE_ERRORS:
             return PlainTextResponse("The database is not answering.\n", 503)
-        return Response(generate_latest(figures), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ class _Collector(Collector):
             limits.add_metric([str(installation), resource], left)
         yield limits
 
-    def _counter(self, name: CounterName, meaning: str, labels: list[str], *known: str) -> Metric:
-        family = CounterMetricFamily(f"keeneye_{name}", meaning, labels=labels)
+    def _counter(self, name: CounterName, description: str, labels: list[str], *known: str) -> Metric:
+        family = CounterMetricFamily(f"keeneye_{name}", description, labels=labels)
         zeros: dict[LabelValues, float] = {(value,): 0 for value in known}
         for values, total in {**zeros, **self.totals[name]}.items():
             family.add_metric(values, total)

@@ -1,7 +1,6 @@
 """Renders a page with its security headers, and has the templates' filters for numbers, times and prose."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -17,52 +16,11 @@ from bot.assets import command
 from bot.domain.phrases import count, dollars
 from bot.store.database import now
 
-
-def share(part: float, whole: float) -> str:
-    return f"{part / whole:.0%}" if whole else "\N{EN DASH}"
-
-
-def duration(seconds: float) -> str:
-    for size, unit in ((86_400, "day"), (3_600, "hour"), (60, "minute")):
-        if seconds >= 2 * size:
-            return count(round(seconds / size), unit)
-    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-
-
-def when(moment: datetime) -> Markup:
-    seconds = (now() - moment).total_seconds()
-    if abs(seconds) > 30 * 86_400:
-        words = f"{moment.day} {moment:%b %Y}"
-    elif seconds < 0:
-        words = f"in {duration(-seconds)}"
-    else:
-        words = "just now" if seconds < 120 else f"{duration(seconds)} ago"
-    exact = moment.isoformat(timespec="seconds")
-    return Markup('<time datetime="{}" title="{} UTC">{}</time>').format(exact, f"{moment:%Y-%m-%d %H:%M}", words)
-
-
-def prose(text: str) -> Markup:
-    """Text, in which nothing is markup but `code`."""
-    parts = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(part) if number % 2 else escape(part) for number, part in enumerate(parts))
-
-
-FILTERS: dict[str, Callable[..., Any]] = {
-    "counted": count,
-    "dollars": dollars,
-    "duration": duration,
-    "number": "{:,}".format,
-    "prose": prose,
-    "share": share,
-    "when": when,
-}
-
 _HERE = Path(__file__).parent
 
 
 def page(template: str, status: int = 200, *, posts_to: str = "", **values: Any) -> HTMLResponse:
-    """`posts_to` is one other origin to which the page's forms may go."""
+    """Renders a template. `posts_to` is one other origin to which the page's forms may go."""
     policy = (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
         f"base-uri 'none'; frame-ancestors 'none'; form-action 'self' {posts_to}"
@@ -73,17 +31,53 @@ def page(template: str, status: int = 200, *, posts_to: str = "", **values: Any)
         "Referrer-Policy": "same-origin",
         "X-Content-Type-Options": "nosniff",
     }
-    return HTMLResponse(templates().get_template(template).render(values), status, headers)
+    return HTMLResponse(_templates().get_template(template).render(values), status, headers)
 
 
 def static_files() -> Mount:
     return Mount("/static", StaticFiles(directory=_HERE / "static"))
 
 
+def share(part: float, whole: float) -> str:
+    """Formats a fraction as a percentage, or as a dash if there is no whole."""
+    return f"{part / whole:.0%}" if whole else "\N{EN DASH}"
+
+
 @cache
-def templates() -> Environment:
+def _templates() -> Environment:
     loader = FileSystemLoader(_HERE / "templates")
-    made = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    made.filters.update(FILTERS)
-    made.globals["command"] = command
-    return made
+    environment = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(
+        counted=count, dollars=dollars, duration=_duration, number="{:,}".format, prose=_prose, share=share, when=_when
+    )
+    environment.globals["command"] = command
+    return environment
+
+
+def _duration(seconds: float) -> str:
+    for size, unit in ((86_400, "day"), (3_600, "hour"), (60, "minute")):
+        if seconds >= 2 * size:
+            return count(round(seconds / size), unit)
+    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def _when(moment: datetime) -> Markup:
+    """Renders a time as "3 hours ago" or as a date, with the exact time in its tooltip."""
+    seconds = (now() - moment).total_seconds()
+    if abs(seconds) > 30 * 86_400:
+        words = f"{moment.day} {moment:%b %Y}"
+    elif seconds < 0:
+        words = f"in {_duration(-seconds)}"
+    else:
+        words = "just now" if seconds < 120 else f"{_duration(seconds)} ago"
+    exact = moment.isoformat(timespec="seconds")
+    return Markup('<time datetime="{}" title="{} UTC">{}</time>').format(exact, f"{moment:%Y-%m-%d %H:%M}", words)
+
+
+def _prose(text: str) -> Markup:
+    """Escapes text, and renders what is between backticks as code."""
+    parts = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if number % 2 else escape(part) for number, part in enumerate(parts))

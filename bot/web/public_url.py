@@ -1,4 +1,4 @@
-"""Whether an address leads to this Keeneye: by an echo while there is no App, and afterwards by a signed ping."""
+"""Checks that an address leads to this Keeneye: by an echo while there is no App, and afterwards by a signed ping."""
 
 import asyncio
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ class Unreached:
 
 
 async def echo(url: str, expected: str) -> Unreached | None:
-    """None if `expected` is what comes back from ECHO_PATH."""
+    """Returns why ECHO_PATH does not answer with `expected`, or None if it does."""
     return await _call("GET", url + ECHO_PATH, expected)
 
 
 async def ping(url: str, settings: Settings) -> Unreached | None:
-    """None if a webhook that is signed with these settings' secret is accepted. It causes no work."""
+    """Sends a signed webhook that causes no work. Returns why it was not accepted, or None if it was."""
     signature = signature_of(_PING, settings.bare_webhook_secret)
     headers = {"X-GitHub-Event": "ping", "X-Hub-Signature-256": signature, "Content-Type": "application/json"}
     return await _call("POST", f"{url}/webhook", IGNORED, content=_PING, headers=headers)
@@ -43,13 +43,13 @@ async def _call(method: str, url: str, expected: str, **request: Any) -> Unreach
             httpx.AsyncClient(timeout=None, verify=trusted_certificates()) as client,
             client.stream(method, url, **request) as response,
         ):
-            said = (await anext(response.aiter_bytes(_MAX_BYTES), b"")).decode(errors="replace").strip()
+            text = (await anext(response.aiter_bytes(_MAX_BYTES), b"")).decode(errors="replace").strip()
     except TimeoutError:
         return Unreached(f"nothing answered within {TIMEOUT_SECONDS} seconds")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         return Unreached((explain_connection_error(error) or "the connection failed").rstrip("."))
-    if (response.status_code, said) == (200, expected):
+    if (response.status_code, text) == (200, expected):
         return None
-    if said.startswith(WRONG_SIGNATURE):
+    if text.startswith(WRONG_SIGNATURE):
         return Unreached("a Keeneye with another webhook secret answered", other_secret=True)
     return Unreached(f"something else answered, with HTTP {response.status_code}")

@@ -1,7 +1,4 @@
-"""`POST /webhook`: verifies the signature, commits the job and answers. It never calls GitHub.
-
-Jobs that arrive during one commit share the next.
-"""
+"""`POST /webhook`: verifies the signature, commits the job and answers. It never calls GitHub."""
 
 import asyncio
 import hashlib
@@ -28,35 +25,6 @@ log = logging.getLogger(__name__)
 
 COMMIT_TIMEOUT_SECONDS = 9  # GitHub waits for ten, and a dead connection must not hold up the next commit for longer
 
-
-class JobBatcher:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._turn = asyncio.Lock()
-        self._waiting: list[queue.NewJob] = []
-        self._next_commit: asyncio.Task[None] | None = None
-
-    async def record(self, job: queue.NewJob) -> None:
-        """Returns once the job is committed, and otherwise raises what the database did."""
-        if self._next_commit is None:
-            self._waiting = []
-            self._next_commit = asyncio.create_task(self._commit(self._waiting))
-        self._waiting.append(job)
-        await asyncio.shield(self._next_commit)
-
-    async def _commit(self, batch: Sequence[queue.NewJob]) -> None:
-        try:
-            async with asyncio.timeout(COMMIT_TIMEOUT_SECONDS), self._turn, self._db.write(urgent=True) as tx:
-                self._close(batch)  # as late as can be, so that whatever came during the wait is in it
-                await queue.add_all(tx, batch)
-        finally:
-            self._close(batch)
-
-    def _close(self, batch: Sequence[queue.NewJob]) -> None:
-        if batch is self._waiting:
-            self._next_commit = None
-
-
 MAX_BODY_BYTES = 25 * 1024 * 1024  # GitHub sends nothing larger
 REPORT_EVERY_SECONDS = 10  # anyone can send a wrong signature, and must not fill the log with it
 IGNORED = "Ignored: this event needs no work."
@@ -73,15 +41,15 @@ class _LastReport:
 class Webhook:
     settings: Settings
     db: Database
-    intake: JobBatcher
+    batcher: "JobBatcher"
     wake: Callable[[], None]
-    _reported: _LastReport = field(default_factory=_LastReport)
+    _last_report: _LastReport = field(default_factory=_LastReport)
 
     def routes(self) -> list[Route]:
         return [Route("/webhook", self._receive, methods=["POST"], max_body_size=MAX_BODY_BYTES)]
 
     async def _receive(self, request: Request) -> Response:
-        """The answers are written for whoever reads the App's recent deliveries on GitHub."""
+        """Answers a delivery, in words meant for whoever reads the App's recent deliveries on GitHub."""
         if self.settings.missing_app_settings:
             return _answer(503, "Keeneye has no GitHub App yet. Its log says what to do next.")
         try:
@@ -91,7 +59,7 @@ class Webhook:
         signature = request.headers.get("x-hub-signature-256", "")
         signed = any(is_signed(body, signature, secret) for secret in self.settings.webhook_secrets)
         response = await self._accept(request, body) if signed else _answer(401, f"{WRONG_SIGNATURE} {self._advice}")
-        if (delivery := request.headers.get("x-github-delivery")) and self._is_news(signed):
+        if (delivery := request.headers.get("x-github-delivery")) and self._should_report(signed):
             response.background = BackgroundTask(
                 self._report, delivery[:200], DeliveryStatus(now(), 200 if signed else 401)
             )
@@ -101,39 +69,40 @@ class Webhook:
     def _advice(self) -> str:
         return f"The App's webhook secret on GitHub must equal {self.settings.source_of('webhook_secret')}."
 
-    def _is_news(self, signed: bool) -> bool:
-        last, moment = self._reported, time.monotonic()
+    def _should_report(self, signed: bool) -> bool:
+        """Returns True at most once in REPORT_EVERY_SECONDS, unless signatures start or stop being right."""
+        last, moment = self._last_report, time.monotonic()
         if signed == last.signed and moment < last.until:
             return False
         last.signed, last.until = signed, moment + REPORT_EVERY_SECONDS
         return True
 
-    async def _report(self, delivery: str, outcome: DeliveryStatus) -> None:
-        """Tells the log and the dashboard, once the answer is sent."""
-        if outcome.status_code == 401:
+    async def _report(self, delivery: str, status: DeliveryStatus) -> None:
+        """Logs a refusal, and records the status for the dashboard. It runs once the answer is sent."""
+        if status.status_code == 401:
             log.warning("Delivery %r was refused for its signature. %s", delivery, self._advice)
         with suppress(*DATABASE_ERRORS):
             async with self.db.write() as tx:
-                await deliveries.record_status(tx, outcome)
+                await deliveries.record_status(tx, status)
 
     async def _accept(self, request: Request, body: bytes) -> Response:
         event = request.headers.get("x-github-event", "")
         try:
-            order, user_id = parse_webhook(event, body), revoking_user(event, body)
+            job, user_id = parse_webhook(event, body), revoking_user(event, body)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"])) or "body"
             return _answer(400, f"This is not the JSON that a GitHub App receives ({where}: {problem['msg']}).")
         if user_id:
             return await self._sign_out(user_id)
-        if order is None:
+        if job is None:
             return _answer(200, IGNORED)
-        if order.owner and not self.settings.allows(order.owner):
+        if job.owner and not self.settings.allows(job.owner):
             return _answer(200, "Ignored: this owner is not in KEENEYE_ALLOWED_OWNERS.")
 
         delivery = request.headers.get("x-github-delivery", "")[:200] or hashlib.sha256(body).hexdigest()
-        with log_context(DELIVERY_KEY_PREFIX + delivery, order.task):
-            return await self._record(DELIVERY_KEY_PREFIX + delivery, order)
+        with log_context(DELIVERY_KEY_PREFIX + delivery, job.task):
+            return await self._record(DELIVERY_KEY_PREFIX + delivery, job)
 
     async def _sign_out(self, user_id: int) -> Response:
         """Ends a person's sessions here and not in a job, so that it waits for no worker."""
@@ -145,17 +114,47 @@ class Webhook:
             return _answer(503, "The database is away. These sessions end when their access is next checked.")
         return _answer(200, "This person is signed out of the dashboard.")
 
-    async def _record(self, key: str, order: JobRequest) -> Response:
+    async def _record(self, key: str, job: JobRequest) -> Response:
         try:
-            await self.intake.record(queue.NewJob(key, order.task, self.settings.settle_seconds * order.debounce))
+            await self.batcher.record(queue.NewJob(key, job.task, self.settings.settle_seconds * job.debounce))
         except DATABASE_ERRORS as error:
             log.warning("A delivery could not be recorded: %s", str(error) or "the database did not answer in time")
             return _answer(
                 503, "The job could not be recorded. Keeneye will ask for it again once its database is back."
             )
-        log.info("Recorded a job: %s.", order.task.kind)
+        log.info("Recorded a job: %s.", job.task.kind)
         self.wake()
         return _answer(202, "Recorded.")
+
+
+class JobBatcher:
+    """Commits jobs in batches: those that arrive during one commit share the next."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._lock = asyncio.Lock()
+        self._waiting: list[queue.NewJob] = []
+        self._next_commit: asyncio.Task[None] | None = None
+
+    async def record(self, job: queue.NewJob) -> None:
+        """Returns once the job is committed, and otherwise raises the database's error."""
+        if self._next_commit is None:
+            self._waiting = []
+            self._next_commit = asyncio.create_task(self._commit(self._waiting))
+        self._waiting.append(job)
+        await asyncio.shield(self._next_commit)
+
+    async def _commit(self, batch: Sequence[queue.NewJob]) -> None:
+        try:
+            async with asyncio.timeout(COMMIT_TIMEOUT_SECONDS), self._lock, self._db.write(urgent=True) as tx:
+                self._close(batch)  # as late as can be, so that whatever came during the wait is in it
+                await queue.add_all(tx, batch)
+        finally:
+            self._close(batch)
+
+    def _close(self, batch: Sequence[queue.NewJob]) -> None:
+        if batch is self._waiting:
+            self._next_commit = None
 
 
 def _answer(status: int, text: str) -> Response:

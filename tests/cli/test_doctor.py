@@ -145,7 +145,7 @@ def test_missing_routes_and_a_first_start_are_no_failure_and_nothing_is_created(
 async def test_workers_that_wait_for_set_up_are_not_called_missing(tmp_path):
     settings = Settings(data_dir=tmp_path)
     async with open_database(settings):
-        [result] = [result async for result in checks.check_workers(settings)]
+        [result] = [result async for result in checks._check_workers(settings)]
 
     assert (result.status, result.fix) == ("unchecked", None)
     assert "once there is an App" in result.detail

@@ -1,4 +1,4 @@
-"""Runs every check at once, so that none can hide or hold up another, and has those that do not ask GitHub.
+"""Runs every check at once, so that none can hide or hold up another. Those that ask GitHub are in `github.py`.
 
 No address of the database or of Redis is shown, since a mistyped one can hold a password.
 """
@@ -34,19 +34,105 @@ MIN_GIT_VERSION = (2, 32)  # an older one ignores the variables that configure i
 GIGABYTE = 10**9
 MIN_FREE_GB, LOW_FREE_GB = 0.2, 2
 
+LONG_WAIT_SECONDS = 300
+AS_THE_SERVER = "Run the doctor as the server's user, with its variables."
 
-async def check_git(seconds: float) -> Diagnoses:
+
+async def run_checks(seconds: float) -> list[Diagnosis]:
+    """Returns the results of all checks, each of which has `seconds` to answer."""
+    try:
+        settings = Settings.from_environment()
+    except InputError as error:
+        # Going on with a default in place of a mistyped address would send credentials to the wrong host.
+        return await _run_all({"settings": _invalid_settings(error), "git": _check_git(seconds)}, seconds, ())
+    github = GitHubChecks(settings)
+    checks = {
+        "settings": _valid_settings(),
+        "app": github.credentials(),
+        "installations": github.installations(),
+        "webhook": github.webhook(),
+        "public url": github.public_url(),
+        "deliveries": github.deliveries(),
+        "sign-in": github.sign_in(),
+        "review model": _check_model(settings, Tier.REVIEW, settings.review_model),
+        "meta model": _check_model(settings, Tier.META, settings.meta_model),
+        "fallback model": _check_model(settings, Tier.FALLBACK, settings.fallback_model),
+        "git": _check_git(seconds),
+        "database": _check_database(settings),
+        "redis": _check_redis(settings),
+        "workers": _check_workers(settings),
+        "keys in use": _check_keys_in_use(settings),
+        "disk": _check_disk(settings),
+        "clock": github.clock(),
+    }
+    return await _run_all(checks, seconds, _secrets(settings))
+
+
+async def _run_all(checks: dict[str, Diagnoses], seconds: float, secrets: Sequence[str]) -> list[Diagnosis]:
+    found = await asyncio.gather(*(_run(check, seconds, secrets) for check in checks.values()))
+    return [
+        replace(result, check=name, detail=redact(result.detail, secrets))
+        for name, results in zip(checks, found, strict=True)
+        for result in results
+    ]
+
+
+async def _run(check: Diagnoses, seconds: float, secrets: Sequence[str]) -> list[Diagnosis]:
+    results = []
+    try:
+        async with asyncio.timeout(seconds):
+            async for result in check:
+                results.append(result)
+    except TimeoutError:
+        results.append(failed(f"No answer within {seconds:g} s.", "Check the network and the service, or --timeout."))
+    except InputError as error:
+        results.append(failed(str(error)))
+    except Exception as error:  # noqa: BLE001 (a broken installation can raise anything, and the rest must still run)
+        detail = f"The check broke off with {type(error).__name__}: {redact(str(error), secrets)[:300]}"
+        results.append(failed(detail, "Check the setting that it is about. If that is right, report this as a bug."))
+    return results
+
+
+def _secrets(settings: Settings) -> list[str]:
+    """Returns what to redact, including the passwords inside addresses, which an error may quote alone."""
+    secrets = list(settings.secrets)
+    for address in (*settings.secrets, settings.anthropic_base_url, settings.github_api_url):
+        try:
+            password = urlsplit(address).password or ""
+        except ValueError:
+            continue
+        secrets += password, unquote(password)
+    return secrets
+
+
+async def _valid_settings() -> Diagnoses:
+    yield ok("Every setting has a valid value.")
+
+
+async def _invalid_settings(error: InputError) -> Diagnoses:
+    for problem in str(error).splitlines():
+        yield failed(problem)
+    yield unchecked("GitHub, the models and the storage need valid settings.")
+
+
+async def _check_model(settings: Settings, tier: Tier, name: str) -> Diagnoses:
+    if name:  # the fallback model is optional
+        problem = await probe(settings, tier)
+        yield failed(problem) if problem else ok(f"{name} answers.")
+
+
+async def _check_git(seconds: float) -> Diagnoses:
     needed = "Install git {}.{} or newer.".format(*MIN_GIT_VERSION)
     try:
-        said = await asyncio.to_thread(_git_version, seconds)
+        output = await asyncio.to_thread(_git_version, seconds)
     except GitError as error:
         yield failed(str(error))
         return
-    version = re.search(r"(\d+)\.(\d+)", said)
+    version = re.search(r"(\d+)\.(\d+)", output)
     if version and (int(version[1]), int(version[2])) >= MIN_GIT_VERSION:
-        yield ok(f"{said}.")
+        yield ok(f"{output}.")
     else:
-        yield failed(f"{said or 'This git'} is too old.", needed)
+        yield failed(f"{output or 'This git'} is too old.", needed)
 
 
 def _git_version(seconds: float) -> str:
@@ -54,7 +140,7 @@ def _git_version(seconds: float) -> str:
         return output.read().decode(errors="replace").strip()
 
 
-async def check_disk(settings: Settings) -> Diagnoses:
+async def _check_disk(settings: Settings) -> Diagnoses:
     yield await asyncio.to_thread(_free_space, settings.data_dir)
 
 
@@ -65,17 +151,13 @@ def _free_space(folder: Path) -> Diagnosis:
             f"This user cannot write to {folder}.", "Run as its owner, or point KEENEYE_DATA_DIR at another folder."
         )
     free = shutil.disk_usage(nearest).free / GIGABYTE
-    said, fix = f"{free:,.1f} GB free for {folder}.", "Free some space, or lower KEENEYE_MIRROR_BUDGET_GB."
+    detail, fix = f"{free:,.1f} GB free for {folder}.", "Free some space, or lower KEENEYE_MIRROR_BUDGET_GB."
     if free < MIN_FREE_GB:
-        return failed(said, fix)
-    return warning(said, fix) if free < LOW_FREE_GB else ok(said)
+        return failed(detail, fix)
+    return warning(detail, fix) if free < LOW_FREE_GB else ok(detail)
 
 
-LONG_WAIT_SECONDS = 300
-AS_THE_SERVER = "Run the doctor as the server's user, with its variables."
-
-
-async def check_database(settings: Settings) -> Diagnoses:
+async def _check_database(settings: Settings) -> Diagnoses:
     url = database_url(settings)
     name = f"SQLite at {url.database}" if url.get_backend_name() == "sqlite" else "PostgreSQL"
     fix = "Check KEENEYE_DATABASE_URL, and that the database is up." if settings.database_url else AS_THE_SERVER
@@ -97,7 +179,7 @@ async def check_database(settings: Settings) -> Diagnoses:
     }[schema]
 
 
-async def check_workers(settings: Settings) -> Diagnoses:
+async def _check_workers(settings: Settings) -> Diagnoses:
     try:
         async with inspect_database(database_url(settings)) as (schema, tx):
             health = await queue_health(tx) if tx and schema is SchemaState.CURRENT else None
@@ -125,8 +207,8 @@ def _about_queue(health: QueueHealth, settings: Settings) -> list[Diagnosis]:
     return results
 
 
-async def check_keys_in_use(settings: Settings) -> Diagnoses:
-    """The other checks try the keys that the doctor sees. A process that started earlier may hold others."""
+async def _check_keys_in_use(settings: Settings) -> Diagnoses:
+    """Checks that the running workers hold the keys that the doctor tried. One that started earlier may not."""
     differing = None
     with suppress(InputError, InspectionError):
         async with inspect_database(database_url(settings)) as (schema, tx):
@@ -143,7 +225,7 @@ async def check_keys_in_use(settings: Settings) -> Diagnoses:
         )
 
 
-async def check_redis(settings: Settings) -> Diagnoses:
+async def _check_redis(settings: Settings) -> Diagnoses:
     if not settings.redis_url:
         yield ok("Not used: the server runs the jobs itself.")
         return
@@ -158,85 +240,3 @@ async def check_redis(settings: Settings) -> Diagnoses:
         yield failed(f"Redis did not answer ({type(error).__name__}).", "Start it, or check KEENEYE_REDIS_URL.")
     else:
         yield ok("It answers.")
-
-
-async def run_checks(seconds: float) -> list[Diagnosis]:
-    try:
-        settings = Settings.from_environment()
-    except InputError as error:
-        # Going on with a default in place of a mistyped address would send credentials to the wrong host.
-        return await _run_all({"settings": _invalid_settings(error), "git": check_git(seconds)}, seconds, ())
-    github = GitHubChecks(settings)
-    checks = {
-        "settings": _valid_settings(),
-        "app": github.credentials(),
-        "installations": github.installations(),
-        "webhook": github.webhook(),
-        "public url": github.public_url(),
-        "deliveries": github.deliveries(),
-        "sign-in": github.sign_in(),
-        "review model": _check_model(settings, Tier.REVIEW, settings.review_model),
-        "meta model": _check_model(settings, Tier.META, settings.meta_model),
-        "fallback model": _check_model(settings, Tier.FALLBACK, settings.fallback_model),
-        "git": check_git(seconds),
-        "database": check_database(settings),
-        "redis": check_redis(settings),
-        "workers": check_workers(settings),
-        "keys in use": check_keys_in_use(settings),
-        "disk": check_disk(settings),
-        "clock": github.clock(),
-    }
-    return await _run_all(checks, seconds, _secrets(settings))
-
-
-async def _run_all(checks: dict[str, Diagnoses], seconds: float, secrets: Sequence[str]) -> list[Diagnosis]:
-    found = await asyncio.gather(*(_run(check, seconds, secrets) for check in checks.values()))
-    return [
-        replace(result, check=name, detail=redact(result.detail, secrets))
-        for name, results in zip(checks, found, strict=True)
-        for result in results
-    ]
-
-
-async def _run(check: Diagnoses, seconds: float, secrets: Sequence[str]) -> list[Diagnosis]:
-    results = []
-    try:
-        async with asyncio.timeout(seconds):
-            async for result in check:
-                results.append(result)
-    except TimeoutError:
-        results.append(failed(f"No answer within {seconds:g} s.", "Check the network and the service, or --timeout."))
-    except InputError as error:
-        results.append(failed(str(error)))
-    except Exception as error:  # noqa: BLE001 (a broken installation can raise anything, and the rest must still run)
-        said = f"The check broke off with {type(error).__name__}: {redact(str(error), secrets)[:300]}"
-        results.append(failed(said, "Check the setting that it is about. If that is right, report this as a bug."))
-    return results
-
-
-async def _valid_settings() -> Diagnoses:
-    yield ok("Every setting has a valid value.")
-
-
-async def _invalid_settings(error: InputError) -> Diagnoses:
-    for problem in str(error).splitlines():
-        yield failed(problem)
-    yield unchecked("GitHub, the models and the storage need valid settings.")
-
-
-async def _check_model(settings: Settings, tier: Tier, name: str) -> Diagnoses:
-    if name:  # the fallback model is optional
-        problem = await probe(settings, tier)
-        yield failed(problem) if problem else ok(f"{name} answers.")
-
-
-def _secrets(settings: Settings) -> list[str]:
-    """With the passwords inside addresses, which an error may quote alone."""
-    secrets = list(settings.secrets)
-    for address in (*settings.secrets, settings.anthropic_base_url, settings.github_api_url):
-        try:
-            password = urlsplit(address).password or ""
-        except ValueError:
-            continue
-        secrets += password, unquote(password)
-    return secrets

@@ -40,7 +40,7 @@ def warning(detail: str, fix: str) -> Diagnosis:
 
 
 def failed(detail: str, fix: str | None = None) -> Diagnosis:
-    """Without `fix` when the detail is one of Keeneye's errors, which end with theirs."""
+    """Returns a failure. It needs no `fix` if the detail is one of Keeneye's errors, which end with theirs."""
     return Diagnosis(DiagnosisStatus.FAILED, detail, fix)
 
 
@@ -66,14 +66,14 @@ def as_json(results: Sequence[Diagnosis]) -> str:
 
 
 def print_results(results: Sequence[Diagnosis], console: Console) -> None:
-    page, width = Printer(console), max(len(result.check) for result in results)
+    out, width = Printer(console), max(len(result.check) for result in results)
     for result in results:
         label = f"{result.status:<9}  {result.check:<{width}}"
-        page.prose(result.detail, indent=0, label=(label, _STYLES[result.status]))
+        out.prose(result.detail, indent=0, label=(label, _STYLES[result.status]))
         if result.fix:
-            page.prose(result.fix, indent=len(label) + 2, label=("Fix:", "bold"))
+            out.prose(result.fix, indent=len(label) + 2, label=("Fix:", "bold"))
     tally = Counter(result.status for result in results)
-    page.heading(
+    out.heading(
         f"{tally[DiagnosisStatus.FAILED]} failed, {count(tally[DiagnosisStatus.WARNING], 'warning')}, "
         f"{tally[DiagnosisStatus.UNCHECKED]} not checked, {tally[DiagnosisStatus.OK]} ok."
     )

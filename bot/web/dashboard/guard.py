@@ -1,4 +1,4 @@
-"""Who may use a route. It is decided here, before the route's own code runs."""
+"""Decides who may use a route before the route's own code runs, and turns refusals into error pages."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -34,7 +34,7 @@ _SCOPED_PATHS = {
     "/reviews/{id}": ("review", reports.review),
 }
 """The paths that lie within one repository, each with what its id names and how to find that."""
-_STALE = "This form is out of date, so nothing was changed. Go back, reload the page and try again."
+_STALE_FORM = "This form is out of date, so nothing was changed. Go back, reload the page and try again."
 
 
 class DashboardRole(Enum):
@@ -60,8 +60,8 @@ class Guard:
         return Route(path, self._endpoint(path, role, act), methods=["POST"], max_body_size=MAX_FORM_BYTES)
 
     def _endpoint(self, path: str, role: DashboardRole, handle: PageHandler) -> Endpoint:
-        subject = "/".join(path.split("/")[:3])
-        if (role in (DashboardRole.READER, DashboardRole.WRITER) and subject not in _SCOPED_PATHS) or (
+        scoped_path = "/".join(path.split("/")[:3])
+        if (role in (DashboardRole.READER, DashboardRole.WRITER) and scoped_path not in _SCOPED_PATHS) or (
             role is DashboardRole.SIGNED_IN and "{" in path
         ):
             raise ValueError(f"{path} cannot be guarded for {role}.")
@@ -70,27 +70,27 @@ class Guard:
             if not (viewer := await self.authenticator.viewer(request)):
                 return _to_login(request)
             form = await read_form(request) if request.method == "POST" else FormData()
-            if request.method == "POST" and not access.same_secret(str(form.get("csrf")), viewer.form_key):
-                raise HTTPException(403, _STALE)
-            can_write = await self._authorize(request, viewer, role, subject)
+            if request.method == "POST" and not access.same_secret(str(form.get("csrf")), viewer.csrf_token):
+                raise HTTPException(403, _STALE_FORM)
+            can_write = await self._authorize(request, viewer, role, scoped_path)
             settings, db = self.authenticator.settings, self.authenticator.db
             async with db.read() as tx:
                 health = await queue.queue_health(tx) if viewer.is_admin else None
                 failure = await deliveries.current_failure(tx) if viewer.is_admin else None
-                waiting = await queue.halted_reviews(tx, viewer.readable)
+                halted = await queue.halted_reviews(tx, viewer.readable)
             return await handle(
-                PageRequest(request, settings, db, self.wake, viewer, can_write, health, failure, waiting, form)
+                PageRequest(request, settings, db, self.wake, viewer, can_write, health, failure, halted, form)
             )
 
         return with_error_pages(endpoint)
 
-    async def _authorize(self, request: Request, viewer: Viewer, role: DashboardRole, subject: str) -> bool:
+    async def _authorize(self, request: Request, viewer: Viewer, role: DashboardRole, scoped_path: str) -> bool:
         """Raises unless the viewer has the role. Returns whether they may change what the path names."""
         if role is DashboardRole.ADMIN and not viewer.is_admin:
             raise HTTPException(403, "Only Keeneye's admin may use this. It needs the admin token.")
-        if subject not in _SCOPED_PATHS:
+        if scoped_path not in _SCOPED_PATHS:
             return viewer.is_admin
-        name, find = _SCOPED_PATHS[subject]
+        name, find = _SCOPED_PATHS[scoped_path]
         async with self.authenticator.db.read() as tx:
             or_404(await find(tx, viewer.readable, path_id(request)), name)
             can_write = await find(tx, viewer.writable, path_id(request)) is not None
@@ -100,6 +100,8 @@ class Guard:
 
 
 def with_error_pages(endpoint: Endpoint) -> Endpoint:
+    """Wraps an endpoint so that a refusal or a database error is answered with a page."""
+
     @wraps(endpoint)
     async def answer(request: Request) -> Response:
         try:

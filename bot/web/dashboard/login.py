@@ -1,4 +1,4 @@
-"""Signing in, with GitHub or with the admin token, and signing out."""
+"""Signs people in, with GitHub or with the admin token, and signs them out."""
 
 import logging
 import re
@@ -33,7 +33,7 @@ _STALE = "This sign-in was out of date, or cookies are blocked. Try again."
 
 @dataclass(frozen=True)
 class Login:
-    """GitHub's client is imported on use, which keeps a server that runs no jobs small."""
+    """The routes that sign in and out. GitHub's client is imported on use, to keep a server without jobs small."""
 
     settings: Settings
     db: Database
@@ -76,7 +76,7 @@ class Login:
         return response
 
     async def _back_from_github(self, request: Request) -> Response:
-        """Only the browser that began this sign-in has the cookie that its `state` names."""
+        """Completes a sign-in with GitHub. Only the browser that began it has the cookie that its `state` names."""
         cookie = STATE_COOKIE.format(request.query_params.get("state", ""))
         verifier, _, wanted = request.cookies.get(cookie, "").partition(".")
         destination = _own_path(unquote(wanted))
@@ -115,7 +115,7 @@ class Login:
         return GitHubUser(tokens=tokens, account=account)
 
     async def _sign_out(self, request: Request) -> Response:
-        """Asks nothing of GitHub, so that it also works during an outage."""
+        """Ends the session. It asks nothing of GitHub, so that it also works during an outage."""
         sent, response = str((await read_form(request)).get("csrf")), redirect("/login")
         if current := Session.of(request, self.db):
             keys = map(session.csrf_token, (current.secret, self.admin_token.get_secret_value()))
@@ -144,5 +144,5 @@ class Login:
 
 
 def _own_path(wanted: str) -> str:
-    """The path if it is ours, or else the overview's. A browser reads `//host` and `/\\host` as another site."""
+    """Returns the path if it is ours, or else `/`. A browser reads `//host` and `/\\host` as another site."""
     return wanted if re.fullmatch(r"/[a-z?][!-~]{0,1000}", wanted) else "/"

@@ -35,15 +35,15 @@ class ThresholdRow(NamedTuple):
     evidence: Sequence[Case]
 
 
-async def list_all(request: PageRequest) -> Response:
+async def list_repositories(request: PageRequest) -> Response:
     async with request.db.read() as tx:
         return request.list_page(
             "repositories",
-            await reports.repositories_by_name(tx, request.scope, request.period, *request.window, request.asked("q")),
+            await reports.repositories_by_name(tx, request.scope, request.period, *request.window, request.query("q")),
         )
 
 
-async def show(request: PageRequest) -> Response:
+async def show_repository(request: PageRequest) -> Response:
     scope, period = request.scope, request.period
     async with request.db.read() as tx:
         repository = or_404(await reports.repository(tx, request.scope, request.id), "repository")
@@ -69,7 +69,7 @@ async def show(request: PageRequest) -> Response:
     drafted = await asyncio.to_thread(list, suggestions(listed.lessons, recent, status.exemplars))
     # An earlier release's report names no file.
     file = status.exemplars_file or (EXEMPLARS_PATH if status.exemplars else None)
-    heeded = [case for case in recent if case.id not in exempt.cases]
+    teaching = [case for case in recent if case.id not in exempt.cases]
     return request.page(
         "repository",
         repository=repository,
@@ -88,13 +88,14 @@ async def show(request: PageRequest) -> Response:
         is_committed=is_committed,
         suggestions={each.lesson: each for each in drafted},
         exemplar_file=ExemplarFile(branch or "main", file),
-        thresholds=list(_thresholds(profiles, listed.review_thresholds, heeded)),
+        thresholds=list(_thresholds(profiles, listed.review_thresholds, teaching)),
         confidence=await asyncio.to_thread(_confidence, rated),
         **stored,
     )
 
 
 async def undo(request: PageRequest) -> Response:
+    """Exempts a rule from its learned threshold."""
     async with request.db.write() as tx:
         known = _exemptions_in_form(request, ExemptionKind.RULE)[1] & await learning.rule_ids(tx, request.id)
         await learning.add_exemptions(tx, request.id, ExemptionKind.RULE, or_404(known or None, "threshold"))
@@ -102,6 +103,7 @@ async def undo(request: PageRequest) -> Response:
 
 
 async def redo(request: PageRequest) -> Response:
+    """Takes back the exemption of a rule, or of some cases."""
     kind, names = _exemptions_in_form(request, *ExemptionKind)
     async with request.db.write() as tx:
         await learning.remove_exemptions(tx, request.id, kind, names)
@@ -109,47 +111,12 @@ async def redo(request: PageRequest) -> Response:
     return redirect(f"/repositories/{request.id}#{'lessons' if kind is ExemptionKind.CASE else 'thresholds'}")
 
 
-def _exemptions_in_form(request: PageRequest, *kinds: ExemptionKind) -> tuple[ExemptionKind, set[str]]:
-    for kind in kinds:
-        if names := request.sent(kind):
-            return kind, set(names)
-    raise HTTPException(400, "The form names nothing to undo or redo, so nothing was changed.")
-
-
-def _is_withheld(organisation: Organisation | None, status: PolicyStatus) -> bool:
-    """Whether to hide a private policy's own words. They are shown once a review here was free to show this version."""
-    if organisation is None or not organisation.is_withheld_from(public=True):
-        return False
-    followed = status.organisation
-    return not followed or followed.withheld or followed.commit != organisation.commit
-
-
-def _thresholds(
-    profiles: Sequence[RuleProfile], in_reviews: Mapping[str, float], heeded: Sequence[Case]
-) -> Iterator[ThresholdRow]:
-    for profile in profiles:
-        rule, ours = profile.rule_id, in_reviews.get(profile.rule_id, 0)
-        if highest := max(profile.suppress_below, ours):
-            evidence = [case for case in heeded if case.rule_id == rule and case.confidence < highest]
-            yield ThresholdRow(rule, ours, profile.suppress_below, evidence)
-
-
-def _confidence(rated: Sequence[Case]) -> Chart:
-    measured = []
-    for band in confidence_bands([(case, rating) for case in rated if (rating := case.rating)]):
-        useful, voted = band.voted_useful.accepted, band.voted_useful.accepted + band.voted_useful.dismissed
-        measured.append(
-            Proportion(band.stated, useful, voted, f"Confidence {band.stated:.2f}: {useful} of {voted} useful")
-        )
-    return proportion_chart(measured, [AxisLabel(percent, f"{percent / 100:g}") for percent in range(0, 101, 25)])
-
-
 async def switch_lesson(request: PageRequest) -> Response:
-    return await _change_lesson(request, lambda lesson: lesson.switch(off=request.sent("off") == ["yes"]))
+    return await _change_lesson(request, lambda lesson: lesson.switch(off=request.form_values("off") == ["yes"]))
 
 
 async def edit_lesson(request: PageRequest) -> Response:
-    """What is refused comes back in the form, with the reason."""
+    """Saves a lesson's sentence and paths. What is refused comes back in the form, with the reason."""
     sentence, paths = " ".join(_field(request, "sentence").split()), _field(request, "paths")
     patterns = [line for line in map(str.strip, paths.splitlines()) if line]
     try:
@@ -167,6 +134,44 @@ async def decline_proposal(request: PageRequest) -> Response:
     return redirect(f"/repositories/{request.id}#proposals")
 
 
+def _exemptions_in_form(request: PageRequest, *kinds: ExemptionKind) -> tuple[ExemptionKind, set[str]]:
+    for kind in kinds:
+        if names := request.form_values(kind):
+            return kind, set(names)
+    raise HTTPException(400, "The form names nothing to undo or redo, so nothing was changed.")
+
+
+def _is_withheld(organisation: Organisation | None, status: PolicyStatus) -> bool:
+    """Returns whether to hide a private policy's own words.
+
+    They are shown once a review here was free to show this version.
+    """
+    if organisation is None or not organisation.is_withheld_from(public=True):
+        return False
+    followed = status.organisation
+    return not followed or followed.withheld or followed.commit != organisation.commit
+
+
+def _thresholds(
+    profiles: Sequence[RuleProfile], in_reviews: Mapping[str, float], teaching: Sequence[Case]
+) -> Iterator[ThresholdRow]:
+    for profile in profiles:
+        rule, ours = profile.rule_id, in_reviews.get(profile.rule_id, 0)
+        if highest := max(profile.suppress_below, ours):
+            evidence = [case for case in teaching if case.rule_id == rule and case.confidence < highest]
+            yield ThresholdRow(rule, ours, profile.suppress_below, evidence)
+
+
+def _confidence(rated: Sequence[Case]) -> Chart:
+    measured = []
+    for band in confidence_bands([(case, rating) for case in rated if (rating := case.rating)]):
+        useful, voted = band.voted_useful.accepted, band.voted_useful.accepted + band.voted_useful.dismissed
+        measured.append(
+            Proportion(band.stated, useful, voted, f"Confidence {band.stated:.2f}: {useful} of {voted} useful")
+        )
+    return proportion_chart(measured, [AxisLabel(percent, f"{percent / 100:g}") for percent in range(0, 101, 25)])
+
+
 async def _change_lesson(request: PageRequest, how: Callable[[Lesson], Lesson]) -> Response:
     lesson_id = _field(request, "lesson")
     async with request.db.write() as tx:
@@ -175,7 +180,7 @@ async def _change_lesson(request: PageRequest, how: Callable[[Lesson], Lesson]) 
 
 
 def _field(request: PageRequest, name: str) -> str:
-    return "".join(request.sent(name))
+    return "".join(request.form_values(name))
 
 
 def _problems(error: ValidationError) -> list[str]:

@@ -41,7 +41,7 @@ class PageRequest:
     webhook_failure: DeliveryStatus | None
     """Like `queue`, for the admin alone."""
     halted: Sequence[HaltedReview]
-    """Those that the viewer may see."""
+    """The halted reviews that the viewer may see."""
     form: FormData
 
     @property
@@ -50,7 +50,7 @@ class PageRequest:
 
     @property
     def id(self) -> int:
-        """The one in the path."""
+        """The id in the path."""
         return path_id(self.http)
 
     @property
@@ -59,16 +59,18 @@ class PageRequest:
 
     @property
     def period(self) -> Period:
-        """The one that all of the page's figures are about."""
-        if period := self.periods.get(self.asked("period") or DEFAULT_PERIOD):
+        """The period that all of the page's figures are about."""
+        if period := self.periods.get(self.query("period") or DEFAULT_PERIOD):
             return period
         choices = f"`7d`, `30d`, `90d` or one of the last {MAX_MONTHS} months, such as `{now():%Y-%m}`"
         raise HTTPException(400, f"There are no figures for that period. Choose {choices}.")
 
-    def asked(self, name: str) -> str:
+    def query(self, name: str) -> str:
+        """Returns a query parameter, trimmed and cut to a safe length."""
         return str(storable(self.http.query_params.get(name, ""))).strip()[:MAX_NAME_CHARS]
 
-    def sent(self, name: str) -> list[str]:
+    def form_values(self, name: str) -> list[str]:
+        """Returns the values of a form field."""
         return [storable(value) for value in self.form.getlist(name) if isinstance(value, str)]
 
     @property
@@ -88,7 +90,7 @@ class PageRequest:
 
     @property
     def _page_number(self) -> int:
-        return whole_number(self.asked("page")) or 1
+        return whole_number(self.query("page")) or 1
 
     def _link_to(self, number: int) -> str:
         return "?" + urlencode({**self.http.query_params, "page": number})

@@ -22,8 +22,8 @@ def dashboard_routes(
     return [
         *Login(settings, db, admin_token).routes(),
         guard.page("/", DashboardRole.SIGNED_IN, overview.show_overview),
-        guard.page("/repositories", DashboardRole.SIGNED_IN, repository.list_all),
-        guard.page("/repositories/{id}", DashboardRole.READER, repository.show),
+        guard.page("/repositories", DashboardRole.SIGNED_IN, repository.list_repositories),
+        guard.page("/repositories/{id}", DashboardRole.READER, repository.show_repository),
         guard.form("/repositories/{id}/undo", DashboardRole.WRITER, repository.undo),
         guard.form("/repositories/{id}/redo", DashboardRole.WRITER, repository.redo),
         guard.form("/repositories/{id}/lessons/edit", DashboardRole.WRITER, repository.edit_lesson),

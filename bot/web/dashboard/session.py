@@ -29,6 +29,13 @@ log = logging.getLogger(__name__)
 COOKIE = "keeneye_session"
 LIFETIME = timedelta(days=7)
 
+RECHECK_AFTER = timedelta(minutes=2)
+MAX_ACCESS_AGE = timedelta(minutes=5)
+"""How long GitHub's last answer holds while it gives no new one."""
+RECHECK_TIMEOUT_SECONDS = 60
+RECHECK_LEASE = timedelta(seconds=RECHECK_TIMEOUT_SECONDS + 10)
+WAIT_SECONDS = 0.2
+
 
 class GitHubUser(BaseModel, frozen=True):
     tokens: UserTokens
@@ -42,12 +49,18 @@ class SessionData(BaseModel, frozen=True, hide_input_in_errors=True):
     """None for the admin."""
 
 
-def admin_issuer(admin_token: SecretStr) -> str:
-    return _derive(admin_token.get_secret_value(), "issuer").hex()
+@dataclass(frozen=True)
+class Viewer:
+    login: str | None
+    """None for the admin."""
+    readable: ViewerScope
+    writable: ViewerScope
+    csrf_token: str = field(repr=False)
+    """The secret that this viewer's forms must send back."""
 
-
-def github_issuer(settings: Settings) -> str:
-    return f"{settings.github_api_url} {settings.client_id}"
+    @property
+    def is_admin(self) -> bool:
+        return self.login is None
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +77,7 @@ class Session:
         return _derive(self.secret, "row").hex()
 
     async def read(self) -> str | None:
-        """The encrypted contents, or None if the session has ended."""
+        """Returns the encrypted contents, or None if the session has ended."""
         async with self.db.read() as tx:
             return await auth.read_session(tx, self.digest)
 
@@ -87,59 +100,6 @@ class Session:
         return Fernet(base64.urlsafe_b64encode(_derive(self.secret, "contents")))
 
 
-async def sign_in(response: Response, request: Request, db: Database, contents: SessionData) -> None:
-    """Starts a session, in place of any that this browser had."""
-    if previous := Session.of(request, db):
-        await previous.end()
-    new, user_id = Session(db, secrets.token_urlsafe(32)), contents.user.account.id if contents.user else None
-    async with db.write() as tx:
-        await auth.add_session(tx, new.digest, new.encrypt(contents), user_id, now() + LIFETIME)
-    set_cookie(response, request, COOKIE, new.secret)
-
-
-def csrf_token(secret: str) -> str:
-    return _derive(secret, "form key").hex()
-
-
-def _derive(secret: str, purpose: str) -> bytes:
-    """A key for one purpose, from which neither the secret nor another purpose's key follows."""
-    return hmac.digest(secret.encode(errors="replace"), purpose.encode(), "sha256")
-
-
-def set_cookie(response: Response, request: Request, name: str, value: str, lifetime: timedelta = LIFETIME) -> None:
-    """Lax rather than Strict, so that a link from GitHub or a chat arrives signed in."""
-    age = int(lifetime.total_seconds())
-    response.set_cookie(name, value, max_age=age, secure=_is_https(request), httponly=True, samesite="lax")
-
-
-def _is_https(request: Request) -> bool:
-    # Believed from anyone: a false claim only makes the claimant's own cookie stricter.
-    claims = request.url.scheme, request.headers.get("x-forwarded-proto", ""), request.headers.get("origin", "")
-    return any(claim.startswith("https") for claim in claims)
-
-
-RECHECK_AFTER = timedelta(minutes=2)
-MAX_ACCESS_AGE = timedelta(minutes=5)
-"""How long GitHub's last answer holds while it gives no new one."""
-RECHECK_TIMEOUT_SECONDS = 60
-RECHECK_LEASE = timedelta(seconds=RECHECK_TIMEOUT_SECONDS + 10)
-WAIT_SECONDS = 0.2
-
-
-@dataclass(frozen=True)
-class Viewer:
-    login: str | None
-    """None for the admin."""
-    readable: ViewerScope
-    writable: ViewerScope
-    form_key: str = field(repr=False)
-    """The secret that their forms must send back."""
-
-    @property
-    def is_admin(self) -> bool:
-        return self.login is None
-
-
 @dataclass(frozen=True)
 class Authenticator:
     settings: Settings
@@ -160,7 +120,10 @@ class Authenticator:
         return viewer is not None and viewer.is_admin
 
     async def _current(self, session: Session) -> SessionData | None:
-        """The session's contents, with recent access. One request at a time asks GitHub: a refresh token works once."""
+        """Returns the session's contents, checking the user's access again if that is due.
+
+        One request at a time asks GitHub, since a refresh token works once.
+        """
         while encrypted := await session.read():
             contents = session.decrypt(encrypted)
             if contents.issuer != self._issuer(contents):
@@ -208,6 +171,45 @@ class Authenticator:
         return True
 
 
+async def sign_in(response: Response, request: Request, db: Database, contents: SessionData) -> None:
+    """Starts a session, in place of any that this browser had."""
+    if previous := Session.of(request, db):
+        await previous.end()
+    new, user_id = Session(db, secrets.token_urlsafe(32)), contents.user.account.id if contents.user else None
+    async with db.write() as tx:
+        await auth.add_session(tx, new.digest, new.encrypt(contents), user_id, now() + LIFETIME)
+    set_cookie(response, request, COOKIE, new.secret)
+
+
+def set_cookie(response: Response, request: Request, name: str, value: str, lifetime: timedelta = LIFETIME) -> None:
+    """Sets an HttpOnly cookie. It is Lax and not Strict, so that a link from GitHub or a chat arrives signed in."""
+    age = int(lifetime.total_seconds())
+    response.set_cookie(name, value, max_age=age, secure=_is_https(request), httponly=True, samesite="lax")
+
+
+def csrf_token(secret: str) -> str:
+    return _derive(secret, "form key").hex()
+
+
+def admin_issuer(admin_token: SecretStr) -> str:
+    return _derive(admin_token.get_secret_value(), "issuer").hex()
+
+
+def github_issuer(settings: Settings) -> str:
+    return f"{settings.github_api_url} {settings.client_id}"
+
+
+def _derive(secret: str, purpose: str) -> bytes:
+    """Derives a key for one purpose, from which neither the secret nor another purpose's key follows."""
+    return hmac.digest(secret.encode(errors="replace"), purpose.encode(), "sha256")
+
+
+def _is_https(request: Request) -> bool:
+    # Believed from anyone: a false claim only makes the claimant's own cookie stricter.
+    claims = request.url.scheme, request.headers.get("x-forwarded-proto", ""), request.headers.get("origin", "")
+    return any(claim.startswith("https") for claim in claims)
+
+
 def _viewer(user: GitHubUser | None, secret: str) -> Viewer:
     if user is None:
         return Viewer(None, EVERYTHING, EVERYTHING, csrf_token(secret))
@@ -217,6 +219,7 @@ def _viewer(user: GitHubUser | None, secret: str) -> Viewer:
 
 
 def _during_outage(contents: SessionData, user: GitHubUser) -> SessionData:
+    """Returns the contents while GitHub's last answer still holds, and otherwise raises a 503."""
     if user.account.age < MAX_ACCESS_AGE:
         return contents
     raise HTTPException(503, "GitHub cannot be asked which repositories you may see. Try again in a few minutes.")

@@ -23,9 +23,10 @@ log = logging.getLogger(__name__)
 
 
 async def answer(request: PageRequest) -> Response:
+    """Shows the page, or checks and saves what was changed. A form without changes has everything checked."""
     if request.settings.missing_app_settings:
         return request.page("settings", form=None)
-    typed = {name: request.sent(name)[0] for name in request.form}
+    typed = {name: request.form_values(name)[0] for name in request.form}
     try:
         form = SettingsForm(request.settings, variables_in_force(), existing=True, typed=typed)
     except InputError as error:  # the file that a variable names has gone since the start
@@ -47,7 +48,7 @@ async def answer(request: PageRequest) -> Response:
 
 
 async def _save(request: PageRequest, form: SettingsForm) -> str | None:
-    """Returns what went wrong, if anything did. GitHub goes first, since it is the likelier to refuse."""
+    """Stores the changes, and returns what went wrong, if anything. GitHub is told first: it is likelier to refuse."""
     folder, told = SetupFolder(request.settings), ""
     try:
         async with folder.lock():
@@ -72,7 +73,7 @@ async def _save(request: PageRequest, form: SettingsForm) -> str | None:
 
 
 async def _show(request: PageRequest, form: SettingsForm, checked: bool = False, problem: str = "") -> Response:
-    saved = {name: EDITABLE[name] for name in request.asked("saved").split() if name in EDITABLE}
+    saved = {name: EDITABLE[name] for name in request.query("saved").split() if name in EDITABLE}
     fingerprint, differing = "", {}
     with suppress(InputError):  # this page is where a broken key is replaced
         fingerprint = App(request.settings).fingerprint

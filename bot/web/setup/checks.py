@@ -1,4 +1,4 @@
-"""Trying a form's answers against the services that they name."""
+"""Tries a form's answers against the services that they name, and adds to its errors and warnings."""
 
 import asyncio
 from collections.abc import Awaitable, Collection
@@ -16,7 +16,7 @@ NOT_GITHUB = "This address does not answer as GitHub does. Check it, and that th
 
 
 async def check_setup(form: SetupForm, echo: str) -> None:
-    """Adds to the form's errors and warnings. `echo` is what this server answers at ECHO_PATH."""
+    """Tries all of set-up's answers. `echo` is what this server answers at ECHO_PATH."""
     github = _check_app if form.existing else _check_owner
     reaching = public_url.echo(form.settings.public_url or "", echo)
     await asyncio.gather(_check_public_url(form, reaching), _check_model(form), github(form))
@@ -37,15 +37,17 @@ async def check_settings(form: SettingsForm, names: Collection[str]) -> None:
 
 
 async def check_webhook_url(form: SettingsForm) -> None:
+    """Warns if the App's webhook on GitHub points elsewhere than the public URL."""
     if (url := form.settings.public_url) and "public_url" not in form.warnings and "private_key" not in form.errors:
-        for change in await _misdirected(App(form.settings), f"{url}/webhook"):
+        for change in await _webhook_url_fixes(App(form.settings), f"{url}/webhook"):
             form.warnings["public_url"] = f"In the App's settings on GitHub, {change}, unless a relay forwards it."
 
 
 async def _check_public_url(form: SetupForm, reaching: Awaitable[public_url.Unreached | None]) -> None:
-    if miss := await reaching:
+    if unreached := await reaching:
         form.warnings["public_url"] = (
-            f"{form.settings.public_url} did not lead back to this server: {miss.cause}. Check the tunnel or proxy. "
+            f"{form.settings.public_url} did not lead back to this server: {unreached.cause}. "
+            "Check the tunnel or proxy. "
             "Some networks cannot reach their own public address, so go on if it works from outside."
         )
 
@@ -134,18 +136,21 @@ async def _check_app(form: SetupForm) -> None:
     except ValueError:
         form.errors["github_api_url"] = NOT_GITHUB
     else:
-        if changes := [*_lacking(profile), *await _misdirected(app, f"{form.settings.public_url}/webhook")]:
+        if changes := [
+            *_missing_grants(profile),
+            *await _webhook_url_fixes(app, f"{form.settings.public_url}/webhook"),
+        ]:
             form.warnings["app_id"] = f"In the App's settings on GitHub, {'; '.join(changes)}."
 
 
-def _lacking(profile: registration.AppProfile) -> list[str]:
+def _missing_grants(profile: registration.AppProfile) -> list[str]:
     return [
         *(f"grant {permission}" for permission in profile.missing_permissions),
         *(f"subscribe to {event}" for event in profile.missing_events),
     ]
 
 
-async def _misdirected(app: App, wanted: str) -> list[str]:
+async def _webhook_url_fixes(app: App, wanted: str) -> list[str]:
     try:
         if await registration.webhook_url(app) == wanted:
             return []

@@ -38,12 +38,12 @@ def stop_page(reason: str, status: int, **values: Any) -> Response:
 
 
 def browser_of(request: Request) -> str:
-    """The secret by which set-up knows a browser again. One that has none gets a new one."""
+    """Returns the secret by which set-up knows a browser again, or a new one if it has none."""
     return request.cookies.get(BROWSER_COOKIE) or secrets.token_hex(16)
 
 
 def receipt_of(request: Request) -> str:
-    """The same only if the same browser repeats the request. The link alone will not do, since it is in the log."""
+    """Returns a secret that only the same browser can repeat. The link alone will not do: it is in the log."""
     return f"{browser_of(request)} {request.query_params.get('state') or request.query_params.get('token')}"
 
 
@@ -52,6 +52,7 @@ class SetupEnd:
     authenticator: Authenticator
 
     async def signed_in(self, request: Request, response: Response) -> Response:
+        """Returns the response with a cookie that signs the admin in."""
         contents = SessionData(issuer=admin_issuer(self.authenticator.admin_token))
         try:
             await sign_in(response, request, self.authenticator.db, contents)
@@ -60,8 +61,11 @@ class SetupEnd:
         return response
 
     async def closed(self, request: Request) -> Response:
-        """A second click or a reload makes a browser drop the answer that would have signed it in."""
-        if SetupFolder(self.authenticator.settings).honours(receipt_of(request)):
+        """Answers a request that comes after set-up has ended, and signs in the browser that ended it.
+
+        A second click or a reload makes a browser drop the answer that would have signed it in.
+        """
+        if SetupFolder(self.authenticator.settings).accepts_receipt(receipt_of(request)):
             return await self.signed_in(request, redirect(f"{FIND_PATH}?then=install"))
         is_admin = await self.authenticator.is_admin(request)
         return stop_page("closed", 200 if is_admin else 403, is_admin=is_admin)
@@ -69,14 +73,18 @@ class SetupEnd:
 
 @dataclass(frozen=True)
 class InstallPages:
-    """GitHub's client is imported on use, which keeps a server that runs no jobs small."""
+    """The admin's pages for installing the App. GitHub's client is imported on use, to keep the server small."""
 
     settings: Settings
     db: Database
     authenticator: Authenticator
 
     def routes(self) -> list[Route]:
-        pages = {INSTALL_PATH: self._offer, FIND_PATH: self._find, "/setup/app": self._to_apps_settings}
+        pages = {
+            INSTALL_PATH: self._show_install_page,
+            FIND_PATH: self._find_installations,
+            "/setup/app": self._to_app_settings,
+        }
         return [self._for_admin(path, handle) for path, handle in pages.items()]
 
     def _for_admin(self, path: str, handle: Callable[[Request, "App"], Awaitable[Response]]) -> Route:
@@ -94,7 +102,7 @@ class InstallPages:
 
         return Route(path, endpoint)
 
-    async def _offer(self, request: Request, app: "App") -> Response:
+    async def _show_install_page(self, request: Request, app: "App") -> Response:
         from bot.github import registration
 
         profile, installations = await registration.profile(app), await self._installations(app)
@@ -109,8 +117,8 @@ class InstallPages:
             settings=self.settings,
         )
 
-    async def _find(self, request: Request, app: "App") -> Response:
-        """Anyone can forge the installation id that GitHub adds to this address, so the API is asked instead."""
+    async def _find_installations(self, request: Request, app: "App") -> Response:
+        """Records the installed repositories. It asks the API, since anyone can forge the id in this address."""
         from bot.github import registration
 
         installations = await self._installations(app)
@@ -119,26 +127,25 @@ class InstallPages:
         is_lacking = any(each.missing_permissions or each.missing_events for each in installations)
         return redirect(INSTALL_PATH if is_lacking or request.query_params.get("then") == "install" else "/")
 
-    async def _to_apps_settings(self, request: Request, app: "App") -> Response:
+    async def _to_app_settings(self, request: Request, app: "App") -> Response:
         from bot.github import registration
 
         return redirect(registration.settings_page(app.hosts, await registration.profile(app)))
 
     async def _installations(self, app: "App") -> "list[Installed]":
-        """Those in which Keeneye would review."""
+        """Returns the installations in which Keeneye would review."""
         from bot.github import registration
 
         found = await registration.installations(app)
         return [each for each in found if not each.suspended_at and self.settings.allows(each.owner)]
 
     async def _record(self, installation_id: int, listed: list[RepositoryRef]) -> None:
-        """New repositories are stored here, for the very next page. The job brings known ones up to date."""
+        """Stores new repositories at once, for the very next page, and queues a job that updates the known ones."""
         ids = tuple(repository.github_id for repository in listed)
         task = AccessChanged(installation_id=installation_id, access=Access.GRANTED, github_ids=ids)
         async with self.db.write() as tx:
             for repository in listed:
                 await repositories.get_or_create(tx, repository)
             await queue.add(tx, f"installed:{secrets.token_hex(8)}", task)
-            await queue.run_now(
-                tx, MaintenanceTask(kind="replay")
-            )  # it learns whether the installation's webhook arrived
+            # The replay learns whether the installation's webhook arrived.
+            await queue.run_now(tx, MaintenanceTask(kind="replay"))

@@ -1,4 +1,4 @@
-"""What set-up keeps in the data folder, so that it survives a restart and any server there can finish it."""
+"""Keeps set-up's state in the data folder, so that it survives a restart and any server there can finish it."""
 
 import hashlib
 import json
@@ -48,7 +48,7 @@ class SetupFolder:
     settings: Settings
 
     def token(self) -> str:
-        """The secret in the link, which the first start makes."""
+        """Returns the secret in the set-up link, which the first start generates."""
         path = self._path / "token"
         try:
             with FileLock(self._lock_file, mode=0o600):
@@ -59,7 +59,7 @@ class SetupFolder:
             raise InputError(f"Set-up cannot use {path}: {error}. Check who owns the data folder.") from None
 
     def lock(self) -> BaseAsyncFileLock:
-        """Held while writing, so that a second tab cannot replace what the first has stored."""
+        """Returns the lock to hold while writing, so that a second tab cannot replace what the first has stored."""
         return AsyncFileLock(self._lock_file, mode=0o600)
 
     @property
@@ -72,11 +72,11 @@ class SetupFolder:
         except FileNotFoundError:
             return SetupDraft()
 
-    def keep(self, draft: SetupDraft) -> None:
+    def save_draft(self, draft: SetupDraft) -> None:
         write_atomically(self._path / "draft.json", draft.model_dump_json())
 
     def begin(self, pending: PendingApp) -> str:
-        """Returns the `state` that GitHub will bring back."""
+        """Stores a pending App, and returns the `state` that GitHub will bring back."""
         state = secrets.token_hex(16)
         write_atomically(self._file_of(state), pending.model_dump_json())
         return state
@@ -92,12 +92,15 @@ class SetupFolder:
         self._file_of(state).unlink(missing_ok=True)
 
     def finish(self, values: dict[str, str], receipt: str) -> None:
-        """`receipt` lets the browser that finished sign in, should it never get the answer to this request."""
+        """Stores the credentials and closes set-up.
+
+        `receipt` lets the browser that finished sign in, should it never get the answer to this request.
+        """
         write_atomically(self._receipt_file, digest(receipt))
         self._store(values)
         self.close()
 
-    def honours(self, receipt: str) -> bool:
+    def accepts_receipt(self, receipt: str) -> bool:
         try:
             is_fresh = time.time() - self._receipt_file.stat().st_mtime < RECEIPT_SECONDS
             return is_fresh and self._receipt_file.read_text() == digest(receipt)
@@ -111,7 +114,7 @@ class SetupFolder:
         return read_stored(self.settings.credentials_file)
 
     def amend(self, changes: dict[str, str]) -> None:
-        """An empty value removes its setting. Hold the lock."""
+        """Changes stored settings, where an empty value removes one. The caller holds the lock."""
         self._store(self.stored() | changes)
 
     def _store(self, values: dict[str, str]) -> None:
@@ -119,7 +122,7 @@ class SetupFolder:
         write_atomically(self.settings.credentials_file, json.dumps(kept, indent=2) + "\n")
 
     def close(self) -> None:
-        """Ends the link, the draft and every `state`."""
+        """Deletes the link's token, the draft and every pending App."""
         shutil.rmtree(self._path, ignore_errors=True)
 
     @property

@@ -1,4 +1,4 @@
-"""Reading the forms of set-up and of the Settings page, and what can be said of them without the network."""
+"""Reads the forms of set-up and of the Settings page, and checks what needs no network."""
 
 import hashlib
 import ipaddress
@@ -27,20 +27,6 @@ _ASK_FOR = {
 _ADDRESS = re.compile(r"https?://([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\])(:\d+)?(/.*)?", re.IGNORECASE)
 
 
-def variables_in_force() -> dict[str, str]:
-    """The fields that a variable decides, each with that variable's name."""
-    given = Settings()  # the running settings also hold whatever was stored
-    fixed = {
-        name: given.source_of(name) for name in STORABLE if name in given.model_fields_set and getattr(given, name)
-    }
-    return ({"private_key": "KEENEYE_PRIVATE_KEY_FILE"} if given.private_key_file else {}) | fixed
-
-
-def with_values(settings: Settings, values: Mapping[str, str]) -> Settings:
-    parsed = Settings(**values)  # type: ignore[arg-type]
-    return settings.model_copy(update={name: getattr(parsed, name) for name in values})
-
-
 @dataclass
 class SetupForm:
     base: Settings
@@ -59,6 +45,7 @@ class SetupForm:
 
     @property
     def asked(self) -> list[str]:
+        """The fields that the admin can fill in."""
         names = ["public_url", "github_api_url", *(APP_FIELDS if self.existing else ())]
         if self.base.provider == "anthropic":
             names += MODEL_FIELDS
@@ -70,7 +57,7 @@ class SetupForm:
 
     @property
     def to_store(self) -> dict[str, str]:
-        """The addresses go with the App even if variables gave them, so that its key never goes to another host."""
+        """The values to store. The addresses are always among them, so the App's key never goes to another host."""
         settings = self.settings
         return {"github_api_url": settings.github_api_url, "public_url": settings.public_url or ""} | self.values
 
@@ -85,6 +72,7 @@ class SetupForm:
         return not self.errors and set(self.warning_ids) <= set(self.typed.get("despite", "").split())
 
     def read(self) -> None:
+        """Parses what was typed into `values` and `errors`."""
         self._parse_all(self.asked)
         self.organisation = "" if self.existing else self.typed.get("owner", "").strip().removeprefix("@")
         if not re.fullmatch(r"[A-Za-z0-9_-]{0,39}", self.organisation):
@@ -115,7 +103,7 @@ class SetupForm:
 
 
 class SettingsForm(SetupForm):
-    """The Settings page. Its `values` are the changes alone, and an empty secret is none."""
+    """The form of the Settings page. Its `values` are the changes alone, and an empty secret is no change."""
 
     @property
     def asked(self) -> list[str]:
@@ -124,7 +112,7 @@ class SettingsForm(SetupForm):
 
     @property
     def to_store(self) -> dict[str, str]:
-        """A key of the App's is stored with its host, so that it never goes to another."""
+        """The values to store. A key of the App's comes with its host, so that it never goes to another."""
         is_the_apps = self.values.keys() & {"private_key", "client_secret"}
         return self.values | ({"github_api_url": self.base.github_api_url} if is_the_apps else {})
 
@@ -135,13 +123,28 @@ class SettingsForm(SetupForm):
         return ({"url": f"{url}/webhook"} if url else {}) | ({"secret": secret} if secret else {})
 
     def read(self) -> None:
-        """A field is compared with what the page showed, so a page left open undoes no later change."""
+        """Parses the fields that differ from what the page showed, so a page left open undoes no later change."""
         sent = {name: self.typed[name].strip() for name in self.asked if name in self.typed}
         self._parse_all([name for name, text in sent.items() if text != self.typed.get(f"shown_{name}", "")])
         if "public_url" in self.values:
             self._require_public_address()
         if "private_key" in self.values:
             self._require_private_key()
+
+
+def variables_in_force() -> dict[str, str]:
+    """Returns the fields that a variable decides, each with that variable's name."""
+    given = Settings()  # the running settings also hold whatever was stored
+    fixed = {
+        name: given.source_of(name) for name in STORABLE if name in given.model_fields_set and getattr(given, name)
+    }
+    return ({"private_key": "KEENEYE_PRIVATE_KEY_FILE"} if given.private_key_file else {}) | fixed
+
+
+def with_values(settings: Settings, values: Mapping[str, str]) -> Settings:
+    """Returns a copy of the settings with these values, parsed as a variable's would be."""
+    parsed = Settings(**values)  # type: ignore[arg-type]
+    return settings.model_copy(update={name: getattr(parsed, name) for name in values})
 
 
 def _parse(name: str, text: str) -> str:
@@ -156,8 +159,8 @@ def _parse(name: str, text: str) -> str:
     try:
         Settings(**{name: text})  # type: ignore[arg-type]
     except ValidationError as error:
-        said = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise InputError(f"{said[0].upper()}{said[1:]}.") from None
+        message = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"{message[0].upper()}{message[1:]}.") from None
     return text.replace("\r\n", "\n")
 
 
@@ -169,7 +172,7 @@ def _address(text: str) -> str:
 
 
 def _api_of(address: str) -> str:
-    """People know the address that they browse, and may paste any page of it."""
+    """Returns the API's address for any page of a GitHub host, since people know the address that they browse."""
     scheme, _, rest = address.lower().partition("://")
     host = re.split("[/?#]", rest)[0]
     site = host.removeprefix("api.").removeprefix("www.")

@@ -35,7 +35,7 @@ from bot.web.setup.form import SECRET_FIELDS, SetupForm, variables_in_force, wit
 log = logging.getLogger(__name__)
 
 CREATED_PATH = "/setup/created"
-MAX_BYTES = 64 * 1024
+MAX_DRAFT_BYTES = 64 * 1024
 FIELDS = (*STORABLE, "owner")
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -47,22 +47,22 @@ class Wizard:
         self._token = self._folder.token()
         self._echo = hmac.new(self._token.encode(), b"echo", hashlib.sha256).hexdigest()
         self._fixed = variables_in_force()
-        self._ending = SetupEnd(Authenticator(settings, db, admin_token))
+        self._end = SetupEnd(Authenticator(settings, db, admin_token))
         self._unsaved: dict[str, registration.CreatedApp] = {}
         """By state: credentials that GitHub will not give again, until the disk has taken them."""
 
     def routes(self) -> list[Route]:
         return [
-            Route("/setup", self._with_link(self._show)),
-            Route("/setup", self._with_link(self._submit), methods=["POST"], max_body_size=MAX_BYTES),
-            Route("/setup/draft", self._with_link(self._save_draft), methods=["POST"], max_body_size=MAX_BYTES),
-            Route("/setup/create", self._with_link(self._confirm)),
-            Route(CREATED_PATH, self._come_back),
+            Route("/setup", self._with_token(self._show)),
+            Route("/setup", self._with_token(self._submit), methods=["POST"], max_body_size=MAX_DRAFT_BYTES),
+            Route("/setup/draft", self._with_token(self._save_draft), methods=["POST"], max_body_size=MAX_DRAFT_BYTES),
+            Route("/setup/create", self._with_token(self._confirm)),
+            Route(CREATED_PATH, self._back_from_github),
             Route(ECHO_PATH, lambda request: PlainTextResponse(self._echo)),
         ]
 
-    def _with_link(self, handle: _Endpoint) -> _Endpoint:
-        """The token is in the address and not in a cookie, so no other site can send these forms."""
+    def _with_token(self, handle: _Endpoint) -> _Endpoint:
+        """Wraps a route so that it needs the link's token. That is in no cookie, so no other site can send a form."""
 
         async def endpoint(request: Request) -> Response:
             if not hmac.compare_digest(request.query_params.get("token", "").encode(), self._token.encode()):
@@ -93,14 +93,15 @@ class Wizard:
         return response
 
     async def _save_draft(self, request: Request) -> Response:
-        """The page sends each field as it is typed."""
-        return Response(status_code=204 if await self._remember(request, await _sent(request)) else 403)
+        """Saves the fields that the page sends as they are typed."""
+        return Response(status_code=204 if await self._add_to_draft(request, await _form_fields(request)) else 403)
 
     async def _submit(self, request: Request) -> Response:
-        sent = await _sent(request)
+        """Checks the answers. Then it stores an existing App, or goes on to create one, or returns to the form."""
+        sent = await _form_fields(request)
         filled = {name: text for name, text in sent.items() if text or name not in SECRET_FIELDS}
-        if not (draft := await self._remember(request, filled)):
-            return await self._ending.closed(request)
+        if not (draft := await self._add_to_draft(request, filled)):
+            return await self._end.closed(request)
         if "switch" in sent:
             return redirect(self._address_of_form(sent["switch"] == "existing"))
         form = self._form(request, draft, despite=sent.get("despite", ""))
@@ -109,19 +110,21 @@ class Wizard:
             await check_setup(form, self._echo)
         async with self._folder.lock():
             if not self._folder.is_open:
-                return await self._ending.closed(request)
+                return await self._end.closed(request)
             answers = self._folder.draft().answers  # typing may have gone on during the check
             if not form.is_accepted:
                 found = SetupDraft(
                     answers=answers, errors=form.errors, warnings=form.warnings, warning_ids=form.warning_ids
                 )
-                self._folder.keep(found)
+                self._folder.save_draft(found)
                 return redirect(f"{self._address_of_form(form.existing)}&checked=yes")
-            self._folder.keep(SetupDraft(answers=answers))
-            return await self._enter(request, form) if form.existing else self._send_to_github(request, form)
+            self._folder.save_draft(SetupDraft(answers=answers))
+            return (
+                await self._store_existing_app(request, form) if form.existing else self._send_to_github(request, form)
+            )
 
-    async def _remember(self, request: Request, sent: Mapping[str, str]) -> SetupDraft | None:
-        """Adds to the draft. None if set-up has ended."""
+    async def _add_to_draft(self, request: Request, sent: Mapping[str, str]) -> SetupDraft | None:
+        """Adds fields to the draft and returns it, or None if set-up has ended."""
         browser = digest(browser_of(request))
         async with self._folder.lock():
             if not self._folder.is_open:
@@ -130,7 +133,7 @@ class Wizard:
             draft.answers |= {
                 name: DraftField(text=text, browser=browser) for name, text in sent.items() if name in FIELDS
             }
-            self._folder.keep(draft)
+            self._folder.save_draft(draft)
         return draft
 
     def _form(self, request: Request, draft: SetupDraft, despite: str = "") -> SetupForm:
@@ -143,12 +146,12 @@ class Wizard:
 
     @property
     def _must_enter(self) -> bool:
-        """A variable would win over the id or the key of a new App."""
+        """Whether only an existing App will do, since a variable would win over a new one's id or key."""
         return "app_id" in self._fixed or "private_key" in self._fixed
 
-    async def _enter(self, request: Request, form: SetupForm) -> Response:
+    async def _store_existing_app(self, request: Request, form: SetupForm) -> Response:
         self._folder.finish(form.to_store, receipt_of(request))
-        return await self._ending.signed_in(request, redirect(f"{FIND_PATH}?then=install"))
+        return await self._end.signed_in(request, redirect(f"{FIND_PATH}?then=install"))
 
     def _send_to_github(self, request: Request, form: SetupForm) -> Response:
         settings, here = form.settings, _browsers_origin(request)
@@ -179,20 +182,20 @@ class Wizard:
             token=self._token,
         )
 
-    async def _come_back(self, request: Request) -> Response:
-        """The state is spent only once the outcome is known, so reloading the page is a safe retry."""
+    async def _back_from_github(self, request: Request) -> Response:
+        """Trades GitHub's code for the new App. The state is spent only at the end, so a reload is a safe retry."""
         state, code = request.query_params.get("state", ""), request.query_params.get("code", "")
         try:
             async with self._folder.lock():
                 if not self._folder.is_open:
-                    return await self._ending.closed(request)
+                    return await self._end.closed(request)
                 if not (pending := self._folder.pending(state)) or not re.fullmatch(r"[\w-]+", code, re.ASCII):
                     return stop_page("unknown-state", 403)
-                return await self._collect(request, pending, state, code)
+                return await self._store_created_app(request, pending, state, code)
         except OSError as error:
             return self._disk_failed(error)
 
-    async def _collect(self, request: Request, pending: PendingApp, state: str, code: str) -> Response:
+    async def _store_created_app(self, request: Request, pending: PendingApp, state: str, code: str) -> Response:
         hosts = Hosts(pending.values["github_api_url"])
         try:
             created = self._unsaved[state] = self._unsaved.get(state) or await registration.convert(hosts, code)
@@ -212,22 +215,22 @@ class Wizard:
                 await registration.change_webhook(App(with_values(self._settings, values)), secret=secret)
             except GitHubError as error:
                 refused = stop_page("secret-not-set", 502, cause=str(error), variable=self._fixed.get("webhook_secret"))
-                return await self._ending.signed_in(request, refused)
-        return await self._ending.signed_in(request, redirect(INSTALL_PATH))
+                return await self._end.signed_in(request, refused)
+        return await self._end.signed_in(request, redirect(INSTALL_PATH))
 
     def _disk_failed(self, error: OSError) -> Response:
         log.error("Set-up cannot write to %s: %s.", self._settings.data_dir, error.strerror)
         return stop_page("disk", 500, cause=error.strerror, path=self._settings.data_dir)
 
 
-async def _sent(request: Request) -> dict[str, str]:
+async def _form_fields(request: Request) -> dict[str, str]:
     return {name: str(value) for name, value in (await read_form(request)).items()}
 
 
 def _browsers_origin(request: Request) -> str:
-    """GitHub sends the browser back to where it is now: that address is known to work, and will hold the session.
+    """Returns the address at which the browser sees this server, for GitHub to send it back to.
 
-    Behind a proxy only the Origin header tells what it is.
+    That address is known to work, and will hold the session. Behind a proxy only the Origin header tells it.
     """
     origin = request.headers.get("origin", "")
     return origin if re.fullmatch(r"https?://[^/\s]+", origin) else str(request.base_url).rstrip("/")
