@@ -1,4 +1,4 @@
-"""What CI runs on one change, and what it covers. A wrong "covered" hides a finding, so a doubt is not covered."""
+"""Works out what CI runs on a change and what that covers. A wrong "covered" hides a finding, so doubt never counts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from itertools import islice
 
 from bot.changes.change import Change
 from bot.changes.snapshot import Snapshot
-from bot.ci.checks import MatchedCheck, expected_runs, plain_commands, reported_runs, transcript
+from bot.ci.checks import MatchedCheck, expected_checks, plain_commands, reported_checks, transcript
 from bot.ci.tools import FILE_SUPPRESSION, LINE_SUPPRESSION, reached_files, tools_in
 from bot.ci.workflows import CiFiles, candidate_jobs, read_small
 from bot.domain.ci import CheckResult, CheckState, CiBoundary, CiCheck, Concern, CoveringTool
@@ -30,46 +30,48 @@ def derive_boundary(
     override: Mapping[Concern, Sequence[str]] | None,
 ) -> CiBoundary:
     """Works out the boundary from the default branch's files. `results` is None where none can be seen."""
-    repo = CiFiles(trusted, change)
-    jobs = list(candidate_jobs(repo, base_branch)) if results is None or results else []
-    runs = expected_runs(jobs) if results is None else list(reported_runs(jobs, results, repo))
-    runs = [run for run in runs if run.state is not CheckState.SKIPPED]
-    runs.sort(key=lambda run: run.state is not CheckState.FAILED)
-    covers = _detected(runs, change, reviewed, repo) if override is None else _declared(override, reviewed)
+    files = CiFiles(trusted, change)
+    jobs = list(candidate_jobs(files, base_branch)) if results is None or results else []
+    checks = expected_checks(jobs) if results is None else list(reported_checks(jobs, results, files))
+    checks = [check for check in checks if check.state is not CheckState.SKIPPED]
+    checks.sort(key=lambda check: check.state is not CheckState.FAILED)
+    covers = (
+        _detected_covers(checks, change, reviewed, files) if override is None else _declared_covers(override, reviewed)
+    )
     return CiBoundary(
         covers=tuple(cover for cover in covers if cover.files),
         failures=tuple(result for result in results or () if result.state is CheckState.FAILED),
-        checks=tuple(_described(runs[:MAX_CHECKS], repo)),
+        checks=tuple(_describe_checks(checks[:MAX_CHECKS], files)),
     )
 
 
-def _declared(override: Mapping[Concern, Sequence[str]], reviewed: Sequence[str]) -> Iterator[CoveringTool]:
+def _declared_covers(override: Mapping[Concern, Sequence[str]], reviewed: Sequence[str]) -> Iterator[CoveringTool]:
     for concern, patterns in override.items():
-        files = tuple(sorted(path for path in reviewed if matches(patterns, path)))
-        yield CoveringTool(concern=concern, tool=OVERRIDE, check=OVERRIDE, state=CheckState.EXPECTED, files=files)
+        paths = tuple(sorted(path for path in reviewed if matches(patterns, path)))
+        yield CoveringTool(concern=concern, tool=OVERRIDE, check=OVERRIDE, state=CheckState.EXPECTED, files=paths)
 
 
-def _detected(
-    runs: Sequence[MatchedCheck], change: Change, reviewed: Sequence[str], repo: CiFiles
+def _detected_covers(
+    checks: Sequence[MatchedCheck], change: Change, reviewed: Sequence[str], files: CiFiles
 ) -> Iterator[CoveringTool]:
     """Lists a file once for each concern, under the first tool that covers it."""
     calls = [
-        (run, tool, arguments, command)
-        for run in runs
-        if len(run.jobs) == 1 and run.jobs[0].workflow not in repo.edited
-        for command in plain_commands(run.jobs[0].job, repo)
+        (check, tool, arguments, command)
+        for check in checks
+        if len(check.jobs) == 1 and check.jobs[0].workflow not in files.edited
+        for command in plain_commands(check.jobs[0].job, files)
         for tool, arguments in tools_in(command.text)
     ]
-    files = _without_suppressions(change, reviewed[:MAX_FILES]) if calls else []
+    eligible = _without_suppressions(change, reviewed[:MAX_FILES]) if calls else []
     covered: dict[Concern, set[str]] = defaultdict(set)
     listed: dict[tuple[Concern, str, str, CheckState], set[str]] = defaultdict(set)
-    for run, tool, arguments, command in repo.until_deadline(calls):
-        paths = set(reached_files(tool, arguments, command, files, repo))
+    for check, tool, arguments, command in files.until_deadline(calls):
+        paths = set(reached_files(tool, arguments, command, eligible, files))
         for concern in tool.concerns:
-            listed[concern, tool.name, run.name, run.state] |= paths - covered[concern]
+            listed[concern, tool.name, check.name, check.state] |= paths - covered[concern]
             covered[concern] |= paths
-    for (concern, name, check, state), paths in listed.items():
-        yield CoveringTool(concern=concern, tool=name, check=check, state=state, files=tuple(sorted(paths)))
+    for (concern, tool_name, check_name, state), paths in listed.items():
+        yield CoveringTool(concern=concern, tool=tool_name, check=check_name, state=state, files=tuple(sorted(paths)))
 
 
 def _without_suppressions(change: Change, paths: Sequence[str]) -> list[str]:
@@ -82,22 +84,22 @@ def _without_suppressions(change: Change, paths: Sequence[str]) -> list[str]:
     ]
 
 
-def _described(runs: Sequence[MatchedCheck], repo: CiFiles) -> Iterator[CiCheck]:
-    """Describes each run. Short ones are shown whole, and the long ones share the characters that are left."""
-    texts = ["\n".join(islice(_commands(run, repo), 100)) for run in runs]
+def _describe_checks(checks: Sequence[MatchedCheck], files: CiFiles) -> Iterator[CiCheck]:
+    """Describes each check. Short ones are shown whole, and the long ones share the characters that are left."""
+    texts = ["\n".join(islice(_commands(check, files), 100)) for check in checks]
     limit = MAX_CHECK_CHARACTERS
     while sum(min(len(text), limit) for text in texts) > MAX_CHARACTERS:
         limit -= 10
-    for run, text in zip(runs, texts, strict=True):
+    for check, text in zip(checks, texts, strict=True):
         shown = text if len(text) <= limit else f"{text[:limit]} […]"
-        yield CiCheck(name=run.name, state=run.state, commands=well_formed(shown))
+        yield CiCheck(name=check.name, state=check.state, commands=well_formed(shown))
 
 
-def _commands(run: MatchedCheck, repo: CiFiles) -> Iterator[str]:
-    for each in run.jobs:
-        if len(run.jobs) > 1:
-            yield f"# one of {len(run.jobs)} jobs of this name:"
-        if each.workflow in repo.edited:
+def _commands(check: MatchedCheck, files: CiFiles) -> Iterator[str]:
+    for each in check.jobs:
+        if len(check.jobs) > 1:
+            yield f"# one of {len(check.jobs)} jobs of this name:"
+        if each.workflow in files.edited:
             yield f"# the change edits {each.workflow}"
         else:
-            yield from transcript(each.job, repo)
+            yield from transcript(each.job, files)

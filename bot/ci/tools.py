@@ -16,6 +16,18 @@ from bot.ci.workflows import MAX_FILE_BYTES, CiFiles
 from bot.domain.ci import Concern
 from bot.domain.gitignore import matches
 
+LINE_SUPPRESSION = re.compile(
+    r"(?:type|pyright): *ignore|no_type_check|noqa|pragma: *no|@ts-(?:ignore|expect-error)|eslint-disable|nolint"
+    r"|\[(?:allow|expect)\(|rubocop: *(?:disable|todo)",
+    re.IGNORECASE,
+)
+FILE_SUPPRESSION = re.compile(
+    r"^(?:# *(?:mypy:|pyright:|ruff: *noqa|flake8: *noqa|type: *ignore)|// *(?:@ts-nocheck|go:build|Code generated)"
+    r"|/\* *eslint-disable\s|#!\[(?:cfg\(|allow\((?:warnings|clippy::all)))",
+    re.MULTILINE,
+)
+
+
 _WRAPPER = re.compile(
     r"(?:(?:uv|poetry|pipenv|pdm) run(?: --(?:frozen|locked|no-sync|all-extras|dev))* |uvx |python3? -m |bundle exec "
     r"|(?:npx|pnpm exec|pnpm|yarn|bunx) )*"
@@ -24,6 +36,12 @@ _WRAPPER = re.compile(
 _NARROWING_OPTION = re.compile(
     r" -(?:[chpV]|-(?:help|version|init|diff|fix|write|exit-zero|issues-exit-code|select|only|enable-only|disable"
     r"|(?:extend-)?(?:exclude|ignore(?!-missing))|omit|include|(?:cov-)?config|rcfile|project|package|manifest-path|noCheck|new))\b"
+)
+
+_EXCLUDE_KEYS = r"(?:extend[-_])?[Ee]xclude(?:-dirs|-files)?|omit|ignores?|ignorePatterns|globalIgnores|paths|skip-\w+"
+_NOT_BUILT = re.compile(
+    r"(?:^|/)(?:\.|_.*\.go$|(?:testdata|fixtures|vendor|node_modules)/)"
+    r"|_(?:windows|darwin|\w*bsd|solaris|illumos|plan9|aix|android|ios|js|wasm|386|arm|arm64|s390x)(?:_test)?\.go$"
 )
 
 
@@ -49,26 +67,33 @@ class CiTool:
 
 
 _LINT, _TYPES, _COVERAGE = (Concern.LINT,), (Concern.TYPES,), (Concern.COVERAGE,)
+
 _PYTHON, _TYPESCRIPT = r"\.pyi?", r"(?<!\.d)\.[cm]?tsx?"
-PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
+
+_PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 """The files that Python's tools share, with a section each."""
+
 
 _ESLINT = CiTool(
     "eslint", _LINT, r"\.[cm]?jsx?", ("eslint.config.*", ".eslintrc*", ".eslintignore"), unless=r"--ext(?!.*\.js)"
 )
+
 _GO = CiTool("go vet", _LINT + _TYPES, r"\.go", manifest="go.mod")
+
 _CARGO = CiTool(
     "cargo", _TYPES, r"\.rs", ("Cargo.toml",), unless=r" --(?:lib|bin|test|doc|bench|example)", manifest="Cargo.toml"
 )
+
 _COVERAGE_REPORT = CiTool(
     "coverage report",
     _COVERAGE,
     r"\.py",
-    (".coveragerc", *PYTHON_SETTINGS),
+    (".coveragerc", *_PYTHON_SETTINGS),
     include_keys="source|source_pkgs|include",
     needs_paths=True,
     requires=r"fail[-_]under[ =]+[1-9]",
 )
+
 
 TOOLS = (
     CiTool(
@@ -79,12 +104,12 @@ TOOLS = (
         include_keys="include",
         unless=r"""(?<!-)select *= *\[(?![^\]]{0,5000}["'](?:F|ALL)["'])""",
     ),
-    CiTool("flake8", _LINT, _PYTHON, (".flake8", *PYTHON_SETTINGS), unless=r"(?<!-)select *=(?!.{0,200}\bF\b)"),
+    CiTool("flake8", _LINT, _PYTHON, (".flake8", *_PYTHON_SETTINGS), unless=r"(?<!-)select *=(?!.{0,200}\bF\b)"),
     CiTool(
         "mypy",
         _TYPES,
         _PYTHON,
-        ("mypy.ini", ".mypy.ini", *PYTHON_SETTINGS),
+        ("mypy.ini", ".mypy.ini", *_PYTHON_SETTINGS),
         include_keys="files|packages",
         needs_paths=True,
         unless=r"ignore_errors *= *[Tt1]",
@@ -117,50 +142,35 @@ TOOLS = (
     CiTool("rubocop", _LINT, r"\.rb", (".rubocop*.yml",), unless=r"DisabledByDefault: *true"),
 )
 
-LINE_SUPPRESSION = re.compile(
-    r"(?:type|pyright): *ignore|no_type_check|noqa|pragma: *no|@ts-(?:ignore|expect-error)|eslint-disable|nolint"
-    r"|\[(?:allow|expect)\(|rubocop: *(?:disable|todo)",
-    re.IGNORECASE,
-)
-FILE_SUPPRESSION = re.compile(
-    r"^(?:# *(?:mypy:|pyright:|ruff: *noqa|flake8: *noqa|type: *ignore)|// *(?:@ts-nocheck|go:build|Code generated)"
-    r"|/\* *eslint-disable\s|#!\[(?:cfg\(|allow\((?:warnings|clippy::all)))",
-    re.MULTILINE,
-)
-
 
 def tools_in(command: str) -> list[tuple[CiTool, str]]:
-    """The tools that a command starts, each with its arguments."""
+    """Returns the tools that a command starts, each with its arguments."""
     bare = _WRAPPER.sub("", command, count=1) + " "
     started = ((tool, bare.removeprefix(tool.name)) for tool in TOOLS if bare.startswith(f"{tool.name} "))
     return [(tool, arguments) for tool, arguments in started if not _NARROWING_OPTION.search(arguments)]
 
 
-_EXCLUDE_KEYS = r"(?:extend[-_])?[Ee]xclude(?:-dirs|-files)?|omit|ignores?|ignorePatterns|globalIgnores|paths|skip-\w+"
-_NOT_BUILT = re.compile(
-    r"(?:^|/)(?:\.|_.*\.go$|(?:testdata|fixtures|vendor|node_modules)/)"
-    r"|_(?:windows|darwin|\w*bsd|solaris|illumos|plan9|aix|android|ios|js|wasm|386|arm|arm64|s390x)(?:_test)?\.go$"
-)
-
-
 def reached_files(
-    tool: CiTool, arguments: str, command: ShellCommand, files: Iterable[str], repo: CiFiles
+    tool: CiTool, arguments: str, command: ShellCommand, paths: Iterable[str], files: CiFiles
 ) -> Iterator[str]:
-    own = [path for path in files if re.search(f"(?:{tool.files})$", path) and not _NOT_BUILT.search(path)]
-    if not own or any(_configures(tool, path) for path in repo.edited):
+    """Yields those of `paths` that this call of the tool surely checks. None, if the change edits its settings."""
+    own = [path for path in paths if re.search(f"(?:{tool.files})$", path) and not _NOT_BUILT.search(path)]
+    if not own or any(_configures(tool, path) for path in files.edited):
         return
-    given = _given_paths(tool, arguments, command.folder, repo)
+    given = _given_paths(tool, arguments, command.folder, files)
     by_folder: dict[str, dict[str, str] | None] = {}
-    for path in repo.until_deadline(own):
+    for path in files.until_deadline(own):
         folder = posixpath.dirname(path)
         if folder not in by_folder:
-            by_folder[folder] = _tool_settings(tool, path, repo)
+            by_folder[folder] = _tool_settings(tool, path, files)
         if (settings := by_folder[folder]) is None:
             continue
-        said = "\n".join((arguments, command.env, *settings.values()))
-        if not re.search(tool.requires, said) or re.search(tool.unless, said):
+        configuration = "\n".join((arguments, command.env, *settings.values()))
+        if not re.search(tool.requires, configuration) or re.search(tool.unless, configuration):
             continue
-        if _selected(tool, path, given, command.folder, settings) and _in_module(tool, path, arguments, command, repo):
+        if _is_selected(tool, path, given, command.folder, settings) and _is_in_module(
+            tool, path, arguments, command, files
+        ):
             yield path
 
 
@@ -168,8 +178,8 @@ def _configures(tool: CiTool, path: str) -> bool:
     return any(fnmatchcase(posixpath.basename(path), name) for name in tool.settings)
 
 
-def _given_paths(tool: CiTool, arguments: str, folder: str, repo: CiFiles) -> list[str]:
-    """The paths on the command line, as gitignore patterns from `folder`."""
+def _given_paths(tool: CiTool, arguments: str, folder: str, files: CiFiles) -> list[str]:
+    """Returns the paths on the command line, as gitignore patterns from `folder`."""
     if tool.manifest == "Cargo.toml":
         return []
     if tool.name == "pytest":
@@ -179,27 +189,27 @@ def _given_paths(tool: CiTool, arguments: str, folder: str, repo: CiFiles) -> li
         packages = [word for word in words if word.startswith(".") or "/" in word]
         packages = packages or ["..." if tool.name == "golangci-lint run" else "."]
         return [word.removesuffix("...") or "." if word.endswith("...") else f"{word}/*.go" for word in packages]
-    names = {".", *repo.listing(folder)}
+    names = {".", *files.listing(folder)}
     return [word for word in words if word in names or "/" in word or "*" in word]  # the rest are options' values
 
 
-def _tool_settings(tool: CiTool, path: str, repo: CiFiles) -> dict[str, str] | None:
-    """The text of the tool's settings in the folders above `path`, or None if one cannot be read."""
+def _tool_settings(tool: CiTool, path: str, files: CiFiles) -> dict[str, str] | None:
+    """Returns the text of the tool's settings in the folders above `path`, or None if one cannot be read."""
     found = {}
     for folder in PurePosixPath(path).parents:
-        for name in sorted(name for name in repo.listing(str(folder)) if _configures(tool, name)):
-            entry = repo.paths.get(file := str(folder / name))
+        for name in sorted(name for name in files.listing(str(folder)) if _configures(tool, name)):
+            entry = files.paths.get(file := str(folder / name))
             if entry is None or entry.kind is not EntryKind.FILE or entry.size > MAX_FILE_BYTES:
                 return None
-            sections = re.split(r"(?m)^(?=\[)", re.sub(r"(?m)(?:^| )(?:#|//).*", "", repo.text(file)))
-            if name in PYTHON_SETTINGS:
+            sections = re.split(r"(?m)^(?=\[)", re.sub(r"(?m)(?:^| )(?:#|//).*", "", files.text(file)))
+            if name in _PYTHON_SETTINGS:
                 titles = "pytest|coverage" if tool.name == "pytest" else tool.name.split()[0]
                 sections = [section for section in sections if re.match(rf"\[+(?:tool[.:])?(?:{titles})", section)]
             found[file] = "".join(sections)
     return found
 
 
-def _selected(tool: CiTool, path: str, given: list[str], folder: str, settings: dict[str, str]) -> bool:
+def _is_selected(tool: CiTool, path: str, given: list[str], folder: str, settings: dict[str, str]) -> bool:
     """Whether the command and every include list name `path`, and no exclusion might."""
     named = bool(given)
     for file, text in settings.items():
@@ -207,20 +217,20 @@ def _selected(tool: CiTool, path: str, given: list[str], folder: str, settings: 
         included = _setting_values(tool.include_keys, text) if tool.include_keys else None
         if any(_might_match(pattern, path) for pattern in excluded):
             return False
-        if included is not None and not _within(included, posixpath.dirname(file), path):
+        if included is not None and not _is_within(included, posixpath.dirname(file), path):
             return False
         named |= included is not None
-    return (named or not tool.needs_paths) and _within(given or ["."], folder, path)
+    return (named or not tool.needs_paths) and _is_within(given or ["."], folder, path)
 
 
-def _in_module(tool: CiTool, path: str, arguments: str, command: ShellCommand, repo: CiFiles) -> bool:
+def _is_in_module(tool: CiTool, path: str, arguments: str, command: ShellCommand, files: CiFiles) -> bool:
     """Whether `path` is in the Go module or the Cargo packages that the command builds."""
     if not tool.manifest:
         return True
-    root, own = (_module(tool, file, repo) for file in (f"{command.folder}/{tool.manifest}", path))
+    root, own = (_module_root(tool, file, files) for file in (f"{command.folder}/{tool.manifest}", path))
     if root is None or own is None or tool.manifest == "go.mod":
         return own is not None and own == root
-    manifest = repo.text(str(root / tool.manifest))
+    manifest = files.text(str(root / tool.manifest))
     is_virtual = "[package]" not in manifest and "default-members" not in manifest
     members = (
         _setting_values("members", manifest) if is_virtual or re.search(" --(?:workspace|all) ", arguments) else None
@@ -230,13 +240,13 @@ def _in_module(tool: CiTool, path: str, arguments: str, command: ShellCommand, r
     return built and PurePosixPath(path).is_relative_to(own / "src")
 
 
-def _module(tool: CiTool, path: str, repo: CiFiles) -> PurePosixPath | None:
+def _module_root(tool: CiTool, path: str, files: CiFiles) -> PurePosixPath | None:
     manifests = (folder / tool.manifest for folder in PurePosixPath(path).parents)
-    return next((file.parent for file in manifests if str(file) in repo.paths or str(file) in repo.edited), None)
+    return next((file.parent for file in manifests if str(file) in files.paths or str(file) in files.edited), None)
 
 
 def _setting_values(keys: str, text: str) -> list[str] | None:
-    """The values under `keys` in TOML, INI, JSON, YAML or JavaScript, or None if no such key is there."""
+    """Returns the values under `keys` in TOML, INI, JSON, YAML or JavaScript, or None if no such key is there."""
     key = rf"""(?<![\w-])(?:{keys})["']? *[:=(] *"""
     bracketed = r"""\[((?:"[^"\n]*+"|'[^'\n]*+'|[^\]])*+)"""
     indented = r"(.*(?:\n[ \t]++(?![\w-]+:\s).*)*)"
@@ -244,7 +254,7 @@ def _setting_values(keys: str, text: str) -> list[str] | None:
     return re.findall(r"""[^\s,"']+""", " ".join(map("".join, found))) if found else None
 
 
-def _within(patterns: list[str], folder: str, path: str) -> bool:
+def _is_within(patterns: list[str], folder: str, path: str) -> bool:
     whole = [posixpath.normpath(posixpath.join("/", folder, pattern)) for pattern in patterns]
     try:
         return "/" in whole or matches(whole, path)
