@@ -19,10 +19,9 @@ from bot.review.batches import BACKTEST_STRATEGY, STRATEGIES, Strategy, diff_tok
 from bot.review.inputs import Preprocessed, ReviewInput
 from bot.review.listing import Masks, marked, numbered
 from bot.structure.dependencies import is_lock_file, uses_of
-from bot.structure.outline import Excerpt
+from bot.structure.outline import Excerpt, line_ranges
 from bot.structure.paths import FileRole, role_of
 from bot.structure.related import related_code
-from bot.structure.related.candidates import line_ranges
 
 MARGINS = (15, 50, sys.maxsize)
 """Lines of context. Every file gets one margin before any gets the next."""

@@ -30,6 +30,26 @@ _SETTINGS_SUFFIXES = frozenset(
 """Settings, templates, and programs in languages that are not outlined."""
 _SUBMODULE = "it is a submodule, whose code is out of reach; list it under `ignore` if it is reviewed elsewhere"
 
+_RISK_BY_ROLE = {
+    FileRole.SOURCE: 20.0,
+    FileRole.BUILD: 20.0,
+    FileRole.OTHER: 10.0,
+    FileRole.DATA: 2.0,
+    FileRole.PROSE: 0.0,
+}
+_MAX_TEST_RISK = 10.0
+_SENSITIVE = re.compile(
+    r"o?auth(n|z|enticat\w+|ori[sz]\w+)?|(login|session|token|password|secret|credential|permission|role|acl"
+    r"|cookie|payment|migration|workflow|upload|webhook|cert|lock|sandbox)s?|rbac|crypto?|security|csrf|cors|jwt|tls"
+    r"|ssl|sql|admin|billing|saniti[sz]\w+|exec|eval|subprocess|pickle|unsafe|mutex"
+)
+_GUARD = re.compile(
+    r"\b(if|unless|guard|assert\w*|raise|throw|catch|except|finally|defer|require\w*)\b"
+    r"|check|verif|valid|permi|authori|authenti|escape|saniti|\b(un)?lock\b",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+
 
 @dataclass(frozen=True)
 class ClassifiedFiles:
@@ -42,9 +62,12 @@ class ClassifiedFiles:
 def classify_files(
     change: Change, ignore: Sequence[str], trusted: Snapshot | None = None, *, trust_attributes: bool = True
 ) -> ClassifiedFiles:
-    """`trusted` is the default branch, which says what is generated or vendored. Without it, the base does."""
+    """Sorts a change's files into reviewed and skipped, and summarises its lock files.
+
+    `trusted` is the default branch, which says what is generated or vendored. Without it, the base does.
+    """
     origins = OriginDetector(trusted or change.base, trust_attributes)
-    reasons = _reasons(change, change.files, ignore, origins)
+    reasons = _skip_reasons(change, change.files, ignore, origins)
     pointers = _lfs_pointers(change, [file for file in change.files if not reasons[file.path]])
     skipped: dict[str, SkippedFile] = {}
     packages: dict[str, Sequence[PackageChange]] = {}
@@ -60,7 +83,7 @@ def classify_files(
             # The default branch may keep what it likes in LFS. A change that moves source there hides it.
             unread = (_can_do_harm(file.path) or _was_script(change, file)) and not origins.is_kept_in_lfs(file.path)
             skipped[file.path] = SkippedFile(file=file.path, reason="its content is in Git LFS", unread=unread)
-        elif skip := _skip(change, file, reason):
+        elif skip := _skipped_file(change, file, reason):
             skipped[file.path] = skip
     skipped |= {skip.file: skip for skip in _links_to_unread(change, skipped, ignore, origins)}
     return ClassifiedFiles(
@@ -69,26 +92,44 @@ def classify_files(
 
 
 def left_on_disk(files: Sequence[SkippedFile], ignore: Sequence[str]) -> Iterator[SkippedFile]:
-    """The files of a working tree that could not be taken into the change. Only those that matter count as unread."""
+    """Marks as unread only those that matter, of the files of a working tree that the change could not take in."""
     for file in files:
         yield file.but(unread=file.unread and _can_do_harm(file.file) and not _is_ignored(ignore, file.file))
 
 
 def generated_or_vendored(change: Change, paths: Set[str]) -> set[str]:
-    """The lock, generated, minified and vendored files among `paths`, whether or not the change touches them."""
+    """Returns the lock, generated, minified and vendored files among `paths`, changed or not."""
     origins = OriginDetector(change.base)
     reasons = {path: origins.by_path(path) for path in paths if path not in change.by_path}
     undecided = [path for path, reason in reasons.items() if not reason]
     reasons |= {path: origins.by_content(path, content) for path, content in read_each(change.head, undecided)}
-    reasons |= _reasons(change, [change.by_path[path] for path in paths if path in change.by_path], (), origins)
+    reasons |= _skip_reasons(change, [change.by_path[path] for path in paths if path in change.by_path], (), origins)
     return {path for path, reason in reasons.items() if reason}
 
 
-def _reasons(
+def risk_score(file: FileChange) -> float:
+    """Scores an edit, higher for riskier. Source outranks tests, which outrank prose and data."""
+    if not file.added and not file.removed:
+        return 0.0
+    score = _RISK_BY_ROLE[role_of(file.path)]
+    if is_test(file.path):
+        score = min(score, _MAX_TEST_RISK)
+    changed = [line.text[:200] for line in (*file.removed, *file.added)]
+    guards_lost = _count_guards(changed[: len(file.removed)]) - _count_guards(changed[len(file.removed) :])
+    return (
+        score
+        + 2.5 * _is_sensitive(file.path)
+        + 1.0 * _is_sensitive(" ".join(changed))
+        + 2.0 * min(1.0, max(0, guards_lost) / 2)
+        + min(2.0, math.log10(1 + len(changed)))
+    )
+
+
+def _skip_reasons(
     change: Change, files: Sequence[FileChange], ignore: Sequence[str], origins: OriginDetector
 ) -> dict[str, str | None]:
-    reasons = {file.path: _by_kind(file) or _by_path(file, ignore, origins) for file in files}
-    reasons.update(_by_content(change, [file for file in files if not reasons[file.path]], origins))
+    reasons = {file.path: _reason_by_kind(file) or _reason_by_path(file, ignore, origins) for file in files}
+    reasons.update(_reasons_by_content(change, [file for file in files if not reasons[file.path]], origins))
     return reasons
 
 
@@ -99,21 +140,26 @@ def _is_ignored(patterns: Sequence[str], path: str) -> bool:
         raise InputError(f"{error}. Write each `ignore` entry as a line of a .gitignore file.") from error
 
 
-def _by_kind(file: FileChange) -> str | None:
+def _reason_by_kind(file: FileChange) -> str | None:
     kind = file.kind or file.old_kind
     if kind is None or EntryKind.FILE in (file.kind, file.old_kind):
         return None
     return kind.value
 
 
-def _by_path(file: FileChange, ignore: Sequence[str], origins: OriginDetector) -> str | None:
+def _reason_by_path(file: FileChange, ignore: Sequence[str], origins: OriginDetector) -> str | None:
+    """Returns the reason to skip a file that its path gives. Of a moved file, the old path must give one too."""
+
     def reason(path: str) -> str | None:
         return "ignored" if _is_ignored(ignore, path) else origins.by_path(path)
 
     return reason(file.path) if file.old_path in (None, file.path) or reason(file.old_path or "") else None
 
 
-def _by_content(change: Change, files: Sequence[FileChange], origins: OriginDetector) -> Iterator[tuple[str, str]]:
+def _reasons_by_content(
+    change: Change, files: Sequence[FileChange], origins: OriginDetector
+) -> Iterator[tuple[str, str]]:
+    """Yields each file that its content excuses, with the reason."""
     text = [file for file in files if not file.binary]
     old_paths = [file.old_path for file in text if file.old_path and file.old_kind is EntryKind.FILE]
     before = {path: origins.by_content(path, content) for path, content in read_each(change.base, old_paths)}
@@ -129,7 +175,10 @@ def _by_content(change: Change, files: Sequence[FileChange], origins: OriginDete
 
 
 def _may_be_excused(file: FileChange, before: Mapping[str, str | None]) -> bool:
-    """A new file's header is only the change's own word, so it takes both the name and the content of an output."""
+    """Whether its content at head can excuse it: it was excused at base, or is new and named like an output.
+
+    A new file's header is only the change's own word.
+    """
     if file.old_kind is not EntryKind.FILE:
         return is_named_as_output(file.path)
     return before.get(file.old_path or "") is not None
@@ -140,7 +189,7 @@ def _is_unread_submodule(file: FileChange, ignore: Sequence[str], origins: Origi
     if file.kind is not EntryKind.SUBMODULE or (file.blob_id and file.blob_id == file.old_blob_id):
         return False
     as_folder = replace(file, path=f"{file.path}/*", old_path=file.old_path and f"{file.old_path}/*")
-    return not (_by_path(file, ignore, origins) or _by_path(as_folder, ignore, origins))
+    return not (_reason_by_path(file, ignore, origins) or _reason_by_path(as_folder, ignore, origins))
 
 
 def _lfs_pointers(change: Change, files: Sequence[FileChange]) -> set[str]:
@@ -152,10 +201,12 @@ def _lfs_pointers(change: Change, files: Sequence[FileChange]) -> set[str]:
 def _links_to_unread(
     change: Change, skipped: Mapping[str, SkippedFile], ignore: Sequence[str], origins: OriginDetector
 ) -> Iterator[SkippedFile]:
-    """A link can give the name of source to what the same change brings in unread, such as an ignored file."""
+    """Yields, as unread, each link that gives the name of source to what the change brings in unreviewed."""
     files = [file for file in change.files if file.kind and file.blob_id != file.old_blob_id]
     hidden = sorted(file.path for file in files if file.path in skipped)
-    for link in (file for file in files if file.kind is EntryKind.SYMLINK and not _by_path(file, ignore, origins)):
+    for link in (
+        file for file in files if file.kind is EntryKind.SYMLINK and not _reason_by_path(file, ignore, origins)
+    ):
         target = posixpath.normpath(posixpath.join(folder_of(link.path), change.head.link_target(link.path) or ""))
         within = hidden[bisect_left(hidden, f"{target}/") : bisect_left(hidden, f"{target}0")]  # 0 follows the slash
         same = [target] if target in skipped and change.by_path[target].kind is EntryKind.FILE else []
@@ -164,7 +215,7 @@ def _links_to_unread(
 
 
 def _why_not_summarised(change: Change, file: FileChange) -> str | None:
-    """A lock file is summarised from its two versions, so the size of its diff is no obstacle."""
+    """Returns what keeps a lock file from being summarised, if anything. The size of its diff does not."""
     versions = change.head.entries.get(file.path), change.base.entries.get(file.old_path or "")
     if file.kind is None or file.blob_id == file.old_blob_id:
         return None
@@ -173,7 +224,8 @@ def _why_not_summarised(change: Change, file: FileChange) -> str | None:
     return file.unreadable if any(it and (it.missing or it.size > MAX_FILE_BYTES) for it in versions) else None
 
 
-def _skip(change: Change, file: FileChange, reason: str | None) -> SkippedFile | None:
+def _skipped_file(change: Change, file: FileChange, reason: str | None) -> SkippedFile | None:
+    """Returns the record of why a file is skipped, or None if it is to be reviewed."""
     if reason:
         return SkippedFile(file=file.path, reason=reason)
     if file.outputs_only:
@@ -207,6 +259,7 @@ def _can_do_harm(path: str) -> bool:
 
 
 def _should_be_text(change: Change, file: FileChange) -> bool:
+    """Whether a binary file stands where a program or its settings would, and so counts as unread."""
     could_harm = _can_do_harm(file.old_path or file.path)
     is_same = file.blob_id and file.blob_id == file.old_blob_id  # a diff may name no blobs
     if file.kind is not EntryKind.FILE or (is_same and (could_harm or not _can_do_harm(file.path))):
@@ -229,46 +282,7 @@ def _was_script(change: Change, file: FileChange) -> bool:
     return bool(before and not is_binary(before) and not is_lfs_pointer(before))
 
 
-_RISK_BY_ROLE = {
-    FileRole.SOURCE: 20.0,
-    FileRole.BUILD: 20.0,
-    FileRole.OTHER: 10.0,
-    FileRole.DATA: 2.0,
-    FileRole.PROSE: 0.0,
-}
-_MAX_TEST_RISK = 10.0
-_SENSITIVE = re.compile(
-    r"o?auth(n|z|enticat\w+|ori[sz]\w+)?|(login|session|token|password|secret|credential|permission|role|acl"
-    r"|cookie|payment|migration|workflow|upload|webhook|cert|lock|sandbox)s?|rbac|crypto?|security|csrf|cors|jwt|tls"
-    r"|ssl|sql|admin|billing|saniti[sz]\w+|exec|eval|subprocess|pickle|unsafe|mutex"
-)
-_GUARD = re.compile(
-    r"\b(if|unless|guard|assert\w*|raise|throw|catch|except|finally|defer|require\w*)\b"
-    r"|check|verif|valid|permi|authori|authenti|escape|saniti|\b(un)?lock\b",
-    re.IGNORECASE,
-)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-
-def risk_score(file: FileChange) -> float:
-    """Higher is riskier. Any edit to source outranks any edit to a test, which outranks prose and data."""
-    if not file.added and not file.removed:
-        return 0.0
-    score = _RISK_BY_ROLE[role_of(file.path)]
-    if is_test(file.path):
-        score = min(score, _MAX_TEST_RISK)
-    changed = [line.text[:200] for line in (*file.removed, *file.added)]
-    guards_lost = _guards(changed[: len(file.removed)]) - _guards(changed[len(file.removed) :])
-    return (
-        score
-        + 2.5 * _is_sensitive(file.path)
-        + 1.0 * _is_sensitive(" ".join(changed))
-        + 2.0 * min(1.0, max(0, guards_lost) / 2)
-        + min(2.0, math.log10(1 + len(changed)))
-    )
-
-
-def _guards(lines: list[str]) -> int:
+def _count_guards(lines: list[str]) -> int:
     return sum(_GUARD.search(line) is not None for line in lines)
 
 

@@ -1,4 +1,4 @@
-"""The credentials that a change adds."""
+"""Finds the credentials that a change adds."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -32,7 +32,7 @@ class AddedCredential:
 
 
 def added_credentials(change: Change, ignore: Sequence[str]) -> list[AddedCredential]:
-    """At each place where one stands. Lock files and generated files are searched too, since they leak as well.
+    """Returns each place where a change adds a credential. Lock and generated files leak too, and are searched.
 
     One that the changed files held before was only moved. In an ignored file or a fixture it does not count.
     """
@@ -51,12 +51,22 @@ def added_credentials(change: Change, ignore: Sequence[str]) -> list[AddedCreden
     return [each for each in found if each.pieces not in old]
 
 
+def credentials_in(path: str, text: str) -> Iterator[AddedCredential]:
+    """Yields the plausible credentials in a file. In documentation and examples, only a provider's format counts."""
+    explains = role_of(path) is FileRole.PROSE or _EXAMPLE.search(path.lower())
+    if secrets := [each for each in find_secrets(text, path) if each.plausible and not (each.generic and explains)]:
+        breaks, lines = [match.start() for match in re.finditer("\n", text)], split_lines(mask(text, path))
+        for secret in secrets:
+            index = bisect_right(breaks, secret.spans[0][0])
+            yield AddedCredential(path, index + 1, secret.kind, lines[index][:MAX_QUOTE_CHARS], secret.pieces(text))
+
+
 def _texts(snapshot: Snapshot, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     return ((path, decode(content)) for path, content in read_each(snapshot, paths) if content)
 
 
 def _in_outputs(head: Snapshot, path: str) -> Iterator[AddedCredential]:
-    """A review counts only the lines of a notebook's cells, so each is placed on the cell that printed it."""
+    """Yields the credentials in a whole notebook, each placed on its cell, since a review has only cells' lines."""
     if (view := head.view(path)) and (lines := view.file_lines):
         for each in credentials_in(path, _whole_notebook(head, path)):
             yield replace(each, line=min(bisect_left(lines, each.line) + 1, len(lines)))
@@ -64,13 +74,3 @@ def _in_outputs(head: Snapshot, path: str) -> Iterator[AddedCredential]:
 
 def _whole_notebook(snapshot: Snapshot, path: str) -> str:
     return _PICTURE.sub("", decode_text(snapshot.stored(path) or b""))
-
-
-def credentials_in(path: str, text: str) -> Iterator[AddedCredential]:
-    """In documentation and examples, only what has a provider's format counts."""
-    explains = role_of(path) is FileRole.PROSE or _EXAMPLE.search(path.lower())
-    if secrets := [each for each in find_secrets(text, path) if each.plausible and not (each.generic and explains)]:
-        breaks, lines = [match.start() for match in re.finditer("\n", text)], split_lines(mask(text, path))
-        for secret in secrets:
-            index = bisect_right(breaks, secret.spans[0][0])
-            yield AddedCredential(path, index + 1, secret.kind, lines[index][:MAX_QUOTE_CHARS], secret.pieces(text))

@@ -22,6 +22,13 @@ from bot.structure.languages import language_of, suffix_of
 from bot.structure.outline import Excerpt
 from bot.structure.paths import folder_of, is_test, name_of
 
+MAX_PACKAGES_TRACED = 12
+MAX_FILES_PER_PACKAGE = 4
+MAX_USES_PER_FILE = 6
+MAX_USE_CHARS = 20_000
+MAX_LINE_CHARS = 300
+
+
 _ADDRESS = re.compile(
     r"""\b(?:(?:[a-z]{2,10}\+)?[a-z]{3,5}://|git@|(?:github|gitlab|bitbucket):(?=\w))[^\s"'`,<>)}\]]+"""
     r"|\bfile:[\w./@-]{1,300}\.(?:tgz|tar\.gz|whl|zip)\b",  # an archive in the repository, which no review reads
@@ -31,190 +38,10 @@ _NOT_A_DOWNLOAD = re.compile(r"""\s*(#|"?(deprecated|description|homepage|fundin
 _LONG_NOTICE = re.compile(r"^( ++)deprecated: [|>].*\n(?:\1 .*\n|\r?\n)*+", re.MULTILINE)
 _CHECKSUM = re.compile(r"\b(?:sha\d+-|h1:)[\w+/]{20,}=*|\b[0-9a-f]{64,}\b")
 
-
-@dataclass(frozen=True)
-class Package:
-    name: str
-    version: str = ""
-    addresses: tuple[str, ...] = ()
-    """Where it is fetched from, if the file says."""
-    checksums: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True)
-class LockFormat:
-    names: str
-    """A pattern for the file's name."""
-    read: Callable[[str], Iterable[Package]]
-    used_in: str = ""
-    """The suffixes of the files that import its packages by name."""
-
-
-def is_lock_file(path: str) -> bool:
-    return _ANY_NAME.fullmatch(name_of(path)) is not None
-
-
-def format_of(path: str) -> LockFormat:
-    return next(each for each in FORMATS if re.fullmatch(each.names, name_of(path)))
-
-
-def packages_in(path: str, text: str) -> list[Package] | None:
-    """The packages of a lock file, or None if it does not have the shape that its tool writes."""
-    try:
-        return list(format_of(path).read(text)) if text else []
-    except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
-        return None
-
-
-def loose_addresses(text: str) -> list[Package]:
-    """Every address in the text, each as a package without a name."""
-    return [Package("", addresses=(address,)) for address in _addresses(text)]
-
-
-def _entries(pattern: str, text: str) -> Iterator[Package]:
-    """For a format in which `pattern` opens each entry with its `name`, and most with its `version`."""
-    text = _LONG_NOTICE.sub("", text)
-    starts = list(re.finditer(pattern, text, re.MULTILINE))
-    yield from loose_addresses(text[: starts[0].start()] if starts else text)
-    for start, following in zip(starts, [*starts[1:], None], strict=False):
-        entry = text[start.start() : following.start() if following else None]
-        if entry.startswith(" ") and (section := re.search(r"\n(?=[A-Za-z]| {0,2}\},?\r?$)", entry, re.MULTILINE)):
-            yield from loose_addresses(entry[section.end() :])  # what follows the last entry of a list
-            entry = entry[: section.end()]
-        stated = re.search(r"""^[ \t]++"?version"?(?:\s*+[:=]| )\s*+"?([^\s",]+)""", entry, re.MULTILINE)
-        version = start.groupdict().get("version") or (stated[1] if stated else "")
-        yield Package(start["name"], version, _addresses(entry), frozenset(_CHECKSUM.findall(entry)))
-
-
-def _addresses(text: str) -> tuple[str, ...]:
-    text = re.sub("%3A%2F%2F", "://", text, flags=re.IGNORECASE)  # as in Yarn's `__archiveUrl`
-    lines = (line for line in text.replace("\\/", "/").split("\n") if "/" in line)
-    found = (address for line in lines if not _NOT_A_DOWNLOAD.match(line) for address in _ADDRESS.findall(line))
-    return tuple(dict.fromkeys(unquote(address.rstrip(":")) for address in found))
-
-
-def _package(name: object, version: object, *downloads: object) -> Package:
-    """From the parsed fields that say where it is fetched from and what it hashes to."""
-    text = json.dumps(downloads, default=str, indent=0)
-    return Package(str(name), str(version or ""), _addresses(text), frozenset(_CHECKSUM.findall(text)))
-
-
-def _npm(text: str) -> Iterator[Package]:
-    lock = json.loads(text)
-    for place, entry in lock.get("packages", {}).items():
-        if "node_modules/" in place and not entry.get("link"):
-            name = entry.get("name") or place.rpartition("node_modules/")[2]
-            yield _package(name, entry.get("version"), entry.get("resolved"), entry.get("integrity"))
-    yield from _npm_tree(lock)
-
-
-def _npm_tree(parent: Mapping[str, Any]) -> Iterator[Package]:
-    """The layout of version 1, which version 2 repeats for older tools."""
-    for name, entry in parent.get("dependencies", {}).items():
-        version = entry.get("version", "")
-        if version.startswith("npm:"):
-            name, _, version = version.removeprefix("npm:").rpartition("@")
-        yield _package(name, version, version, entry.get("resolved"), entry.get("integrity"))
-        yield from _npm_tree(entry)
-
-
-def _toml(text: str) -> Iterator[Package]:
-    lock = tomllib.loads(text)
-    fields = "source", "index", "git", "url", "vcs", "archive", "sdist", "wheels", "files", "checksum"
-    for entry in lock.get("package", lock.get("packages", [])):
-        yield _package(entry["name"], entry.get("version"), *map(entry.get, fields))
-
-
-def _cargo(text: str) -> Iterator[Package]:
-    """Leaves out the workspace's own crates, which have no source."""
-    return (package for package in _toml(text) if package.addresses)
-
-
-def _pipfile(text: str) -> Iterator[Package]:
-    lock = json.loads(text)
-    indexes = {source.get("name"): source.get("url") for source in lock.pop("_meta", {}).get("sources", [])}
-    for name, entry in (pair for group in lock.values() for pair in group.items()):
-        index = indexes.get(entry.get("index"), next(iter(indexes.values()), None))
-        address = entry.get("git") or entry.get("file") or index
-        yield _package(name, entry.get("version", "").removeprefix("=="), address, entry.get("hashes"))
-
-
-def _composer(text: str) -> Iterator[Package]:
-    lock = json.loads(text)
-    for entry in (*lock.get("packages", []), *(lock.get("packages-dev") or [])):
-        yield _package(entry["name"], entry.get("version"), entry.get("source"), entry.get("dist"))
-
-
-def _nuget(text: str) -> Iterator[Package]:
-    for framework in json.loads(text)["dependencies"].values():
-        for name, entry in framework.items():
-            yield Package(name, str(entry.get("resolved", "")), checksums=frozenset({str(entry.get("contentHash"))}))
-
-
-def _swift(text: str) -> Iterator[Package]:
-    lock = json.loads(text)
-    for pin in lock.get("object", lock)["pins"]:
-        version = pin["state"].get("version") or pin["state"].get("revision")
-        yield _package(pin.get("identity") or pin["package"], version, pin.get("location"), pin.get("repositoryURL"))
-
-
-def _flake(text: str) -> Iterator[Package]:
-    for name, node in json.loads(text)["nodes"].items():
-        if locked := node.get("locked"):
-            forge = f"git://{locked.get('host', locked['type'])}/{locked.get('owner')}/{locked.get('repo')}"
-            yield _package(name, locked.get("rev", "")[:12], forge if "owner" in locked else locked.get("url"))
-
-
-def _bundler(text: str) -> Iterator[Package]:
-    for section in re.split(r"\n(?=\S)", text):
-        remotes = _addresses(section)
-        for name, version in re.findall(r"^ {4}(\S+) \((\S+)\)", section, re.MULTILINE):
-            yield Package(name, version, remotes)
-
-
-def _go(text: str) -> Iterator[Package]:
-    """A later major version has a path of its own, such as `chi/v5`, and is still the same package."""
-    for name, version, checksum in re.findall(r"^(\S+?)(?:[./]v\d+)? (v[^\s/]+) (\S+)", text, re.MULTILINE):
-        yield Package(name, version, checksums=frozenset({checksum}))
-
-
-def _line_reader(pattern: str) -> Callable[[str], Iterable[Package]]:
-    return partial(_entries, pattern)
-
-
 _NPM_NAME = r"(?P<name>(?:@[\w.-]+/)?[\w.-]+)"
 _PNPM_ENTRY = rf"^  '?/?{_NPM_NAME}[@/](?P<version>(?:\d|[a-z+]+:)[^\s('_]*?)(?:[('_]|:\s)"
 _POD_ENTRY = r'^  (?:- "?)?(?P<name>[\w./+-]+)(?: \((?P<version>\d[^)\n]*)\)|:(?=\s+:))'
 _JS = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro"
-
-FORMATS = (
-    LockFormat(r"package-lock\.json|npm-shrinkwrap\.json", _npm, _JS),
-    LockFormat(r"yarn\.lock", _line_reader(rf'^"?(?:\S+?@npm:(?=[@a-z][\w./-]*@))?{_NPM_NAME}@'), _JS),
-    LockFormat(r"pnpm-lock\.yaml", _line_reader(_PNPM_ENTRY), _JS),
-    LockFormat(r"bun\.lock", _line_reader(rf'^ +"[^"\n]+": \["{_NPM_NAME}@(?P<version>[^"\n]+)"'), _JS),
-    LockFormat(r"deno\.lock", _line_reader(rf'^ +"{_NPM_NAME}@(?P<version>\d[^"_\n]*)[^"\n]*": \{{'), _JS),
-    LockFormat(r"(poetry|uv|pdm)\.lock|pylock(\.\w+)?\.toml", _toml, ".py .pyi"),
-    LockFormat(r"Pipfile\.lock", _pipfile, ".py .pyi"),
-    LockFormat(r"Cargo\.lock", _cargo, ".rs"),
-    LockFormat(r"go(\.work)?\.sum", _go, ".go"),
-    LockFormat(r"Gemfile\.lock|gems\.locked|\S+\.gemfile\.lock", _bundler, ".rb"),
-    LockFormat(r"composer\.lock", _composer),
-    LockFormat(r"packages\.lock\.json", _nuget, ".cs .fs .vb"),
-    LockFormat(r"Package\.resolved", _swift, ".swift"),
-    LockFormat(r"Podfile\.lock", _line_reader(_POD_ENTRY), ".swift .m .h"),
-    LockFormat(r"pubspec\.lock", _line_reader(r"^  (?P<name>\w+):\s*$"), ".dart"),
-    LockFormat(r"mix\.lock", _line_reader(r'^ +"(?P<name>\w+)": \{(?::hex, :"?\w+"?, "(?P<version>[^"\n]+)")?')),
-    LockFormat(r"[\w-]*gradle\.lockfile", _line_reader(r"^(?P<name>[\w.-]+:[\w.-]+):(?P<version>[^=\s]+)=")),
-    LockFormat(r"\.terraform\.lock\.hcl", _line_reader(r'^provider "(?P<name>[^"\n]+)"')),
-    LockFormat(r"flake\.lock", _flake),
-)
-_ANY_NAME = re.compile("|".join(each.names for each in FORMATS))
-
-MAX_PACKAGES_TRACED = 12
-MAX_FILES_PER_PACKAGE = 4
-MAX_USES_PER_FILE = 6
-MAX_USE_CHARS = 20_000
-MAX_LINE_CHARS = 300
 
 _IMPORT = re.compile(
     r"""^\s*(?:pub |export |\} )?(?:import|from|use|using|extern crate)\b|\b(?:require|import) ?[("']"""
@@ -235,7 +62,7 @@ _KEYWORDS = frozenset(["import", "require", "from", "use", "using", "as", "const
 
 
 class PackageUpdate(StrEnum):
-    """What became of a package, the weightiest first."""
+    """What became of a package, the most important first."""
 
     NEW_SOURCE = "from a new source"
     NEW_CHECKSUM = "same version, other checksum or none"
@@ -262,12 +89,34 @@ class PackageChange:
         return self.update in (PackageUpdate.MAJOR, PackageUpdate.REMOVED)
 
 
+@dataclass(frozen=True)
+class _Package:
+    name: str
+    version: str = ""
+    addresses: tuple[str, ...] = ()
+    """Where it is fetched from, if the file says."""
+    checksums: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class _LockFormat:
+    names: str
+    """A pattern for the file's name."""
+    read: Callable[[str], Iterable[_Package]]
+    used_in: str = ""
+    """The suffixes of the files that import its packages by name."""
+
+
+def is_lock_file(path: str) -> bool:
+    return _ANY_NAME.fullmatch(name_of(path)) is not None
+
+
 def package_changes(change: Change, file: FileChange) -> list[PackageChange]:
-    """What a change does to the packages of one lock file, the weightiest first."""
+    """Returns what a change does to the packages of one lock file, the most important first."""
     texts = change.base.text(file.old_path or "") or "", change.head.text(file.path) or ""
-    before, after = (packages_in(file.path, text) for text in texts)
+    before, after = (_packages_in(file.path, text) for text in texts)
     if before is None or after is None:  # a package manager may yet accept it, as npm does a merge conflict
-        before, after = map(loose_addresses, texts)
+        before, after = map(_loose_addresses, texts)
     old, new = _by_name(before), _by_name(after)
     everything = [package for packages in (old or new).values() for package in packages]
     known = (_sources(everything) if old else _usual_sources(everything)) or set(_DEFAULT_SOURCES)
@@ -281,9 +130,9 @@ def package_changes(change: Change, file: FileChange) -> list[PackageChange]:
 
 
 def uses_of(change: Change, path: str, packages: Sequence[PackageChange]) -> list[Excerpt]:
-    """The lines that import, or use what they import from, the packages that a lock file's change may have broken."""
+    """Returns the lines that import or use the packages that a lock file's change may have broken."""
     traced = {_import_name(path, each.name): each for each in packages if each.may_break_uses}
-    suffixes, folder = format_of(path).used_in.split(), f"{folder_of(path)}/".lstrip("/")
+    suffixes, folder = _format_of(path).used_in.split(), f"{folder_of(path)}/".lstrip("/")
     mentions = change.head.files_mentioning(list(traced)) if traced and suffixes else {}
 
     def uses(word: str) -> list[Excerpt]:
@@ -301,52 +150,8 @@ def uses_of(change: Change, path: str, packages: Sequence[PackageChange]) -> lis
     return excerpts
 
 
-def source_of(address: str, package: str) -> str:
-    """The registry or repository that an address belongs to, whatever version it names.
-
-    An address in an npm registry that names another package than its own is a source of its own.
-    """
-    address = re.sub(r"^(?:git@)?([\w.-]+):(?!//)", r"ssh://\1/", re.split(r"[?#\\]", address)[0])
-    transport, _, place = address.partition("://")
-    host, _, path = place.partition("/")
-    host, path, package = host.rpartition("@")[2].lower(), path.lower(), package.lower()
-    if "/-/" in path:
-        path = f"/{path.partition('/-/')[0]}".removesuffix(f"/{package}")
-    elif repository := re.match(r"(?:repos/)?([^/]+/[^/]+)/(?:zipball|tarball|tar\.gz|archive|releases)/", path):
-        path = repository[1]
-    elif re.search(r"\.(whl|tar\.\w+|tgz|zip|egg|conda)$|@\d", path):
-        path = ""
-    elif package and (download := re.search(rf"(?:^|/){re.escape(package)}/v?\d", path)):  # as in GitHub Packages
-        path = path[: download.start()]
-    source = f"{_ALIASES.get(host, host)}/{path.strip('/')}".rstrip("/").removesuffix(".git")
-    source = _ALIASES.get(source, source)
-    return f"http://{source}" if transport.lower().endswith("http") else source
-
-
-def _by_name(packages: Iterable[Package]) -> dict[str, list[Package]]:
-    by_name = defaultdict(list)
-    for package in packages:
-        by_name[package.name].append(package)
-    return dict(by_name)
-
-
-def _sources(packages: Iterable[Package]) -> set[str]:
-    return {source_of(address, package.name) for package in packages for address in package.addresses}
-
-
-def _usual_sources(packages: Sequence[Package]) -> set[str]:
-    """A new lock file has no past to go by, so the hosts that serve most of its packages stand in."""
-    hosts = [set(map(_host, _sources([package]))) for package in packages if package.addresses]
-    served = Counter(host for each in hosts for host in each)
-    return {host for host, count in served.items() if 2 * count >= len(hosts)}
-
-
-def _host(source: str) -> str:
-    return re.split("(?<![:/])/", source)[0]
-
-
 def _changes_to(
-    name: str, old: Sequence[Package], new: Sequence[Package], known: set[str], hosts: set[str]
+    name: str, old: Sequence[_Package], new: Sequence[_Package], known: set[str], hosts: set[str]
 ) -> Iterator[PackageChange]:
     before, after = ({package.version for package in side} - {""} for side in (old, new))
     versions = tuple(sorted(before)), tuple(sorted(after))
@@ -369,13 +174,57 @@ def _changes_to(
         yield PackageChange(PackageUpdate.NEW_CHECKSUM, name, *versions)
 
 
+def _by_name(packages: Iterable[_Package]) -> dict[str, list[_Package]]:
+    by_name = defaultdict(list)
+    for package in packages:
+        by_name[package.name].append(package)
+    return dict(by_name)
+
+
+def _sources(packages: Iterable[_Package]) -> set[str]:
+    return {_source_of(address, package.name) for package in packages for address in package.addresses}
+
+
+def _usual_sources(packages: Sequence[_Package]) -> set[str]:
+    """Returns the hosts that serve most of the packages. They stand in for the past that a new lock file lacks."""
+    hosts = [set(map(_host, _sources([package]))) for package in packages if package.addresses]
+    served = Counter(host for each in hosts for host in each)
+    return {host for host, count in served.items() if 2 * count >= len(hosts)}
+
+
+def _source_of(address: str, package: str) -> str:
+    """Returns the registry or repository that an address belongs to, whatever version it names.
+
+    An address in an npm registry that names another package than its own is a source of its own.
+    """
+    address = re.sub(r"^(?:git@)?([\w.-]+):(?!//)", r"ssh://\1/", re.split(r"[?#\\]", address)[0])
+    transport, _, place = address.partition("://")
+    host, _, path = place.partition("/")
+    host, path, package = host.rpartition("@")[2].lower(), path.lower(), package.lower()
+    if "/-/" in path:
+        path = f"/{path.partition('/-/')[0]}".removesuffix(f"/{package}")
+    elif repository := re.match(r"(?:repos/)?([^/]+/[^/]+)/(?:zipball|tarball|tar\.gz|archive|releases)/", path):
+        path = repository[1]
+    elif re.search(r"\.(whl|tar\.\w+|tgz|zip|egg|conda)$|@\d", path):
+        path = ""
+    elif package and (download := re.search(rf"(?:^|/){re.escape(package)}/v?\d", path)):  # as in GitHub Packages
+        path = path[: download.start()]
+    source = f"{_ALIASES.get(host, host)}/{path.strip('/')}".rstrip("/").removesuffix(".git")
+    source = _ALIASES.get(source, source)
+    return f"http://{source}" if transport.lower().endswith("http") else source
+
+
+def _host(source: str) -> str:
+    return re.split("(?<![:/])/", source)[0]
+
+
 def _major(version: str) -> tuple[str, ...]:
-    """The part of a version that promises compatibility: below 1.0, that includes the second number."""
+    """Returns the part of a version that promises compatibility: below 1.0, that includes the second number."""
     numbers = re.match(r"v?(\d+)\.(\d+)", version)
     return () if not numbers else numbers.groups() if numbers[1] == "0" else (numbers[1],)
 
 
-def _checksums(packages: Iterable[Package]) -> dict[str, set[str]]:
+def _checksums(packages: Iterable[_Package]) -> dict[str, set[str]]:
     by_version = defaultdict[str, set[str]](set)
     for package in packages:
         by_version[package.version] |= package.checksums
@@ -383,11 +232,11 @@ def _checksums(packages: Iterable[Package]) -> dict[str, set[str]]:
 
 
 def _import_name(path: str, package: str) -> str:
-    return package.lower().replace("-", "_") if format_of(path).used_in.startswith((".py", ".rs")) else package
+    return package.lower().replace("-", "_") if _format_of(path).used_in.startswith((".py", ".rs")) else package
 
 
 def _uses_in(path: str, text: str, package: str, why: str) -> Iterator[Excerpt]:
-    """The lines that import the package, and those that name what they import."""
+    """Yields the lines that import the package, and those that name what they import."""
     marks = language_of(path).comment_marks
     lines = {
         number: line
@@ -404,3 +253,156 @@ def _uses_in(path: str, text: str, package: str, why: str) -> Iterator[Excerpt]:
     numbers = (number for number, line in lines.items() if number in imports or used.search(_QUOTED.sub("", line)))
     for number in islice(numbers, MAX_USES_PER_FILE):
         yield Excerpt(path, number, number, (lines[number],), why)
+
+
+def _format_of(path: str) -> _LockFormat:
+    return next(each for each in FORMATS if re.fullmatch(each.names, name_of(path)))
+
+
+def _packages_in(path: str, text: str) -> list[_Package] | None:
+    """Returns the packages of a lock file, or None if it does not have the shape that its tool writes."""
+    try:
+        return list(_format_of(path).read(text)) if text else []
+    except (ValueError, TypeError, AttributeError, KeyError, RecursionError):
+        return None
+
+
+def _loose_addresses(text: str) -> list[_Package]:
+    """Returns every address in the text, each as a package without a name."""
+    return [_Package("", addresses=(address,)) for address in _addresses(text)]
+
+
+def _addresses(text: str) -> tuple[str, ...]:
+    text = re.sub("%3A%2F%2F", "://", text, flags=re.IGNORECASE)  # as in Yarn's `__archiveUrl`
+    lines = (line for line in text.replace("\\/", "/").split("\n") if "/" in line)
+    found = (address for line in lines if not _NOT_A_DOWNLOAD.match(line) for address in _ADDRESS.findall(line))
+    return tuple(dict.fromkeys(unquote(address.rstrip(":")) for address in found))
+
+
+def _package(name: object, version: object, *downloads: object) -> _Package:
+    """Builds a package from the parsed fields that say where it is fetched from and what it hashes to."""
+    text = json.dumps(downloads, default=str, indent=0)
+    return _Package(str(name), str(version or ""), _addresses(text), frozenset(_CHECKSUM.findall(text)))
+
+
+def _line_reader(pattern: str) -> Callable[[str], Iterable[_Package]]:
+    return partial(_entries, pattern)
+
+
+def _entries(pattern: str, text: str) -> Iterator[_Package]:
+    """Reads a format in which `pattern` opens each entry with its `name`, and most with its `version`."""
+    text = _LONG_NOTICE.sub("", text)
+    starts = list(re.finditer(pattern, text, re.MULTILINE))
+    yield from _loose_addresses(text[: starts[0].start()] if starts else text)
+    for start, following in zip(starts, [*starts[1:], None], strict=False):
+        entry = text[start.start() : following.start() if following else None]
+        if entry.startswith(" ") and (section := re.search(r"\n(?=[A-Za-z]| {0,2}\},?\r?$)", entry, re.MULTILINE)):
+            yield from _loose_addresses(entry[section.end() :])  # what follows the last entry of a list
+            entry = entry[: section.end()]
+        stated = re.search(r"""^[ \t]++"?version"?(?:\s*+[:=]| )\s*+"?([^\s",]+)""", entry, re.MULTILINE)
+        version = start.groupdict().get("version") or (stated[1] if stated else "")
+        yield _Package(start["name"], version, _addresses(entry), frozenset(_CHECKSUM.findall(entry)))
+
+
+def _npm(text: str) -> Iterator[_Package]:
+    lock = json.loads(text)
+    for place, entry in lock.get("packages", {}).items():
+        if "node_modules/" in place and not entry.get("link"):
+            name = entry.get("name") or place.rpartition("node_modules/")[2]
+            yield _package(name, entry.get("version"), entry.get("resolved"), entry.get("integrity"))
+    yield from _npm_tree(lock)
+
+
+def _npm_tree(parent: Mapping[str, Any]) -> Iterator[_Package]:
+    """Reads the layout of version 1, which version 2 repeats for older tools."""
+    for name, entry in parent.get("dependencies", {}).items():
+        version = entry.get("version", "")
+        if version.startswith("npm:"):
+            name, _, version = version.removeprefix("npm:").rpartition("@")
+        yield _package(name, version, version, entry.get("resolved"), entry.get("integrity"))
+        yield from _npm_tree(entry)
+
+
+def _toml(text: str) -> Iterator[_Package]:
+    lock = tomllib.loads(text)
+    fields = "source", "index", "git", "url", "vcs", "archive", "sdist", "wheels", "files", "checksum"
+    for entry in lock.get("package", lock.get("packages", [])):
+        yield _package(entry["name"], entry.get("version"), *map(entry.get, fields))
+
+
+def _cargo(text: str) -> Iterator[_Package]:
+    """Reads `Cargo.lock`, without the workspace's own crates, which have no source."""
+    return (package for package in _toml(text) if package.addresses)
+
+
+def _pipfile(text: str) -> Iterator[_Package]:
+    lock = json.loads(text)
+    indexes = {source.get("name"): source.get("url") for source in lock.pop("_meta", {}).get("sources", [])}
+    for name, entry in (pair for group in lock.values() for pair in group.items()):
+        index = indexes.get(entry.get("index"), next(iter(indexes.values()), None))
+        address = entry.get("git") or entry.get("file") or index
+        yield _package(name, entry.get("version", "").removeprefix("=="), address, entry.get("hashes"))
+
+
+def _composer(text: str) -> Iterator[_Package]:
+    lock = json.loads(text)
+    for entry in (*lock.get("packages", []), *(lock.get("packages-dev") or [])):
+        yield _package(entry["name"], entry.get("version"), entry.get("source"), entry.get("dist"))
+
+
+def _nuget(text: str) -> Iterator[_Package]:
+    for framework in json.loads(text)["dependencies"].values():
+        for name, entry in framework.items():
+            yield _Package(name, str(entry.get("resolved", "")), checksums=frozenset({str(entry.get("contentHash"))}))
+
+
+def _swift(text: str) -> Iterator[_Package]:
+    lock = json.loads(text)
+    for pin in lock.get("object", lock)["pins"]:
+        version = pin["state"].get("version") or pin["state"].get("revision")
+        yield _package(pin.get("identity") or pin["package"], version, pin.get("location"), pin.get("repositoryURL"))
+
+
+def _flake(text: str) -> Iterator[_Package]:
+    for name, node in json.loads(text)["nodes"].items():
+        if locked := node.get("locked"):
+            forge = f"git://{locked.get('host', locked['type'])}/{locked.get('owner')}/{locked.get('repo')}"
+            yield _package(name, locked.get("rev", "")[:12], forge if "owner" in locked else locked.get("url"))
+
+
+def _bundler(text: str) -> Iterator[_Package]:
+    for section in re.split(r"\n(?=\S)", text):
+        remotes = _addresses(section)
+        for name, version in re.findall(r"^ {4}(\S+) \((\S+)\)", section, re.MULTILINE):
+            yield _Package(name, version, remotes)
+
+
+def _go(text: str) -> Iterator[_Package]:
+    """Reads `go.sum`. A later major version has its own path, such as `chi/v5`, but is the same package."""
+    for name, version, checksum in re.findall(r"^(\S+?)(?:[./]v\d+)? (v[^\s/]+) (\S+)", text, re.MULTILINE):
+        yield _Package(name, version, checksums=frozenset({checksum}))
+
+
+FORMATS = (
+    _LockFormat(r"package-lock\.json|npm-shrinkwrap\.json", _npm, _JS),
+    _LockFormat(r"yarn\.lock", _line_reader(rf'^"?(?:\S+?@npm:(?=[@a-z][\w./-]*@))?{_NPM_NAME}@'), _JS),
+    _LockFormat(r"pnpm-lock\.yaml", _line_reader(_PNPM_ENTRY), _JS),
+    _LockFormat(r"bun\.lock", _line_reader(rf'^ +"[^"\n]+": \["{_NPM_NAME}@(?P<version>[^"\n]+)"'), _JS),
+    _LockFormat(r"deno\.lock", _line_reader(rf'^ +"{_NPM_NAME}@(?P<version>\d[^"_\n]*)[^"\n]*": \{{'), _JS),
+    _LockFormat(r"(poetry|uv|pdm)\.lock|pylock(\.\w+)?\.toml", _toml, ".py .pyi"),
+    _LockFormat(r"Pipfile\.lock", _pipfile, ".py .pyi"),
+    _LockFormat(r"Cargo\.lock", _cargo, ".rs"),
+    _LockFormat(r"go(\.work)?\.sum", _go, ".go"),
+    _LockFormat(r"Gemfile\.lock|gems\.locked|\S+\.gemfile\.lock", _bundler, ".rb"),
+    _LockFormat(r"composer\.lock", _composer),
+    _LockFormat(r"packages\.lock\.json", _nuget, ".cs .fs .vb"),
+    _LockFormat(r"Package\.resolved", _swift, ".swift"),
+    _LockFormat(r"Podfile\.lock", _line_reader(_POD_ENTRY), ".swift .m .h"),
+    _LockFormat(r"pubspec\.lock", _line_reader(r"^  (?P<name>\w+):\s*$"), ".dart"),
+    _LockFormat(r"mix\.lock", _line_reader(r'^ +"(?P<name>\w+)": \{(?::hex, :"?\w+"?, "(?P<version>[^"\n]+)")?')),
+    _LockFormat(r"[\w-]*gradle\.lockfile", _line_reader(r"^(?P<name>[\w.-]+:[\w.-]+):(?P<version>[^=\s]+)=")),
+    _LockFormat(r"\.terraform\.lock\.hcl", _line_reader(r'^provider "(?P<name>[^"\n]+)"')),
+    _LockFormat(r"flake\.lock", _flake),
+)
+
+_ANY_NAME = re.compile("|".join(each.names for each in FORMATS))

@@ -15,73 +15,38 @@ from bot.changes.change import FileChange, read_each, within_budget
 from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode
 from bot.structure.languages import UNKNOWN, language_of
+from bot.structure.names import NameResolver, imported_names, is_distinctive, is_ubiquitous, modules_in
 from bot.structure.outline import Definition, Excerpt
 from bot.structure.paths import is_source, is_test
-from bot.structure.related.name_resolver import NameResolver, imported_names, modules_in
-from bot.structure.related.names import is_distinctive, is_ubiquitous
-from bot.structure.related.statements import statement_at
 from bot.structure.source import NameReference, SourceFile
 from bot.structure.symbols import definition_excerpt, definition_odds
-
-_ALIAS = re.compile(r"\b(\w+) as (\w+)")
-_ASSIGNED = re.compile(r"\b(\w+)(?:, \w+)? :?= ")
-
-
-def names_used(head: Snapshot, files: Sequence[FileChange]) -> dict[str, set[str]]:
-    """By path. Only source has names: a word in prose, data or configuration refers to no definition."""
-    edited = {file.path: file for file in files if file.hunks and is_source(file.path)}
-    return {path: _names(SourceFile(path, content or b""), edited[path]) for path, content in read_each(head, edited)}
-
-
-def _names(source: SourceFile, file: FileChange) -> set[str]:
-    references = [it for line in _edited_statements(source, file) for it in source.references_on(line)]
-    names = {it.name for it in references} - _variables(source, references)
-    aliases = (found for line in source.import_lines for found in _ALIAS.findall(source.code_line(line)))
-    return names | {name for name, alias in aliases if alias in names}
-
-
-def _variables(source: SourceFile, references: Sequence[NameReference]) -> set[str]:
-    """Plain words that are very short, or that the file assigns to. Such words are everywhere, and slow a search."""
-    assigned = set(_ASSIGNED.findall(source.code))
-    plain = {it.name for it in references if it.name.islower() and (len(it.name) <= 3 or it.name in assigned)}
-    reached = {it.name for it in references if it.called or it.qualifier is not None}
-    return plain - reached - source.by_name.keys() - {name for name, _ in imported_names(source)}
-
-
-def _edited_statements(source: SourceFile, file: FileChange) -> set[int]:
-    """Their lines at head. The name of a call may be well above the argument that was added or removed."""
-    lines = {line.new for line in file.added if line.new}
-    for line, is_cut in _edit_starts(file):
-        start, end = statement_at(source, line)
-        if not is_cut or start < line:
-            lines.update(range(start, end + 1))
-    return lines
-
-
-def _edit_starts(file: FileChange) -> Iterator[tuple[int, bool]]:
-    """The line at which each run of added lines begins, or else the one that follows removed lines."""
-    for hunk in file.hunks:
-        for above, line in zip((None, *hunk.lines), hunk.lines, strict=False):
-            if line.new and line.added and not (above and above.added):
-                yield line.new, False
-            elif line.new and above and above.removed:
-                yield line.new, True
-
 
 MAX_NAMES = 2_000
 MAX_FILES_READ_PER_NAME = 20
 MAX_DEFINITIONS_PER_NAME = 5
 MAX_BYTES_READ = 30_000_000
 MAX_BYTES_PARSED = 2_000_000
+
 _SEPARATOR = "//"
 _NEAR = 0.8
+_ALIAS = re.compile(r"\b(\w+) as (\w+)")
+_ASSIGNED = re.compile(r"\b(\w+)(?:, \w+)? :?= ")
+
+
+def names_used(head: Snapshot, files: Sequence[FileChange]) -> dict[str, set[str]]:
+    """Returns the names that each file's edited statements use. A word in prose, data or settings is no name."""
+    edited = {file.path: file for file in files if file.hunks and is_source(file.path)}
+    return {
+        path: _names_in_edits(SourceFile(path, content or b""), edited[path])
+        for path, content in read_each(head, edited)
+    }
 
 
 def definitions_named(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[str]]) -> dict[str, set[str]]:
-    """For each path, the addresses of the definitions that those names may mean in its code.
+    """Returns, for each path, the addresses of the definitions that those names may mean in its code.
 
-    A name that the file does not use means its nearest definitions. A likely file that there is no time left to parse
-    is given whole.
+    A name that the file does not use means its nearest definitions. A likely file that is past the limit on parsing is
+    given whole.
     """
     lookups = list(_lookups(snapshot, names_by_path))
     names = sorted(
@@ -98,15 +63,15 @@ def definitions_named(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[s
 
     addresses: dict[str, set[str]] = {path: set() for path in names_by_path}
     for lookup in lookups:
-        addresses[lookup.view.path].update(lookup.meanings())
+        addresses[lookup.resolver.path].update(lookup.addresses())
     for path, unanswered in likely.items():
         for lookup in unanswered:
-            addresses[lookup.view.path].add(path)
+            addresses[lookup.resolver.path].add(path)
     return addresses
 
 
 def digests(snapshot: Snapshot, addresses: Iterable[str]) -> dict[str, str]:
-    """A short hash of the text at each address, or "" if nothing is there. A definition may move within its file."""
+    """Hashes the text at each address, giving "" if nothing is there. A definition may move within its file."""
     found = dict.fromkeys(addresses, "")
     for address in found:
         if not title_of(address) and (entry := snapshot.entries.get(address)):
@@ -118,7 +83,7 @@ def digests(snapshot: Snapshot, addresses: Iterable[str]) -> dict[str, str]:
 
 
 def excerpts_at(snapshot: Snapshot, addresses: Iterable[str]) -> list[Excerpt]:
-    """The definitions at those addresses. Whole files are left out."""
+    """Returns the definitions at those addresses. Whole files are left out."""
     places = _definitions_at(snapshot, addresses)
     return [definition_excerpt(source, it) for _, source, definitions in places for it in definitions]
 
@@ -128,12 +93,47 @@ def path_of(address: str) -> str:
 
 
 def title_of(address: str) -> str:
-    """The definition's name, after that of its owner. Empty for a whole file."""
+    """Returns the definition's name, after that of its owner. Empty for a whole file."""
     return address.partition(_SEPARATOR)[2]
 
 
+def _names_in_edits(source: SourceFile, file: FileChange) -> set[str]:
+    references = [it for line in _edited_statements(source, file) for it in source.references_on(line)]
+    names = {it.name for it in references} - _variables(source, references)
+    aliases = (found for line in source.import_lines for found in _ALIAS.findall(source.code_line(line)))
+    return names | {name for name, alias in aliases if alias in names}
+
+
+def _variables(source: SourceFile, references: Sequence[NameReference]) -> set[str]:
+    """Returns the plain words that are very short or that the file assigns to. They would only slow a search."""
+    assigned = set(_ASSIGNED.findall(source.code))
+    plain = {it.name for it in references if it.name.islower() and (len(it.name) <= 3 or it.name in assigned)}
+    reached = {it.name for it in references if it.called or it.qualifier is not None}
+    return plain - reached - source.by_name.keys() - {name for name, _ in imported_names(source)}
+
+
+def _edited_statements(source: SourceFile, file: FileChange) -> set[int]:
+    """Returns the lines at head of each edited statement. A call's name may be well above the edited argument."""
+    lines = {line.new for line in file.added if line.new}
+    for line, is_cut in _edit_starts(file):
+        start, end = source.statement_at(line)
+        if not is_cut or start < line:
+            lines.update(range(start, end + 1))
+    return lines
+
+
+def _edit_starts(file: FileChange) -> Iterator[tuple[int, bool]]:
+    """Yields the line at which each run of added lines begins, and with True each that follows removed lines."""
+    for hunk in file.hunks:
+        for above, line in zip((None, *hunk.lines), hunk.lines, strict=False):
+            if line.new and line.added and not (above and above.added):
+                yield line.new, False
+            elif line.new and above and above.removed:
+                yield line.new, True
+
+
 def _definitions_at(snapshot: Snapshot, addresses: Iterable[str]) -> Iterator[tuple[str, SourceFile, list[Definition]]]:
-    """Overloads share an address."""
+    """Yields the definitions at each address: several, where overloads share it."""
     by_path = defaultdict(list)
     for address in filter(title_of, addresses):
         by_path[path_of(address)].append(address)
@@ -150,42 +150,45 @@ class _NameLookup:
     """One name, as one file uses it."""
 
     name: str
-    view: NameResolver
+    resolver: NameResolver
     references: Sequence[NameReference]
     found: list[tuple[str, Definition]] = field(default_factory=list)
 
     @cached_property
     def is_file_local(self) -> bool:
         """Whether only the file itself can define it."""
-        view, own = self.view, self.view.defined.get(self.name, ())
+        resolver, own = self.resolver, self.resolver.defined.get(self.name, ())
         if not self.references:
             return is_ubiquitous(self.name)
-        return all(any(view.link(use, view.path, it, spread=1) == 1 for it in own) for use in self.references)
+        return all(
+            any(resolver.likelihood(use, resolver.path, it, files_with_name=1) == 1 for it in own)
+            for use in self.references
+        )
 
     def may_be_in(self, path: str) -> bool:
-        language = self.view.language
+        language = self.resolver.language
         if language is not UNKNOWN and language_of(path).family != language.family:
             return False
-        if is_test(path) and not is_test(self.view.path):
+        if is_test(path) and not is_test(self.resolver.path):
             return False
-        return not self.references or any(self.view.may_reach(it, path) for it in self.references)
+        return not self.references or any(self.resolver.may_reach(it, path) for it in self.references)
 
-    def meanings(self) -> Iterator[str]:
+    def addresses(self) -> Iterator[str]:
         for meant in map(self._meant_by, self.references) if self.references else [self._nearest()]:
             yield from (f"{path}{_SEPARATOR}{it.title}" for path, it in meant[:MAX_DEFINITIONS_PER_NAME])
 
     def _meant_by(self, reference: NameReference) -> list[tuple[str, Definition]]:
-        """The certain meanings, or else the possible. An object of unknown type may have any near member."""
-        spread = len({path for path, _ in self.found})
-        links = {it: self.view.link(reference, *it, spread) for it in self.found}
-        linked = sorted(filter(links.__getitem__, links), key=lambda it: -links[it])
+        """Returns the certain meanings, or else the possible. An object of unknown type may have any near member."""
+        files_with_name = len({path for path, _ in self.found})
+        likelihoods = {it: self.resolver.likelihood(reference, *it, files_with_name) for it in self.found}
+        linked = sorted(filter(likelihoods.__getitem__, likelihoods), key=lambda it: -likelihoods[it])
         if linked or reference.qualifier is None:
-            return [it for it in linked if links[it] == 1] or linked
-        return [(path, it) for path, it in self._nearest() if it.owner and self.view.may_reach(reference, path)]
+            return [it for it in linked if likelihoods[it] == 1] or linked
+        return [(path, it) for path, it in self._nearest() if it.owner and self.resolver.may_reach(reference, path)]
 
     def _nearest(self) -> list[tuple[str, Definition]]:
-        ranked = sorted(self.found, key=lambda it: -self.view.nearness(it[0]))
-        return [it for it in ranked if self.view.nearness(it[0]) >= _NEAR] or ranked
+        ranked = sorted(self.found, key=lambda it: -self.resolver.nearness(it[0]))
+        return [it for it in ranked if self.resolver.nearness(it[0]) >= _NEAR] or ranked
 
 
 def _lookups(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[str]]) -> Iterator[_NameLookup]:
@@ -193,19 +196,19 @@ def _lookups(snapshot: Snapshot, names_by_path: Mapping[str, Iterable[str]]) -> 
     sources = (SourceFile(path, content or b"") for path, content in read_each(snapshot, names_by_path))
     absent = (SourceFile(path, b"") for path in names_by_path if path not in snapshot.entries)
     for source in chain(sources, absent):
-        view = NameResolver(source)
+        resolver = NameResolver(source)
         for name in sorted(set(names_by_path[source.path])):
             uses = source.references(name) if is_source(source.path) else ()
             references = list(dict.fromkeys(it._replace(line=0) for it in uses))
-            ours = [it for it in references if view.may_be_in_repository(it, modules)]
+            ours = [it for it in references if resolver.may_be_in_repository(it, modules)]
             if ours or not references:
-                yield _NameLookup(name, view, ours)
+                yield _NameLookup(name, resolver, ours)
 
 
 def _defining_files(
     snapshot: Snapshot, lookups: Sequence[_NameLookup], mentions: Mapping[str, set[str]]
 ) -> dict[str, list[_NameLookup]]:
-    """The files that seem to define each name, by their paths and then by their text. The likeliest come first."""
+    """Returns the files that seem to define each name, by their paths and then their text, the likeliest first."""
     sources = cache(lambda name: sorted(filter(is_source, mentions.get(name, ()))))
     shortlists = {it: {} if it.is_file_local else _shortlist(it, sources(it.name)) for it in lookups}
     asked = _by_file(shortlists)
@@ -215,22 +218,22 @@ def _defining_files(
             text = decode(content)
             odds |= {(path, name): definition_odds(text, name) for name in {it.name for it in asked[path]}}
 
-    def homes(lookup: _NameLookup) -> list[str]:
+    def likeliest(lookup: _NameLookup) -> list[str]:
         chances = {path: odds.get((path, lookup.name), 0) * nearness for path, nearness in shortlists[lookup].items()}
         others = sorted(filter(chances.__getitem__, chances), key=lambda path: -chances[path])
-        own = [lookup.view.path] if lookup.name in lookup.view.defined else []
+        own = [lookup.resolver.path] if lookup.name in lookup.resolver.defined else []
         return own + others[:MAX_DEFINITIONS_PER_NAME]
 
-    return _by_file({lookup: homes(lookup) for lookup in lookups})
+    return _by_file({lookup: likeliest(lookup) for lookup in lookups})
 
 
 def _shortlist(lookup: _NameLookup, paths: Iterable[str]) -> dict[str, float]:
-    possible = (path for path in paths if path != lookup.view.path and lookup.may_be_in(path))
-    return lookup.view.nearest(possible, MAX_FILES_READ_PER_NAME)
+    possible = (path for path in paths if path != lookup.resolver.path and lookup.may_be_in(path))
+    return lookup.resolver.nearest(possible, MAX_FILES_READ_PER_NAME)
 
 
 def _by_file(ranked: Mapping[_NameLookup, Iterable[str]]) -> dict[str, list[_NameLookup]]:
-    """Every lookup's first choice comes before any second choice."""
+    """Groups the lookups by file, with every lookup's first choice before any second choice."""
     choices = [(rank, path, lookup) for lookup, paths in ranked.items() for rank, path in enumerate(paths)]
     files: dict[str, list[_NameLookup]] = {}
     for _, path, lookup in sorted(choices, key=lambda choice: choice[0]):

@@ -12,61 +12,17 @@ from bot.domain.text import decode_document
 from bot.structure.dependencies import is_lock_file
 from bot.structure.languages import suffix_of
 
-MAX_ATTRIBUTE_RULES = 2_000
-"""In one file. Only the last count, since those are the ones that win."""
-
-_ATTRIBUTE_LINE = re.compile(r'\s*+(?:"([^"]++)"|([^\s#!]\S*+))\s++(.*(?:linguist-|filter).*)')
-
-
-@dataclass(frozen=True)
-class _AttributeRule:
-    pattern: Pattern
-    settings: dict[str, bool | None]
-
-
-class GitAttributes:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._rules: dict[str, list[_AttributeRule]] = {}
-
-    def get(self, path: str, attribute: str) -> bool | None:
-        """None if nothing sets it. The nearest file wins, and in it the last line."""
-        parts = path.split("/")
-        for depth in reversed(range(len(parts))):
-            for rule in reversed(self._rules_at("/".join([*parts[:depth], ".gitattributes"]))):
-                # Unlike an ignore pattern, one that matches a folder says nothing of the files in it.
-                if attribute in rule.settings and rule.pattern.names("/".join(parts[depth:])):
-                    return rule.settings[attribute]
-        return None
-
-    def _rules_at(self, path: str) -> list[_AttributeRule]:
-        if path not in self._snapshot.entries:
-            return []
-        if path not in self._rules:
-            text = decode_document(self._snapshot.read(path) or b"")
-            lines = [found for line in split_lines(text) if (found := _ATTRIBUTE_LINE.match(line))]
-            self._rules[path] = list(filter(None, map(_attribute_rule, lines[-MAX_ATTRIBUTE_RULES:])))
-        return self._rules[path]
-
-
-def _attribute_rule(line: re.Match[str]) -> _AttributeRule | None:
-    try:
-        pattern = compile_pattern(line[1] or line[2])
-    except ValueError:  # git passes over a malformed pattern too
-        return None
-    return _AttributeRule(pattern, dict(map(_attribute_setting, line[3].split()))) if pattern else None
-
-
-def _attribute_setting(word: str) -> tuple[str, bool | None]:
-    name, _, value = word.lstrip("-!").partition("=")
-    return name, None if word[0] == "!" else word[0] != "-" and value != "false"
-
-
 LOCK_FILE = "lock file"
 VENDORED = "vendored"
 GENERATED = "generated"
 MINIFIED = "minified"
 SOURCE_MAP = "source map"
+
+
+MAX_ATTRIBUTE_RULES = 2_000
+"""In one file. Only the last count, since those are the ones that win."""
+
+_ATTRIBUTE_LINE = re.compile(r'\s*+(?:"([^"]++)"|([^\s#!]\S*+))\s++(.*(?:linguist-|filter).*)')
 
 _NODE_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock")
 _VENDOR_RECORDS = {
@@ -108,24 +64,25 @@ _SAYS_DO_NOT_EDIT = re.compile(
 
 
 class OriginDetector:
-    """Each answer is a reason to skip the file, or None. Attributes and records come from `trusted` alone."""
+    """Says why a file is not the team's own work, if it is not. Attributes and records come from `trusted` alone."""
 
     def __init__(self, trusted: Snapshot, trust_attributes: bool = True) -> None:
         """Without `trust_attributes`, an attribute can bring a file back, but cannot excuse one."""
-        self._marks_count = trust_attributes
+        self._trust_attributes = trust_attributes
         self._trusted = trusted
         self._attributes = GitAttributes(trusted)
 
     def by_path(self, path: str) -> str | None:
-        vendored = self._mark(path, "linguist-vendored")
+        """Returns the reason to skip a file that its path gives, if any."""
+        vendored = self._attribute(path, "linguist-vendored")
         if vendored or (vendored is None and self._is_installed(path)):
             return VENDORED
         if is_lock_file(path):  # teams mark these as generated to fold them on GitHub, not to have them go unchecked
             return LOCK_FILE
-        return GENERATED if self._mark(path, "linguist-generated") else None
+        return GENERATED if self._attribute(path, "linguist-generated") else None
 
     def by_content(self, path: str, content: bytes | None) -> str | None:
-        """`content` is None for a file too large to hold."""
+        """Returns the reason to skip a file that its content gives. `content` is None for a file too large to hold."""
         if not content or self._attributes.get(path, "linguist-generated") is False:
             return None
         if suffix_of(path) in _MINIFIABLE and _is_minified(content):
@@ -137,9 +94,9 @@ class OriginDetector:
     def is_kept_in_lfs(self, path: str) -> bool:
         return bool(self._attributes.get(path, "filter"))
 
-    def _mark(self, path: str, attribute: str) -> bool | None:
-        mark = self._attributes.get(path, attribute)
-        return None if mark and not self._marks_count else mark
+    def _attribute(self, path: str, attribute: str) -> bool | None:
+        value = self._attributes.get(path, attribute)
+        return None if value and not self._trust_attributes else value
 
     def _is_installed(self, path: str) -> bool:
         """Whether it lies in a folder that a package manager fills."""
@@ -161,7 +118,7 @@ def is_named_as_output(path: str) -> bool:
 
 
 def _has_generated_header(content: bytes) -> bool:
-    """Only the comments above the first line of code count: further down, a generator may quote its own header."""
+    """Whether the comments above the first line of code say it is generated. Lower ones may only quote that."""
     header = []
     for line in content[:4096].removeprefix(b"\xef\xbb\xbf").split(b"\n"):
         if line.strip() and not _COMMENT.match(line) and not line.startswith((b"<?", b" ", b"\t")):
@@ -187,3 +144,49 @@ def _is_minified(content: bytes) -> bool:
     ]
     # Counted by lines, so that one enormous line does not hide the ordinary ones around it.
     return sum(map(len, packed)) > _MIN_MINIFIED_BYTES and 2 * len(packed) > len(lines)
+
+
+@dataclass(frozen=True)
+class _AttributeRule:
+    pattern: Pattern
+    settings: dict[str, bool | None]
+
+
+class GitAttributes:
+    """Reads the linguist and filter attributes from a snapshot's `.gitattributes` files."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._rules: dict[str, list[_AttributeRule]] = {}
+
+    def get(self, path: str, attribute: str) -> bool | None:
+        """Returns a file's attribute, or None if nothing sets it. The nearest file wins, and in it the last line."""
+        parts = path.split("/")
+        for depth in reversed(range(len(parts))):
+            for rule in reversed(self._rules_at("/".join([*parts[:depth], ".gitattributes"]))):
+                # Unlike an ignore pattern, one that matches a folder says nothing of the files in it.
+                if attribute in rule.settings and rule.pattern.names("/".join(parts[depth:])):
+                    return rule.settings[attribute]
+        return None
+
+    def _rules_at(self, path: str) -> list[_AttributeRule]:
+        if path not in self._snapshot.entries:
+            return []
+        if path not in self._rules:
+            text = decode_document(self._snapshot.read(path) or b"")
+            lines = [found for line in split_lines(text) if (found := _ATTRIBUTE_LINE.match(line))]
+            self._rules[path] = list(filter(None, map(_attribute_rule, lines[-MAX_ATTRIBUTE_RULES:])))
+        return self._rules[path]
+
+
+def _attribute_rule(line: re.Match[str]) -> _AttributeRule | None:
+    try:
+        pattern = compile_pattern(line[1] or line[2])
+    except ValueError:  # git passes over a malformed pattern too
+        return None
+    return _AttributeRule(pattern, dict(map(_attribute_setting, line[3].split()))) if pattern else None
+
+
+def _attribute_setting(word: str) -> tuple[str, bool | None]:
+    name, _, value = word.lstrip("-!").partition("=")
+    return name, None if word[0] == "!" else word[0] != "-" and value != "false"

@@ -1,4 +1,4 @@
-"""Outline a file from its keywords and indentation, where there is no syntax tree to go by."""
+"""Outlines a file from its keywords and indentation, where there is no syntax tree to go by."""
 
 import re
 from array import array
@@ -64,7 +64,7 @@ def _code_lines(content: bytes, marks: tuple[bytes, ...], comments: "array[int]"
 
 
 def _block_ends(code: Sequence[_CodeLine]) -> dict[int, int]:
-    """The last line of the block that each line opens: what is indented below it, and its closing bracket."""
+    """Maps each line to the last of the block that it opens: what is indented below it, and its closing bracket."""
     ends: dict[int, int] = {}
     opened: list[_CodeLine] = []
     previous = 0
@@ -79,32 +79,28 @@ def _block_ends(code: Sequence[_CodeLine]) -> dict[int, int]:
 
 
 def _definitions(code: Sequence[_CodeLine], ends: dict[int, int]) -> Iterator[Definition]:
-    patterns = [(sort, re.compile(pattern)) for sort, pattern in _DEFINITIONS]
+    patterns = [(kind, re.compile(pattern)) for kind, pattern in _DEFINITIONS]
     enclosing: list[Definition] = []
     for number, _, text in code:
-        sort, found = next(((sort, it) for sort, pattern in patterns if (it := pattern.match(text))), (None, None))
-        if not sort or not found or number not in ends:
+        kind, found = next(((kind, it) for kind, pattern in patterns if (it := pattern.match(text))), (None, None))
+        if not kind or not found or number not in ends:
             continue
         while enclosing and enclosing[-1].end < number:
             enclosing.pop()
         parent = enclosing[-1] if enclosing else None
-        scope = (
-            DefinitionScope.MODULE
-            if not parent
-            else DefinitionScope.MEMBER
-            if parent.sort is DefinitionKind.TYPE
-            else DefinitionScope.LOCAL
-        )
+        scope = DefinitionScope.MODULE
+        if parent:
+            scope = DefinitionScope.MEMBER if parent.kind is DefinitionKind.TYPE else DefinitionScope.LOCAL
         name = re.split(r"[.:]", (found[1] or found[2]).rstrip(".:"))[-1]
-        if name and not (scope is DefinitionScope.LOCAL and sort is DefinitionKind.CONSTANT):
+        if name and not (scope is DefinitionScope.LOCAL and kind is DefinitionKind.CONSTANT):
             owner = parent.name if parent and scope is DefinitionScope.MEMBER else ""
-            enclosing.append(Definition(name, sort, scope, owner, number, number, ends[number]))
+            enclosing.append(Definition(name, kind, scope, owner, number, number, ends[number]))
             yield enclosing[-1]
 
 
 def _highest_complexity(code: Sequence[_CodeLine], definitions: Sequence[Definition]) -> CognitiveComplexity:
-    functions = {it.line: it for it in definitions if it.sort is DefinitionKind.FUNCTION}
-    weights: Counter[tuple[int, str]] = Counter()
+    functions = {it.line: it for it in definitions if it.kind is DefinitionKind.FUNCTION}
+    scores: Counter[tuple[int, str]] = Counter()
     enclosing: list[tuple[int, tuple[int, str], int]] = []  # its indent, whose it is, the depth inside it
     for number, indent, text in code:
         flat = text == "{" or text.startswith((")", "el", "} el"))
@@ -114,10 +110,10 @@ def _highest_complexity(code: Sequence[_CodeLine], definitions: Sequence[Definit
             enclosing.append((indent, (number, functions[number].title), 0))
         _, function, depth = enclosing[-1] if enclosing else (0, (number, ""), 0)
         if steps := len(_STEP.findall(text)):
-            weights[function] += steps
+            scores[function] += steps
         if _BRANCH.match(text):
-            weights[function] += 1 + depth
+            scores[function] += 1 + depth
             enclosing.append((indent, function, depth + 1))
     return max(
-        (CognitiveComplexity(weight, *function) for function, weight in weights.items()), default=CognitiveComplexity()
+        (CognitiveComplexity(score, *function) for function, score in scores.items()), default=CognitiveComplexity()
     )

@@ -13,7 +13,7 @@ from bot.structure.source import SourceFile
 
 
 class FileMetrics:
-    """Each is measured when asked for, so counting lines costs no parse."""
+    """A file's measurements. Each is taken when asked for, so counting lines costs no parse."""
 
     def __init__(self, path: str, content: bytes) -> None:
         self._source = SourceFile(path, content)
@@ -33,8 +33,8 @@ class FileMetrics:
 
     @property
     def complexity(self) -> int:
-        """From 1 to 10. Length and imports together reach only 6, so a flat file is never complex."""
-        points = min(3, self.lines / 300) + min(2, self.imports / 15) + min(6, self.cognitive_complexity.weight / 12)
+        """A score from 1 to 10. Length and imports together reach only 6, so a flat file is never complex."""
+        points = min(3, self.lines / 300) + min(2, self.imports / 15) + min(6, self.cognitive_complexity.score / 12)
         return min(10, 1 + int(points))
 
 
@@ -49,6 +49,7 @@ class _MetricLimit:
 def structural_findings(
     change: Change, files: Sequence[FileChange], limits: StructureLimits
 ) -> list[StructuralFinding]:
+    """Returns a finding for each limit that an edited source file is over, saying whether the change crossed it."""
     edited = [file for file in files if file.kind is EntryKind.FILE and file.hunks and is_source(file.path)]
     rules = _limits(limits)
     return [
@@ -106,8 +107,8 @@ def _finding(file: FileChange, limit: _MetricLimit, now: FileMetrics, before: Fi
 
 
 def _most_complex_place(metrics: FileMetrics) -> str:
-    cognitive_complexity = metrics.cognitive_complexity
-    if not cognitive_complexity.weight:
+    highest = metrics.cognitive_complexity
+    if not highest.score:
         return ""
-    place = f"function is {cognitive_complexity.function}," if cognitive_complexity.function else "code is"
-    return f"; the most tangled {place} at line {cognitive_complexity.line}"
+    place = f"function is {highest.function}," if highest.function else "code is"
+    return f"; the most tangled {place} at line {highest.line}"

@@ -21,7 +21,7 @@ class DefinitionScope(Enum):
 @dataclass(frozen=True, slots=True)
 class Definition:
     name: str
-    sort: DefinitionKind
+    kind: DefinitionKind
     scope: DefinitionScope
     owner: str
     """The type that it belongs to, if any."""
@@ -51,7 +51,7 @@ class Import:
 class CognitiveComplexity:
     """How hard one function is to follow: each branch counts 1 plus its depth, each further condition 1."""
 
-    weight: int = 0
+    score: int = 0
     line: int = 0
     function: str = ""
     """Empty for code outside any function."""
@@ -63,7 +63,7 @@ class Outline:
     """Outer ones come before those inside them."""
     imports: tuple[Import, ...]
     cognitive_complexity: CognitiveComplexity
-    """Of the most tangled function."""
+    """Of the most complex function."""
     comments: Sequence[int]
     """Byte offsets: the start and end of one comment, then of the next."""
     strings: Sequence[int]
@@ -78,3 +78,14 @@ class Excerpt:
     lines: tuple[str, ...]
     why: str
     """A short phrase, such as "calls parse". It holds names from the code, so it is as untrusted as the lines."""
+
+
+def line_ranges(lines: set[int], gap: int = 0) -> list[tuple[int, int]]:
+    """Returns the first and last of each run of line numbers, bridging up to `gap` missing lines."""
+    found: list[tuple[int, int]] = []
+    for line in sorted(lines):
+        if found and line - found[-1][1] <= gap + 1:
+            found[-1] = found[-1][0], line
+        else:
+            found.append((line, line))
+    return found

@@ -60,5 +60,5 @@ def name_of(path: str) -> str:
 
 
 def distance(path: str, other: str) -> int:
-    """How many folders lead to only one of the two."""
+    """Counts the folders that lead to only one of the two."""
     return len(set(folder_of(path).split("/")) ^ set(folder_of(other).split("/")))

@@ -19,6 +19,13 @@ from bot.structure.paths import FileRole, role_of
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
+MIN_PASSWORD_CHARS = 6
+_MIN_TOKEN_CHARS = 16
+_MIN_SECRET_CHARS = 4
+WINDOW_CHARS, _NAMED_WINDOW_CHARS = 128_000, 8_000
+
+
+# Passwords that only their name gives away.
 _NAME = r"""(?:pass(?:word|wd|phrase)|(?<![a-z])pwd
     |(?:(?<![\w.-])|(?:db|smtp|mail|user|admin|root|sql|redis|pg|ftp|ssh|auth)[_.-]?)pass
     |(?:(?<![\w-])|(?:client|app|api|jwt|session|cookie|signing|webhook)[_.-]?)secret
@@ -57,29 +64,7 @@ _TYPE = re.compile(
 _NAMES_ITSELF = re.compile(r"(?i:(?<![a-z])(?:pass|pwd|secret|key|token))|Pass|Secret|Key|Token")
 _PATH = re.compile(r"[a-z_]+(?:[./][A-Za-z_-]+)+|[a-z_]+(?:/[\w-]+){2,}")
 
-
-def plain_passwords(text: str, path: str = "") -> Iterator[Span]:
-    """Without the labels, messages and types that forms and schemas put under the same names."""
-    if not _PASSWORD_HINT.search(text.lower()):
-        return
-    for pattern in (*_PASSWORD_PATTERNS, _PASSWORD_SETTING) if _SETTINGS_FILE.search(path) else _PASSWORD_PATTERNS:
-        for match in pattern.finditer(text):
-            if not _is_label(match["value"], in_table=":" in text[match.start() : match.start("value")]):
-                yield match.span("value")
-
-
-def _is_label(value: str, in_table: bool) -> bool:
-    if " " in value:  # a sentence for people, unless it is a passphrase
-        return in_table or not re.fullmatch(r"[a-z0-9]+(?: [a-z0-9]+)+", value) or bool(_NAMES_ITSELF.search(value))
-    is_name = re.fullmatch(r"[A-Za-z_.:-]+", value) and _NAMES_ITSELF.search(value)
-    return bool(is_name or _TYPE.fullmatch(value) or _PATH.fullmatch(value)) or not value.isascii()
-
-
-MIN_TOKEN_CHARS = 16
-MIN_PASSWORD_CHARS = 6
-MIN_SECRET_CHARS = 4
-WINDOW_CHARS, NAMED_WINDOW_CHARS = 128_000, 8_000
-
+# Values under a name that says they are secret, and what tells the real ones from the rest.
 _ASSIGNMENT = re.compile(
     r"""(?:(?P<password>pass(?:word|wd|phrase)|[_.]pass|_pwd)
           |secret|(?<!publickey)token|credentials?|authorization
@@ -99,6 +84,8 @@ _REFERENCE = re.compile(r"\d\.\d+\.\d|\A[/~.]|\A\$[\w]|\A[a-z_]+(?:[.:/][\w-]+)+
 _SEALED = re.compile(r"A[gQ][A-Za-z0-9+/]{340,}=*|vault:.*")
 """Made to be committed: the ciphertext of a SealedSecret, or a path in Vault."""
 _LOCAL_HOST = re.compile(r"@(?:[\w-]+(?![\w.-])|127\.|0\.0\.0\.0|[\w.-]{0,100}(?:example|\.test\b|\.local))")
+
+# Kinds of Kingfisher's rules, by their ids.
 _PUBLIC_RULE = re.compile(r"-id\b|-pub-|public-key|sdk-key|browser-api|posthog-project|-name\b|-url\b(?<!hook-url)")
 _GENERIC_RULE = re.compile(r"generic|curl|jwt|mongodb-connection")
 _FILE_RULE = re.compile(r"kubernetes-secret|tf-password|nuget-config")
@@ -107,9 +94,9 @@ _FILE_WITH_RULES = re.compile(r"(?:\.(?:ya?ml|tf|hcl)|nuget\.config)\Z", re.IGNO
 # What may be masked in one piece. None of these characters can end a string, call a function or start a command.
 _PIECE = re.compile(r"""\\.|(?P<piece>[^\s"'`(){}<>;|&,\\=]+(?:=++(?!\w))?)""")
 _PIECE_OF_URL = re.compile(r"(?P<piece>[\w+-]+)")
-_LONG_RUN = re.compile(rf"[\w+/-]{{{MIN_TOKEN_CHARS},}}", re.ASCII)
+_LONG_RUN = re.compile(rf"[\w+/-]{{{_MIN_TOKEN_CHARS},}}", re.ASCII)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_SHORT_SECRET_SIGN = re.compile(r":[^\s:/@]++@|curl\s|kind: *.?Secret|ClearTextPassword")
+_SHORT_SECRET_HINT = re.compile(r":[^\s:/@]++@|curl\s|kind: *.?Secret|ClearTextPassword")
 _loading = threading.Lock()
 
 
@@ -137,11 +124,14 @@ class _ScannerHit(NamedTuple):
 
 
 def find_secrets(text: str, path: str = "") -> list[Secret]:
-    """In the order of the text, without placeholders. No comment such as `gitleaks:allow` excuses one."""
+    """Returns the secrets in the order of the text, without placeholders. No `gitleaks:allow` excuses one."""
     text = _with_line_feeds(text)
     taken = bytearray(len(text))
     found = []
-    for secret in (*sorted(_detected(text, path), key=lambda each: each.generic), *_assigned(text, path)):
+    for secret in (
+        *sorted(_scanned_secrets(text, path), key=lambda each: each.generic),
+        *_assigned_secrets(text, path),
+    ):
         if secret.spans and not any(taken.count(1, start, end) for start, end in secret.spans):
             found.append(secret)
             for start, end in secret.spans:
@@ -150,43 +140,30 @@ def find_secrets(text: str, path: str = "") -> list[Secret]:
 
 
 def mask(text: str, path: str = "") -> str:
-    """The text with `[redacted]` in place of each piece of a secret. Every line stays where it was."""
+    """Returns the text with `[redacted]` in place of each piece of a secret. Every line stays where it was."""
     spans = [span for secret in find_secrets(text, path) for span in secret.spans]
     for start, end in shapes_in(text):
         spans += () if _is_placeholder(text[start:end]) else _pieces(text, start, end)
-    for start, end in plain_passwords(_with_line_feeds(text), path):
+    for start, end in _plain_passwords(_with_line_feeds(text), path):
         words = () if _is_placeholder(text[start:end]) else _PIECE.finditer(text, start, end)
         spans += (word.span() for word in words)
     return replace_spans(text, spans)
 
 
 def passwords_in(code: str) -> set[str]:
-    """Whatever it gives as a password, however weak, and whether or not `mask` takes it for a label."""
+    """Returns whatever the code gives as a password, however weak, even if `mask` takes it for a label."""
     values = (match["quoted"] or match["bare"] for match in _assignments(code) if match["password"])
     return {value for value in values if not _is_placeholder(value) and not _is_reference(value)}
 
 
-def _with_line_feeds(text: str) -> str:
-    """With LF for each lone CR, which the rules would not take for the end of a line. Offsets stay the same."""
-    return re.sub(r"\r(?!\n)", "\n", text)
-
-
-def _assignments(code: str) -> Iterator[re.Match[str]]:
-    """Of literals only: a value without quotes counts where it ends a line of configuration."""
-    for match in _ASSIGNMENT.finditer(code):
-        is_setting = not re.search(r" =|= ", match[0]) and code[match.end() : match.end() + 1] in "\r\n<"
-        if match["quoted"] or is_setting:
-            yield match
-
-
-def _detected(text: str, path: str) -> Iterator[Secret]:
-    """The rules take seconds to compile, so they wait for a text that one of them could match."""
-    if not (_SHORT_SECRET_SIGN.search(text) or any(map(_may_be_token, _LONG_RUN.findall(text)))):
+def _scanned_secrets(text: str, path: str) -> Iterator[Secret]:
+    """Yields what Kingfisher's rules find. They take seconds to compile, so a text that none can match skips them."""
+    if not (_SHORT_SECRET_HINT.search(text) or any(map(_may_be_token, _LONG_RUN.findall(text)))):
         return
     # Given a file's name, Kingfisher passes over lock files and vendored code. But a few rules want to know its kind.
     hits = list(_scan(text, "", WINDOW_CHARS))
     if kind_of_file := _FILE_WITH_RULES.search(path):
-        named = _scan(text, f"file{kind_of_file[0]}", NAMED_WINDOW_CHARS)
+        named = _scan(text, f"file{kind_of_file[0]}", _NAMED_WINDOW_CHARS)
         hits += (hit for hit in named if _FILE_RULE.search(hit.rule))
     for rule, start, end, alone in hits if any(hit.alone for hit in hits) else ():
         value, generic = text[start:end], bool(_GENERIC_RULE.search(rule) or _FILE_RULE.search(rule))
@@ -224,8 +201,8 @@ def _scanner() -> "Scanner":
     return Scanner()
 
 
-def _assigned(text: str, path: str) -> Iterator[Secret]:
-    """Values whose name says that they are secret. In a program, a word without quotes is a variable."""
+def _assigned_secrets(text: str, path: str) -> Iterator[Secret]:
+    """Yields the values whose name says that they are secret. In a program, a word without quotes is a variable."""
     is_configuration = bool(path) and role_of(path) not in (FileRole.SOURCE, FileRole.PROSE)
     for match in _ASSIGNMENT.finditer(text):
         group = "quoted" if match["quoted"] else "bare"
@@ -233,7 +210,7 @@ def _assigned(text: str, path: str) -> Iterator[Secret]:
         if " " in value or _is_placeholder(match[group].rstrip("\\")) or _is_reference(value):
             continue
         is_literal = group == "quoted" or is_configuration or re.match(r"[A-Z_]+=[^ =]", match[0])
-        is_token = len(value) >= MIN_TOKEN_CHARS and _is_random(value) and (is_literal or _is_mixed(value))
+        is_token = len(value) >= _MIN_TOKEN_CHARS and _is_random(value) and (is_literal or _is_mixed(value))
         is_password = match["password"] and is_literal and len(value) >= MIN_PASSWORD_CHARS and _is_no_word(value)
         if is_token or is_password:
             spans = tuple(_pieces(text, match.start(group), match.start(group) + len(value)))
@@ -241,12 +218,42 @@ def _assigned(text: str, path: str) -> Iterator[Secret]:
             yield Secret("password" if match["password"] else "secret", spans, True, real)
 
 
+def _assignments(code: str) -> Iterator[re.Match[str]]:
+    """Yields the assignments of literals to secret names. Without quotes, one must end a line of configuration."""
+    for match in _ASSIGNMENT.finditer(code):
+        is_setting = not re.search(r" =|= ", match[0]) and code[match.end() : match.end() + 1] in "\r\n<"
+        if match["quoted"] or is_setting:
+            yield match
+
+
+def _plain_passwords(text: str, path: str = "") -> Iterator[Span]:
+    """Yields the values under a password's name, other than the labels, messages and types of forms and schemas."""
+    if not _PASSWORD_HINT.search(text.lower()):
+        return
+    for pattern in (*_PASSWORD_PATTERNS, _PASSWORD_SETTING) if _SETTINGS_FILE.search(path) else _PASSWORD_PATTERNS:
+        for match in pattern.finditer(text):
+            if not _is_label(match["value"], in_table=":" in text[match.start() : match.start("value")]):
+                yield match.span("value")
+
+
+def _is_label(value: str, in_table: bool) -> bool:
+    if " " in value:  # a sentence for people, unless it is a passphrase
+        return in_table or not re.fullmatch(r"[a-z0-9]+(?: [a-z0-9]+)+", value) or bool(_NAMES_ITSELF.search(value))
+    is_name = re.fullmatch(r"[A-Za-z_.:-]+", value) and _NAMES_ITSELF.search(value)
+    return bool(is_name or _TYPE.fullmatch(value) or _PATH.fullmatch(value)) or not value.isascii()
+
+
+def _with_line_feeds(text: str) -> str:
+    """Replaces each lone CR by LF, since the rules would not take it for a line's end. Offsets stay the same."""
+    return re.sub(r"\r(?!\n)", "\n", text)
+
+
 def _pieces(text: str, start: int, end: int) -> Iterator[Span]:
-    """The parts of a match that may be masked. Code that is dressed as a secret stays, and so does a URL's host."""
+    """Yields the parts of a match that may be masked. Code dressed as a secret stays, and so does a URL's host."""
     is_url = re.search(r"://|\.com/", text[start:end])
     for match in (_PIECE_OF_URL if is_url else _PIECE).finditer(text, start, end):
         piece = match["piece"]
-        is_whole = match.span() == (start, end) and end - start >= MIN_SECRET_CHARS
+        is_whole = match.span() == (start, end) and end - start >= _MIN_SECRET_CHARS
         if piece and REDACTED not in piece and (is_whole or _is_random(piece)):
             yield match.span()
 

@@ -1,4 +1,4 @@
-"""Find where a name is defined, by searching for it and parsing only the likeliest files."""
+"""Finds where a name is defined, by searching for it and parsing only the likeliest files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ _DECLARED_AFTER = re.compile(r"[?!]?\s*(?:[({<:;]|=(?!=)|,?$)|\s+[\w*\[]")
 
 
 def find_definitions(snapshot: Snapshot, name: str, limit: int = 10) -> list[Excerpt]:
-    """`name` may be qualified, as in `Class.method` or `mod::f`. The best come first."""
+    """Returns the definitions of `name`, the best first. It may be qualified, as in `Class.method` or `mod::f`."""
     words = NAME.findall(re.sub(r"<.*>|\([^()]*\)\s*$", "", name[:300]))
     if not words:
         return []
@@ -41,8 +41,14 @@ def find_definitions(snapshot: Snapshot, name: str, limit: int = 10) -> list[Exc
     return [definition_excerpt(source, definition) for _, source, definition in best[:limit]]
 
 
+def definition_excerpt(source: SourceFile, definition: Definition) -> Excerpt:
+    end = min(definition.end, definition.line + _MAX_EXCERPT_LINES)
+    rest = f", which goes on to line {definition.end}" if end < definition.end else ""
+    return source.excerpt(max(definition.start, definition.line - 40), end, f"defines {definition.title}{rest}")
+
+
 def definition_odds(text: str, name: str) -> int:
-    """A guess without parsing: 2 if a keyword introduces `name`, 1 if a line is shaped like its declaration, or 0."""
+    """Guesses without parsing: 2 if a keyword introduces `name`, 1 if a line is shaped like its declaration, or 0."""
     odds = 0
     for _, before, after in occurrences(text, name):
         if _KEYWORD.search(before):
@@ -72,26 +78,31 @@ def _defining_files(snapshot: Snapshot, word: str, qualifiers: Sequence[str], li
     texts = {path: content for path, content in read if content and not is_binary(content)}
     odds = {path: definition_odds(decode(content), word) for path, content in texts.items()}
     likely = sorted((path for path in odds if odds[path]), key=lambda path: -odds[path])
-    homes, room = 0, _MAX_BYTES_PARSED
+    exact, remaining = 0, _MAX_BYTES_PARSED
     for path in likely:
-        if len(texts[path]) > room:  # by its text, since a notebook's file may be far larger
+        if len(texts[path]) > remaining:  # by its text, since a notebook's file may be far larger
             continue
-        room -= len(texts[path])
+        remaining -= len(texts[path])
         source = SourceFile(path, texts[path])
         if word in source.by_name:
             yield source
-            homes += any(_fit(path, definition, qualifiers) == 0 for definition in source.by_name[word])
-        if homes >= limit:
+            exact += any(_qualifier_mismatch(path, definition, qualifiers) == 0 for definition in source.by_name[word])
+        if exact >= limit:
             return
 
 
 def _rank(source: SourceFile, definition: Definition, qualifiers: Sequence[str]) -> tuple[int, bool, bool, bool]:
-    fit = _fit(source.path, definition, qualifiers)
-    return fit, is_test(source.path), definition.scope is DefinitionScope.LOCAL, definition.sort is DefinitionKind.FIELD
+    mismatch = _qualifier_mismatch(source.path, definition, qualifiers)
+    return (
+        mismatch,
+        is_test(source.path),
+        definition.scope is DefinitionScope.LOCAL,
+        definition.kind is DefinitionKind.FIELD,
+    )
 
 
-def _fit(path: str, definition: Definition, qualifiers: Sequence[str]) -> int:
-    """0 if the definition is all that the qualifiers ask for."""
+def _qualifier_mismatch(path: str, definition: Definition, qualifiers: Sequence[str]) -> int:
+    """Returns 0 if the definition is all that the qualifiers ask for, and up to 3 the less it is."""
     if not qualifiers or definition.owner == qualifiers[-1]:
         return 0
     return 1 + bool(definition.owner) if _in_module(path, qualifiers) else 3
@@ -99,9 +110,3 @@ def _fit(path: str, definition: Definition, qualifiers: Sequence[str]) -> int:
 
 def _in_module(path: str, qualifiers: Sequence[str]) -> bool:
     return bool(qualifiers) and qualifiers[-1] in re.split(r"[/.]", path.replace("-", "_"))
-
-
-def definition_excerpt(source: SourceFile, definition: Definition) -> Excerpt:
-    end = min(definition.end, definition.line + _MAX_EXCERPT_LINES)
-    rest = f", which goes on to line {definition.end}" if end < definition.end else ""
-    return source.excerpt(max(definition.start, definition.line - 40), end, f"defines {definition.title}{rest}")

@@ -1,4 +1,4 @@
-"""Outline a file from its syntax tree."""
+"""Outlines a file from its syntax tree."""
 
 import re
 import time
@@ -20,7 +20,7 @@ _BASE_SECONDS = 2
 _SECONDS_PER_BYTE = 4e-6
 # The parser reports about once in 100 bytes. Ambiguous code can take 18 kB of memory between two reports.
 _MAX_PROGRESS_REPORTS = 8_000
-_CHUNK = 16_384
+_READ_BYTES = 16_384
 _MAX_NESTING = 20
 _KINDS = {
     "function": DefinitionKind.FUNCTION,
@@ -30,21 +30,15 @@ _KINDS = {
     "constant": DefinitionKind.CONSTANT,
     "field": DefinitionKind.FIELD,
 }
-_PATH = re.compile(r"(?:\w+(?:<[^<>()]*>)?::)*(?:operator\W+?(?=\()|[~#$]?[\w$]+)")
-_NOT_THE_NAME = re.compile(r"^(?:[\s*&(]|'\w+|(?:mut|dyn|const)\b)+")
+_QUALIFIED_NAME = re.compile(r"(?:\w+(?:<[^<>()]*>)?::)*(?:operator\W+?(?=\()|[~#$]?[\w$]+)")
+_BEFORE_THE_NAME = re.compile(r"^(?:[\s*&(]|'\w+|(?:mut|dyn|const)\b)+")
 
 _Captures = dict[str, list[Node]]
 
 
-def deadline_for(grammar: Grammar, content: bytes) -> float:
-    """Returns the `time.thread_time()` by which `content` must be parsed. Loading the grammar does not count."""
-    _load(grammar)
-    return time.thread_time() + _BASE_SECONDS + len(content) * _SECONDS_PER_BYTE
-
-
-def parse(grammar: Grammar, content: bytes, deadline: float, *, flawless: bool = False) -> Outline | None:
-    """None if it takes too much time or memory, or has a syntax error where it should be `flawless`."""
-    matches = _matches(grammar, content, deadline, flawless)
+def parse(grammar: Grammar, content: bytes, deadline: float, *, strict: bool = False) -> Outline | None:
+    """Returns the outline, or None if it takes too much time or memory or, when `strict`, has a syntax error."""
+    matches = _matches(grammar, content, deadline, strict)
     if matches is None:
         return None
     nodes: defaultdict[str, list[Node]] = defaultdict(list)
@@ -62,13 +56,19 @@ def parse(grammar: Grammar, content: bytes, deadline: float, *, flawless: bool =
     )
 
 
+def deadline_for(grammar: Grammar, content: bytes) -> float:
+    """Returns the `time.thread_time()` by which `content` must be parsed. Loading the grammar does not count."""
+    _load(grammar)
+    return time.thread_time() + _BASE_SECONDS + len(content) * _SECONDS_PER_BYTE
+
+
 @cache
 def _load(grammar: Grammar) -> tuple[Language, Query]:
     language = Language(getattr(import_module(grammar.module), grammar.loader)())
     return language, Query(language, grammar.query)
 
 
-def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) -> list[_Captures] | None:
+def _matches(grammar: Grammar, content: bytes, deadline: float, strict: bool) -> list[_Captures] | None:
     language, query = _load(grammar)
     reports = count()
     soonest = time.monotonic() + deadline - time.thread_time()  # the wall clock is far cheaper to read
@@ -77,25 +77,27 @@ def _matches(grammar: Grammar, content: bytes, deadline: float, flawless: bool) 
     def overdue(*_: object) -> bool:
         return time.monotonic() > soonest and time.thread_time() > deadline
 
-    def overgrown(*_: object) -> bool:
+    def over_limit(*_: object) -> bool:
         return next(reports) > _MAX_PROGRESS_REPORTS or overdue()
 
     try:
-        tree = Parser(language).parse(lambda offset, _: content[offset : offset + _CHUNK], progress_callback=overgrown)
+        tree = Parser(language).parse(
+            lambda offset, _: content[offset : offset + _READ_BYTES], progress_callback=over_limit
+        )
     except ValueError:  # how the parser reports that it was stopped
         return None
-    if flawless and tree.root_node.has_error:
+    if strict and tree.root_node.has_error:
         return None
     matches = QueryCursor(query).matches(tree.root_node, progress_callback=overdue)
     return None if overdue() else [match for _, match in matches]
 
 
 def _lines_above(nodes: Iterable[Node], content: bytes) -> dict[int, int]:
-    """For each line that follows a comment or a decorator, where that begins."""
+    """Maps each line that follows a comment or a decorator to the line where that begins."""
     above = {}
     for node in nodes:
-        lead = content[node.start_byte - min(node.start_point.column, 200) : node.start_byte].strip()
-        if lead in (b"", b"template"):
+        before = content[node.start_byte - min(node.start_point.column, 200) : node.start_byte].strip()
+        if before in (b"", b"template"):
             above[_last_line(node) + 1] = _first_line(node)
     return above
 
@@ -113,13 +115,10 @@ def _definitions(matches: list[_Captures], above: dict[int, int], content: bytes
         parent = enclosing[-1][0] if enclosing else None
         qualifier, name = _name(name_node, content)
         owner = _name(match["owner"][0], content)[1] if "owner" in match else qualifier
-        if parent and parent.sort is DefinitionKind.TYPE:
+        if parent and parent.kind is DefinitionKind.TYPE:
             owner = owner or parent.name
-        scope = _scope(parent, member=bool(owner) or capture in ("method", "field"), sort=_KINDS[capture])
-        is_variable = scope is DefinitionScope.LOCAL and _KINDS[capture] in (
-            DefinitionKind.CONSTANT,
-            DefinitionKind.FIELD,
-        )
+        scope = _scope(parent, member=bool(owner) or capture in ("method", "field"), kind=_KINDS[capture])
+        is_variable = scope is DefinitionScope.LOCAL and capture in ("constant", "field")
         if not name or is_variable or name_node.start_byte in seen or len(enclosing) > _MAX_NESTING:
             continue
         seen.add(name_node.start_byte)
@@ -132,20 +131,20 @@ def _definitions(matches: list[_Captures], above: dict[int, int], content: bytes
             yield definition, node
 
 
-def _scope(parent: Definition | None, member: bool, sort: DefinitionKind) -> DefinitionScope:
-    if parent and (parent.sort is DefinitionKind.FUNCTION or parent.scope is DefinitionScope.LOCAL):
+def _scope(parent: Definition | None, member: bool, kind: DefinitionKind) -> DefinitionScope:
+    if parent and (parent.kind is DefinitionKind.FUNCTION or parent.scope is DefinitionScope.LOCAL):
         return DefinitionScope.LOCAL
-    return DefinitionScope.MEMBER if member and sort is not DefinitionKind.TYPE else DefinitionScope.MODULE
+    return DefinitionScope.MEMBER if member and kind is not DefinitionKind.TYPE else DefinitionScope.MODULE
 
 
 def _name(node: Node, content: bytes) -> tuple[str, str]:
-    """The qualifier and the name in a declarator or a type, such as `*Cache<T>::find(int key)`."""
+    """Returns the qualifier and the name in a declarator or a type, such as `*Cache<T>::find(int key)`."""
     text = _text(node, content)
     if text.isidentifier():
         return "", text
     if node.type == "string":  # the title of a test
         return "", text[:80]
-    found = _PATH.match(_NOT_THE_NAME.sub("", text))
+    found = _QUALIFIED_NAME.match(_BEFORE_THE_NAME.sub("", text))
     *qualifiers, name = (found[0] if found else "").split("::")
     return qualifiers[-1].partition("<")[0] if qualifiers else "", name.removeprefix("#")
 
@@ -160,11 +159,11 @@ def _highest_complexity(
     defined: list[tuple[Definition, Node]], branches: list[Node], steps: list[Node], content: bytes
 ) -> CognitiveComplexity:
     events: list[tuple[Node, Definition | bool]] = [
-        (node, it) for it, node in defined if it.sort is DefinitionKind.FUNCTION
+        (node, it) for it, node in defined if it.kind is DefinitionKind.FUNCTION
     ]
     events += [(node, not _is_else_if(node, content)) for node in branches] + [(node, False) for node in steps]
     events.sort(key=lambda event: (event[0].start_byte, -event[0].end_byte))
-    weights: Counter[tuple[int, str]] = Counter()
+    scores: Counter[tuple[int, str]] = Counter()
     enclosing: list[tuple[int, tuple[int, str], int]] = []  # where it ends, whose it is, the depth inside it
     for node, event in events:
         while enclosing and enclosing[-1][0] <= node.start_byte:
@@ -173,16 +172,16 @@ def _highest_complexity(
             enclosing.append((node.end_byte, (event.line, event.title), 0))
             continue
         _, function, depth = enclosing[-1] if enclosing else (0, (_first_line(node), ""), 0)
-        weights[function] += 1 + depth if event else 1
+        scores[function] += 1 + depth if event else 1
         if event:
             enclosing.append((node.end_byte, function, depth + 1))
     return max(
-        (CognitiveComplexity(weight, *function) for function, weight in weights.items()), default=CognitiveComplexity()
+        (CognitiveComplexity(score, *function) for function, score in scores.items()), default=CognitiveComplexity()
     )
 
 
 def _is_else_if(node: Node, content: bytes) -> bool:
-    """Most grammars nest each `else if` in the branch before it, but a reader sees one flat chain."""
+    """Whether it is the `if` of an `else if`. Most grammars nest those, but a reader sees one flat chain."""
     return content.endswith(b"else ", 0, node.start_byte) and content.startswith(b"if", node.start_byte)
 
 

@@ -26,9 +26,9 @@ def test_imports_are_counted_from_code_alone(path):
 
 
 @each_language
-def test_the_same_logic_is_as_tangled_in_every_language(path):
+def test_the_same_logic_is_as_complex_in_every_language(path):
     cognitive_complexity = FileMetrics(path, SAMPLES[path].encode()).cognitive_complexity
-    assert (cognitive_complexity.weight, cognitive_complexity.function) == (
+    assert (cognitive_complexity.score, cognitive_complexity.function) == (
         5,
         "total" if path == "cart.c" else "Cart.total",
     )

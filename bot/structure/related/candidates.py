@@ -40,14 +40,3 @@ class RelatedBatch:
         for file in self.files:
             lines.setdefault(file.path, set()).update(line.new for line in file.lines if line.new)
         return lines
-
-
-def line_ranges(lines: set[int], gap: int = 0) -> list[tuple[int, int]]:
-    """The first and last of each run of line numbers, bridging up to `gap` missing lines."""
-    found: list[tuple[int, int]] = []
-    for line in sorted(lines):
-        if found and line - found[-1][1] <= gap + 1:
-            found[-1] = found[-1][0], line
-        else:
-            found.append((line, line))
-    return found

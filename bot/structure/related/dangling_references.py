@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Set
 from itertools import islice
 
+from bot.structure.names import imported_names
 from bot.structure.outline import DefinitionKind, DefinitionScope, Import
 from bot.structure.paths import is_test
 from bot.structure.related.candidates import ExcerptCandidate, RelatedBatch
 from bot.structure.related.excerpts import place_of, use_candidate
-from bot.structure.related.name_resolver import imported_names
 from bot.structure.source import SourceFile
 
 _MAX_NAMES = 40
@@ -53,5 +53,5 @@ def _lost_declarations(base: SourceFile, head: SourceFile, removed: Set[int]) ->
         if it.line in removed and it.scope is DefinitionScope.MODULE and it.name.isidentifier():
             if not any(now.scope is DefinitionScope.MODULE for now in head.by_name.get(it.name, ())):
                 yield it.name, 9
-            elif it.sort is DefinitionKind.CONSTANT:
+            elif it.kind is DefinitionKind.CONSTANT:
                 yield it.name, 6

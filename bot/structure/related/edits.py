@@ -9,12 +9,11 @@ from itertools import groupby, pairwise
 
 from bot.changes.change import Change, FileChange, read_versions
 from bot.changes.snapshot import EntryKind
-from bot.structure.outline import Definition, DefinitionKind, DefinitionScope, Excerpt
+from bot.structure.names import CONSTRUCTORS, NameResolver, is_distinctive, module_of
+from bot.structure.outline import Definition, DefinitionKind, DefinitionScope, Excerpt, line_ranges
 from bot.structure.paths import is_source, is_test, name_of
-from bot.structure.related.candidates import ExcerptCandidate, RelatedBatch, line_ranges
+from bot.structure.related.candidates import ExcerptCandidate, RelatedBatch
 from bot.structure.related.dangling_references import dangling_references
-from bot.structure.related.name_resolver import NameResolver, module_of
-from bot.structure.related.names import CONSTRUCTORS, is_distinctive
 from bot.structure.related.queries import CodeQuery, ImporterQuery, SiblingQuery, UsageInTestsQuery, UsageQuery
 from bot.structure.related.uses import UsedNames
 from bot.structure.source import SourceFile
@@ -43,7 +42,7 @@ class FileEdit:
 
     def surroundings(self) -> Iterator[ExcerptCandidate]:
         unseen = [
-            it for it in self._touched if it.sort is not DefinitionKind.FIELD and not self._shows(it.line, it.end)
+            it for it in self._touched if it.kind is not DefinitionKind.FIELD and not self._shows(it.line, it.end)
         ]
         leads = [lead for definition in unseen for lead in self._surrounding(definition)]
         # The tests in one file look alike, so each further one tells less.
@@ -64,13 +63,13 @@ class FileEdit:
         return sorted(asked, key=lambda question: -question.weight)[:_MAX_QUERIES]
 
     def _surrounding(self, definition: Definition) -> Iterator[ExcerptCandidate]:
-        is_function = definition.sort is DefinitionKind.FUNCTION
+        is_function = definition.kind is DefinitionKind.FUNCTION
         if not is_function and definition not in self._edited:
             return
         score = 7 if not is_function else 10 if definition in self._edited or definition.length <= 100 else 4
-        what = f"changed {definition.sort} {definition.title}"
+        what = f"changed {definition.kind} {definition.title}"
         parts = tuple(self._parts(definition, f"part of {what}", _MARGIN_LINES if is_function else 8))
-        longest = _MAX_WHOLE_LINES[definition.sort]
+        longest = _MAX_WHOLE_LINES[definition.kind]
         if definition.length > (min(longest, _MAX_WHOLE_TEST_LINES) if self._in_test else longest):
             yield ExcerptCandidate(score, parts, parts[:1])
         else:
@@ -87,7 +86,7 @@ class FileEdit:
         return (self._head.excerpt(start, end, why) for start, end in line_ranges(lines, gap=12))
 
     def _about_uses(self) -> Iterator[CodeQuery]:
-        uses = UsedNames(self.batch, self._view)
+        uses = UsedNames(self.batch, self._resolver)
         uses.read(self._head, {line for line in self._added if line < self._inline_tests}, weight=6.5)
         if not self._in_test:
             uses.read(self._base, self._removed, weight=5)
@@ -96,37 +95,39 @@ class FileEdit:
     def _about_changed(self) -> Iterator[CodeQuery]:
         for definition in self._touched:
             if not self._changes_code(definition) or not (
-                definition.sort is DefinitionKind.FUNCTION or definition in self._edited
+                definition.kind is DefinitionKind.FUNCTION or definition in self._edited
             ):
                 continue
             is_new = self._is_new(definition)
             if (is_new and not is_distinctive(definition.name)) or definition.line > self._inline_tests:
                 continue
             weight = 3.0 if is_new else 8 if self._changes_signature(definition) else 6
-            if definition.sort is DefinitionKind.TYPE:
+            if definition.kind is DefinitionKind.TYPE:
                 weight /= 2
             yield from self._about_users(definition, weight, self._file.path)
             if (
-                definition.sort is DefinitionKind.FUNCTION
+                definition.kind is DefinitionKind.FUNCTION
                 and definition.scope is not DefinitionScope.LOCAL
                 and _is_named(definition)
             ):
-                yield SiblingQuery(definition.name, 3 if is_new else 5.5, self.batch, self._view, definition)
+                yield SiblingQuery(definition.name, 3 if is_new else 5.5, self.batch, self._resolver, definition)
 
     def _about_removed(self) -> Iterator[CodeQuery]:
         for definition in self._base.outline.definitions if self._removed else ():
             if definition.line in self._removed and not _has(self._head, definition):
-                weight = 6 if definition.sort is DefinitionKind.FIELD else 9
+                weight = 6 if definition.kind is DefinitionKind.FIELD else 9
                 yield from self._about_users(definition, weight, self._base.path)
 
-    def _about_users(self, definition: Definition, weight: float, home: str) -> Iterator[CodeQuery]:
+    def _about_users(self, definition: Definition, weight: float, defining_path: str) -> Iterator[CodeQuery]:
         if definition.name in CONSTRUCTORS or definition.name == definition.owner:
             definition = Definition(definition.owner, DefinitionKind.TYPE, DefinitionScope.MODULE, "", 0, 0, 0)
         if _is_named(definition):
-            yield UsageQuery(definition.name, weight, self.batch, self._view, definition, home)
-        if _is_named(definition) and (definition.sort is not DefinitionKind.TYPE or weight >= 6):
+            yield UsageQuery(definition.name, weight, self.batch, self._resolver, definition, defining_path)
+        if _is_named(definition) and (definition.kind is not DefinitionKind.TYPE or weight >= 6):
             # Every test of a type names it, which matters only if it is gone or is built differently.
-            yield UsageInTestsQuery(definition.name, weight * 0.75, self.batch, self._view, definition, home)
+            yield UsageInTestsQuery(
+                definition.name, weight * 0.75, self.batch, self._resolver, definition, defining_path
+            )
 
     def _about_the_move(self) -> Iterator[CodeQuery]:
         old_path = self._file.old_path
@@ -138,7 +139,7 @@ class FileEdit:
                 name,
                 9,
                 self.batch,
-                self._view,
+                self._resolver,
                 old_path,
                 self._file.path if self._file.kind is EntryKind.FILE else None,
             )
@@ -174,7 +175,7 @@ class FileEdit:
         return lines[bisect_left(lines, definition.start) : bisect_left(lines, definition.end + 1)]
 
     @cached_property
-    def _view(self) -> NameResolver:
+    def _resolver(self) -> NameResolver:
         return NameResolver(self._head if self._file.hunks else SourceFile(self._file.path, b""))
 
     @cached_property
@@ -202,8 +203,8 @@ class FileEdit:
         edited = {
             definition for line in self._changed if self._text(line) if (definition := self._head.innermost(line))
         }
-        owners = {it.owner for it in edited if it.sort is DefinitionKind.FIELD}
-        return edited | {it for it in self._touched if it.sort is DefinitionKind.TYPE and it.name in owners}
+        owners = {it.owner for it in edited if it.kind is DefinitionKind.FIELD}
+        return edited | {it for it in self._touched if it.kind is DefinitionKind.TYPE and it.name in owners}
 
     @cached_property
     def _changed(self) -> list[int]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Set
 
+from bot.structure.names import CONSTRUCTORS
 from bot.structure.outline import Definition, DefinitionKind, DefinitionScope, Excerpt
 from bot.structure.paths import is_test
 from bot.structure.related.candidates import ExcerptCandidate
-from bot.structure.related.names import CONSTRUCTORS
-from bot.structure.related.statements import statement_at
 from bot.structure.source import SourceFile
 
 _SHORT_FUNCTION = 40
@@ -21,7 +20,7 @@ def definition_candidate(score: float, source: SourceFile, definition: Definitio
     whole, head = (_whole(source, definition, why),), (_head(source, definition, f"{why}, in part"),)
     length = definition.end - definition.line
     if length > _MAX_DEFINITION_LINES:
-        fuller = whole if definition.sort is DefinitionKind.FUNCTION and length <= _MAX_LINES_WITH_ROOM else ()
+        fuller = whole if definition.kind is DefinitionKind.FUNCTION and length <= _MAX_LINES_WITH_ROOM else ()
         return ExcerptCandidate(score * 0.9, head, fuller=fuller)
     is_one_line = length <= _HEAD and not any(
         source.code_line(line).strip(" \t\r\"'") for line in range(definition.line + 1, definition.end + 1)
@@ -63,7 +62,7 @@ def place_of(source: SourceFile, line: int) -> Definition | int:
 
 
 def _window(source: SourceFile, line: int, margin: int) -> tuple[int, int]:
-    spans = [statement_at(source, it) for it in (max(1, line - margin), line, line + margin)]
+    spans = [source.statement_at(it) for it in (max(1, line - margin), line, line + margin)]
     return min(start for start, _ in spans), max(end for _, end in spans)
 
 

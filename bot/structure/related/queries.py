@@ -8,13 +8,11 @@ from itertools import islice, takewhile
 from operator import eq
 from typing import ClassVar
 
+from bot.structure.names import SELF, NameResolver, folders_of, is_distinctive, is_ubiquitous, module_of, words_of
 from bot.structure.outline import Definition, DefinitionKind, DefinitionScope
 from bot.structure.paths import folder_of, is_test
 from bot.structure.related.candidates import ExcerptCandidate, RelatedBatch
 from bot.structure.related.excerpts import definition_candidate, place_of, type_candidate, use_candidate
-from bot.structure.related.name_resolver import NameResolver, folders_of, module_of, words_of
-from bot.structure.related.names import is_distinctive, is_ubiquitous
-from bot.structure.related.variables import SELF
 from bot.structure.source import NameReference, SourceFile, occurrences
 from bot.structure.symbols import definition_odds
 
@@ -27,7 +25,7 @@ class CodeQuery(ABC):
     weight: float
     """The score of a certain answer."""
     batch: RelatedBatch
-    view: NameResolver
+    resolver: NameResolver
     """Of the changed file."""
 
     max_files: ClassVar[int]
@@ -41,14 +39,16 @@ class CodeQuery(ABC):
         return False
 
     def may_ask(self, path: str) -> bool:
-        return path == self.view.path or (not is_test(path) and self.view.can_see(self.name, path))
+        return path == self.resolver.path or (not is_test(path) and self.resolver.can_see(self.name, path))
 
     @abstractmethod
     def odds(self, path: str, text: str) -> float:
         """From 0 to 1, without parsing: is the answer in this file?"""
 
     @abstractmethod
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         """The answers in `source`. `spread` files hold the name."""
 
     def best(self, leads: list[ExcerptCandidate]) -> list[ExcerptCandidate]:
@@ -68,31 +68,35 @@ class DefinitionQuery(CodeQuery):
 
     @property
     def is_file_local(self) -> bool:
-        own = self.view.defined.get(self.name, ())
+        own = self.resolver.defined.get(self.name, ())
         if own and is_ubiquitous(self.name):
             return True
         if self.receiver:
             return any(it.owner == self.receiver for it in own)
-        return any(self.view.link(self.reference, self.view.path, it, spread=1) == 1 for it in own)
+        return any(
+            self.resolver.likelihood(self.reference, self.resolver.path, it, files_with_name=1) == 1 for it in own
+        )
 
     def may_ask(self, path: str) -> bool:
-        if is_test(path) and not is_test(self.view.path):
+        if is_test(path) and not is_test(self.resolver.path):
             return False
-        return self.view.may_reach(self.reference, path)
+        return self.resolver.may_reach(self.reference, path)
 
     def odds(self, path: str, text: str) -> float:
         named = self.reference.qualifier == module_of(path)
-        return definition_odds(text, self.name) ** 2 / 4 * (1 if named else self.view.nearness(path))
+        return definition_odds(text, self.name) ** 2 / 4 * (1 if named else self.resolver.nearness(path))
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         for definition in source.by_name.get(self.name, ())[:20]:
-            link = self.view.link(self.reference, source.path, definition, spread)
-            if self.receiver == definition.owner and self.view.nearness(source.path) >= 0.8:
-                link = 1.0
-            if not link or (is_test(source.path) and self._is_scaffolding(definition)):
+            likelihood = self.resolver.likelihood(self.reference, source.path, definition, files_with_name)
+            if self.receiver == definition.owner and self.resolver.nearness(source.path) >= 0.8:
+                likelihood = 1.0
+            if not likelihood or (is_test(source.path) and self._is_scaffolding(definition)):
                 continue
-            score = self.weight * link * (0.6 if definition.sort is DefinitionKind.FIELD else 1)
-            if definition.sort is DefinitionKind.TYPE and (self.members or self.reference.called):
+            score = self.weight * likelihood * (0.6 if definition.kind is DefinitionKind.FIELD else 1)
+            if definition.kind is DefinitionKind.TYPE and (self.members or self.reference.called):
                 yield type_candidate(score, source, definition, self.members)
             elif self.batch.shows(source.path, definition.line, definition.end):
                 yield ExcerptCandidate(score, ())  # it is still the answer, and outranks its namesakes
@@ -104,7 +108,7 @@ class DefinitionQuery(CodeQuery):
 
         Doubles share their members' names with the real thing, so it takes the receiver's type to tell.
         """
-        if definition.sort is DefinitionKind.CONSTANT or definition.scope is DefinitionScope.LOCAL:
+        if definition.kind is DefinitionKind.CONSTANT or definition.scope is DefinitionScope.LOCAL:
             return True
         is_certain = self.reference.qualifier in (None, definition.owner, *SELF) or self.receiver == definition.owner
         return definition.scope is DefinitionScope.MEMBER and not is_certain
@@ -121,50 +125,62 @@ class DefinitionQuery(CodeQuery):
 @dataclass(eq=False)
 class UsageQuery(CodeQuery):
     definition: Definition
-    home: str
+    defining_path: str
     """Where it is defined, or was."""
 
     max_files, max_candidates, fading = 5, 6, 0.8
 
     @property
     def gone(self) -> bool:
-        return self.name not in self.view.defined
+        return self.name not in self.resolver.defined
 
     @property
     def is_file_local(self) -> bool:
         return self.definition.scope is DefinitionScope.LOCAL
 
     def odds(self, path: str, text: str) -> float:
-        if path == self.view.path:
+        if path == self.resolver.path:
             return 1.0
         owner = self.definition.owner
         knows_owner = not owner or any(occurrences(text, owner))
-        knows_home = self.view.shares_scope(path) or module_of(self.home) in text.replace("-", "_")
-        return 0.2 + 0.35 * knows_owner + 0.35 * knows_home + 0.1 * (folder_of(path) == folder_of(self.home))
+        knows_home = self.resolver.shares_scope(path) or module_of(self.defining_path) in text.replace("-", "_")
+        return 0.2 + 0.35 * knows_owner + 0.35 * knows_home + 0.1 * (folder_of(path) == folder_of(self.defining_path))
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         seen: set[Definition | int] = set()
         for reference in islice(source.references(self.name), 40):
             line = reference.line
             place = place_of(source, line)
             if place in seen or self.batch.shows(source.path, line, line):
                 continue
-            if link := self._link(reference, source, there, spread):
+            if likelihood := self._link(reference, source, their_resolver, files_with_name):
                 seen.add(place)
                 verb = "call" if reference.called else "use"
                 verb = "test" if is_test(source.path) else verb
-                why = f"{verb}s" if link > 0.85 or self.definition.scope is DefinitionScope.MODULE else f"may {verb}"
-                score = self.weight * link * (1 if reference.called or self.gone else 0.8) * 0.9 ** (len(seen) - 1)
+                why = (
+                    f"{verb}s"
+                    if likelihood > 0.85 or self.definition.scope is DefinitionScope.MODULE
+                    else f"may {verb}"
+                )
+                score = (
+                    self.weight * likelihood * (1 if reference.called or self.gone else 0.8) * 0.9 ** (len(seen) - 1)
+                )
                 yield use_candidate(score, source, line, f"{why} {self.definition.title}")
 
-    def _link(self, reference: NameReference, source: SourceFile, there: NameResolver, spread: int) -> float:
+    def _link(
+        self, reference: NameReference, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> float:
         if reference.line in source.import_lines:
-            return self.gone * there.link(NameReference(self.name, reference.line), self.home, self.definition, spread)
+            return self.gone * their_resolver.likelihood(
+                NameReference(self.name, reference.line), self.defining_path, self.definition, files_with_name
+            )
         if reference.inside == self.name and not reference.called:  # a type's own methods name it all the time
             return 0.0
-        if reference.qualifier is None and not there.is_notable(reference):
+        if reference.qualifier is None and not their_resolver.is_notable(reference):
             return 0.0
-        return there.link(reference, self.home, self.definition, spread)
+        return their_resolver.likelihood(reference, self.defining_path, self.definition, files_with_name)
 
 
 @dataclass(eq=False)
@@ -172,7 +188,7 @@ class UsageInTestsQuery(UsageQuery):
     max_files, max_candidates, fading = 2, 2, 0.5
 
     def may_ask(self, path: str) -> bool:
-        return is_test(path) and self.view.can_see(self.name, path)
+        return is_test(path) and self.resolver.can_see(self.name, path)
 
 
 @dataclass(eq=False)
@@ -182,24 +198,26 @@ class SiblingQuery(CodeQuery):
     max_files, max_candidates, fading = 3, 3, 0.7
 
     def odds(self, path: str, text: str) -> float:
-        return definition_odds(text, self.name) ** 2 / 4 * self.view.nearness(path)
+        return definition_odds(text, self.name) ** 2 / 4 * self.resolver.nearness(path)
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         mine = self.definition
         for twin in source.by_name.get(self.name, ())[:20]:
-            alike = twin.sort is DefinitionKind.FUNCTION and twin.scope is mine.scope and twin != mine
+            alike = twin.kind is DefinitionKind.FUNCTION and twin.scope is mine.scope and twin != mine
             unseen = alike and not self.batch.shows(source.path, twin.line, twin.end)
-            if unseen and (likeness := self._likeness(twin, there, spread)):
+            if unseen and (likeness := self._likeness(twin, their_resolver, files_with_name)):
                 yield definition_candidate(self.weight * likeness, source, twin, "sibling implementation")
 
-    def _likeness(self, twin: Definition, there: NameResolver, spread: int) -> float:
+    def _likeness(self, twin: Definition, their_resolver: NameResolver, files_with_name: int) -> float:
         mine = self.definition.owner
         named_alike = bool(mine and twin.owner) and (mine in twin.owner or twin.owner in mine)
-        acquainted = there.mentions(mine) or self.view.mentions(twin.owner)
-        near = self.view.nearness(there.path) >= 0.6
+        acquainted = their_resolver.mentions(mine) or self.resolver.mentions(twin.owner)
+        near = self.resolver.nearness(their_resolver.path) >= 0.6
         if is_distinctive(self.name):
-            return 1.0 if named_alike or acquainted else 0.8 if near else 0.6 if spread <= 20 else 0.0
-        return 0.8 if near and named_alike else 0.6 if near and spread <= 12 else 0.0
+            return 1.0 if named_alike or acquainted else 0.8 if near else 0.6 if files_with_name <= 20 else 0.0
+        return 0.8 if near and named_alike else 0.6 if near and files_with_name <= 12 else 0.0
 
 
 @dataclass(eq=False)
@@ -218,7 +236,9 @@ class ImporterQuery(CodeQuery):
         uses = (before for _, before, _ in occurrences(text, self.name))
         return float(any(_IMPORTING.search(before) for before in uses))
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         for it in source.outline.imports:
             fit = _fit(it.module, source.path, self.old_path)
             still_right = self.new_path and _fit(it.module, source.path, self.new_path) >= fit

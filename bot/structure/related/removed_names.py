@@ -7,9 +7,9 @@ from enum import Enum
 
 from bot.changes.change import Change, DiffLine, FileChange, read_versions
 from bot.structure.languages import language_of
+from bot.structure.names import is_distinctive
 from bot.structure.outline import DefinitionScope
 from bot.structure.paths import FileRole, folder_of, is_test, name_of, role_of
-from bot.structure.related.names import is_distinctive
 from bot.structure.source import NAME, SourceFile
 
 MAX_LINE_CHARS = 400

@@ -9,9 +9,8 @@ from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode
 from bot.structure.generated import OriginDetector
 from bot.structure.languages import language_of
+from bot.structure.names import NameResolver, is_distinctive, modules_in
 from bot.structure.related.candidates import MIN_SCORE, ExcerptCandidate, RelatedBatch
-from bot.structure.related.name_resolver import NameResolver, modules_in
-from bot.structure.related.names import is_distinctive
 from bot.structure.related.queries import CodeQuery, DefinitionQuery
 from bot.structure.source import SourceFile
 
@@ -39,9 +38,11 @@ def run_queries(change: Change, questions: Sequence[CodeQuery]) -> dict[CodeQuer
     likely = _sift(head, origins, _shortlist(questions, mentions, origins))
     leads: defaultdict[CodeQuery, list[ExcerptCandidate]] = defaultdict(list)
     for source in _parse(change, likely, _BYTES_PARSED + _BYTES_PARSED_PER_BATCH * (batches - 1)):
-        there = NameResolver(source)
+        their_resolver = NameResolver(source)
         for question in likely[source.path]:
-            leads[question] += question.leads(source, there, len(mentions.get(question.name, ())) or _TOO_COMMON)
+            leads[question] += question.leads(
+                source, their_resolver, len(mentions.get(question.name, ())) or _TOO_COMMON
+            )
     return {question: question.best(leads[question]) for question in questions}
 
 
@@ -51,7 +52,7 @@ def _worth_asking(head: Snapshot, questions: Sequence[CodeQuery]) -> list[CodeQu
     kept = []
     asked: Counter[RelatedBatch] = Counter()
     for it in sorted(questions, key=lambda it: -it.weight * (1 if is_distinctive(it.name) else 0.8)):
-        foreign = isinstance(it, DefinitionQuery) and not it.view.may_be_in_repository(it.reference, modules)
+        foreign = isinstance(it, DefinitionQuery) and not it.resolver.may_be_in_repository(it.reference, modules)
         if not foreign and it.weight >= MIN_SCORE and asked[it.batch] < _MAX_QUERIES_PER_BATCH:
             asked[it.batch] += 1
             kept.append(it)
@@ -73,11 +74,11 @@ def _shortlist(
 
     asked: defaultdict[str, dict[CodeQuery, float]] = defaultdict(dict)
     for question in questions:
-        view = question.view
-        paths = [] if question.is_file_local else usable(question.name, view.language.family)
+        resolver = question.resolver
+        paths = [] if question.is_file_local else usable(question.name, resolver.language.family)
         if len(paths) > _TOO_COMMON:
             paths = paths[:_TOO_COMMON] if is_distinctive(question.name) and question.weight >= 8 else []
-        for path, nearness in view.nearest(filter(question.may_ask, (view.path, *paths)), _SHORTLIST).items():
+        for path, nearness in resolver.nearest(filter(question.may_ask, (resolver.path, *paths)), _SHORTLIST).items():
             asked[path][question] = question.weight * nearness
     return asked
 
@@ -86,7 +87,7 @@ def _sift(head: Snapshot, origins: OriginDetector, asked: _QueriesByFile) -> _Qu
     """By their text, keeping the best few files for each question."""
     odds: defaultdict[CodeQuery, dict[str, float]] = defaultdict(dict)
     paths = sorted((path for path in asked if path in head.entries), key=lambda path: -max(asked[path].values()))
-    own = {question.view.path for questions in asked.values() for question in questions}
+    own = {question.resolver.path for questions in asked.values() for question in questions}
     paths = [path for path in paths if path in own] + list(
         within_budget(head, (p for p in paths if p not in own), _MAX_BYTES_READ)
     )

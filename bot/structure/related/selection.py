@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.structure.outline import Excerpt
-from bot.structure.related.candidates import MIN_SCORE, ExcerptCandidate, RelatedBatch, line_ranges
+from bot.structure.outline import Excerpt, line_ranges
+from bot.structure.related.candidates import MIN_SCORE, ExcerptCandidate, RelatedBatch
 
 _CHARACTERS_PER_TOKEN = 4
 _LINE_NUMBER = 6  # characters that the prompt adds to each line

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from bot.structure.names import SELF, NameResolver, VariableTypes, is_distinctive
 from bot.structure.outline import Definition
 from bot.structure.paths import is_test
 from bot.structure.related.candidates import ExcerptCandidate
 from bot.structure.related.excerpts import place_of, use_candidate
-from bot.structure.related.name_resolver import NameResolver
-from bot.structure.related.names import is_distinctive
 from bot.structure.related.queries import CodeQuery
-from bot.structure.related.variables import SELF, VariableTypes
 from bot.structure.source import NameReference, SourceFile, occurrences
 
 _WRITES = re.compile(
@@ -30,13 +28,13 @@ class _SharedValueQuery(CodeQuery):
 
     @property
     def is_file_local(self) -> bool:
-        return not (self.view.language.folder_scope and is_distinctive(self.name))
+        return not (self.resolver.language.folder_scope and is_distinctive(self.name))
 
     def may_ask(self, path: str) -> bool:
-        return self.view.shares_scope(path) and not is_test(path)
+        return self.resolver.shares_scope(path) and not is_test(path)
 
     def odds(self, path: str, text: str) -> float:
-        return 1.0 if path == self.view.path else 0.5
+        return 1.0 if path == self.resolver.path else 0.5
 
     def _leads(self, source: SourceFile, uses: Iterator[tuple[int, float, str]]) -> Iterator[ExcerptCandidate]:
         """The best use in each place. Each is a line, its share of the weight, and why it matters."""
@@ -44,7 +42,7 @@ class _SharedValueQuery(CodeQuery):
         for use in sorted(islice(uses, 100), key=lambda use: -use[1]):
             if use[0] not in source.import_lines and not self.batch.shows(source.path, use[0], use[0]):
                 places.setdefault(place_of(source, use[0]), use)
-        nearness = 1 if source.path == self.view.path else 0.8
+        nearness = 1 if source.path == self.resolver.path else 0.8
         for line, share, why in islice(places.values(), self.max_candidates):
             if share == 1 or len(places) <= _EVERYWHERE:
                 yield use_candidate(self.weight * share * nearness, source, line, why)
@@ -56,7 +54,9 @@ class FieldUsageQuery(_SharedValueQuery):
 
     max_files, max_candidates, fading = 2, 4, 0.85
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         return self._leads(source, self._uses(source))
 
     def _uses(self, source: SourceFile) -> Iterator[tuple[int, float, str]]:
@@ -79,7 +79,9 @@ class LiteralQuery(_SharedValueQuery):
 
     max_files, max_candidates, fading = 2, 3, 0.9
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         return self._leads(source, self._literals(source))
 
     def _literals(self, source: SourceFile) -> Iterator[tuple[int, float, str]]:
@@ -96,7 +98,9 @@ class ConstantUsageQuery(_SharedValueQuery):
 
     max_files, max_candidates, fading = 2, 3, 0.7
 
-    def leads(self, source: SourceFile, there: NameResolver, spread: int) -> Iterator[ExcerptCandidate]:
+    def leads(
+        self, source: SourceFile, their_resolver: NameResolver, files_with_name: int
+    ) -> Iterator[ExcerptCandidate]:
         uses = (it for it in source.references(self.name) if it.qualifier == self.qualifier and _is_value(source, it))
         return self._leads(source, ((it.line, 0.8, f"also uses {self.name}") for it in uses))
 
