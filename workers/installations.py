@@ -1,4 +1,4 @@
-"""Asking GitHub which repositories an installation has now. Events come late and out of order, so none decides it."""
+"""Asks GitHub which repositories an installation has now. Events come late and out of order, so none decides it."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class RepositoryLocation:
 
 
 async def current_repositories(job: JobContext, installation_id: int) -> dict[int, RepositoryRef] | None:
-    """By GitHub's id. None if the installation is suspended or gone."""
+    """Returns an installation's repositories by GitHub's id, or None if it is suspended or gone."""
     present = await _list_repositories(job, installation_id)
     return None if isinstance(present, Access) else present
 
@@ -41,7 +41,7 @@ async def _last_known(job: JobContext, ref: RepositoryRef) -> RepositoryRef:
 
 
 async def _locate(job: JobContext, known: RepositoryRef, told: RepositoryRef) -> RepositoryLocation:
-    """In whichever installation has the better access. If neither has any, it stays where it is known."""
+    """Finds the repository in whichever installation has the better access. With none, it stays where it is known."""
     here = await _look_up(job, known)
     if here.access is Access.GRANTED or told.installation_id == known.installation_id:
         return here
@@ -61,7 +61,7 @@ async def _look_up(job: JobContext, ref: RepositoryRef) -> RepositoryLocation:
 async def _list_repositories(
     job: JobContext, installation_id: int, github_id: int | None = None
 ) -> dict[int, RepositoryRef] | Access:
-    """The repositories by GitHub's id, or why they cannot be listed."""
+    """Returns the repositories by GitHub's id, or why they cannot be listed."""
     job.services.app.forget(installation_id)  # an earlier token proves nothing
     try:
         async with job.github(TokenScope(installation_id, github_id, read_only=("metadata",))) as client:

@@ -30,9 +30,18 @@ log = logging.getLogger(__name__)
 PERMISSION_CACHE_POLLS = 10
 EXECUTOR_THREADS = 16  # they mostly wait for git, so the default of a few per core would hold reviews up
 
+MAX_WRITE_WAIT_SECONDS = 60
+"""A job that would wait longer to write makes room for another."""
+
+MAX_DATABASE_WAIT_LEASES = 15
+
+T = TypeVar("T")
+
 
 @dataclass
 class Services:
+    """What all the jobs of one process share."""
+
     settings: Settings
     db: Database
     app: App
@@ -55,7 +64,7 @@ class Services:
             log.warning("The App's key stays as it was. %s", error)
 
     async def can_write(self, api: RepositoryApi, login: str) -> bool:
-        """Remembered for a while, since an outsider's reaction turns up in every poll."""
+        """Whether someone has write access. It is cached, since an outsider's reaction turns up in every poll."""
         moment, key = time.monotonic(), (api.name, login)
         self._writers = {known: entry for known, entry in self._writers.items() if entry[1] > moment}
         if entry := self._writers.get(key):
@@ -75,12 +84,110 @@ async def open_services(
         yield Services(settings, db, App(settings), model, wake, latest_settings)
 
 
-MAX_WRITE_WAIT_SECONDS = 60
-"""A job that would wait longer to write makes room for another."""
+@dataclass
+class JobContext:
+    """One attempt at a job, with its access to the database and to GitHub."""
+
+    services: Services
+    record: queue.Job
+    lease_ends_at: float
+    """By the wall clock, as in the database: the monotonic one stands still while a machine is suspended."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.services.settings
+
+    def read(self) -> AbstractAsyncContextManager[Tx]:
+        return self.services.db.read()
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[Tx]:
+        """Opens a transaction that renews the lease. Raises LeaseLostError if this worker no longer holds the job."""
+        async with self.services.db.write() as tx:
+            until = time.time() + self.settings.lease_seconds
+            if not await queue.renew(tx, self.record, self.settings.lease_seconds):
+                raise LeaseLostError
+            yield tx
+        self.lease_ends_at = until
+
+    async def renew_lease(self) -> None:
+        async with self.write():
+            pass
+
+    async def wait_for_pending_writes(self) -> None:
+        """Waits while GitHub may yet carry out an unanswered write: ten seconds, a sixth of the default lease."""
+        await asyncio.sleep(self.settings.lease_seconds / 6)
+
+    async def wait_for_database(self) -> None:
+        """Waits until the database answers, for a job that has paid for something which is not stored yet."""
+        for _ in range(MAX_DATABASE_WAIT_LEASES * 10):
+            with suppress(*DATABASE_ERRORS):
+                await self.renew_lease()
+                return
+            await asyncio.sleep(self.settings.lease_seconds / 10)
+        await self.renew_lease()
+
+    @asynccontextmanager
+    async def github(self, scope: TokenScope) -> AsyncIterator[Client]:
+        """Opens a client that keeps to the installation's rate limits, and writes only under the lease."""
+        app, throttle = self.services.app, GitHubThrottle(self.services, scope.installation_id, self.write)
+        await throttle.require_open()
+        async with connect(app.hosts, before_send=self._require_lease) as github:
+            client = Client(
+                github,
+                app.hosts,
+                Installation(app, scope),
+                self.settings.secrets,
+                before_write=throttle.wait_to_write,
+                on_rate_limit=throttle.block,
+            )
+            try:
+                yield client
+            finally:
+                await throttle.note_remaining(client.remaining)
+
+    @asynccontextmanager
+    async def repository(self, ref: RepositoryRef) -> AsyncIterator[RepositoryApi]:
+        async with self.github(TokenScope(ref.installation_id, ref.github_id)) as client:
+            yield RepositoryApi(client, ref.name)
+
+    def _require_lease(self) -> None:
+        """Stops a request once the lease has ended, as when a frozen worker thaws in the middle of a write.
+
+        A timeout would not do: after a thaw, what was ready to run goes before any timer.
+        """
+        if time.time() >= self.lease_ends_at:
+            raise LeaseLostError
+
+
+class Defer(Exception):
+    """Gives the job back, to be run again from its start after so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
+
+    @classmethod
+    def until(cls, moment: datetime) -> Self:
+        return cls((moment - now()).total_seconds())
+
+
+class LeaseLostError(RequestStoppedError):
+    """The job was cancelled, or now belongs to another worker."""
+
+
+async def find_previous_write(job: JobContext, find: Callable[[], Awaitable[T]]) -> T:
+    """Searches twice for what an earlier attempt wrote, since a write that timed out may still land."""
+    if found := await find():
+        return found
+    await job.wait_for_pending_writes()
+    return await find()
 
 
 @dataclass(frozen=True)
 class GitHubThrottle:
+    """Keeps one installation's jobs within GitHub's rate limits, across workers, by way of the database."""
+
     services: Services
     installation_id: int
     write: Callable[[], AbstractAsyncContextManager[Tx]]
@@ -116,106 +223,3 @@ class GitHubThrottle:
             with suppress(*DATABASE_ERRORS):
                 async with self.services.db.write() as tx:
                     await rate_limits.record_remaining(tx, self.installation_id, remaining)
-
-
-MAX_DATABASE_WAIT_LEASES = 15
-
-
-class Defer(Exception):
-    """Gives the job back, to be run again from its start after so many seconds."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__(seconds)
-        self.seconds = seconds
-
-    @classmethod
-    def until(cls, moment: datetime) -> Self:
-        return cls((moment - now()).total_seconds())
-
-
-class LeaseLostError(RequestStoppedError):
-    """The job was cancelled, or now belongs to another worker."""
-
-
-@dataclass
-class JobContext:
-    services: Services
-    record: queue.Job
-    lease_ends_at: float
-    """By the wall clock, as in the database: the monotonic one stands still while a machine is suspended."""
-
-    @property
-    def settings(self) -> Settings:
-        return self.services.settings
-
-    def read(self) -> AbstractAsyncContextManager[Tx]:
-        return self.services.db.read()
-
-    @asynccontextmanager
-    async def write(self) -> AsyncIterator[Tx]:
-        """A transaction that happens only while this worker still holds the job."""
-        async with self.services.db.write() as tx:
-            until = time.time() + self.settings.lease_seconds
-            if not await queue.renew(tx, self.record, self.settings.lease_seconds):
-                raise LeaseLostError
-            yield tx
-        self.lease_ends_at = until
-
-    async def renew_lease(self) -> None:
-        async with self.write():
-            pass
-
-    async def wait_for_pending_writes(self) -> None:
-        """GitHub may still carry out a write that it did not answer: for ten seconds, a sixth of the default lease."""
-        await asyncio.sleep(self.settings.lease_seconds / 6)
-
-    async def wait_for_database(self) -> None:
-        """For a job that has paid for something which is not stored yet, and would lose that by failing."""
-        for _ in range(MAX_DATABASE_WAIT_LEASES * 10):
-            with suppress(*DATABASE_ERRORS):
-                await self.renew_lease()
-                return
-            await asyncio.sleep(self.settings.lease_seconds / 10)
-        await self.renew_lease()
-
-    @asynccontextmanager
-    async def github(self, scope: TokenScope) -> AsyncIterator[Client]:
-        app, throttle = self.services.app, GitHubThrottle(self.services, scope.installation_id, self.write)
-        await throttle.require_open()
-        async with connect(app.hosts, before_send=self._require_lease) as github:
-            client = Client(
-                github,
-                app.hosts,
-                Installation(app, scope),
-                self.settings.secrets,
-                before_write=throttle.wait_to_write,
-                on_rate_limit=throttle.block,
-            )
-            try:
-                yield client
-            finally:
-                await throttle.note_remaining(client.remaining)
-
-    @asynccontextmanager
-    async def repository(self, ref: RepositoryRef) -> AsyncIterator[RepositoryApi]:
-        async with self.github(TokenScope(ref.installation_id, ref.github_id)) as client:
-            yield RepositoryApi(client, ref.name)
-
-    def _require_lease(self) -> None:
-        """Stops a request once the lease has ended, as when a frozen worker thaws in the middle of a write.
-
-        A timeout would not do: after a thaw, what was ready to run goes before any timer.
-        """
-        if time.time() >= self.lease_ends_at:
-            raise LeaseLostError
-
-
-T = TypeVar("T")
-
-
-async def find_previous_write(job: JobContext, find: Callable[[], Awaitable[T]]) -> T:
-    """If that attempt has only just ended, GitHub may still be at it."""
-    if found := await find():
-        return found
-    await job.wait_for_pending_writes()
-    return await find()

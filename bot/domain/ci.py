@@ -67,7 +67,7 @@ class CiBoundary(Value):
     """For the prompt only, so a report does not store them."""
 
     def reporting(self, file: str, line: int) -> CheckResult | None:
-        """The failed check that has an annotation on this line of the head."""
+        """Returns the failed check that has an annotation on this line of the head."""
         annotated = ((check, note) for check in self.failures for note in check.annotations)
         return next((check for check, note in annotated if (note.file, note.line) == (file, line)), None)
 

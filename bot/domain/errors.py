@@ -9,5 +9,5 @@ class InputError(Exception):
 
 
 def unwrap_group(error: Exception) -> Exception:
-    """A task group wraps whatever its tasks raise."""
+    """Returns the first error inside a task group's ExceptionGroup, or any other error as it is."""
     return unwrap_group(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

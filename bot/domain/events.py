@@ -38,7 +38,7 @@ _MAX_DEPTH = 16
 
 
 def storable(value: Any, depth: int = 0) -> Any:
-    """Without what JSON or a database would refuse."""
+    """Returns a JSON value without what JSON or a database would refuse."""
     if depth > _MAX_DEPTH:
         raise ValueError(f"is nested more than {_MAX_DEPTH} levels deep")
     if isinstance(value, str):
@@ -87,7 +87,10 @@ class Payload(BaseModel):
     result_id: Name
 
     def stored(self) -> dict[str, Any]:
-        """An optional field that is null is left out, so that both spellings are one event."""
+        """Returns the fields to store.
+
+        An optional one that is null is left out, so that both spellings are one event.
+        """
         extras = self.model_extra or {}
         if not _finite(extras):
             raise ValueError("holds a number that is not finite")
@@ -202,7 +205,7 @@ class Event(BaseModel, frozen=True):
 
     @property
     def content_id(self) -> str:
-        """Leaves out the team, whose name may change: an id is unique only within its team."""
+        """A hash of the event without its team, whose name may change: an id is unique only within its team."""
         content = json.dumps([self.type, self.timestamp.isoformat(), self.payload], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:32]
 
@@ -224,7 +227,10 @@ class SentEvent(Event, frozen=True):
     @field_validator("timestamp")
     @classmethod
     def _has_happened(cls, time: datetime) -> datetime:
-        """A vote from the future could not be withdrawn, and would make every other vote of its rule look old."""
+        """Refuses a time in the future.
+
+        Such a vote could not be withdrawn, and would make every other vote of its rule look old.
+        """
         if time > datetime.now(UTC) + _MAX_CLOCK_SKEW:
             raise ValueError("lies more than a day in the future. Check the sender's clock")
         return time
@@ -249,7 +255,10 @@ class Batch(BaseModel, frozen=True):
 
 
 def validation_problems(error: ValidationError) -> list[str]:
-    """Such as "events[3].payload.verdict: Input should be 'useful', ...". They never repeat the input."""
+    """Returns a line for each error, such as "events[3].payload.verdict: Input should be 'useful', ...".
+
+    The lines never repeat the input.
+    """
     lines = []
     for each in error.errors():
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in each["loc"]).lstrip(".")
@@ -259,7 +268,7 @@ def validation_problems(error: ValidationError) -> list[str]:
 
 
 def with_distinct_ids(events: Iterable[_AnyEvent]) -> Iterator[_AnyEvent]:
-    """Within one delivery, equal findings with neither id nor index are different findings.
+    """Gives ids of their own to one delivery's equal findings that have neither id nor index.
 
     Dropping one would shift the index of all that follow. The same delivery gets the same ids each time.
     """
@@ -295,7 +304,7 @@ def analysis_event(
     provider: str,
     pull: int | None = None,
 ) -> Event:
-    """`new` are the findings that this review was the first to make."""
+    """Returns the event for a finished review. `new` are the findings that it was the first to make."""
     silenced = [
         {"lesson": it.lesson, "finding_id": it.id, "title": it.title, "file": it.file, "pull": pull}
         for it in report.suppressed
@@ -314,7 +323,7 @@ def analysis_event(
 
 
 def finding_events(team: str, result_id: str, findings: Sequence[Finding]) -> Iterator[Event]:
-    """Their order gives their `finding_index`."""
+    """Yields an event for each finding. Their order gives their `finding_index`."""
     for index, finding in enumerate(findings):
         payload = {
             "result_id": result_id,

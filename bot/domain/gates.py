@@ -34,7 +34,7 @@ class FolderOverrides(Value):
 
 @dataclass(frozen=True)
 class Gates:
-    """The levels of every file. Take it from `Subject.gates` or `Report.gates`, which know the change.
+    """The levels of every file. Take it from `ReviewInput.gates` or `Report.gates`, which know the change.
 
     A renamed file has the stricter of its two paths' levels, so that moving it does not take it out of a gate.
     """
@@ -44,7 +44,7 @@ class Gates:
     folders: FolderOverrides = field(default_factory=FolderOverrides)
 
     def fail_on(self, path: str | None) -> Severity | None:
-        """For a file that is not known, the strictest gate that there is."""
+        """Returns a file's gate. For a file that is not known, that is the strictest there is."""
         if path is None:
             levels = (each.fail_on for each in self.folders.overrides if isinstance(each.fail_on, Severity))
             return strictest([self.default_fail_on, *levels])

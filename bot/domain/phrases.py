@@ -11,7 +11,7 @@ def count(number: int, noun: str) -> str:
 
 
 def tally(findings: Iterable[Finding]) -> str:
-    """Such as "1 critical, 2 minor"."""
+    """Counts findings by severity, as in "1 critical, 2 minor"."""
     counts = Counter(finding.severity for finding in findings)
     return ", ".join(
         count(counts[level], level) if level is Severity.SUGGESTION else f"{counts[level]} {level}"

@@ -68,7 +68,7 @@ _CREDENTIALS = re.compile(
 
 
 def may_hold_credentials(path: str) -> bool:
-    """Whether a file's name suggests so. Nothing of such a file is sent to the model unasked."""
+    """Whether a file's name suggests credentials. Nothing of such a file is sent to the model unasked."""
     return _CREDENTIALS.search(path) is not None
 
 
@@ -88,7 +88,7 @@ def is_template(value: str) -> bool:
 
 
 def replace_spans(text: str, spans: Iterable[Span]) -> str:
-    """Spans that overlap become one `[redacted]`."""
+    """Replaces each span with `[redacted]`. Spans that overlap become one."""
     kept: list[str] = []
     position = 0
     for start, end in sorted(spans):
@@ -112,7 +112,7 @@ def _forms(secret: str) -> frozenset[str]:
 
 
 def shapes_in(text: str) -> Iterator[Span]:
-    """Where the text has the shape of a credential."""
+    """Yields each span of the text that has the shape of a credential."""
     if not _SIGN.search(text.lower()):
         return
     for match in _matches(_CERTAIN, text):

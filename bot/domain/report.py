@@ -19,7 +19,7 @@ class KeyFile(Value):
 
 
 class Brief(Value):
-    """All of it is the model's text."""
+    """What a human reviewer should know first. All of it is the model's text."""
 
     summary: str = ""
     departures: tuple[str, ...] = ()
@@ -28,6 +28,8 @@ class Brief(Value):
 
 
 class PolicyProblem(Value):
+    """A mistake in a policy file, with its place and its fix."""
+
     file: str
     line: int
     cause: str
@@ -110,6 +112,8 @@ class RuleReplay(Value):
 
 
 class Backtest(Value):
+    """What changed exemplars would have done to past findings."""
+
     replayed: int = 0
     silenced: tuple[ReplayedFinding, ...] = ()
     restored: tuple[ReplayedFinding, ...] = ()

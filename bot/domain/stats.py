@@ -14,6 +14,8 @@ MAX_MONTHS = 13
 
 @dataclass(frozen=True)
 class Period:
+    """A range of whole days in UTC, both ends included."""
+
     key: str
     """As in an address: `30d` or `2026-03`."""
     name: str
@@ -35,7 +37,7 @@ class Period:
 
 
 def periods(today: date) -> dict[str, Period]:
-    """Returns those that can be chosen, by key."""
+    """Returns the periods that can be chosen, by key."""
     recent = [Period(f"{n}d", f"Last {n} days", today - timedelta(days=n - 1), today) for n in (7, 30, 90)]
     return {period.key: period for period in (*recent, *calendar_months(today))}
 
@@ -51,7 +53,7 @@ def calendar_months(today: date) -> list[Period]:
 
 
 class Spend(BaseModel, frozen=True):
-    """In US dollars. The parts add up to `dollars`."""
+    """What was spent on the model, in US dollars. The parts add up to `dollars`."""
 
     dollars: float = 0
     reviews: float = Field(default=0, title="Reviews")
@@ -67,6 +69,6 @@ class Spend(BaseModel, frozen=True):
 
     @property
     def parts(self) -> dict[str, float]:
-        """Those on which anything was spent, by title."""
+        """The dollars of each part on which anything was spent, by title."""
         fields = type(self).model_fields
         return {title: dollars for name, dollars in self if dollars and (title := fields[name].title)}

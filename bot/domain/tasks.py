@@ -35,7 +35,7 @@ class Comment(BaseModel, frozen=True):
     """By GitHub's clock."""
 
     def job_key(self, kind: str) -> str:
-        """The key of the one job of this kind that the comment may cause."""
+        """Returns the key of the one job of this kind that the comment may cause."""
         sort = "review-comment" if self.thread else "comment"  # GitHub numbers the two separately
         return f"{sort}:{self.id}:{kind}"
 
@@ -79,7 +79,7 @@ class RepositoryTask(BaseModel, frozen=True):
 
     @property
     def lane(self) -> str:
-        """Jobs in one lane run one at a time."""
+        """The name of its queue. Jobs in one lane run one at a time."""
         return f"repository:{self.repository.github_id}"
 
 
@@ -88,7 +88,7 @@ class PullTask(RepositoryTask, frozen=True):
 
     @property
     def lane(self) -> str:
-        """Whatever writes a pull request's review or its check shares this one."""
+        """The lane of all that writes a pull request's review or its check."""
         return f"pull:{self.repository.github_id}:{self.number}"
 
 
@@ -143,7 +143,7 @@ class RunCommand(PullTask, frozen=True):
 
     @property
     def lane(self) -> str:
-        """Commands keep their order, but do not wait for a review."""
+        """A lane of their own, so that commands keep their order but do not wait for a review."""
         return f"commands:{self.repository.github_id}:{self.number}"
 
 
@@ -159,7 +159,7 @@ class ReadReply(PullTask, frozen=True):
 
     @property
     def lane(self) -> str:
-        """Neither commands nor reviews wait for the model to read a reply."""
+        """A lane of their own, so that neither commands nor reviews wait for the model to read a reply."""
         return f"replies:{self.repository.github_id}:{self.number}"
 
 
@@ -174,7 +174,7 @@ class AnswerQuestion(PullTask, frozen=True):
 
     @property
     def lane(self) -> str:
-        """An answer about a finding may withdraw it, so it shares the reviews' lane. No other waits for a review."""
+        """The reviews' lane if the answer may withdraw a finding, and otherwise one that waits for no review."""
         return super().lane if self.about_finding else f"questions:{self.repository.github_id}:{self.number}"
 
 
@@ -189,7 +189,7 @@ class PollPull(PullTask, frozen=True):
 
     @property
     def lane(self) -> str:
-        """The same as the installation's polls, so that an older reading is never stored over a newer one."""
+        """The lane of the installation's polls, so that an older reading is never stored over a newer one."""
         return PollReactions(installation_id=self.installation_id).lane
 
 
@@ -210,7 +210,7 @@ class RepositoryMoved(RepositoryTask, frozen=True):
 
 
 class Access(StrEnum):
-    """From most to least."""
+    """What the App may do in a repository, from most to least."""
 
     GRANTED = "granted"
     SUSPENDED = "suspended"
@@ -280,6 +280,7 @@ log_fields: ContextVar[Mapping[str, str | int]] = ContextVar("log_context", defa
 
 @contextmanager
 def log_context(key: str, task: Task, job_id: int | None = None) -> Iterator[None]:
+    """Adds the task's delivery, repository, pull request and job to every line that is logged inside it."""
     fields = {
         "delivery": key.removeprefix(DELIVERY_KEY_PREFIX) if key.startswith(DELIVERY_KEY_PREFIX) else None,
         "repository": task.repository.name if isinstance(task, RepositoryTask) else None,

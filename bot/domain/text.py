@@ -21,9 +21,21 @@ _WIDE_ASCII = re.compile(rb"[\t\n\r -~]\0")
 _ASCII_LINES = re.compile(rb"(?:[\t -/1-~]{12}|(?<!\0)\n[\t -/1-~]{3,11})\r?\n(?!\0)")
 _NO_SURROGATES = bytes.maketrans(bytes(range(0xD8, 0xE0)), b"N" * 8)
 
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a an and are as at be because been but by can do does for from has have if in into is it its of on or s so "
+        "than that the their then there these this to was when where which while will with would",
+    )
+)
+_STEM_LENGTH = 5  # enough to tell words apart, and short enough to match "validates" with "validation"
+
+_UP_TO_A_JSON_VALUE = re.compile(r'(?:[^",\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[,\[{]|\Z)', re.DOTALL)
+
 
 def decode_text(content: bytes, encoding: str | None = None) -> str:
-    """The text without its byte order mark. A byte that its encoding lacks becomes U+FFFD."""
+    """Returns the text without its byte order mark. A byte that its encoding lacks becomes U+FFFD."""
     return content.decode(encoding or encoding_of(content), errors="replace")
 
 
@@ -33,7 +45,7 @@ def decode_document(content: bytes) -> str:
 
 
 def encoding_of(content: bytes) -> str:
-    """The name of the codec that reads `content`.
+    """Returns the name of the codec that reads `content`.
 
     Left to itself, charset-normalizer takes UTF-8 with odd symbols for a code page, and ASCII with a stray byte for
     UTF-16, which would hide the code. So it chooses only among the encodings that the bytes allow.
@@ -50,12 +62,12 @@ def encoding_of(content: bytes) -> str:
 
 
 def well_formed(text: str) -> str:
-    """The text as UTF-8 can hold it: JSON and YAML escapes can spell surrogates, which are joined or replaced."""
+    """Joins or replaces surrogates, which JSON and YAML escapes can spell and UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def storable_text(text: str) -> str:
-    """Well formed, and without the NUL characters that PostgreSQL refuses."""
+    """Returns the text well formed, and without the NUL characters that PostgreSQL refuses."""
     return well_formed(text.replace("\0", ""))
 
 
@@ -86,19 +98,8 @@ def _is_utf_8(content: bytes) -> bool:
     return (len(content) - valid) * 4 <= valid - len(text)
 
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are as at be because been but by can do does for from has have if in into is it its of on or s so "
-        "than that the their then there these this to was when where which while will with would",
-    )
-)
-_STEM_LENGTH = 5  # enough to tell words apart, and short enough to match "validates" with "validation"
-
-
 def words(text: str) -> list[str]:
-    """In lower case, with snake_case and camelCase split, and without words that say nothing."""
+    """Returns the words in lower case, with snake_case and camelCase split, and without stop words."""
     return [word for word in map(str.lower, _WORD.findall(text)) if word not in _STOP_WORDS]
 
 
@@ -112,15 +113,15 @@ def squash(text: str) -> str:
 
 
 def overlap(first: set[str], second: set[str]) -> float:
-    """From 0 for nothing in common to 1 for the same."""
+    """Returns the cosine similarity of two sets: 0 for nothing in common, and 1 for the same."""
     return len(first & second) / math.sqrt(len(first) * len(second)) if first and second else 0
 
 
-_UP_TO_A_JSON_VALUE = re.compile(r'(?:[^",\[{]++|"(?:[^"\\]++|\\.?)*+"?)*+(?:[,\[{]|\Z)', re.DOTALL)
-
-
 def has_more_json_values(text: str, limit: int) -> bool:
-    """Roughly: it counts the commas and opening brackets outside strings."""
+    """Whether JSON text holds more than about `limit` values, by its commas and opening brackets outside strings.
+
+    Size alone is no bound, since a few bytes such as `{},` take twenty times as much memory once parsed.
+    """
     if sum(map(text.count, ",[{")) <= limit:
         return False
     return any(islice(_UP_TO_A_JSON_VALUE.finditer(text), limit + 2, None))

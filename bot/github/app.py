@@ -76,19 +76,19 @@ class App:
         self._slug: str | None = None
 
     async def slug(self) -> str:
-        """The App's name in logins and mentions. Whoever created it chose that."""
+        """Returns the App's name in logins and mentions, which whoever created it chose."""
         self._slug = self._slug or str((await self.client.get("/app"))["slug"])
         return self._slug
 
     async def get_once(self, path: str, **query: str | int) -> httpx.Response:
-        """One read as the App itself, with its headers. It is not tried again."""
+        """Makes one read as the App itself, without retries, and returns the response with its headers."""
         try:
             return (await self.client.github.arequest("GET", path, params=query)).raw_response
         except GitHubException as error:
             raise translate(error, f"GET {path}") from error
 
     async def time(self) -> datetime | None:
-        """By GitHub's clock. A refusal tells it too, and a wrong clock causes one."""
+        """Returns the time by GitHub's clock, also from a refusal, since a wrong clock causes one."""
         try:
             return server_time(await self.get_once("/app"))
         except RefusedError as error:
@@ -99,6 +99,7 @@ class App:
         return f"{await self.slug()}[bot]"
 
     async def grant(self, scope: TokenScope) -> TokenGrant:
+        """Returns a token for the scope, and mints one if there is none or it is due for renewal."""
         async with self._minting[scope.github_id or scope.installation_id]:
             if not self.has_token(scope):
                 grant = await self._mint(scope)
@@ -110,6 +111,7 @@ class App:
         return scope in self._grants and self._grants[scope].expires_at > datetime.now(UTC) + RENEWED_BEFORE_EXPIRY
 
     def forget(self, installation_id: int) -> None:
+        """Drops all of an installation's tokens."""
         self._grants = {scope: old for scope, old in self._grants.items() if scope.installation_id != installation_id}
 
     def drop(self, scope: TokenScope) -> None:
@@ -161,7 +163,7 @@ def server_time(response: httpx.Response) -> datetime | None:
 
 
 def _fingerprint(key: str) -> str:
-    """As the App's settings on GitHub show it beside each key."""
+    """Returns the key's fingerprint, as the App's settings on GitHub show it."""
     public = load_pem_private_key(key.encode(), None, unsafe_skip_rsa_key_validation=True).public_key()
     digest = hashlib.sha256(public.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).digest()
     return f"SHA256:{base64.b64encode(digest).decode()}"

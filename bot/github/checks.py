@@ -15,8 +15,18 @@ from bot.lifecycle.verdict import Conclusion
 log = logging.getLogger(__name__)
 
 CHECK_NAME = "Keeneye"
-MERGE_GROUP = "merge-group"  # its external id; on a pull request, that is the number and the round
+MERGE_GROUP = "merge-group"  # its external id; on a pull request, that is the number and the run
 MAX_POSTED_ANNOTATIONS = 50
+
+MAX_ANNOTATED_CHECKS = 5
+MAX_READ_ANNOTATIONS = 30
+_STATES = {
+    None: CheckState.RUNNING,
+    "pending": CheckState.RUNNING,
+    "success": CheckState.PASSED,
+    "failure": CheckState.FAILED,
+    "error": CheckState.FAILED,
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ async def open_check(
 
 
 async def find_check(api: RepositoryApi, head: str, external_id: str, newer_than: int = 0) -> int | None:
-    """For a check that may have been created by a request that was never answered."""
+    """Returns the id of our check with this external id, which an unanswered request may have created."""
     runs = api.client.pages(f"{api.path}/commits/{head}/check-runs", "check_runs", check_name=CHECK_NAME, filter="all")
     ours = [int(run["id"]) async for run in runs if run.get("external_id") == external_id]
     return min((each for each in ours if each > newer_than), default=None)
@@ -68,19 +78,11 @@ def _problem_annotation(problem: PolicyProblem) -> Json:
     return place | {"annotation_level": "failure", "message": f"{problem.cause} {problem.fix}"[:2000]}
 
 
-MAX_ANNOTATED_CHECKS = 5
-MAX_READ_ANNOTATIONS = 30
-_STATES = {
-    None: CheckState.RUNNING,
-    "pending": CheckState.RUNNING,
-    "success": CheckState.PASSED,
-    "failure": CheckState.FAILED,
-    "error": CheckState.FAILED,
-}
-
-
 async def ci_results(api: RepositoryApi, head: str) -> list[CheckResult]:
-    """What cannot be read is unknown, and so counts as not covered."""
+    """Returns the check runs and statuses that CI has reported on the head.
+
+    What cannot be read is left out, and so counts as not covered.
+    """
     commit = f"{api.path}/commits/{head}"
     runs, statuses = await asyncio.gather(
         _list_or_empty(api, f"{commit}/check-runs", "check_runs"), _list_or_empty(api, f"{commit}/status", "statuses")

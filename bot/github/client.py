@@ -40,6 +40,13 @@ T = TypeVar("T")
 RETRY_AGES = (1 / 10, 1 / 3, 1)  # as shares of the lag: by default at 3, 10 and 30 s, as GitHub's support advises
 LAG_STATUSES = (401, 403, 404)
 
+Json = dict[str, Any]
+TIMEOUT_SECONDS = 20  # GitHub itself gives up after 10
+READ_RETRY_SECONDS = (0.5, 2)
+PAGE_SIZE = 100
+_REDACTED_FIELDS = ("body", "title", "summary", "text", "message")
+_MARKER = re.compile(r"(?=<!-- keeneye:\w+ [\w= -]+ -->\Z)")
+
 
 @dataclass(frozen=True)
 class Token:
@@ -57,32 +64,6 @@ class Token:
     @property
     def is_young(self) -> bool:
         return self.age < self.lag_seconds
-
-
-async def retry_while_young(token: Token, attempt: Callable[[], Awaitable[T]]) -> T:
-    """Repeats an API call or a git fetch that GitHub refused while the token was young.
-
-    `attempt` keeps the token, since a new one would be younger still. A refused write did not happen, so it may be one.
-    """
-    for retry_age in (share * token.lag_seconds for share in RETRY_AGES):
-        if token.age >= retry_age:
-            continue
-        try:
-            return await attempt()
-        except (RefusedError, FetchDeniedError) as error:
-            if isinstance(error, RefusedError) and error.status not in LAG_STATUSES:
-                raise
-        log.info("GitHub refused a token that is %.0f s old, and may not know it yet. Trying again.", token.age)
-        await asyncio.sleep(retry_age - token.age)
-    return await attempt()
-
-
-Json = dict[str, Any]
-TIMEOUT_SECONDS = 20  # GitHub itself gives up after 10
-READ_RETRY_SECONDS = (0.5, 2)
-PAGE_SIZE = 100
-_REDACTED_FIELDS = ("body", "title", "summary", "text", "message")
-_MARKER = re.compile(r"(?=<!-- keeneye:\w+ [\w= -]+ -->\Z)")
 
 
 class Credentials(Protocol):
@@ -113,14 +94,14 @@ class Client:
     """See `expecting_refusals`."""
 
     def expecting_refusals(self, probe_path: str) -> Self:
-        """A client for requests to which 403 or 404 is an ordinary answer, which must not wait for a token to age.
+        """Returns a client for requests to which 403 or 404 is an ordinary answer, and so is not waited out.
 
         `probe_path` is a path that the token can read. Once GitHub serves that it knows the token, and is believed.
         """
         return replace(self, probe_path=probe_path)
 
     async def token(self) -> Token:
-        """Its secret is empty for an anonymous client."""
+        """Returns the present token. Its secret is empty for an anonymous client."""
         return await self.credentials.token() if self.credentials else Token("")
 
     async def get(self, path: str, **query: str | int) -> Any:
@@ -130,7 +111,7 @@ class Client:
         return (await self._read("GET", path, params=query)).raw_response
 
     async def pages(self, path: str, key: str | None = None, **query: str | int) -> AsyncIterator[Json]:
-        """Every item of a list. Pages are asked for by number, so that no reply can send the token elsewhere."""
+        """Yields every item of a list. Pages are asked for by number, so that no reply can send the token elsewhere."""
         page, more = 1, True
         while more:
             response = await self.get_with_headers(path, **(query | {"per_page": PAGE_SIZE, "page": page}))
@@ -139,12 +120,13 @@ class Client:
             page, more = page + 1, "next" in response.links
 
     async def write(self, method: str, path: str, body: Json | None = None, *, content: bool = False) -> Any:
+        """Sends a change, with credentials redacted from its text. `content` says that it creates a post."""
         await self.before_write(content)
         response = await self._request(method, path, json=self._redacted(body))
         return response.json() if response.content else None
 
     async def graphql(self, query: str, **variables: object) -> tuple[Json, list[Json]]:
-        """The data and the errors, since GitHub often returns some of each."""
+        """Runs a query and returns its data and its errors, since GitHub often gives some of each."""
         if query.lstrip().startswith("mutation"):
             await self.before_write(False)
         response = await self._read("POST", self.hosts.graphql, json={"query": query, "variables": variables})
@@ -248,3 +230,21 @@ def githubkit_client(
         async_event_hooks={"request": [on_request]},
         auto_retry=False,  # it would repeat a POST, and sleep through a rate limit
     )
+
+
+async def retry_while_young(token: Token, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeats an API call or a git fetch that GitHub refused while the token was young.
+
+    `attempt` keeps the token, since a new one would be younger still. A refused write did not happen, so it may be one.
+    """
+    for retry_age in (share * token.lag_seconds for share in RETRY_AGES):
+        if token.age >= retry_age:
+            continue
+        try:
+            return await attempt()
+        except (RefusedError, FetchDeniedError) as error:
+            if isinstance(error, RefusedError) and error.status not in LAG_STATUSES:
+                raise
+        log.info("GitHub refused a token that is %.0f s old, and may not know it yet. Trying again.", token.age)
+        await asyncio.sleep(retry_age - token.age)
+    return await attempt()

@@ -1,4 +1,4 @@
-"""Finding a command in a comment. Quotations and code are what someone else said, or an example, and never count."""
+"""Finds a command in a comment. Quotations and code are what someone else said, or an example, and never count."""
 
 import re
 from bisect import bisect_left
@@ -67,7 +67,7 @@ class SlashCommand:
 
 
 def find_command(body: str, slug: str) -> SlashCommand | None:
-    """The first line that begins with `/keeneye` or with a mention of the App."""
+    """Returns the command on the first line that begins with `/keeneye` or with a mention of the App."""
     address = re.compile(rf"\s*(?:/keeneye|@{re.escape(slug)}(?:\[bot\])?)(?![\w/-])[:,]?", re.I)
     lines = re.split(r"\r\n|\r|\n", body)
     for number, opening in _unquoted_lines(body):
@@ -77,13 +77,16 @@ def find_command(body: str, slug: str) -> SlashCommand | None:
 
 
 def unquoted_text(body: str) -> str:
-    """A comment on one line, less what it quotes."""
+    """Returns a comment on one line, less what it quotes."""
     lines = re.split(r"\r\n|\r|\n", visible(body))
     return " ".join(" ".join(line for line in lines if not line.lstrip().startswith(">")).split())
 
 
 def _parse_command(text: str) -> SlashCommand:
-    """A sentence that merely begins with a verb is no command, unless a colon or a dash sets the verb off."""
+    """Splits what follows Keeneye's name into a verb and its text.
+
+    A sentence that merely begins with a verb is no command, unless a colon or a dash sets the verb off.
+    """
     if not text:
         return SlashCommand(Verb.HELP, "")
     if not (opening := _OPENING.match(text)) or (word := opening[1].lower()) not in tuple(Verb):
@@ -104,7 +107,7 @@ def _asks(text: str) -> bool:
 
 
 def _unquoted_lines(body: str) -> Iterator[tuple[int, str]]:
-    """The number and the opening text of each line of a top-level paragraph that begins outside code and quotes."""
+    """Yields the number and opening text of each top-level paragraph's lines that begin outside code and quotes."""
     quoting = 0
     tokens = MarkdownIt("commonmark").parse(body)
     for before, token in zip([None, *tokens], tokens, strict=False):

@@ -33,7 +33,10 @@ class PostedComment:
 
 @dataclass(frozen=True)
 class CommentsApi:
-    """In its methods, `thread` is the id of a thread's first comment, or None for the conversation."""
+    """Reads and writes one pull request's comments.
+
+    In its methods, `thread` is the id of a thread's first comment, or None for the conversation.
+    """
 
     api: RepositoryApi
     number: int
@@ -50,7 +53,7 @@ class CommentsApi:
         await self.api.client.write("POST", f"{self.api.path}/{where}", {"body": body}, content=True)
 
     async def read(self, thread: int | None) -> list[PostedComment]:
-        """Oldest first. For a thread, the replies."""
+        """Returns the conversation's comments or a thread's replies, oldest first."""
         return [comment for comment in await self._list("pulls" if thread else "issues") if comment.thread == thread]
 
     async def read_with_root(self, thread: int | None) -> list[PostedComment]:
@@ -59,14 +62,14 @@ class CommentsApi:
         return [comment for comment in listed if thread in (comment.id, comment.thread)]
 
     async def replies(self) -> list[PostedComment]:
-        """Those of all threads, oldest first."""
+        """Returns the replies of all threads, oldest first."""
         return [comment for comment in await self._list("pulls") if comment.thread]
 
     async def has_posted(self, login: str, words: str, thread: int | None) -> bool:
         return any(comment.login == login and words in comment.body for comment in await self.read(thread))
 
     async def edit(self, thread: int, body: str) -> bool:
-        """False if the old text is still there."""
+        """Rewrites a thread's first comment. Returns False if the old text is still there."""
         try:
             await self.api.optional.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})
         except RefusedError as error:
@@ -75,13 +78,13 @@ class CommentsApi:
         return True
 
     async def set_resolved(self, wanted: dict[str, bool]) -> None:
-        """By the node id of each thread's first comment. It needs `contents: write`."""
+        """Resolves or unresolves threads, named by their first comment's node id. It needs `contents: write`."""
         async for first, thread in self._threads():
             if (resolved := wanted.get(first)) not in (None, thread["isResolved"]):
                 await self._graphql(_RESOLVE if resolved else _UNRESOLVE, id=thread["id"])
 
     async def thread_ids(self) -> dict[str, str]:
-        """The node id of each thread, by that of its first comment."""
+        """Returns the node id of each thread, by that of its first comment."""
         return {first: thread["id"] async for first, thread in self._threads()}
 
     async def _list(self, kind: str) -> list[PostedComment]:
@@ -93,7 +96,7 @@ class CommentsApi:
         ]
 
     async def _threads(self) -> AsyncIterator[tuple[str, Json]]:
-        """Each after the node id of its first comment."""
+        """Yields each thread's first comment's node id, and the thread."""
         owner, name = self.api.name.split("/")
         after = None
         while True:
@@ -131,5 +134,5 @@ def _place(comment: Json) -> ThreadPlace | None:
 
 
 def _nodes(connection: Json | None) -> list[Json]:
-    """What GitHub failed to load is null, be it one node or all."""
+    """Returns the nodes that loaded. What GitHub failed to load is null, be it one node or all."""
     return [node for node in (connection or {}).get("nodes") or [] if node]

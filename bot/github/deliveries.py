@@ -33,7 +33,7 @@ class DeliveryAttempt(BaseModel, frozen=True):
 
     @property
     def came_before_setup(self) -> bool:
-        """GitHub pings a new App's address before it hands over the secret, so that one is always refused."""
+        """Whether it is the ping that a new App gets before its secret, and so always refuses."""
         return self.event == "ping" and self.status_code == 503
 
 
@@ -46,7 +46,7 @@ class DeliveryPage:
 
 
 async def pages(app: App) -> AsyncGenerator[DeliveryPage, None]:
-    """From the newest to the oldest."""
+    """Yields the log's pages, from the newest to the oldest."""
     query: dict[str, str | int] = {"per_page": PAGE_SIZE}
     while True:
         response = await app.client.get_with_headers(_LOG, **query)
@@ -66,5 +66,5 @@ async def body_of(app: App, attempt_id: int) -> bytes:
 
 
 async def url_of(app: App, attempt_id: int) -> str:
-    """Where it was sent."""
+    """Returns the address to which an attempt was sent."""
     return str((await app.client.get(f"{_LOG}/{attempt_id}")).get("url") or "")

@@ -13,11 +13,11 @@ _TOO_FAST = re.compile(r"rate limit|submitted too quickly|'abuse'", re.IGNORECAS
 
 
 class GitHubError(Exception):
-    """The message is a sentence that can be shown to a maintainer."""
+    """A failed call. The message is a sentence that can be shown to a maintainer."""
 
 
 class UnavailableError(GitHubError):
-    """Worth another try. If it was a write, it may have happened all the same."""
+    """GitHub did not answer, so another try may work. If it was a write, it may have happened all the same."""
 
 
 class RateLimitedError(GitHubError):
@@ -27,7 +27,7 @@ class RateLimitedError(GitHubError):
 
 
 class RefusedError(GitHubError):
-    """Another try would get the same answer."""
+    """GitHub said no, and another try would get the same answer."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -39,6 +39,7 @@ class RequestStoppedError(Exception):
 
 
 def translate(error: GitHubException, what: str) -> GitHubError:
+    """Returns our error for one of githubkit's. `what` names the request."""
     if isinstance(error, RateLimitExceeded):
         return RateLimitedError(error.retry_after.total_seconds())
     if not isinstance(error, RequestFailed):
@@ -56,7 +57,7 @@ def translate(error: GitHubException, what: str) -> GitHubError:
 
 
 def seconds_until_allowed(headers: Mapping[str, str]) -> float:
-    """For a limit that GraphQL reports with a 200, which githubkit leaves to us."""
+    """Returns how long a rate limit lasts. githubkit does not see one that GraphQL reports with a 200."""
     if headers.get("retry-after", "").isdecimal():
         return int(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():

@@ -25,7 +25,7 @@ _RECORDS: TypeAdapter[list[FindingRecord]] = TypeAdapter(list[FindingRecord])
 
 
 def marker(kind: str, name: str, findings: Iterable[TrackedFinding], secrets: Sequence[str]) -> str:
-    """The records are packed, so that no text in it can act as Markdown or a command."""
+    """Returns the hidden line for a post. Its records are packed, so that no text can act as Markdown or a command."""
     records = [_publishable(record_of(tracked), secrets) for tracked in findings]
     packed = base64.urlsafe_b64encode(zlib.compress(_RECORDS.dump_json(records))).decode()
     fits = 0 < len(packed) <= MAX_MARKER_CHARS * len(records)
@@ -37,13 +37,16 @@ def reply_marker(key: str) -> str:
 
 
 def name_in(body: str, kind: str) -> str | None:
-    """The finding's id, or the review's."""
+    """Returns the finding's or the review's id from a post's marker, if that is of this kind."""
     found = _MARKER.search(body)
     return found[2] if found and found[1] == kind else None
 
 
 def records_in(body: str) -> list[FindingRecord]:
-    """Only for what Keeneye itself posted, since anyone can paste a marker. A damaged one holds none."""
+    """Returns the records in a post's marker, or none if it is damaged.
+
+    Use it only on what Keeneye itself posted, since anyone can paste a marker.
+    """
     found = _MARKER.search(body)
     try:
         packed = base64.urlsafe_b64decode(found[3] or "" if found else "")
@@ -53,7 +56,7 @@ def records_in(body: str) -> list[FindingRecord]:
 
 
 def _publishable(record: FindingRecord, secrets: Sequence[str]) -> FindingRecord:
-    """With only what a recheck needs of the finding.
+    """Returns the record with only what a recheck needs of the finding.
 
     People's reasons and our own credentials are redacted here, since nothing could do that once it is packed.
     """

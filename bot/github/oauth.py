@@ -1,4 +1,4 @@
-"""Signing a person in by the App's OAuth web flow, and asking GitHub which repositories they may use."""
+"""Signs a person in by the App's OAuth web flow, and asks GitHub which repositories they may use."""
 
 import base64
 import hashlib
@@ -90,7 +90,7 @@ async def knows_client(settings: Settings) -> bool:
 
 
 async def account(settings: Settings, tokens: UserTokens) -> GitHubAccount:
-    """Who holds these tokens, and their access to the App's repositories. Revoked ones raise RefusedError."""
+    """Returns who holds these tokens, and their access to the App's repositories. Revoked ones raise RefusedError."""
     hosts, began = Hosts(settings.github_api_url), datetime.now(UTC)
     async with connect(hosts) as github:
         client = Client(github, hosts, _UserCredentials(tokens))
@@ -108,7 +108,7 @@ async def account(settings: Settings, tokens: UserTokens) -> GitHubAccount:
 
 
 async def _repositories(client: Client, installation_id: int) -> list[_AccessibleRepo]:
-    """One installation's repositories. One that is suspended, or wants single sign-on first, grants none."""
+    """Lists one installation's repositories. One that is suspended, or wants single sign-on first, grants none."""
     listed = client.pages(f"/user/installations/{installation_id}/repositories", "repositories")
     try:
         return [_AccessibleRepo.model_validate(each) async for each in listed]

@@ -1,4 +1,4 @@
-"""Getting an owner's policy from its `.keeneye` repository."""
+"""Gets an owner's policy from its `.keeneye` repository."""
 
 import asyncio
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ async def find_policy_repository(client: Client, owner: str, described: Sequence
 
 
 async def fetch_organisation(client: Client, repository: Repo, last_good: Organisation | None = None) -> Organisation:
-    """The policy at the tip of its default branch, which is fetched only if `last_good` is of another commit."""
+    """Returns the policy at the default branch's tip, which is fetched only if `last_good` is of another commit."""
     token = await client.token()
     remote = _remote(client, token, repository.full_name)
     return await retry_while_young(token, lambda: asyncio.to_thread(_read, remote, repository, last_good))

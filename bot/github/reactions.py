@@ -1,4 +1,4 @@
-"""Reading 👍 and 👎, for which GitHub sends no webhook, and in the same request which threads are resolved."""
+"""Reads 👍 and 👎, for which GitHub sends no webhook, and in the same request which threads are resolved."""
 
 import logging
 from collections.abc import Sequence
@@ -63,7 +63,7 @@ async def read_reactions(client: Client, node_ids: Sequence[str], thread_ids: Se
 
 
 def _failures(errors: Sequence[Json], listed: str) -> dict[int, str | None]:
-    """The type of each error within one of the query's lists, by the index of its node."""
+    """Returns the type of each error within one of the query's lists, by the index of its node."""
     paths = ((error.get("path") or [], error.get("type")) for error in errors)
     return {path[1]: kind for path, kind in paths if len(path) > 1 and path[0] == listed}
 
@@ -84,7 +84,7 @@ async def _all_pages(client: Client, node_id: str, node: Json | None) -> list[Js
 
 
 def _votes(reactions: Sequence[Json]) -> dict[User, Thumb]:
-    """Someone who holds up both thumbs has not voted."""
+    """Returns each person's thumb. Someone who holds up both has not voted."""
     thumbs: dict[User, set[Thumb]] = {}
     for reaction in reactions:
         if reaction and reaction["user"] and reaction["content"] in _THUMBS:

@@ -31,7 +31,7 @@ class AppManifest(BaseModel, frozen=True):
     default_events: tuple[str, ...]
 
     def missing_permissions(self, granted: Mapping[str, str]) -> dict[str, str]:
-        """Each permission that falls short, with the level that it needs."""
+        """Returns each permission that falls short, with the level that it needs."""
         needed = self.default_permissions.items()
         return {name: level for name, level in needed if _RANKS.get(granted.get(name, ""), 0) < _RANKS[level]}
 
@@ -42,7 +42,7 @@ class AppManifest(BaseModel, frozen=True):
     def for_github(
         self, *, suffix: str, public_url: str, created_url: str, installed_url: str, callback_url: str
     ) -> dict[str, object]:
-        """`suffix` sets the name apart, since no two Apps may share one."""
+        """Returns the manifest to submit. `suffix` sets the name apart, since no two Apps may share one."""
         return self.model_dump(mode="json") | {
             "name": f"{self.name} {suffix}"[:MAX_NAME_CHARS],
             "url": public_url,
@@ -110,7 +110,7 @@ async def ask_anonymously(hosts: Hosts, path: str) -> dict[str, object]:
 
 
 def creation_page(hosts: Hosts, organisation: str, state: str) -> str:
-    """Without an organisation, the App belongs to whoever is signed in."""
+    """Returns the address that takes a manifest. Without an organisation, the App belongs to whoever is signed in."""
     owner = f"/organizations/{quote(organisation)}" if organisation else ""
     return f"{hosts.web}{owner}/settings/apps/new?state={state}"
 
@@ -130,7 +130,10 @@ def settings_page(hosts: Hosts, app: AppProfile) -> str:
 
 
 async def convert(hosts: Hosts, code: str) -> CreatedApp:
-    """GitHub answers this once. Its errors repeat the code, which is as good as the key until then."""
+    """Trades the code from a submitted manifest for the new App's credentials.
+
+    GitHub answers this once. Its errors repeat the code, which is as good as the key until then.
+    """
     async with connect(hosts) as github:
         answer = await Client(github, hosts).write("POST", f"/app-manifests/{quote(code, safe='')}/conversions")
     return CreatedApp.model_validate(answer)
@@ -145,7 +148,7 @@ async def webhook_url(app: App) -> str:
 
 
 async def change_webhook(app: App, **changes: str) -> None:
-    """Sets its `url`, its `secret` or both."""
+    """Sets the webhook's `url`, its `secret` or both."""
     await app.client.write("PATCH", "/app/hook/config", changes)
 
 
@@ -154,7 +157,7 @@ async def installations(app: App) -> list[Installed]:
 
 
 async def installed_repositories(app: App, wanted: Iterable[Installed]) -> dict[int, list[RepositoryRef]]:
-    """By installation."""
+    """Returns the repositories of each installation, by its id."""
     found = {}
     async with connect(app.hosts) as github:
         for installation in wanted:

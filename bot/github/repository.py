@@ -45,7 +45,7 @@ class RepositoryApi:
         return answer["permission"] in ("write", "admin")
 
     async def intent(self, pull: Pull) -> Intent:
-        """The pull request's own words, and those of the issues of this repository that it says it closes."""
+        """Returns the pull request's own words, and those of this repository's issues that it says it closes."""
         issues = []
         for number in self._closed_by(pull):
             try:
@@ -63,6 +63,6 @@ class RepositoryApi:
 
 
 async def repositories_of(client: Client, installation_id: int) -> list[RepositoryRef]:
-    """`client` acts as that installation."""
+    """Lists the repositories of the installation that `client` acts as."""
     repos = [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
     return [RepositoryRef(github_id=it.id, name=it.full_name, installation_id=installation_id) for it in repos]

@@ -41,32 +41,6 @@ class Anchor:
         return {"path": self.path, "line": self.last, "side": side} | start
 
 
-def anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
-    return _anchor_in(finding, file.hunks) if file else None
-
-
-def _anchor_in(finding: Finding, hunks: Iterable[Hunk]) -> Anchor | None:
-    """As much of the finding's lines as one hunk shows. The old side takes comments only on removed lines."""
-    for hunk in hunks:
-        numbers = (line.new if finding.side is Side.HEAD else line.removed and line.old for line in hunk.lines)
-        if shown := [number for number in numbers if number and finding.line <= number <= finding.last_line]:
-            return Anchor(finding.file, finding.side, shown[0], shown[-1])
-    return None
-
-
-def hunks_of(patch: str) -> list[Hunk]:
-    """From the `patch` field of GitHub's own view of a file."""
-    try:
-        files = PatchSet(f"--- a/file\n+++ b/file\n{patch}\n")
-    except UnidiffParseError:
-        return []
-    return [
-        Hunk(tuple(DiffLine("", line.source_line_no, line.target_line_no) for line in hunk if line.line_type in "+- "))
-        for file in files
-        for hunk in file
-    ]
-
-
 @dataclass(frozen=True)
 class ReviewsApi:
     api: RepositoryApi
@@ -86,7 +60,10 @@ class ReviewsApi:
         links: Links,
         max_comments: int,
     ) -> Json:
-        """What has no place on the diff, or is past `max_comments`, goes in the review's body."""
+        """Posts the findings as one review. What has no place on the diff, or is past `max_comments`, goes in its body.
+
+        If GitHub refuses the anchors, it tries those of GitHub's own diff, and then none.
+        """
 
         async def attempt(anchors: Mapping[str, Anchor | None]) -> Json:
             inline = [(tracked, spot) for tracked in findings if (spot := anchors.get(tracked.finding.id))][
@@ -123,11 +100,11 @@ class ReviewsApi:
         return await attempt(anchors)
 
     async def find(self, post_id: str, login: str) -> Json | None:
-        """Our review with this marker."""
+        """Returns our review with this marker, if it has arrived."""
         return next((it for it in await self._ours(login) if name_in(it["body"] or "", "review") == post_id), None)
 
     async def places(self, review: Json, findings: Sequence[Finding]) -> dict[str, PostedLocation]:
-        """By finding id. GitHub returns a new review without its comments."""
+        """Returns where each finding was posted, by its id. GitHub returns a new review without its comments."""
         places = dict.fromkeys((finding.id for finding in findings), PostedLocation(review["html_url"]))
         async for posted in self.api.client.pages(f"{self._path}/reviews/{review['id']}/comments"):
             if name := name_in(posted["body"], "finding"):
@@ -135,7 +112,7 @@ class ReviewsApi:
         return places
 
     async def records(self, login: str) -> dict[str, tuple[FindingRecord, PostedLocation]]:
-        """By finding id, what our own reviews and comments say of it, and where."""
+        """Returns, by finding id, what our own reviews and comments say of it, and where."""
         if not (reviews := await self._ours(login)):
             return {}
         posts = [(review["body"] or "", PostedLocation(review["html_url"])) for review in reviews]
@@ -150,12 +127,12 @@ class ReviewsApi:
         return found
 
     async def _ours(self, login: str) -> list[Json]:
-        """Anyone can paste a marker, so its author must be us."""
+        """Lists our submitted reviews. It goes by their author, since anyone can paste a marker."""
         reviews = self.api.client.pages(f"{self._path}/reviews")
         return [review async for review in reviews if _is_by(review, login) and review["state"] != "PENDING"]
 
     async def _anchors_by_github(self, findings: Sequence[Finding]) -> dict[str, Anchor | None]:
-        """GitHub's hunks can differ from git's, and it does not say which comment it refused."""
+        """Anchors findings on GitHub's own hunks, which can differ from git's. A refusal does not name its comment."""
         wanted = {finding.file for finding in findings}
         files = self.api.client.pages(f"{self._path}/files")
         hunks = {
@@ -164,10 +141,36 @@ class ReviewsApi:
         return {finding.id: _anchor_in(finding, hunks.get(finding.file, ())) for finding in findings}
 
     async def _delete_pending(self) -> None:
-        """A pending review is visible to its author alone, so any that we see is our own."""
+        """Deletes our pending reviews. One is visible to its author alone, so any that we see is our own."""
         for review in [review async for review in self.api.client.pages(f"{self._path}/reviews")]:
             if review["state"] == "PENDING":
                 await self.api.client.write("DELETE", f"{self._path}/reviews/{review['id']}")
+
+
+def anchor(finding: Finding, file: FileChange | None) -> Anchor | None:
+    return _anchor_in(finding, file.hunks) if file else None
+
+
+def _anchor_in(finding: Finding, hunks: Iterable[Hunk]) -> Anchor | None:
+    """Returns as much of the finding's lines as one hunk shows. The old side takes comments only on removed lines."""
+    for hunk in hunks:
+        numbers = (line.new if finding.side is Side.HEAD else line.removed and line.old for line in hunk.lines)
+        if shown := [number for number in numbers if number and finding.line <= number <= finding.last_line]:
+            return Anchor(finding.file, finding.side, shown[0], shown[-1])
+    return None
+
+
+def hunks_of(patch: str) -> list[Hunk]:
+    """Parses the `patch` field of GitHub's own view of a file."""
+    try:
+        files = PatchSet(f"--- a/file\n+++ b/file\n{patch}\n")
+    except UnidiffParseError:
+        return []
+    return [
+        Hunk(tuple(DiffLine("", line.source_line_no, line.target_line_no) for line in hunk if line.line_type in "+- "))
+        for file in files
+        for hunk in file
+    ]
 
 
 def _is_by(post: Json, login: str) -> bool:

@@ -1,4 +1,4 @@
-"""Verifying a webhook, and deciding what work it calls for."""
+"""Verifies a webhook, and decides what work it calls for."""
 
 import hmac
 from collections.abc import Callable
@@ -47,13 +47,13 @@ class JobRequest:
 
 
 def parse_webhook(event: str, body: bytes) -> JobRequest | None:
-    """None for an event that needs no work. Raises ValidationError if a field that is needed is missing."""
+    """Returns the job that an event calls for, if any. Raises ValidationError if a needed field is missing."""
     read = _PARSERS.get((event, _Envelope.model_validate_json(body).action or ""))
     return read(body) if read else None
 
 
 def revoking_user(event: str, body: bytes) -> int | None:
-    """The id of the person who has revoked their authorisation of the App, if that is the event."""
+    """Returns the id of the person who has revoked their authorisation of the App, if that is the event."""
     if event != "github_app_authorization":
         return None
     revocation = _AuthorizationEvent.model_validate_json(body)
@@ -200,7 +200,7 @@ class _CommentEvent(_RepositoryEvent):
         )
 
     def _record(self, user: User, body: str) -> RecordComment | None:
-        """For a reviewer's own inline comment: no reply, and not the author explaining their change."""
+        """Returns the task that keeps a reviewer's inline comment. Replies and the author's own comments have none."""
         pull, comment, deleted = self.pull_request, self.comment, self.action == "deleted"
         if not (pull and comment.path and comment.original_commit_id) or comment.in_reply_to_id:
             return None

@@ -79,7 +79,7 @@ class ThreadResolution(Value):
 
 
 class MaintainerVote(Value):
-    """One maintainer's, of one finding. Its times are by GitHub's clock."""
+    """What one maintainer has said of one finding. Its times are by GitHub's clock."""
 
     login: str
     """As it was at first. Events name the voter by it, so a new one would make two people of them."""
@@ -153,7 +153,7 @@ class MaintainerVote(Value):
 
 @dataclass(frozen=True)
 class Reacted:
-    """With None, they took their thumb away."""
+    """Someone gave a thumb or, with None, took theirs away."""
 
     reaction: Vote | None
     at: datetime | None
@@ -183,6 +183,7 @@ class Dismissal:
 
 
 def decide(vote: MaintainerVote, decision: Decision) -> MaintainerVote:
+    """Returns the vote with one more decision taken in."""
     match decision:
         case Reacted(reaction, at):
             return _reacted(vote, reaction, at)
@@ -207,7 +208,7 @@ def dismissal_of(
     author: str | None,
     gates: Gates,
 ) -> Dismissal | None:
-    """The dismissal that stands, if any. `votes` are by user id, and `author` is the pull request's.
+    """Returns the dismissal that stands, if any. `votes` are by user id, and `author` is the pull request's.
 
     The author has to say in words why a serious finding should not count.
     """
@@ -227,7 +228,7 @@ def dismissal_of(
 
 
 def reinstated(lifecycle: FindingLifecycle, votes: Mapping[str, MaintainerVote]) -> FindingLifecycle:
-    """The finding, open again and due for a recheck if someone has said `reopen` since it was withdrawn."""
+    """Returns the finding, open again and due for a recheck if someone has said `reopen` since it was withdrawn."""
     was, reopened = lifecycle.settled, last_reopened(votes)
     if isinstance(was, Withdrawn) and reopened and reopened >= was.at:
         for event in (Found(lifecycle.finding.but(proof=None), was.basis), Shown(reopened), CodeChanged()):
@@ -240,7 +241,7 @@ def last_reopened(votes: Mapping[str, MaintainerVote]) -> datetime | None:
 
 
 def _standing_excuse(lifecycle: FindingLifecycle, user: str, votes: Mapping[str, MaintainerVote]) -> str:
-    """The user's reason to leave the finding, if it is about the finding as it is now and nobody has overruled it."""
+    """Returns the user's reason to leave the finding, if it is about its present state and nobody has overruled it."""
     said = votes[user].excuse if user in votes else None
     if said and lifecycle.is_unchanged_since(said.at) and all(said.at > at for at in _retractions(user, votes)):
         return said.text
@@ -261,7 +262,7 @@ def _objections(vote: MaintainerVote) -> list[tuple[Dismissal, datetime]]:
 
 
 def _retractions(user: str, votes: Mapping[str, MaintainerVote]) -> list[datetime]:
-    """When anyone said `reopen`, or someone else gave a 👍. A user's own 👍 has already cleared their command."""
+    """Returns when anyone said `reopen`, or someone else gave a 👍. A user's own 👍 has cleared their command."""
     reopened = [each.reopened_at for each in votes.values()]
     liked = [each.liked_at for other, each in votes.items() if other != user]
     return [at for at in (*reopened, *liked) if at]
@@ -281,7 +282,7 @@ def _later(first: datetime | None, second: datetime | None) -> datetime | None:
 
 
 def _reacted(before: MaintainerVote, reaction: Vote | None, at: datetime | None) -> MaintainerVote:
-    """A new 👍 takes back their own `wrong` or `dismiss`."""
+    """Takes in a change of thumb. A new 👍 takes back their own `wrong` or `dismiss`."""
     dismissed = before.command in ("wrong", "dismiss")
     retracts = reaction is Vote.USEFUL and not before.is_newer_than(at)
     after = before.but(reaction=reaction, reacted_at=at, decided_at=at if retracts else before.decided_at)

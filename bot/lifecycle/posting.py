@@ -38,7 +38,10 @@ class PublishPlan:
 
 
 def plan(findings: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
-    """A folded finding never counts as posted, so it is posted as soon as its severity or the policy uncovers it."""
+    """Returns what to post, edit and resolve for GitHub to show the findings as they are.
+
+    A folded finding never counts as posted, so it is posted as soon as its severity or the policy uncovers it.
+    """
     unposted = [tracked for tracked in findings if tracked.status is FindingStatus.OPEN and not tracked.url]
     post = tuple(tracked for tracked in unposted if not is_folded(tracked.finding, gates))
     posted_runs = {tracked.result_id for tracked in findings if tracked.url}
@@ -72,7 +75,7 @@ def posting_of(report: Report) -> Posting:
 def is_folded(finding: Finding, gates: Gates) -> bool:
     """Whether a finding gets only a line in a list. One that reaches the gate never does, since it must be answered.
 
-    A lesser one in code that was reviewed before is folded too, so that the rounds of review come to an end.
+    A lesser one in code that was reviewed before is folded too, so that reviews come to an end.
     """
     late = finding.in_reviewed_code and not finding.is_serious(gates)
     return not finding.gates(gates) and (late or not finding.severity.at_least(gates.comment_on(finding.file)))

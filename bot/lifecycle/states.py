@@ -206,7 +206,7 @@ class PushKind(Enum):
 
 
 def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused | Rejected | None:
-    """What the checking stages made of a new finding, still without its basis. None if there is nothing to watch."""
+    """Returns what the checking stages made of a new finding, without its basis. None if there is nothing to watch."""
     by_ci = LEFT_TO_CI in checked.tags and checked.is_serious(gates)
     if checked.stage and (checked.proof or by_ci):
         rejected = checked.but(stage=None, reason=None, tags=()).noted(checked.stage, f"Rejected. {checked.reason}")
@@ -223,12 +223,13 @@ def concede(lifecycle: FindingLifecycle, event: Conceded, gates: Gates) -> Findi
 
 
 def track(event: Found | Excused | Rejected) -> FindingLifecycle:
-    """The first state of a new finding."""
+    """Returns the first state of a new finding."""
     unborn = FindingLifecycle(finding=event.finding, state=Refuted(basis=event.basis), claimed=event.finding.severity)
     return apply(unborn, event)
 
 
 def apply(lifecycle: FindingLifecycle, event: LifecycleEvent) -> FindingLifecycle:
+    """Returns the lifecycle after an event."""
     was = lifecycle.settled
     match event:
         case Found(finding, basis):
@@ -276,7 +277,10 @@ def is_due(lifecycle: FindingLifecycle, present: Basis, push: PushKind, gates: G
 
 
 def _opened(lifecycle: FindingLifecycle, finding: Finding, basis: Basis | None, claimed: Severity) -> FindingLifecycle:
-    """A severity never sinks below one that it has had while open, since that would open a gate without a fix."""
+    """Opens the finding, at no less than a severity that it has had while open.
+
+    A lower one would open a gate without a fix.
+    """
     if lifecycle.ratings and lifecycle.ratings[-1].severity.at_least(finding.severity):
         finding = finding.but(severity=lifecycle.ratings[-1].severity)
     else:
@@ -289,7 +293,10 @@ def _opened(lifecycle: FindingLifecycle, finding: Finding, basis: Basis | None, 
 
 
 def _rejected(lifecycle: FindingLifecycle, event: Rejected) -> FindingLifecycle:
-    """An earlier finding stays as open or as closed as it was. Whatever rejected the new claim is watched with it."""
+    """Takes in a rejected claim, which leaves an earlier finding as open or as closed as it was.
+
+    Whatever rejected the claim is watched with it.
+    """
     was, claimed = lifecycle.settled, _worse(lifecycle.claimed, event.finding.severity)
     if isinstance(was, Open) and claimed is not lifecycle.finding.severity:
         was = Lowered(basis=was.basis)

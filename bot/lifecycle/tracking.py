@@ -57,7 +57,7 @@ class TrackedFinding:
     key: int
     lifecycle: FindingLifecycle
     result_id: str
-    """The round that first had it open."""
+    """The run that first had it open."""
     votes: Mapping[str, MaintainerVote] = field(default_factory=dict)
     dismissal: Dismissal | None = None
     post_id: str | None = None
@@ -113,7 +113,7 @@ class TrackedFinding:
 
 
 class FindingRecord(Value):
-    """As it was when the comment was last written."""
+    """A finding's state when its comment was last written. The field names are stored in comments on GitHub."""
 
     tracked: FindingLifecycle
     opinions: Mapping[str, MaintainerVote]
@@ -130,7 +130,7 @@ class FindingRecord(Value):
         return self.tracked.is_open and not known.is_open
 
     def decisions_missing_from(self, known: Mapping[str, MaintainerVote]) -> Iterator[tuple[str, str, Decision]]:
-        """Each with its user's id and login."""
+        """Yields each decision that `known` lacks, after its user's id and login."""
         for user, said in self.opinions.items():
             ours = known.get(user, MaintainerVote(login=said.login))
             missing: list[Decision] = []

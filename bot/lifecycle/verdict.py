@@ -41,7 +41,7 @@ class SkipReason(StrEnum):
 
     @property
     def cancels(self) -> bool:
-        """Whether the round no longer speaks for its pull request."""
+        """Whether the run no longer speaks for its pull request."""
         return self in (SkipReason.SUPERSEDED, SkipReason.CLOSED)
 
 
@@ -58,7 +58,7 @@ class GateOverride:
 @dataclass(frozen=True)
 class PullStatus:
     report: Report
-    """Of the head's latest round, and blank if that was skipped. `findings` speak for its findings."""
+    """Of the head's latest run, and blank if that was skipped. `findings` speak for its findings."""
     findings: Sequence[TrackedFinding]
     base_branch: str
     skipped: SkipReason | None = None
@@ -98,7 +98,7 @@ class PullStatus:
 
     @property
     def in_doubt(self) -> list[Finding]:
-        """Those that were closed or lowered for code that has changed, and could not be checked again."""
+        """The findings that were closed or lowered for code that has changed, and could not be checked again."""
         return [it.finding for it in self.findings if it.lifecycle.is_in_doubt(self.report.gates, bool(it.dismissal))]
 
     @property
@@ -125,11 +125,8 @@ class PullStatus:
             return Conclusion.FAILURE
         if not self.complete:
             return Conclusion.ACTION_REQUIRED if gated else Conclusion.NEUTRAL
-        if gated and self.skipped in (
-            SkipReason.DRAFT,
-            SkipReason.PAUSED,
-            SkipReason.LABEL,
-        ):  # none needs a change to the policy
+        # None of these needs a change to the policy, so none may pass a gate.
+        if gated and self.skipped in (SkipReason.DRAFT, SkipReason.PAUSED, SkipReason.LABEL):
             return Conclusion.ACTION_REQUIRED
         if self.report.policy.broken:
             return Conclusion.FAILURE if gated else Conclusion.NEUTRAL
@@ -148,7 +145,7 @@ class SameHeadPull:
 
 
 def conclude_commit(status: PullStatus, same_head: Iterable[SameHeadPull]) -> tuple[Conclusion, SameHeadPull | None]:
-    """The worst conclusion of the commit's pull requests, and the twin that it comes from, if it does.
+    """Returns the worst conclusion of the commit's pull requests, and the other one that it comes from, if it does.
 
     GitHub shows a commit's newest check on all of its pull requests, so each one's check has to carry this.
     """

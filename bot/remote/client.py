@@ -30,15 +30,15 @@ class ServerError(Exception):
 
 
 class KeyRefusedError(ServerError):
-    """For this team. Another team's request may still work."""
+    """The server refuses the key for this team. Another team's request may still work."""
 
 
 class BatchRefusedError(ServerError):
-    """For good: the same batch will always be refused."""
+    """The server refuses a batch, and always will."""
 
 
 def address(url: str) -> str:
-    """In one spelling, since waiting batches are matched to their server by it."""
+    """Checks a server's address and returns it in one spelling, since waiting batches are matched to it."""
     example = "Give --server an address such as https://keeneye.example.com."
     try:
         parts = httpx.URL(url.strip())
@@ -71,12 +71,12 @@ class ServerClient:
         return self._read(response, Calibration)
 
     def lessons(self, team: str) -> LessonList:
-        """A server from before there were lessons has none."""
+        """Returns the team's lessons. A server from before there were lessons has none."""
         response = self._request("GET", f"/v1/lessons/{quote(team)}", team)
         return LessonList() if response.status_code == 404 else self._read(response, LessonList)
 
     def switch_lesson(self, team: str, lesson_id: str, off: bool) -> LessonSummary | None:
-        """None if the team has no such lesson."""
+        """Switches a lesson off or on, and returns it. None if the team has no such lesson."""
         response = self._request(
             "PATCH", f"/v1/lessons/{quote(team)}", team, json={"id": storable(lesson_id), "off": off}
         )
@@ -106,7 +106,7 @@ class ServerClient:
             raise ServerError(f"{self.url} answered, but not as a Keeneye server does. Check --server.") from None
 
     def _request(self, method: str, path: str, team: str, **content: Any) -> httpx.Response:
-        """Sits out a short Retry-After, so that a large import keeps to the server's pace."""
+        """Sends a request, and sits out a short Retry-After, so that a large import keeps to the server's pace."""
         response = self._send(method, path, team, **content)
         for _ in range(MAX_RETRIES):
             asked = re.fullmatch("[0-9]{1,9}", response.headers.get("retry-after", ""))

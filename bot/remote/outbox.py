@@ -18,6 +18,13 @@ _MAX_BATCH_BYTES = 900_000
 """Proxies commonly refuse a body of more than a megabyte."""
 _LOCK_TIMEOUT_SECONDS = 30
 
+# A list of what goes, so that a field added later stays behind. Titles, explanations and reasons all quote code.
+_WITHOUT_CODE = frozenset(
+    {"result_id", "rule_ids", "file_types", "finding_count", "provider", "model", "persona"}
+    | {"finding_index", "rule_id", "severity", "confidence", "file_type", "start_line", "end_line", "security"}
+    | {"verdict", "actor", "outcome_type", "time_to_resolve_ms", "lesson"}
+)
+
 
 class _QueuedBatch(BaseModel, frozen=True):
     server: str
@@ -47,14 +54,17 @@ class Outbox:
             write_atomically(self._folder / f"{stamp}-{number:06}.json", waiting.model_dump_json())
 
     def waiting(self) -> Counter[str]:
-        """How many events wait for each server."""
+        """Returns how many events wait for each server."""
         counts: Counter[str] = Counter()
         for _, batch in self._oldest_first():
             counts[batch.server] += len(batch.events)
         return counts
 
     def deliver(self, server: ServerClient) -> DeliveryResult:
-        """One process delivers at a time, so that batches arrive in their order."""
+        """Uploads the batches that wait for this server.
+
+        One process does so at a time, so that they keep their order.
+        """
         if not self._folder.is_dir():
             return DeliveryResult()
         try:
@@ -127,16 +137,11 @@ def _batches(events: Iterable[Event]) -> Iterator[list[Event]]:
         yield batch
 
 
-# A list of what goes, so that a field added later stays behind. Titles, explanations and reasons all quote code.
-_WITHOUT_CODE = frozenset(
-    {"result_id", "rule_ids", "file_types", "finding_count", "provider", "model", "persona"}
-    | {"finding_index", "rule_id", "severity", "confidence", "file_type", "start_line", "end_line", "security"}
-    | {"verdict", "actor", "outcome_type", "time_to_resolve_ms", "lesson"}
-)
-
-
 def without_code(event: Event) -> Event:
-    """It keeps its id. A finding must have a message, so that is emptied."""
+    """Returns the event, under the same id, without the fields that may quote code.
+
+    A finding must have a message, so that is emptied.
+    """
     payload = {name: value for name, value in event.payload.items() if name in _WITHOUT_CODE}
     if event.silenced:
         payload["silenced_by_lessons"] = [each | {"title": "", "file": ""} for each in event.silenced]

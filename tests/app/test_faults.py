@@ -11,7 +11,7 @@ from bot.store.queue import JobRef
 from tests.support.app import Backend, everywhere, only_on
 from tests.support.model import http_error
 from tests.support.sample import CHANGE, CONFIG, FILE
-from workers.runtime.arq_queue import QUEUE, enqueue_tickets, open_redis
+from workers.runtime.arq_queue import QUEUE, enqueue_jobs, open_redis
 
 POST_REVIEW, OPEN_CHECK, COMPLETE_CHECK = "POST .*/reviews", "POST .*/check-runs", "PATCH .*/check-runs/.*"
 
@@ -217,7 +217,7 @@ def test_a_database_outage_costs_no_answer_and_no_worker(stopped_app, repo, gith
 async def test_a_backlog_stays_in_redis_once_however_long_it_waits(redis):
     async with open_redis(redis.url) as queue:
         for period in (1, 1, 2, 3):
-            await enqueue_tickets(queue, [JobRef(8, 0), JobRef(7, 2)], period)
+            await enqueue_jobs(queue, [JobRef(8, 0), JobRef(7, 2)], period)
 
         assert await queue.zrange(QUEUE, 0, -1) == [b"8:0:3", b"7:2:3"]
 

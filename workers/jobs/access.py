@@ -18,6 +18,7 @@ from workers.job_context import JobContext
 
 
 async def track_access(job: JobContext, task: AccessChanged) -> None:
+    """Records that the App was installed, suspended or removed, as far as GitHub still says so."""
     if task.access is Access.REMOVED and task.github_ids is None:  # an uninstall is the one change that is final
         job.services.app.forget(task.installation_id)
         await _revoke(job, task, None)
@@ -32,6 +33,7 @@ async def track_access(job: JobContext, task: AccessChanged) -> None:
 
 
 async def follow_move(job: JobContext, task: RepositoryMoved) -> None:
+    """Records a repository's new name or owner."""
     present = await locate_repository(job, task.repository)
     async with job.write() as tx:
         await repositories.upsert(tx, present.ref, present.access)
@@ -57,7 +59,10 @@ async def _revoke(job: JobContext, task: AccessChanged, github_ids: Sequence[int
 async def _removed_repositories(
     job: JobContext, task: AccessChanged, present: Mapping[int, RepositoryRef] | None
 ) -> Sequence[int]:
-    """Those named may be back by now. GitHub names none when it goes from all repositories to selected ones."""
+    """Returns the ids of the repositories that the installation has really lost.
+
+    Those named may be back by now. GitHub names none when it goes from all repositories to selected ones.
+    """
     if present is None:
         return task.github_ids or ()
     async with job.read() as tx:
@@ -66,7 +71,7 @@ async def _removed_repositories(
 
 
 async def _catch_up(tx: Tx, job: JobContext, installation_id: int, github_ids: Sequence[int] | None) -> None:
-    """Events went unheard or jobs were cancelled, so each open pull request may lack an up-to-date check."""
+    """Queues a review and a refresh of each open pull request, since events went unheard or jobs were cancelled."""
     for repository, number in await pulls.open_in(tx, installation_id, github_ids):
         key = f"{job.record.key}:{repository.github_id}:{number}"
         await queue.add(tx, f"{key}:refresh", RefreshCheck(repository=repository, number=number))

@@ -11,16 +11,16 @@ from bot.store import pulls, queue, repositories, review_runs
 from workers.job_context import JobContext, find_previous_write
 from workers.pull import check_run, publish
 from workers.pull.context import open_pull
-from workers.pull.publish import recover_from_comments
 
 
 async def refresh_check(job: JobContext, task: RefreshCheck) -> None:
+    """Brings a pull request's comments and its completed check up to date with what people have decided."""
     async with open_pull(job, task.repository, task.number) as ctx:
         run = await ctx.latest_run()
-        # An unfinished round reads the present state when it finishes.
+        # An unfinished run reads the present state when it finishes.
         if not (run and run.finished_at):
             return
-        await recover_from_comments(ctx)
+        await publish.recover_from_comments(ctx)
         if ctx.stored.author_id is None:
             author = (await ctx.pull()).author
             async with job.write() as tx:
@@ -36,6 +36,10 @@ async def refresh_check(job: JobContext, task: RefreshCheck) -> None:
 
 
 async def rerun_check(job: JobContext, task: RerunCheck) -> None:
+    """Queues a review for GitHub's Re-run button.
+
+    For a fork the event names no pull request, so the commit finds it.
+    """
     async with job.write() as tx:
         repository = await repositories.get_or_create(tx, task.repository)
         for number in task.numbers or await review_runs.pulls_with_head(tx, repository.id, task.head):
@@ -44,7 +48,10 @@ async def rerun_check(job: JobContext, task: RerunCheck) -> None:
 
 
 async def follow_label(job: JobContext, task: LabelChanged) -> None:
-    """Looks again at a head that was skipped. One that was reviewed keeps its result, whatever its labels."""
+    """Queues a review if a label bears on why the head was skipped. A reviewed head keeps its result.
+
+    Most labels mean nothing to Keeneye, so it makes no call to GitHub.
+    """
     async with job.write() as tx:
         repository = await repositories.get_or_create(tx, task.repository)
         pull_id = await pulls.find(tx, repository.id, task.number)
@@ -58,11 +65,15 @@ async def follow_label(job: JobContext, task: LabelChanged) -> None:
 
 
 def _label_affects_skip(skipped: SkipReason, listed: bool, added: bool) -> bool:
-    """Any label that goes may be the one that skipped it, since the list may have changed."""
+    """Whether the label can change why a head is skipped.
+
+    Any label that goes may be the one that skipped it, since the list may have changed.
+    """
     return listed and not skipped.cancels and skipped is not SkipReason.LABEL if added else skipped is SkipReason.LABEL
 
 
 async def answer_merge_group(job: JobContext, task: AnswerMergeGroup) -> None:
+    """Passes the check of a merge group, since each pull request in it had to pass its own to get there."""
     async with job.repository(task.repository) as api:
         find = partial(find_check, api, task.head, MERGE_GROUP)
         if not await (find_previous_write(job, find) if job.record.attempt > 1 else find()):

@@ -22,44 +22,12 @@ from workers.pull.conversation import reply
 from workers.pull.fetch import fetch_code
 from workers.pull.publish import reconcile_sent_reviews, recover_from_comments
 
-
-async def _exemplar_command(ctx: PullContext, tracked: TrackedFinding, reason: str) -> str:
-    """A finding that was dismissed or withdrawn becomes a false positive, and any other a true one."""
-    pull = await ctx.pull()
-    code = await fetch_code(ctx, pull)
-    objection = tracked.dismissal
-    if objection and objection.how == "resolve" and not objection.reason:  # people also resolve what they agree with
-        objection = None
-    silences = objection is not None or tracked.status is FindingStatus.WITHDRAWN
-    exemplar = draft_exemplar(tracked.finding, not silences, reason or (objection.reason if objection else ""))
-    links, file = ctx.links(pull.head.sha), ExemplarFile(pull.base.repo.default_branch, code.policy.exemplars_file)
-    return replies.exemplar(to_yaml(exemplar), silences, links, file)
-
-
-async def _list_proposals(ctx: PullContext) -> str | None:
-    async with ctx.read() as tx:
-        if not (proposed := await proposals.of_team(tx, ctx.repository.id)):
-            return None
-        status = await reports.policy_status(tx, EVERYTHING, ctx.repository.id)
-    file = ExemplarFile((await ctx.pull()).base.repo.default_branch, status.exemplars_file)
-    return replies.proposed_rules(proposed, file, ctx.links(""))
-
-
-async def _decline_proposal(ctx: PullContext, text: str) -> str:
-    rule_id = text.partition(" ")[0].strip("`.,").lower()
-    async with ctx.write() as tx:
-        return (
-            replies.declined(rule_id)
-            if await proposals.decline(tx, ctx.repository.id, rule_id)
-            else replies.NO_SUCH_PROPOSAL
-        )
-
-
 MAX_REASON_CHARS = 1000
 _DECISIONS: dict[Verb, decisions.DecisionVerb] = {Verb.WRONG: "wrong", Verb.DISMISS: "dismiss", Verb.REOPEN: "reopen"}
 
 
 async def run_command(job: JobContext, task: RunCommand) -> None:
+    """Runs the command in a comment if its author has write access, and replies."""
     command = find_command(task.comment.body, await job.services.app.slug())
     if command is None and task.otherwise:
         async with job.write() as tx:
@@ -69,9 +37,8 @@ async def run_command(job: JobContext, task: RunCommand) -> None:
         comment = task.comment
         await recover_from_comments(ctx)
         if comment.thread and not await ctx.finding_of(comment):
-            await reconcile_sent_reviews(
-                ctx
-            )  # people can answer a comment before the job that posted it has heard back
+            # People can answer a comment before the job that posted it has heard back.
+            await reconcile_sent_reviews(ctx)
         if command is None:
             await _record_reply(ctx, task)
             return
@@ -112,7 +79,7 @@ async def _queue_read_reply(
 
 @dataclass(frozen=True)
 class _CommandRunner:
-    """Each method returns what to say in reply, if the check does not say it already."""
+    """Runs one command. Each method returns what to say in reply, if the check does not say it already."""
 
     ctx: PullContext
     task: RunCommand
@@ -170,7 +137,7 @@ class _CommandRunner:
         return replies.PAUSED if paused else None
 
     async def _override(self) -> str | None:
-        """It holds for the commit that its author had seen a check on, never for one that was pushed meanwhile."""
+        """Opens the gate for the commit that its author had seen a check on, never for one pushed meanwhile."""
         if not self.command.text:
             return replies.OVERRIDE_NEEDS_REASON
         async with self.ctx.read() as tx:
@@ -235,5 +202,37 @@ class _CommandRunner:
         return await self._queue(tx, RefreshCheck(repository=self.task.repository, number=self.task.number))
 
     async def _queue(self, tx: Tx, task: Task) -> bool:
-        """False if an earlier attempt came this far."""
+        """Queues the command's follow-up job. Returns False if an earlier attempt came this far."""
         return await queue.add(tx, self.task.comment.job_key(task.kind), task)
+
+
+async def _exemplar_command(ctx: PullContext, tracked: TrackedFinding, reason: str) -> str:
+    """Drafts an exemplar: a false positive of a dismissed or withdrawn finding, and a true one of any other."""
+    pull = await ctx.pull()
+    code = await fetch_code(ctx, pull)
+    objection = tracked.dismissal
+    if objection and objection.how == "resolve" and not objection.reason:  # people also resolve what they agree with
+        objection = None
+    silences = objection is not None or tracked.status is FindingStatus.WITHDRAWN
+    exemplar = draft_exemplar(tracked.finding, not silences, reason or (objection.reason if objection else ""))
+    links, file = ctx.links(pull.head.sha), ExemplarFile(pull.base.repo.default_branch, code.policy.exemplars_file)
+    return replies.exemplar(to_yaml(exemplar), silences, links, file)
+
+
+async def _list_proposals(ctx: PullContext) -> str | None:
+    async with ctx.read() as tx:
+        if not (proposed := await proposals.of_team(tx, ctx.repository.id)):
+            return None
+        status = await reports.policy_status(tx, EVERYTHING, ctx.repository.id)
+    file = ExemplarFile((await ctx.pull()).base.repo.default_branch, status.exemplars_file)
+    return replies.proposed_rules(proposed, file, ctx.links(""))
+
+
+async def _decline_proposal(ctx: PullContext, text: str) -> str:
+    rule_id = text.partition(" ")[0].strip("`.,").lower()
+    async with ctx.write() as tx:
+        return (
+            replies.declined(rule_id)
+            if await proposals.decline(tx, ctx.repository.id, rule_id)
+            else replies.NO_SUCH_PROPOSAL
+        )

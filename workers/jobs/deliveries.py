@@ -30,28 +30,6 @@ from workers.job_context import Defer, JobContext
 
 log = logging.getLogger(__name__)
 
-
-class _ReplayedTaskRefresher:
-    """It asks GitHub once for each installation, so keep one only for a short while."""
-
-    def __init__(self, job: JobContext) -> None:
-        self._work = job
-        self._installations: dict[int, dict[int, RepositoryRef] | None] = {}
-
-    async def refresh(self, task: Task, happened_at: datetime) -> Task | None:
-        """None if nothing is left to do."""
-        if not isinstance(task, RepositoryTask):
-            return task
-        if task.installation_id not in self._installations:
-            self._installations[task.installation_id] = await current_repositories(self._work, task.installation_id)
-        repository = (self._installations[task.installation_id] or {}).get(task.repository.github_id)
-        if repository is None:
-            return None
-        if isinstance(task, RunCommand):  # an override or a pause goes by when it was said
-            task = task.model_copy(update={"received_at": happened_at})
-        return task.model_copy(update={"repository": repository})
-
-
 POLLS_BETWEEN_SCANS = 3
 MIN_PAUSE_SECONDS = 30
 MAX_LOG_DELAY = timedelta(minutes=10)  # an attempt can take a while to appear in the log
@@ -92,9 +70,8 @@ async def _read_log(app: App, since: datetime | None) -> tuple[list[MissedDelive
             redelivered |= {it.guid for it in unread if it.succeeded and it.redelivery}
             for it in unread:
                 if not it.succeeded and may_need_work(it.event, it.action):
-                    missed[it.guid] = MissedDelivery(
-                        it.guid, it.id, it.event, it.delivered_at
-                    )  # the earliest attempt stays
+                    # The log runs backwards, so the earliest attempt stays.
+                    missed[it.guid] = MissedDelivery(it.guid, it.id, it.event, it.delivered_at)
             if len(unread) < len(page.attempts):
                 break
     assert first_page
@@ -114,6 +91,30 @@ async def _replay_missed(job: JobContext) -> None:
             except (RefusedError, UnavailableError):
                 await _count_failure(job, missed)
                 raise
+
+
+class _ReplayedTaskRefresher:
+    """Brings a late event's task up to date, so that it undoes nothing done since.
+
+    It asks GitHub once for each installation, so keep one only for a short while.
+    """
+
+    def __init__(self, job: JobContext) -> None:
+        self._work = job
+        self._installations: dict[int, dict[int, RepositoryRef] | None] = {}
+
+    async def refresh(self, task: Task, happened_at: datetime) -> Task | None:
+        """Returns the task as it applies now, or None if nothing is left to do."""
+        if not isinstance(task, RepositoryTask):
+            return task
+        if task.installation_id not in self._installations:
+            self._installations[task.installation_id] = await current_repositories(self._work, task.installation_id)
+        repository = (self._installations[task.installation_id] or {}).get(task.repository.github_id)
+        if repository is None:
+            return None
+        if isinstance(task, RunCommand):  # an override or a pause goes by when it was said
+            task = task.model_copy(update={"received_at": happened_at})
+        return task.model_copy(update={"repository": repository})
 
 
 async def _replay(job: JobContext, missed: MissedDelivery, refresher: _ReplayedTaskRefresher) -> None:

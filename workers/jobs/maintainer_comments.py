@@ -32,7 +32,7 @@ async def record_comment(job: JobContext, task: RecordComment) -> None:
 
 
 async def _should_record(ctx: PullContext, task: RecordComment) -> bool:
-    """Asks GitHub about its author last, since most comments are settled without that."""
+    """Whether a maintainer wrote it, on lines where a review was silent. GitHub is asked last, which is seldom."""
     comment = task.comment
     async with ctx.read() as tx:
         if not (await repositories.config_of(tx, ctx.repository.id)).learning:
@@ -46,7 +46,7 @@ async def _should_record(ctx: PullContext, task: RecordComment) -> bool:
 
 
 def _redacted_comment(ctx: PullContext, task: RecordComment, slug: str) -> MaintainerComment:
-    """A comment that was edited into a command asks for nothing, so its body is empty."""
+    """Returns the comment to store, without secrets. One that was edited into a command gets an empty body."""
     comment, secrets = task.comment, ctx.settings.secrets
     body = "" if find_command(comment.body, slug) else unquoted_text(mask(redact(comment.body, secrets)))
     rows = [row for row in redact(comment.diff_hunk, secrets).split("\n") if not row.startswith("@@")]

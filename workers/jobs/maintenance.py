@@ -19,8 +19,11 @@ log = logging.getLogger(__name__)
 
 EXPIRE_EVERY_SECONDS = 3600
 
+MAX_DOUBLINGS = 10
+
 
 async def expire_data(job: JobContext, task: MaintenanceTask) -> None:
+    """Removes expired sessions and data, once an hour."""
     removed_before = now() - timedelta(days=job.settings.purge_after_days)
     cutoff = now() - timedelta(days=job.settings.retention_days)
     for sweep in (retention.session_sweep(), *retention.purge_sweeps(removed_before), *retention.expiry_sweeps(cutoff)):
@@ -41,10 +44,8 @@ async def _run_sweep(job: JobContext, sweep: Sweep) -> None:
         await asyncio.sleep(time.monotonic() - began)
 
 
-MAX_DOUBLINGS = 10
-
-
 async def probe_model(job: JobContext, task: MaintenanceTask) -> None:
+    """Pings the model once a poll while reviews are halted, and resumes them when it answers."""
     async with job.read() as tx:
         reviews = await queue.halted_reviews(tx)
     if not reviews:
@@ -65,6 +66,6 @@ async def probe_model(job: JobContext, task: MaintenanceTask) -> None:
 
 
 def _is_due(review: HaltedReview, poll_seconds: float) -> bool:
-    """Exponential backoff, since a gateway may answer the probe and turn the review away every time."""
+    """Whether its exponential backoff is over. A gateway may answer the probe and turn the review away every time."""
     polls = (1 << min(review.tries - 1, MAX_DOUBLINGS)) - 1
     return (now() - review.since).total_seconds() >= polls * poll_seconds

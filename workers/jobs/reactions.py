@@ -27,6 +27,7 @@ _PERMISSIONS = ("metadata", "pull_requests")
 
 
 async def poll_reactions(job: JobContext, task: PollReactions) -> None:
+    """Reads the reactions and threads that are due, and then schedules itself again."""
     began, pause = now(), job.settings.poll_seconds
     try:
         async with job.github(TokenScope(task.installation_id, read_only=_PERMISSIONS)) as client:
@@ -95,7 +96,7 @@ async def _with_thread_ids(job: JobContext, client: Client, batch: Sequence[Poll
 
 
 async def _record_resolver(job: JobContext, api: RepositoryApi, polled: PolledComment, user: User | None) -> None:
-    """A thread that Keeneye or an outsider resolved is no decision."""
+    """Records who resolved a thread. One that Keeneye or an outsider resolved is no decision."""
     known = polled.resolution.by
     if user and known and user.node_id == known.user_id:
         return

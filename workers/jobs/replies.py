@@ -1,5 +1,4 @@
-"""The jobs that talk with people: reading a reply, answering a question, and explaining why resolving a thread
-has not closed its finding.
+"""The jobs that talk with people: they read a reply, answer a question, or explain a resolved thread.
 
 An answer in a finding's thread also withdraws the finding if it was wrong.
 """
@@ -28,8 +27,11 @@ from workers.pull.conversation import ReplyDraft, question_of, remarks_before, r
 from workers.pull.daily_budget import open_meter
 from workers.pull.fetch import fetch_code
 
+MAX_ANSWERS_PER_THREAD = 3
+
 
 async def read_reply(job: JobContext, task: ReadReply) -> None:
+    """Has the model read a maintainer's reply, records its stance, and queues an answer if it deserves one."""
     comment = task.comment
     async with open_pull(job, task.repository, task.number) as ctx:
         async with job.read() as tx:
@@ -53,21 +55,19 @@ async def read_reply(job: JobContext, task: ReadReply) -> None:
 
 
 def _deserves_answer(stance: Stance, tracked: TrackedFinding) -> bool:
-    """There is no arguing over a finding that is fixed or withdrawn."""
+    """Whether a reply asks something, or disputes a finding that is still open."""
     return stance is Stance.ASKS or (stance is Stance.DISAGREES and tracked.lifecycle.is_open)
 
 
 async def _refresh_if_resolved(tx: Tx, task: ReadReply) -> None:
-    """A reply can give a resolving the reason that it lacked, or take that away."""
+    """Queues a refresh if the thread is resolved, since a reply can supply the missing reason or take it away."""
     tracked = await findings.get(tx, task.thread)
     if tracked and tracked.resolution.by:
         await queue.add(tx, task.comment.job_key("read"), RefreshCheck(repository=task.repository, number=task.number))
 
 
-MAX_ANSWERS_PER_THREAD = 3
-
-
 async def answer_question(job: JobContext, task: AnswerQuestion) -> None:
+    """Has the model answer a question about a finding or about the change, and posts that."""
     key = f"to-{task.comment.id}"
     async with open_pull(job, task.repository, task.number) as ctx:
         try:
@@ -89,12 +89,12 @@ async def _compose_about_change(ctx: PullContext, task: AnswerQuestion) -> Reply
     code, links = await fetch_code(ctx, pull), ctx.links(pull.head.sha)
     async with ctx.read() as tx:
         last, known = await review_runs.baseline(tx, ctx.stored.id), await findings.of_pull(tx, ctx.stored.id)
-    earlier = PriorFindings.of(known, last.report if last else None)
+    prior = PriorFindings.of(known, last.report if last else None)
     intent, checks = await ctx.api.intent(pull), await ci_results(ctx.api, pull.head.sha)
-    subject = ReviewInput(code.change, code.trusted, code.policy, pull.base.ref, intent, checks, earlier)
+    inputs = ReviewInput(code.change, code.trusted, code.policy, pull.base.ref, intent, checks, prior)
     question = await question_of(ctx, task.comment)
     try:
-        text = await answer_about_change(subject, question, open_meter(ctx, outsider=False))
+        text = await answer_about_change(inputs, question, open_meter(ctx, outsider=False))
     except ModelError as error:
         return ReplyDraft(replies.no_answer(str(error), links))
     return ReplyDraft(replies.answer(text, replies.answered_for(task.comment, links), links, task.text))
@@ -120,31 +120,32 @@ async def _compose_about_finding(ctx: PullContext, task: AnswerQuestion, tracked
         raise Defer(ctx.settings.settle_seconds)
     code, links = await fetch_code(ctx, pull), ctx.links(pull.head.sha)
     remarks = [*await remarks_before(ctx, task.comment), Remark(task.comment.login, task.text)]
-    subject = ReviewInput(code.change, code.trusted, code.policy, pull.base.ref, await ctx.api.intent(pull), checks=[])
+    inputs = ReviewInput(code.change, code.trusted, code.policy, pull.base.ref, await ctx.api.intent(pull), checks=[])
     try:
-        answered = await answer_about_finding(subject, tracked, remarks, open_meter(ctx, outsider=False))
+        answered = await answer_about_finding(inputs, tracked, remarks, open_meter(ctx, outsider=False))
     except ModelError as error:
         return ReplyDraft(replies.no_answer(str(error), links))
     outcome, effect = replies.STAYS_OPEN, None
     if answered.conceded:
         conceded = Conceded(answered.conceded, answered.basis, task.comment.at or now())
-        lifecycle = concede(tracked.lifecycle, conceded, subject.gates)
+        lifecycle = concede(tracked.lifecycle, conceded, inputs.gates)
         if lifecycle.is_open:
             outcome = replies.NOT_PROVEN
         elif not await _may_withdraw(ctx, pull, lifecycle, tracked):
             outcome = replies.NOT_WITHDRAWN
         else:
-            outcome, effect = (
-                replies.withdrawn(lifecycle.finding.proof, links),
-                partial(_store_withdrawal, ctx, task, lifecycle, tracked),
-            )
+            outcome = replies.withdrawn(lifecycle.finding.proof, links)
+            effect = partial(_store_withdrawal, ctx, task, lifecycle, tracked)
     is_news = effect or tracked.status is FindingStatus.OPEN
     body = replies.answer(answered.text, outcome if is_news else "", links, task.text if task.asked else "")
     return ReplyDraft(body, tracked.key, effect)
 
 
 async def _may_withdraw(ctx: PullContext, pull: Pull, withdrawn: FindingLifecycle, tracked: TrackedFinding) -> bool:
-    """The code of one commit must not open the gate of another, and a later `reopen` outranks the reply."""
+    """Whether the head is the one that was checked, and nobody has said `reopen` since the reply.
+
+    The code of one commit must not open the gate of another.
+    """
     return await ctx.has_checked(pull) and not reinstated(withdrawn, tracked.votes).is_open
 
 
@@ -156,7 +157,10 @@ async def _store_withdrawal(
 
 
 async def explain_resolving(job: JobContext, task: ExplainResolving) -> None:
-    """People resolve a thread as they reply or push a fix, so it waits for what those come to."""
+    """Says in a resolved thread why its finding is still open.
+
+    People resolve a thread as they reply or push a fix, so it waits for what those come to.
+    """
     async with job.read() as tx:
         tracked = await findings.get(tx, task.thread)
         has_pending_reply = await queue.is_pending(tx, task, ("command", "listen", "question"))

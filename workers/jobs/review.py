@@ -20,18 +20,17 @@ from workers.job_context import Defer, JobContext
 from workers.pull import check_run, publish, run_review
 from workers.pull.context import PullContext, SupersededError, open_pull
 from workers.pull.fetch import fetch_code
-from workers.pull.publish import recover_from_comments
-from workers.pull.run_review import review_head
 
 UNKNOWN_PUSHER = "someone unknown"  # no login has a space
 
 
 async def review_pull(job: JobContext, task: ReviewPull) -> None:
+    """Reviews a pull request's head, unless it has its check already or a newer push is queued."""
     if not task.asked and await _skip_if_newer_push(job):
         return
     async with open_pull(job, task.repository, task.number) as ctx:
         pull = await ctx.pull()
-        await recover_from_comments(ctx)
+        await publish.recover_from_comments(ctx)
         await _record_state(ctx, pull)
         if run := await _start_or_resume_run(ctx, task, pull):
             try:
@@ -59,7 +58,7 @@ async def postpone(job: JobContext, task: ReviewPull, reason: str) -> None:
 
 
 async def _skip_if_newer_push(job: JobContext) -> bool:
-    """If there is one, it speaks for this job and for those in between."""
+    """Skips this job, and those in between, if a newer push is queued. Returns whether it did."""
     async with job.read() as tx:
         successor = await queue.newest_successor(tx, job.record, job.settings.settle_seconds)
     if successor:
@@ -69,7 +68,7 @@ async def _skip_if_newer_push(job: JobContext) -> bool:
 
 
 async def _record_state(ctx: PullContext, pull: Pull) -> None:
-    """Its title and author, and whether it has been closed, merged or reopened."""
+    """Stores the pull request's title and author, and whether it has been closed, merged or reopened."""
     if not pull.is_open:
         await publish.reconcile_sent_reviews(ctx)  # no later review will look for them, and they still get votes
     elif (pull.title, pull.author.node_id) != (ctx.stored.title, ctx.stored.author_id):
@@ -84,7 +83,7 @@ async def _record_state(ctx: PullContext, pull: Pull) -> None:
                 await findings.record_merge(tx, ctx.stored.id)
             if last:
                 await check_run.refresh_same_head_pulls(tx, ctx, last.head)
-            # Its twins have gone on without it, or its check promises to go on.
+            # Pull requests with the same head have gone on without it, or its check promises to go on.
             if last and (pull.is_open or last.resume_at or last.account_problem):
                 await queue.add(
                     tx,
@@ -107,7 +106,10 @@ async def _end_incomplete(job: JobContext, task: ReviewPull, reason: str, for_go
 
 
 async def _run_to_end(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
-    """This job's own, or else the present head's. If GitHub will not say which that is, any unfinished one."""
+    """Returns the run whose check reports the failure: this job's own, or else the present head's.
+
+    If GitHub will not say which head that is, it is any unfinished run.
+    """
     last = await ctx.latest_run()
     unfinished = last if last and not last.finished_at else None
     if unfinished and unfinished.job_id == ctx.job.record.id:
@@ -122,7 +124,10 @@ async def _run_to_end(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
 
 
 async def _start_or_resume_run(ctx: PullContext, task: ReviewPull, pull: Pull) -> ReviewRun | None:
-    """An unfinished round is taken up again, or closed if it is out of date."""
+    """Returns the run to work on, or None if the head needs none.
+
+    An unfinished run is taken up again, or closed if it is out of date.
+    """
     last, job_id, resumed = await ctx.latest_run(), ctx.job.record.id, None
     if last:
         ours = last.job_id == job_id
@@ -158,7 +163,7 @@ async def _review_and_publish(ctx: PullContext, task: ReviewPull, pull: Pull, ru
         if not task.asked and (why := await _reason_to_skip(ctx, task, pull, code.policy.config)):
             await publish.reconcile_sent_reviews(ctx)
             return await check_run.skip(ctx, run, why)
-        run = await review_head(ctx, task, pull, code, run)
+        run = await run_review.review_head(ctx, task, pull, code, run)
     assert run.report is not None
     links = ctx.links(run.head, code.fetched.merge_base)
     await publish.publish(ctx, pull, run.report, code.change, links, code.policy.config.max_comments)
@@ -178,7 +183,7 @@ async def _reason_to_skip(ctx: PullContext, task: ReviewPull, pull: Pull, config
 
 
 async def _pushers(ctx: PullContext, task: ReviewPull, pull: Pull) -> set[str]:
-    """Everyone who has pushed to the branch. Only the events say so, since a commit can name any author."""
+    """Returns everyone who has pushed to the branch. Only the events say so, since a commit can name any author."""
     async with ctx.write() as tx:
         pushes = await queue.pushes(tx, task)
         pushers = {*(ctx.stored.pushers or ()), *(push.pusher for push in pushes if push.pusher)}

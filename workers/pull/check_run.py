@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 
 async def ensure_open(ctx: PullContext, run: ReviewRun, may_exist: bool = True) -> ReviewRun:
+    """Returns the run with its check, which is opened unless an earlier attempt did so."""
     if run.check_run_id:
         return run
     external_id = _external_id(ctx, run)
@@ -35,7 +36,7 @@ async def skip(ctx: PullContext, run: ReviewRun, why: SkipReason) -> ReviewRun:
 
 
 async def complete(ctx: PullContext, run: ReviewRun) -> ReviewRun:
-    """Ends the round, and gives its check the conclusion."""
+    """Ends the run, and gives its check the conclusion."""
     run = await ensure_open(ctx, run)
     assert run.check_run_id is not None
     outcome = await _outcome(ctx, run)
@@ -93,7 +94,10 @@ async def _outcome(ctx: PullContext, run: ReviewRun) -> CheckOutcome:
 
 
 async def _schedule_refresh(ctx: PullContext) -> None:
-    """A twin's job may end without a round, and then tells nobody."""
+    """Queues a refresh for the next poll, while another pull request with this head awaits its review.
+
+    That one's job may end without a run, and then tells nobody.
+    """
     pause = ctx.settings.poll_seconds
     refreshing = RefreshCheck(repository=ctx.repository.ref, number=ctx.number, for_twin=True)
     async with ctx.write() as tx:

@@ -24,6 +24,9 @@ from bot.store.review_runs import ReviewRun
 from workers.installations import reconcile_repository
 from workers.job_context import JobContext, Services
 
+STALE_HEAD_POLL_SECONDS = 2
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class PullContext:
@@ -62,7 +65,7 @@ class PullContext:
         return Links(self.api.url, head, merge_base, self.settings.secrets, self.number)
 
     async def pull(self) -> Pull:
-        """As it is on GitHub now."""
+        """Returns the pull request as it is on GitHub now."""
         pull = await self.api.pull(self.number)
         if pull.base.repo.id != self.repository.ref.github_id:
             raise RefusedError(404, f"{self.api.name} is now the name of another repository.")
@@ -77,7 +80,7 @@ class PullContext:
             return await findings.of_pull(tx, self.stored.id)
 
     async def finding_of(self, comment: Comment) -> TrackedFinding | None:
-        """None in the conversation, and in a thread that is not about a finding."""
+        """Returns the finding whose thread the comment is in, if there is one."""
         if comment.thread is None:
             return None
         return next((tracked for tracked in await self.findings() if tracked.comment_id == comment.thread), None)
@@ -87,7 +90,7 @@ class PullContext:
             return await review_runs.latest(tx, self.stored.id)
 
     async def has_checked(self, pull: Pull) -> bool:
-        """Whether the latest round is finished, and is of this head against this base branch."""
+        """Whether the latest run is finished, and is of this head against this base branch."""
         last = await self.latest_run()
         return bool(last and last.finished_at and (last.head, last.base_branch) == (pull.head.sha, pull.base.ref))
 
@@ -113,10 +116,6 @@ async def open_pull(job: JobContext, ref: RepositoryRef, number: int) -> AsyncIt
             yield PullContext(job, api, repository, stored, number, exit_stack)
 
 
-STALE_HEAD_POLL_SECONDS = 2
-T = TypeVar("T")
-
-
 class SupersededError(Exception):
     def __init__(self, why: SkipReason) -> None:
         super().__init__(why)
@@ -124,6 +123,7 @@ class SupersededError(Exception):
 
 
 async def ensure_current(ctx: PullContext, pull: Pull) -> None:
+    """Raises SupersededError if the pull request was closed, or its head or base has changed."""
     present = await ctx.pull()
     if not present.is_open:
         raise SupersededError(SkipReason.CLOSED)
@@ -132,7 +132,7 @@ async def ensure_current(ctx: PullContext, pull: Pull) -> None:
 
 
 async def while_current(ctx: PullContext, pull: Pull, reviewing: Coroutine[Any, Any, T]) -> T:
-    """Stops `reviewing`, and so its spending, once the pull request has moved on."""
+    """Awaits `reviewing`, and stops it, and so its spending, once the pull request has moved on."""
     task = asyncio.create_task(reviewing)
     settings, installation_id, seen = ctx.settings, ctx.repository.ref.installation_id, None
     try:

@@ -14,12 +14,15 @@ from bot.store.database import Tx
 from workers.job_context import find_previous_write
 from workers.pull.context import PullContext
 
+MAX_REPLIES_PER_THREAD = 5
+MAX_REPLIES = 30
+
 
 @dataclass(frozen=True)
 class ReplyDraft:
     text: str
     answers_thread: int | None = None
-    """The thread whose allowance of answers it uses up."""
+    """The key of the finding towards whose limit of answers it counts."""
     effect: Callable[[Tx], Awaitable[None]] | None = None
     """What the text announces, which is stored together with it or not at all."""
 
@@ -34,7 +37,7 @@ async def reply(ctx: PullContext, key: str, thread: int | None, text: str) -> No
 async def reply_with(
     ctx: PullContext, key: str, thread: int | None, compose: Callable[[], Awaitable[ReplyDraft]]
 ) -> None:
-    """A reply is stored under its key before it is posted, so a retry neither composes nor posts it again."""
+    """Composes a reply and posts it once. It is stored under its key first, so a retry repeats neither step."""
     marker = reply_marker(key)
     async with ctx.read() as tx:
         known = await pulls.get_reply(tx, ctx.stored.id, key)
@@ -56,19 +59,15 @@ async def reply_with(
         await pulls.mark_reply_posted(tx, ctx.stored.id, key)
 
 
-MAX_REPLIES_PER_THREAD = 5
-MAX_REPLIES = 30
-
-
 async def remarks_before(ctx: PullContext, comment: Comment) -> list[Remark]:
-    """Everyone's earlier replies in the comment's thread, oldest first."""
+    """Returns everyone's earlier replies in the comment's thread, oldest first."""
     login = await ctx.services.app.login()
     said = await ctx.comments.read(comment.thread)
     return [Remark(it.login, it.body, ours=it.login == login) for it in said if it.id < comment.id]
 
 
 async def question_of(ctx: PullContext, comment: Comment) -> ChangeQuestion:
-    """The comment, after what people and Keeneye said before it in its thread or in the conversation."""
+    """Returns the comment, after what people and Keeneye said before it in its thread or in the conversation."""
     login = await ctx.services.app.login()
     said = await ctx.comments.read_with_root(comment.thread)
     before = [it for it in said if it.id < comment.id and (it.login == login or not it.login.endswith("[bot]"))]
@@ -77,7 +76,7 @@ async def question_of(ctx: PullContext, comment: Comment) -> ChangeQuestion:
 
 
 async def maintainers_replies(ctx: PullContext, known: Sequence[TrackedFinding]) -> dict[str, list[Remark]]:
-    """By finding id, the latest replies of people with write access, oldest first.
+    """Returns, by finding id, the latest replies of people with write access, oldest first.
 
     They are read from GitHub, so that an edit or a deletion counts. Nobody else can steer a review or crowd them out.
     """

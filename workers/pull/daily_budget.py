@@ -36,6 +36,27 @@ def open_meter(ctx: PullContext, outsider: bool, cap: float = math.inf, journal:
     return Meter(ctx.services.model, cap, settings.model_prices, budget, earlier)
 
 
+async def open_journaled_meter(
+    ctx: PullContext, run: ReviewRun, outsider: bool, purpose: CallPurpose = CallPurpose.REVIEW, cap: float = math.inf
+) -> Meter:
+    """Returns a meter that stores its calls in the run's journal, and begins with those that are there."""
+    async with ctx.read() as tx:
+        calls = await review_runs.journaled_calls(tx, run.id, purpose)
+    return open_meter(ctx, outsider, cap, _RunJournal(run.id, purpose, calls))
+
+
+async def pin_inputs(ctx: PullContext, run: ReviewRun, inputs: ReviewInput) -> ReviewInput:
+    """Returns the inputs with the description and the CI results that the run's stored answers rest on.
+
+    Any difference in the prompt would make every request a new one. The policy and what people have decided are not
+    pinned: those are worth paying again for.
+    """
+    pinned = await asyncio.to_thread(redacted, JournalInputs(intent=inputs.intent, checks=inputs.checks))
+    async with ctx.write() as tx:
+        pinned = await review_runs.pin_inputs(tx, run.id, pinned)
+    return replace(inputs, intent=pinned.intent, checks=pinned.checks)
+
+
 @dataclass(frozen=True)
 class _DailyBudget:
     ctx: PullContext
@@ -54,7 +75,7 @@ class _DailyBudget:
             await asyncio.sleep(RESERVE_RETRY_SECONDS)
 
     async def settle(self, reservation: int, call: ModelCall | None) -> None:
-        """A reply for the journal waits for the database. Whatever is not settled stays reserved."""
+        """Records a call's cost. A reply for the journal waits for the database; what is not settled stays reserved."""
         holds = await asyncio.to_thread(holds_secret, call.reply.content if call and call.reply else None)
         if call and holds:
             call = replace(call, reply=None)  # the API takes back no edited reply, so it would be asked for again
@@ -68,7 +89,7 @@ class _DailyBudget:
                     await self._settle(reservation, call)
 
     async def _settle(self, reservation: int, call: ModelCall | None) -> None:
-        """Also when the job is no longer ours, since the money is spent all the same."""
+        """Stores the cost, also when the job is no longer ours, since the money is spent all the same."""
         async with self.ctx.services.db.write() as tx:
             if await spending.settle(tx, reservation, call.usage.dollars if call else 0):
                 if self.journal:
@@ -76,7 +97,7 @@ class _DailyBudget:
                 await counters.add(tx, counters.cost(call.usage) if call else {})
 
     async def _try_to_reserve(self, call: ModelCall) -> int | None:
-        """None if there may be room once the running calls have ended. Only the job's holder can begin a call."""
+        """Reserves a call's cost under the job's lease. None if there may be room once the running calls have ended."""
         settings, repository, pull = self.ctx.settings, self.ctx.repository.id, self.ctx.stored.id
         async with self.ctx.write() as tx:
             reservation = await spending.reserve_within_caps(
@@ -91,24 +112,3 @@ class _DailyBudget:
             if reservation and self.journal:
                 await review_runs.begin_call(tx, self.journal.run_id, self.journal.purpose, reservation, call)
             return reservation
-
-
-async def pin_inputs(ctx: PullContext, run: ReviewRun, subject: ReviewInput) -> ReviewInput:
-    """Gives `subject` the description and the CI results that the round's stored answers rest on.
-
-    Any difference in the prompt would make every request a new one. The policy and what people have decided are
-    not pinned: those are worth paying again for.
-    """
-    inputs = await asyncio.to_thread(redacted, JournalInputs(intent=subject.intent, checks=subject.checks))
-    async with ctx.write() as tx:
-        inputs = await review_runs.pin_inputs(tx, run.id, inputs)
-    return replace(subject, intent=inputs.intent, checks=inputs.checks)
-
-
-async def open_journaled_meter(
-    ctx: PullContext, run: ReviewRun, outsider: bool, purpose: CallPurpose = CallPurpose.REVIEW, cap: float = math.inf
-) -> Meter:
-    """A meter that stores its calls in the round's journal, and begins with those that are there."""
-    async with ctx.read() as tx:
-        calls = await review_runs.journaled_calls(tx, run.id, purpose)
-    return open_meter(ctx, outsider, cap, _RunJournal(run.id, purpose, calls))

@@ -28,64 +28,6 @@ from workers.pull.context import PullContext
 log = logging.getLogger(__name__)
 
 
-async def _organisation_policy(job: JobContext, ref: RepositoryRef, public: bool) -> Organisation | None:
-    """The owner's policy as it is now, or else its last good copy. With neither, the job fails and is tried again.
-
-    GitHub is asked each time, so that no push, removal or change of visibility has to be heard of.
-    """
-    async with job.read() as tx:
-        known = await repositories.find_organisation(tx, ref)
-    last_good = known.policy if known else None
-    try:
-        policy = await _read_organisation(job, ref, last_good, public)
-        if last_good and not policy:  # the token may have been for a repository that has been replaced
-            policy = await _read_organisation(job, ref, last_good, public)
-    except (GitHubError, GitError, InputError) as error:
-        name = f"{ref.owner}/{ORGANISATION_REPOSITORY}"
-        if known and not known.unread:
-            log.warning("The policy in %s could not be read, so the last good one holds: %s", name, error)
-            return last_good and last_good.model_copy(update={"stale": True})
-        async with job.write() as tx:
-            await repositories.mark_organisation_unread(tx, ref)
-        if isinstance(error, RateLimitedError):
-            raise
-        raise UnavailableError(f"Keeneye could not find out whether {name} holds a policy. {error}") from error
-    if not known or known.unread or _policy_version(policy) != _policy_version(last_good):
-        async with job.write() as tx:
-            await repositories.save_organisation(tx, ref, policy)
-    return policy
-
-
-def _policy_version(policy: Organisation | None) -> tuple[int | None, str, bool] | None:
-    return (policy.github_id, policy.commit, policy.private) if policy else None
-
-
-async def _read_organisation(
-    job: JobContext, ref: RepositoryRef, last_good: Organisation | None, public: bool
-) -> Organisation | None:
-    """Reads the policy with at most one API call, since a new token comes with its repository's description."""
-    app, scope = (
-        job.services.app,
-        TokenScope(ref.installation_id, name=ORGANISATION_REPOSITORY, read_only=("contents",)),
-    )
-    async with job.github(scope) as client:
-        try:
-            described = () if app.has_token(scope) else (await app.grant(scope)).token.repositories
-            # For a public repository it also matters whether the policy is private, which git does not replies.
-            if last_good and not (described or public) and await is_current(client, last_good):
-                return last_good
-            repository = await find_policy_repository(client, ref.owner, described)
-        except NoAccessError as error:
-            # A 422 says that the App is not installed on such a repository, or else that it lacks the permission.
-            if error.status != 422 or "permissions" in str(error):
-                raise
-            repository = None
-        if repository is None:
-            app.drop(scope)
-            return None
-        return await fetch_organisation(client, repository, last_good)
-
-
 @dataclass(frozen=True)
 class FetchedCode:
     fetched: FetchedPull
@@ -95,7 +37,7 @@ class FetchedCode:
 
 
 async def fetch_code(ctx: PullContext, pull: Pull) -> FetchedCode:
-    """It can be read for as long as the desk is open."""
+    """Fetches the pull request into its mirror and loads the policy. Both can be read while `ctx` is open."""
     services, known = ctx.services, ctx.repository
     token = await _git_token(ctx)
     async with services.fetching[known.id]:  # waiting here costs no thread
@@ -138,7 +80,7 @@ async def _fetch(ctx: PullContext, token: Token, pull: Pull) -> FetchedPull:
 
 
 async def _git_token(ctx: PullContext) -> Token:
-    """Git never holds a token that could push."""
+    """Returns a token for fetching. Git never holds one that could push."""
     installation = ctx.installation
     match (await installation.permissions()).get("contents"):
         case None:
@@ -146,3 +88,59 @@ async def _git_token(ctx: PullContext) -> Token:
         case "write":
             installation = replace(installation, scope=replace(installation.scope, read_only=("contents",)))
     return await installation.token()
+
+
+async def _organisation_policy(job: JobContext, ref: RepositoryRef, public: bool) -> Organisation | None:
+    """Returns the owner's present policy, or else its last good copy. With neither, the job fails and is retried.
+
+    GitHub is asked each time, so that no push, removal or change of visibility has to be heard of.
+    """
+    async with job.read() as tx:
+        known = await repositories.find_organisation(tx, ref)
+    last_good = known.policy if known else None
+    try:
+        policy = await _read_organisation(job, ref, last_good, public)
+        if last_good and not policy:  # the token may have been for a repository that has been replaced
+            policy = await _read_organisation(job, ref, last_good, public)
+    except (GitHubError, GitError, InputError) as error:
+        name = f"{ref.owner}/{ORGANISATION_REPOSITORY}"
+        if known and not known.unread:
+            log.warning("The policy in %s could not be read, so the last good one holds: %s", name, error)
+            return last_good and last_good.model_copy(update={"stale": True})
+        async with job.write() as tx:
+            await repositories.mark_organisation_unread(tx, ref)
+        if isinstance(error, RateLimitedError):
+            raise
+        raise UnavailableError(f"Keeneye could not find out whether {name} holds a policy. {error}") from error
+    if not known or known.unread or _policy_version(policy) != _policy_version(last_good):
+        async with job.write() as tx:
+            await repositories.save_organisation(tx, ref, policy)
+    return policy
+
+
+def _policy_version(policy: Organisation | None) -> tuple[int | None, str, bool] | None:
+    return (policy.github_id, policy.commit, policy.private) if policy else None
+
+
+async def _read_organisation(
+    job: JobContext, ref: RepositoryRef, last_good: Organisation | None, public: bool
+) -> Organisation | None:
+    """Reads the policy with at most one API call, since a new token comes with its repository's description."""
+    app = job.services.app
+    scope = TokenScope(ref.installation_id, name=ORGANISATION_REPOSITORY, read_only=("contents",))
+    async with job.github(scope) as client:
+        try:
+            described = () if app.has_token(scope) else (await app.grant(scope)).token.repositories
+            # For a public repository it also matters whether the policy is private, which git does not replies.
+            if last_good and not (described or public) and await is_current(client, last_good):
+                return last_good
+            repository = await find_policy_repository(client, ref.owner, described)
+        except NoAccessError as error:
+            # A 422 says that the App is not installed on such a repository, or else that it lacks the permission.
+            if error.status != 422 or "permissions" in str(error):
+                raise
+            repository = None
+        if repository is None:
+            app.drop(scope)
+            return None
+        return await fetch_organisation(client, repository, last_good)

@@ -57,7 +57,7 @@ async def publish(
 
 
 async def reconcile_sent_reviews(ctx: PullContext) -> list[TrackedFinding]:
-    """With the places of any review that GitHub has created although its answer has not reached us."""
+    """Records any review that GitHub created although its answer did not reach us, and returns the findings."""
     reviews, known = ReviewsApi(ctx.api, ctx.number), await ctx.findings()
     for post_id in {tracked.post_id for tracked in known if tracked.post_id and not tracked.url}:
         login = await ctx.services.app.login()
@@ -68,6 +68,7 @@ async def reconcile_sent_reviews(ctx: PullContext) -> list[TrackedFinding]:
 
 
 async def update_comments(ctx: PullContext, planned: PublishPlan, links: Links) -> None:
+    """Brings posted findings up to date: announces rises, notes decisions, resolves threads and edits comments."""
     for tracked in planned.announce:
         with suppress(RefusedError):  # its thread was deleted; the check tells of it all the same
             key = f"raised-{tracked.finding.id}-{tracked.finding.severity}"
@@ -99,7 +100,10 @@ async def _mark_current(ctx: PullContext, tracked: TrackedFinding) -> None:
 
 
 async def _mark_sent(ctx: PullContext, part: Sequence[TrackedFinding], known: Sequence[TrackedFinding]) -> str:
-    """Returns the review's marker. A second try keeps the first's, so that the first is recognised if it is late."""
+    """Marks findings as on their way, and returns their review's marker.
+
+    A second try keeps the first's, so that the first is recognised if it is late.
+    """
     unanswered = [tracked for tracked in known if tracked.post_id and not tracked.url]
     post_id = next((tracked.post_id for tracked in unanswered if tracked.post_id), uuid.uuid4().hex)
     async with ctx.write() as tx:

@@ -38,45 +38,14 @@ from workers.pull.conversation import maintainers_replies
 from workers.pull.daily_budget import open_journaled_meter, pin_inputs
 from workers.pull.fetch import FetchedCode
 
-
-async def _backtest_exemplars(
-    ctx: PullContext, run: ReviewRun, subject: ReviewInput, branch: Branch, earlier: Report | None
-) -> Backtest | None:
-    change, pushed = subject.change, subject.prior.pushed
-    paths = {path for path in change.touched if policy_kind_of(path) is PolicyKind.EXEMPLARS}
-    if not paths:
-        return None
-    last = earlier.backtest if earlier else None
-    if last and last.finished and pushed and paths.isdisjoint(pushed.by_path):
-        return last
-    old, new = await asyncio.to_thread(lambda: [load_policy(side, ()).exemplars for side in (change.base, change.head)])
-    if set(old) == set(new):
-        return None
-    meter = await open_journaled_meter(ctx, run, outsider=False, purpose=CallPurpose.BACKTEST, cap=CAP_DOLLARS)
-    return await backtest(old, replace(subject.policy, exemplars=new), subject.learned.rated, branch, meter)
-
-
 # After an outage a review goes on after 1, 2, 4… polls: for about ten hours in all.
 MAX_RESUMPTIONS = 9
-
-
-async def _resume_time(tx: Tx, ctx: PullContext, interruption: Interruption | None) -> datetime | None:
-    if interruption is Interruption.DAILY_CAP:
-        return spending.tomorrow()
-    return await resume_time_after_outage(tx, ctx) if interruption is Interruption.OUTAGE else None
-
-
-async def resume_time_after_outage(tx: Tx, ctx: PullContext) -> datetime | None:
-    """It varies, or the reviews that one outage brought down together would meet again."""
-    resumptions = await review_runs.count_for_job(tx, ctx.stored.id, ctx.job.record.id) - 1
-    wait = ctx.settings.poll_seconds * 2**resumptions * random.uniform(1, 1.25)
-    return now() + timedelta(seconds=wait) if resumptions < MAX_RESUMPTIONS else None
-
 
 CI_POLL_SECONDS = 30
 
 
 async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: FetchedCode, run: ReviewRun) -> ReviewRun:
+    """Reviews the head, and stores the Report with its findings and events in one transaction."""
     settings = ctx.settings
     checks = await ci_results(ctx.api, run.head)
     _wait_for_ci(checks, run, code.policy.config.ci.wait_seconds, settings.poll_seconds)
@@ -84,20 +53,20 @@ async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: Fetc
         baseline, known = await review_runs.baseline(tx, ctx.stored.id), await findings.of_pull(tx, ctx.stored.id)
         learned = await learning.learned(tx, ctx.repository.id)
     afresh = task.full and not (baseline and baseline.job_id == ctx.job.record.id)
-    earlier = await asyncio.to_thread(_prior_findings, code, baseline, known, ctx.stored.findings_at, afresh)
-    earlier = replace(earlier, replies=await maintainers_replies(ctx, known))
+    prior = await asyncio.to_thread(_prior_findings, code, baseline, known, ctx.stored.findings_at, afresh)
+    prior = replace(prior, replies=await maintainers_replies(ctx, known))
     intent = await ctx.api.intent(pull)
-    subject = ReviewInput(
-        code.change, code.trusted, code.policy, pull.base.ref, intent, checks, earlier, learned, focus=task.focus
+    inputs = ReviewInput(
+        code.change, code.trusted, code.policy, pull.base.ref, intent, checks, prior, learned, focus=task.focus
     )
 
     outsider = await _is_from_outsider(ctx, pull)
-    subject, meter = await pin_inputs(ctx, run, subject), await open_journaled_meter(ctx, run, outsider)
-    reviewed = await while_current(ctx, pull, review_and_track(subject, meter))
+    inputs, meter = await pin_inputs(ctx, run, inputs), await open_journaled_meter(ctx, run, outsider)
+    reviewed = await while_current(ctx, pull, review_and_track(inputs, meter))
     report = reviewed.report
     if not outsider:
         branch, last = Branch(code.fetched.git, code.fetched.trusted), baseline.report if baseline else None
-        report = report.but(backtest=await _backtest_exemplars(ctx, run, subject, branch, last))
+        report = report.but(backtest=await _backtest_exemplars(ctx, run, inputs, branch, last))
 
     patches = None if report.stalled else await asyncio.to_thread(_patches, code.change, report)
     await ctx.job.wait_for_database()
@@ -121,6 +90,20 @@ async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: Fetc
     return run
 
 
+async def resume_time_after_outage(tx: Tx, ctx: PullContext) -> datetime | None:
+    """Returns when to try again, by exponential backoff with jitter, or None after the last try."""
+    resumptions = await review_runs.count_for_job(tx, ctx.stored.id, ctx.job.record.id) - 1
+    wait = ctx.settings.poll_seconds * 2**resumptions * random.uniform(1, 1.25)
+    return now() + timedelta(seconds=wait) if resumptions < MAX_RESUMPTIONS else None
+
+
+async def _resume_time(tx: Tx, ctx: PullContext, interruption: Interruption | None) -> datetime | None:
+    """Returns when an interrupted review goes on, or None if it does not."""
+    if interruption is Interruption.DAILY_CAP:
+        return spending.tomorrow()
+    return await resume_time_after_outage(tx, ctx) if interruption is Interruption.OUTAGE else None
+
+
 async def _is_from_outsider(ctx: PullContext, pull: Pull) -> bool:
     """Whether the pull request is paid for from the outsiders' share of the day.
 
@@ -133,7 +116,7 @@ async def _is_from_outsider(ctx: PullContext, pull: Pull) -> bool:
 
 
 def _wait_for_ci(checks: Sequence[CheckResult], run: ReviewRun, wait_seconds: int, poll_seconds: float) -> None:
-    """No checks at all may mean that CI has not started yet."""
+    """Defers the job while CI is running, for up to `wait_seconds`. No checks at all may mean that it has not begun."""
     left = wait_seconds - (now() - run.created_at).total_seconds()
     if left > 0 and (not checks or any(check.state is CheckState.RUNNING for check in checks)):
         raise Defer(min(left, poll_seconds, CI_POLL_SECONDS))
@@ -168,3 +151,20 @@ def _prior_findings(
 
 def _patches(change: Change, report: Report) -> Mapping[str, ReviewedPatch]:
     return patches_of(change, [change.by_path[path] for path in report.coverage.reviewed])
+
+
+async def _backtest_exemplars(
+    ctx: PullContext, run: ReviewRun, inputs: ReviewInput, branch: Branch, last_report: Report | None
+) -> Backtest | None:
+    change, pushed = inputs.change, inputs.prior.pushed
+    paths = {path for path in change.touched if policy_kind_of(path) is PolicyKind.EXEMPLARS}
+    if not paths:
+        return None
+    last = last_report.backtest if last_report else None
+    if last and last.finished and pushed and paths.isdisjoint(pushed.by_path):
+        return last
+    old, new = await asyncio.to_thread(lambda: [load_policy(side, ()).exemplars for side in (change.base, change.head)])
+    if set(old) == set(new):
+        return None
+    meter = await open_journaled_meter(ctx, run, outsider=False, purpose=CallPurpose.BACKTEST, cap=CAP_DOLLARS)
+    return await backtest(old, replace(inputs.policy, exemplars=new), inputs.learned.rated, branch, meter)

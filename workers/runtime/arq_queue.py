@@ -29,7 +29,7 @@ ENTRY_EXPIRY = timedelta(hours=1)
 
 
 def serialize(job: dict[str, Any]) -> bytes:
-    """arq's default is pickle, which would let whoever can write to Redis run code here."""
+    """Encodes a job as JSON. arq's default is pickle, which would let whoever can write to Redis run code here."""
     return json.dumps(job, default=str).encode()
 
 
@@ -47,11 +47,11 @@ async def open_redis(url: str) -> AsyncIterator[ArqRedis]:
 
 
 async def feed_queue(redis: ArqRedis, dispatcher: Dispatcher, settings: Settings) -> None:
-    """Runs until it is cancelled."""
+    """Puts due jobs on the queue, until it is cancelled."""
 
     async def enqueue(refs: Sequence[JobRef]) -> None:
         try:
-            await enqueue_tickets(redis, refs, int(time.time() // settings.lease_seconds))
+            await enqueue_jobs(redis, refs, int(time.time() // settings.lease_seconds))
         except REDIS_ERRORS as error:
             log.warning("Redis is not answering, so jobs wait in the database: %s", error)
             await asyncio.sleep(RETRY_SECONDS)
@@ -59,8 +59,8 @@ async def feed_queue(redis: ArqRedis, dispatcher: Dispatcher, settings: Settings
     await dispatcher.run(enqueue)
 
 
-async def enqueue_tickets(redis: ArqRedis, refs: Sequence[JobRef], period: int) -> None:
-    """Keeps each ticket in the queue once. A killed worker leaves its id locked, so ids change with each period."""
+async def enqueue_jobs(redis: ArqRedis, refs: Sequence[JobRef], period: int) -> None:
+    """Keeps each job in the queue once. A killed worker leaves its id locked, so ids change with each period."""
     waiting = {name.decode() for name in await redis.zrange(QUEUE, 0, -1)}
     current = tuple(f":{near}" for near in (period, period + 1))  # another process's clock may be ahead
     if outdated := [name for name in waiting if not name.endswith(current)]:

@@ -22,11 +22,11 @@ RECONNECT_SECONDS = 1
 
 
 async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqRedis) -> None:
-    """Runs until it is cancelled."""
+    """Runs jobs from Redis, and reconnects after an outage, until it is cancelled."""
     async with open_pool(services) as pool, asyncio.TaskGroup() as group:
 
         async def run(ctx: dict[Any, Any], job_id: int, attempt: int) -> None:
-            # The job belongs to the crew rather than to arq, so that it outlives the loss of Redis.
+            # The job belongs to the pool rather than to arq, so that it outlives the loss of Redis.
             job = pool.start(JobRef(job_id, attempt))
             with suppress(asyncio.CancelledError):  # arq would log it as the job's failure
                 # arq leaves a running job in the queue, where every poll of every worker examines it. A killed

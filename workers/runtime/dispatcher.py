@@ -12,13 +12,6 @@ from bot.store.database import DATABASE_ERRORS, Database, now
 
 log = logging.getLogger(__name__)
 
-
-def raise_if_cancelled() -> None:
-    """A driver can lose a cancellation, so each such loop asks once a turn."""
-    if (task := asyncio.current_task()) and task.cancelling():
-        raise asyncio.CancelledError
-
-
 MAX_JOBS_PER_SWEEP = 200
 MAX_SLEEP_SECONDS = 5
 MIN_SLEEP_SECONDS = 0.05  # or a stream of webhooks would keep the process looking for jobs
@@ -37,7 +30,10 @@ class Dispatcher:
         self._woken.set()
 
     async def run(self, deliver: Callable[[Sequence[queue.JobRef]], Awaitable[None]]) -> None:
-        """Offers each due job again and again until it is claimed, so nothing is lost with a queue or a worker."""
+        """Passes due jobs to `deliver`, until it is cancelled.
+
+        Each is offered again until it is claimed, so nothing is lost with a queue or a worker.
+        """
         while True:
             self._woken.clear()
             try:
@@ -68,3 +64,9 @@ class Dispatcher:
         if refs:
             await deliver(refs)
         return min(self._sweep_seconds, (upcoming - now()).total_seconds() if upcoming else self._sweep_seconds)
+
+
+def raise_if_cancelled() -> None:
+    """Raises a cancellation that a database driver has swallowed. Each endless loop calls it once a turn."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

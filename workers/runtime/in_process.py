@@ -9,7 +9,7 @@ from workers.runtime.pool import open_pool
 
 
 async def run_in_process(services: Services, dispatcher: Dispatcher) -> None:
-    """Runs until it is cancelled."""
+    """Starts due jobs in this process, until it is cancelled."""
     async with open_pool(services) as pool:
 
         async def start(refs: Sequence[JobRef]) -> None:

@@ -1,4 +1,4 @@
-"""Writing lessons after new votes, and proposing house rules after maintainers' comments.
+"""Writes lessons after new votes, and proposes house rules after maintainers' comments.
 
 It is outside the job inbox, which runs only once there is a GitHub App.
 """
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 async def write_lessons_forever(settings: Callable[[], Settings], db: Database) -> None:
-    """Runs in every process that runs jobs, until it is cancelled. Set-up may change the settings meanwhile."""
+    """Writes the lessons that are due, once a poll, until it is cancelled. Set-up may change the settings meanwhile."""
     while True:
         await asyncio.sleep(settings().poll_seconds)
         try:
@@ -94,7 +94,7 @@ async def _rewrite_proposals(settings: Settings, db: Database, repository_id: in
 
 @dataclass(frozen=True)
 class _LessonBudget:
-    """Lessons count as one more pull request, so that a stream of votes cannot use up what the reviews need."""
+    """Counts lessons as one more pull request, so that a stream of votes cannot use up what the reviews need."""
 
     settings: Settings
     db: Database

@@ -30,36 +30,6 @@ TRIM_PAUSE_FACTOR = 50  # measuring many mirrors must not keep a core busy
 MAX_TRIM_PAUSE_SECONDS = 1800
 MAX_UNUSED_DAYS = 30
 
-
-async def _trim_mirrors_forever(services: Services) -> None:
-    """Runs in every process that runs jobs, until it is cancelled."""
-    settings = services.settings
-    keep = timedelta(days=min(settings.retention_days, MAX_UNUSED_DAYS)).total_seconds()
-    while True:
-        began = time.monotonic()
-        try:
-            unwanted = await _orphaned_mirrors(services)
-            await asyncio.to_thread(trim_to_budget, settings.mirrors, settings.mirror_budget_gb * 1e9, keep, unwanted)
-        except OSError as error:
-            log.warning("The mirrors could not be trimmed: %s", error)
-        raise_if_cancelled()
-        pause = min((time.monotonic() - began) * TRIM_PAUSE_FACTOR, MAX_TRIM_PAUSE_SECONDS)
-        await asyncio.sleep(max(settings.poll_seconds * POLLS_BETWEEN_TRIMS, pause))
-
-
-async def _orphaned_mirrors(services: Services) -> set[Path]:
-    # Listed first: a repository is recorded before it gets a mirror, so a new one is not taken for a purged one.
-    present = await asyncio.to_thread(mirrors_in, services.settings.mirrors)
-    if not present:
-        return set()
-    try:
-        async with services.db.read() as tx:
-            known = await retention.known_github_ids(tx)
-    except DATABASE_ERRORS:  # the cause may be a full disk, so the budget must hold without it
-        return set()
-    return {path for path in present if int(path.stem) not in known}
-
-
 REFRESH_SECONDS = 1
 
 
@@ -117,6 +87,7 @@ async def open_pool(services: Services) -> AsyncIterator[JobPool]:
 
 
 async def _heartbeat(services: Services, name: str) -> None:
+    """Reports this worker as alive, keeps the maintenance jobs scheduled, and takes up changed keys."""
     lease = services.settings.lease_seconds
     while True:
         announced = services.settings
@@ -134,3 +105,32 @@ async def _heartbeat(services: Services, name: str) -> None:
                 while services.settings is announced:
                     await asyncio.sleep(REFRESH_SECONDS)
                     services.refresh()
+
+
+async def _trim_mirrors_forever(services: Services) -> None:
+    """Keeps this process's mirrors within their disk budget, until it is cancelled."""
+    settings = services.settings
+    keep = timedelta(days=min(settings.retention_days, MAX_UNUSED_DAYS)).total_seconds()
+    while True:
+        began = time.monotonic()
+        try:
+            unwanted = await _orphaned_mirrors(services)
+            await asyncio.to_thread(trim_to_budget, settings.mirrors, settings.mirror_budget_gb * 1e9, keep, unwanted)
+        except OSError as error:
+            log.warning("The mirrors could not be trimmed: %s", error)
+        raise_if_cancelled()
+        pause = min((time.monotonic() - began) * TRIM_PAUSE_FACTOR, MAX_TRIM_PAUSE_SECONDS)
+        await asyncio.sleep(max(settings.poll_seconds * POLLS_BETWEEN_TRIMS, pause))
+
+
+async def _orphaned_mirrors(services: Services) -> set[Path]:
+    # Listed first: a repository is recorded before it gets a mirror, so a new one is not taken for a purged one.
+    present = await asyncio.to_thread(mirrors_in, services.settings.mirrors)
+    if not present:
+        return set()
+    try:
+        async with services.db.read() as tx:
+            known = await retention.known_github_ids(tx)
+    except DATABASE_ERRORS:  # the cause may be a full disk, so the budget must hold without it
+        return set()
+    return {path for path in present if int(path.stem) not in known}

@@ -74,7 +74,10 @@ OUTAGES = (ConnectionError, InterfaceError, OperationalError)  # every running j
 
 
 async def run_job(services: Services, ref: queue.JobRef) -> None:
-    """Does nothing if the job is no longer there to be claimed, so a ticket may be delivered any number of times."""
+    """Claims a job and makes one attempt at it.
+
+    It does nothing if the job is no longer there to be claimed, so `ref` may be delivered any number of times.
+    """
     lease_ends_at = time.time() + services.settings.lease_seconds
     try:
         async with services.db.write() as tx:
@@ -155,9 +158,8 @@ async def _handle_failure(job: JobContext, error: Exception, max_failures: int) 
         reason = str(error) if explained else f"Keeneye {trouble}. Its log tells more under job {job.record.id}."
         reason = redact(reason, job.settings.secrets)
         if permanent or job.record.failures + 1 >= max_failures:
-            await (
-                job.wait_for_pending_writes()
-            )  # or this attempt's verdict, or the last one's, could overwrite the reason
+            # Or this attempt's verdict, or the last one's, could overwrite the reason.
+            await job.wait_for_pending_writes()
             await _give_up(job, reason, retryable=isinstance(error, RETRYABLE) and not permanent)
         else:
             await _retry(job, reason)

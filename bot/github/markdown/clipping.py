@@ -22,7 +22,7 @@ _CONTAINER_SIGNS = re.compile(r"(?:[\s>]|[-+*] |\d+[.)] )*")
 
 
 def clip(markdown: str, max_bytes: int) -> str:
-    """At most `max_bytes` of UTF-8, with all that was open closed and a notice of the cut. Add markers afterwards."""
+    """Cuts Markdown to `max_bytes` of UTF-8, closes all that was open and notes the cut. Add markers afterwards."""
     encoded = markdown.encode()
     if len(encoded) <= max_bytes:
         return markdown

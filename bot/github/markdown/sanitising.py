@@ -26,6 +26,95 @@ from bot.github.markdown.escaping import (
 
 _EMPHASIS = {"em_open": "*", "em_close": "*", "strong_open": "**", "strong_close": "**"}
 
+MAX_TABLE_CELLS = 10_000
+_TABLE_RULE = re.compile(r"[\s|:>-]*")
+
+
+def prose(text: str, repo_url: str) -> str:
+    """Makes untrusted Markdown inert. Code, emphasis, lists, quotes, tables and links into `repo_url` survive."""
+    text = clean(text)
+    if _possible_cells(text) > MAX_TABLE_CELLS:
+        return fenced(text)
+    tokens = _parser().parse(text)
+    # The tree is of blocks alone: emphasis nests without limit, and would overflow the stack.
+    tree = SyntaxTreeNode([token.copy(children=None, meta={"inline": token.children}) for token in tokens])
+    return _blocks(tree, repo_url)
+
+
+def inline(text: str, repo_url: str) -> str:
+    """Rewrites untrusted Markdown as one inert line, safe in bold, a list item, a link's text or a table's cell."""
+    [line] = _parser().parseInline(" ".join(clean(text).split()))
+    return _write_inline(line.children or [], repo_url, _InlineContext.ANYWHERE)
+
+
+def _possible_cells(text: str) -> int:
+    """Returns how many table cells the text could make at most.
+
+    Short rows are filled up to the header's width, so a kilobyte of text can make 60,000 cells.
+    """
+    cells = width = 0
+    for line in text.split("\n"):
+        if not line.strip(" \t"):
+            width = 0
+        elif "-" in line and _TABLE_RULE.fullmatch(line):
+            width = max(width, line.count("|"))
+        cells += width
+    return cells
+
+
+def _blocks(parent: SyntaxTreeNode, repo_url: str) -> str:
+    written: list[str] = []
+    for node in parent.children:
+        if block := _block(node, repo_url):
+            is_tight_sublist = parent.type == "list_item" and node.type == "bullet_list"
+            written += "\n" if is_tight_sublist else "\n\n", block
+    return "".join(written[1:])
+
+
+def _block(node: SyntaxTreeNode, repo_url: str) -> str:
+    match node.type:
+        case "paragraph":
+            return _write_inline(_content(node), repo_url, _InlineContext.PARAGRAPH)
+        case "heading":
+            title = _write_inline(_content(node), repo_url, _InlineContext.ANYWHERE)
+            return title and f"**{title}**"
+        case "fence" | "code_block":
+            language = next(iter(node.info.split()), "")
+            return fenced(node.content, "" if "suggestion" in language.lower() else language)
+        case "blockquote":
+            return _prefixed(_blocks(node, repo_url), "> ", "> ")
+        case "bullet_list" | "ordered_list":
+            return "\n".join(filter(None, (_item(item, repo_url) for item in node.children)))
+        case "table":
+            return _table(node, repo_url)
+        case _:  # a horizontal rule, which would make what follows look like our own words
+            return ""
+
+
+def _item(item: SyntaxTreeNode, repo_url: str) -> str:
+    marker = f"{item.info}. " if item.info else "- "
+    return _prefixed(_blocks(item, repo_url), marker, " " * len(marker))
+
+
+def _table(table: SyntaxTreeNode, repo_url: str) -> str:
+    head, *body = (
+        [_write_inline(_content(cell), repo_url, _InlineContext.ANYWHERE) for cell in row.children]
+        for part in table.children
+        for row in part.children
+    )
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
+
+
+def _prefixed(block: str, first: str, others: str) -> str:
+    if not block:
+        return ""
+    head, *rest = block.split("\n")
+    return "\n".join([first + head, *(others + line if line else others.rstrip() for line in rest)])
+
+
+def _content(node: SyntaxTreeNode) -> list[Token]:
+    return node.children[0].meta["inline"] or []
+
 
 class _InlineContext(Enum):
     PARAGRAPH = auto()
@@ -52,18 +141,12 @@ class _RawLinkParser(MarkdownIt):
 
 @cache
 def _parser() -> MarkdownIt:
-    """To this parser HTML and link definitions are ordinary text, so they are shown and have no effect."""
+    """Returns a parser to which HTML and link definitions are ordinary text, so they are shown and have no effect."""
     return _RawLinkParser("commonmark", {"html": False}).enable("table").disable("reference")
 
 
-def inline(text: str, repo_url: str) -> str:
-    """Untrusted Markdown as one inert line, safe in bold, a list item, a link's text or a table's cell."""
-    [line] = _parser().parseInline(" ".join(clean(text).split()))
-    return _write_inline(line.children or [], repo_url, _InlineContext.ANYWHERE)
-
-
 def _write_inline(parsed: Sequence[Token], repo_url: str, context: _InlineContext) -> str:
-    """Emphasis is kept if it reads back as it was meant, and otherwise its signs are shown as text."""
+    """Writes inline tokens as Markdown. Emphasis that would not read back as it was meant is shown as text."""
     tokens = _with_dunders_as_text(parsed)
     written = _InlineWriter(repo_url, context, emphasis=True).write(tokens)
     meant = _emphasis(tokens)
@@ -145,7 +228,7 @@ class _InlineWriter:
 
 
 def _joined(pieces: Iterable[str]) -> str:
-    """Keeps neighbours from fusing: two code spans into an open one, or `!` and a link into an image."""
+    """Joins pieces, and keeps them from fusing: two code spans into an open one, or `!` and a link into an image."""
     line: list[str] = []
     for piece in filter(None, pieces):
         if line and line[-1][-1] + piece[0] in ("``", "!["):
@@ -155,7 +238,7 @@ def _joined(pieces: Iterable[str]) -> str:
 
 
 def _with_dunders_as_text(tokens: Sequence[Token]) -> list[Token]:
-    """In a code review `__init__` is a name, not a bold word."""
+    """Turns the emphasis of `__init__` back into text, since in a code review that is a name."""
     tokens = [token for token in tokens if token.type != "text" or token.content]
     for index in range(len(tokens) - 2):
         before, name, after = tokens[index : index + 3]
@@ -175,84 +258,3 @@ def _reads_as(written: str, meant: list[str]) -> bool:
 
 def _holds_in_bold(written: str, meant: list[str]) -> bool:
     return _reads_as(f"**{written}**", ["strong_open", *meant, "strong_close"])
-
-
-MAX_TABLE_CELLS = 10_000
-_TABLE_RULE = re.compile(r"[\s|:>-]*")
-
-
-def prose(text: str, repo_url: str) -> str:
-    """Untrusted Markdown made inert. Code, emphasis, lists, quotes, tables and links into `repo_url` survive."""
-    text = clean(text)
-    if _possible_cells(text) > MAX_TABLE_CELLS:
-        return fenced(text)
-    tokens = _parser().parse(text)
-    # The tree is of blocks alone: emphasis nests without limit, and would overflow the stack.
-    tree = SyntaxTreeNode([token.copy(children=None, meta={"inline": token.children}) for token in tokens])
-    return _blocks(tree, repo_url)
-
-
-def _possible_cells(text: str) -> int:
-    """Short rows are filled up to the header's width, so a kilobyte of text can make 60,000 cells."""
-    cells = width = 0
-    for line in text.split("\n"):
-        if not line.strip(" \t"):
-            width = 0
-        elif "-" in line and _TABLE_RULE.fullmatch(line):
-            width = max(width, line.count("|"))
-        cells += width
-    return cells
-
-
-def _blocks(parent: SyntaxTreeNode, repo_url: str) -> str:
-    written: list[str] = []
-    for node in parent.children:
-        if block := _block(node, repo_url):
-            is_tight_sublist = parent.type == "list_item" and node.type == "bullet_list"
-            written += "\n" if is_tight_sublist else "\n\n", block
-    return "".join(written[1:])
-
-
-def _block(node: SyntaxTreeNode, repo_url: str) -> str:
-    match node.type:
-        case "paragraph":
-            return _write_inline(_content(node), repo_url, _InlineContext.PARAGRAPH)
-        case "heading":
-            title = _write_inline(_content(node), repo_url, _InlineContext.ANYWHERE)
-            return title and f"**{title}**"
-        case "fence" | "code_block":
-            language = next(iter(node.info.split()), "")
-            return fenced(node.content, "" if "suggestion" in language.lower() else language)
-        case "blockquote":
-            return _prefixed(_blocks(node, repo_url), "> ", "> ")
-        case "bullet_list" | "ordered_list":
-            return "\n".join(filter(None, (_item(item, repo_url) for item in node.children)))
-        case "table":
-            return _table(node, repo_url)
-        case _:  # a horizontal rule, which would make what follows look like our own words
-            return ""
-
-
-def _item(item: SyntaxTreeNode, repo_url: str) -> str:
-    marker = f"{item.info}. " if item.info else "- "
-    return _prefixed(_blocks(item, repo_url), marker, " " * len(marker))
-
-
-def _table(table: SyntaxTreeNode, repo_url: str) -> str:
-    head, *body = (
-        [_write_inline(_content(cell), repo_url, _InlineContext.ANYWHERE) for cell in row.children]
-        for part in table.children
-        for row in part.children
-    )
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
-
-
-def _prefixed(block: str, first: str, others: str) -> str:
-    if not block:
-        return ""
-    head, *rest = block.split("\n")
-    return "\n".join([first + head, *(others + line if line else others.rstrip() for line in rest)])
-
-
-def _content(node: SyntaxTreeNode) -> list[Token]:
-    return node.children[0].meta["inline"] or []

@@ -52,6 +52,7 @@ _BLOCKERS = {
 
 
 def outcome(status: PullStatus, same_head: Sequence[SameHeadPull], paused_by: str | None, links: Links) -> CheckOutcome:
+    """Returns the check's conclusion, title, summary and details."""
     if status.skipped and status.skipped.cancels:
         return CheckOutcome(status.conclusion, *_SKIPS[status.skipped])
     report, (conclusion, other) = status.report, conclude_commit(status, same_head)
@@ -137,7 +138,7 @@ def _gate(status: PullStatus, links: Links) -> str:
 
 
 def _levels(findings: Sequence[Finding], gates: Gates) -> str:
-    """The gates of the findings' files, each with a file if `overrides` set it."""
+    """Names the gates of the findings' files, each with a file if `overrides` set it."""
     files = {level: finding.file for finding in reversed(findings) if (level := gates.fail_on(finding.file))}
     return " or ".join(
         f"`fail_on: {level}`" + f", which `overrides` sets for {markdown.code(file)}" * (level != gates.default_fail_on)
@@ -224,10 +225,8 @@ def _backtest(result: Backtest, links: Links) -> str:
 def _rule_replay(replay: RuleReplay, links: Links) -> str:
     lines = []
     for pull in replay.pulls:
-        name, there = (
-            f"{links.commit(pull.commit)} {links.inline(pull.title, 100)}",
-            replace(links, head=pull.commit, merge_base=None),
-        )
+        name = f"{links.commit(pull.commit)} {links.inline(pull.title, 100)}"
+        there = replace(links, head=pull.commit, merge_base=None)
         lines += [
             f"{name}: {BADGES[each.severity]}: {links.inline(each.title, 150)} · {there.place(each)}"
             for each in pull.raised

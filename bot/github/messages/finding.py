@@ -29,8 +29,13 @@ BADGES = {
     Severity.SUGGESTION: "🔵 Suggestion",
 }
 
+FRAME_BYTES = 500  # for all but the items: the label, the footer, and the count of what was cut
+MAX_MESSAGE_CHARS = 800
+_HOW_TO_CLOSE = "To close one, comment `/keeneye dismiss <id>`, or `/keeneye wrong <id>` if it is mistaken."
+
 
 def comment(tracked: TrackedFinding, links: Links, one_click: bool = False) -> str:
+    """Returns a finding's inline comment, as it should read in its present state."""
     finding, title = tracked.finding, links.inline(tracked.finding.title)
     what_it_was = collapsible("What it was", links.prose(finding.message), _scenario(finding, links))
     if tracked.fixed_in:
@@ -61,7 +66,7 @@ def comment(tracked: TrackedFinding, links: Links, one_click: bool = False) -> s
 
 
 def decision_note(tracked: TrackedFinding, links: Links) -> str:
-    """For the conversation, about a finding that has no comment to rewrite."""
+    """Returns the conversation's note on a dismissed or reopened finding that has no comment to rewrite."""
     decision = who_dismissed(tracked.dismissal, links) if tracked.dismissal else "It is open again."
     return paragraphs(
         one_line(tracked.finding, links), decision, marker("note", tracked.finding.id, [tracked], links.secrets)
@@ -84,7 +89,7 @@ def headline(finding: Finding, links: Links) -> str:
 
 
 def one_line(finding: Finding, links: Links) -> str:
-    """For a list. It has the id, by which commands name a finding that has no thread."""
+    """Returns a finding as a list item, with the id by which commands name one that has no thread."""
     return f"{BADGES[finding.severity]}: {links.inline(finding.title)} · {links.place(finding)} · `{finding.id}`"
 
 
@@ -107,8 +112,33 @@ def explanation(finding: Finding, links: Links, one_click: bool = False) -> str:
     )
 
 
+def folded_count(findings: Sequence[Finding]) -> str:
+    """Counts folded findings, as in "2 minor, 9 suggestions folded"."""
+    return f"{tally(findings)} folded"
+
+
+def folded_in_review(findings: Sequence[Finding], links: Links, budget: int) -> str:
+    """Lists folded findings with only a line each, since a review is also sent as mail, where nothing collapses."""
+    lines = [one_line(finding, links) for finding in findings]
+    return _collapsed(findings, lines, f"The check has their explanations. {_HOW_TO_CLOSE}", budget)
+
+
+def folded_in_check(findings: Sequence[Finding], links: Links, budget: int) -> str:
+    """Lists folded findings with as many of their messages as fit. Each gets its line before any gets its message."""
+    lines = [one_line(finding, links) for finding in findings]
+    room = budget - FRAME_BYTES - sum(byte_size(f"- {line}") for line in lines)
+    messages = fitting([f"\n  {links.inline(finding.message, MAX_MESSAGE_CHARS)}" for finding in findings], room)
+    explained = [line + message for line, message in zip(lines, messages, strict=False)]
+    bare = lines[len(explained) :]
+    cut = f"There was no room to explain {len(bare):,} of them. " if bare else ""
+    return _collapsed(findings, explained + bare, cut + _HOW_TO_CLOSE, budget)
+
+
 def _agent_prompt(finding: Finding) -> str:
-    """Mentions are broken, since bots read theirs from a comment's source, where a fence means nothing."""
+    """Returns a collapsed prompt that asks a coding agent for the fix.
+
+    Mentions are broken, since bots read theirs from a comment's source, where a fence means nothing.
+    """
     prompt = break_after(_MENTION, render("coding-agent", finding=finding))
     return collapsible("Prompt for a coding agent", markdown.fenced(prompt, "text"))
 
@@ -124,33 +154,6 @@ def _suggestion(code: str | None, one_click: bool) -> str:
     if one_click and markdown.survives_posting(code):
         return markdown.fenced(code, "suggestion")
     return paragraphs("A possible fix:", markdown.fenced(code))
-
-
-FRAME_BYTES = 500  # for all but the items: the label, the footer, and the count of what was cut
-MAX_MESSAGE_CHARS = 800
-_HOW_TO_CLOSE = "To close one, comment `/keeneye dismiss <id>`, or `/keeneye wrong <id>` if it is mistaken."
-
-
-def folded_count(findings: Sequence[Finding]) -> str:
-    """Such as "2 minor, 9 suggestions folded"."""
-    return f"{tally(findings)} folded"
-
-
-def folded_in_review(findings: Sequence[Finding], links: Links, budget: int) -> str:
-    """Only a line each, since a review is also sent as mail, where nothing is collapsed."""
-    lines = [one_line(finding, links) for finding in findings]
-    return _collapsed(findings, lines, f"The check has their explanations. {_HOW_TO_CLOSE}", budget)
-
-
-def folded_in_check(findings: Sequence[Finding], links: Links, budget: int) -> str:
-    """Every finding gets its line before any gets its message."""
-    lines = [one_line(finding, links) for finding in findings]
-    room = budget - FRAME_BYTES - sum(byte_size(f"- {line}") for line in lines)
-    messages = fitting([f"\n  {links.inline(finding.message, MAX_MESSAGE_CHARS)}" for finding in findings], room)
-    explained = [line + message for line, message in zip(lines, messages, strict=False)]
-    bare = lines[len(explained) :]
-    cut = f"There was no room to explain {len(bare):,} of them. " if bare else ""
-    return _collapsed(findings, explained + bare, cut + _HOW_TO_CLOSE, budget)
 
 
 def _collapsed(findings: Sequence[Finding], items: Sequence[str], footer: str, budget: int) -> str:

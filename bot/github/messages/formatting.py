@@ -33,7 +33,7 @@ class ExemplarFile:
         return self.existing or EXEMPLARS_PATH
 
     def text(self, entry: str) -> str:
-        """What to paste there."""
+        """Returns what to paste there to add the entry."""
         return entry if self.existing else f"exemplars:\n{entry}"
 
     def editor(self, repository_url: str, entry: str) -> str:
@@ -48,6 +48,8 @@ class ExemplarFile:
 
 @dataclass(frozen=True)
 class Links:
+    """Writes links into one repository at one head, and sanitises text that is posted there."""
+
     repository: str
     head: str
     merge_base: str | None = None
@@ -75,7 +77,10 @@ class Links:
         return f"{markdown.code(f'{finding.file}:{finding.line}')} (removed)"
 
     def titled(self, title: str, url: str) -> str:
-        """An earlier finding. Its address may be uploaded, or predate a rename, so only its end is used."""
+        """Links an earlier finding's title.
+
+        Its address may be uploaded, or predate a rename, so only its end is used.
+        """
         thread = re.search(r"/pull/\d+#[\w-]+\Z", url, re.ASCII)
         shown = self.inline(title, 150)
         return f"[{shown}]({self.repository}{thread[0]})" if thread and self.repository else shown
@@ -85,7 +90,7 @@ class Links:
 
 
 def finding_count(findings: Sequence[Finding]) -> str:
-    """Such as "1 major finding", or "3 findings: 1 critical, 2 minor"."""
+    """Counts findings, as in "1 major finding" or "3 findings: 1 critical, 2 minor"."""
     level, *others = {finding.severity for finding in findings}
     if others:
         return f"{len(findings):,} findings: {tally(findings)}"
@@ -102,7 +107,7 @@ def collapsible(label: str, *parts: str | None) -> str:
 
 
 def bullets(items: Sequence[str], budget: int = 8000) -> str:
-    """As many as fit in `budget` bytes, and a count of the rest."""
+    """Lists as many items as fit in `budget` bytes, and counts the rest."""
     shown = fitting([f"- {item}" for item in items], budget)
     return "\n".join([*shown, f"- and {len(items) - len(shown):,} more"] if len(shown) < len(items) else shown)
 
@@ -116,5 +121,5 @@ def fitting(items: Sequence[str], budget: int) -> Sequence[str]:
 
 
 def byte_size(item: str) -> int:
-    """In bytes, with the line breaks that set it off."""
+    """Returns an item's size in bytes, with the line breaks that set it off."""
     return len(item.encode(errors="replace")) + 2

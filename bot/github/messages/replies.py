@@ -62,6 +62,28 @@ NOT_WITHDRAWN = (
     "To close it, reply with `/keeneye wrong <reason>`."
 )
 
+MAX_LESSONS_BYTES = 45_000
+MAX_LESSON_LIST_BYTES = 2_500
+MAX_PATHS = 10
+
+_NO_LESSONS_YET = (
+    f"I have no lessons here yet. One is written after at least {MIN_SUPPORTING} findings of a kind are voted down, "
+    f"on {MIN_PULLS} or more pull requests."
+)
+_LEARNING_OFF = "This repository has `learning: false`, so no lesson is written or applied."
+_HOW_TO_CHANGE = "<sub>Edit a lesson on the dashboard, or switch it off there or with `keeneye lessons off <id>`.</sub>"
+_LESSON_STATES = {
+    LessonState.ACTIVE: "Active",
+    LessonState.WEAKENING: "Weakening",
+    LessonState.ENDED: "Ended by the votes",
+    LessonState.OFF: "Switched off",
+}
+
+MAX_PROPOSALS_BYTES = 12_000
+MAX_PROPOSAL_LIST_BYTES = 1_500
+
+NO_SUCH_PROPOSAL = "Give the id of a proposed house rule, as `/keeneye lessons` shows it: `/keeneye decline <id>`."
+
 
 def unknown(command: SlashCommand) -> str:
     opening = f"I do not know {markdown.code(command.text.partition(chr(10))[0][:60])}, and did nothing."
@@ -90,14 +112,14 @@ def needs_reason(verb: Verb) -> str:
 
 
 def answer(text: str, outcome: str, links: Links, question: str) -> str:
-    """Adds in our own words what was done and what was not, since the model's may suggest otherwise."""
+    """Returns the model's answer, then in our words what was and was not done, since it may suggest otherwise."""
     verb = SlashCommand(None, question).likely_verb
     not_run = f"<sub>I took this as a question. The command is {_usage(verb)}.</sub>" if verb else ""
     return paragraphs(links.prose(text, 6000), outcome, "" if verb is Verb.HELP else not_run)
 
 
 def answered_for(comment: Comment, links: Links) -> str:
-    """In the conversation it links to the question, since other comments may have come between."""
+    """Returns an answer's footer. In the conversation it links to the question, since others may have come between."""
     question = f"[{markdown.code(comment.login)}]({links.repository}/pull/{links.pull}#issuecomment-{comment.id})"
     return f"<sub>{'From' if comment.thread else f'For {question}, from'} the code at {links.commit(links.head)}.</sub>"
 
@@ -123,24 +145,6 @@ def exemplar(entry: str, silences: bool, links: Links, file: ExemplarFile) -> st
     )
 
 
-MAX_LESSONS_BYTES = 45_000
-MAX_LESSON_LIST_BYTES = 2_500
-MAX_PATHS = 10
-
-_NO_LESSONS_YET = (
-    f"I have no lessons here yet. One is written after at least {MIN_SUPPORTING} findings of a kind are voted down, "
-    f"on {MIN_PULLS} or more pull requests."
-)
-_LEARNING_OFF = "This repository has `learning: false`, so no lesson is written or applied."
-_HOW_TO_CHANGE = "<sub>Edit a lesson on the dashboard, or switch it off there or with `keeneye lessons off <id>`.</sub>"
-_LESSON_STATES = {
-    LessonState.ACTIVE: "Active",
-    LessonState.WEAKENING: "Weakening",
-    LessonState.ENDED: "Ended by the votes",
-    LessonState.OFF: "Switched off",
-}
-
-
 def lessons_reply(lessons: Sequence[LessonSummary], learning: bool, links: Links) -> str:
     if not lessons:
         return _NO_LESSONS_YET if learning else _LEARNING_OFF
@@ -157,9 +161,8 @@ def lessons_reply(lessons: Sequence[LessonSummary], learning: bool, links: Links
 def _lesson(lesson: LessonSummary, links: Links) -> str:
     paths = [markdown.code(path[:200]) for path in lesson.paths[:MAX_PATHS]] + ["…"] * (len(lesson.paths) > MAX_PATHS)
     facts = [markdown.code(lesson.id), _LESSON_STATES[lesson.state], ", ".join(paths) or "All files"]
-    votes = [_vote("👎", each, links) for each in lesson.supporting] + [
-        _vote("👍", it, links) for it in lesson.opposing
-    ]
+    votes = [_vote("👎", each, links) for each in lesson.supporting]
+    votes += [_vote("👍", each, links) for each in lesson.opposing]
     total = count(lesson.silenced.total, "finding")
     return paragraphs(
         f"#### {links.inline(lesson.sentence)}",
@@ -182,12 +185,6 @@ def _silenced(finding: SilencedFinding, links: Links) -> str:
     file = f" in {markdown.code(finding.file)}" if finding.file else ""
     place = f"[#{finding.pull}]({links.repository}/pull/{finding.pull})" if finding.pull else "a local review"
     return f"{links.inline(finding.title or 'A finding', 150)}{file}, on {place}"
-
-
-MAX_PROPOSALS_BYTES = 12_000
-MAX_PROPOSAL_LIST_BYTES = 1_500
-
-NO_SUCH_PROPOSAL = "Give the id of a proposed house rule, as `/keeneye lessons` shows it: `/keeneye decline <id>`."
 
 
 def proposed_rules(proposals: Sequence[Proposal], file: ExemplarFile, links: Links) -> str:

@@ -13,11 +13,13 @@ from bot.lifecycle.tracking import TrackedFinding
 MAX_BYTES = 64_000  # GitHub takes 65,536
 BYTES_IN_FULL, BYTES_AS_LIST = 48_000, 14_000
 
+_PARTIAL = "<sub>The review is incomplete, so this covers only a part of the change.</sub>"
+
 
 def first_review_of(findings: Sequence[TrackedFinding], gates: Gates, links: Links) -> Sequence[TrackedFinding]:
-    """All of them, unless one that gates might be left without its full text. The rest then need another review.
+    """Returns the findings for the next review: all, unless one that gates might be left without its full text.
 
-    GitHub may refuse every inline comment, so they have to fit in the body.
+    GitHub may refuse every inline comment, so they have to fit in the body. The rest need another review.
     """
     in_full = _fitting_in_full(findings, links)
     return in_full if any(tracked.finding.gates(gates) for tracked in findings[len(in_full) :]) else findings
@@ -31,7 +33,7 @@ def review_body(
     folded: Sequence[Finding],
     links: Links,
 ) -> str:
-    """`overflow` are those of `threads` that have no inline comment.
+    """Returns a review's body. `overflow` are those of `findings` that have no inline comment.
 
     The brief gets the room that they leave, and then the folded findings.
     """
@@ -51,6 +53,18 @@ def review_body(
     )
 
 
+def review_brief(report: Report, links: Links) -> str:
+    """Returns the brief. The model's words each follow a label of ours, so that they cannot pass for the verdict."""
+    departures = [links.inline(departure, 400) for departure in report.departures]
+    files = [f"{links.diff(each.file)}: {links.inline(each.reason)}" for each in report.read_first]
+    text = paragraphs(
+        f"**What it does:** {links.inline(report.summary, 1000)}" if report.summary else "",
+        _listed("Differs from its description", departures),
+        _listed("Read first", files),
+    )
+    return paragraphs(text, _PARTIAL if text and not report.complete else "")
+
+
 def _fitting_in_full(findings: Sequence[TrackedFinding], links: Links) -> Sequence[TrackedFinding]:
     texts = [_in_full(each.finding, links) + marker("review", "", [each], links.secrets) for each in findings]
     return findings[: max(1, len(fitting(texts, BYTES_IN_FULL)))]
@@ -66,21 +80,6 @@ def _in_full(finding: Finding, links: Links) -> str:
     heading = f"{headline(finding, links)}\n{links.place(finding)}"
     closing = f"<sub>Mistaken? Comment `/keeneye wrong {finding.id}`.</sub>"
     return paragraphs("---", heading, explanation(finding, links), closing)
-
-
-_PARTIAL = "<sub>The review is incomplete, so this covers only a part of the change.</sub>"
-
-
-def review_brief(report: Report, links: Links) -> str:
-    """The model's words each follow a label of ours, so that they cannot pass for the verdict."""
-    departures = [links.inline(departure, 400) for departure in report.departures]
-    files = [f"{links.diff(each.file)}: {links.inline(each.reason)}" for each in report.read_first]
-    text = paragraphs(
-        f"**What it does:** {links.inline(report.summary, 1000)}" if report.summary else "",
-        _listed("Differs from its description", departures),
-        _listed("Read first", files),
-    )
-    return paragraphs(text, _PARTIAL if text and not report.complete else "")
 
 
 def _listed(label: str, items: list[str]) -> str:
