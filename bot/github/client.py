@@ -96,7 +96,8 @@ class Client:
     def expecting_refusals(self, probe_path: str) -> Self:
         """Returns a client for requests to which 403 or 404 is an ordinary answer, and so is not waited out.
 
-        `probe_path` is a path that the token can read. Once GitHub serves that it knows the token, and is believed.
+        `probe_path` is a path that the token can read. Once GitHub serves that, its refusal is believed. Another part
+        of GitHub may still lag, so this is only for what Keeneye can do without.
         """
         return replace(self, probe_path=probe_path)
 

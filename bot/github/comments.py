@@ -71,7 +71,7 @@ class CommentsApi:
     async def edit(self, thread: int, body: str) -> bool:
         """Rewrites a thread's first comment. Returns False if the old text is still there."""
         try:
-            await self.api.optional.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})
+            await self.api.client.write("PATCH", f"{self.api.path}/pulls/comments/{thread}", {"body": body})
         except RefusedError as error:
             log.warning("A comment was left as it was: %s", error)  # someone deleted it, or locked the pull request
             return error.status == 404

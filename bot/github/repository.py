@@ -36,8 +36,14 @@ class RepositoryApi:
         return Pull.model_validate(await self.client.get(f"{self.path}/pulls/{number}"))
 
     async def can_write(self, login: str) -> bool:
+        """Whether someone has write access.
+
+        A 404 is the usual answer only for a bot. For a person, a young token's is waited out, since it would turn a
+        maintainer away.
+        """
+        client = self.optional if login.endswith("[bot]") else self.client
         try:
-            answer = await self.optional.get(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
+            answer = await client.get(f"{self.path}/collaborators/{quote(login, safe='')}/permission")
         except RefusedError as error:
             if error.status == 404:
                 return False

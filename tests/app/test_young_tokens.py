@@ -78,13 +78,24 @@ async def test_what_may_well_be_absent_is_not_waited_for(api, repo, waits):
     assert (await api.intent(await api.pull(opened.number))).issues == ()
     assert await ci_results(api, opened.head_sha) == []
     assert await find_policy_repository(api.client, repo.owner) is None
-    assert await CommentsApi(api, opened.number).edit(1, "It was deleted.")
     assert waits == []
 
 
-async def test_a_maintainer_is_not_taken_for_a_stranger(api, github, waits):
-    github.tokens.lag("GET /repos/.*", 404, calls=3)
+@pytest.mark.parametrize("route", ["GET /repos/.*", "GET .*/permission"], ids=["everywhere", "on one route"])
+async def test_a_maintainer_is_not_taken_for_a_stranger(api, github, waits, route):
+    github.tokens.lag(route, 404, calls=3)
     assert await api.can_write("maria")
+
+
+async def test_an_edit_is_not_given_up_as_if_its_comment_were_deleted(worker, github, repo):
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    pull.threads[0].react("👎")
+    github.tokens.lag("PATCH .*/pulls/comments/.*", 404, calls=3)
+    for kind in ("poll", "refresh"):
+        await worker.attempt(kind)
+
+    assert "Dismissed" in pull.threads[0].body
 
 
 async def test_threads_are_not_taken_for_missing(api, github, repo):
