@@ -10,9 +10,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from bot.changes.change import read_each
 from bot.changes.git import Git
-from bot.changes.snapshot import GitSnapshot
+from bot.changes.snapshot import GitSnapshot, read_each
 from bot.domain.report import StructureLimits
 from bot.structure.generated import OriginDetector
 from bot.structure.metrics import FileMetrics

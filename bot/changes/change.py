@@ -1,19 +1,11 @@
-"""The diff model: a change is files, a file is hunks, and a hunk is numbered lines.
+"""The diff model: a change is files, a file is hunks, and a hunk is numbered lines."""
 
-The files on its two sides are read in groups, which takes few git calls and little memory.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property, partial
-from typing import TypeVar
+from functools import cached_property
 
-from bot.changes.snapshot import EntryKind, Snapshot
-
-_MAX_GROUP_BYTES = 4_000_000
-
-T = TypeVar("T")
+from bot.changes.snapshot import EntryKind, Snapshot, in_groups
 
 
 class FileStatus(StrEnum):
@@ -121,45 +113,11 @@ class Change:
         return frozenset(path for file in self.files for path in (file.path, file.old_path) if path)
 
 
-def read_each(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
-    """Yields each path that exists with its content, in order. The content of a file too large to hold is None."""
-    existing = (path for path in dict.fromkeys(paths) if path in snapshot.entries)
-    for group in _groups(existing, partial(_size, snapshot)):
-        contents = snapshot.read_many(group)
-        yield from ((path, contents.get(path)) for path in group)
-
-
 def read_versions(
     change: Change, files: Sequence[FileChange]
 ) -> Iterator[tuple[FileChange, bytes | None, bytes | None]]:
     """Yields each file with its content at head and at base."""
-    for group in _groups(files, lambda file: _size(change.head, file.path) + _size(change.base, file.old_path or "")):
+    for group in in_groups(files, lambda file: change.head.size(file.path) + change.base.size(file.old_path or "")):
         head = change.head.read_many(file.path for file in group)
         base = change.base.read_many(file.old_path for file in group if file.old_path)
         yield from ((file, head.get(file.path), base.get(file.old_path or "")) for file in group)
-
-
-def within_budget(snapshot: Snapshot, paths: Iterable[str], allowance: int) -> Iterator[str]:
-    """Yields as many of `paths` as fit in `allowance` bytes, favouring the first."""
-    for path in paths:
-        if (size := snapshot.entries[path].size) <= allowance:
-            allowance -= size
-            yield path
-
-
-def _groups(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    group: list[T] = []
-    size = 0
-    for item in items:
-        group.append(item)
-        size += size_of(item)
-        if size > _MAX_GROUP_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def _size(snapshot: Snapshot, path: str) -> int:
-    entry = snapshot.entries.get(path)
-    return entry.size if entry else 0

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import accumulate, groupby, islice
-from typing import IO
+from typing import IO, TypeVar
 
 from cachetools import LRUCache
 
@@ -30,7 +30,10 @@ MAX_CONVERTED_BYTES = 200_000_000
 """How much of notebooks and of files in other encodings one search converts, the smallest first."""
 
 _CACHE_BYTES = 8_000_000
+_MAX_GROUP_BYTES = 4_000_000
 _TREE_ROW = re.compile(rb"(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0")
+
+T = TypeVar("T")
 
 
 class EntryKind(StrEnum):
@@ -95,6 +98,10 @@ class Snapshot(ABC):
 
         A notebook is listed even if only its outputs hold the word.
         """
+
+    def size(self, path: str) -> int:
+        """Returns a file's size in bytes, or 0 if there is no such file."""
+        return entry.size if (entry := self.entries.get(path)) else 0
 
     def read(self, path: str) -> bytes | None:
         return self.read_many([path]).get(path)
@@ -276,6 +283,36 @@ class GitSnapshot(Snapshot):
         for blob, _, start in self._git.blobs([b for b in blobs.values() if b not in self._binary], SAMPLE_BYTES):
             self._binary[blob] = is_binary(start)
         return {path for path, blob in blobs.items() if self._binary.get(blob) is False}
+
+
+def read_each(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+    """Yields each path that exists with its content, in order. The content of a file too large to hold is None."""
+    existing = (path for path in dict.fromkeys(paths) if path in snapshot.entries)
+    for group in in_groups(existing, snapshot.size):
+        contents = snapshot.read_many(group)
+        yield from ((path, contents.get(path)) for path in group)
+
+
+def within_budget(snapshot: Snapshot, paths: Iterable[str], allowance: int) -> Iterator[str]:
+    """Yields as many of `paths` as fit in `allowance` bytes, favouring the first."""
+    for path in paths:
+        if (size := snapshot.entries[path].size) <= allowance:
+            allowance -= size
+            yield path
+
+
+def in_groups(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    """Groups files for reading, so that it takes few git calls and little memory."""
+    group: list[T] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        size += size_of(item)
+        if size > _MAX_GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
 
 
 def kind_of(mode: str) -> EntryKind:

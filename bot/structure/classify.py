@@ -10,10 +10,10 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
-from bot.changes.change import Change, FileChange, read_each
+from bot.changes.change import Change, FileChange
 from bot.changes.content import MAX_FILE_BYTES, MAX_LFS_POINTER_BYTES, is_binary, is_lfs_pointer
 from bot.changes.diff import MISSING_CONTENT
-from bot.changes.snapshot import EntryKind, Snapshot
+from bot.changes.snapshot import EntryKind, Snapshot, read_each
 from bot.domain.errors import InputError
 from bot.domain.gitignore import matches
 from bot.domain.report import SkippedFile

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from bot.changes.change import Change, read_each
+from bot.changes.change import Change
 from bot.changes.content import is_notebook
-from bot.changes.snapshot import Snapshot, decode, split_lines
+from bot.changes.snapshot import Snapshot, decode, read_each, split_lines
 from bot.domain.gitignore import matches
 from bot.domain.text import decode_text
 from bot.structure.paths import FileRole, is_test, role_of

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from itertools import chain
 
-from bot.changes.change import FileChange, read_each, within_budget
+from bot.changes.change import FileChange
 from bot.changes.content import is_binary
-from bot.changes.snapshot import Snapshot, decode
+from bot.changes.snapshot import Snapshot, decode, read_each, within_budget
 from bot.structure.languages import UNKNOWN, language_of
 from bot.structure.names import NameResolver, imported_names, is_distinctive, is_ubiquitous, modules_in
 from bot.structure.outline import Definition, Excerpt

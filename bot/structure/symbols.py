@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from bot.changes.change import read_each, within_budget
 from bot.changes.content import is_binary
-from bot.changes.snapshot import Snapshot, decode
+from bot.changes.snapshot import Snapshot, decode, read_each, within_budget
 from bot.structure.generated import OriginDetector
 from bot.structure.outline import Definition, DefinitionKind, DefinitionScope, Excerpt
 from bot.structure.paths import FileRole, is_test, role_of

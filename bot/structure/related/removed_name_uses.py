@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from bot.changes.change import Change, read_each, within_budget
+from bot.changes.change import Change
 from bot.changes.content import SAMPLE_BYTES, is_binary
-from bot.changes.snapshot import decode, split_lines
+from bot.changes.snapshot import decode, read_each, split_lines, within_budget
 from bot.domain.redaction import REDACTED, may_hold_credentials
 from bot.structure.classify import generated_or_vendored
 from bot.structure.languages import language_of, suffix_of

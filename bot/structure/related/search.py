@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
-from bot.changes.change import Change, read_each, within_budget
+from bot.changes.change import Change
 from bot.changes.content import is_binary
-from bot.changes.snapshot import Snapshot, decode
+from bot.changes.snapshot import Snapshot, decode, read_each, within_budget
 from bot.structure.generated import OriginDetector
 from bot.structure.languages import language_of
 from bot.structure.names import NameResolver, is_distinctive, modules_in
