@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import accumulate, groupby, islice
+from operator import itemgetter
 from typing import IO, TypeVar
 
 from cachetools import LRUCache
@@ -427,8 +428,11 @@ def _grep(
     def search(syntax: Sequence[str], pattern: str) -> Iterator[SearchMatch]:
         args = ("grep", *syntax, *_PLAIN_OUTPUT, *options, "-f", "-", treeish, "--")
         with git.stream(*args, stdin=pattern.encode(), timeout=timeout, ok=(0, 1)) as output:
-            parse = _parse_names if "--files-with-matches" in options else _parse_matches
-            yield from parse(output, f"{treeish}:".encode())
+            prefix = f"{treeish}:".encode()
+            if "--files-with-matches" in options:
+                yield from _parse_names(output, prefix)
+            else:
+                yield from _parse_matches(output, prefix, skip_repeats="--only-matching" in options)
 
     try:
         yield from search(["--perl-regexp"], perl_pattern)
@@ -442,16 +446,22 @@ def _parse_names(output: IO[bytes], prefix: bytes) -> Iterator[SearchMatch]:
     return (SearchMatch(decode_path(name.removeprefix(prefix)), 0, "") for name in output.read().split(b"\0")[:-1])
 
 
-def _parse_matches(output: IO[bytes], prefix: bytes) -> Iterator[SearchMatch]:
-    """Parses records of `tree:path NUL line NUL text LF`, where the path may itself hold a line feed."""
+def _parse_matches(output: IO[bytes], prefix: bytes, skip_repeats: bool) -> Iterator[SearchMatch]:
+    """Yields the matches. With `skip_repeats`, a file gives each text once: most matches of a word are repeats."""
+    for path, records in groupby(_records(output), key=itemgetter(0)):
+        name = decode_path(path.removeprefix(prefix))
+        for _, line, text in {record[2]: record for record in records}.values() if skip_repeats else records:
+            yield SearchMatch(name, int(line), decode(text).removesuffix("\n").removesuffix("\r")[:MAX_MATCH_CHARS])
+
+
+def _records(output: IO[bytes]) -> Iterator[list[bytes]]:
+    """Splits records of `tree:path NUL line NUL text LF`, where the path may itself hold a line feed."""
     record = b""
     while part := output.readline(_MAX_RECORD_BYTES):
         record += part
         if record.count(b"\0") < 2:
             continue
-        path, line, text = record.split(b"\0", 2)
-        shown = decode(text).removesuffix("\n").removesuffix("\r")[:MAX_MATCH_CHARS]
-        yield SearchMatch(decode_path(path.removeprefix(prefix)), int(line), shown)
+        yield record.split(b"\0", 2)
         while part and not part.endswith(b"\n"):
             part = output.readline(_MAX_RECORD_BYTES)
         record = b""

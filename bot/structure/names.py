@@ -52,6 +52,7 @@ class NameResolver:
         self._modules = {it.module for it in source.outline.imports}
         self._bindings = {name: it.module for name, it in imported_names(source)}
         self._types: dict[tuple[str, str], bool] = {}
+        self._mentions: dict[str, bool] = {}
 
     def likelihood(
         self, reference: NameReference, defining_path: str, definition: Definition, files_with_name: int
@@ -134,7 +135,9 @@ class NameResolver:
         return not is_ubiquitous(name) and (qualifier is not None or self._sees_unimported)
 
     def mentions(self, word: str) -> bool:
-        return any(occurrences(self._code, word))
+        if word not in self._mentions:
+            self._mentions[word] = any(occurrences(self._code, word))
+        return self._mentions[word]
 
     @cached_property
     def imported_words(self) -> set[str]:
@@ -304,6 +307,7 @@ def _untyped_likelihood(name: str, files_with_name: int, near: bool) -> float:
     return 0.6 if near and files_with_name <= _FEW_FILES else 0.0
 
 
+@lru_cache(maxsize=4096)
 def _import_likelihood(module: str, defining_path: str) -> float:
     """Returns 1 if the import names that file, and less if it names a package that may pass its names on."""
     words = set(words_of(module))

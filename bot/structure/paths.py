@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from bot.structure.languages import UNKNOWN, language_of, suffix_of
 
@@ -32,6 +33,7 @@ _TEST = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def role_of(path: str) -> FileRole:
     if language_of(path) is not UNKNOWN:
         return FileRole.SOURCE
@@ -47,6 +49,7 @@ def is_source(path: str) -> bool:
     return role_of(path) is FileRole.SOURCE
 
 
+@lru_cache(maxsize=4096)
 def is_test(path: str) -> bool:
     return _TEST.search(path) is not None
 
