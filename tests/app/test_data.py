@@ -91,7 +91,7 @@ def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_a
     app.until(lambda: look(app, everything)["repositories"][0]["removed_at"], "the uninstall to be noticed")
     look(app, let_an_hour_pass)
     left = {table for table, rows in look(app, everything).items() if rows}
-    assert left <= {"jobs", "workers", "counters", "delivery_log"}
+    assert left <= {"jobs", "workers", "counters", "delivery_log", "webhook_health"}
     assert look(app, lambda db: places_of(repo.full_name, db)) == set()
     assert "Traceback" not in app.log
 

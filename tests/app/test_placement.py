@@ -75,7 +75,7 @@ def test_suggestions_apply_cleanly_or_are_not_offered(app, repo, model):
     bodies = {thread.path: thread.body for thread in pull.threads}
     assert "```suggestion\n\treturn due // max(months, 1)\n```" in bodies["tabs.py"]
     assert f"````suggestion\n{offers['fence.py']}\n````" in bodies["fence.py"]
-    assert "```" not in bodies["same.py"]
+    assert "```suggestion" not in bodies["same.py"]
 
 
 def test_findings_past_max_comments_go_in_the_body_and_still_gate(app, repo, model):

@@ -34,7 +34,7 @@ def test_a_move_is_not_new_code_and_a_finding_takes_the_new_path(keeneye, model)
 
 
 def test_an_archive_is_skipped_and_latin_1_is_read_but_gets_no_suggestion(keeneye, model):
-    latin = finding(file="b.py", line=1, quote="name = 'caf\ufffd'", suggestion="name = 'tea'", title="Wrong drink")
+    latin = finding(file="b.py", line=1, quote="name = 'café'", suggestion="name = 'tea'", title="Wrong drink")
     model.findings = [latin, finding(suggestion="return due // max(months, 1)")]
     keeneye.branch({"a.gz": gzip.compress(b"data" * 99, mtime=0), "b.py": b"name = 'caf\xe9'\n"} | sample.CHANGE)
     result = keeneye.report()
@@ -84,7 +84,7 @@ def test_an_empty_change_costs_nothing_and_says_so(keeneye, model):
 
 
 def test_generated_bulk_does_not_crowd_out_the_source_that_sorts_last(keeneye, model):
-    bulk = {"package-lock.json": '{"a": 1}\n' * 25_000, "app/bundle.js": "var a=1;" * 250_000}
+    bulk = {"package-lock.json": '{"a": 1}\n' * 25_000, "app/bundle.min.js": "var a=1;" * 250_000}
     source = {f"app/part_{n}.py": f"value = {n}\n" for n in range(298)} | {"zebra.py": f"{BUG}\n"}
     model.findings = [finding(file="zebra.py", line=1)]
     keeneye.branch(bulk | source)

@@ -75,10 +75,10 @@ def too_many_changed_files(folder):
     repeated_trees(folder, [100, 1_001])
 
 
-@case("[('a.json', False), ('a.py', True)] its diff has a line of over 200 kB")
+@case("[('a.csv', False), ('a.py', True)] its diff has a line of over 200 kB")
 def a_line_too_long(folder):
     long = "x" * (MAX_LINE_BYTES + 1)
-    skipped = classify_files(make_change(folder, {}, {"a.py": long, "a.json": long, "b.py": long[10:]}), ()).skipped
+    skipped = classify_files(make_change(folder, {}, {"a.py": long, "a.csv": long, "b.py": long[10:]}), ()).skipped
     [alone] = lone_diff(folder, f"--- /dev/null\n+++ b/a.py\n@@ -0,0 +1 @@\n+{long}\n".encode())
     return f"{[(skip.file, skip.unread) for skip in skipped]} {alone.unreadable}"
 
