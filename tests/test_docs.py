@@ -71,3 +71,11 @@ def test_links_lead_to_files_and_headings(page):
         target = (page.parent / file).resolve() if file else page
         assert target.exists(), link
         assert not anchor or anchor in anchors_in(target.read_text()), link
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "contributing.md"])
+def test_the_source_paths_that_a_page_names_exist(name):
+    paths = re.findall(r"`(\w+/[\w/.-]*|\w+\.py)`", PAGES[ROOT / "docs" / name])
+
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
