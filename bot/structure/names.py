@@ -52,7 +52,7 @@ class NameResolver:
         self._modules = {it.module for it in source.outline.imports}
         self._bindings = {name: it.module for name, it in imported_names(source)}
         self._types: dict[tuple[str, str], bool] = {}
-        self._mentions: dict[str, bool] = {}
+        self._mentioned: dict[str, bool] = {}
 
     def likelihood(
         self, reference: NameReference, defining_path: str, definition: Definition, files_with_name: int
@@ -72,11 +72,11 @@ class NameResolver:
         """Returns how close another file is to this one, from 0 to 1, by paths and imports alone."""
         if self.shares_scope(path):
             return 1.0
-        if module_of(path) in self.imported_words:
+        if module_of(path) in self._imported_words:
             return 0.8
         if folder_of(path) == folder_of(self.path):
             return 0.6
-        return 0.3 if self.imported_words.intersection(folders_of(path)[-2:]) - {"src"} else 0.1
+        return 0.3 if self._imported_words.intersection(folders_of(path)[-2:]) - {"src"} else 0.1
 
     def nearest(self, paths: Iterable[str], limit: int) -> dict[str, float]:
         """Returns the `limit` nearest paths with their nearness, in order. Fewer folders away breaks a tie."""
@@ -108,16 +108,6 @@ class NameResolver:
             reference.called or name[0].isupper() or is_distinctive(name) or name in self._bindings
         )
 
-    def is_constant(self, reference: NameReference) -> bool:
-        """Whether it looks like one. A library's constants have no definition here to tell by."""
-        name, qualifier = reference.name, reference.qualifier
-        if reference.called or is_ubiquitous(name):
-            return False
-        if qualifier is None and name in self.defined:
-            return any(it.kind is DefinitionKind.CONSTANT for it in self.defined[name])
-        is_exported = self.language.imports_folders and qualifier in self._bindings
-        return is_distinctive(name) and (name.isupper() or is_exported)
-
     def shares_scope(self, path: str) -> bool:
         return path == self.path or (self.language.folder_scope and folder_of(path) == folder_of(self.path))
 
@@ -134,18 +124,18 @@ class NameResolver:
             return True
         return not is_ubiquitous(name) and (qualifier is not None or self._sees_unimported)
 
-    def mentions(self, word: str) -> bool:
-        if word not in self._mentions:
-            self._mentions[word] = any(occurrences(self._code, word))
-        return self._mentions[word]
-
     @cached_property
-    def imported_words(self) -> set[str]:
+    def _imported_words(self) -> set[str]:
         return {word for module in self._modules for word in words_of(module)} | self._bindings.keys()
 
     @cached_property
     def _sees_unimported(self) -> bool:
         return self.language.open_scope or self.language.folder_scope or "*" in self._bindings
+
+    def _mentions(self, word: str) -> bool:
+        if word not in self._mentioned:
+            self._mentioned[word] = any(occurrences(self._code, word))
+        return self._mentioned[word]
 
     def _bare_likelihood(self, name: str, defining_path: str, files_with_name: int) -> float:
         if defining_path == self.path:
@@ -188,7 +178,7 @@ class NameResolver:
             return 0.0
         if qualifier in SELF or (qualifier is None and self.language.implicit_self):
             return self._own_member_likelihood(reference, defining_path, owner)
-        knows_owner = self.mentions(owner) and self.nearness(defining_path) >= 0.3
+        knows_owner = self._mentions(owner) and self.nearness(defining_path) >= 0.3
         if qualifier is None:  # a key in a literal, or a keyword argument
             return 0.6 if knows_owner and definition.kind is DefinitionKind.FIELD and is_distinctive(name) else 0.0
         if qualifier and (qualifier == owner or (knows_owner and self._has_type(qualifier, owner))):
@@ -205,7 +195,7 @@ class NameResolver:
         if reference.inside == owner or (not reference.inside and defining_path == self.path):
             return 1.0 if self.nearness(defining_path) >= 0.6 else 0.7
         overridden = any(it.owner == reference.inside for it in self.defined.get(reference.name, ()))
-        return 0.8 if not overridden and self.mentions(owner) else 0.0
+        return 0.8 if not overridden and self._mentions(owner) else 0.0
 
     def _has_type(self, variable: str, kind: str) -> bool:
         """Whether a variable is declared on a line with that type or its constructor."""

@@ -39,7 +39,7 @@ def text(excerpts):
     return "\n".join(line for it in excerpts for line in it.lines)
 
 
-def test_a_changed_function_comes_whole_with_its_caller_imports_and_test(related):
+def test_a_changed_function_comes_whole_with_its_caller_and_not_its_test(related):
     test = "from shop import price\n\n\ndef test_it():\n    assert price.unit_price(ITEM)\n"
     found = related(
         {"shop/price.py": PRICE, "shop/label.py": LABEL, "tests/test_a.py": test}, {"shop/price.py": REPRICED}
@@ -47,8 +47,6 @@ def test_a_changed_function_comes_whole_with_its_caller_imports_and_test(related
     assert whys(found) == [
         ("shop/price.py", "the whole of changed function unit_price"),
         ("shop/label.py", "calls unit_price"),
-        ("shop/price.py", "the imports of price.py"),
-        ("tests/test_a.py", "tests unit_price"),
     ]
     assert (found[0].start, found[0].end) == (4, 36)
     assert "quantize(CENTS)" in text(found)
@@ -130,12 +128,12 @@ def test_a_changed_constructor_brings_those_who_construct(related):
     assert whys(related(base, {"cart.py": cart.format("a, b")})) == [("shop.py", "calls Cart")]
 
 
-def test_sibling_implementations_are_shown_and_their_own_calls_are_not_callers(related):
+def test_calls_of_another_class_to_its_own_method_of_that_name_are_not_callers(related):
     store = "class {0}:\n    def write_batch(self, rows):\n        return {1}\n"
     base = {"store/disk.py": store.format("Disk", 1), "store/cloud.py": store.format("Cloud", 1)}
     base["store/cloud.py"] += "\n    def close(self):\n        self.write_batch([])\n"
     found = related(base, {"store/disk.py": store.format("Disk", 2)})
-    assert whys(found) == [("store/cloud.py", "sibling implementation Cloud.write_batch")]
+    assert whys(found) == []
 
 
 def test_a_common_method_name_needs_a_receiver_of_the_right_type(related):
@@ -189,7 +187,7 @@ def test_each_batch_gets_its_own_context_including_what_other_batches_changed(tm
     base = {"shop/price.py": PRICE, "shop/label.py": LABEL}
     change = make_change(tmp_path, base, {"shop/price.py": REPRICED, "shop/label.py": LABEL.replace("CENTS", "ONE")})
     label, price, empty = related_code(change, [[file] for file in change.files] + [[]], [4000] * 3)
-    assert whys(label) == [("shop/price.py", "defines unit_price"), ("shop/label.py", "the imports of label.py")]
+    assert whys(label) == [("shop/price.py", "defines unit_price")]
     assert "quantize(ONE)" in text(price)
     assert empty == []
 
@@ -220,7 +218,7 @@ def test_code_that_still_uses_a_name_that_was_removed_or_moved_is_shown(related,
     assert "yaml.dump" in text(found)
 
 
-def test_reordering_imports_leaves_no_loose_ends(related):
+def test_reordering_imports_leaves_no_dangling_references(related):
     rest = "\n" * 9 + "def save(data):\n    return yaml.dump(os.environ)\n"
     found = related({"a.py": "import yaml\nimport os\n" + rest}, {"a.py": "import os\nimport yaml\n" + rest})
     assert "yaml.dump" not in text(found)
@@ -246,35 +244,10 @@ def test_a_long_class_shows_its_constructor_and_the_members_that_the_change_name
     assert "return self._port" not in text(found)
 
 
-def test_the_whole_statement_that_sets_a_field_is_shown_to_a_change_that_reads_it(related):
-    table = "".join(f"            {n}: mount({n}),\n" for n in range(20))
-    client = (
-        "class Client:\n    def __init__(self):\n"
-        + "        pass\n" * 200
-        + f"        self.mounts = {{\n{table}        }}\n"
-        + "        pass\n" * 30
-        + "\n    def pick(self):\n        return None\n"
-        + "\n" * 9
-        + "class Disk:\n    def reset(self):\n        self.mounts = []\n"
-    )
-    found = related({"a.py": client}, {"a.py": client.replace("return None", "return self.mounts[0]")})
-    assert ("a.py", "sets Client.mounts, inside Client.__init__") in whys(found)
-    assert table in text(found)
-    assert "self.mounts = []" not in text(found)
-
-
-def test_a_go_method_brings_those_who_build_its_receiver_and_share_its_constants(related):
-    functions = [
-        'package scrape\n\nimport "example.com/model"\n\ntype target struct{ labels Labels }\n',
-        "func (t *target) host() string {\n\treturn fixed\n}\n",
-        "func start(set Labels) {\n\tgo run(&target{labels: set})\n}\n",
-        "func fill(b Builder) {\n\tb.Set(model.AddressLabel, guess())\n}\n",
-        "func other(b Builder) {\n\tb.Set(model.SchemeLabel, b.labels)\n}\n",
-    ]
-    before = ("\n" * 9).join(functions)
-    found = related({"a.go": before}, {"a.go": before.replace("fixed", "t.labels.Get(model.AddressLabel)")})
-    assert {("a.go", "builds target"), ("a.go", "also uses AddressLabel")} <= set(whys(found))
-    assert "SchemeLabel" not in text(found)
+def test_a_window_on_a_caller_holds_the_whole_statement(related):
+    table = "".join(f"        {n}: {n},\n" for n in range(20))
+    caller = LABEL.partition("    return")[0] + FILLER * 6 + f"    return unit_price({{\n{table}    }})\n"
+    assert table in text(related({"shop/price.py": PRICE, "shop/label.py": caller}, {"shop/price.py": REPRICED}))
 
 
 def test_only_a_few_of_many_one_line_definitions_are_shown(related):
@@ -302,7 +275,7 @@ def test_one_of_a_functions_build_variants_is_enough(related):
     assert [why for _, why in whys(found)] == ["defines FreeSpace"]
 
 
-def test_a_changed_test_brings_the_real_method_and_neither_its_double_nor_its_own_imports(related):
+def test_a_changed_test_brings_the_real_method_and_not_its_double(related):
     test = (
         "from shop.till import Till\n\n\nclass FakeTill:\n    def ring_up(self):\n        return 0\n\n\n"
         "def test_fake():\n    till = FakeTill()\n" + "\n" * 9 + "def test_real():\n    till = Till()\n"

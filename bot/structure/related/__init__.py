@@ -7,24 +7,23 @@ from collections.abc import Sequence
 
 from bot.changes.change import Change, FileChange
 from bot.structure.outline import Excerpt
-from bot.structure.related.candidates import RelatedBatch
 from bot.structure.related.edits import read_edits
-from bot.structure.related.removed_name_uses import add_removed_name_uses
-from bot.structure.related.search import run_queries
-from bot.structure.related.selection import select
+from bot.structure.related.excerpts import RelatedBatch, select
+from bot.structure.related.queries import run_queries
+from bot.structure.related.removed_names import add_removed_name_uses
 
 
 def related_code(
     change: Change, batches: Sequence[Sequence[FileChange]], budget_tokens: Sequence[int]
 ) -> list[list[Excerpt]]:
-    """For each batch, excerpts of the head that fit its budget and do not overlap, the most useful first."""
-    gathering = [RelatedBatch(files, budget) for files, budget in zip(batches, budget_tokens, strict=True)]
-    with_room = [batch for batch in gathering if batch.budget_tokens > 0]
+    """Returns, for each batch, excerpts of the head that fit its budget and do not overlap, the best first."""
+    all_batches = [RelatedBatch(files, budget) for files, budget in zip(batches, budget_tokens, strict=True)]
+    with_room = [batch for batch in all_batches if batch.budget_tokens > 0]
     add_removed_name_uses(change, with_room)
-    questions = []
+    queries = []
     for edit in read_edits(change, with_room):
-        edit.batch.leads += edit.surroundings()
-        questions += edit.questions()
-    for question, leads in run_queries(change, questions).items():
-        question.batch.leads += leads
-    return [select(batch) for batch in gathering]
+        edit.batch.candidates += edit.surroundings()
+        queries += edit.queries()
+    for query, candidates in run_queries(change, queries).items():
+        query.batch.candidates += candidates
+    return [select(batch) for batch in all_batches]
