@@ -69,13 +69,20 @@ def _hunk(header, lines):
     old_end, new_end = old + int(header[2] or 1), new + int(header[4] or 1)
     while old < old_end or new < new_end:
         line = next(lines)
-        sign, text = line[:1], line[1:].decode(errors="replace")
+        sign, text = line[:1], _text(line[1:])
         if sign == b"-":
             hunk["LEFT"][old] = text
         elif sign in b"+ ":
             hunk["RIGHT"][new] = text
         old, new = old + (sign in b"- "), new + (sign in b"+ ")
     return hunk
+
+
+def _text(content):
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content.decode("cp1252", "replace")
 
 
 def _without_returns(sides):
