@@ -7,6 +7,8 @@ import pytest
 from typer.main import get_command
 
 from bot.cli.main import app
+from bot.github.commands import Verb
+from bot.policy.config import Config
 from bot.settings import CREDENTIALS, Settings
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +41,18 @@ def test_every_setting_is_in_the_manual_with_its_real_default():
             assert set(rows) == {f"{field.default:g}"}, name
         elif name.endswith("_model") and field.default:
             assert f"`{field.default}`" in rows, name
+
+
+def first_column(page):
+    return " ".join(re.findall(r"^\| ([^|]*) \|", PAGES[ROOT / "docs" / page], re.MULTILINE))
+
+
+def test_every_setting_of_a_repository_has_a_row():
+    assert [name for name in Config.setting_names() if f"`{name}`" not in first_column("configuration.md")] == []
+
+
+def test_every_slash_command_has_a_row():
+    assert [verb for verb in Verb if not re.search(rf"`{verb}\b", first_column("pull-requests.md"))] == []
 
 
 def test_every_variable_in_the_manual_exists():

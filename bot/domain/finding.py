@@ -85,6 +85,21 @@ class Stage(StrEnum):
         """Whether it may suppress a new finding."""
         return self not in (Stage.FIND, Stage.SWEEP, Stage.RECHECK)
 
+    @property
+    def always_runs(self) -> bool:
+        """Whether every new finding meets it, so that one with no note from it has passed it."""
+        return self in (Stage.FIND, Stage.GROUND, Stage.THRESHOLD, Stage.REPEATS)
+
+    @property
+    def verifies(self) -> bool:
+        """Whether it has the model rule on new findings. A finding's comment shows the notes of such a stage."""
+        return self in (Stage.META_REVIEW, Stage.SECOND_LOOK)
+
+    @property
+    def label(self) -> str:
+        """Its name in a comment."""
+        return "Cross-check" if self is Stage.META_REVIEW else self.replace("-", " ").capitalize()
+
 
 class Side(StrEnum):
     """Which version of the file a finding's line numbers count in."""
@@ -182,7 +197,7 @@ class Finding(Value):
     def is_about_removal(self) -> bool:
         return self.side is Side.BASE or self.quote_removed
 
-    def gates(self, gates: "Gates") -> bool:
+    def reaches_gate(self, gates: "Gates") -> bool:
         return gates.blocks(self.severity, self.file)
 
     def is_serious(self, gates: "Gates") -> bool:

@@ -10,7 +10,7 @@ from bot.domain.report import PolicyProblem
 from bot.github.client import Json
 from bot.github.errors import RefusedError
 from bot.github.repository import RepositoryApi
-from bot.lifecycle.verdict import Conclusion
+from bot.lifecycle.conclusion import Conclusion
 
 log = logging.getLogger(__name__)
 

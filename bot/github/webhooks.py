@@ -174,10 +174,10 @@ class _CommentEvent(_RepositoryEvent):
         user, body = self.comment.user, (self.comment.body or "")[:MAX_COMMENT_CHARS].replace("\0", "")
         # The App's own name is not known here, so any line that opens with a mention may be for it.
         addressed = any(line.lstrip().lower().startswith(("/keeneye", "@")) for line in body.splitlines())
-        # A plain reply in a thread may be a vote, its reason or a question.
         if pull is None or user is None or user.is_bot:
             return None
         record = self._record(user, body)
+        # A plain reply in a thread may be a vote, its reason or a question.
         if self.action != "created" or not (addressed or self.comment.in_reply_to_id):
             return self.about(record) if record else None
         thread = None if self.issue else self.comment.in_reply_to_id or self.comment.id

@@ -43,7 +43,10 @@ class _WeightedRating(NamedTuple):
 
 
 def suppress_below(cases: Iterable[Case]) -> float:
-    """Returns the threshold that one rule's cases set: 0 for none, and 1.01 when even a certain finding is noise."""
+    """Returns the threshold that one rule's cases set: 0 for none, and 1.01 when even a certain finding is noise.
+
+    Age is measured from the newest rating, so that a quiet team forgets nothing.
+    """
     recent = recently_rated(cases)
     if len(recent) < MIN_RATED or is_security(recent[0][0].rule_id) or any(case.security for case, _ in recent):
         return 0

@@ -37,7 +37,7 @@ class PublishPlan:
     """Those that a resolved thread would hide, though nobody has seen them as they are now."""
 
 
-def plan(findings: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
+def plan_publishing(findings: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
     """Returns what to post, edit and resolve for GitHub to show the findings as they are.
 
     A folded finding never counts as posted, so it is posted as soon as its severity or the policy uncovers it.
@@ -60,7 +60,7 @@ def plan(findings: Sequence[TrackedFinding], gates: Gates) -> PublishPlan:
     )
 
 
-def plan_posting(findings: Iterable[Finding], gates: Gates) -> Posting:
+def split_folded(findings: Iterable[Finding], gates: Gates) -> Posting:
     ranked = sorted(findings, key=lambda finding: finding.priority)
     return Posting(
         in_full=tuple(finding for finding in ranked if not is_folded(finding, gates)),
@@ -69,7 +69,7 @@ def plan_posting(findings: Iterable[Finding], gates: Gates) -> Posting:
 
 
 def posting_of(report: Report) -> Posting:
-    return plan_posting(report.findings, report.gates)
+    return split_folded(report.findings, report.gates)
 
 
 def is_folded(finding: Finding, gates: Gates) -> bool:
@@ -78,7 +78,7 @@ def is_folded(finding: Finding, gates: Gates) -> bool:
     A lesser one in code that was reviewed before is folded too, so that reviews come to an end.
     """
     late = finding.in_reviewed_code and not finding.is_serious(gates)
-    return not finding.gates(gates) and (late or not finding.severity.at_least(gates.comment_on(finding.file)))
+    return not finding.reaches_gate(gates) and (late or not finding.severity.at_least(gates.comment_on(finding.file)))
 
 
 def _has_risen(tracked: TrackedFinding) -> bool:

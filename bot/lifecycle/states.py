@@ -148,7 +148,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Excused:
+class FoundLowered:
     """A checked quote lowered it from `claimed`."""
 
     finding: Finding
@@ -193,7 +193,7 @@ class Shown:
     at: datetime
 
 
-LifecycleEvent = Found | Excused | Rejected | Cleared | Conceded | CodeChanged | Shown
+LifecycleEvent = Found | FoundLowered | Rejected | Cleared | Conceded | CodeChanged | Shown
 
 
 class PushKind(Enum):
@@ -205,7 +205,7 @@ class PushKind(Enum):
     RELATED = auto()
 
 
-def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused | Rejected | None:
+def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | FoundLowered | Rejected | None:
     """Returns what the checking stages made of a new finding, without its basis. None if there is nothing to watch."""
     by_ci = LEFT_TO_CI in checked.tags and checked.is_serious(gates)
     if checked.stage and (checked.proof or by_ci):
@@ -213,7 +213,7 @@ def event_of(claim: Finding, checked: Finding, gates: Gates) -> Found | Excused 
         return Rejected(rejected, None, by_ci)
     if checked.suppressed:
         return None
-    return Excused(checked, None, claim.severity) if checked.proof else Found(checked, None)
+    return FoundLowered(checked, None, claim.severity) if checked.proof else Found(checked, None)
 
 
 def concede(lifecycle: FindingLifecycle, event: Conceded, gates: Gates) -> FindingLifecycle:
@@ -222,7 +222,7 @@ def concede(lifecycle: FindingLifecycle, event: Conceded, gates: Gates) -> Findi
     return apply(lifecycle, event) if lifecycle.can_be_withdrawn and excused else lifecycle
 
 
-def track(event: Found | Excused | Rejected) -> FindingLifecycle:
+def track(event: Found | FoundLowered | Rejected) -> FindingLifecycle:
     """Returns the first state of a new finding."""
     unborn = FindingLifecycle(finding=event.finding, state=Refuted(basis=event.basis), claimed=event.finding.severity)
     return apply(unborn, event)
@@ -234,7 +234,7 @@ def apply(lifecycle: FindingLifecycle, event: LifecycleEvent) -> FindingLifecycl
     match event:
         case Found(finding, basis):
             return _opened(lifecycle, finding, basis, finding.severity)
-        case Excused(finding, basis, claimed):
+        case FoundLowered(finding, basis, claimed):
             return _opened(lifecycle, finding, basis, claimed)
         case Rejected():
             return _rejected(lifecycle, event)
@@ -264,7 +264,8 @@ def is_due(lifecycle: FindingLifecycle, present: Basis, push: PushKind, gates: G
         return True  # the gate has come down to it
     if any(present[address] != digest for address, digest in was.basis.items()):
         return True
-    gating = lifecycle.is_open and finding.gates(gates)  # a fix can be anywhere, and a closed gate must not outlast it
+    # A fix can be anywhere, and a closed gate must not outlast it.
+    gating = lifecycle.is_open and finding.reaches_gate(gates)
     match push:
         case PushKind.NOTHING:
             return was.provisional

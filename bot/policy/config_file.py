@@ -15,9 +15,9 @@ from ruamel.yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from bot.domain.finding import Severity
 from bot.domain.gates import strictest
-from bot.domain.report import PolicyProblem, StructureLimits
+from bot.domain.report import PolicyProblem
 from bot.domain.text import decode_document
-from bot.policy.config import GATE_LEVELS, CiConfig, Config, OrganisationConfig, Override
+from bot.policy.config import GATE_LEVELS, Config, OrganisationConfig, Override
 from bot.policy.locations import CONFIG_PATH, EXEMPLARS_PATH
 from bot.policy.values import EVERY_PATH, close_match, exact_match, list_words, means_no, means_yes, show_value
 from bot.policy.yaml_reader import (
@@ -33,6 +33,7 @@ from bot.policy.yaml_reader import (
 )
 
 GATE_KEYS = ("fail_on", "strict")
+"""The settings that are salvaged from a broken file."""
 
 # A key, then its value: the rest of the line, and a list below it.
 _KEY_AND_VALUE = re.compile(
@@ -43,7 +44,7 @@ KEYS = tuple(Config.model_fields)
 MAX_CONFIG_BYTES = 50_000
 MAX_OVERRIDES = 100
 
-_SECTIONS = {"structure": tuple(StructureLimits.model_fields), "ci": tuple(CiConfig.model_fields)}
+_SECTIONS = {key: tuple(type(default).model_fields) for key, default in Config() if isinstance(default, BaseModel)}
 _OVERRIDE_KEYS = tuple(Override.model_fields)
 _SECTION_OF = dict.fromkeys(KEYS, "") | {key: section for section, keys in _SECTIONS.items() for key in keys}
 _KEYS_OF_OTHER_TOOLS = {

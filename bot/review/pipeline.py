@@ -24,16 +24,16 @@ from bot.review.stages.second_look import second_look
 from bot.review.stages.threshold import leave_to_ci, threshold
 from bot.review.stages.verdict import build_report, preprocessed_only, track_new_findings
 
-Filter = Callable[[Sequence[Finding], ReviewSession], Awaitable[list[Finding]]]
+FindingStage = Callable[[Sequence[Finding], ReviewSession], Awaitable[list[Finding]]]
 """A stage that new findings pass through. It marks a finding as suppressed, and never drops one.
 
 To add one, write it in `stages/`, name it in `Stage`, and list it here.
 """
 
-FILTERS: Sequence[Filter] = (ground, threshold, merge_repeats, leave_to_ci, apply_learning)
+FILTERS: Sequence[FindingStage] = (ground, threshold, merge_repeats, leave_to_ci, apply_learning)
 """These decide what the review claims."""
-CHECKS: Sequence[Filter] = (meta_review, second_look, apply_dismissals)
-"""These rule on the claims. They keep the order, since a finding is tracked both as claimed and as checked."""
+VERIFIERS: Sequence[FindingStage] = (meta_review, second_look, apply_dismissals)
+"""These rule on the claims. Return one finding per input, in the same order: each is paired with its claim."""
 
 
 async def review(inputs: ReviewInput, meter: Meter | None, progress: Callable[[str], None] = lambda _: None) -> Report:
@@ -67,8 +67,8 @@ async def _run_stages(inputs: ReviewInput, meter: Meter | None, progress: Callab
     detected = track_detected(standing, inputs.prior)
     session.known.extend([*rechecked.findings, *(each for each in detected if each.is_open)])
 
-    claimed = await _run_filters(FILTERS, found.findings, session)
-    checked = await _run_filters(CHECKS, claimed, session)
+    claimed = await _pass_through(FILTERS, found.findings, session)
+    checked = await _pass_through(VERIFIERS, claimed, session)
 
     tracked = await asyncio.to_thread(track_new_findings, rechecked.findings, claimed, checked, inputs) + detected
     suppressed = (finding for finding in (*checked, *dismissed) if finding.suppressed)
@@ -76,7 +76,9 @@ async def _run_stages(inputs: ReviewInput, meter: Meter | None, progress: Callab
     return ReviewOutcome(build_report(session, found, replace(rechecked, findings=tracked), suppressed, usage), tracked)
 
 
-async def _run_filters(filters: Sequence[Filter], findings: list[Finding], session: ReviewSession) -> list[Finding]:
-    for stage in filters:
+async def _pass_through(
+    stages: Sequence[FindingStage], findings: list[Finding], session: ReviewSession
+) -> list[Finding]:
+    for stage in stages:
         findings = await stage(findings, session)
     return findings

@@ -247,6 +247,7 @@ class ReadingTools:
         return ToolResult(say("file_lines", path, first, first + code.count("\n"), len(lines), code, before))
 
     def _search(self, asked: _SearchArguments) -> ToolResult:
+        """Searches the head. It matches only outside the masks, so a secret cannot be guessed pattern by pattern."""
         left_out: set[str] = set()
 
         def leave_out(paths: set[str]) -> set[str]:

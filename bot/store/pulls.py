@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, func, select, update
 from bot.domain.finding import Severity
 from bot.domain.gates import FolderOverrides, Gates
 from bot.domain.tasks import RepositoryRef
-from bot.lifecycle.verdict import GateOverride
+from bot.lifecycle.conclusion import GateOverride
 from bot.store.database import Tx, dialect_insert, now
 from bot.store.repositories import installed
 from bot.store.tables import overrides, pulls, replies, repos, threads

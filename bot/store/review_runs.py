@@ -19,8 +19,8 @@ from bot.domain.finding import Finding
 from bot.domain.intent import Intent
 from bot.domain.report import Report, StageUsage
 from bot.domain.value import Value
+from bot.lifecycle.conclusion import SkipReason
 from bot.lifecycle.posting import posting_of
-from bot.lifecycle.verdict import SkipReason
 from bot.llm.budget import ModelCall
 from bot.llm.model import Reply
 from bot.store.database import Tx, dialect_insert, now

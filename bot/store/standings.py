@@ -2,7 +2,7 @@
 
 from bot.domain.finding import Severity
 from bot.domain.report import Report, Verdict
-from bot.lifecycle.verdict import PullStatus, SameHeadPull
+from bot.lifecycle.conclusion import PullStatus, SameHeadPull
 from bot.store import findings, pulls, queue, repositories, review_runs
 from bot.store.database import Tx
 from bot.store.review_runs import ReviewRun
@@ -25,7 +25,7 @@ async def of_run(tx: Tx, repository_id: int, run: ReviewRun, comment_on: Severit
     )
 
 
-async def twins(
+async def same_head_pulls(
     tx: Tx, repository_id: int, github_id: int, number: int, head: str, comment_on: Severity
 ) -> tuple[list[SameHeadPull], list[SameHeadPull]]:
     """Returns the other open pull requests with this head: those that await a run on it, and those that have one."""

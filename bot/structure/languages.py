@@ -1,4 +1,4 @@
-"""The languages that Keeneye knows. Adding one is one entry in `LANGUAGES`.
+"""The languages that Keeneye knows, with their tree-sitter queries. docs/architecture.md says how to add one.
 
 A grammar's query says what its nodes are, with these captures:
 

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from bot.domain.events import Vote
 from bot.domain.finding import Finding, Proof, Severity
 from bot.domain.report import Coverage, Report
+from bot.lifecycle.conclusion import GateOverride, PullStatus, SameHeadPull, SkipReason, conclude_commit
 from bot.lifecycle.decisions import (
     Commanded,
     MaintainerVote,
@@ -25,13 +26,13 @@ from bot.lifecycle.decisions import (
     dismissal_of,
     reinstated,
 )
-from bot.lifecycle.posting import plan
+from bot.lifecycle.posting import plan_publishing
 from bot.lifecycle.states import (
     Cleared,
     CodeChanged,
     Conceded,
-    Excused,
     Found,
+    FoundLowered,
     PushKind,
     Rejected,
     Shown,
@@ -41,7 +42,6 @@ from bot.lifecycle.states import (
     track,
 )
 from bot.lifecycle.tracking import TrackedFinding, record_of
-from bot.lifecycle.verdict import GateOverride, PullStatus, SameHeadPull, SkipReason, conclude_commit
 
 GATE, AUTHOR, OUTSIDER = Severity.MAJOR, "author", "guest"
 BUG = Finding(
@@ -297,12 +297,12 @@ class Life:
             self.publish(pull)
             pull.store(tracked=apply(tracked, Shown(began)))
             pull.open_since = (pull.open_since or began) if tracked.is_open else None
-            if tracked.is_open and tracked.finding.gates(REVIEWED.gates):
+            if tracked.is_open and tracked.finding.reaches_gate(REVIEWED.gates):
                 pull.serious_since = pull.serious_since or began
         return REVIEWED if self.model_is_up or (tracked and self.dice.random() < 0.5) else FAILED
 
     def publish(self, pull):
-        planned = plan([pull.thread()], REVIEWED.gates)
+        planned = plan_publishing([pull.thread()], REVIEWED.gates)
         if planned.post or planned.edit:
             pull.comment = record_of(pull.thread())
 
@@ -371,7 +371,7 @@ def ruling(head, tracked, against):
     }
     if not head.buggy or head.guard == "full":
         return Cleared(tracked.finding, basis, str(head.id)) if against is Cleared else Rejected(BUG, basis)
-    return Excused(BUG.but(severity=Severity.MINOR), basis, GATE) if head.guard == "partial" else Found(BUG, basis)
+    return FoundLowered(BUG.but(severity=Severity.MINOR), basis, GATE) if head.guard == "partial" else Found(BUG, basis)
 
 
 def must_block(pull):
@@ -435,7 +435,7 @@ def has_excuse(pull):
 
 def is_known_to_gate(pull):
     tracked = pull.stored.tracked and pull.thread().lifecycle
-    return tracked is not None and tracked.is_open and tracked.finding.gates(REVIEWED.gates)
+    return tracked is not None and tracked.is_open and tracked.finding.reaches_gate(REVIEWED.gates)
 
 
 def takes_back(pull, user, said):

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.domain.gates import Gates
-from bot.lifecycle.states import Cleared, CodeChanged, Excused, Found, PushKind, Rejected, is_due
+from bot.lifecycle.states import Cleared, CodeChanged, Found, FoundLowered, PushKind, Rejected, is_due
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, after, bug
 
 CHANGED = CodeChanged()
@@ -13,7 +13,7 @@ def found(severity):
 
 
 def excused(claimed, severity):
-    return Excused(bug(severity), BASIS, claimed)
+    return FoundLowered(bug(severity), BASIS, claimed)
 
 
 def rejected(severity):

@@ -5,7 +5,7 @@ import pytest
 from bot.domain.finding import Severity
 from bot.domain.gates import Gates
 from bot.lifecycle.decisions import Dismissal, ThreadResolution, ThreadResolver
-from bot.lifecycle.posting import is_folded, plan
+from bot.lifecycle.posting import is_folded, plan_publishing
 from bot.lifecycle.states import Cleared, CodeChanged, Found, Rejected
 from bot.lifecycle.tracking import TrackedFinding
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, SUGGESTION, after, bug, shown
@@ -58,4 +58,4 @@ PLANS = {
 
 @pytest.mark.parametrize(("thread", "steps"), PLANS.values(), ids=PLANS)
 def test_what_github_is_told(thread, steps):
-    assert [step for step, threads in vars(plan([thread], Gates(MAJOR))).items() if threads] == steps
+    assert [step for step, threads in vars(plan_publishing([thread], Gates(MAJOR))).items() if threads] == steps

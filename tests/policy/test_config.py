@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from bot.domain.ci import Concern
 from bot.domain.finding import Severity
 from bot.domain.report import StructureLimits
-from bot.policy.config import CiConfig, Config, Effort
+from bot.policy.config import CiConfig, Config, Effort, Override
 from bot.policy.config_file import parse_config
 
 EVERY_KEY = """\
@@ -19,6 +19,8 @@ ignore:
   - café/
 drafts: true
 skip_authors: [release-bot]
+skip_labels: [wip]
+skip_base_branches: [release/*]
 comment_on: major
 max_comments: 5
 structure:
@@ -32,6 +34,9 @@ ci:
   wait_seconds: 90
 knowledge: true
 learning: false
+overrides:
+  - paths: [payments/]
+    effort: quick
 """
 EVERY_VALUE = Config(
     fail_on=Severity.MAJOR,
@@ -40,12 +45,15 @@ EVERY_VALUE = Config(
     ignore=("*.lock", "café/"),
     drafts=True,
     skip_authors=("release-bot",),
+    skip_labels=("wip",),
+    skip_base_branches=("release/*",),
     comment_on=Severity.MAJOR,
     max_comments=5,
     structure=StructureLimits(complexity=8, lines=500, imports=20),
     ci=CiConfig(covers={Concern.LINT: ("**",), Concern.TYPES: ("src/",)}, wait_seconds=90),
     knowledge=True,
     learning=False,
+    overrides=(Override(paths=("payments/",), effort=Effort.QUICK),),
 )
 
 
@@ -54,6 +62,10 @@ def clean(content):
     assert parsed.problems == ()
     assert parsed.ok
     return parsed.config
+
+
+def test_the_sample_changes_every_setting():
+    assert [key for key, default in Config() if getattr(EVERY_VALUE, key) == default] == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])

@@ -8,11 +8,11 @@ from sqlalchemy import MetaData, select
 from bot.domain.finding import Severity
 from bot.domain.gates import Gates
 from bot.domain.report import Report, Verdict
+from bot.lifecycle.conclusion import Conclusion, PullStatus
 from bot.lifecycle.decisions import Dismissal
-from bot.lifecycle.posting import plan
+from bot.lifecycle.posting import plan_publishing
 from bot.lifecycle.states import Due, Fixed, Lowered, Open
 from bot.lifecycle.tracking import FindingStatus
-from bot.lifecycle.verdict import Conclusion, PullStatus
 from bot.store import findings, pulls, tables
 from bot.store.database import migrate, open_database, open_for_schema_change
 from tests.support.sample import CALLER_FILE, GUARD, finding
@@ -83,7 +83,7 @@ async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
 
 
 async def test_nothing_is_posted_again_and_only_outdated_comments_are_edited(upgraded):
-    planned = plan(list(upgraded[0].values()), Gates(Severity.MAJOR))
+    planned = plan_publishing(list(upgraded[0].values()), Gates(Severity.MAJOR))
 
     assert (planned.post, planned.announce) == ((), ())
     assert {it.finding.id for it in planned.edit} == {"fixed, not yet edited", "wrong", "thumbed down"}

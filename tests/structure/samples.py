@@ -1,7 +1,8 @@
 """One small file in each language. All of them say the same things, so that one set of tests fits them all.
 
-Each imports two modules, and defines a type `Cart` with a method `total` whose tangle is 5, a function `tax` and a
-constant `RATE`. Lines that are only comment say "remark", and the word `ghost` is only in comments and strings.
+Each imports two modules, and defines a type `Cart` with a method `total` whose cognitive complexity is 5, a function
+`tax` and a constant `RATE`. Lines that are only comment say "remark", and the word `ghost` is only in comments and
+strings.
 """
 
 ECMASCRIPT = """\

@@ -5,8 +5,8 @@ from functools import partial
 from bot.domain.tasks import AnswerMergeGroup, LabelChanged, RefreshCheck, RerunCheck, ReviewPull
 from bot.github.checks import MERGE_GROUP, find_check, open_check
 from bot.github.messages.check import MERGE_QUEUE
-from bot.lifecycle.posting import plan
-from bot.lifecycle.verdict import SkipReason
+from bot.lifecycle.conclusion import SkipReason
+from bot.lifecycle.posting import plan_publishing
 from bot.store import pulls, queue, repositories, review_runs
 from workers.job_context import JobContext, find_previous_write
 from workers.pull import check_run, publish
@@ -27,7 +27,7 @@ async def refresh_check(job: JobContext, task: RefreshCheck) -> None:
                 await pulls.amend(tx, ctx.stored.id, author_id=author.node_id)
         if not task.for_twin:
             # First, since a restored database learns of a decision only from its comment.
-            planned = plan(await ctx.findings(), ctx.stored.gates(ctx.repository.config.comment_on))
+            planned = plan_publishing(await ctx.findings(), ctx.stored.gates(ctx.repository.config.comment_on))
             await publish.update_comments(ctx, planned, ctx.links(run.head))
             async with job.write() as tx:
                 await check_run.refresh_same_head_pulls(tx, ctx, run.head)

@@ -9,9 +9,9 @@ from bot.github.commands import SlashCommand, Verb, find_command, unquoted_text
 from bot.github.messages import replies
 from bot.github.messages.formatting import ExemplarFile, paragraphs
 from bot.lifecycle import decisions
+from bot.lifecycle.conclusion import GateOverride
 from bot.lifecycle.decisions import Commanded, Replied
 from bot.lifecycle.tracking import FindingStatus, TrackedFinding
-from bot.lifecycle.verdict import GateOverride
 from bot.policy.exemplars import draft_exemplar, to_yaml
 from bot.store import findings, learning, proposals, pulls, queue, reports, repositories, review_runs
 from bot.store.database import Tx

@@ -112,6 +112,7 @@ async def _record_resolver(job: JobContext, api: RepositoryApi, polled: PolledCo
 
 
 async def _record_unresolved(tx: Tx, batch: Sequence[PolledComment], poll: ReactionPoll, at: datetime) -> None:
+    """Records the unresolved threads. Anyone's unresolving ends a dismissal, since a poll cannot tell who did it."""
     unresolved = [polled for polled in batch if polled.thread_node_id in poll.unresolved]
     await findings.mark_resolution(tx, [polled.row_id for polled in unresolved], ThreadResolution(unresolved_at=at))
     for polled in unresolved:

@@ -10,7 +10,7 @@ from bot.domain.report import Report, Verdict
 from bot.domain.tasks import RefreshCheck, ReviewPull
 from bot.github.errors import RefusedError, UnavailableError
 from bot.github.payloads import Pull
-from bot.lifecycle.verdict import SkipReason
+from bot.lifecycle.conclusion import SkipReason
 from bot.policy.config import Config
 from bot.review.stages.verdict import with_verdict
 from bot.store import findings, pulls, queue, review_runs
@@ -94,7 +94,7 @@ async def _record_state(ctx: PullContext, pull: Pull) -> None:
 
 async def _end_incomplete(job: JobContext, task: ReviewPull, reason: str, for_good: bool) -> ReviewRun | None:
     async with open_pull(job, task.repository, task.number) as ctx:
-        if not (run := await _run_to_end(ctx, task)):
+        if not (run := await _run_to_fail(ctx, task)):
             return await ctx.latest_run()
         async with job.read() as tx:
             resume_at = None if for_good else await run_review.resume_time_after_outage(tx, ctx)
@@ -105,7 +105,7 @@ async def _end_incomplete(job: JobContext, task: ReviewPull, reason: str, for_go
         return await check_run.complete(ctx, failed)
 
 
-async def _run_to_end(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
+async def _run_to_fail(ctx: PullContext, task: ReviewPull) -> ReviewRun | None:
     """Returns the run whose check reports the failure: this job's own, or else the present head's.
 
     If GitHub will not say which head that is, it is any unfinished run.

@@ -10,7 +10,7 @@ from bot.domain.tasks import RefreshCheck
 from bot.github import checks
 from bot.github.checks import CheckOutcome
 from bot.github.messages import check
-from bot.lifecycle.verdict import SkipReason
+from bot.lifecycle.conclusion import SkipReason
 from bot.store import counters, findings, pulls, queue, review_runs, standings
 from bot.store.counters import CounterName
 from bot.store.database import Tx, now
@@ -84,7 +84,7 @@ async def _outcome(ctx: PullContext, run: ReviewRun) -> CheckOutcome:
     repository, comment_on = ctx.repository, ctx.repository.config.comment_on
     async with ctx.read() as tx:
         status = await standings.of_run(tx, repository.id, run, comment_on)
-        waiting, begun = await standings.twins(
+        waiting, begun = await standings.same_head_pulls(
             tx, repository.id, repository.ref.github_id, ctx.number, run.head, comment_on
         )
         paused_by = (await pulls.get(tx, run.pull_id)).paused_by

@@ -13,8 +13,8 @@ from bot.github.errors import GitHubError, RefusedError
 from bot.github.messages.formatting import Links
 from bot.github.payloads import Pull
 from bot.github.repository import RepositoryApi
+from bot.lifecycle.conclusion import SkipReason
 from bot.lifecycle.tracking import TrackedFinding
-from bot.lifecycle.verdict import SkipReason
 from bot.settings import Settings
 from bot.store import findings, pulls, queue, rate_limits, repositories, review_runs
 from bot.store.database import DATABASE_ERRORS, Tx

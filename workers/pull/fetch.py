@@ -131,7 +131,7 @@ async def _read_organisation(
     async with job.github(scope) as client:
         try:
             described = () if app.has_token(scope) else (await app.grant(scope)).token.repositories
-            # For a public repository it also matters whether the policy is private, which git does not replies.
+            # For a public repository it also matters whether the policy is private, which git does not say.
             if last_good and not (described or public) and await is_current(client, last_good):
                 return last_good
             repository = await find_policy_repository(client, ref.owner, described)

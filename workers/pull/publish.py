@@ -20,7 +20,7 @@ from bot.github.messages.formatting import Links
 from bot.github.messages.review import first_review_of, review_brief
 from bot.github.payloads import Pull
 from bot.github.reviews import ReviewsApi
-from bot.lifecycle.posting import PublishPlan, plan
+from bot.lifecycle.posting import PublishPlan, plan_publishing
 from bot.lifecycle.states import Shown, apply
 from bot.lifecycle.tracking import FindingRecord, FindingStatus, PostedLocation, TrackedFinding
 from bot.store import event_log, findings, pulls, queue, review_runs
@@ -40,7 +40,7 @@ async def publish(
     began, known = now(), await reconcile_sent_reviews(ctx)
     # A comment's record has to say when it was shown, or a dismissal would not count after a restore.
     as_shown = [replace(tracked, lifecycle=apply(tracked.lifecycle, Shown(began))) for tracked in known]
-    planned = plan(as_shown, report.gates)
+    planned = plan_publishing(as_shown, report.gates)
     waiting, mention, opening = planned.post, planned.mention, review_brief(report, links)
     while waiting:
         await ensure_current(ctx, pull)

@@ -13,8 +13,8 @@ from bot.github.messages.details import details, stale_organisation
 from bot.github.messages.finding import BADGES, folded_count, folded_in_check, one_line, who_dismissed
 from bot.github.messages.formatting import Links, bullets, byte_size, finding_count, paragraphs
 from bot.github.messages.review import review_brief
+from bot.lifecycle.conclusion import Conclusion, PullStatus, SameHeadPull, SkipReason, conclude_commit
 from bot.lifecycle.tracking import FindingStatus, TrackedFinding
-from bot.lifecycle.verdict import Conclusion, PullStatus, SameHeadPull, SkipReason, conclude_commit
 
 MAX_BYTES = 65_000
 _LISTED = (FindingStatus.OPEN, FindingStatus.FIXED, FindingStatus.DISMISSED, FindingStatus.WITHDRAWN)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bot.domain.finding import Finding, Severity, Stage
+from bot.domain.finding import Finding, Severity
 from bot.domain.phrases import tally
 from bot.github import markdown
 from bot.github.markdown.escaping import break_after
@@ -14,7 +14,6 @@ from bot.lifecycle.tracking import FindingStatus, TrackedFinding
 from bot.llm.prompts import render
 
 MAX_SUGGESTION_CHARS = 8000
-_STAGE_LABELS = {Stage.META_REVIEW: "Cross-check", Stage.SECOND_LOOK: "Second look"}
 _MENTION = re.compile(r"@(?=\w)")
 _DISMISSALS = {
     "noise": "gave it a 👎",
@@ -102,11 +101,7 @@ def explanation(finding: Finding, links: Links, one_click: bool = False) -> str:
         collapsible(
             "How I traced it",
             links.prose(finding.evidence.code_path_traced),
-            *(
-                f"*{_STAGE_LABELS[s.stage]}:* {links.inline(s.note, 600)}"
-                for s in finding.history
-                if s.stage in _STAGE_LABELS
-            ),
+            *(f"*{s.stage.label}:* {links.inline(s.note, 600)}" for s in finding.history if s.stage.verifies),
             f"Category `{finding.category}`, confidence {finding.confidence:.0%}.",
         ),
     )

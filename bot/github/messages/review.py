@@ -22,7 +22,7 @@ def first_review_of(findings: Sequence[TrackedFinding], gates: Gates, links: Lin
     GitHub may refuse every inline comment, so they have to fit in the body. The rest need another review.
     """
     in_full = _fitting_in_full(findings, links)
-    return in_full if any(tracked.finding.gates(gates) for tracked in findings[len(in_full) :]) else findings
+    return in_full if any(tracked.finding.reaches_gate(gates) for tracked in findings[len(in_full) :]) else findings
 
 
 def review_body(

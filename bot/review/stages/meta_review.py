@@ -25,7 +25,9 @@ async def meta_review(findings: Sequence[Finding], session: ReviewSession) -> li
     def due(finding: Finding) -> bool:
         doubted = finding.confidence < MIN_UNCHECKED_CONFIDENCE or finding.id in voted_against
         # A suggestion in the short form has no confidence of its own, and must not close a gate unchecked.
-        doubted |= finding.severity is Severity.SUGGESTION and finding.gates(gate) and finding.evidence == Evidence()
+        doubted |= (
+            finding.severity is Severity.SUGGESTION and finding.reaches_gate(gate) and finding.evidence == Evidence()
+        )
         return doubted and finding.severity is not Severity.CRITICAL
 
     def apply(finding: Finding, ruling: Ruling) -> Finding:

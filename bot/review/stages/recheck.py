@@ -11,9 +11,9 @@ from bot.lifecycle.states import (
     Cleared,
     CodeChanged,
     Due,
-    Excused,
     FindingLifecycle,
     Found,
+    FoundLowered,
     PushKind,
     Refuted,
     apply,
@@ -108,7 +108,7 @@ def _ruled(rulings: Sequence[tuple[FindingLifecycle, Ruling]], session: ReviewSe
     }
 
 
-def _event(tracked: FindingLifecycle, ruling: Ruling, session: ReviewSession) -> Found | Excused | Cleared:
+def _event(tracked: FindingLifecycle, ruling: Ruling, session: ReviewSession) -> Found | FoundLowered | Cleared:
     """Turns a ruling into a lifecycle event, checking its quote. The basis is filled in afterwards."""
     claim, quotes, why = tracked.claim, session.quotes, reason_of(ruling)
     proof = None if ruling.decision is RulingDecision.CONFIRM else _proof(ruling, claim, quotes)
@@ -125,7 +125,7 @@ def _event(tracked: FindingLifecycle, ruling: Ruling, session: ReviewSession) ->
     was_lowered = tracked.finding.severity is not claim.severity or isinstance(tracked.settled, Refuted)
     if proof and was_lowered and not strict and (severity := lower_severity(claim, ruling, policy.exemplars)):
         lowered = claim.but(severity=severity, proof=proof).noted(STAGE, f"Still less than {claim.severity}. {why}")
-        return Excused(lowered, None, claim.severity)
+        return FoundLowered(lowered, None, claim.severity)
     return Found(_requoted(claim.but(proof=None), ruling, quotes).noted(STAGE, f"Still open. {why}"), None)
 
 

@@ -98,7 +98,7 @@ def preprocessed_only(inputs: ReviewInput, preprocessed: Preprocessed, seconds: 
 
 def with_verdict(report: Report) -> Report:
     """Returns the report with the verdict that its findings call for."""
-    if any(finding.gates(report.gates) for finding in report.findings):
+    if any(finding.reaches_gate(report.gates) for finding in report.findings):
         return report.but(verdict=Verdict.FAIL)
     return report.but(verdict=Verdict.PASS if report.complete else Verdict.INCOMPLETE)
 

@@ -10,9 +10,9 @@ from starlette.responses import Response
 from bot.domain.finding import LEARNED, Finding, Stage
 from bot.domain.report import Report
 from bot.github.messages.formatting import diff_url
+from bot.lifecycle.conclusion import conclude_commit
 from bot.lifecycle.posting import posting_of
 from bot.lifecycle.tracking import FindingStatus
-from bot.lifecycle.verdict import conclude_commit
 from bot.review.identity import is_same_problem
 from bot.store import findings, marks, pulls, reports, repositories, review_runs, standings
 from bot.store.database import Tx
@@ -20,8 +20,6 @@ from bot.store.marks import Marks
 from bot.store.reports import ReviewResult
 from bot.store.review_runs import Suppression
 from bot.web.dashboard.request import PageRequest, or_404, redirect, whole_number
-
-_ALWAYS_RUN = (Stage.FIND, Stage.GROUND, Stage.THRESHOLD, Stage.REPEATS)
 
 MAX_REVIEWS = 200
 
@@ -82,7 +80,7 @@ async def show_pull(request: PageRequest) -> Response:
             return request.page("pull", pull=pull, failure=failure, review=None)
         comment_on = (await repositories.config_of(tx, team)).comment_on
         standing = await standings.of_run(tx, team, latest, comment_on)
-        waiting, begun = await standings.twins(tx, team, pull.github_id, pull.number, latest.head, comment_on)
+        waiting, begun = await standings.same_head_pulls(tx, team, pull.github_id, pull.number, latest.head, comment_on)
         conclusion, twin = conclude_commit(standing, [] if pull.closed_at or not latest.is_current else waiting + begun)
         review = or_404(await reports.review(tx, request.scope, latest.id), "review")
         return request.page(
@@ -148,7 +146,7 @@ def _timeline(finding: Finding) -> list[TimelineEntry]:
             stopped = True
         elif notes and notes[-1].startswith("Not checked"):
             entries.append(TimelineEntry(stage, "not checked", notes))
-        elif notes or (stage in _ALWAYS_RUN and not stopped):
+        elif notes or (stage.always_runs and not stopped):
             entries.append(TimelineEntry(stage, "passed", notes))
         elif stage not in (Stage.SWEEP, Stage.RECHECK):
             entries.append(TimelineEntry(stage, "not reached" if stopped else "not needed", []))

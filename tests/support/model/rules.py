@@ -2,9 +2,11 @@
 
 import hashlib
 
+from bot.domain.finding import Stage
 from tests.support.model.request import blocks, prefix_parts, spelled
 
-STAGES = ("find", "sweep", "meta-review", "second-look", "recheck", "listen", "reply", "judge", "lessons")
+NEVER_SENT = (Stage.GROUND, Stage.THRESHOLD, Stage.REPEATS, Stage.LEARNING)
+STAGES = (*(stage.value for stage in Stage if stage not in NEVER_SENT), "listen", "reply", "judge", "lessons")
 MAX_OUTPUT_TOKENS = 128_000
 MAX_CACHE_MARKS = 4
 NOT_IN_STRICT_SCHEMAS = {

@@ -1,15 +1,15 @@
 import pytest
 
 from bot.domain.report import Coverage, Report
+from bot.lifecycle.conclusion import Conclusion, GateOverride, PullStatus, SameHeadPull, SkipReason, conclude_commit
 from bot.lifecycle.decisions import Dismissal
-from bot.lifecycle.states import Cleared, CodeChanged, Excused, Found, Rejected, Shown
+from bot.lifecycle.states import Cleared, CodeChanged, Found, FoundLowered, Rejected, Shown
 from bot.lifecycle.tracking import TrackedFinding
-from bot.lifecycle.verdict import Conclusion, GateOverride, PullStatus, SameHeadPull, SkipReason, conclude_commit
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, SUGGESTION, after, at, bug, shown
 
 FAILED = {"failures": ("The model is down.",)}
 FIXED = (CodeChanged(), Cleared(bug(), BASIS, "abc"))
-LOWERED = after(Excused(bug(MINOR), BASIS, CRITICAL), Shown(at(1)), CodeChanged())
+LOWERED = after(FoundLowered(bug(MINOR), BASIS, CRITICAL), Shown(at(1)), CodeChanged())
 OVERRIDE = GateOverride("maria", "urgent", at(2), "main")
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bot.domain.finding import REPEAT, Finding
 from bot.domain.report import Report
-from bot.lifecycle.posting import Posting, plan_posting
+from bot.lifecycle.posting import Posting, split_folded
 from bot.lifecycle.tracking import FindingStatus, TrackedFinding
 
 
@@ -58,7 +58,7 @@ class GateOverride:
 @dataclass(frozen=True)
 class PullStatus:
     report: Report
-    """Of the head's latest run, and blank if that was skipped. `findings` speak for its findings."""
+    """Of the head's latest run, and blank if that was skipped. Read `findings` for the findings as they stand now."""
     findings: Sequence[TrackedFinding]
     base_branch: str
     skipped: SkipReason | None = None
@@ -84,7 +84,7 @@ class PullStatus:
 
     @cached_property
     def posting(self) -> Posting:
-        return plan_posting(self.open, self.report.gates)
+        return split_folded(self.open, self.report.gates)
 
     @property
     def gating(self) -> list[Finding]:
@@ -92,7 +92,7 @@ class PullStatus:
             tracked.finding
             for tracked in self.findings
             if tracked.status is FindingStatus.OPEN
-            and tracked.finding.gates(self.report.gates)
+            and tracked.finding.reaches_gate(self.report.gates)
             and not (self.override and (since := tracked.lifecycle.open_since) and since <= self.override.at)
         ]
 
@@ -125,7 +125,7 @@ class PullStatus:
             return Conclusion.FAILURE
         if not self.complete:
             return Conclusion.ACTION_REQUIRED if gated else Conclusion.NEUTRAL
-        # None of these needs a change to the policy, so none may pass a gate.
+        # These skips can be triggered without editing the policy, so they must not pass a gate.
         if gated and self.skipped in (SkipReason.DRAFT, SkipReason.PAUSED, SkipReason.LABEL):
             return Conclusion.ACTION_REQUIRED
         if self.report.policy.broken:
