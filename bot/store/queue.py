@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from pydantic import SecretStr, ValidationError
-from sqlalchemy import ColumnElement, Text, case, cast, delete, exists, func, literal, select, update
+from sqlalchemy import ColumnElement, ScalarSelect, Text, case, cast, delete, exists, func, literal, select, update
 
 from bot.domain.tasks import TASK, PullTask, RepositoryRef, RepositoryTask, ReviewPull, Task
 from bot.settings import Settings
@@ -83,8 +83,8 @@ class HaltedReview:
     round_id: int
     problem: str
     since: datetime
-    tries: int
-    """How often a review of this head has been halted."""
+    failed_resumptions: int
+    """How often in a row it was resumed after a passing probe, and halted again."""
     task: ReviewPull
 
 
@@ -325,14 +325,13 @@ async def halted_reviews(tx: Tx, scope: ViewerScope = EVERYTHING) -> list[Halted
     """Returns the halted reviews of open pull requests that have no job to resume them yet, newest first."""
     other, resuming = rounds.alias(), jobs.alias()
     same_pull = other.c.pull_id == rounds.c.pull_id
-    tries = select(func.count()).where(same_pull, other.c.head == rounds.c.head, other.c.account_problem.is_not(None))
     rows = await tx.execute(
         select(
             *rounds.c["id", "account_problem", "finished_at"],
             *repos.c["github_id", "name", "installation_id"],
             pulls.c.number,
             jobs.c.task,
-            tries.scalar_subquery().label("tries"),
+            _failed_resumptions().label("failed_resumptions"),
         )
         .select_from(rounds.join(pulls).join(repos).outerjoin(jobs, jobs.c.id == rounds.c.job_id))
         .where(rounds.c.account_problem.is_not(None), rounds.c.finished_at.is_not(None), rounds.c.skipped.is_(None))
@@ -345,7 +344,7 @@ async def halted_reviews(tx: Tx, scope: ViewerScope = EVERYTHING) -> list[Halted
         repository = RepositoryRef(github_id=row.github_id, name=row.name, installation_id=row.installation_id)
         # What a maintainer asked for still holds, for as long as its job is kept.
         task = ReviewPull.model_validate((row.task or {}) | {"repository": repository, "number": row.number})
-        halted.append(HaltedReview(row.id, row.account_problem, row.finished_at, row.tries, task))
+        halted.append(HaltedReview(row.id, row.account_problem, row.finished_at, row.failed_resumptions, task))
     return sorted(halted, key=lambda review: -review.round_id)  # in SQL, this could cost the use of the index
 
 
@@ -358,6 +357,15 @@ async def update_halted(tx: Tx, halted: Sequence[HaltedReview], problem: str) ->
 async def resume_halted(tx: Tx, halted: Sequence[HaltedReview]) -> None:
     """Queues a job for each of these reviews, oldest first."""
     await add_all(tx, [NewJob(f"{_RESUME_KEY}{review.round_id}", review.task) for review in reversed(halted)])
+
+
+def _failed_resumptions() -> ScalarSelect[int]:
+    """Counts the halted runs of a run's head since the last one that anything but a probe began."""
+    run, its_job, halted = rounds.alias(), jobs.alias(), rounds.alias()
+    resumed = exists().where(its_job.c.id == run.c.job_id, its_job.c.key.startswith(_RESUME_KEY))
+    begun_anew = exists().where(run.c.pull_id == halted.c.pull_id, run.c.id >= halted.c.id, ~resumed)
+    same_head = halted.c.pull_id == rounds.c.pull_id, halted.c.head == rounds.c.head
+    return select(func.count()).where(*same_head, halted.c.account_problem.is_not(None), ~begun_anew).scalar_subquery()
 
 
 def _retry_key(job_id: int) -> str:

@@ -1,5 +1,7 @@
 """Reviews that only the operator can help: they are raised on the dashboard, and go on once the model answers."""
 
+import pytest
+
 from bot.domain.tasks import MaintenanceTask
 from bot.store import queue
 from tests.support.app import QUICK, Backend, only_on
@@ -51,6 +53,34 @@ async def test_a_review_that_is_turned_away_though_the_probe_passes_waits_longer
             await worker.attempt("review")
             await worker.attempt("probe")
     assert model.stages == ["find", "reply", "find"]
+
+
+@pytest.mark.parametrize("turned_away", [False, True])
+async def test_asking_again_while_the_key_is_bad_does_not_delay_the_review(
+    github, repo, model, tmp_path, monkeypatch, turned_away
+):
+    monkeypatch.setitem(QUICK, "KEENEYE_POLL_SECONDS", "600")
+    async with open_worker(github, model, tmp_path / "data") as worker:
+        key, model.api_key = model.api_key, "another key"
+        pull = repo.open_pull()
+        async with worker.db.write() as tx:
+            await queue.ensure_recurring(tx, MaintenanceTask(kind="probe"))
+        await worker.attempt("review")
+        if turned_away:
+            model.api_key = key
+            await worker.attempt("probe")
+            model.api_key = "another key"
+            await worker.attempt("review")
+        for _ in range(2):
+            pull.comment("/keeneye review")
+            await worker.attempt("command")
+            await worker.attempt("review")
+        assert len(pull.checks) == 3 + turned_away
+
+        model.api_key = key
+        await worker.attempt("probe")
+        await worker.attempt("review")
+    assert pull.check.title == "1 major finding"
 
 
 def test_a_declined_file_points_to_override_and_not_to_a_rerun(app, repo, model):

@@ -67,5 +67,5 @@ async def probe_model(job: JobContext, task: MaintenanceTask) -> None:
 
 def _is_due(review: HaltedReview, poll_seconds: float) -> bool:
     """Whether its exponential backoff is over. A gateway may answer the probe and turn the review away every time."""
-    polls = (1 << min(review.tries - 1, MAX_DOUBLINGS)) - 1
+    polls = (1 << min(review.failed_resumptions, MAX_DOUBLINGS)) - 1
     return (now() - review.since).total_seconds() >= polls * poll_seconds
