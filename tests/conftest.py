@@ -8,6 +8,7 @@ from tests.support.app import BACKENDS, App, Backend, SharedApps
 from tests.support.cli import Keeneye
 from tests.support.github import FakeGitHub
 from tests.support.model import ScriptedModel
+from tests.support.schema import migrated_sqlite
 from tests.support.server import Server
 from tests.support.services import Postgres, Redis
 
@@ -78,10 +79,14 @@ def postgres_url(postgres):
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request, tmp_path):
-    """An empty database: the test runs once on SQLite and once on PostgreSQL."""
+    """A database with empty tables, or none if the test is marked `unmigrated`: once SQLite, and once PostgreSQL."""
+    migrated = not request.node.get_closest_marker("unmigrated")
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path / 'test.db'}"
-    return request.getfixturevalue("postgres_url")
+        yield migrated_sqlite(tmp_path / "test.db") if migrated else f"sqlite:///{tmp_path / 'test.db'}"
+        return
+    postgres = request.getfixturevalue("postgres")
+    yield (url := postgres.create_database(migrated))
+    postgres.drop_database(url)
 
 
 @pytest.fixture
@@ -176,5 +181,5 @@ def _new_app(request, tmp_path_factory):
     backend, github, model = map(request.getfixturevalue, ("backend", "github", "model"))
     folder, env = tmp_path_factory.mktemp("app"), github.env | model.env
     if backend.database == "postgres":
-        env["KEENEYE_DATABASE_URL"] = request.getfixturevalue("postgres").create_database()
+        env["KEENEYE_DATABASE_URL"] = request.getfixturevalue("postgres").create_database(migrated=True)
     return App(folder, env, Redis(folder) if backend.runner == "arq" else None, forked=True)

@@ -58,7 +58,8 @@ _SETTINGS_FILE = re.compile(r"\.(?:ya?ml|ini|cfg|cnf|conf|properties|npmrc|pypir
 _PASSWORD_HINT = re.compile(r"pass|pwd|secret|key|token|login|auth|credential|connect")
 
 _TYPE = re.compile(
-    r"true|false|null|none|undefined|required|optional|string|text|boolean|hashed|hidden|inherit|\w+:.*|\d+\.\d+\.\d.*",
+    r"true|false|null|none|undefined|required|optional|string|text|boolean|hashed|hidden|inherit"
+    r"|function|object|number|\w+:.*|\d+\.\d+\.\d.*",
     re.IGNORECASE,
 )
 _NAMES_ITSELF = re.compile(r"(?i:(?<![a-z])(?:pass|pwd|secret|key|token))|Pass|Secret|Key|Token")

@@ -168,7 +168,7 @@ class Life:
             elif all(map(must_pass, sharing)):
                 assert self.checks[head].passes, self.story
                 self.verdicts.append("passed" if any(pull.reported for pull in sharing) else "clean")
-            self.verdicts += [it.dismissal.how if it.dismissal else it.status for it in sharing[0].standing().threads]
+            self.verdicts += [it.dismissal.how if it.dismissal else it.status for it in sharing[0].standing().findings]
 
     def now(self):
         self.clock += timedelta(seconds=1)

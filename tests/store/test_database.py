@@ -14,6 +14,7 @@ from bot.store.tables import jobs, metadata
 from tests.support.services import Postgres
 
 
+@pytest.mark.unmigrated
 async def test_the_migrations_build_the_schema_that_the_tables_describe(db):
     async with db.read() as tx:
         assert await tx.run_sync(lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)) == []

@@ -17,6 +17,8 @@ from bot.store import findings, pulls, tables
 from bot.store.database import migrate, open_database, open_for_schema_change
 from tests.support.sample import CALLER_FILE, GUARD, finding
 
+pytestmark = pytest.mark.unmigrated
+
 THEN, HEAD = datetime.fromisoformat("2025-03-02T10:00"), "a" * 40
 LOWERED = {"tags": ["critical-downgraded"], "proof": {"file": CALLER_FILE, "quote": GUARD}}
 STORED = {

@@ -110,6 +110,12 @@ def test_a_password_that_looks_like_a_word_is_masked_and_left_to_the_model_to_re
     assert list(credentials_in(path, template.format(password))) == []
 
 
+@pytest.mark.parametrize("kind", ["string", "function", "object", "number"])
+def test_a_test_of_a_passwords_type_stays_readable(kind):
+    code = f"if (typeof user.password === '{kind}') load()"
+    assert mask(code, "a.js") == code
+
+
 def test_each_word_of_a_passphrase_is_masked():
     masked = mask('passphrase = "correct horse"\npwd = "Sun&moon!"')
     assert masked == 'passphrase = "[redacted] [redacted]"\npwd = "[redacted]&[redacted]"'

@@ -7,6 +7,7 @@ from importlib import import_module
 
 import bot
 import workers
+from bot.llm.prompts import _environment
 from bot.policy.exemplars import builtin_exemplars
 from bot.structure.secrets import mask
 from tests.support.cli import RULE_CACHE
@@ -24,4 +25,6 @@ for package in (bot, workers):
 os.environ["KF_RULE_CACHE_DIR"] = str(RULE_CACHE)
 mask(made_up("github").secret)  # which loads the secret detector's rules
 builtin_exemplars()
+for template in (templates := _environment()).list_templates(["md"]):
+    templates.get_template(template)
 gc.freeze()  # or each child's collections would copy every page

@@ -9,12 +9,14 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import pytest
 
 from tests.support.network import write_certificate
 from tests.support.processes import Process, free_port
+from tests.support.schema import migrate
 
 # Debian, Homebrew and Red Hat all keep the server's programs off the PATH.
 POSTGRES_FOLDERS = (
@@ -115,11 +117,16 @@ class Postgres:
         self._require("initdb", "--pgdata=data", "--username=keeneye", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
 
-    def create_database(self):
+    def create_database(self, migrated=False):
         """The URL of a new, empty database, as an operator would write it."""
         name = f"test_{next(self._numbers)}"
-        self._require("createdb", *self._address, name)
+        self._require("createdb", *self._address, f"--template={self._template if migrated else 'template1'}", name)
         return f"postgresql://keeneye@127.0.0.1:{self._port}/{name}"
+
+    @cached_property
+    def _template(self):
+        migrate(url := self.create_database())
+        return url.rpartition("/")[2]
 
     def drop_database(self, url):
         self._require("dropdb", *self._address, "--force", url.rpartition("/")[2])

@@ -11,6 +11,7 @@ from bot.settings import Settings
 from bot.store import queue, tables
 from bot.store.database import now, open_database
 from tests.support.app import QUICK
+from tests.support.schema import migrated_sqlite
 from workers.job_context import open_services
 from workers.runtime.runner import run_job
 
@@ -49,5 +50,6 @@ class Worker:
 async def open_worker(github, model, folder, **overrides):
     with patch.dict(os.environ, QUICK | github.env | model.env, clear=True):
         settings = Settings(data_dir=folder, **overrides)
+    migrated_sqlite(folder / "keeneye.db")
     async with open_database(settings) as db, open_services(lambda: settings, db, wake=lambda: None) as services:
         yield Worker(services, github)
