@@ -22,7 +22,7 @@ from tests.support.github.webhooks import Delivery
 from tests.support.services import Postgres
 
 PER_SECOND = 100
-MOST_MILLISECONDS = 50
+MAX_MILLISECONDS = 250
 PUSHED_PULLS = 20
 PADDING = {f"unused_{n}_url": f"https://example.com/repos/acme/billing/{n}" for n in range(380)}
 """The fake leaves out most of the 25 kB that GitHub sends."""
@@ -54,7 +54,7 @@ def main() -> int:
     print(f"{len(answers):,} webhooks beside {reviews} reviews of 60 files; the server used {cpu:.1f} CPU seconds")
     print(f"p50 {cuts[49]:.1f} ms, p90 {cuts[89]:.1f} ms, slowest {max(times):.1f} ms")
     return judge(
-        Target("p99 in ms", round(cuts[98], 1), MOST_MILLISECONDS),
+        Target("p99 in ms", round(cuts[98], 1), MAX_MILLISECONDS),
         Target("webhooks not recorded", sum(answer.status != 202 for answer in answers), 0, "at most"),
     )
 

@@ -34,7 +34,7 @@ from tests.support.cli import EXECUTABLE
 from tests.support.processes import free_port
 from tests.support.services import Postgres
 
-MOST_MILLISECONDS = 50
+MAX_MILLISECONDS = 50
 SEED_EVENTS = 1_000
 LAST_SEEDS = 5
 """Enough to fill every rule's recent cases with findings that are no copies."""
@@ -167,7 +167,7 @@ def measure(client: httpx.Client, pid: int) -> bool:
         examples = len(ask(query)[1].json().get("few_shot_examples", []))
         figures = f"fastest {min(times):.1f}, median {median(times):.1f}, 95% {quantiles(times, n=20)[-1]:.1f} ms"
         print(f"  {query or 'no query'}: {figures}; server CPU {cpu:.1f} ms; {examples} examples", flush=True)
-        missed |= "limit" not in query and median(times) >= MOST_MILLISECONDS
+        missed |= "limit" not in query and median(times) >= MAX_MILLISECONDS
     return missed
 
 

@@ -1,6 +1,6 @@
 """How many of a repository's source files each structural rule flags.
 
-python benchmarks/complexity.py GIT_DIR...
+python -m benchmarks.complexity GIT_DIR...
 
 Exits 1 if more than 15% of any repository's files count as complex.
 """
@@ -17,14 +17,14 @@ from bot.structure.generated import OriginDetector
 from bot.structure.metrics import FileMetrics
 from bot.structure.paths import is_source
 
-MOST_COMPLEX = 0.15
+MAX_COMPLEX = 0.15
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("git_dirs", nargs="+", type=Path, metavar="GIT_DIR")
     shares = [report(git_dir) for git_dir in parser.parse_args().git_dirs]
-    return int(max(shares) > MOST_COMPLEX)
+    return int(max(shares) > MAX_COMPLEX)
 
 
 def report(git_dir: Path) -> float:

@@ -17,8 +17,8 @@ from benchmarks.watch import cpu_seconds, resident_mb
 from tests.support.app import App
 from tests.support.github.repo import Repo
 
-MOST_MEGABYTES = 250
-MOST_GROWTH_MB = 5
+MAX_MEGABYTES = 250
+MAX_GROWTH_MB = 5
 REPOSITORIES = 20
 AT_ONCE = 4
 READINGS = 10
@@ -53,9 +53,9 @@ def main() -> int:
         print(f"{figure:10,.{0 if figure > 100 else 2}f} {what}")
     growth = median(levels[-3:]) - median(levels[1:4])
     return judge(
-        Target("MB, idle after one review", round(idle), MOST_MEGABYTES),
-        Target("MB at the highest reading", round(max(levels)), MOST_MEGABYTES),
-        Target("MB gained from readings 2 to 4 to the last three", round(growth, 1), MOST_GROWTH_MB),
+        Target("MB, idle after one review", round(idle), MAX_MEGABYTES),
+        Target("MB at the highest reading", round(max(levels)), MAX_MEGABYTES),
+        Target("MB gained from readings 2 to 4 to the last three", round(growth, 1), MAX_GROWTH_MB),
     )
 
 

@@ -25,7 +25,7 @@ from tests.support.waiting import until
 
 PULLS, COMMENTS_EACH, CHANGED = 100, 100, 100
 VOTERS = ("maria", "devi", "noor", "tomas", "wen")
-MOST_REQUESTS = 110
+MAX_REQUESTS = 110
 UNREAD = "SELECT count(*) FROM threads WHERE poll_at = created_at"
 VOTES = "SELECT count(*) FROM events WHERE type = 'feedback_received'"
 
@@ -48,7 +48,7 @@ def main() -> int:
         calls = Counter(call.operation or call.line.rpartition("/")[2] for call in app.github.calls)
     print(", ".join(f"{count} {name}" for name, count in calls.most_common()))
     return judge(
-        Target("requests", calls.total(), MOST_REQUESTS, "at most"),
+        Target("requests", calls.total(), MAX_REQUESTS, "at most"),
         Target("votes missed or doubled", abs(votes - CHANGED), 0, "at most"),
     )
 

@@ -10,7 +10,7 @@ from benchmarks.targets import Target, judge
 from benchmarks.trial import finding_in, running
 from tests.support.model import call
 
-LEAST_PERCENT = 75
+MIN_PERCENT = 75
 COUNTERS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 TURNS = (
     call("read_file", path="ledger/area_0/rules_0.py"),
@@ -34,7 +34,7 @@ def main() -> int:
     print("stage          plain  written     read")
     for stage, *counts in (*rows, ("all", *totals)):
         print(f"{stage:11}", *(f"{count:8,}" for count in counts))
-    return judge(Target("percent read from the cache", round(100 * totals[-1] / sum(totals), 1), LEAST_PERCENT, "over"))
+    return judge(Target("percent read from the cache", round(100 * totals[-1] / sum(totals), 1), MIN_PERCENT, "over"))
 
 
 if __name__ == "__main__":

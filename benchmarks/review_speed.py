@@ -16,10 +16,10 @@ from benchmarks.targets import Target, judge
 from benchmarks.trial import Cost, review_once
 from bot.changes.git import Git
 
-MOST_SECONDS = 3
-MOST_MEGABYTES = 100
-MOST_GROWTH = 12
-MOST_UNCACHED_TOKENS = 150_000
+MAX_SECONDS = 3
+MAX_MEGABYTES = 100
+MAX_GROWTH = 12
+MAX_UNCACHED_TOKENS = 150_000
 
 # Every commit of 28 to 32 files among the 2,500 that lead up to TIP, merges aside.
 COMMITS = ("350685bade", "45b9329e68", "75f94903b3", "70bc06718d", "14de1eb043", "8e6b008608")
@@ -38,14 +38,14 @@ def main() -> int:
 
 def measure_targets(git: Git, runs: int) -> Iterator[Target]:
     costs = [measure(real_change(git, commit), runs) for commit in COMMITS]
-    yield Target("seconds for the slowest commit", round(max(it.seconds for it in costs), 2), MOST_SECONDS)
-    yield Target("MB for the hungriest commit", round(max(it.server_mb + it.git_mb for it in costs)), MOST_MEGABYTES)
+    yield Target("seconds for the slowest commit", round(max(it.seconds for it in costs), 2), MAX_SECONDS)
+    yield Target("MB for the hungriest commit", round(max(it.server_mb + it.git_mb for it in costs)), MAX_MEGABYTES)
     whole, tenth = (measure(it, runs) for it in real_change_and_its_tenth(git, LONG_BEFORE_TIP, TIP, files=300))
     yield Target(
-        "times the time for ten times the change", round(whole.seconds / tenth.seconds, 1), MOST_GROWTH, "at most"
+        "times the time for ten times the change", round(whole.seconds / tenth.seconds, 1), MAX_GROWTH, "at most"
     )
     tokens = measure(generated_change(files=60, lines=3_000), runs=1).uncached_tokens
-    yield Target("uncached input tokens for 3,000 lines", tokens, MOST_UNCACHED_TOKENS, "at most")
+    yield Target("uncached input tokens for 3,000 lines", tokens, MAX_UNCACHED_TOKENS, "at most")
 
 
 def measure(sample: Sample, runs: int) -> Cost:

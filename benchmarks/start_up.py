@@ -14,14 +14,14 @@ from benchmarks.targets import Target, judge
 from tests.support.cli import Keeneye
 
 RUNS = 11
-MOST_SECONDS = {"--help": 0.3, "review --no-model": 1}
+MAX_SECONDS = {"--help": 0.3, "review --no-model": 1}
 
 
 def main() -> int:
     with TemporaryDirectory() as home, TemporaryDirectory() as checkout:
         keeneye = Keeneye(Path(home), {}, Path(checkout))
         keeneye.branch()
-        return judge(*(measure(keeneye, command, limit) for command, limit in MOST_SECONDS.items()))
+        return judge(*(measure(keeneye, command, limit) for command, limit in MAX_SECONDS.items()))
 
 
 def measure(keeneye: Keeneye, command: str, limit: float) -> Target:

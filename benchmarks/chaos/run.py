@@ -19,8 +19,8 @@ from benchmarks.chaos.tally import incomplete_checks, is_reviewed, running_check
 from benchmarks.chaos.weather import RETRY_AFTER_SECONDS, WRITES, Weather
 from tests.support.processes import Process
 
-MOST_LEASES_BETWEEN_OUTAGES = 10
-MOST_TRIES_TO_STRIKE = 20
+MAX_LEASES_BETWEEN_OUTAGES = 10
+MAX_TRIES_TO_STRIKE = 20
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class _Run:
     def _strike(self, lane: Lane, processes: Callable[[], list[Process]]) -> None:
         """Goes round the lane until all pull requests are open, and then tries those that have yet to strike."""
         chance, tries = random.Random(f"{self._plan.seed} {list(lane)}"), 0
-        while tries < MOST_TRIES_TO_STRIKE and not (self._all_opened.is_set() and all(map(self._struck.get, lane))):
+        while tries < MAX_TRIES_TO_STRIKE and not (self._all_opened.is_set() and all(map(self._struck.get, lane))):
             tries += self._all_opened.is_set()
             for name in chance.sample(list(lane), len(lane)):
                 self._wait_for_reviews(self._plan.pulls / self._plan.outages_a_lane * chance.uniform(0.3, 1.2))
@@ -108,7 +108,7 @@ class _Run:
                     self._struck[name] += lane[name]()
 
     def _wait_for_reviews(self, count: float) -> None:
-        goal, deadline = self._most_reviewed + count, time.monotonic() + MOST_LEASES_BETWEEN_OUTAGES * self._plan.lease
+        goal, deadline = self._most_reviewed + count, time.monotonic() + MAX_LEASES_BETWEEN_OUTAGES * self._plan.lease
         while self._most_reviewed < goal and time.monotonic() < deadline and not self._all_opened.wait(0.2):
             pass
 

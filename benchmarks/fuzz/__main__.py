@@ -22,7 +22,7 @@ HANG_SECONDS = 10
 SMALL, LARGE = 2_000, 16_000
 SUSPECT_SECONDS = 0.004
 WORST_GROWTH = 3 * LARGE / SMALL
-MOST_FINDINGS = 6
+MAX_FINDINGS = 6
 
 
 class Hang(BaseException):
@@ -51,7 +51,7 @@ def main() -> int:
         for fault in _faults(TARGETS[name], Random(f"{name} {options.seed}"), options.rounds):
             if faults.setdefault(fault.kind, fault) is fault:
                 print(f"  {name}: {fault.kind} {fault.detail} {_saved(name, fault.content)}", flush=True)
-            if len(faults) == MOST_FINDINGS:
+            if len(faults) == MAX_FINDINGS:
                 break
         print(f"{name}: {len(faults)} found in {time.process_time() - started:.0f} s of CPU", flush=True)
         total += len(faults)

@@ -1,4 +1,4 @@
-"""The cost of a usual input against one ten times its size: python -m benchmarks.limits [WORD...]
+"""The cost of a usual input against one ten times its size: python -m benchmarks.growth [WORD...]
 
 Words choose the inputs whose names hold them.
 It counts CPU time, git's included, so other work on the machine matters little. Exits 1 if a cost outgrows its input.
