@@ -25,7 +25,8 @@ _GIT_FIELD = (
 )
 _GIT_HEADER = rb"diff --git .*\n(?:%s .*\n)*+(?:(?:Binary files |GIT binary patch).*\n)?" % _GIT_FIELD
 _FILE_NAMES = rb"--- .*\n\+\+\+ .*\n"
-_SECTION = re.compile(rb"(%s|(?!%s).*\n)?(%s(?:[-+ \\@].*\n|\n)*+)?" % (_GIT_HEADER, _FILE_NAMES, _FILE_NAMES))
+_HUNK_LINES = rb"(?:[-+ @].*\n(?:\\.*\n)?|\n)*+"
+_SECTION = re.compile(rb"(%s|(?!%s).*\n)?(%s%s)?" % (_GIT_HEADER, _FILE_NAMES, _FILE_NAMES, _HUNK_LINES))
 """Git's header or a line of other text, then any unified diff that follows it."""
 _HUNK_HEADER = re.compile(rb"^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
 _HEADER_AFTER_CR = re.compile(rb"\r(?:diff --git |\+\+\+ |@@ -|index |similarity |(?:old|new|deleted) (?:file )?mode )")

@@ -4,6 +4,7 @@ The gate is salvaged from the text of a broken file, so that a typing mistake ca
 """
 
 import re
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -203,15 +204,31 @@ def _good_value(node: Node, model: type[BaseModel], setting: str, where: str, pr
         if (part := node_at(node, error["loc"][setting.count(".") + 1 :])) not in bad:
             bad.add(part)
             problems.add_invalid(line_of(part), where, error)
+    bad |= set(_lists_with_exclusion_in(bad, node))
     return None if node in bad else to_plain(node, without=bad)
+
+
+def _lists_with_exclusion_in(bad: set[Node], node: Node) -> Iterator[Node]:
+    """Yields the lists of patterns with a bad `!` entry. Without it, the rest would match more than was meant."""
+    if isinstance(node, SequenceNode) and any(item in bad and _is_exclusion(item) for item in node.value):
+        yield node
+    elif isinstance(node, SequenceNode | MappingNode):
+        for child in node.value if isinstance(node, SequenceNode) else (value for _, value in node.value):
+            yield from _lists_with_exclusion_in(bad, child)
+
+
+def _is_exclusion(node: Node) -> bool:
+    """Whether it is a `!` pattern, or holds one that YAML joined to the line above."""
+    return isinstance(node.value, str) and re.search(r"""(?:^| - ["']?)!.""", node.value) is not None
 
 
 def _well_written(node: Node, where: str, problems: ProblemCollector) -> Node:
     """Copies the node without what pydantic would not notice: repeated keys, and lines that YAML joined into one."""
     kept = copy(node)
     if isinstance(node, SequenceNode):
-        items = (item for item in node.value if not problems.add_if_wrapped(item, where))
-        kept.value = [_well_written(item, where, problems) for item in items]
+        wrapped = [item for item in node.value if problems.add_if_wrapped(item, where)]
+        items = [_well_written(item, where, problems) for item in node.value if item not in wrapped]
+        kept.value = [] if any(map(_is_exclusion, wrapped)) else items
     elif isinstance(node, MappingNode):
         pairs = {}
         for key, value in node.value:

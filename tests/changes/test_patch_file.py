@@ -200,3 +200,8 @@ def test_a_mangled_diff_is_either_refused_or_agrees_with_its_snapshots(repo, now
                     assert split_lines(local.change.head.text(file.path))[line.new - 1] == line.text
                     checked += 1
     assert checked
+
+
+def test_a_note_after_the_last_hunk_is_not_taken_for_gits_marker(repo):
+    with local_change(repo.path, diff=b"--- a/src/a.py\n+++ b/src/a.py\n" + HUNK + b"\n\\o/ thanks\n") as local:
+        assert_is_the_edit(local)

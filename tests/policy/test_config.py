@@ -265,3 +265,20 @@ def test_any_text_gives_a_storable_config_and_lines_within_the_file(text):
     parsed = parse_config(text.encode())
     assert Config.model_validate(parsed.config.model_dump(mode="json")) == parsed.config
     assert all(1 <= problem.line <= text.count("\n") + 1 for problem in parsed.problems)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ignore: ['gen/', '!gen/{a,b}/']",
+        "ignore:\n  - gen/\n  - other/\n    - '!gen/a/'",
+        "ci: {covers: {lint: ['**', '!{a,b}/']}}",
+        "ci: {covers: [{lint: ['**', '!{a,b}/']}]}",
+    ],
+)
+def test_patterns_whose_exclusion_is_bad_exempt_nothing(text):
+    parsed = parse_config(text.encode())
+
+    assert parsed.problems
+    assert not parsed.config.ignore
+    assert "lint" not in (parsed.config.ci.covers or {})
