@@ -82,7 +82,8 @@ def is_lfs_pointer(content: bytes) -> bool:
 
 
 def _is_garbled(text: str) -> bool:
-    return len(_NOT_TEXT.findall(text)) > max(2, len(text) // 20)
+    """Whether it has more than stray control characters: one in twenty, or two unless they are much of the text."""
+    return len(_NOT_TEXT.findall(text)) > max(min(2, len(text) // 4), len(text) // 20)
 
 
 def _script_of(text: str) -> list[ScriptLine] | None:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bot.changes.content import is_binary
 from bot.changes.diff import patch_id
 from bot.changes.local import local_change
 from bot.domain.errors import InputError
@@ -172,3 +173,8 @@ def test_a_diff_that_holds_a_whole_notebook_shows_its_cells_without_a_checkout(r
     repo.commit({"a.ipynb": notebook("run()", output="x" * 300_000)})
     with local_change(tmp_path, diff=repo.raw("diff", "HEAD^")) as local:
         assert [line.text for line in local.change.files[0].added] == ["# %% [code]", "run()"]
+
+
+@pytest.mark.parametrize(("content", "binary"), [(b"\x89PNG\0\0", True), (b"run()\n\0\0\n", False), (b"\0", True)])
+def test_a_short_file_is_binary_unless_its_nuls_are_strays(content, binary):
+    assert is_binary(content) is binary
