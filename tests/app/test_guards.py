@@ -93,7 +93,7 @@ def test_a_credential_that_the_model_repeats_is_not_posted(app, repo, model, git
     model.on("find", report(finding(message=f"It holds {' and '.join(secrets)}."), summary=" ".join(secrets)))
     pull = app.review(repo)
 
-    assert pull.threads[0].body.count("redacted") == 3
+    assert "It holds [redacted] and [redacted] and [redacted]." in pull.threads[0].body
     assert [secret for secret in secrets if secret in posted(pull) + app.log] == []
 
 

@@ -32,7 +32,7 @@ def edited(lines, edits):
 def test_lines_are_numbered_as_git_does_and_a_comment_is_placed_exactly_where_git_shows_its_lines(files):
     before, after = {}, {}
     for name, (length, history, edits, fate) in files.items():
-        old = edited((f"{name} {number}".encode() for number in range(length)), history)
+        old = edited((f"{name!a} {number}".encode() for number in range(length)), history)
         if fate != "added":
             before[name], after[name] = b"\n".join(old), None
         if fate != "deleted":
