@@ -16,22 +16,24 @@ from bot.policy.locations import ORGANISATION_REPOSITORY
 from bot.policy.organisation import Organisation, read_organisation
 
 
-async def find_policy_repository(client: Client, owner: str, described: Sequence[Repo] = ()) -> Repo | None:
-    """Finds the owner's policy repository, and asks only if GitHub has not just `described` it.
-
-    None if the client's token sees no such repository. Raises GitHubError if GitHub does not say.
-    """
-    api = RepositoryApi(client, f"{owner}/{ORGANISATION_REPOSITORY}")
-    minted_for = {each.full_name.lower() for each in (await client.token()).repositories}
-    if api.name.lower() not in minted_for:  # or else it exists, and a 404 is worth waiting out
-        client = client.expecting_refusals(probe_path="/installation/repositories")
+async def find_policy_repository(client: Client, owner: str) -> Repo | None:
+    """Finds the owner's policy repository with a person's token, or returns None if that sees no such repository."""
     try:
-        repository = described[0] if described else Repo.model_validate(await client.get(api.path))
+        repository = await client.get(RepositoryApi(client, f"{owner}/{ORGANISATION_REPOSITORY}").path)
     except RefusedError as error:
         if error.status == 404:
             return None
         raise
-    return repository if repository.full_name.lower() == api.name.lower() else None  # a former name still leads to it
+    return _policy_among([Repo.model_validate(repository)], owner)
+
+
+async def granted_policy_repository(client: Client, owner: str, described: Sequence[Repo]) -> Repo | None:
+    """Finds it among the repositories of the App's token, and lists those only if GitHub has not `described` them.
+
+    A list is used because a young token's 404 would not say whether the repository exists.
+    """
+    listed = client.pages("/installation/repositories", "repositories")
+    return _policy_among(described or [Repo.model_validate(each) async for each in listed], owner)
 
 
 async def fetch_organisation(client: Client, repository: Repo, last_good: Organisation | None = None) -> Organisation:
@@ -50,6 +52,12 @@ async def is_current(client: Client, organisation: Organisation) -> bool:
         return False
 
     return await asyncio.to_thread(ask, _remote(client, await client.token(), organisation.name))
+
+
+def _policy_among(repositories: Sequence[Repo], owner: str) -> Repo | None:
+    """Picks it by its present name, since a former name still leads to a repository."""
+    name = f"{owner}/{ORGANISATION_REPOSITORY}".lower()
+    return next((each for each in repositories if each.full_name.lower() == name), None)
 
 
 def _remote(client: Client, token: Token, name: str) -> Remote:

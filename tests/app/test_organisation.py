@@ -26,7 +26,7 @@ def organisation(github):
 
 def is_look_up(call):
     is_token = call.matches("POST .*/access_tokens") and "repositories" in call.json
-    return is_token or call.matches(r"GET /repos/acme/\.keeneye")
+    return is_token or call.matches("GET /installation/repositories")
 
 
 def shown(model):

@@ -9,7 +9,7 @@ from bot.github.checks import ci_results
 from bot.github.client import Client, connect
 from bot.github.comments import CommentsApi
 from bot.github.errors import RefusedError
-from bot.github.organisation import find_policy_repository
+from bot.github.organisation import granted_policy_repository
 from bot.github.repository import RepositoryApi
 from bot.settings import Settings
 from tests.support.worker import open_worker
@@ -77,7 +77,7 @@ async def test_what_may_well_be_absent_is_not_waited_for(api, repo, waits):
     assert not await api.can_write("agent[bot]")
     assert (await api.intent(await api.pull(opened.number))).issues == ()
     assert await ci_results(api, opened.head_sha) == []
-    assert await find_policy_repository(api.client, repo.owner) is None
+    assert await granted_policy_repository(api.client, repo.owner, ()) is None
     assert waits == []
 
 

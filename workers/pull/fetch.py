@@ -16,7 +16,7 @@ from bot.domain.tasks import RepositoryRef
 from bot.github.app import NoAccessError, TokenScope
 from bot.github.client import Token, retry_while_young
 from bot.github.errors import GitHubError, RateLimitedError, RefusedError, UnavailableError, missing_permission
-from bot.github.organisation import fetch_organisation, find_policy_repository, is_current
+from bot.github.organisation import fetch_organisation, granted_policy_repository, is_current
 from bot.github.payloads import Pull
 from bot.policy.load import Policy, load_policy
 from bot.policy.locations import ORGANISATION_REPOSITORY, is_organisation_repository
@@ -134,7 +134,7 @@ async def _read_organisation(
             # For a public repository it also matters whether the policy is private, which git does not say.
             if last_good and not (described or public) and await is_current(client, last_good):
                 return last_good
-            repository = await find_policy_repository(client, ref.owner, described)
+            repository = await granted_policy_repository(client, ref.owner, described)
         except NoAccessError as error:
             # A 422 says that the App is not installed on such a repository, or else that it lacks the permission.
             if error.status != 422 or "permissions" in str(error):
