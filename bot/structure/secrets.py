@@ -229,10 +229,10 @@ def _assignments(code: str) -> Iterator[re.Match[str]]:
 
 def _plain_passwords(text: str, path: str = "") -> Iterator[Span]:
     """Yields the values under a password's name, other than the labels, messages and types of forms and schemas."""
-    if not _PASSWORD_HINT.search(text.lower()):
-        return
+    # No pattern spans lines, and they are slow, so they are tried only on the lines that could match.
+    lines = [line.span() for line in re.finditer(r".+", text) if _PASSWORD_HINT.search(line[0].lower())]
     for pattern in (*_PASSWORD_PATTERNS, _PASSWORD_SETTING) if _SETTINGS_FILE.search(path) else _PASSWORD_PATTERNS:
-        for match in pattern.finditer(text):
+        for match in (match for start, end in lines for match in pattern.finditer(text, start, end)):
             if not _is_label(match["value"], in_table=":" in text[match.start() : match.start("value")]):
                 yield match.span("value")
 
