@@ -11,7 +11,7 @@ from bot.changes.snapshot import GitSnapshot
 from bot.github.client import Client, Token, retry_while_young
 from bot.github.errors import RefusedError
 from bot.github.payloads import Repo
-from bot.github.repository import RepositoryApi
+from bot.github.repository import RepositoryApi, granted_repositories
 from bot.policy.locations import ORGANISATION_REPOSITORY
 from bot.policy.organisation import Organisation, read_organisation
 
@@ -32,8 +32,7 @@ async def granted_policy_repository(client: Client, owner: str, described: Seque
 
     A list is used because a young token's 404 would not say whether the repository exists.
     """
-    listed = client.pages("/installation/repositories", "repositories")
-    return _policy_among(described or [Repo.model_validate(each) async for each in listed], owner)
+    return _policy_among(described or await granted_repositories(client), owner)
 
 
 async def fetch_organisation(client: Client, repository: Repo, last_good: Organisation | None = None) -> Organisation:

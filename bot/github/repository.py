@@ -70,5 +70,10 @@ class RepositoryApi:
 
 async def repositories_of(client: Client, installation_id: int) -> list[RepositoryRef]:
     """Lists the repositories of the installation that `client` acts as."""
-    repos = [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
+    repos = await granted_repositories(client)
     return [RepositoryRef(github_id=it.id, name=it.full_name, installation_id=installation_id) for it in repos]
+
+
+async def granted_repositories(client: Client) -> list[Repo]:
+    """Lists the repositories that the client's installation token can reach."""
+    return [Repo.model_validate(it) async for it in client.pages("/installation/repositories", "repositories")]
