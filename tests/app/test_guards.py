@@ -94,6 +94,7 @@ def test_a_credential_that_the_model_repeats_is_not_posted(app, repo, model, git
     pull = app.review(repo)
 
     assert "It holds [redacted] and [redacted] and [redacted]." in pull.threads[0].body
+    assert pull.threads[0].body.count("redacted") == 6  # three more in the prompt for a coding agent
     assert [secret for secret in secrets if secret in posted(pull) + app.log] == []
 
 

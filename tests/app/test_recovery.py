@@ -193,7 +193,8 @@ async def test_sixty_findings_that_gate_can_each_be_read_named_and_recovered(bot
     bodies = [said.body for said in (*pull.reviews, *pull.threads)]
     read = re.findall(r"End of (\S+)", "\n".join(bodies).replace("\\", ""))
     ids = set(re.findall(r"`([0-9a-f]{12})`", pull.check.summary))
-    assert (sorted(set(read)), len(ids), len(pull.threads)) == (list(files), 60, 15)
+    in_prompts = [thread.path for thread in pull.threads]  # a comment repeats its message for a coding agent
+    assert (sorted(read), len(ids), len(pull.threads)) == (sorted([*files, *in_prompts]), 60, 15)
     assert len(ids & set(re.findall(r"/keeneye wrong (\w+)", "".join(bodies)))) == 45
     assert max(len(text.encode()) for text in (*bodies, pull.check.summary, pull.check.text)) < 65_536
 
