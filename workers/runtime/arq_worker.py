@@ -21,6 +21,12 @@ MAX_JOB_SECONDS = 6 * 3600
 RECONNECT_SECONDS = 1
 
 
+class _Worker(Worker):
+    async def start_jobs(self, job_ids: list[bytes]) -> None:
+        """Skips the ids that this worker is running. arq trusts a lock in Redis for that, which Redis may lose."""
+        await super().start_jobs([name for name in job_ids if name.decode() not in self.tasks])
+
+
 async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqRedis) -> None:
     """Runs jobs from Redis, and reconnects after an outage, until it is cancelled."""
     async with open_pool(services) as pool, asyncio.TaskGroup() as group:
@@ -37,7 +43,7 @@ async def run_arq_worker(services: Services, dispatcher: Dispatcher, redis: ArqR
 
         group.create_task(feed_queue(redis, dispatcher, services.settings))
         while True:
-            worker = Worker(
+            worker = _Worker(
                 [func(run, name=FUNCTION, max_tries=1)],
                 redis_pool=redis,
                 queue_name=QUEUE,
