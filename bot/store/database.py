@@ -13,12 +13,8 @@ from ssl import SSLCertVerificationError
 from typing import Any
 from urllib.parse import urlencode
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import AsyncFileLock
-from sqlalchemy import URL, Connection, NullPool, Table, event, func, make_url, select
+from sqlalchemy import URL, Connection, NullPool, Table, event, func, inspect, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
@@ -178,13 +174,19 @@ def migrate(connection: Connection, to: str = "head") -> None:
     """Upgrades the schema to a revision, one process at a time."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    revision_of(connection)
-    command.upgrade(_alembic_config(connection), to)
+    if revision_of(connection) == max(_known_revisions()):
+        return
+    from alembic import command  # only now, since it would stay in a server's memory and slow every command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, to)
 
 
 def revision_of(connection: Connection) -> str | None:
     """Returns the schema's revision, or None if there are no tables. Raises InputError if a newer release made it."""
-    revision = MigrationContext.configure(connection).get_current_revision()
+    revision = _stored_revision(connection)
     if revision and not is_known_revision(revision):
         raise InputError(
             f"The database was written by a newer Keeneye (schema revision {revision}). Upgrade this one, or restore "
@@ -194,21 +196,28 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def is_known_revision(revision: str) -> bool:
-    return any(script.revision == revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions())
+    return revision in _known_revisions()
+
+
+def _known_revisions() -> set[str]:
+    """Returns the revisions that this release has. A migration's file is named after its own."""
+    return {file.stem.partition("_")[0] for file in MIGRATIONS.glob("versions/[!._]*.py")}
+
+
+def _stored_revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    revision: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    return revision
 
 
 def _schema_state(connection: Connection) -> SchemaState:
-    revision = MigrationContext.configure(connection).get_current_revision()
-    newest, *older = (it.revision for it in ScriptDirectory.from_config(_alembic_config(connection)).walk_revisions())
+    revision, known = _stored_revision(connection), _known_revisions()
     if revision is None:
         return SchemaState.ABSENT
-    return SchemaState.CURRENT if revision == newest else SchemaState.OLDER if revision in older else SchemaState.NEWER
-
-
-def _alembic_config(connection: Connection) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    return config
+    if revision not in known:
+        return SchemaState.NEWER
+    return SchemaState.CURRENT if revision == max(known) else SchemaState.OLDER
 
 
 @asynccontextmanager

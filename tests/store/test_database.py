@@ -1,15 +1,26 @@
 """Opening and migrating both databases."""
 
 import asyncio
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import Engine, event, select, text
 
 from bot.domain.errors import InputError
 from bot.settings import Settings
-from bot.store.database import DATABASE_ERRORS, DatabaseUnavailableError, database_url, open_database, postgres_engine
+from bot.store.database import (
+    DATABASE_ERRORS,
+    MIGRATIONS,
+    DatabaseUnavailableError,
+    database_url,
+    open_database,
+    postgres_engine,
+)
 from bot.store.tables import jobs, metadata
 from tests.support.services import Postgres
 
@@ -18,6 +29,30 @@ from tests.support.services import Postgres
 async def test_the_migrations_build_the_schema_that_the_tables_describe(db):
     async with db.read() as tx:
         assert await tx.run_sync(lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)) == []
+
+
+def test_each_migration_is_named_after_its_revision_and_they_sort_in_order():
+    scripts = list(ScriptDirectory(str(MIGRATIONS)).walk_revisions())
+    names = sorted((Path(script.path).stem.partition("_")[0] for script in scripts), reverse=True)
+    assert [script.revision for script in scripts] == names
+
+
+OPENS_A_DATABASE = """
+import asyncio, sys
+from bot.settings import Settings
+from bot.store.database import open_database
+
+async def main():
+    async with open_database(Settings(data_dir=sys.argv[1], database_url=None)):
+        print("alembic" in sys.modules)
+
+asyncio.run(main())
+"""
+
+
+def test_alembic_is_loaded_only_when_there_is_something_to_migrate(tmp_path):
+    command = [sys.executable, "-c", OPENS_A_DATABASE, tmp_path]
+    assert [subprocess.check_output(command, text=True).strip() for _ in range(2)] == ["True", "False"]
 
 
 async def test_a_database_from_a_newer_version_is_refused(db, settings):

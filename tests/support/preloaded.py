@@ -13,7 +13,15 @@ from bot.structure.secrets import mask
 from tests.support.cli import RULE_CACHE
 from tests.support.credentials import made_up
 
-LIBRARIES = ("anthropic", "aiosqlite", "asyncpg", "httpcore", "httpcore2", "anyio._backends._asyncio")
+LIBRARIES = (
+    "alembic.command",
+    "anthropic",
+    "aiosqlite",
+    "asyncpg",
+    "httpcore",
+    "httpcore2",
+    "anyio._backends._asyncio",
+)
 
 import_module("pytest")  # a forked child imports its parent's main module
 for library in LIBRARIES:
