@@ -4,7 +4,7 @@ This is quick enough for every line of the log. Other people's credentials are f
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from urllib.parse import quote
 
@@ -53,10 +53,11 @@ _UNLESS_PLACEHOLDER = (
 )
 _PLACEHOLDER = r"[$#]?\{.*\}|\$\(.*\)|\$[A-Za-z_]+|\$\d|%(?:\(\w+\))?[sv]|%\w+%|<.*>|\[.*\]|\*+|\.{3}|…"
 
-# Every shape holds one of these, and most text holds none. Looking for them is far quicker than the patterns.
-_SIGN = re.compile(
-    r"gh[pousr]_|github_pat|akia|asia|abia|acca|secret_?(?:access_?)?key|session_?token|aiza|gocspx|ya29|whsec|eyj"
-    r"|private key|sk-|k_live|k_test|@|authorization"
+# Every shape begins with one of these, in either case. Its pattern is slow, and so is tried only there.
+_OPENINGS = (
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    *("akia", "asia", "abia", "acca", "aws", "secret", "session"),
+    *("aiza", "gocspx-", "ya29.", "sk-", "sk_", "rk_", "whsec_", "eyj", "-----begin", "://", "authorization"),
 )
 _SHORT_SECRET = 8
 _SECRET = r"(secret|credential|creds|password|passwd|(api|private)[_-]?key)s?"
@@ -113,18 +114,34 @@ def _forms(secret: str) -> frozenset[str]:
 
 def shapes_in(text: str) -> Iterator[Span]:
     """Yields each span of the text that has the shape of a credential."""
-    if not _SIGN.search(text.lower()):
+    if not (starts := offsets_of(_OPENINGS, text)):
         return
-    for match in _matches(_CERTAIN, text):
+    for match in _matches(_CERTAIN, text, starts):
         yield match.span(match.lastindex or 0)
-    for match in _matches(_IF_RANDOM, text):
+    for match in _matches(_IF_RANDOM, text, starts):
         if re.search(_RANDOM, match[1]):
             yield match.span()
-    for match in _matches(_UNLESS_PLACEHOLDER, text):
+    for match in _matches(_UNLESS_PLACEHOLDER, text, starts):
         if not is_template(match[1]):
             yield match.span(1)
 
 
-def _matches(patterns: Iterable[str], text: str) -> Iterator[re.Match[str]]:
+def offsets_of(words: Iterable[str], text: str) -> list[int]:
+    """Returns where the lower-case words begin, in any case and in order. It is many times quicker than a pattern."""
+    lowered = text.replace("İ", "I").lower()  # the one letter that would become two, and shift the offsets
+    offsets = []
+    for word in words:
+        offset = -1
+        while (offset := lowered.find(word, offset + 1)) >= 0:
+            offsets.append(offset)
+    return sorted(offsets)
+
+
+def _matches(patterns: Iterable[str], text: str, starts: Sequence[int]) -> Iterator[re.Match[str]]:
+    """Yields each pattern's matches that begin at one of `starts`. As with `finditer`, they do not overlap."""
     for pattern in patterns:
-        yield from re.finditer(pattern, text, re.ASCII)
+        match_at, end = re.compile(pattern, re.ASCII).match, 0
+        for start in starts:
+            if start >= end and (match := match_at(text, start)):
+                end = match.end()
+                yield match

@@ -7,13 +7,13 @@ no finding, since only its context says whether it is real. That is the model's 
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from bot.domain.redaction import REDACTED, Span, is_template, replace_spans, shapes_in
+from bot.domain.redaction import REDACTED, Span, is_template, offsets_of, replace_spans, shapes_in
 from bot.structure.paths import FileRole, role_of
 
 if TYPE_CHECKING:
@@ -55,7 +55,8 @@ _PASSWORD_SETTING = re.compile(
     rf"""{_NAME}\ {{0,40}}[:=]\ {{0,40}}{_BARE}(?=\ {{1,40}}\#|\ {{0,40}}\r?$)""", _FLAGS | re.M
 )
 _SETTINGS_FILE = re.compile(r"\.(?:ya?ml|ini|cfg|cnf|conf|properties|npmrc|pypirc|env(?:\.[\w-]+)?)\Z", re.IGNORECASE)
-_PASSWORD_HINT = re.compile(r"pass|pwd|secret|key|token|login|auth|credential|connect")
+_NAME_HINTS = ("pass", "pwd", "secret", "key", "token", "login", "auth", "credential", "connect")
+"""Every match of the patterns above, and of `_ASSIGNMENT`, holds one of these and lies within a line."""
 
 _TYPE = re.compile(
     r"true|false|null|none|undefined|required|optional|string|text|boolean|hashed|hidden|inherit"
@@ -205,7 +206,7 @@ def _scanner() -> "Scanner":
 def _assigned_secrets(text: str, path: str) -> Iterator[Secret]:
     """Yields the values whose name says that they are secret. In a program, a word without quotes is a variable."""
     is_configuration = bool(path) and role_of(path) not in (FileRole.SOURCE, FileRole.PROSE)
-    for match in _ASSIGNMENT.finditer(text):
+    for match in _matches([_ASSIGNMENT], text):
         group = "quoted" if match["quoted"] else "bare"
         value = match[group].rstrip(".\\")
         if " " in value or _is_placeholder(match[group].rstrip("\\")) or _is_reference(value):
@@ -229,12 +230,21 @@ def _assignments(code: str) -> Iterator[re.Match[str]]:
 
 def _plain_passwords(text: str, path: str = "") -> Iterator[Span]:
     """Yields the values under a password's name, other than the labels, messages and types of forms and schemas."""
-    # No pattern spans lines, and they are slow, so they are tried only on the lines that could match.
-    lines = [line.span() for line in re.finditer(r".+", text) if _PASSWORD_HINT.search(line[0].lower())]
-    for pattern in (*_PASSWORD_PATTERNS, _PASSWORD_SETTING) if _SETTINGS_FILE.search(path) else _PASSWORD_PATTERNS:
-        for match in (match for start, end in lines for match in pattern.finditer(text, start, end)):
-            if not _is_label(match["value"], in_table=":" in text[match.start() : match.start("value")]):
-                yield match.span("value")
+    patterns = (*_PASSWORD_PATTERNS, _PASSWORD_SETTING) if _SETTINGS_FILE.search(path) else _PASSWORD_PATTERNS
+    for match in _matches(patterns, text):
+        if not _is_label(match["value"], in_table=":" in text[match.start() : match.start("value")]):
+            yield match.span("value")
+
+
+def _matches(patterns: Sequence[re.Pattern[str]], text: str) -> Iterator[re.Match[str]]:
+    """Yields the matches of patterns for a secret's name. They are slow, so only lines with a hint are searched."""
+    end = 0
+    for offset in offsets_of(_NAME_HINTS, text):
+        if offset >= end:
+            start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
+            end = len(text) if end < 0 else end
+            for pattern in patterns:
+                yield from pattern.finditer(text, start, end)
 
 
 def _is_label(value: str, in_table: bool) -> bool:

@@ -17,8 +17,7 @@ CREDENTIALS = [
     "sk-ant-api03-" + NOISE * 4 + "-_" + NOISE,
     "sk-" + NOISE * 5,
     "sk-proj-" + NOISE * 3 + "_" + NOISE,
-    "AKIA" + "A1B2" * 4,
-    "ASIA" + "A1B2" * 4,
+    *(kind + "A1B2" * 4 for kind in ("AKIA", "ASIA", "ABIA", "ACCA")),
     "AIza" + NOISE * 3 + "-_abc",
     "ya29." + NOISE * 5,
     "GOCSPX-" + NOISE * 3,
@@ -27,7 +26,7 @@ CREDENTIALS = [
     "whsec_" + NOISE * 3,
     JWT,
 ]
-PLACES = ["{}", "It logs {}.", 'KEY="{}"', r'"first\n{}"', "?q=a%20{}&b", "MY_{} x"]
+PLACES = ["{}", "It logs {}.", 'KEY="{}"', r'"first\n{}"', "?q=a%20{}&b", "MY_{} x", "İİ {}"]
 
 
 @pytest.mark.parametrize("credential", CREDENTIALS, ids=lambda credential: credential[:14])
@@ -48,6 +47,8 @@ def test_a_credential_is_replaced_whole_wherever_it_stands(credential, place):
         ('req.Header.Set("Authorization", "Bearer {}")', NOISE),
         ("Proxy-Authorization: {}", NOISE * 3),
         ("aws_secret_access_key = {}", "a1B2/+c3D4" * 4),
+        ('"SecretAccessKey":\n  "{}"', "a1B2/+c3D4" * 4),
+        ("SESSION_TOKEN={}", "a1B2/+c3D4" * 4),
     ],
 )
 def test_a_secret_is_known_by_where_it_stands(place, secret):
