@@ -30,7 +30,7 @@ MAX_BYTES_PARSED = 2_000_000
 _SEPARATOR = "//"
 _NEAR = 0.8
 _ALIAS = re.compile(r"\b(\w+) as (\w+)")
-_ASSIGNED = re.compile(r"\b(\w+)(?:, \w+)? :?= ")
+_ASSIGNED = re.compile(r"\b(\w++)(?:, \w++)? :?= ")
 
 
 def names_used(head: Snapshot, files: Sequence[FileChange]) -> dict[str, set[str]]:
@@ -106,7 +106,8 @@ def _names_in_edits(source: SourceFile, file: FileChange) -> set[str]:
 
 def _variables(source: SourceFile, references: Sequence[NameReference]) -> set[str]:
     """Returns the plain words that are very short or that the file assigns to. They would only slow a search."""
-    assigned = set(_ASSIGNED.findall(source.code))
+    assigning = {line[: line.rindex("= ") + 2] for line in source.code.split("\n") if "= " in line}
+    assigned = set(_ASSIGNED.findall("\n".join(assigning)))
     plain = {it.name for it in references if it.name.islower() and (len(it.name) <= 3 or it.name in assigned)}
     reached = {it.name for it in references if it.called or it.qualifier is not None}
     return plain - reached - source.by_name.keys() - {name for name, _ in imported_names(source)}

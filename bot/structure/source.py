@@ -11,7 +11,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -34,7 +34,7 @@ _MAX_STATEMENT_LINES = 30
 _DECLARATION_END = re.compile(rb"\n\}\)?;?\n(?=\n)")
 # A brace opens a value, and not a block, after an operator or hard against a type's name.
 _OPENS_A_VALUE = re.compile(r"(?:[=(,:\[]\s*|\breturn\s+|[\w\]}])\{$")
-_QUALIFIER = re.compile(r"(\w*)(?:\.|::|->)$")
+_QUALIFIER = re.compile(r"(?<!\w)(\w*+)(?:\.|::|->)$")
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 _OutlineKey = tuple[Language | Grammar, bytes]
@@ -171,21 +171,20 @@ def comment_lines(path: str, content: bytes) -> set[int]:
 
 def occurrences(text: str, word: str) -> Iterator[tuple[int, str, str]]:
     """Yields the line number of each whole `word`, and up to 120 characters of that line on either side."""
-    if not word:
+    if not word or (first := text.find(word)) < 0:
         return
     line, counted = 1, 0
-    start = text.find(word)
-    while start >= 0:
-        end = start + len(word)
-        if not _is_word_part(text[start - 1 : start]) and not _is_word_part(text[end : end + 1]):
-            line += text.count("\n", counted, start)
-            counted = start
-            yield line, text[max(0, start - 120) : start].rpartition("\n")[2], text[end : end + 120].partition("\n")[0]
-        start = text.find(word, end)
+    for found in _whole_word(word).finditer(text, first):
+        start, end = found.span()
+        line += text.count("\n", counted, start)
+        counted = start
+        yield line, text[max(0, start - 120) : start].rpartition("\n")[2], text[end : end + 120].partition("\n")[0]
 
 
-def _is_word_part(character: str) -> bool:
-    return character.isalnum() or character == "_"
+@lru_cache(maxsize=2048)
+def _whole_word(word: str) -> re.Pattern[str]:
+    """Compiles a pattern for the word alone. It opens with the word, since `re` finds a literal far more quickly."""
+    return re.compile(rf"{re.escape(word)}(?!\w)(?<!\w{re.escape(word)})")
 
 
 def _blanked(content: bytes, *offsets: Sequence[int]) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from bot.changes.content import is_binary
 from bot.changes.snapshot import Snapshot, decode, read_each, within_budget
@@ -50,11 +51,16 @@ def definition_odds(text: str, name: str) -> int:
     """Guesses without parsing: 2 if a keyword introduces `name`, 1 if a line is shaped like its declaration, or 0."""
     odds = 0
     for _, before, after in occurrences(text, name):
-        if _KEYWORD.search(before):
+        if _ends_in_keyword(before):
             return 2
         if not odds and _DECLARED_AFTER.match(after) and _may_declare(before, after):
             odds = 1
     return odds
+
+
+@lru_cache(maxsize=4096)  # the pattern is slow, and most uses of a name begin alike
+def _ends_in_keyword(before: str) -> bool:
+    return _KEYWORD.search(before) is not None
 
 
 def _may_declare(before: str, after: str) -> bool:

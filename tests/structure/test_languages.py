@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bot.structure.languages import language_of
 from bot.structure.metrics import FileMetrics
-from bot.structure.source import OutlineCache, SourceFile, comment_lines
+from bot.structure.source import OutlineCache, SourceFile, comment_lines, occurrences
 from bot.structure.syntax import deadline_for, parse
 from tests.structure.samples import SAMPLES
 
@@ -123,3 +123,8 @@ def test_threads_get_the_same_outlines_as_one_thread_does():
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(outline, [*SAMPLES] * 4)) == [outline(path) for path in SAMPLES] * 4
+
+
+def test_a_word_occurs_only_where_it_stands_whole():
+    text = "xa.b a.b_ éa.b a.b2 aXb\na.b(a.b)\n\n a.b"
+    assert list(occurrences(text, "a.b")) == [(2, "", "(a.b)"), (2, "a.b(", ")"), (4, " ", "")]
