@@ -7,11 +7,11 @@ So a part of a file is first masked as it would be in the whole file.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.changes.change import Change, DiffLine, FileChange, Hunk
-from bot.changes.snapshot import SearchMatch, Snapshot, split_lines
+from bot.changes.snapshot import SearchMatch, decode, read_each, split_lines
 from bot.domain.redaction import REDACTED
 from bot.llm.prompts import one_line
 from bot.structure.outline import Excerpt
@@ -48,6 +48,15 @@ class Masks:
         self._changes = [change, pushed] if pushed else [change]
         self._masked: dict[str, dict[str, str]] = {}
         self._head_lines: dict[str, list[str]] = {}
+
+    def load(self, paths: Iterable[str]) -> None:
+        """Masks the files ahead of their use, so that git is not started for each one."""
+        found: dict[str, dict[str, str]] = {path: {} for path in paths if path not in self._masked}
+        for path, text in self._versions(list(found)):
+            if (masked := mask(text, path)) != text:
+                pairs = zip(split_lines(text), split_lines(masked), strict=True)
+                found[path] = {line: shown for line, shown in pairs if line != shown} | found[path]
+        self._masked |= found
 
     def lines(self, path: str, lines: Iterable[str]) -> list[str]:
         """Masks `lines`, which are whole lines of any version of the file."""
@@ -97,15 +106,19 @@ class Masks:
     def _masked_lines(self, path: str) -> dict[str, str]:
         """Returns the lines that hold a secret, and what is shown for each."""
         if path not in self._masked:
-            versions: list[tuple[Snapshot, str]] = [(self._head, path)]
-            for change in self._changes:
-                if path in change.touched:
-                    file = change.by_path.get(path)
-                    versions.append((change.base, (file and file.old_path) or path))
-            texts = {snapshot.text(name) or "" for snapshot, name in versions}
-            pairs = (zip(split_lines(text), split_lines(mask(text, path)), strict=True) for text in sorted(texts))
-            self._masked[path] = {line: masked for each in pairs for line, masked in each if line != masked}
+            self.load([path])
         return self._masked[path]
+
+    def _versions(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Yields each path with its text at the head, and then with its text before each change that touches it."""
+        yield from ((path, decode(content or b"")) for path, content in read_each(self._head, paths))
+        for change in self._changes:
+            by_old_path: dict[str, list[str]] = {}
+            for path in filter(change.touched.__contains__, paths):
+                file = change.by_path.get(path)
+                by_old_path.setdefault((file and file.old_path) or path, []).append(path)
+            for old_path, content in read_each(change.base, by_old_path):
+                yield from ((path, decode(content or b"")) for path in by_old_path[old_path])
 
 
 def _shortened(text: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.changes.change import DiffLine, FileChange, Hunk
-from bot.changes.snapshot import EntryKind, Snapshot, split_lines
+from bot.changes.snapshot import EntryKind, Snapshot, decode, read_each, split_lines
 from bot.learning.retrieval import pick_exemplars
 from bot.llm.conversation import PromptPrefix
 from bot.llm.prompts import render
@@ -140,6 +140,7 @@ def _render_batch(
     packages = {file.path: preprocessed.packages[file.path] for file in files if file.path in preprocessed.packages}
     uses = [use for path, changes in packages.items() for use in uses_of(inputs.change, path, changes)]
     excerpts = {*reasons.with_definitions(context.related, inputs.change.head), *uses}
+    masks.load([file.path for file in context.widened] + [excerpt.path for excerpt in excerpts])
     return render(
         "batch",
         files=[masks.diff(file) for file in context.widened if file.path not in context.withheld],
@@ -164,7 +165,9 @@ def _widen(
 
     One that is `split` into several parts stays as it is, or the other parts' changes would pass for unchanged text.
     """
-    whole = {n: lines for n, file in enumerate(files) if file.path not in split and (lines := _whole_file(file, head))}
+    numbers = {file.path: number for number, file in enumerate(files) if file.hunks and file.path not in split}
+    texts = ((numbers[path], decode(content or b"")) for path, content in read_each(head, numbers))
+    whole = {number: lines for number, text in texts if (lines := _whole_file(files[number], split_lines(text)))}
     widened = list(files)
     for margin in MARGINS:
         wanted = (n for n in whole if margin == MARGINS[0] or role_of(files[n].path) is not FileRole.PROSE)
@@ -176,9 +179,8 @@ def _widen(
     return widened
 
 
-def _whole_file(file: FileChange, head: Snapshot) -> list[DiffLine]:
+def _whole_file(file: FileChange, text: Sequence[str]) -> list[DiffLine]:
     """Returns the file's hunks, with the lines before, between and after them as context."""
-    text = split_lines(head.text(file.path) or "") if file.hunks else []
 
     def lines() -> Iterator[DiffLine]:
         done = 0

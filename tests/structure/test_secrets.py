@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.review.listing import Masks
 from bot.structure.credentials import added_credentials, credentials_in
 from bot.structure.secrets import WINDOW_CHARS, mask
 from tests.domain.test_redaction import CREDENTIALS, ORDINARY, PLACES
@@ -100,6 +101,7 @@ def test_a_long_text_hides_nothing_at_any_offset(sample, before):
         ("a.py", 'smtp.login("app", "{}")', "swordfish"),
         ("a.cs", 'Open("Server=db;Password={};")', "swordfish"),
         ("a.sh", "PGPASSWORD={} psql", "swordfish"),
+        ("a.py", "# " + "İ" * 40 + '\npassword = "{}"\nstart()\n', "swordfish"),
         ("compose.yaml", "  POSTGRES_PASSWORD: {} # ours\r\n", "swordfish"),
         ("db.yaml", "user: app\rpassword: {}\rport: 1\r", "swordfish"),
         ("settings.xml", "<password>{}</password>", "swordfish"),
@@ -170,3 +172,13 @@ def test_one_that_is_only_moved_is_not_added(tmp_path):
     base = {"a.py": GITHUB.text, "old.pem": KEY.text, "tests/test_a.py": PASSWORD.text}
     head = {"a.py": "", "b.py": f"def make():\n    {GITHUB.text}", "old.pem": None, "new.pem": KEY.text}
     assert added(tmp_path, head | {"tests/test_a.py": None, "c.py": PASSWORD.text}, base) == [("c.py", 1)]
+
+
+def test_files_that_are_masked_together_each_hide_the_secrets_of_both_their_versions(tmp_path):
+    notes = "".join(f"note {number}\n" for number in range(100))
+    base = {"old.txt": notes + KEY.text, "gone.py": GITHUB.text, "plain.py": "a = 1\n"}
+    head = {"old.txt": None, "new.txt": notes, "gone.py": None, "added.py": PASSWORD.text, "plain.py": "a = 2\n"}
+    masks = Masks(make_change(tmp_path, base, head))
+    masks.load([*head, "absent.py"])
+    assert masks.lines("new.txt", [KEY.secret]) == ["[redacted]"]
+    assert list(filter(masks.hide_any, [*head, "absent.py"])) == ["old.txt", "new.txt", "gone.py", "added.py"]
