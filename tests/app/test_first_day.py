@@ -58,6 +58,7 @@ def dead_url():
     return f"http://127.0.0.1:{free_port()}"
 
 
+@pytest.mark.unmigrated
 def test_no_mistake_in_set_up_loses_anything(stopped_app, browser, github, repo, model):
     github.webhooks.listed, model.workspaces = True, ("wrkspc_shop",)
     repo.installation.permissions["checks"] = "read"

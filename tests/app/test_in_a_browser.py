@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.model import finding
@@ -21,6 +22,7 @@ NIT = finding(
 )
 
 
+@pytest.mark.unmigrated
 def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
     app, errors = unconfigured(stopped_app).start(), []
     model.findings = [NIT]

@@ -50,6 +50,7 @@ def test_a_port_that_is_taken_is_named(keeneye):
         assert f"127.0.0.1:{port}" in keeneye("serve", "--port", port, exits=2).stderr
 
 
+@pytest.mark.unmigrated
 @only_on(Backend("arq", "sqlite"), Backend("arq", "postgres"))
 def test_a_server_and_workers_can_start_together_on_an_empty_database_and_share_the_work(stopped_app, repo, model):
     stopped_app.forked = False

@@ -23,10 +23,13 @@ class Deployment:
         """Takes the webhooks so far, polls, and runs jobs until none is left."""
         await self.worker.receive()
         self._github.webhooks.deliveries.clear()  # or a restored database would hear them again
+        queued = await self.worker.queued()
         for _ in range(MAX_PASSES):
             for kind in (*KINDS, "poll"):
-                await self.worker.attempt(kind)
-            if not (left := [kind for kind in KINDS if await self.worker.waiting(kind)]):
+                if queued[kind]:
+                    await self.worker.attempt(kind)
+                    queued = await self.worker.queued()
+            if not (left := [kind for kind in KINDS if queued[kind]]):
                 return
         raise AssertionError(f"jobs that never end: {left}")
 
