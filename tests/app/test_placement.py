@@ -36,6 +36,19 @@ def test_an_anchor_that_only_github_refuses_moves_to_the_body_alone(app, repo, m
     assert "Overpaid" in review.body
 
 
+def test_a_byte_that_changes_a_files_guessed_encoding_costs_no_refused_anchor(app, repo, model, github):
+    before, after = (text.replace("in cents", "in ¢").encode() for text in (BEFORE, BUGGY))
+    repo.commit({FILE: before})
+    # Line 1 keeps its bytes but reads differently, so it is in our hunks and not in git's.
+    model.findings = [finding(), finding(line=1, quote='"""Invoices, in', title="Garbled sign", message="Not UTF-8.")]
+    pull = app.review(repo, {FILE: after + b"# caf\xe9\n"})
+
+    [review], [thread] = pull.reviews, pull.threads
+    assert [call.status for call in github.calls_to("POST .*/reviews")] == [200]
+    assert thread.line == 10
+    assert "Garbled sign" in review.body
+
+
 def test_when_every_anchor_is_refused_the_body_holds_the_finding(app, repo, github):
     github.fail("POST .*/reviews", 422, times=2)
     pull = app.review(repo)
