@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from datetime import UTC, datetime
 from enum import Enum, auto
 from pathlib import Path
-from ssl import SSLCertVerificationError
+from ssl import SSLCertVerificationError, SSLContext, create_default_context
 from typing import Any
 from urllib.parse import urlencode
 
@@ -316,7 +316,22 @@ def _tls_arguments(parameters: dict[str, str], host: str | None) -> dict[str, An
     if parameters.pop("channel_binding", "") == "require" and is_remote:
         parameters.setdefault("sslrootcert", "system")
         parameters["sslmode"] = "verify-ca" if mode == "verify-ca" else "verify-full"
-    return {"ssl": True} if parameters.get("sslrootcert") == "system" else {}
+    return {"ssl": _system_tls_context(parameters)} if parameters.get("sslrootcert") == "system" else {}
+
+
+def _system_tls_context(parameters: dict[str, str]) -> SSLContext:
+    """Trusts the system's authorities, and presents any client certificate. asyncpg can do only one or the other."""
+    context = create_default_context()
+    context.set_alpn_protocols(["postgresql"])  # which sslnegotiation=direct requires
+    if certificate := parameters.get("sslcert"):
+        try:
+            context.load_cert_chain(certificate, parameters.get("sslkey"), parameters.get("sslpassword", ""))
+        except OSError as error:
+            raise InputError(
+                f"The client certificate {certificate} cannot be loaded: {error}. "
+                "Check sslcert, sslkey and sslpassword in the PostgreSQL address."
+            ) from error
+    return context
 
 
 def _end_idle_transactions(engine: AsyncEngine, seconds: float) -> None:

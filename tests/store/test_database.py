@@ -1,6 +1,7 @@
 """Opening and migrating both databases."""
 
 import asyncio
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -127,6 +128,7 @@ async def test_an_address_works_as_hosts_hand_it_out(encrypted, tmp_path, query,
     [
         ("sslrootcert=system", "is not trusted .* sslrootcert=PATH"),
         ("sslmode=verify-full&sslrootcert=absent.pem", "absent.pem, which is no file"),
+        pytest.param(f"sslrootcert=system&sslcert={__file__}", "cannot be loaded", id="no certificate"),
         ("sslmod=require&sslpassword=hunter2", 'unrecognized configuration parameter "sslmod"'),
         ("connect_timeout=soon", "whole number of seconds"),
         ("pgbouncer=true", "Use the direct address"),
@@ -137,6 +139,15 @@ async def test_a_parameter_that_cannot_be_honoured_is_named(encrypted, tmp_path,
         await session_of(f"{encrypted[0]}?{query}", tmp_path)
     assert not isinstance(raised.value, DatabaseUnavailableError)
     assert "hunter2" not in str(raised.value)
+
+
+async def test_a_client_certificate_is_presented_with_the_systems_authorities_too(encrypted, tmp_path, monkeypatch):
+    url, certificate = encrypted
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    address = f"{url}?sslrootcert=system&sslcert={certificate}&sslkey={certificate}"
+
+    async with open_database(Settings(database_url=address, data_dir=tmp_path)) as db, db.read() as tx:
+        assert await tx.scalar(text("SELECT client_serial FROM pg_stat_ssl WHERE pid = pg_backend_pid()"))
 
 
 @pytest.mark.parametrize("place", ["db.invalid/keeneye?", "/keeneye?host=db.invalid&"])
@@ -153,7 +164,8 @@ async def test_channel_binding_to_another_machine_becomes_a_verified_certificate
     with pytest.raises(Stopped) as raised:
         await engine.connect()
 
-    assert raised.value.args == (True, "p@ss")  # to asyncpg, True is verify-full with the system's authorities
+    context, password = raised.value.args
+    assert (context.verify_mode, context.check_hostname, password) == (ssl.CERT_REQUIRED, True, "p@ss")
 
 
 @pytest.mark.parametrize("password", ["p@hunter2", "p@hunter2/x", "p@x/hunter2"])

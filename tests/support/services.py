@@ -114,6 +114,7 @@ class Postgres:
             self.certificate.chmod(0o600)
             os.chown(self.certificate, self._folder.stat().st_uid, -1)
             self._shortcuts += ["--ssl=on", f"--ssl_cert_file={self.certificate}", f"--ssl_key_file={self.certificate}"]
+            self._shortcuts += [f"--ssl_ca_file={self.certificate}"]  # so that it asks for a client's certificate
         self._require("initdb", "--pgdata=data", "--username=keeneye", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
 
