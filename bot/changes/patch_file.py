@@ -23,6 +23,8 @@ _DIFFSTAT_END = re.compile(rb"^ \d+ files? changed.*\n", re.MULTILINE)
 _GIT_FIELD = (
     rb"(?:old mode|new mode|deleted file mode|new file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index)"
 )
+_FINAL_FIELDS = {"new mode", "deleted file mode", "new file mode", "rename to", "copy to", "index"}
+"""A whole header with nothing after it has one of these."""
 _GIT_HEADER = rb"diff --git .*\n(?:%s .*\n)*+(?:(?:Binary files |GIT binary patch).*\n)?" % _GIT_FIELD
 _FILE_NAMES = rb"--- .*\n\+\+\+ .*\n"
 _HUNK_LINES = rb"(?:[-+ @].*\n(?:\\.*\n)?|\n)*+"
@@ -141,6 +143,8 @@ def _patches(diff: bytes) -> list[FilePatch]:
         elif stray := _HUNK_HEADER.match(header):
             raise InputError(f"The diff has a hunk that belongs to no file: {_shown(stray[0])}. {_HOW_TO_MAKE_ONE}")
         patches += (_plain_patch(*_file_names(file), file) for file in files)
+    if not all(patch.old_path or patch.new_path for patch in patches):
+        raise InputError(f"The diff has a file that is neither there before nor after. {_HOW_TO_MAKE_ONE}")
     return patches
 
 
@@ -160,21 +164,26 @@ def _parse_unified(diff: bytes) -> list[PatchedFile]:
 
 
 def _git_patch(header: bytes, file: PatchedFile | None) -> FilePatch:
-    title = header.partition(b"\n")[0].removeprefix(b"diff --git ")
+    title = header.partition(b"\n")[0]
     fields = {name.decode(): value for name, value in re.findall(rb"(?m)^(%s) (.*)" % _GIT_FIELD, header)}
-    names = _file_names(file) if file else None
-    path = _one_path(*(names if names and _NO_FILE not in names else _title_names(title)))
+    binary = b"\nBinary files " in header or b"\nGIT binary patch" in header
+    if not (file or binary or fields.keys() & _FINAL_FIELDS):
+        raise InputError(f"The diff is cut off or damaged in the header {_shown(title)}. {_HOW_TO_MAKE_ONE}")
+    names = _file_names(file) if file else _title_names(title)
+    path = _one_path(*(_title_names(title) if _NO_FILE in names else names))
+    added = "new file mode" in fields or names[0] == _NO_FILE
+    deleted = "deleted file mode" in fields or names[1] == _NO_FILE
     old, new = (fields.get(f"rename {end}") or fields.get(f"copy {end}") for end in ("from", "to"))
     ids, _, mode = fields.get("index", b"").decode(errors="replace").partition(" ")
     old_id, _, new_id = ids.partition("..")
     return FilePatch(
-        old_path=None if "new file mode" in fields else _relative(_unquoted(old)) if old else path,
-        new_path=None if "deleted file mode" in fields else _relative(_unquoted(new)) if new else path,
+        old_path=None if added else _relative(_unquoted(old)) if old else path,
+        new_path=None if deleted else _relative(_unquoted(new)) if new else path,
         body=_body(file),
         old_mode=_mode(fields.get("old mode") or fields.get("deleted file mode") or mode.encode()),
         new_mode=_mode(fields.get("new mode") or fields.get("new file mode") or mode.encode()),
         copied="copy from" in fields,
-        binary=b"\nBinary files " in header or b"\nGIT binary patch" in header,
+        binary=binary,
         blob_ids=(old_id, new_id),
     )
 
@@ -185,8 +194,6 @@ def _plain_patch(old: bytes, new: bytes, file: PatchedFile | None) -> FilePatch:
     if _NO_FILE not in (old, new):
         path = _one_path(old, new)
     added, deleted = (file.is_added_file, file.is_removed_file) if file else (old == _NO_FILE, new == _NO_FILE)
-    if added and deleted:
-        raise InputError(f"The diff has a file that is neither there before nor after. {_HOW_TO_MAKE_ONE}")
     return FilePatch(None if added else path, None if deleted else path, _body(file), binary=file is None)
 
 
@@ -200,6 +207,7 @@ def _body(file: PatchedFile | None) -> bytes:
 
 
 def _title_names(title: bytes) -> tuple[bytes, bytes]:
+    title = title.removeprefix(b"diff --git ")
     if quoted := re.fullmatch(rb"(%s) (%s)" % (_QUOTED, _QUOTED), title):
         return _unquoted(quoted[1]), _unquoted(quoted[2])
     middle = len(title) // 2  # Names may hold spaces, but the two are equally long unless the file was renamed.

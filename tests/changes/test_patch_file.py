@@ -179,12 +179,32 @@ def test_empty_input_is_an_empty_change(repo, nowhere, diff):
         (b"--- a\n+++ a\n" + HUNK + HUNK, "out of order"),
         (b"--- a\n+++ a\n@@ -999999999 +999999999 @@\n-a\n+b\n", "too high"),
         (b"--- ..\n+++ ..\n" + HUNK, "cannot be a path"),
+        (b"diff --git a/a b/a\nnew file mode 100644\n--- a/a\n+++ /dev/null\n" + HUNK, "neither there before"),
         (b"diff --cc a.py\n", "combined diff"),
     ],
 )
 def test_input_that_is_no_usable_diff_is_explained(nowhere, diff, reason):
     with pytest.raises(InputError, match=reason), local_change(nowhere, diff=diff):
         pass
+
+
+@pytest.mark.parametrize(
+    "field", [b"new file mode", b"deleted file mode", b"old mode", b"new mode", b"rename from", b"rename to"]
+)
+def test_a_garbled_line_in_gits_header_is_refused(repo, field):
+    repo.commit({"run": "r\n"})
+    repo.commit({"new": "n\n", "untouched.py": None, "run": Executable("r\n"), "src/a.py": None, "b.py": EDITED})
+    diff = repo.raw("diff", "HEAD^", "HEAD").replace(field, field[:-1])
+    with pytest.raises(InputError, match="damaged in the header 'diff --git a/"), local_change(repo.path, diff=diff):
+        pass
+
+
+def test_dev_null_marks_a_new_or_deleted_file_whose_header_does_not(repo):
+    diff = b"diff --git a/new b/new\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n"
+    diff += b"diff --git a/untouched.py b/untouched.py\n--- a/untouched.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-u\n"
+    with local_change(repo.path, diff=diff) as local:
+        assert [file.status for file in local.change.files] == [FileStatus.ADDED, FileStatus.DELETED]
+        assert not local.hunks_only
 
 
 def test_a_mangled_diff_is_either_refused_or_agrees_with_its_snapshots(repo, nowhere):
