@@ -23,6 +23,13 @@ def test_fail_on_sets_the_gate_and_the_flag_overrides_it(keeneye):
     assert keeneye.report("--fail-on", "never")["verdict"] == "pass"
 
 
+def test_the_flag_takes_suggestion_as_the_file_does(keeneye, model):
+    model.findings = [finding(severity="suggestion")]
+    keeneye.branch(config="fail_on: suggestion")
+    assert keeneye.report(exits=1)["verdict"] == "fail"
+    assert keeneye.report("--fail-on", "suggestion", exits=1)["verdict"] == "fail"
+
+
 def test_strict_forbids_lowering_a_critical(keeneye, model):
     model.findings = [finding(severity="critical")]
     model.on("second-look", verdict("downgrade", severity="minor", **REAL_QUOTE))

@@ -20,6 +20,7 @@ class FailOnLevel(StrEnum):
     CRITICAL = "critical"
     MAJOR = "major"
     MINOR = "minor"
+    SUGGESTION = "suggestion"
     NEVER = "never"
 
 
