@@ -4,6 +4,7 @@ A PostgreSQL address is taken as hosts hand it out, in libpq's terms. `inspect_d
 """
 
 import asyncio
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from urllib.parse import urlencode
 from filelock import AsyncFileLock
 from sqlalchemy import URL, Connection, NullPool, Table, event, func, inspect, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from bot.domain.errors import InputError
@@ -32,6 +33,7 @@ VERSION_TABLE = "alembic_version"
 
 _URL_VARIABLE = "KEENEYE_DATABASE_URL"
 _MIGRATION_LOCK = 0x4B45454E  # any number will do, as long as every process uses it
+_BEGIN = "BEGIN IMMEDIATE"
 _CONNECT_SECONDS = 5
 _COMMAND_SECONDS = 120
 _MIN_IDLE_SECONDS = 3
@@ -65,7 +67,6 @@ class SchemaState(Enum):
 class Database:
     def __init__(self, engine: AsyncEngine) -> None:
         self._engine = engine
-        self._writer = engine.execution_options(writes=True)
         # SQLite has one writer at a time. Waiting here is fair and quick, where its own waiting is neither.
         lock: type[AbstractAsyncContextManager[Any]] = asyncio.Lock if engine.dialect.name == "sqlite" else nullcontext
         self._waiting, self._lock = lock(), lock()
@@ -88,7 +89,7 @@ class Database:
         On SQLite an urgent one passes the writers that are waiting, so that no webhook waits for every running job.
         """
         waiting = nullcontext() if urgent else self._waiting
-        async with waiting, self._lock, _without_driver_errors(), self._writer.begin() as tx:
+        async with waiting, self._lock, _without_driver_errors(), _write_transaction(self._engine) as tx:
             yield tx
 
 
@@ -112,10 +113,7 @@ async def open_for_schema_change(settings: Settings, named_by: str = _URL_VARIAB
     async with _engine_for_one_use(settings, named_by) as engine:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Two processes that switch a new SQLite file to WAL at once fail instead of waiting for each other.
-        async with (
-            AsyncFileLock(settings.data_dir / "migration.lock"),
-            engine.execution_options(writes=True).begin() as tx,
-        ):
+        async with AsyncFileLock(settings.data_dir / "migration.lock"), _write_transaction(engine) as tx:
             yield tx
 
 
@@ -274,13 +272,20 @@ def sqlite_engine(url: URL, foreign_keys: bool = True) -> AsyncEngine:
         cursor.execute("PRAGMA secure_delete = ON")  # or expired text would stay in the file's free pages
         cursor.close()
 
-    @event.listens_for(engine.sync_engine, "begin")
-    def begin(connection: Connection) -> None:
-        # A transaction that reads before it writes must hold the lock from the start, or it can lose an update.
-        if connection.get_execution_options().get("writes"):
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-
     return engine
+
+
+@asynccontextmanager
+async def _write_transaction(engine: AsyncEngine) -> AsyncIterator[Tx]:
+    """Runs a transaction. On SQLite it holds the lock from the start, or one that reads first could lose an update."""
+    async with engine.begin() as tx:
+        if tx.dialect.name == "sqlite":
+            driver: Any = (await tx.get_raw_connection()).driver_connection
+            try:
+                await driver.execute_fetchall(_BEGIN)  # one trip to aiosqlite's thread, where SQLAlchemy makes three
+            except sqlite3.Error as error:
+                raise OperationalError(_BEGIN, None, error) from error
+        yield tx
 
 
 def postgres_engine(url: URL, **options: Any) -> AsyncEngine:

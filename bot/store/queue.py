@@ -12,7 +12,20 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from pydantic import SecretStr, ValidationError
-from sqlalchemy import ColumnElement, ScalarSelect, Text, case, cast, delete, exists, func, literal, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Insert,
+    ScalarSelect,
+    Text,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    literal,
+    select,
+    update,
+)
 
 from bot.domain.tasks import TASK, PullTask, RepositoryRef, RepositoryTask, ReviewPull, Task
 from bot.settings import Settings
@@ -90,27 +103,13 @@ class HaltedReview:
 
 async def add(tx: Tx, key: str, task: Task, delay: float = 0) -> bool:
     """Queues a task. Returns False, and does nothing, if a job with this key was ever added."""
-    return await add_all(tx, [NewJob(key, task, delay)]) == 1
+    added = await tx.execute(_insert_if_new(tx).returning(jobs.c.id), _row(NewJob(key, task, delay)))
+    return added.first() is not None
 
 
-async def add_all(tx: Tx, new: Sequence[NewJob]) -> int:
-    """Queues several tasks in one statement. Returns how many were new."""
-    rows = [
-        {
-            "key": job.key,
-            "kind": job.task.kind,
-            "lane": job.task.lane,
-            "installation_id": job.task.installation_id,
-            "github_id": job.task.repository.github_id if isinstance(job.task, RepositoryTask) else None,
-            "task": job.task.model_dump(mode="json"),
-            "state": JobState.QUEUED,
-            "created_at": now(),
-            "due_at": _after(job.delay),
-        }
-        for job in new
-    ]
-    adding = dialect_insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"]).returning(jobs.c.id)
-    return len((await tx.execute(adding, rows)).all())
+async def add_all(tx: Tx, new: Sequence[NewJob]) -> None:
+    """Queues several tasks in one statement, except those whose key was ever added."""
+    await tx.execute(_insert_if_new(tx), [_row(job) for job in new])
 
 
 async def ensure_recurring(tx: Tx, task: Task) -> None:
@@ -366,6 +365,24 @@ def _failed_resumptions() -> ScalarSelect[int]:
     begun_anew = exists().where(run.c.pull_id == halted.c.pull_id, run.c.id >= halted.c.id, ~resumed)
     same_head = halted.c.pull_id == rounds.c.pull_id, halted.c.head == rounds.c.head
     return select(func.count()).where(*same_head, halted.c.account_problem.is_not(None), ~begun_anew).scalar_subquery()
+
+
+def _insert_if_new(tx: Tx) -> Insert:
+    return dialect_insert(tx, jobs).on_conflict_do_nothing(index_elements=["key"])
+
+
+def _row(job: NewJob) -> dict[str, object]:
+    return {
+        "key": job.key,
+        "kind": job.task.kind,
+        "lane": job.task.lane,
+        "installation_id": job.task.installation_id,
+        "github_id": job.task.repository.github_id if isinstance(job.task, RepositoryTask) else None,
+        "task": job.task.model_dump(mode="json"),
+        "state": JobState.QUEUED,
+        "created_at": now(),
+        "due_at": _after(job.delay),
+    }
 
 
 def _retry_key(job_id: int) -> str:

@@ -1,8 +1,13 @@
 """Webhooks' jobs share commits, on both databases."""
 
 import asyncio
+import logging
+import sqlite3
+from contextlib import closing
 
+import pytest
 from sqlalchemy import select, text
+from sqlalchemy.exc import OperationalError
 
 from bot.domain.tasks import PollReactions
 from bot.settings import Settings
@@ -62,6 +67,31 @@ async def test_on_sqlite_a_webhook_waits_behind_two_other_writers_at_most(tmp_pa
 
         await asyncio.gather(*map(write, "abcdef"), JobBatcher(db).record(job("webhook")))
         assert "webhook" in (await keys_in(db))[:3]
+
+
+async def test_on_sqlite_a_batch_takes_few_trips_to_the_drivers_thread(tmp_path, caplog):
+    async with open_database(Settings(data_dir=tmp_path)) as db:
+        intake = JobBatcher(db)
+        await intake.record(job("connects"))
+        with caplog.at_level(logging.DEBUG, "aiosqlite"):
+            await asyncio.gather(*(intake.record(job(key)) for key in "abcdef"))
+
+        assert 0 < sum(message.startswith("executing") for message in caplog.messages) <= 6
+
+
+async def test_on_sqlite_a_write_holds_the_lock_from_its_start_or_fails_as_an_outage(tmp_path):
+    async with open_database(Settings(data_dir=tmp_path)) as db:
+        with closing(sqlite3.connect(tmp_path / "keeneye.db", timeout=0)) as other:
+            async with db.write() as tx:
+                with pytest.raises(sqlite3.OperationalError, match="locked"):
+                    other.execute("BEGIN IMMEDIATE")
+                await tx.execute(text("PRAGMA busy_timeout = 0"))
+            other.execute("BEGIN IMMEDIATE")
+            with pytest.raises(OperationalError, match="locked"):
+                await JobBatcher(db).record(job("refused"))
+
+        await JobBatcher(db).record(job("later"))
+        assert await keys_in(db) == ["later"]
 
 
 async def test_on_sqlite_a_writer_that_is_cancelled_at_any_moment_leaves_no_lock(tmp_path):
