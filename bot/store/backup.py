@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -151,15 +152,20 @@ def _drop_empty_schema(connection: Connection) -> None:
 
 
 def _tables(connection: Connection, revision: str) -> list[Table]:
-    # The database may hold others' tables too. Ours are those that the migrations make.
+    found = MetaData()
+    found.reflect(connection, only=_table_names(revision))
+    return found.sorted_tables
+
+
+@cache
+def _table_names(revision: str) -> tuple[str, ...]:
+    """Lists the tables that the migrations make, since the database may hold others' too."""
     engine = create_engine("sqlite://")
     with engine.begin() as scratch:
         migrate(scratch, revision)
         ours = [name for name in inspect(scratch).get_table_names() if name not in {VERSION_TABLE, *_NEVER_COPIED}]
     engine.dispose()
-    found = MetaData()
-    found.reflect(connection, only=ours)
-    return found.sorted_tables
+    return tuple(ours)
 
 
 def _insert(connection: Connection, into: Table, page: RowPage) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cache
 
 from pydantic import SecretStr, ValidationError
 from sqlalchemy import (
@@ -322,8 +323,6 @@ async def queue_health(tx: Tx) -> QueueHealth:
 
 async def halted_reviews(tx: Tx, scope: ViewerScope = EVERYTHING) -> list[HaltedReview]:
     """Returns the halted reviews of open pull requests that have no job to resume them yet, newest first."""
-    other, resuming = rounds.alias(), jobs.alias()
-    same_pull = other.c.pull_id == rounds.c.pull_id
     rows = await tx.execute(
         select(
             *rounds.c["id", "account_problem", "finished_at"],
@@ -335,8 +334,7 @@ async def halted_reviews(tx: Tx, scope: ViewerScope = EVERYTHING) -> list[Halted
         .select_from(rounds.join(pulls).join(repos).outerjoin(jobs, jobs.c.id == rounds.c.job_id))
         .where(rounds.c.account_problem.is_not(None), rounds.c.finished_at.is_not(None), rounds.c.skipped.is_(None))
         .where(pulls.c.closed_at.is_(None), repos.c.active, scope.covers(repos.c.id))
-        .where(~exists().where(same_pull, other.c.id > rounds.c.id))
-        .where(~exists().where(resuming.c.key == literal(_RESUME_KEY) + cast(rounds.c.id, Text)))
+        .where(_awaits_resumption())
     )
     halted = []
     for row in rows:
@@ -358,6 +356,15 @@ async def resume_halted(tx: Tx, halted: Sequence[HaltedReview]) -> None:
     await add_all(tx, [NewJob(f"{_RESUME_KEY}{review.round_id}", review.task) for review in reversed(halted)])
 
 
+@cache  # an alias copies every column, and each overview and poll asks this
+def _awaits_resumption() -> ColumnElement[bool]:
+    """Whether a run is its pull request's latest, and has no job to resume it."""
+    other, resuming = rounds.alias(), jobs.alias()
+    has_later = exists().where(other.c.pull_id == rounds.c.pull_id, other.c.id > rounds.c.id)
+    return ~has_later & ~exists().where(resuming.c.key == literal(_RESUME_KEY) + cast(rounds.c.id, Text))
+
+
+@cache
 def _failed_resumptions() -> ScalarSelect[int]:
     """Counts the halted runs of a run's head since the last one that anything but a probe began."""
     run, its_job, halted = rounds.alias(), jobs.alias(), rounds.alias()
