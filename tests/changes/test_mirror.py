@@ -1,6 +1,7 @@
 import base64
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -286,14 +287,25 @@ def test_locks_left_by_a_killed_git_are_cleared_without_losing_anything(host, fe
     assert (fetched.trusted, fetched.git.has_commit(head)) == (tip, True)
 
 
+@pytest.fixture(scope="module")
+def packed(tmp_path_factory, server):
+    """A repository to copy, its pull request's head, and a mirror to copy."""
+    folder = tmp_path_factory.mktemp("packed")
+    host = Host(folder / "host.git", server)
+    host.commit("main", {f"f{n}": f"{n}" for n in range(100)})  # Enough objects for git to keep them as a pack.
+    head = host.push_pull({"a.py": "bug\n"}, host.grow("main", 50, ["main"])[-1])
+    Mirror(folder / "1.git").fetch_pull(Remote(host.path.as_uri()), 1, head, "main", "main")
+    return host.path, head, folder / "1.git"
+
+
 @pytest.mark.parametrize(
     "damaged", ["HEAD", "config", "shallow", "objects/pack/*.pack", "objects/pack/*.idx", "refs/keeneye/*/*"]
 )
 @pytest.mark.parametrize("content", ["half", b"", b"[garbage", None])
-def test_a_damaged_mirror_still_gives_the_change(host, fetch, cache, damaged, content):
-    host.commit("main", {f"f{n}": f"{n}" for n in range(100)})  # Enough objects for git to keep them as a pack.
-    head = host.push_pull({"a.py": "bug\n"}, host.grow("main", 50, ["main"])[-1])
-    fetch(head)
+def test_a_damaged_mirror_still_gives_the_change(packed, host, fetch, cache, damaged, content):
+    original, head, mirror = packed
+    shutil.copytree(original, host.path, dirs_exist_ok=True)
+    shutil.copytree(mirror, cache)
     paths = list(cache.glob(damaged))
     assert paths
     for path in paths:

@@ -90,6 +90,7 @@ def test_the_cache_is_private_bounded_and_survives_damage(keeneye, folder):
     assert b"ZeroDivisionError" in gzip.decompress(file.read_bytes())
 
 
+@pytest.mark.first_run
 def test_a_cache_that_cannot_be_written_costs_a_warning(keeneye, folder):
     folder.parent.mkdir()
     folder.touch()

@@ -19,6 +19,8 @@ from tests.support.cli import EXECUTABLE
 from tests.support.processes import free_port
 from tests.support.server import Server
 
+pytestmark = pytest.mark.first_run
+
 
 @pytest.fixture
 def github_server():

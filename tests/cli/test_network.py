@@ -23,6 +23,7 @@ def test_github_git_and_the_model_are_reached_through_a_socks_proxy(keeneye, pul
     assert {str(port) for port in ports} == {service.url.rpartition(":")[2] for service in (github, model)}
 
 
+@pytest.mark.first_run
 def test_the_models_untrusted_certificate_is_named_and_can_be_trusted(keeneye, model, certificate):
     keeneye.branch()
     with tls_front(model.url, certificate) as gateway:
@@ -35,6 +36,7 @@ def test_the_models_untrusted_certificate_is_named_and_can_be_trusted(keeneye, m
     assert len(report["findings"]) == 1
 
 
+@pytest.mark.first_run
 def test_githubs_untrusted_certificate_is_named(keeneye, pull, github, certificate):
     with tls_front(github.url, certificate) as front:
         address = {"KEENEYE_GITHUB_API_URL": github.api_url.replace(github.url, front)}

@@ -104,6 +104,7 @@ def test_a_bad_result_is_named():
         read(result("a"), {"ruleId": "b"})
 
 
+@pytest.mark.first_run
 def test_an_import_makes_the_data_folder_for_its_owner_alone(keeneye):
     keeneye("events", "import", "-", *TEAM, stdin=json.dumps(log(result("long"))), exits=0)
     assert keeneye.data_folder_mode == 0o700

@@ -11,6 +11,7 @@ def aimed_at_github(keeneye, github):
 
 
 @pytest.mark.parametrize("merged", [False, True], ids=["open", "merged"])
+@pytest.mark.first_run
 def test_a_pull_request_is_reviewed_by_its_repositorys_policy_and_nothing_is_posted(keeneye, repo, github, merged):
     repo.commit({CONFIG: "fail_on: major"})
     pull = repo.open_pull()

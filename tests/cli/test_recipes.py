@@ -39,14 +39,11 @@ def test_the_workflow_gates_by_the_default_branch_and_uploads_only_a_complete_re
     assert (workspace / "change" / result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).is_file()
     assert finding()["title"] in summary.read_text()
 
-    unkeyed = {"GITHUB_BASE_REF": "main", "ANTHROPIC_API_KEY": ""}
-    assert bash(review["run"], workspace, env | unkeyed).returncode == 3
+    as_a_fork = {"GITHUB_BASE_REF": "main", "ANTHROPIC_API_KEY": ""}
+    assert "if" not in workflow["jobs"]["review"]  # GitHub counts a skipped job as passed
+    assert bash(review["run"], workspace, env | as_a_fork).returncode == 3
     assert not sarif.exists()
     assert re.findall("## Keeneye: (.*)", summary.read_text()) == ["fail", "incomplete"]
-
-    assert "if" not in workflow["jobs"]["review"]  # GitHub counts a skipped job as passed
-    as_a_fork = env | {"GITHUB_BASE_REF": "main", "ANTHROPIC_API_KEY": ""}
-    assert bash(review["run"], workspace, as_a_fork).returncode == 3
 
     assert bash(review["run"], workspace, env | {"GITHUB_BASE_REF": "deleted"}).returncode == 2
     assert not sarif.exists()

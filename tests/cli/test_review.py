@@ -12,6 +12,7 @@ def places(report):
     return [(found["file"], found["line"]) for found in report["findings"]]
 
 
+@pytest.mark.first_run
 def test_results_go_to_standard_output_and_progress_to_standard_error(keeneye, model):
     model.findings = [finding(severity="critical", suggestion="return due // max(months, 1)")]
     keeneye.branch()

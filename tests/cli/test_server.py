@@ -90,6 +90,7 @@ def test_a_missing_key_stops_the_review_before_it_costs_anything(keeneye, model)
     assert model.requests == []
 
 
+@pytest.mark.first_run
 def test_a_flush_does_not_guess_which_server_the_key_is_for(keeneye, server):
     for url in (server.url, f"{server.url}/other"):
         keeneye("events", "import", "-", "--server", url, stdin=lines(history(["noise"])), exits=3)

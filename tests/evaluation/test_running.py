@@ -1,13 +1,13 @@
 """Resuming, sharing a folder, the ceiling, and the registered protocol."""
 
 import json
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from bot.evaluation.spending import total_spent
 from tests.evaluation.shop import ON_THE_REFACTOR, Shop, judge
 from tests.support.cli import EXECUTABLE
 from tests.support.model import USUAL, call, finding, http_error, report
+from tests.support.processes import Process
 
 
 def outcomes(summary):
@@ -50,11 +50,12 @@ def test_a_killed_run_resumes_where_it_was_and_its_last_request_stays_counted(sh
     model.on("find", USUAL)
     second_review = model.hold("find")
     options = ["--selection", "selection.yaml", "--out", shop.out, "--clone", "acme/shop=shop", "--jobs", "1"]
-    with subprocess.Popen([EXECUTABLE, "eval", "run", *options], cwd=shop.folder, env=keeneye.env) as process:
-        try:
-            second_review.wait_until_reached()
-        finally:
-            process.kill()
+    command = [EXECUTABLE, "eval", "run", *options]
+    process = Process(command, shop.folder / "killed.log", forked=True, cwd=shop.folder, env=keeneye.env)
+    try:
+        second_review.wait_until_reached()
+    finally:
+        process.kill()
     assert list(shop.results()) == ["pre-fix.default.1"]
 
     resumed = shop.run()
@@ -189,18 +190,10 @@ def test_an_incomplete_review_leaves_its_thresholds_not_evaluable(shop, model):
 def test_a_review_whose_retrieval_failed_does_not_count_as_on(shop, tmp_path):
     (broken := tmp_path / "site").mkdir()
     (broken / "bm25s.py").write_text("raise ImportError('this install is damaged')\n")
-    shop.run_registered("--estimate")
-    options = ["--registered", "--registration", "protocol.yaml", "--selection", "selection.yaml", "--out", shop.out]
 
-    done = subprocess.run(
-        [EXECUTABLE, "eval", "run", *options, "--clone", "acme/shop=shop"],
-        cwd=shop.folder,
-        env=shop.keeneye.env | {"PYTHONPATH": str(broken)},
-        capture_output=True,
-    )
+    shop.run_registered(env={"PYTHONPATH": broken}, exits=3, traceback=True)
 
     summary = shop.report("registered")
-    assert done.returncode == 3
     assert [each["setting"] for each in summary["settings"]] == ["default", "retrieval (failed)"]
     assert outcomes(summary) == ["not evaluable"] * 5
     assert summary["thresholds"][0]["remark"] == "2 reviews with a failed retrieval"

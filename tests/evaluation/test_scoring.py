@@ -142,7 +142,7 @@ def test_a_timeout_is_counted_as_one(shop, model):
 
 def test_an_untrusted_certificate_stops_the_run_and_is_no_timeout(shop, model, tmp_path):
     with tls_front(model.url, write_certificate(tmp_path / "office.pem")) as gateway:
-        stopped = shop.run("--arm", "clean", env={"ANTHROPIC_BASE_URL": gateway}, exits=3)
+        stopped = shop.run("--arm", "clean", env={"ANTHROPIC_BASE_URL": gateway, "SSL_CERT_FILE": None}, exits=3)
 
     assert ("SSL_CERT_FILE" in stopped.output, shop.results()) == (True, {})
 

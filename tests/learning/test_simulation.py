@@ -1,11 +1,10 @@
 """The simulation in `benchmarks/learning`, answered by a model that knows each finding's kind."""
 
 import re
-import subprocess
-import sys
 from collections import defaultdict
 from pathlib import Path
 
+from tests.support.cli import Keeneye
 from tests.support.model.lessons import is_writing, lesson, lessons, matches, shown_findings, shown_lessons
 
 FOLDER = Path(__file__).parents[2] / "benchmarks" / "learning"
@@ -24,9 +23,9 @@ def knowing(request):
     return matches(**{name: [id for id in known if known[id][0] == kind] for name, kind in kinds.items()})
 
 
-def simulate(model, tmp_path, kinds=FOLDER / "tuning.txt"):
-    command = [sys.executable, FOLDER / "simulate.py", kinds, "--teams", "2", "--answers", tmp_path / "answers"]
-    return subprocess.run(command, env=model.env | {"PYTHONUTF8": "1"}, capture_output=True, encoding="utf-8")
+def simulate(model, tmp_path, kinds=FOLDER / "tuning.txt", fresh=False):
+    run = Keeneye(tmp_path, model.env | {"PYTHONUTF8": "1"}, tmp_path, program=FOLDER / "simulate.py")
+    return run(kinds, "--teams", 2, "--answers", tmp_path / "answers", fresh=fresh)
 
 
 def test_a_model_that_knows_the_kinds_removes_noise_and_is_asked_only_once(model, tmp_path):
@@ -38,7 +37,8 @@ def test_a_model_that_knows_the_kinds_removes_noise_and_is_asked_only_once(model
     assert "a lesson ends within 5 👍: met" in late
     asked = len(model.requests)
     assert asked <= 2 * 8
-    assert (simulate(model, tmp_path).stdout, len(model.requests)) == (printed, asked)
+    again = simulate(model, tmp_path, fresh=True)  # a new interpreter, whose sets have another order
+    assert (again.stdout, len(model.requests)) == (printed, asked)
 
 
 def test_a_run_without_answers_says_that_it_is_incomplete(model, tmp_path):

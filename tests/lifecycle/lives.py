@@ -146,6 +146,8 @@ class Life:
         acts = [self.push] * 4 + [self.revert, self.retarget, self.twin, self.pause, self.outage]
         acts += [self.command, self.react, self.override, self.back_up, self.restore]
         acts += [self.reply, self.reply, self.resolve, self.resolve]
+        # Each life has its favourites, which makes long runs of a few acts likely.
+        acts += self.dice.sample(acts, 4) * 8
         self.settle()
         for _ in range(steps):
             act, pull = self.dice.choice(acts), self.dice.choice([p for p in self.pulls if p.is_open] or self.pulls)

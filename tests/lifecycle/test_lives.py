@@ -3,10 +3,12 @@
 from collections import Counter
 
 import pytest
+from hypothesis import settings
 
 from tests.lifecycle.lives import Life
 
-LIVES, PARTS, STEPS = 10_000, 10, 24
+LIVES = 30 * settings.default.max_examples  # 3,000, or 30,000 with --hypothesis-profile thorough
+PARTS, STEPS = 3, 24
 
 
 @pytest.mark.parametrize("part", range(PARTS))

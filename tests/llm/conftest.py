@@ -9,6 +9,11 @@ from tests.support.model.client import metered
 PREFIX = PromptPrefix(system="You review code.", change="The change.", batch="The diff.")
 
 
+@pytest.fixture(autouse=True)
+def quick_clients(monkeypatch, one_authority):
+    monkeypatch.setenv("SSL_CERT_FILE", one_authority)
+
+
 @pytest.fixture
 async def meter_with(model):
     """Makes a Meter for the scripted model, under the settings given."""

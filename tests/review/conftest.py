@@ -12,6 +12,11 @@ from tests.support.model.client import metered
 from tests.support.repos import make_change
 
 
+@pytest.fixture(autouse=True)
+def quick_clients(monkeypatch, one_authority):
+    monkeypatch.setenv("SSL_CERT_FILE", one_authority)
+
+
 @pytest.fixture
 def review(model, tmp_path):
     """Runs the whole pipeline on a change to the sample project, and returns its Report."""

@@ -5,7 +5,8 @@
     assert keeneye.report("--fail-on", "major")["verdict"] == "pass"
 
 Each run is a process of its own, with an empty home folder and no variable but those in `keeneye.env`. A traceback in
-its output fails the test. To save seconds it is a Fork; `fresh=True` starts the executable instead.
+its output fails the test, unless `traceback=True` expects one. To save seconds it is a Fork; `fresh=True` starts a new
+interpreter instead.
 """
 
 import json
@@ -43,25 +44,26 @@ class Outcome:
 
 
 class Keeneye:
-    def __init__(self, home, env, cwd):
+    def __init__(self, home, env, cwd, program=EXECUTABLE):
         self.env = {"PATH": os.environ["PATH"], "HOME": str(home), "KEENEYE_DATA_DIR": str(home / "data")} | env
         self.env["KF_RULE_CACHE_DIR"] = str(RULE_CACHE)
-        self.cwd = cwd
+        self.cwd, self._program = cwd, program
 
-    def __call__(self, *arguments, cwd=None, stdin="", env=None, exits=None, fresh=False):
+    def __call__(self, *arguments, cwd=None, stdin="", env=None, exits=None, fresh=False, traceback=False):
         """Returns the Outcome. `env` adds variables, or removes those set to None; `exits` is the status required."""
         __tracebackhide__ = True
-        command = [str(EXECUTABLE), *map(str, arguments)]
+        command = [str(self._program), *map(str, arguments)]
         env = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
         stdin = stdin.encode() if isinstance(stdin, str) else stdin
         status, *output = (_start if fresh else _fork)(command, cwd or self.cwd, env, stdin)
         done = Outcome(status, *(stream.decode(errors="replace") for stream in output))
-        if "Traceback (most recent call last)" in done.output or exits not in (None, status):
+        if ("Traceback (most recent call last)" in done.output) != traceback or exits not in (None, status):
             raise AssertionError(f"keeneye {' '.join(command[1:])} exited with {status}:\n{done.output}")
         return done
 
     @property
     def data_folder_mode(self):
+        """In tests/cli, mark the test `first_run`, or this is the mode of a folder that the fixture made."""
         return Path(self.env["KEENEYE_DATA_DIR"]).stat().st_mode & 0o777
 
     def branch(self, change=sample.CHANGE, base=None, config=None, message="Add instalments"):
@@ -79,6 +81,7 @@ class Keeneye:
 
 
 def _start(command, cwd, env, stdin):
+    command = [sys.executable, *command]
     done = subprocess.run(command, cwd=cwd, env=env, input=stdin, capture_output=True, timeout=TIMEOUT)
     return done.returncode, done.stdout, done.stderr
 

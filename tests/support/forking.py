@@ -8,6 +8,7 @@ import os
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 
 class Fork:
@@ -55,4 +56,5 @@ def _become(command, streams, cwd, env, begins):
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.path[:0] = filter(None, [str(Path(command[0]).parent), env.get("PYTHONPATH")])  # as Python would
     runpy.run_path(command[0], run_name="__main__")

@@ -1,0 +1,26 @@
+"""What keeps the suite quick. pytest loads it first, as `addopts` in pyproject.toml says."""
+
+import gc
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.cli import RULE_CACHE
+from tests.support.network import write_certificate
+
+settings.register_profile("thorough", max_examples=1000)
+
+
+def pytest_configure():
+    os.environ["KF_RULE_CACHE_DIR"] = str(RULE_CACHE)  # whatever a test makes of HOME
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every module that the tests import
+
+
+@pytest.fixture(scope="session")
+def one_authority(tmp_path_factory):
+    """A file for SSL_CERT_FILE. Without it, each HTTP client spends 60 ms on parsing the usual bundle."""
+    return str(write_certificate(tmp_path_factory.mktemp("authority") / "authority.pem"))
