@@ -139,6 +139,12 @@ def test_a_resolving_covers_a_change_only_if_it_is_known_to_be_later(events, unr
     assert dismisser(shown(MAJOR, *events, Shown(at(5))), [], MAJOR, "maria", unresolved_at) == by
 
 
+@pytest.mark.parametrize(("minute", "by"), [(4, None), (6, "author")])
+def test_the_authors_reason_for_resolving_must_be_later_than_a_rise(minute, by):
+    risen = shown(MAJOR, Found(bug(CRITICAL), BASIS), Shown(at(5)))
+    assert dismisser(risen, [says("author", minute, Stance.DEFERS)], MAJOR, "author", at(7)) == by
+
+
 PROOF = Proof(file="guard.py", quote="if not months: raise")
 
 
