@@ -69,4 +69,5 @@ build_validators(BaseModel)
 asyncio.run(hold_a_conversation())
 with TemporaryDirectory() as folder:
     migrated_sqlite(Path(folder, "keeneye.db"))  # which loads the migrations and SQLAlchemy's dialect
+gc.set_threshold(20_000)  # a test's process is short-lived, and need not look for garbage often
 gc.freeze()  # or each child's collections would copy every page
