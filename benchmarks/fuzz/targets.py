@@ -29,14 +29,15 @@ from bot.github import markdown
 from bot.github.commands import find_command, unquoted_text
 from bot.github.reviews import hunks_of
 from bot.github.webhooks import MAX_COMMENT_CHARS, parse_webhook
-from bot.learning.profiles import replay
 from bot.policy.config_file import parse_config
-from bot.policy.exemplars import parse_exemplars
+from bot.policy.exemplars import EXEMPLAR_FILE
 from bot.policy.load import Policy
+from bot.policy.locations import EXEMPLARS_PATH
 from bot.review.batches import plan_batches
 from bot.review.inputs import ReviewInput
 from bot.review.stages.preprocess import preprocess
 from bot.structure.generated import GitAttributes
+from tests.support.cases import replay
 from tests.support.repos import make_change
 
 REPO_URL = "https://github.com/acme/shop"
@@ -106,7 +107,7 @@ def _config(content: bytes) -> None:
 
 
 def _exemplars(content: bytes) -> None:
-    parsed = parse_exemplars(content)
+    parsed = EXEMPLAR_FILE.parse(content, EXEMPLARS_PATH)
     for value in (*parsed.entries, *parsed.problems):
         value.model_dump_json()
 

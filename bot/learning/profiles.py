@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from bot.domain.events import Event, Vote, numbered
+from bot.domain.events import Vote
 from bot.domain.finding import Category
 from bot.domain.phrases import count
-from bot.learning.thresholds import suppress_below
-from bot.learning.votes import Case, apply_event, case_key
+from bot.learning.votes import Case
 
 _MILLION = 1_000_000
 
@@ -109,11 +108,6 @@ class RuleProfile(BaseModel, frozen=True):
         )
 
 
-class ReplayedLog(NamedTuple):
-    cases: list[Case]
-    profiles: list[RuleProfile]
-
-
 class Contribution(NamedTuple):
     source: str
     """A team as `owner/name`, or an owner whose teams were added up."""
@@ -132,37 +126,6 @@ class Signal(BaseModel, frozen=True):
     """The votes that stand."""
     warning: str | None
     computed_at: datetime
-
-
-def replay(events: Iterable[Event]) -> ReplayedLog:
-    """Builds the cases and profiles of every team in a log of events."""
-    once: dict[tuple[str, str], Event] = {}
-    for event in events:
-        once.setdefault((event.team_id, event.event_id), event)
-    by_key: dict[tuple[str, str, int], Case] = {}
-    for event in numbered(once.values(), Counter()):
-        if key := case_key(event):
-            by_key[key] = apply_event(by_key.get(key), event)
-    cases = [by_key[key] for key in sorted(by_key)]
-    return ReplayedLog(cases, profiles(cases))
-
-
-def profiles(cases: Iterable[Case]) -> list[RuleProfile]:
-    """Returns a profile for each team and rule, sorted by both."""
-    groups: dict[tuple[str, str], list[Case]] = defaultdict(list)
-    for case in cases:
-        if case.found_at:
-            groups[case.team_id, case.rule_id].append(case)
-    return [
-        RuleProfile.of(
-            team,
-            rule,
-            sum(map(Tally.of, group), Tally()),
-            suppress_below(group),
-            max(case.updated_at for case in group),
-        )
-        for (team, rule), group in sorted(groups.items())
-    ]
 
 
 def signals(contributions: Iterable[Contribution], now: datetime, known: Collection[str] = ()) -> dict[str, Signal]:

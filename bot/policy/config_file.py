@@ -90,8 +90,8 @@ class ParsedConfig(Generic[C]):
         return type(self.config)().model_copy(update=values)
 
 
-def parse_config(content: bytes, path: str = CONFIG_PATH) -> ParsedConfig[Config]:
-    return parse_as(Config, content, path)
+def parse_config(content: bytes) -> ParsedConfig[Config]:
+    return parse_as(Config, content, CONFIG_PATH)
 
 
 def parse_as(model: type[C], content: bytes, path: str) -> ParsedConfig[C]:

@@ -20,7 +20,7 @@ from bot.assets import asset
 from bot.domain.finding import Category, Finding, Principle, Severity, Side
 from bot.domain.gitignore import matches
 from bot.domain.text import words
-from bot.policy.entries import EntryFile, ParsedEntries, PolicyEntry
+from bot.policy.entries import EntryFile, PolicyEntry
 from bot.policy.locations import EXEMPLARS_PATH
 from bot.policy.values import Patterns, one_of
 
@@ -65,10 +65,6 @@ class Exemplar(PolicyEntry):
 
 
 EXEMPLAR_FILE = EntryFile(Exemplar, top_key="exemplars", noun="exemplar", lists=("paths",), verbatim=("diff",))
-
-
-def parse_exemplars(content: bytes, path: str = EXEMPLARS_PATH) -> ParsedEntries[Exemplar]:
-    return EXEMPLAR_FILE.parse(content, path)
 
 
 @cache

@@ -12,8 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bot.assets import asset
-from bot.policy.entries import EntryFile, ParsedEntries, PolicyEntry
-from bot.policy.locations import KNOWLEDGE_PATH
+from bot.policy.entries import EntryFile, PolicyEntry
 from bot.policy.values import BadValueError, as_list, choose, means_yes, show_value
 
 SUFFIXES = {
@@ -101,10 +100,6 @@ class KnowledgeEntry(PolicyEntry):
 
 
 KNOWLEDGE_FILE = EntryFile(KnowledgeEntry, top_key="knowledge", noun="entry", lists=("languages", "keywords"))
-
-
-def parse_knowledge(content: bytes, path: str = KNOWLEDGE_PATH) -> ParsedEntries[KnowledgeEntry]:
-    return KNOWLEDGE_FILE.parse(content, path)
 
 
 @cache

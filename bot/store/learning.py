@@ -5,13 +5,13 @@ No event records an undoing, so a rebuild leaves those exemptions alone.
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Table, Text, cast, delete, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, Table, Text, cast, delete, select, update
 
 from bot.domain.events import storable
 from bot.learning.learned import DEFAULT_EXAMPLES, Calibration, Exempt, Learned, Threshold, recent_examples
@@ -148,26 +148,6 @@ async def rule_ids(tx: Tx, repository_id: int) -> set[str]:
 async def recent_rated(tx: Tx, repository_id: int) -> list[Case]:
     """Returns the rated cases that the team learns from, newest first."""
     return await _recent(tx, repository_id, await team_name(tx, repository_id), MAX_CASES)
-
-
-async def all_cases(tx: Tx, repository_id: int) -> AsyncIterator[Case]:
-    """Yields all of a team's cases, in order of `result_id` and `finding_index`."""
-    team, c = await team_name(tx, repository_id), tables.cases.c
-    query = select(tables.cases).where(c.repository_id == repository_id).order_by(c.result_id, c.finding_index)
-    query, last = query.limit(event_log.PAGE_SIZE), ("", 0)
-    while rows := (await tx.execute(query.where(tuple_(c.result_id, c.finding_index) > last))).all():
-        for row in rows:
-            yield event_log.case_of(row.document, team)
-        last = rows[-1].result_id, rows[-1].finding_index
-
-
-async def get_case(tx: Tx, repository_id: int, result_id: str, index: int) -> Case | None:
-    if not 0 <= index < 2**31:
-        return None
-    c = tables.cases.c
-    key = c.repository_id == repository_id, c.result_id == storable(result_id), c.finding_index == index
-    document = await tx.scalar(select(c.document).where(*key))
-    return event_log.case_of(document, await team_name(tx, repository_id)) if document else None
 
 
 async def cases_by_id(tx: Tx, repository_id: int, ids: Collection[str]) -> list[Case]:

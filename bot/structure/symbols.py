@@ -14,6 +14,7 @@ from bot.structure.source import NAME, SourceFile, occurrences
 _MAX_BYTES_READ = 30_000_000
 _MAX_BYTES_PARSED = 2_000_000
 _MAX_EXCERPT_LINES = 150
+_MAX_DEFINITIONS = 10
 
 _KEYWORD = re.compile(
     r"(?:\b(?:def|defp|class|func|function|fun|fn|type|struct|enum|union|trait|interface|record|module|sub|message"
@@ -24,7 +25,7 @@ _DECLARED_BEFORE = re.compile(r"(?!\s*(?:return|await|new|else|import|from|use|i
 _DECLARED_AFTER = re.compile(r"[?!]?\s*(?:[({<:;]|=(?!=)|,?$)|\s+[\w*\[]")
 
 
-def find_definitions(snapshot: Snapshot, name: str, limit: int = 10) -> list[Excerpt]:
+def find_definitions(snapshot: Snapshot, name: str) -> list[Excerpt]:
     """Returns the definitions of `name`, the best first. It may be qualified, as in `Class.method` or `mod::f`."""
     words = NAME.findall(re.sub(r"<.*>|\([^()]*\)\s*$", "", name[:300]))
     if not words:
@@ -32,13 +33,13 @@ def find_definitions(snapshot: Snapshot, name: str, limit: int = 10) -> list[Exc
     *qualifiers, word = words
     found = [
         (_rank(source, definition, qualifiers), source, definition)
-        for source in _defining_files(snapshot, word, qualifiers, limit)
+        for source in _defining_files(snapshot, word, qualifiers)
         for definition in source.by_name.get(word, ())
     ]
     found.sort(key=lambda item: item[0])
     # A qualifier that fits nothing may be a variable or a subclass, so then every definition is an answer.
     best = [item for item in found if item[0][0] == found[0][0][0]]
-    return [definition_excerpt(source, definition) for _, source, definition in best[:limit]]
+    return [definition_excerpt(source, definition) for _, source, definition in best[:_MAX_DEFINITIONS]]
 
 
 def definition_excerpt(source: SourceFile, definition: Definition) -> Excerpt:
@@ -69,7 +70,7 @@ def _may_declare(before: str, after: str) -> bool:
     return _DECLARED_BEFORE.fullmatch(before) is not None
 
 
-def _defining_files(snapshot: Snapshot, word: str, qualifiers: Sequence[str], limit: int) -> Iterator[SourceFile]:
+def _defining_files(snapshot: Snapshot, word: str, qualifiers: Sequence[str]) -> Iterator[SourceFile]:
     mentions = snapshot.files_mentioning([word, *qualifiers[-1:]])
     qualified = mentions.get(qualifiers[-1], set()) if qualifiers else set()
     origins = OriginDetector(snapshot)
@@ -92,7 +93,7 @@ def _defining_files(snapshot: Snapshot, word: str, qualifiers: Sequence[str], li
         if word in source.by_name:
             yield source
             exact += any(_qualifier_mismatch(path, definition, qualifiers) == 0 for definition in source.by_name[word])
-        if exact >= limit:
+        if exact >= _MAX_DEFINITIONS:
             return
 
 

@@ -11,7 +11,8 @@ from sqlalchemy import select, text, update
 
 from bot.domain.events import EventType, Vote
 from bot.lifecycle.decisions import Commanded, Reacted
-from bot.store import event_log, findings, learning, queue, rate_limits, repositories, tables
+from bot.store import event_log, findings, queue, rate_limits, tables
+from tests.support.cases import stored_cases
 from tests.support.model import finding, report, verdict
 from tests.support.sample import BUGGY, CHANGE, CONFIG, FILE, FIX, bugs
 from tests.support.waiting import until
@@ -235,9 +236,7 @@ async def test_a_voter_who_takes_a_new_login_is_still_one_person(worker, repo):
         await findings.record_decision(tx, thread, "U_1", "maria", Reacted(Vote.USEFUL, None))
         await findings.record_decision(tx, thread, "U_1", "maria-k", Reacted(Vote.NOISE, None))
         await findings.record_decision(tx, thread, "U_1", "maria-kovac", Commanded("wrong", "", None))
-        [case] = [
-            case async for case in learning.all_cases(tx, await repositories.get_or_create_team(tx, repo.full_name))
-        ]
+        [case] = await stored_cases(tx, repo.full_name)
 
     assert [vote.verdict for vote in case.standing_votes] == [Vote.WRONG]
 

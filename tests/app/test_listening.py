@@ -3,7 +3,8 @@
 import pytest
 from sqlalchemy import update
 
-from bot.store import event_log, learning, repositories, tables
+from bot.store import event_log, tables
+from tests.support.cases import stored_cases
 from tests.support.deployment import next_second
 from tests.support.model import finding, http_error, stance, verdict
 from tests.support.sample import BUGGY, CALLER, CALLER_FILE, CHANGE, CONFIG, FILE, FIX, GUARD, GUARDED_CALLER
@@ -120,10 +121,7 @@ async def test_a_dismissal_is_a_vote_only_if_its_reason_is_against_the_finding(b
 
     assert await votes(bot) == ([("maria", vote, "for a reason")] if vote else [])
     async with bot.worker.db.read() as tx:
-        [case] = [
-            case
-            async for case in learning.all_cases(tx, await repositories.get_or_create_team(tx, pull.repo.full_name))
-        ]
+        [case] = await stored_cases(tx, pull.repo.full_name)
     assert (case.outcome, case.rating and case.rating.verdict) == ("dismissed", vote)
     assert (pull.check.conclusion, pull.replies) == ("success", [])
 

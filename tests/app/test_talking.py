@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from bot.policy.exemplars import parse_exemplars
+from bot.policy.exemplars import EXEMPLAR_FILE
+from bot.policy.locations import EXEMPLARS_PATH
 from tests.support.model import call, finding, http_error, report
 from tests.support.sample import CONFIG
 
@@ -176,7 +177,7 @@ def test_remember_gives_an_exemplar_that_loads_and_a_link_to_its_file(app, repo,
 
     body, first = remembered()
     assert f"{repo.url}/new/main?filename=review-exemplars.yaml" in body
-    [exemplar] = parse_exemplars(first.encode()).entries
+    [exemplar] = EXEMPLAR_FILE.parse(first.encode(), EXEMPLARS_PATH).entries
     assert exemplar.type == "true-positive"
     assert "due // months" in exemplar.diff
 
@@ -184,7 +185,7 @@ def test_remember_gives_an_exemplar_that_loads_and_a_link_to_its_file(app, repo,
     pull.threads[0].reply("/keeneye wrong")
     body, second = remembered()
     assert f"{repo.url}/edit/main/review-exemplars.yaml" in body
-    parsed = parse_exemplars(f"exemplars:\n{second}".encode())
+    parsed = EXEMPLAR_FILE.parse(f"exemplars:\n{second}".encode(), EXEMPLARS_PATH)
     assert not parsed.problems
     assert [entry.type for entry in parsed.entries] == ["false-positive"]
     assert model.stages == ["find"]

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.domain.events import Event
 from bot.learning.lessons import Lesson, admissible
-from bot.learning.profiles import replay
+from tests.support.cases import replay
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 NIT = "Extract a function from this long block"

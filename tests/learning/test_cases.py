@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.learning.profiles import RuleProfile, Tally, replay
+from bot.learning.profiles import RuleProfile, Tally
 from bot.learning.thresholds import suppress_below
 from bot.learning.votes import Case, apply_event, case_key
 from tests.learning.history import case, found, outcome, vote
+from tests.support.cases import replay
 
 DAYS = st.integers(0, 2)
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from bot.domain.events import MAX_TEXT_CHARS, Batch, Event, validation_problems
-from bot.learning.profiles import replay
+from tests.support.cases import replay
 
 FINDING = {
     "result_id": "r",

@@ -1,9 +1,10 @@
 import pytest
 
-from bot.learning.profiles import Contribution, Tally, priors, profiles, signals
+from bot.learning.profiles import Contribution, Tally, priors, signals
 from bot.learning.thresholds import suppress_below
 from bot.learning.votes import MAX_RECENT_CASES, recently_rated
 from tests.learning.history import START, case, found, outcome, rated
+from tests.support.cases import profiles
 
 
 def test_a_profile_counts_ratings_against_all_findings():

@@ -4,7 +4,8 @@ import pytest
 
 from bot.domain.finding import Category
 from bot.learning.proposals import MaintainerComment, Rule, RuleState, open_proposals, propose_rules
-from bot.policy.exemplars import builtin_exemplars, parse_exemplars
+from bot.policy.exemplars import EXEMPLAR_FILE, builtin_exemplars
+from bot.policy.locations import EXEMPLARS_PATH
 from tests.support.model import call, http_error, say
 from tests.support.model.client import metered
 
@@ -39,7 +40,7 @@ async def test_a_proposal_is_an_exemplar_that_can_be_committed(model):
     rules = await proposed(model, groups(group("C1 C2 C4 C5 C9", paths=["billing/", "web/"], id="Split: cents!")))
     [proposal] = open_proposals(rules, COMMENTS)
     assert [each.id for each in proposal.comments] == [4, 2, 1]
-    parsed = parse_exemplars(f"exemplars:\n{proposal.yaml}".encode())
+    parsed = EXEMPLAR_FILE.parse(f"exemplars:\n{proposal.yaml}".encode(), EXEMPLARS_PATH)
     assert not parsed.problems
     [exemplar] = parsed.entries
     assert (exemplar.id, exemplar.paths, exemplar.verdict) == ("split-cents", ("billing/",), f"Minor: {SENTENCE}")

@@ -24,8 +24,9 @@ from bot.domain.errors import InputError
 from bot.github.commands import find_command
 from bot.github.markdown import prose
 from bot.policy.config_file import parse_config
-from bot.policy.exemplars import parse_exemplars
+from bot.policy.exemplars import EXEMPLAR_FILE
 from bot.policy.instructions import load_instructions
+from bot.policy.locations import EXEMPLARS_PATH
 from bot.structure.classify import classify_files
 from bot.web.api import read_batch
 from tests.support.repos import BareRepo, make_change
@@ -116,13 +117,13 @@ def a_large_config(folder):
 
 @case("nested more than 20 deep")
 def deep_yaml(folder):
-    return parse_exemplars(b"[" * 400_000).problems
+    return EXEMPLAR_FILE.parse(b"[" * 400_000, EXEMPLARS_PATH).problems
 
 
 @case("take no YAML aliases")
 def aliases_that_multiply(folder):
     doubling = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
-    return parse_exemplars(f"a0: &a0 [x]\n{doubling}".encode()).problems
+    return EXEMPLAR_FILE.parse(f"a0: &a0 [x]\n{doubling}".encode(), EXEMPLARS_PATH).problems
 
 
 @case("['aaaaaaaaaaaab']")

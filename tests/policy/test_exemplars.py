@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from bot.assets import asset
 from bot.domain.finding import Principle
-from bot.policy.exemplars import EXEMPLAR_FILE, Exemplar, builtin_exemplars, parse_exemplars, to_yaml
+from bot.policy.exemplars import EXEMPLAR_FILE, Exemplar, builtin_exemplars, to_yaml
+from bot.policy.locations import EXEMPLARS_PATH
 
 ENTRY = """\
   - id: bounded-retry
@@ -28,7 +29,7 @@ EXEMPLAR = Exemplar(
 
 
 def clean(text):
-    parsed = parse_exemplars(text.encode())
+    parsed = EXEMPLAR_FILE.parse(text.encode(), EXEMPLARS_PATH)
     assert parsed.problems == ()
     return parsed.entries
 
@@ -85,7 +86,7 @@ def test_paths_limit_where_an_exemplar_applies():
 )
 def test_a_bad_entry_is_reported_and_the_others_still_count(entry, line, said):
     first, last = (ENTRY.replace("bounded-retry", name) for name in ("first", "last"))
-    parsed = parse_exemplars(f"exemplars:\n{first}{entry}{last}".encode())
+    parsed = EXEMPLAR_FILE.parse(f"exemplars:\n{first}{entry}{last}".encode(), EXEMPLARS_PATH)
     [problem] = parsed.problems
     assert problem.line == 8 + line
     assert said in str(problem)
@@ -104,7 +105,7 @@ def test_a_bad_entry_is_reported_and_the_others_still_count(entry, line, said):
     ],
 )
 def test_a_mistake_in_the_files_shape_names_the_fix(text, line, said):
-    [problem] = parse_exemplars(text.encode()).problems
+    [problem] = EXEMPLAR_FILE.parse(text.encode(), EXEMPLARS_PATH).problems
     assert problem.line == line
     assert said in str(problem)
 
@@ -126,7 +127,7 @@ def test_a_pasted_entry_looks_as_a_person_would_write_it():
 
 def test_the_built_in_bank_is_valid_balanced_and_covers_every_principle():
     bank = builtin_exemplars()
-    assert parse_exemplars(asset("exemplars/review-exemplars.yaml").read_bytes()).problems == ()
+    assert EXEMPLAR_FILE.parse(asset("exemplars/review-exemplars.yaml").read_bytes(), EXEMPLARS_PATH).problems == ()
     assert Counter(each.type for each in bank) == {"true-positive": 14, "false-positive": 8, "borderline": 4}
     assert {each.principle for each in bank} == set(Principle)
 

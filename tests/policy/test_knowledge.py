@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from bot.assets import asset
-from bot.policy.exemplars import parse_exemplars
-from bot.policy.knowledge import KnowledgeEntry, builtin_knowledge, parse_knowledge
+from bot.policy.exemplars import EXEMPLAR_FILE
+from bot.policy.knowledge import KNOWLEDGE_FILE, KnowledgeEntry, builtin_knowledge
 from bot.policy.load import load_policy, policy_status
 from tests.support.repos import Symlink, make_change, make_snapshot
 
@@ -28,7 +28,7 @@ CENTS = KnowledgeEntry(
 
 
 def clean(text):
-    parsed = parse_knowledge(text.encode())
+    parsed = KNOWLEDGE_FILE.parse(text.encode(), FILE)
     assert parsed.problems == ()
     return parsed.entries
 
@@ -78,7 +78,7 @@ def test_languages_limit_where_an_entry_applies(languages):
 )
 def test_a_bad_entry_is_reported_and_the_others_still_count(entry, line, said):
     first, last = (ENTRY.replace("id: cents", f"id: {name}") for name in ("first", "last"))
-    parsed = parse_knowledge(f"knowledge:\n{first}{entry}{last}".encode())
+    parsed = KNOWLEDGE_FILE.parse(f"knowledge:\n{first}{entry}{last}".encode(), FILE)
     [problem] = parsed.problems
     assert (problem.file, problem.line) == (FILE, 7 + line)
     assert said in str(problem)
@@ -86,16 +86,16 @@ def test_a_bad_entry_is_reported_and_the_others_still_count(entry, line, said):
 
 
 @pytest.mark.parametrize(
-    ("parse", "text", "place"),
+    ("kind", "text", "place"),
     [
-        (parse_knowledge, "knowledge: true\n", ".github/keeneye.yaml"),
-        (parse_knowledge, "exemplars:\n  - id: a\n", "review-exemplars.yaml"),
-        (parse_exemplars, "knowledge:\n" + ENTRY, FILE),
-        (parse_exemplars, "knowledge: true\n", ".github/keeneye.yaml"),
+        (KNOWLEDGE_FILE, "knowledge: true\n", ".github/keeneye.yaml"),
+        (KNOWLEDGE_FILE, "exemplars:\n  - id: a\n", "review-exemplars.yaml"),
+        (EXEMPLAR_FILE, "knowledge:\n" + ENTRY, FILE),
+        (EXEMPLAR_FILE, "knowledge: true\n", ".github/keeneye.yaml"),
     ],
 )
-def test_what_belongs_in_another_file_is_sent_there(parse, text, place):
-    [problem] = parse(text.encode()).problems
+def test_what_belongs_in_another_file_is_sent_there(kind, text, place):
+    [problem] = kind.parse(text.encode(), "entries.yaml").problems
     assert f"`{place}`" in problem.fix
 
 
@@ -129,7 +129,7 @@ def test_a_change_that_breaks_the_file_is_told_and_the_old_entries_hold(tmp_path
 
 def test_the_built_in_entries_are_valid_distinct_and_cover_four_languages():
     for file in asset("exemplars/knowledge").iterdir():
-        assert parse_knowledge(file.read_bytes()).problems == ()
+        assert KNOWLEDGE_FILE.parse(file.read_bytes(), FILE).problems == ()
     counts = Counter(each.languages[0] for each in builtin_knowledge())
     assert set(counts) == {"python", "go", "typescript", "rust"}
     assert min(counts.values()) >= 16

@@ -9,11 +9,11 @@ from bot.domain.finding import Finding, Severity
 from bot.domain.gates import Gates
 from bot.learning.learned import Example, Learned
 from bot.learning.lesson_writing import write_lessons
-from bot.learning.profiles import replay
 from bot.review.stages.learning import CommittedPolicy, decisions_in, learned_objections
 from tests.learning import history
 from tests.review.test_house_rules import breach, rule
 from tests.support import sample
+from tests.support.cases import replay
 from tests.support.model import REAL_QUOTE, finding, http_error, verdict
 from tests.support.model.client import metered
 from tests.support.model.lessons import is_writing, lesson, lessons, matches, shown_lessons

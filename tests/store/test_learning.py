@@ -9,10 +9,10 @@ from bot.domain.errors import InputError
 from bot.domain.events import Event, with_distinct_ids
 from bot.domain.tasks import Access, RepositoryRef
 from bot.learning.learned import MAX_EXAMPLES, Calibration, Learned
-from bot.learning.profiles import replay
 from bot.learning.votes import MAX_RECENT_CASES
 from bot.store import event_log, learning, repositories, tables
 from bot.store.database import open_database
+from tests.support.cases import replay, stored_cases
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 TEAM = "acme/shop"
@@ -65,7 +65,7 @@ async def learned(db):
     async with db.read() as tx:
         for name in await repositories.team_names(tx):
             team = await repositories.find_team(tx, name)
-            cases += [case async for case in learning.all_cases(tx, team)]
+            cases += await stored_cases(tx, name)
             profiles += await learning.rule_profiles(tx, team)
     return cases, profiles
 
@@ -116,9 +116,9 @@ async def test_a_repeated_event_counts_once_and_takes_no_number(db):
     assert await add(db, twins + twins) == 2
     assert await add(db, [*twins, found("r", message="Third")]) == 1
     async with db.read() as tx:
-        team = await repositories.find_team(tx, TEAM)
-        assert (await learning.get_case(tx, team, "r", 2)).message == "Third"
-        assert [await learning.get_case(tx, team, "r", index) for index in (3, 2**70)] == [None, None]
+        cases = await stored_cases(tx, TEAM)
+    assert [case.id for case in cases] == ["r:0", "r:1", "r:2"]
+    assert cases[2].message == "Third"
 
 
 async def test_concurrent_writers_lose_nothing_and_make_one_team(db, settings):

@@ -5,8 +5,8 @@ from tests.structure.samples import SAMPLES
 from tests.support.repos import make_snapshot
 
 
-def places(snapshot, name, **options):
-    return [(excerpt.path, excerpt.why) for excerpt in find_definitions(snapshot, name, **options)]
+def places(snapshot, name):
+    return [(excerpt.path, excerpt.why) for excerpt in find_definitions(snapshot, name)]
 
 
 def test_a_binary_file_defines_nothing(tmp_path):
@@ -49,7 +49,12 @@ def test_the_definition_is_found_among_many_users_and_before_its_test_double(tmp
     homes = {"a/tests/fake.py": "def load(n): ...\n", "z.py": "def load(n):\n    return n\n", "a.md": "def load():\n"}
     snapshot = make_snapshot(tmp_path, users | homes)
     assert [path for path, _ in places(snapshot, "load")] == ["z.py", "a/tests/fake.py"]
-    assert places(snapshot, "load", limit=1) == [("z.py", "defines load")]
+
+
+def test_only_the_ten_best_definitions_are_returned(tmp_path):
+    paths = ["a/tests/fake.py", *(f"m{number}.py" for number in range(10))]
+    snapshot = make_snapshot(tmp_path, dict.fromkeys(paths, "def load(n): ...\n"))
+    assert sorted(places(snapshot, "load")) == [(path, "defines load") for path in paths[1:]]
 
 
 def test_a_long_definition_is_cut_and_says_where_it_ends(tmp_path):
