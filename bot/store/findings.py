@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, insert, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, insert, select, update
 
 from bot.domain.events import Event, EventType, Outcome, Vote
 from bot.domain.finding import Finding
@@ -38,6 +38,10 @@ class PolledComment:
     closed_at: datetime | None
     thread_node_id: str | None
     resolution: ThreadResolution
+
+
+_WITH_PULLS = select(threads, *pulls.c["author_id", "fail_on", "folders"]).join(pulls).order_by(threads.c.id)
+_VOTES = select(opinions).where(opinions.c.thread_id.in_(bindparam("row_ids", expanding=True)))
 
 
 async def of_pull(tx: Tx, pull_id: int) -> list[TrackedFinding]:
@@ -127,7 +131,7 @@ async def mark_shown(tx: Tx, pull_id: int, at: datetime) -> None:
 async def votes_on(tx: Tx, row_ids: Collection[int]) -> dict[int, dict[str, MaintainerVote]]:
     """Returns maintainers' votes, by the finding's row and then by the user's id."""
     found: dict[int, dict[str, MaintainerVote]] = {row_id: {} for row_id in row_ids}
-    for row in await tx.execute(select(opinions).where(opinions.c.thread_id.in_(row_ids))):
+    for row in await tx.execute(_VOTES, {"row_ids": list(row_ids)}):
         found[row.thread_id][row.user_id] = MaintainerVote.model_validate(row, from_attributes=True)
     return found
 
@@ -183,10 +187,7 @@ async def reschedule_polls(
 
 
 async def _matching(tx: Tx, condition: ColumnElement[bool]) -> list[TrackedFinding]:
-    query = (
-        select(threads, *pulls.c["author_id", "fail_on", "folders"]).join(pulls).where(condition).order_by(threads.c.id)
-    )
-    rows = (await tx.execute(query)).all()
+    rows = (await tx.execute(_WITH_PULLS.where(condition))).all()
     votes = await votes_on(tx, [row.id for row in rows]) if rows else {}
 
     def from_row(row: Row[Any]) -> TrackedFinding:

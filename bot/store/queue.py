@@ -6,7 +6,7 @@ a rejected key, an empty balance or the like has halted waits until the model an
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -17,7 +17,9 @@ from sqlalchemy import (
     ColumnElement,
     Insert,
     ScalarSelect,
+    Select,
     Text,
+    bindparam,
     case,
     cast,
     delete,
@@ -53,6 +55,12 @@ _others = jobs.alias()
 _LANE_IS_FREE = ~exists().where(_others.c.lane == jobs.c.lane, _others.c.state == JobState.RUNNING)
 _QUEUED = jobs.c.state == JobState.QUEUED
 _LIVE = jobs.c.state.in_([JobState.QUEUED, JobState.RUNNING])
+
+# These run at every turn of the dispatcher or in every transaction, and cost more to build than to run.
+_ATTEMPT = (jobs.c.id == bindparam("job_id")) & (jobs.c.attempt == bindparam("job_attempt"))
+_CLAIM = update(jobs).where(_ATTEMPT, _QUEUED, _LANE_IS_FREE).returning(jobs)
+_UPDATE_HELD = update(jobs).where(_ATTEMPT, jobs.c.state == JobState.RUNNING)
+_NEXT_DUE = select(func.min(jobs.c.due_at)).where(_QUEUED, jobs.c.due_at > bindparam("after"))
 
 
 @dataclass(frozen=True)
@@ -126,7 +134,13 @@ async def run_now(tx: Tx, task: Task) -> None:
 
 async def due(tx: Tx, limit: int) -> list[JobRef]:
     """Returns the oldest job that may start in each free lane. An installation with fewer jobs running goes first."""
-    first = select(func.min(jobs.c.id)).where(_QUEUED, jobs.c.due_at <= now(), _LANE_IS_FREE).group_by(jobs.c.lane)
+    return [JobRef(*row) for row in await tx.execute(_due_query(limit), {"now": now()})]
+
+
+@cache
+def _due_query(limit: int) -> Select[int, int]:
+    is_due = jobs.c.due_at <= bindparam("now")
+    first = select(func.min(jobs.c.id)).where(_QUEUED, is_due, _LANE_IS_FREE).group_by(jobs.c.lane)
     busy = (
         select(jobs.c.installation_id, func.count().label("running"))
         .where(jobs.c.state == JobState.RUNNING)
@@ -134,19 +148,18 @@ async def due(tx: Tx, limit: int) -> list[JobRef]:
         .subquery()
     )
     place = func.row_number().over(partition_by=jobs.c.installation_id, order_by=jobs.c.due_at)
-    rows = await tx.execute(
+    return (
         select(jobs.c.id, jobs.c.attempt)
         .outerjoin(busy, busy.c.installation_id == jobs.c.installation_id)
         .where(jobs.c.id.in_(first))
         .order_by(place + func.coalesce(busy.c.running, 0), jobs.c.due_at)
         .limit(limit)
     )
-    return [JobRef(*row) for row in rows]
 
 
 async def next_due(tx: Tx, after: datetime) -> datetime | None:
     """Returns when the first job that is not due by `after` becomes due."""
-    due_at: datetime | None = await tx.scalar(select(func.min(jobs.c.due_at)).where(_QUEUED, jobs.c.due_at > after))
+    due_at: datetime | None = await tx.scalar(_NEXT_DUE, {"after": after})
     return due_at
 
 
@@ -155,13 +168,8 @@ async def claim(tx: Tx, ref: JobRef, lease: float) -> Job | None:
 
     Raises IntegrityError if another transaction takes the lane at the same moment.
     """
-    rows = await tx.execute(
-        update(jobs)
-        .where(jobs.c.id == ref.id, jobs.c.attempt == ref.attempt, _QUEUED, _LANE_IS_FREE)
-        .values(state=JobState.RUNNING, attempt=ref.attempt + 1, due_at=_after(lease))
-        .returning(jobs)
-    )
-    row = rows.first()
+    running = {"state": JobState.RUNNING, "attempt": ref.attempt + 1, "due_at": _after(lease)}
+    row = (await tx.execute(_CLAIM, {"job_id": ref.id, "job_attempt": ref.attempt, **running})).first()
     if row is None:
         return None
     if task := _parse_task(row.task):
@@ -172,18 +180,18 @@ async def claim(tx: Tx, ref: JobRef, lease: float) -> Job | None:
 
 async def renew(tx: Tx, job: Job, lease: float) -> bool:
     """Extends a job's lease. Returns False if the job was cancelled, or was given to another worker."""
-    return (await tx.execute(update(jobs).where(_held(job)).values(due_at=_after(lease)))).rowcount == 1
+    return await _update_held(tx, job, {"due_at": _after(lease)})
 
 
 async def finish(tx: Tx, job: Job, error: str | None = None) -> None:
     """Ends a job that this worker still holds: as failed if there is an error, and otherwise as done."""
-    await tx.execute(update(jobs).where(_held(job)).values(_ended(error)))
+    await _update_held(tx, job, _ended(error))
 
 
 async def requeue(tx: Tx, job: Job, delay: float, failures: int, error: str | None = None) -> None:
     """Hands back a job that this worker still holds, to be run again after `delay` seconds."""
     values = {"state": JobState.QUEUED, "due_at": _after(delay), "failures": failures, "error": error}
-    await tx.execute(update(jobs).where(_held(job)).values(values))
+    await _update_held(tx, job, values)
 
 
 async def requeue_abandoned(tx: Tx) -> None:
@@ -411,9 +419,9 @@ def _reset() -> dict[str, object]:
     return {"state": JobState.QUEUED, "due_at": now(), "failures": 0}
 
 
-def _held(job: Job) -> ColumnElement[bool]:
-    """Returns the condition that this attempt still holds the job."""
-    return (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt) & (jobs.c.state == JobState.RUNNING)
+async def _update_held(tx: Tx, job: Job, values: Mapping[str, object]) -> bool:
+    """Sets a job's columns if this attempt still holds it, and returns whether it does."""
+    return (await tx.execute(_UPDATE_HELD, {"job_id": job.id, "job_attempt": job.attempt, **values})).rowcount == 1
 
 
 def _after(seconds: float) -> datetime:

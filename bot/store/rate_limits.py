@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from bot.store.database import Tx, dialect_insert, now
 from bot.store.tables import rate_limits, refusals, write_buckets
@@ -25,6 +25,8 @@ class TokenBucket:
 WRITES = (TokenBucket("writes", 60, 60 / 120),)  # 900 points a minute, at 5 each
 CONTENT = (*WRITES, TokenBucket("content-minute", 30, 60 / 50), TokenBucket("content-hour", 100, 3600 / 400))
 MAX_AGE = timedelta(hours=1)  # by then the limit has been reset
+
+_BLOCKED_UNTIL = select(refusals.c.until).where(refusals.c.installation_id == bindparam("installation"))
 
 
 async def reserve_write(tx: Tx, installation_id: int, buckets: tuple[TokenBucket, ...], max_wait: float) -> float:
@@ -56,7 +58,7 @@ async def block(tx: Tx, installation_id: int, seconds: float) -> None:
 
 async def blocked_for(tx: Tx, installation_id: int) -> float:
     """Returns the seconds for which an installation's requests are still held back."""
-    until = await tx.scalar(select(refusals.c.until).where(refusals.c.installation_id == installation_id))
+    until = await tx.scalar(_BLOCKED_UNTIL, {"installation": installation_id})
     return max(0.0, (until - now()).total_seconds()) if until else 0
 
 
