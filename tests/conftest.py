@@ -1,6 +1,5 @@
 """Every shared fixture. What each can do is described in its module under tests/support/."""
 
-import gc
 import os
 
 import pytest
@@ -27,10 +26,6 @@ def pytest_addoption(parser):
 def pytest_xdist_auto_num_workers():
     """Two for each core, since many tests wait for a poll or a lease."""
     return 2 * (yield)
-
-
-def pytest_sessionstart():
-    gc.set_threshold(50_000)  # at the default of 700, a twelfth of the suite's time goes to collecting garbage
 
 
 def pytest_generate_tests(metafunc):
@@ -185,6 +180,7 @@ def stopped_app(request, backend, github, model, tmp_path_factory):
 def _new_app(request, tmp_path_factory):
     backend, github, model = map(request.getfixturevalue, ("backend", "github", "model"))
     folder, env = tmp_path_factory.mktemp("app"), github.env | model.env
+    env["SSL_CERT_FILE"] = request.getfixturevalue("one_authority")
     migrated = not request.node.get_closest_marker("unmigrated")
     if backend.database == "postgres":
         env["KEENEYE_DATABASE_URL"] = request.getfixturevalue("postgres").create_database(migrated)

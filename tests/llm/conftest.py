@@ -10,8 +10,8 @@ PREFIX = PromptPrefix(system="You review code.", change="The change.", batch="Th
 
 
 @pytest.fixture(autouse=True)
-def quick_clients(monkeypatch, one_authority):
-    monkeypatch.setenv("SSL_CERT_FILE", one_authority)
+def quick_clients(quick_clients):
+    """Every test here makes a client."""
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from tests.support.repos import make_change
 
 
 @pytest.fixture(autouse=True)
-def quick_clients(monkeypatch, one_authority):
-    monkeypatch.setenv("SSL_CERT_FILE", one_authority)
+def quick_clients(quick_clients):
+    """Every test here makes a client."""
 
 
 @pytest.fixture

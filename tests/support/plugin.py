@@ -13,6 +13,7 @@ settings.register_profile("thorough", max_examples=1000)
 
 
 def pytest_configure():
+    gc.set_threshold(50_000)  # at the default of 700, a twelfth of the suite's time goes to collecting garbage
     os.environ["KF_RULE_CACHE_DIR"] = str(RULE_CACHE)  # whatever a test makes of HOME
 
 
@@ -24,3 +25,9 @@ def pytest_collection_finish():
 def one_authority(tmp_path_factory):
     """A file for SSL_CERT_FILE. Without it, each HTTP client spends 60 ms on parsing the usual bundle."""
     return str(write_certificate(tmp_path_factory.mktemp("authority") / "authority.pem"))
+
+
+@pytest.fixture
+def quick_clients(monkeypatch, one_authority):
+    """The same, for the clients in the test's own process."""
+    monkeypatch.setenv("SSL_CERT_FILE", one_authority)
