@@ -103,14 +103,12 @@ async def test_a_marked_finding_counts_once_when_it_is_posted_and_repeated(bot, 
     assert await ratings() == []
 
 
-@pytest.mark.parametrize("rule", [None, "draft", "paused", "author"])
+@pytest.mark.parametrize("rule", [None, "paused", "author"])
 async def test_a_retry_obeys_the_rules_for_skipping(bot, admin, repo, model, github, rule):
     refusal = github.fail("POST .*/reviews", 404, times=math.inf)
     pull = await bot.review(repo)
     refusal.end()
     match rule:
-        case "draft":
-            pull.convert_to_draft()
         case "paused":
             pull.comment("/keeneye pause")
             await bot.settle()

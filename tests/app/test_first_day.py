@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.test_in_a_browser import wait_for
 from tests.support.app import Backend, only_on
 from tests.support.github.records import APP_ID, CLIENT_ID, CLIENT_SECRET
 from tests.support.processes import free_port
@@ -129,7 +130,7 @@ def test_no_mistake_in_set_up_loses_anything(stopped_app, browser, github, repo,
     # The dead address shows on the dashboard, and is corrected there and on GitHub at once.
     assert repo.installation.grant(checks="write").status is None
     page.goto("/setup/installed")
-    app.until(lambda: page.goto("/") and page.get_by_text("Webhooks do not arrive").count(), "the alarm")
+    wait_for(app, page, "Webhooks do not arrive", "/")
     expect(page.get_by_text("Ready for the first review")).to_have_count(0)
     assert "Saved the public URL" in save(page, {"Public URL": app.url})
     assert github.webhooks.config["url"] == f"{app.url}/webhook"
@@ -161,7 +162,7 @@ def test_an_existing_app_with_a_wrong_secret_and_a_second_click(stopped_app, bro
 
     refused = github.webhooks.send("ping", {})
     assert refused.status == 401
-    app.until(lambda: page.goto("/") and page.get_by_text("Webhooks are refused").count(), "the alarm")
+    wait_for(app, page, "Webhooks are refused", "/")
     assert f"{refused.headers['X-GitHub-Delivery']}' was refused for its signature" in app.log
     assert "must equal the webhook secret on the Settings page" in app.log
     page.set_viewport_size({"width": 360, "height": 700})

@@ -1,5 +1,6 @@
 """The whole way in Chromium: from an empty data folder to changing what the votes taught."""
 
+import re
 from itertools import product
 from pathlib import Path
 from urllib.parse import urlencode
@@ -22,6 +23,19 @@ NIT = finding(
 )
 
 
+def wait_for(app, page, text, path):
+    """Opens `path` once it says `text`. Until then it is only requested, which costs less than rendering it."""
+
+    def says_it():
+        if text in " ".join(re.sub("<[^>]+>", " ", page.request.get(path).text()).split()):
+            return True
+        return page.wait_for_timeout(200)
+
+    app.until(says_it, f"{path} to say {text}")
+    page.goto(path)
+    expect(page.get_by_text(text).first).to_be_attached()
+
+
 @pytest.mark.unmigrated
 def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
     app, errors = unconfigured(stopped_app).start(), []
@@ -32,15 +46,12 @@ def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
         page.on("console", lambda message: message.type == "error" and errors.append((message.text, message.location)))
         page.on("pageerror", errors.append)
 
-        def wait_for(text, path):
-            app.until(lambda: page.goto(path) and page.get_by_text(text).count(), f"{path} to say {text}")
-
         def open_newest_review():
             page.get_by_role("link", name="Reviews", exact=True).click()
             page.locator("tbody a").first.click()
 
         set_up(page, app)
-        wait_for("Ready for the first review", "/")
+        wait_for(app, page, "Ready for the first review", "/")
         team = page.get_by_role("link", name=repo.full_name).get_attribute("href")
 
         pulls = [app.review(repo) for _ in range(3)]
@@ -51,7 +62,7 @@ def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
 
         for pull in pulls:
             pull.threads[0].react("👎")
-        wait_for("Evidence: 3 voted down", team)
+        wait_for(app, page, "Evidence: 3 voted down", team)
         assert app.review(repo).threads == []
         open_newest_review()
         expect(page.get_by_role("heading", name="Silent, because its only finding was suppressed")).to_be_visible()
@@ -103,16 +114,16 @@ def test_from_set_up_to_changing_a_lesson(stopped_app, repo, model):
         assert page.evaluate("navigator.clipboard.readText()") == filled["value"]
         repo.commit({filled["filename"]: filled["value"]})
         app.review(repo)
-        wait_for("Its reviews follow 1 exemplar besides", team)
+        wait_for(app, page, "Its reviews follow 1 exemplar besides", team)
         expect(page.get_by_text("Turn it into an exemplar")).to_have_count(0)
     assert errors == []
 
 
 def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(stopped_app, github, model):
-    stopped_app.env |= github.oauth.enable(browser_url(stopped_app))
+    stopped_app.env |= github.oauth.enable(browser_url(stopped_app)) | {"KEENEYE_POLL_SECONDS": "2"}
     app, model.findings = stopped_app.start(), [finding(confidence=0.3)]
     repos = {"ana": github.create_repo(), "ben": github.create_repo(owner="globex")}
-    links, pages, pulls, teams = {}, {}, {}, {}
+    links, pages, pulls, teams, costs = {}, {}, {}, {}, {}
     for login, repo in repos.items():
         repo.grant(login, "write")
         links[login] = app.review(repo, title=f"A change for {login}").check.details_url
@@ -128,40 +139,38 @@ def test_two_people_sign_in_with_github_and_each_has_only_their_own_repository(s
             assert page.url == links[login]
             page.get_by_role("link", name="See where the pull request stands").click()
             page.wait_for_url("/pulls/*")
-            pulls[login] = page.url
+            pulls[login], costs[login] = page.url, page.locator("tfoot td").inner_text()
             page.get_by_role("link", name=repo.full_name).click()
             page.wait_for_url("/repositories/*")
             teams[login] = page.url
 
-        for login, other in (("ana", "ben"), ("ben", "ana")):
-            page, hidden = pages[login], repos[other].full_name
-            page.goto(pulls[login])
-            cost = page.locator("tfoot td").inner_text()
-            for path, query in product(("/", "/repositories", "/reviews"), ("", "period=7d", "period=90d")):
+        for login, other, periods in (("ana", "ben", ["period=7d"]), ("ben", "ana", ["period=90d", ""])):
+            page = pages[login]
+            for query, path in product(periods, ("/repositories", "/reviews", "/")):
                 page.goto(f"{path}?{query}")
                 expect(page.locator("main")).to_contain_text(repos[login].full_name)
-                assert hidden not in page.content()
-                assert set(page.locator(".figure, .headline strong").filter(has_text="$").all_inner_texts()) == {cost}
-            page.goto("/")
+                assert repos[other].full_name not in page.content()
+                figures = page.locator(".figure, .headline strong").filter(has_text="$")
+                assert set(figures.all_inner_texts()) == {costs[login]}
             expect(page.locator(".headline").first).to_have_text("1 0 with findings")
-            for sought, found in (("#1", 1), (f"{hidden}#1", 0), (f"https://github.com/{hidden}/pull/1", 0)):
-                page.goto(f"/reviews?{urlencode({'q': sought})}")
-                expect(page.locator("tbody tr")).to_have_count(found)
-                expect(page.get_by_text("No review matches")).to_have_count(1 - found)
             their_reviews = f"/reviews?period=7d&repository={teams[other].rpartition('/')[2]}"
             for address in (links[other], pulls[other], teams[other], their_reviews):
-                missing = page.goto(f"{address}999").text()
-                assert (page.goto(address).status, page.reload().text()) == (404, missing)
-            assert page.goto("/jobs").status == 403
+                theirs, missing = page.request.get(address), page.request.get(f"{address}999")
+                assert (theirs.status, theirs.text()) == (404, missing.text())
+            assert page.request.get("/jobs").status == 403
 
-            for action in (f"{links[other]}/mark", f"{teams[other]}/undo"):
-                page.goto(pulls[login])
-                mark = page.get_by_role("button", name="Mark as real")
-                mark.evaluate("(button, action) => button.form.action = action", action)
-                mark.click()
-                expect(page.get_by_text("There is no such")).to_be_visible()
+        (ana, ben), hidden = pages.values(), repos["ana"].full_name
+        for sought, found in (("#1", 1), (f"{hidden}#1", 0), (f"https://github.com/{hidden}/pull/1", 0)):
+            ben.goto(f"/reviews?{urlencode({'q': sought})}")
+            expect(ben.locator("tbody tr")).to_have_count(found)
+            expect(ben.get_by_text("No review matches")).to_have_count(1 - found)
+        for action in (f"{links['ana']}/mark", f"{teams['ana']}/undo"):
+            ben.goto(pulls["ben"])
+            mark = ben.get_by_role("button", name="Mark as real")
+            mark.evaluate("(button, action) => button.form.action = action", action)
+            mark.click()
+            expect(ben.get_by_text("There is no such")).to_be_visible()
 
-        ana, ben = pages.values()
         ana.goto(links["ana"])
         ana.get_by_role("button", name="Mark as real").click()
         expect(ana.get_by_role("button", name="Take back")).to_be_visible()

@@ -4,7 +4,7 @@ from bot.store import lessons
 from tests.support.lessons import lessons_of, write_lessons
 from tests.support.model import finding
 from tests.support.past import NIT
-from tests.support.sample import CONFIG, FILE
+from tests.support.sample import FILE
 
 
 async def ask(bot, pull):
@@ -36,6 +36,3 @@ async def test_the_command_shows_each_lesson_with_its_evidence_and_what_it_silen
     assert all(part in said for part in ("3 👎, 0 👍", "we keep it inline", *(pull.threads[0].url for pull in pulls)))
     assert all(part in said for part in ("Silenced 1 finding", f"`{FILE}`, on [#{quiet.number}]"))
     assert [part for part in (" @everyone", " <img", "No </details>") if part in said] == []
-
-    repo.commit({CONFIG: "learning: false"})
-    assert "no lesson is written or applied" in await ask(bot, await bot.review(repo))

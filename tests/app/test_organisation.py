@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.support.sample import BASE, CHANGE, CONFIG, FILE
+from tests.support.sample import BASE, CHANGE, CONFIG
 
 RULE = "Amounts are whole cents, never floats."
 EXEMPLAR = """\
@@ -73,11 +73,11 @@ async def test_a_push_counts_at_once_and_an_unchanged_policy_is_not_fetched_agai
             call for call in github.calls_to("git") if ".keeneye" in call.request.path and b"want" in call.request.body
         ]
 
-    await bot.review(repo)
+    await bot.review(repo, draft=True)
     policy = organisation({"REVIEW.md": RULE})
     github.calls.clear()
     assert (await bot.review(repo, CHANGE | {"a.py": "a = 1\n"})).check.conclusion == "neutral"
-    await bot.review(repo, CHANGE | {"b.py": "b = 1\n"})
+    await bot.review(repo, CHANGE | {"b.py": "b = 1\n"}, draft=True)
     assert len(fetches()) == 1
 
     policy.commit(GATED)
@@ -85,7 +85,9 @@ async def test_a_push_counts_at_once_and_an_unchanged_policy_is_not_fetched_agai
 
 
 @pytest.mark.parametrize(("has_policy", "private"), [(True, True), (True, False), (False, True)])
-async def test_a_review_makes_at_most_twelve_calls_with_its_tokens(bot, github, organisation, has_policy, private):
+async def test_a_review_makes_at_most_twelve_calls_with_its_tokens(
+    bot, github, model, organisation, has_policy, private
+):
     """The first has no token and has never seen the policy. The second is of another repository."""
     if has_policy:
         organisation(GATED)
@@ -96,25 +98,14 @@ async def test_a_review_makes_at_most_twelve_calls_with_its_tokens(bot, github, 
         await bot.worker.attempt("review")
         assert pull.check.conclusion == ("failure" if has_policy else "neutral")
         assert len(github.api_calls) <= 12
-
-
-async def test_a_policy_that_is_made_private_is_withheld_from_the_next_review(bot, github, model, organisation):
-    policy, public = organisation(GATED, private=False), github.create_repo(private=False)
-    await bot.review(public)
-    assert RULE in shown(model)
-
-    policy.private = True
-    model.requests.clear()
-    assert (await bot.review(public, CHANGE | {"a.py": "a = 1\n"})).check.conclusion == "failure"
-    assert RULE not in shown(model)
+    assert (RULE in shown(model)) == (has_policy and private)
 
 
 async def test_the_last_good_policy_holds_after_a_restore_while_github_will_not_say(bot, github, model, organisation):
     policy = organisation(GATED)
-    await bot.review(github.create_repo())
+    await bot.review(github.create_repo(), draft=True)
     await bot.start_from(await bot.back_up())
     policy.commit({"README.md": "Our policy."})
-    model.requests.clear()
     github.fail(is_look_up, 403, times=math.inf)
 
     check = (await bot.review(github.create_repo())).check
@@ -137,15 +128,15 @@ async def test_a_policy_that_was_never_read_lets_nothing_pass(bot, github, model
     assert (await bot.review(repo, CHANGE | {"a.py": "a = 1\n"})).check.conclusion == "failure"
 
 
-@pytest.mark.parametrize("mistake", ["fail_on: [major\n", "fail_on: major\nenforc: [fail_on]\n"])
-async def test_a_mistake_opens_no_gate(bot, github, organisation, mistake):
+async def test_a_mistake_opens_no_gate(bot, github, organisation):
+    mistake = "fail_on: [major\n"
     repo = github.create_repo(BASE | {CONFIG: "fail_on: never\nskip_labels: [wip]\n"})
     policy = organisation({"keeneye.yaml": mistake})
     assert (await bot.review(repo)).check.conclusion == "action_required"
     assert (await bot.review(repo, {"a.py": "a = 1\n"}, labels=["wip"])).check.conclusion == "action_required"
 
     policy.commit({"keeneye.yaml": "fail_on: major\nenforce: [fail_on]\n"})
-    await bot.review(repo, {"b.py": "b = 1\n"})
+    await bot.review(repo, {"b.py": "b = 1\n"}, draft=True)
     policy.commit({"keeneye.yaml": mistake})
     check = (await bot.review(repo, CHANGE | {"c.py": "c = 1\n"})).check
     assert check.conclusion == "failure"
@@ -155,19 +146,25 @@ async def test_a_mistake_opens_no_gate(bot, github, organisation, mistake):
 @pytest.mark.parametrize("private", [True, False])
 async def test_it_ends_when_the_app_is_taken_off_its_repository(bot, repo, organisation, private):
     policy = organisation(GATED, private=private)
-    await bot.review(repo)
+    assert (await bot.review(repo, draft=True)).check.conclusion == "action_required"
     policy.installation.remove(policy)
     await bot.worker.attempt("access")
 
     assert (await bot.review(repo, CHANGE | {"a.py": "a = 1\n"})).check.conclusion == "neutral"
 
 
-async def test_a_private_policys_text_stays_out_of_a_public_repository(bot, github, model, organisation):
+async def test_a_policy_that_is_made_private_stays_out_of_a_public_repository_until_shared(
+    bot, github, model, organisation
+):
     settings = "fail_on: major\nignore: [project-falcon/]\nfalcon_launch: true\n"
-    policy = organisation(GATED | {"keeneye.yaml": settings, "review-exemplars.yaml": EXEMPLAR.format("Falcon.")})
-    public = github.create_repo(private=False)
-    check = (await bot.review(public)).check
+    files = GATED | {"keeneye.yaml": settings, "review-exemplars.yaml": EXEMPLAR.format("Falcon.")}
+    policy, public = organisation(files, private=False), github.create_repo(private=False)
+    await bot.review(public)
+    assert RULE in shown(model)
 
+    policy.private = True
+    model.requests.clear()
+    check = (await bot.review(public, CHANGE | {"b.py": "b = 1\n"})).check
     assert check.conclusion == "failure"
     assert "`share_with_public: true`" in check.text
     everything = shown(model) + check.summary + check.text
@@ -190,9 +187,3 @@ async def test_a_pull_request_to_it_is_validated(bot, organisation):
     bad = (await bot.review(policy, {"keeneye.yaml": "fail_on: major\nenforce: [fail_om]\n"})).check
     assert bad.conclusion == "failure"
     assert "Did you mean `fail_on`?" in bad.summary
-
-
-async def test_an_enforced_folder_keeps_its_gate_beside_the_repositorys_overrides(bot, github, organisation):
-    organisation({"keeneye.yaml": f"overrides: [{{paths: [{FILE}], fail_on: major}}]\nenforce: [fail_on]\n"})
-    own = {CONFIG: "overrides: [{paths: [billing/], fail_on: never, effort: quick}]\n"}
-    assert (await bot.review(github.create_repo(BASE | own))).check.conclusion == "failure"

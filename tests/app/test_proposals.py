@@ -17,7 +17,7 @@ from tests.support.deployment import next_second
 from tests.support.github.records import AUTHOR
 from tests.support.lessons import write_lessons
 from tests.support.model import finding, say
-from tests.support.sample import CONFIG, FILE
+from tests.support.sample import CHANGE, CONFIG, FILE
 from tests.support.stored import places_of
 from tests.web.test_dashboard import TOKEN, browser, fields, sign_in
 
@@ -54,9 +54,10 @@ async def asked(bot, repo, model):
     return comments
 
 
-async def test_only_a_maintainers_own_remark_where_keeneye_was_silent_is_kept(bot, repo):
+async def test_only_a_maintainers_own_remark_where_keeneye_was_silent_is_kept_and_no_secret(bot, repo):
     repo.grant(AUTHOR, "write")
-    pull = repo.open_pull()
+    secret = "Xk29" + "fjq8LmZ04pWv7Rtb"
+    pull = repo.open_pull(CHANGE | {"deploy.env": f"DB_PASSWORD={secret}\n" + "A=1\n" * 5})
     early = pull.comment_on(FILE, 1, "Before the review had run.")
     await bot.worker.attempt("record")
     await bot.settle()
@@ -68,14 +69,8 @@ async def test_only_a_maintainers_own_remark_where_keeneye_was_silent_is_kept(bo
     pull.comment_on(FILE, 1, "/keeneye resume")
     early.reply("A reply.")
     pull.comment_on(FILE, 2, f"> quoted\n\n@devi rotate ghp_{'a1B2' * 9}")
-    assert await recorded(bot) == ["Before the review had run.", "@devi rotate [redacted]"]
-
-
-async def test_a_secret_in_the_commented_code_is_not_kept(bot, repo):
-    secret = "Xk29" + "fjq8LmZ04pWv7Rtb"
-    pull = await bot.review(repo, {"deploy.env": f"DB_PASSWORD={secret}\n" + "A=1\n" * 5})
     pull.comment_on("deploy.env", 6, "Sort these.")
-    assert await recorded(bot) == ["Sort these."]
+    assert await recorded(bot) == ["Before the review had run.", "@devi rotate [redacted]", "Sort these."]
     assert "maintainer_comments.document" in await places_of("DB_PASSWORD", bot.worker.db)
     assert "maintainer_comments.document" not in await places_of(secret, bot.worker.db)
 

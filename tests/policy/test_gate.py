@@ -4,6 +4,7 @@ from bot.domain.finding import Severity
 from bot.policy.config import Config, Effort
 from bot.policy.config_file import parse_config
 from bot.policy.load import load_policy
+from bot.policy.organisation import read_organisation
 from tests.support.repos import Symlink, make_snapshot
 
 LAST_GOOD = Config(fail_on=Severity.MINOR, strict=True, ignore=("dist/",))
@@ -65,3 +66,17 @@ def test_with_no_good_config_known_the_gate_is_salvaged(tmp_path):
 def test_salvage_takes_what_the_text_plainly_says(text, level):
     parsed = parse_config(text.encode("utf-16"))
     assert (parsed.config.fail_on, parsed.ok) == (level, False)
+
+
+@pytest.mark.parametrize("mistake", ["fail_on: [major\n", "fail_on: major\nenforc: [fail_on]\n"])
+def test_an_organisations_mistake_leaves_reviews_incomplete_or_its_last_good_gate_enforced(tmp_path, mistake):
+    def read(config, last_good=None):
+        return read_organisation(make_snapshot(tmp_path, {"keeneye.yaml": config}), "acme/.keeneye", last_good)
+
+    own = make_snapshot(tmp_path, {".github/keeneye.yaml": "fail_on: never\n"})
+    policy = load_policy(own, [], organisation=read(mistake))
+    assert (policy.settings_read, bool(policy.failures)) == (False, True)
+
+    policy = load_policy(own, [], organisation=read(mistake, read("fail_on: major\nenforce: [fail_on]\n")))
+    assert (policy.config.fail_on, policy.failures) == (Severity.MAJOR, ())
+    assert {problem.file for problem in policy.problems} == {"acme/.keeneye/keeneye.yaml"}

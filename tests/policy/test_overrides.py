@@ -70,6 +70,12 @@ def test_a_repositorys_broken_file_does_not_lower_its_organisations_gate(tmp_pat
     assert policy.config.fail_on is Severity.MAJOR
 
 
+def test_an_enforced_folder_keeps_its_gate_beside_the_repositorys_overrides(tmp_path):
+    organisation = read_organisation(make_snapshot(tmp_path, {"keeneye.yaml": f"{GOOD}enforce: [fail_on]"}), ".keeneye")
+    own = make_snapshot(tmp_path, {CONFIG: "overrides: [{paths: [payments/], fail_on: never, effort: quick}]\n"})
+    assert load_policy(own, [], organisation=organisation).config.gates().fail_on("payments/a.py") is Severity.MAJOR
+
+
 def test_a_base_branch_is_matched_from_its_start():
     config = Config(skip_base_branches=["gh-pages", "release/*", "!release/next"])
     names = ["gh-pages", "dana/gh-pages", "release/1.0", "release/next", "main"]
