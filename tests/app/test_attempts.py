@@ -27,6 +27,13 @@ async def votes(worker):
         return [it.payload["verdict"] async for it in event_log.read(tx) if it.type is EventType.FEEDBACK_RECEIVED]
 
 
+async def fail_until_one_try_is_left(worker):
+    """The review's first attempt fails, and counts for the like ones that would follow."""
+    await worker.attempt("review")
+    async with worker.db.write() as tx:
+        await tx.execute(update(tables.jobs).where(tables.jobs.c.failures == 1).values(failures=MAX_FAILURES - 1))
+
+
 async def restart_while_github_is_writing(worker, github, kind, write, look):
     """GitHub carries the write out only after the next attempt has looked for it once."""
     writing = github.hang(write)
@@ -97,9 +104,8 @@ async def test_a_merge_groups_check_that_github_is_still_creating_is_not_made_ag
 
 async def test_a_verdict_that_lands_late_does_not_overwrite_the_news_that_the_job_gave_up(worker, repo, github):
     pull = repo.open_pull()
-    github.fail(PATCH_CHECK, 502, times=MAX_FAILURES - 1)
-    for _ in range(MAX_FAILURES - 1):
-        await worker.attempt("review")
+    github.fail(PATCH_CHECK, 502)
+    await fail_until_one_try_is_left(worker)
     github.perform_late(PATCH_CHECK, seconds=0.4)
     await worker.attempt("review")
     await asyncio.sleep(0.5)  # also longer than a poll, after which the review goes on
@@ -110,9 +116,8 @@ async def test_a_verdict_that_lands_late_does_not_overwrite_the_news_that_the_jo
 
 async def test_a_verdict_that_a_stopped_worker_sent_does_not_overwrite_that_news_either(worker, repo, github):
     pull = repo.open_pull()
-    github.fail(PATCH_CHECK, 502, times=MAX_FAILURES - 1)
-    for _ in range(MAX_FAILURES - 1):
-        await worker.attempt("review")
+    github.fail(PATCH_CHECK, 502)
+    await fail_until_one_try_is_left(worker)
     writing, stopped = github.hang(PATCH_CHECK), asyncio.create_task(worker.attempt("review"))
     await asyncio.to_thread(writing.wait_until_reached)
     stopped.cancel()
@@ -331,23 +336,8 @@ async def test_a_review_that_keeps_killing_its_worker_ends_with_that_reason(work
     assert queue.ABANDONED in pull.check.summary
 
 
-async def test_an_error_of_keeneyes_own_ends_the_check_and_frees_the_pull_request(worker, repo, github):
+async def test_an_error_of_its_own_ends_the_check_after_a_rate_limit_and_frees_the_pull(worker, repo, github, caplog):
     nonsense = github.fail("GET .*/status", 200, body={}, times=math.inf)
-    pull = repo.open_pull()
-    for _ in range(MAX_FAILURES):
-        await worker.attempt("review")
-    assert "an error of its own" in pull.check.summary
-    assert await worker.waiting("review") == []
-
-    nonsense.end()
-    pull.check.rerun()
-    await worker.attempt("rerun")
-    await worker.attempt("review")
-    assert pull.check.title == "1 major finding"
-
-
-async def test_a_job_that_is_giving_up_waits_out_a_rate_limit(worker, repo, github, caplog):
-    github.fail("GET .*/status", 200, body={}, times=math.inf)
     pull = repo.open_pull()
     for _ in range(MAX_FAILURES - 1):
         await worker.attempt("review")
@@ -358,6 +348,13 @@ async def test_a_job_that_is_giving_up_waits_out_a_rate_limit(worker, repo, gith
     await asyncio.sleep(1.1)
     await worker.attempt("review")
     assert "an error of its own" in pull.check.summary
+    assert await worker.waiting("review") == []
+
+    nonsense.end()
+    pull.check.rerun()
+    await worker.attempt("rerun")
+    await worker.attempt("review")
+    assert pull.check.title == "1 major finding"
 
 
 async def test_a_disk_that_stays_full_is_named_and_the_review_goes_on_once_there_is_room(
@@ -371,8 +368,8 @@ async def test_a_disk_that_stays_full_is_named_and_the_review_goes_on_once_there
     full.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     pull = repo.open_pull()
-    for _ in range(MAX_FAILURES):
-        await worker.attempt("review")
+    await fail_until_one_try_is_left(worker)
+    await worker.attempt("review")
     assert "must make room on it" in pull.check.summary
 
     full.unlink()

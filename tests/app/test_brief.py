@@ -61,21 +61,6 @@ async def test_the_brief_follows_later_pushes(bot, repo, model):
     assert ("with a fee" in pull.check.summary, "covers only a part" in pull.check.summary) == (True, True)
 
 
-async def test_every_batch_adds_to_the_brief(bot, repo, model):
-    def by_part(request):
-        if "This is part 1 of 2" in request.prompt:
-            return briefed(files=[FILE, TAX, "billing/fees.py"], departures=[])
-        return briefed(files=[RATES], summary="The rates are now constants.")
-
-    repo.commit({CONFIG: f"overrides: [{{paths: [{RATES}], effort: quick}}]"})
-    model.always("find", by_part)
-    pull = await bot.review(repo, WIDE | {"billing/fees.py": "FEE = 0\n"})
-
-    summary = pull.check.summary
-    assert "Adds instalment plans. The rates are now constants." in summary
-    assert (DEPARTURE in summary, RATES in summary, "fees.py" in summary) == (True, True, False)
-
-
 async def test_the_check_lists_only_the_limits_that_the_change_crossed(bot, repo):
     long_file = "".join(f"RATE_{n} = {n}\n" for n in range(400))
     repo.commit({RATES: long_file})

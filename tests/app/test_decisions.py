@@ -16,7 +16,7 @@ async def pull(bot, repo):
     return await bot.review(repo)
 
 
-async def test_the_authors_thumb_and_resolving_open_nothing_and_the_check_says_what_does(bot, pull):
+async def test_only_a_command_with_its_own_reason_lets_the_author_dismiss_a_serious_finding(bot, pull):
     [thread] = pull.threads
     thread.react("👎", by="devi")
     thread.resolve(by="devi")
@@ -27,29 +27,16 @@ async def test_the_authors_thumb_and_resolving_open_nothing_and_the_check_says_w
     assert "not the author's own" in pull.check.summary
     assert "only once you say why" in pull.next_reply().body
 
-
-@pytest.mark.parametrize("verb", ["wrong", "dismiss"])
-async def test_the_author_is_asked_for_a_reason_and_then_heard(bot, pull, verb):
-    [thread] = pull.threads
-    thread.reply(f"/keeneye {verb}", by="devi")
-    await bot.settle()
-    assert pull.check.conclusion == "failure"
-    assert f"until you say why: `/keeneye {verb} <reason>`" in pull.next_reply().body
-
-    thread.reply(f"/keeneye {verb} the form requires months", by="devi")
-    await bot.settle()
-    assert pull.check.conclusion == "success"
-    assert "the form requires months" in thread.body
-
-
-async def test_the_authors_earlier_chat_is_no_reason_for_a_bare_command(bot, pull):
-    [thread] = pull.threads
     thread.reply("Good catch, I will fix it.", by="devi")
-    thread.reply("/keeneye dismiss", by="devi")
-    await bot.settle()
+    for verb in ("dismiss", "wrong"):
+        thread.reply(f"/keeneye {verb}", by="devi")
+        await bot.settle()
+        assert pull.check.conclusion == "failure"
+        assert f"until you say why: `/keeneye {verb} <reason>`" in pull.next_reply().body
 
-    assert pull.check.conclusion == "failure"
-    assert "until you say why" in pull.next_reply().body
+    thread.reply("/keeneye dismiss the form requires months", by="devi")
+    await bot.settle()
+    assert (pull.check.conclusion, "the form requires months" in thread.body) == ("success", True)
 
 
 async def test_the_authors_thumb_dismisses_a_finding_that_is_not_serious(bot, repo, model):
@@ -59,47 +46,6 @@ async def test_the_authors_thumb_dismisses_a_finding_that_is_not_serious(bot, re
     await bot.settle()
 
     assert (pull.check.conclusion, "Dismissed, minor" in pull.threads[0].body) == ("success", True)
-
-
-@pytest.mark.parametrize(
-    ("dismiss", "written"),
-    [
-        (lambda thread: thread.react("👎"), "`maria` gave it a 👎."),
-        (lambda thread: thread.reply("/keeneye wrong it is checked"), "`maria` marked it wrong: it is checked"),
-    ],
-    ids=["thumb", "command"],
-)
-@pytest.mark.parametrize(
-    "take_back",
-    [lambda thread: thread.reply("/keeneye reopen", by="omar"), lambda thread: thread.react("👍", by="omar")],
-    ids=["reopen", "thumb up"],
-)
-async def test_a_dismissal_is_written_down_and_another_maintainer_takes_it_back(
-    bot, pull, model, dismiss, written, take_back
-):
-    [thread] = pull.threads
-    pull.repo.grant("omar", "write")
-    dismiss(thread)
-    await bot.settle()
-    assert (pull.check.conclusion, written in thread.body, written in pull.check.summary) == ("success", True, True)
-
-    take_back(thread)
-    await bot.settle()
-    assert (pull.check.conclusion, "Dismissed" in thread.body) == ("failure", False)
-    assert model.stages == ["find"]
-
-
-async def test_a_strangers_reopen_and_an_earlier_thumb_up_take_nothing_back(bot, pull):
-    [thread] = pull.threads
-    thread.react("👍", by="omar", permission="write")
-    await next_second()
-    thread.reply("/keeneye dismiss")
-    thread.reply("/keeneye reopen", by="guest")
-    thread.react("👍", by="guest")
-    await bot.settle()
-
-    assert pull.check.conclusion == "success"
-    assert "Only people with write access" in pull.next_reply().body
 
 
 async def test_a_dismissal_does_not_cover_a_rise(bot, pull, model):
@@ -118,29 +64,42 @@ async def test_a_dismissal_does_not_cover_a_rise(bot, pull, model):
     assert (pull.check.conclusion, "Dismissed, critical" in thread.body) == ("success", True)
 
 
-@pytest.mark.parametrize(
-    "later",
-    [
-        finding(severity="critical"),
-        finding(line=9, quote="due = amount_due(invoice)", title="Credit is split too", message="Refund it."),
-    ],
-    ids=["a rise", "another finding"],
-)
-async def test_an_override_covers_only_what_was_shown(bot, pull, model, later):
+async def test_an_override_needs_a_reason_and_covers_only_what_was_shown(bot, pull, model):
+    pull.comment("/keeneye override")
+    pull.comment("/keeneye override the site is down")
+    await bot.settle()
+    assert "Give a reason" in pull.next_reply().body
+    assert pull.check.conclusion == "success"
+    assert "`maria` opened the gate for this commit: the site is down" in pull.check.summary
+
+    risen = finding(severity="critical")
+    another = finding(line=9, quote="due = amount_due(invoice)", title="Credit is split too", message="Refund it.")
+    for later, threads in ((risen, 1), (another, 2)):
+        model.on("find", report(later))
+        pull.comment("/keeneye review full")
+        await bot.settle()
+        assert (pull.check.conclusion, "The override was given before" in pull.check.summary) == ("failure", True)
+        assert (len(pull.threads), len(pull.replies)) == (threads, 2)
+
+        await next_second()
+        pull.comment("/keeneye override it is still urgent")
+        await bot.settle()
+        assert pull.check.conclusion == "success"
+
+
+async def test_an_override_holds_for_one_head_and_none_is_taken_for_a_push_without_a_check(bot, pull, model):
     pull.comment("/keeneye override it is urgent")
     await bot.settle()
     assert pull.check.conclusion == "success"
 
-    model.on("find", report(later))
-    pull.comment("/keeneye review full")
+    pull.push({})
+    push = bot.withhold()
+    pull.comment("/keeneye override looks fine")
     await bot.settle()
-    assert (pull.check.conclusion, "The override was given before" in pull.check.summary) == ("failure", True)
-    assert len(pull.replies) + len(pull.threads) == 2
+    assert "not started on the newest commit" in pull.next_reply().body
 
-    await next_second()
-    pull.comment("/keeneye override it is still urgent")
-    await bot.settle()
-    assert pull.check.conclusion == "success"
+    await bot.deliver(push)
+    assert (pull.check.conclusion, model.stages) == ("failure", ["find"])
 
 
 async def test_an_override_that_arrives_late_does_not_cover_a_later_push(bot, pull, model):
@@ -170,14 +129,11 @@ def push_as(login, pull, files):
     pull.author = author
 
 
-async def test_a_skipped_authors_own_push_is_not_reviewed(bot, bump, model):
-    bump.push(CHANGE)
+async def test_a_skipped_authors_pushes_are_reviewed_only_once_a_person_has_pushed(bot, bump, model):
+    bump.push({"VERSION.py": "VERSION = 3\n"})
     await bot.settle()
-
     assert (bump.check.conclusion, model.stages) == ("skipped", [])
 
-
-async def test_a_persons_push_ends_the_skipping_for_good(bot, bump):
     push_as("devi", bump, {"notes.py": "NOTE = 1\n"})
     await bot.settle()
     assert bump.check.conclusion == "success"

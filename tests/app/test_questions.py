@@ -1,7 +1,5 @@
 """Questions in the conversation and in people's own threads."""
 
-import asyncio
-
 from tests.support.model import call, http_error
 from tests.support.sample import CALLER_FILE, CHANGE, CONFIG, FILE
 
@@ -48,22 +46,6 @@ async def test_a_question_in_a_persons_thread_comes_with_its_lines_and_remarks(b
     assert ("ever negative" in first, "after a refund" in first, "Another matter" in first) == (True, True, False)
     assert (f"{FILE}, line 10." in second, second.count("the remainder")) == (True, 1)
     assert "listen" not in model.stages
-
-
-async def test_a_question_does_not_wait_for_the_review(bot, repo, model):
-    slow = model.hold("find")
-    pull = repo.open_pull()
-    await bot.worker.receive()
-    reviewing = asyncio.create_task(bot.worker.attempt("review"))
-    await asyncio.to_thread(slow.wait_until_reached)
-    pull.comment("/keeneye what should I read first?")
-    await bot.worker.receive()
-    await bot.worker.attempt("command")
-    await bot.worker.attempt("question")
-
-    assert (model.reply_text in pull.next_reply().body, pull.reviews) == (True, [])
-    slow.release()
-    await reviewing
 
 
 async def test_of_a_large_change_the_file_that_is_asked_about_is_shown(bot, repo, model):

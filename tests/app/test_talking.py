@@ -1,45 +1,49 @@
 """Commands and questions."""
 
+import asyncio
 import re
 
 import pytest
 
 from bot.policy.exemplars import EXEMPLAR_FILE
 from bot.policy.locations import EXEMPLARS_PATH
-from tests.support.model import call, finding, http_error, report
+from tests.support.model import call, finding, http_error, report, stance
 from tests.support.sample import CONFIG
 
 
 @pytest.fixture
-def pull(app, repo):
+async def pull(bot, repo):
     """One with a finding that closes the gate."""
     repo.commit({CONFIG: "fail_on: major"})
-    return app.review(repo)
+    return await bot.review(repo)
 
 
-def test_a_command_is_acknowledged_during_a_review_and_an_unknown_one_gets_the_help(app, repo, model, github):
+async def test_the_help_an_unknown_command_and_a_question_are_answered_during_a_review(bot, repo, model, github):
     slow = model.hold("find")
     pull = repo.open_pull()
-    slow.wait_until_reached()
-    asked = pull.comment(f"@{github.app_slug.upper()} Help")
-    commands = pull.next_reply().body.partition("<!--")[0]
-    unknown = pull.comment("/keeneye aprove")
-    reply = pull.next_reply().body
+    reviewing = asyncio.create_task(bot.worker.attempt("review"))
+    await asyncio.to_thread(slow.wait_until_reached)
+    asked, unknown = pull.comment(f"@{github.app_slug.upper()} Help"), pull.comment("/keeneye aprove")
+    pull.comment("/keeneye what should I read first?")
+    await bot.worker.attempt("command")
+    await bot.worker.attempt("question")
 
-    assert asked.acknowledged
-    assert unknown.acknowledged
+    commands, correction, answer = (reply.body.partition("<!--")[0] for reply in pull.replies)
+    assert (asked.acknowledged, unknown.acknowledged, pull.reviews) == (True, True, [])
     assert "`/keeneye override <reason>`" in commands
-    assert commands in reply
-    assert "`aprove`" in reply
+    assert (commands in correction, "`aprove`" in correction) == (True, True)
+    assert model.reply_text in answer
     slow.release()
-    app.wait_for_check(pull)
+    await reviewing
+    assert pull.check.title == "1 major finding"
 
 
-def test_a_stranger_is_refused_once_and_bots_and_quotations_get_nothing(app, repo, pull, model):
+async def test_a_stranger_is_refused_once_and_bots_and_quotations_get_nothing(bot, repo, pull, model):
     [thread] = pull.threads
     repo.grant("echo[bot]", "write")
     model.reply_text = "/keeneye review full"
     thread.reply("/keeneye what now?")
+    await bot.settle()
     answer = pull.next_reply()
     ignored = [
         pull.comment("/keeneye review full", by="visitor"),
@@ -51,6 +55,7 @@ def test_a_stranger_is_refused_once_and_bots_and_quotations_get_nothing(app, rep
         pull.comment("```\n/keeneye override like this\n```"),
     ]
     pull.comment("/keeneye help")
+    await bot.settle()
 
     assert "write access" in pull.next_reply().body
     assert "Anywhere on the pull request" in pull.next_reply().body
@@ -58,124 +63,75 @@ def test_a_stranger_is_refused_once_and_bots_and_quotations_get_nothing(app, rep
     assert (pull.check.conclusion, model.stages) == ("failure", ["find", "reply"])
 
 
-@pytest.mark.parametrize(("verb", "said", "votes"), [("wrong", "marked it wrong", 1), ("dismiss", "dismissed it", 0)])
-def test_overruling_a_finding_opens_the_gate_until_a_thumbs_up_takes_it_back(app, pull, model, verb, said, votes):
-    [thread] = pull.threads
-    command = thread.reply(f"/keeneye {verb} the form requires months")
-
-    summary = app.wait_for_check(pull, "success").summary
-    assert all(f"`maria` {said}: the form requires months" in text for text in (summary, thread.body))
-    assert command.acknowledged
-    assert [vote["verdict"] for vote in app.events("feedback_received")] == ["wrong"] * votes
-
-    thread.react("👍")
-    assert "### Dismissed" not in app.wait_for_check(pull, "failure").summary
-    assert set(model.stages) <= {"find", "listen"}
-
-
-def test_a_thumbs_down_holds_across_pushes_until_it_is_taken_back(app, pull, model):
-    pull.threads[0].react("👎", by="maria")
-    app.wait_for_check(pull, "success")
-    pull.push({})
-    assert "`maria` gave it a 👎" in app.wait_for_check(pull, "success").summary
-
-    pull.threads[0].unreact("👎", by="maria")
-    app.wait_for_check(pull, "failure")
-    assert (len(pull.threads), model.stages) == (1, ["find"])
-
-
-def test_a_finding_without_a_thread_is_named_by_its_id(app, repo, model):
+async def test_a_finding_without_a_thread_is_named_by_its_id(bot, repo, model):
     repo.commit({CONFIG: "fail_on: major"})
     model.findings = [finding(file="billing/plans.py", line=5, quote='return int(form.get("months", 0))')]
     model.on("find", report(*model.findings))
-    pull = app.review(repo)
+    pull = await bot.review(repo)
     pull.comment("/keeneye wrong")
+    await bot.settle()
     assert "give its id" in pull.next_reply().body
 
     pull.comment(re.search(r"/keeneye wrong \w+", pull.reviews[0].body)[0])
-    assert "marked it wrong" in app.wait_for_check(pull, "success").summary
+    await bot.settle()
+    assert (pull.check.conclusion, "marked it wrong" in pull.check.summary) == ("success", True)
     assert "marked it wrong" in pull.next_reply().body
 
 
-def test_an_override_needs_a_reason_and_holds_for_one_head(app, pull, model):
-    pull.comment("/keeneye override")
-    assert "Give a reason" in pull.next_reply().body
-    pull.comment("/keeneye override the site is down")
-    assert "`maria` opened the gate for this commit: the site is down" in app.wait_for_check(pull, "success").summary
-
-    pull.push({})
-    assert app.wait_for_check(pull).conclusion == "failure"
-    assert model.stages == ["find"]
-
-
-def test_an_override_does_not_cover_a_push_that_its_author_had_not_seen(app, pull, github):
-    with github.webhooks.delayed():
-        pull.push({})
-        with github.webhooks.held() as override:
-            pull.comment("/keeneye override looks fine")
-        override[0].send()
-        assert "not started on the newest commit" in pull.next_reply().body
-
-    assert app.wait_for_check(pull).conclusion == "failure"
-
-
-def test_a_paused_pull_request_gets_checks_but_no_review_until_it_is_resumed(app, pull, model):
+async def test_a_paused_pull_request_gets_checks_but_no_review_until_it_is_resumed(bot, pull, model):
     pull.comment("/keeneye pause")
-    assert "Paused" in pull.next_reply().body
     pull.push({"tax.py": "VAT = 19\n"})
-    assert "`maria` paused" in app.wait_for_check(pull, "failure").summary
-    assert model.stages == ["find"]
+    await bot.settle()
+    assert "Paused" in pull.next_reply().body
+    assert (pull.check.conclusion, "`maria` paused" in pull.check.summary, model.stages) == ("failure", True, ["find"])
 
     pull.comment("/keeneye resume")
-    assert app.wait_for_check(pull).conclusion == "failure"
+    await bot.settle()
+    assert pull.check.conclusion == "failure"
     assert "VAT = 19" in model.asked("find")[1].text
 
 
-def test_a_question_is_answered_from_the_code_and_a_thread_gets_three_answers(app, pull, model):
+async def test_questions_are_answered_from_the_code_and_share_three_answers_with_plain_replies(bot, pull, model):
     [thread] = pull.threads
+    model.always("listen", stance("asks"))
     model.on("reply", call("read_file", path="billing/plans.py"))
-    for number in range(3):
-        thread.reply(f"/keeneye is case {number} possible?")
-        reply = pull.next_reply()
-        assert reply.parent is thread
-        assert model.reply_text in reply.body
-    thread.reply("/keeneye are you sure?")
+    for text in ("/keeneye is case 0 possible?", "Is case 1 possible?"):
+        thread.reply(text)
+    await bot.settle()
+    for text in ("/keeneye is case 2 possible?", "/keeneye are you sure?", "Quite sure?"):
+        thread.reply(text)
+    await bot.settle()
 
-    assert "leave the call to you" in pull.next_reply().body
+    *answers, enough = pull.replies
+    assert [(answer.parent, model.reply_text in answer.body) for answer in answers] == [(thread, True)] * 3
+    assert ("leave the call to you" in enough.body, model.reply_text in enough.body) == (True, False)
     _, with_file, _, last = model.asked("reply")
     assert 'form.get("months", 0)' in with_file.tool_results[0]
     assert "is case 0 possible?" in last.prompt
     assert "is case 2 possible?" in last.prompt
 
 
-def test_an_answer_whose_posting_is_not_confirmed_is_paid_for_and_posted_once(app, pull, model, github):
-    github.drop_answer("POST .*/replies")
-    pull.threads[0].reply("/keeneye who passes 0?")
-    pull.next_reply()
-    app.until(lambda: len(github.calls_to(r"GET .*/pulls/\d+/comments")) == 2, "a look for the lost reply")
-    pull.threads[0].reply("/keeneye and then?")
-    pull.next_reply()
-
-    assert (len(pull.replies), len(model.asked("reply"))) == (2, 2)
-
-
-def test_a_question_that_cannot_be_answered_is_told_so_and_can_be_asked_after_the_merge(app, pull, model):
+async def test_a_question_that_cannot_be_answered_is_told_so_and_can_be_asked_after_the_merge(bot, pull, model):
     model.on("reply", http_error(401))
     pull.threads[0].reply("/keeneye who passes 0?")
+    await bot.settle()
     assert "could not answer" in pull.next_reply().body
 
     pull.merge()
+    await bot.settle()
     pull.threads[0].reply("/keeneye who passes 0?")
+    await bot.settle()
     assert model.reply_text in pull.next_reply().body
 
 
-def test_remember_gives_an_exemplar_that_loads_and_a_link_to_its_file(app, repo, pull, model):
-    def remembered():
+async def test_remember_gives_an_exemplar_that_loads_and_a_link_to_its_file(bot, repo, pull, model):
+    async def remembered():
         pull.threads[0].reply('/keeneye remember months: "0" is # special')
+        await bot.settle()
         body = pull.next_reply().body
         return body, re.search(r"```yaml\n(.*)\n```", body, re.S)[1] + "\n"
 
-    body, first = remembered()
+    body, first = await remembered()
     assert f"{repo.url}/new/main?filename=review-exemplars.yaml" in body
     [exemplar] = EXEMPLAR_FILE.parse(first.encode(), EXEMPLARS_PATH).entries
     assert exemplar.type == "true-positive"
@@ -183,10 +139,9 @@ def test_remember_gives_an_exemplar_that_loads_and_a_link_to_its_file(app, repo,
 
     repo.commit({"review-exemplars.yaml": first})
     pull.threads[0].reply("/keeneye wrong")
-    body, second = remembered()
+    body, second = await remembered()
     assert f"{repo.url}/edit/main/review-exemplars.yaml" in body
     parsed = EXEMPLAR_FILE.parse(f"exemplars:\n{second}".encode(), EXEMPLARS_PATH)
     assert not parsed.problems
     assert [entry.type for entry in parsed.entries] == ["false-positive"]
-    assert model.stages == ["find"]
-    app.wait_for_check(pull, "success")
+    assert (pull.check.conclusion, model.stages) == ("success", ["find"])

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from bot.domain.intent import Intent
 from bot.review.batches import MAX_BATCH_TOKENS, diff_tokens, plan_batches
 from tests.support.model import (
     USUAL,
@@ -167,3 +168,21 @@ def test_the_small_model_says_whether_two_batches_found_one_problem(review, mode
     model.on("meta-review", ruling)
     result = review(files("a", "b"))
     assert (len(result.findings), len(result.suppressed)) == (left, 2 - left)
+
+
+def test_every_batch_adds_to_the_brief(review, model):
+    def by_part(request):
+        if "This is part 1 of 2" in request.prompt:
+            return report(readFirst=key_files("plans.py", "tax.py", "fees.py"))
+        return report(summary="The rates are constants.", departures=["No fee."], readFirst=key_files("rates.py"))
+
+    def key_files(*paths):
+        return [{"file": path, "reason": "Check the rounding."} for path in paths]
+
+    model.always("find", by_part)
+    change = {f"{name}.py": code(name, 15) for name in ("plans", "tax", "fees", "rates")}
+    config = "overrides: [{paths: [rates.py], effort: quick}]"
+    brief = review(change, config=config, intent=Intent(title="Add plans with a fee")).brief
+
+    assert (brief.summary, brief.departures) == ("Adds instalment plans. The rates are constants.", ("No fee.",))
+    assert [each.file for each in brief.read_first] == ["plans.py", "rates.py", "tax.py"]
