@@ -124,7 +124,7 @@ def test_the_lowest_declared_versions_serve_a_review(uv, stopped_app, repo, tmp_
     assert {path.name for path in environment.glob("lib/*/site-packages/*.dist-info")} - locked
 
     stopped_app.executable, stopped_app.forked = environment / "bin/keeneye", False
-    stopped_app.start()
+    stopped_app.start_server().start_worker()  # in turn, so that the worker finds what the server has compiled
     pull = repo.open_pull()
 
     assert stopped_app.wait_for_check(pull).conclusion == "neutral"

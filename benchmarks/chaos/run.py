@@ -129,7 +129,7 @@ class _Run:
         return reviews or len(self._tally()["lost votes"]) / (len(self._people.votes) + 1)
 
     def _tally(self) -> dict[str, list[str]]:
-        lines = self._app.keeneye("events", "export", exits=0, fresh=True).stdout.splitlines()
+        lines = self._app.keeneye("events", "export", exits=0, fresh=not self._plan.hurried).stdout.splitlines()
         feedback = [event["payload"] for event in map(json.loads, lines) if event["type"] == "feedback_received"]
         return tally(self._people.stories, self._people.votes, feedback)
 

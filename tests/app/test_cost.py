@@ -4,11 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import pytest
-
 from tests.support.app import Backend, only_on
 from tests.support.model import USUAL, call, http_error, report, stream_error
 from tests.support.sample import CHANGE, CONFIG
+from tests.support.waiting import until
 
 
 def costing(dollars, reply=None):
@@ -31,29 +30,6 @@ def queued_reviews(app, repo):
         return db.execute(query, [repo.id]).fetchall()
 
 
-@only_on(Backend())
-@pytest.mark.parametrize("suspended", [False, True])
-def test_a_review_that_the_daily_cap_stopped_says_so_and_goes_on_the_next_day(app, repo, model, github, suspended):
-    repo.commit({CONFIG: "fail_on: major"})
-    model.on("find", costing(50))
-    app.review(repo)
-    pull = app.review(repo)
-    assert pull.check.conclusion == "action_required"
-    assert model.stages == ["find"]
-    assert "daily cap of $50.00" in pull.check.summary.replace("\\", "")
-    assert "at 00:00 UTC" in pull.check.summary
-
-    waiting = app.until(lambda: queued_reviews(app, repo), "the review to be put off")
-    if suspended:
-        repo.installation.suspend()
-        app.until(lambda: not queued_reviews(app, repo), "its job to be cancelled")
-        repo.installation.unsuspend()
-        app.until(lambda: queued_reviews(app, repo) not in ([], waiting), "another job to take its place")
-        assert app.wait_for_check(pull).conclusion == "action_required"  # refreshed when access returns
-    let_a_day_pass(app)
-    assert app.wait_for_check(pull).conclusion == "failure"
-
-
 @only_on(Backend("arq", "postgres"))
 def test_the_daily_cap_holds_across_workers(stopped_app, repo, model):
     # Room for one call at its dearest, but not for two.
@@ -73,6 +49,27 @@ def test_the_daily_cap_holds_across_workers(stopped_app, repo, model):
     assert model.stages == ["find"]
 
 
+@only_on(Backend())
+def test_a_review_that_the_daily_cap_stopped_says_so_and_goes_on_the_next_day_despite_a_suspension(app, repo, model):
+    repo.commit({CONFIG: "fail_on: major"})
+    model.on("find", costing(50))
+    app.review(repo)
+    pull = app.review(repo)
+    assert pull.check.conclusion == "action_required"
+    assert model.stages == ["find"]
+    assert "daily cap of $50.00" in pull.check.summary.replace("\\", "")
+    assert "at 00:00 UTC" in pull.check.summary
+
+    waiting = app.until(lambda: queued_reviews(app, repo), "the review to be put off")
+    repo.installation.suspend()
+    app.until(lambda: not queued_reviews(app, repo), "its job to be cancelled")
+    repo.installation.unsuspend()
+    app.until(lambda: queued_reviews(app, repo) not in ([], waiting), "another job to take its place")
+    assert app.wait_for_check(pull).conclusion == "action_required"  # refreshed when access returns
+    let_a_day_pass(app)
+    assert app.wait_for_check(pull).conclusion == "failure"
+
+
 def test_strangers_share_a_small_part_of_the_day_until_a_maintainer_asks(app, repo, model):
     model.on("find", costing(5))
     app.review(repo, by="visitor", fork=True)
@@ -84,17 +81,11 @@ def test_strangers_share_a_small_part_of_the_day_until_a_maintainer_asks(app, re
     pull.comment("/keeneye review")
     app.wait_for_check(pull)
     assert len(pull.threads) == 1
-    assert "without write access" in app.review(repo, by="tourist", fork=True).check.summary
 
-
-def test_an_agent_is_no_outsider_on_a_branch_of_the_repository_itself(app, repo, model):
-    model.on("find", costing(5))
-    app.review(repo, by="visitor", fork=True)
-    cases = [("agent[bot]", False), ("agent[bot]", True), ("agent[bot]", "deleted"), ("visitor", False)]
-    pulls = [app.review(repo, by=author, fork=fork) for author, fork in cases]
-
-    assert len(pulls[0].threads) == 1
-    assert ["without write access" in pull.check.summary for pull in pulls] == [False, True, True, True]
+    # What was asked for frees nobody else. An agent is no stranger, but only on a branch of the repository itself.
+    assert len(app.review(repo, by="agent[bot]").threads) == 1
+    for author, fork in [("tourist", True), ("agent[bot]", True), ("agent[bot]", "deleted"), ("visitor", False)]:
+        assert "without write access" in app.review(repo, by=author, fork=fork).check.summary, (author, fork)
 
 
 def test_a_review_that_an_outage_stopped_says_so_and_goes_on_by_itself(app, repo, model):
@@ -109,19 +100,19 @@ def test_a_review_that_an_outage_stopped_says_so_and_goes_on_by_itself(app, repo
     assert len(pull.threads) == 1
 
 
-def test_at_its_own_cap_a_review_posts_what_it_has_and_does_not_start_again(app, repo, model):
+async def test_at_its_own_cap_a_review_posts_what_it_has_and_does_not_start_again(bot, repo, model):
     def answer(request):
         if "ROW_500" not in request.text:
             return USUAL
         if not request.tool_results:
             return read
-        app.until(lambda: "due // months" in model.shown(), "the other part to be under way")
+        until(lambda: "due // months" in model.shown(), "the other part to be under way")
         return costing(5, read)
 
     read = call("read_file", path="README.md")
     model.always("find", answer)
-    pull = app.review(repo, CHANGE | {"data/table.py": "".join(f"ROW_{n} = '{'x' * 90}'\n" for n in range(1150))})
-    app.wait_until_quiet(1)
+    table = "".join(f"ROW_{n} = '{'x' * 90}'\n" for n in range(1150))
+    pull = await bot.review(repo, CHANGE | {"data/table.py": table})
 
     assert "spending cap" in pull.check.summary
     assert "by myself" not in pull.check.summary
@@ -129,10 +120,15 @@ def test_at_its_own_cap_a_review_posts_what_it_has_and_does_not_start_again(app,
     assert sum("ROW_500" in request.text for request in model.requests) == 2
 
 
-def test_one_pull_request_cannot_use_up_the_day_and_broken_attempts_count(app, repo, model):
+async def test_one_pull_request_cannot_use_up_the_day_and_broken_attempts_count(worker, repo, model):
     model.on("find", stream_error().costing(input_tokens=1_500_000), costing(17))
-    pull = app.review(repo)
+    pull = repo.open_pull()
+    await worker.attempt("review")
     pull.push({"billing/tax.py": "RATE = 19\n"})
-    assert "$20.00 a day that one pull request may cost" in app.wait_for_check(pull).summary.replace("\\", "")
+    await worker.attempt("review")
+    assert "$20.00 a day that one pull request may cost" in pull.check.summary.replace("\\", "")
     assert model.stages == ["find", "find"]
-    assert app.review(repo).check.title == "1 major finding"
+
+    other = repo.open_pull()
+    await worker.attempt("review")
+    assert other.check.title == "1 major finding"

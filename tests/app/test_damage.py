@@ -38,6 +38,18 @@ async def test_a_mirror_that_is_damaged_during_a_review_hides_no_finding(
     assert pull.check.title == "1 major finding"
 
 
+async def test_a_damaged_file_in_the_mirror_is_fetched_again(worker, repo, tmp_path):
+    repo.open_pull(draft=True)
+    await worker.attempt("review")
+    damage(tmp_path, BEFORE)
+    pull = repo.open_pull(CHANGE | {"README.md": "# Plans\n"})
+    await worker.attempt("review")
+    await worker.attempt("review")
+
+    assert pull.check.title == "1 major finding"
+    assert (len(pull.checks), len(pull.reviews), len(pull.threads)) == (1, 1, 1)
+
+
 async def test_damage_that_the_models_tools_meet_is_no_answer_to_the_model(worker, repo, model, tmp_path):
     limits = "FEWEST_MONTHS = 0\n"
     repo.commit({"limits.txt": limits})

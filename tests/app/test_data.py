@@ -5,6 +5,7 @@ import os
 import shutil
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import select, update
 
 from bot.store.database import now, open_database
@@ -17,12 +18,10 @@ from tests.support.stored import everything, places_of
 MARK = "zanzibar"
 
 
-def look(app, probe):
-    async def run():
-        async with open_database(app.storage) as db:
-            return await probe(db)
-
-    return asyncio.run(run())
+@pytest.fixture
+async def db(stopped_app):
+    async with open_database(stopped_app.storage) as opened:
+        yield opened
 
 
 async def until_idle(db):
@@ -45,7 +44,7 @@ async def let_an_hour_pass(db):
 
 
 @only_on(Backend(), Backend(database="postgres"))
-def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_app(stopped_app, repo, model):
+async def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_app(stopped_app, db, repo, model):
     stopped_app.env |= {"KEENEYE_RETENTION_DAYS": "1e-9", "KEENEYE_PURGE_AFTER_DAYS": "0"}
     app = stopped_app.start()
     repo.commit({CONFIG: "fail_on: major"})
@@ -53,7 +52,7 @@ def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_a
     change = {FILE: BUGGY.replace("return due // months", code), f"{MARK}.py": "x = 1\n"}
     model.findings, model.reply_text = [finding(quote=code, title=f"Zero months in {MARK}")], f"Because of {MARK}."
     repo.git.commit_to(f"refs/heads/{MARK}", repo.git.tip("main"), {})
-    look(app, until_idle)
+    await until_idle(db)
     pull = app.review(repo, change, title=f"Sell in {MARK}", base=MARK)
     pull.threads[0].reply(f"/keeneye why in {MARK}?")
     pull.next_reply()
@@ -64,22 +63,21 @@ def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_a
     of_the_pull = {"pulls.title", "threads.finding", "threads.shown", "opinions.reason"}
     of_the_pull |= {"overrides.reason", "overrides.base_branch"}
     of_the_pull |= {"rounds.report", "rounds.patches", "rounds.base_branch"}
-    assert look(app, lambda db: places_of(MARK, db)) >= of_the_pull | {"jobs.task", "events.payload", "cases.document"}
+    assert await places_of(MARK, db) >= of_the_pull | {"jobs.task", "events.payload", "cases.document"}
 
     # While it is open, it remembers what was read and what was dismissed.
-    look(app, let_an_hour_pass)
-    assert look(app, lambda db: places_of(MARK, db)) == of_the_pull
+    await let_an_hour_pass(db)
+    assert await places_of(MARK, db) == of_the_pull
     pull.push({})
     assert "marked it wrong" in app.wait_for_check(pull, "success").summary
-    look(app, let_an_hour_pass)
-    before = look(app, everything)
+    await let_an_hour_pass(db)
+    before = await everything(db)
     assert [(row["report"] is None, row["findings"]) for row in before["rounds"]] == [(True, 1), (False, 0)]
 
     pull.close()
-    app.until(lambda: look(app, everything)["pulls"][0]["closed_at"], "the closing to be noticed")
-    look(app, let_an_hour_pass)
-    assert look(app, lambda db: places_of(MARK, db)) == set()
-    assert look(app, everything)["profiles"] == before["profiles"]
+    await let_an_hour_pass(db)
+    assert await places_of(MARK, db) == set()
+    assert (await everything(db))["profiles"] == before["profiles"]
     assert model.stages == ["find", "reply"]
 
     pull.reopen()
@@ -88,15 +86,16 @@ def test_text_expires_when_a_pull_request_is_closed_and_the_rest_goes_with_the_a
     app.wait_for_check(pull, "success")
 
     repo.installation.uninstall()
-    app.until(lambda: look(app, everything)["repositories"][0]["removed_at"], "the uninstall to be noticed")
-    look(app, let_an_hour_pass)
-    left = {table for table, rows in look(app, everything).items() if rows}
+    await let_an_hour_pass(db)
+    left = {table for table, rows in (await everything(db)).items() if rows}
     assert left <= {"jobs", "workers", "counters", "delivery_log", "webhook_health"}
-    assert look(app, lambda db: places_of(repo.full_name, db)) == set()
+    assert await places_of(repo.full_name, db) == set()
     assert "Traceback" not in app.log
 
 
-def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(stopped_app, github, repo, model, tmp_path):
+async def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(
+    stopped_app, db, github, repo, model, tmp_path
+):
     app, settings, crowded = stopped_app, stopped_app.storage, github.create_repo()
     # A disk that has no room for a fetch while the other repository has a mirror.
     (tmp_path / "git").write_text(
@@ -110,12 +109,12 @@ def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(stopped
     purged.mkdir(parents=True)
     (purged / "in-use").touch()
     app.start().review(crowded)
-    look(app, until_idle)
+    await until_idle(db)
     assert (purged.exists(), settings.mirror_of(crowded.id).exists()) == (False, True)
     pull = app.review(repo)
     assert (len(pull.threads), settings.mirror_of(crowded.id).exists(), "failed" in app.log) == (1, False, False)
 
-    look(app, until_idle)
+    await until_idle(db)
     assert "Saved" in app.keeneye("data", "backup", tmp_path / "backup", exits=0).stderr
     app.kill()
     app.env |= {"KEENEYE_DATA_DIR": str(tmp_path / "new"), "KEENEYE_DATABASE_URL": None}
@@ -135,12 +134,12 @@ def test_mirrors_make_room_and_a_backup_of_the_running_server_carries_on(stopped
 
 
 @only_on(Backend())
-def test_nothing_is_kept_of_the_repositories_of_an_owner_who_is_not_allowed(stopped_app, repo, github):
+async def test_nothing_is_kept_of_the_repositories_of_an_owner_who_is_not_allowed(stopped_app, db, repo, github):
     stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "acme"
-    app = stopped_app.start()
+    stopped_app.start()
     for installation in (github.create_repo(owner="strangers").installation, repo.installation):
         installation.unsuspend()  # an event that names no repository
-    look(app, until_idle)
+    await until_idle(db)
 
-    names = [row["name"] for row in look(app, everything)["repositories"]]
+    names = [row["name"] for row in (await everything(db))["repositories"]]
     assert (repo.full_name in names, any("strangers" in name for name in names)) == (True, False)

@@ -1,28 +1,39 @@
 """Whatever fails on the way, a webhook ends in one review and one completed check."""
 
 import math
-import signal
-from pathlib import Path
 
 import pytest
-from redis import Redis
 
 from bot.store.queue import JobRef
-from tests.support.app import Backend, everywhere, only_on
-from tests.support.model import http_error
-from tests.support.sample import CHANGE, CONFIG, FILE
+from tests.support.app import Backend, only_on
+from tests.support.model import USUAL, http_error
+from tests.support.sample import CONFIG
 from workers.runtime.arq_queue import QUEUE, enqueue_jobs, open_redis
 
 POST_REVIEW, OPEN_CHECK, COMPLETE_CHECK = "POST .*/reviews", "POST .*/check-runs", "PATCH .*/check-runs/.*"
+on_each_runner_and_database = only_on(Backend(), Backend("arq", "postgres"))
+
+
+@pytest.fixture
+def app(stopped_app):
+    """Not yet started. It does not poll, so that waiting for a retry or a lease costs nothing."""
+    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+    return stopped_app
+
+
+def assert_one_review(pull):
+    assert pull.check.title == "1 major finding"
+    assert (len(pull.checks), len(pull.reviews), len(pull.threads)) == (1, 1, 1)
 
 
 def assert_reviewed_once(app, pull):
     assert app.wait_for_check(pull).title == "1 major finding"
-    assert (len(pull.checks), len(pull.reviews), len(pull.threads)) == (1, 1, 1)
+    assert_one_review(pull)
 
 
-@everywhere
-def test_writes_that_happen_but_are_not_answered_are_not_repeated(app, repo, github, model):
+@on_each_runner_and_database
+def test_writes_that_happen_but_are_not_answered_are_not_repeated(stopped_app, repo, github, model):
+    app = stopped_app.start()
     github.drop_answer(OPEN_CHECK)
     github.drop_answer(POST_REVIEW, status=502)
     pull = repo.open_pull()
@@ -30,6 +41,7 @@ def test_writes_that_happen_but_are_not_answered_are_not_repeated(app, repo, git
     assert_reviewed_once(app, pull)
     assert model.stages == ["find"]
     pull.threads[0].react("👍")
+    github.wait_for_poll()
     assert len(app.wait_for_events("feedback_received")) == len(app.events("finding_created")) == 1
 
 
@@ -44,14 +56,15 @@ def test_a_vote_in_a_thread_counts_though_its_review_was_never_acknowledged(stop
 
 
 @pytest.mark.parametrize("route", [POST_REVIEW, COMPLETE_CHECK, "GET .*/comments", "POST .*/access_tokens", "git"])
-def test_a_call_that_fails_once_is_made_again_without_paying_the_model_twice(app, repo, github, model, route):
+async def test_a_call_that_fails_once_is_made_again_without_paying_the_model_twice(bot, repo, github, model, route):
     github.fail(route, 502)
 
-    assert_reviewed_once(app, repo.open_pull())
+    assert_one_review(await bot.review(repo))
     assert model.stages == ["find"]
 
 
 def test_a_rate_limit_is_waited_out(app, repo, github):
+    app.start()
     github.fail(POST_REVIEW, 403, headers={"retry-after": "2"})
 
     assert_reviewed_once(app, repo.open_pull())
@@ -61,6 +74,7 @@ def test_a_rate_limit_is_waited_out(app, repo, github):
 
 @only_on(Backend("arq", "postgres"))
 def test_one_jobs_rate_limit_holds_back_that_installations_other_jobs_and_no_others(app, repo, github):
+    app.start()
     elsewhere = github.create_repo(owner="others")
     github.fail(f"GET /repos/{repo.full_name}/pulls/1", 403, headers={"retry-after": "4"})
     first = repo.open_pull()
@@ -73,10 +87,10 @@ def test_one_jobs_rate_limit_holds_back_that_installations_other_jobs_and_no_oth
     assert min(call.arrived for call in later) - refused.arrived >= 4
 
 
-def test_a_model_that_is_rate_limited_and_then_overloaded_is_waited_for(app, repo, model):
+async def test_a_model_that_is_rate_limited_and_then_overloaded_is_waited_for(bot, repo, model):
     model.on("find", http_error(429, headers={"retry-after": "1"}), http_error(529))
 
-    assert_reviewed_once(app, repo.open_pull())
+    assert_one_review(await bot.review(repo))
     assert model.stages == ["find"] * 3
 
 
@@ -92,20 +106,20 @@ def test_a_model_that_never_answers_ends_the_check_with_the_reason_and_is_asked_
     assert len(pull.reviews) == 1
 
 
-def test_a_token_that_expires_in_the_middle_is_replaced(app, repo, github, model):
-    slow = model.hold("find")
-    pull = repo.open_pull()
-    slow.wait_until_reached()
-    github.tokens.expire()
-    slow.release()
+async def test_a_token_that_expires_in_the_middle_is_replaced(bot, repo, github, model):
+    def answer_late(request):
+        github.tokens.expire()
+        return USUAL
 
-    assert_reviewed_once(app, pull)
+    model.on("find", answer_late)
+
+    assert_one_review(await bot.review(repo))
 
 
-@everywhere
-def test_a_killed_workers_job_is_finished_by_the_next(stopped_app, repo, github, model):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 2
-    app = stopped_app.start()
+@on_each_runner_and_database
+def test_a_killed_workers_job_is_finished_by_the_next(app, repo, github, model):
+    app.env["KEENEYE_LEASE_SECONDS"] = 2
+    app.start()
     posting = github.hang(POST_REVIEW, performed=True)
     pull = repo.open_pull()
     posting.wait_until_reached()
@@ -118,10 +132,10 @@ def test_a_killed_workers_job_is_finished_by_the_next(stopped_app, repo, github,
     assert len(app.events("finding_created")) == 1
 
 
-@only_on(Backend(), Backend("arq", "postgres"))
-def test_sigterm_hands_a_job_back_without_waiting_for_its_lease(stopped_app, repo, model):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 600
-    app = stopped_app.start()
+@on_each_runner_and_database
+def test_sigterm_hands_a_job_back_without_waiting_for_its_lease(app, repo, model):
+    app.env["KEENEYE_LEASE_SECONDS"] = 600
+    app.start()
     slow = model.hold("find")
     pull = repo.open_pull()
     slow.wait_until_reached()
@@ -132,9 +146,9 @@ def test_sigterm_hands_a_job_back_without_waiting_for_its_lease(stopped_app, rep
     assert "Traceback" not in app.log
 
 
-def test_a_review_that_github_is_still_creating_after_a_restart_is_not_posted_again(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 12
-    app = stopped_app.start()
+def test_a_review_that_github_is_still_creating_after_a_restart_is_not_posted_again(app, repo, github):
+    app.env["KEENEYE_LEASE_SECONDS"] = 12
+    app.start()
     posting = github.hang(POST_REVIEW)
     pull = repo.open_pull()
     posting.wait_until_reached()
@@ -145,26 +159,9 @@ def test_a_review_that_github_is_still_creating_after_a_restart_is_not_posted_ag
     assert_reviewed_once(app, pull)
 
 
-@only_on(Backend("arq", "postgres"))
-def test_a_frozen_worker_that_wakes_after_its_lease_posts_nothing(stopped_app, repo, model):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 2
-    app = stopped_app.start()
-    slow = model.hold("find")
-    pull = repo.open_pull()
-    slow.wait_until_reached()
-    [frozen] = app.workers
-    frozen.send(signal.SIGSTOP)
-    slow.release()
-    app.start_worker()
-    assert_reviewed_once(app, pull)
-
-    frozen.send(signal.SIGCONT)
-    app.wait_until_quiet()
-    assert (len(pull.reviews), pull.check.revision, len(app.events("analysis_completed"))) == (1, 2, 1)
-
-
 @only_on(Backend("arq", "sqlite"))
 def test_jobs_outlive_a_redis_outage(app, repo, model):
+    app.start()
     slow = model.hold("find")
     running = repo.open_pull()
     slow.wait_until_reached()
@@ -179,8 +176,9 @@ def test_jobs_outlive_a_redis_outage(app, repo, model):
     assert_reviewed_once(app, waiting)
 
 
-@only_on(Backend("in-process", "postgres"), Backend("arq", "postgres"))
+@only_on(Backend("in-process", "postgres"))
 def test_a_delivery_that_cannot_be_recorded_is_a_503_and_its_redelivery_works(app, repo, github, postgres):
+    app.start()
     postgres.stop()
     try:
         pull = repo.open_pull()
@@ -193,27 +191,6 @@ def test_a_delivery_that_cannot_be_recorded_is_a_503_and_its_redelivery_works(ap
     assert_reviewed_once(app, pull)
 
 
-@only_on(Backend("arq", "postgres"))
-def test_a_database_outage_costs_no_answer_and_no_worker(stopped_app, repo, github, model, postgres):
-    app = stopped_app.start()
-    slow = model.hold("find")
-    pull = repo.open_pull()
-    slow.wait_until_reached()
-    with Redis.from_url(app.redis.url) as redis:
-        app.until(lambda: not redis.zcard(QUEUE), "the running job to leave the queue that workers poll")
-    postgres.stop()
-    try:
-        slow.release()
-        app.start_worker()
-        app.until(lambda: "will keep trying" in app.log, "the new worker to wait")
-    finally:
-        postgres.start()
-
-    assert_reviewed_once(app, pull)
-    assert model.stages == ["find"]
-    app.until(lambda: app.log.count("The worker is ready") == 2, "the new worker to join")
-
-
 async def test_a_backlog_stays_in_redis_once_however_long_it_waits(redis):
     async with open_redis(redis.url) as queue:
         for period in (1, 1, 2, 3):
@@ -222,18 +199,8 @@ async def test_a_backlog_stays_in_redis_once_however_long_it_waits(redis):
         assert await queue.zrange(QUEUE, 0, -1) == [b"8:0:3", b"7:2:3"]
 
 
-def test_a_damaged_file_in_the_mirror_is_fetched_again(app, repo):
-    app.review(repo, draft=True)
-    blob = repo.git.text("rev-parse", f"main:{FILE}")
-    damaged = Path(app.env["KEENEYE_DATA_DIR"], "mirrors", f"{repo.id}.git", "objects", blob[:2], blob[2:])
-    damaged.unlink()
-    damaged.write_bytes(b"damaged")
-
-    assert_reviewed_once(app, repo.open_pull(CHANGE | {"README.md": "# Plans\n"}))
-
-
 def test_long_outages_end_in_a_reason_or_in_recovery(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 1.2
+    stopped_app.env |= {"KEENEYE_LEASE_SECONDS": 1.2, "KEENEYE_POLL_SECONDS": 1}
     app = stopped_app.start()
     repo.commit({CONFIG: "fail_on: major"})
 

@@ -83,13 +83,14 @@ async def test_asking_again_while_the_key_is_bad_does_not_delay_the_review(
     assert pull.check.title == "1 major finding"
 
 
-def test_a_declined_file_points_to_override_and_not_to_a_rerun(app, repo, model):
+async def test_a_declined_file_points_to_override_and_not_to_a_rerun(bot, repo, model):
     repo.commit({CONFIG: "fail_on: critical"})
     model.refuses = {"SHELLCODE": "cyber"}
-    pull = app.review(repo, CHANGE | {"scan.py": "SHELLCODE = 1\n"})
+    pull = await bot.review(repo, CHANGE | {"scan.py": "SHELLCODE = 1\n"})
 
     assert (pull.check.conclusion, len(pull.threads)) == ("action_required", 1)
     assert "`scan.py`: the model declined it (safety category: cyber)" in pull.check.summary
     assert ("/keeneye override" in pull.check.summary, "re-run" in pull.check.summary) == (True, False)
     pull.comment("/keeneye override I read the scanner.")
-    app.wait_for_check(pull, "neutral")
+    await bot.settle()
+    assert pull.check.conclusion == "neutral"

@@ -1,15 +1,19 @@
 """What GitHub could not deliver is found in its log and replayed."""
 
+import logging
 import sqlite3
 from contextlib import closing, contextmanager
 from datetime import timedelta
 
 import pytest
 
+from bot.domain.tasks import MaintenanceTask
 from bot.github.client import READ_RETRY_SECONDS
+from bot.store import queue
 from tests.support.app import Backend, only_on
 from tests.support.sample import CONFIG
 from tests.support.server import Server
+from tests.support.worker import open_worker
 
 LOG, PAYLOAD = "GET /app/hook/deliveries", r"GET /app/hook/deliveries/\d+"
 TRIES = 1 + len(READ_RETRY_SECONDS)
@@ -25,6 +29,28 @@ def github_server():
 @pytest.fixture(autouse=True)
 def listed(github):
     github.webhooks.listed = True
+
+
+@pytest.fixture
+def app(stopped_app):
+    """Not yet started. It looks in the log at its start, and then not for half an hour."""
+    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+    return stopped_app
+
+
+@pytest.fixture
+async def look(github, model, tmp_path):
+    """Has a worker that no webhook reaches look in the log once, and review what it found."""
+
+    async def once():
+        github.webhooks.deliveries.clear()
+        await worker.attempt("replay")
+        await worker.attempt("review")
+
+    async with open_worker(github, model, tmp_path, allowed_owners="acme") as worker:
+        async with worker.db.write() as tx:
+            await queue.ensure_recurring(tx, MaintenanceTask(kind="replay"))
+        yield once
 
 
 @contextmanager
@@ -57,7 +83,7 @@ def wait_for_jobs(app):
 
 
 @only_on(Backend("arq", "postgres"))
-def test_a_long_outage_and_a_restart_half_way_lose_nothing_and_repeat_nothing(stopped_app, repo, github, model):
+def test_a_long_outage_and_a_restart_half_way_lose_nothing_and_repeat_nothing(app, repo, github, model):
     first = repo.open_pull()
     for _ in range(2500):
         github.webhooks.send("check_run", {"action": "completed"})
@@ -65,7 +91,7 @@ def test_a_long_outage_and_a_restart_half_way_lose_nothing_and_repeat_nothing(st
     github.webhooks.last("pull_request").send()  # someone tried again by hand, in vain
     opened = [f"{LOG}/{attempt.id}" for attempt in github.webhooks.attempts if "pull" in attempt.delivery.name]
     stuck = github.hang(opened[1])
-    app = stopped_app.start()
+    app.start()
     stuck.wait_until_reached()
     app.wait_for_check(first)
     app.restart().wait_for_check(second)
@@ -74,9 +100,8 @@ def test_a_long_outage_and_a_restart_half_way_lose_nothing_and_repeat_nothing(st
     assert (len(first.reviews), len(second.reviews), model.stages) == (1, 1, ["find", "find"])
 
 
-def test_what_a_restart_missed_is_replayed_at_once(stopped_app, repo):
-    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
-    app = stopped_app.start()
+def test_what_a_restart_missed_is_replayed_at_once(app, repo):
+    app.start()
     wait_for_pause(app)
     app.stop()
     pull = repo.open_pull()
@@ -84,29 +109,27 @@ def test_what_a_restart_missed_is_replayed_at_once(stopped_app, repo):
     assert app.start().wait_for_check(pull).title == "1 major finding"
 
 
-def test_one_error_from_github_does_not_cost_a_whole_look(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+async def test_one_error_from_github_does_not_cost_a_whole_look(look, repo, github):
     pull = repo.open_pull()
     github.fail(LOG, 502)
     github.fail(PAYLOAD, 502)
+    await look()
 
-    assert stopped_app.start().wait_for_check(pull).title == "1 major finding"
+    assert pull.check.title == "1 major finding"
 
 
-def test_what_has_been_found_is_replayed_also_while_the_log_cannot_be_read(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_POLL_SECONDS"] = 600
+async def test_what_has_been_found_is_replayed_also_while_the_log_cannot_be_read(look, repo, github):
     pull = repo.open_pull()
     github.fail(PAYLOAD, 502, times=TRIES)
-    app = stopped_app.start()
-    wait_for_pause(app)
+    await look()
+    assert not pull.checks
     github.fail(LOG, 502, times=TRIES)
-    look_again(app)
+    await look()
 
-    assert app.wait_for_check(pull).title == "1 major finding"
+    assert pull.check.title == "1 major finding"
 
 
-def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_ALLOWED_OWNERS"] = "acme"
+async def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(look, repo, github, caplog):
     for _ in range(250):
         github.webhooks.send("check_run", {"action": "completed"})
         github.webhooks.attempts[-1].at -= timedelta(hours=1)
@@ -119,26 +142,27 @@ def test_each_delivery_is_tried_once_and_one_that_fails_holds_up_no_other(stoppe
     github.webhooks.send("pull_request", {"action": "opened"})
     pull.edit(title="Needs no work")
     stranger = github.create_repo(owner="strangers").open_pull()
-    app = stopped_app.start()
-    look_again(app)
-    app.wait_for_check(pull)
+    await look()
+    await look()
+    assert pull.check.conclusion
     assert not awkward.checks
-    look_again(app)
-    app.wait_for_check(awkward)
+    await look()
+    assert awkward.check.conclusion
 
     before = len(github.calls_to(f"{LOG}.*"))
-    look_again(app)
+    await look()
     assert [call.line for call in github.calls_to(f"{LOG}.*")[before:]] == [LOG]
     assert made_good.checks == forgotten.checks == stranger.checks == []
 
     github.fail(LOG, 404)
-    log = app.log
-    look_again(app)
-    assert "deliver" not in app.log.removeprefix(log)
+    caplog.set_level(logging.INFO, "workers")
+    caplog.clear()
+    await look()
+    assert "deliver" not in caplog.text
 
 
-def test_an_old_event_undoes_nothing_that_happened_since(stopped_app, repo, github):
-    app = stopped_app.start()
+def test_an_old_event_undoes_nothing_that_happened_since(app, repo, github):
+    app.start()
     repo.commit({CONFIG: "fail_on: major"})
     pull = app.review(repo)
     returned, left, uninstalled = github.create_repo(), github.create_repo(), github.create_repo(owner="former")

@@ -8,6 +8,7 @@ import pytest
 from bot.store import rate_limits
 from bot.store.database import open_database
 from tests.support.app import Backend, only_on
+from tests.support.worker import open_worker
 
 NO_APP = dict.fromkeys(["KEENEYE_APP_ID", "KEENEYE_PRIVATE_KEY", "KEENEYE_WEBHOOK_SECRET"])
 
@@ -53,7 +54,6 @@ def test_a_port_that_is_taken_is_named(keeneye):
 @pytest.mark.unmigrated
 @only_on(Backend("arq", "sqlite"), Backend("arq", "postgres"))
 def test_a_server_and_workers_can_start_together_on_an_empty_database_and_share_the_work(stopped_app, repo, model):
-    stopped_app.forked = False
     stopped_app.start_worker()
     app = stopped_app.start()
     app.until(lambda: app.log.count("The worker is ready.") == 2, "both workers")
@@ -85,12 +85,17 @@ def test_tokens_rest_graphql_git_and_links_all_follow_the_configured_address(sto
     assert f"({repo.url}/commit/" in stopped_app.wait_for_check(pull, "success").summary
 
 
-def test_a_secret_that_is_a_word_of_the_markers_loses_no_vote(stopped_app, repo, github):
-    stopped_app.env["KEENEYE_WEBHOOK_SECRET"] = github.webhooks.secret = "finding"
-    pull = stopped_app.start().review(repo)
-    pull.threads[0].react("👎")
+async def test_a_secret_that_is_a_word_of_the_markers_loses_no_vote(repo, github, model, tmp_path):
+    github.webhooks.secret = "finding"
+    async with open_worker(github, model, tmp_path) as worker:
+        assert "finding" in worker.settings.secrets
+        pull = repo.open_pull()
+        await worker.attempt("review")
+        pull.threads[0].react("👎")
+        for kind in ("poll", "refresh"):
+            await worker.attempt(kind)
 
-    assert stopped_app.wait_for_check(pull).conclusion == "success"
+    assert pull.check.conclusion == "success"
 
 
 async def test_a_write_waits_when_the_installations_allowance_is_used_up(stopped_app, repo, github):

@@ -5,19 +5,21 @@ import signal
 import time
 
 import pytest
+from redis import Redis
 
 from bot.store.database import open_database
 from tests.support.app import Backend, only_on
 from tests.support.model import call, finding, report
 from tests.support.sample import CALLER_FILE
 from tests.support.stored import everything
+from workers.runtime.arq_queue import QUEUE
 
 CLUSTER = Backend("arq", "postgres")
 
 
 @pytest.fixture
 def app(stopped_app):
-    stopped_app.env["KEENEYE_LEASE_SECONDS"] = 3
+    stopped_app.env |= {"KEENEYE_LEASE_SECONDS": 3, "KEENEYE_POLL_SECONDS": 600}
     return stopped_app
 
 
@@ -29,8 +31,8 @@ def stored(app):
     return asyncio.run(read())
 
 
-def journal(app):
-    return [row for table, rows in stored(app).items() if table.startswith("journal") for row in rows]
+def journal(tables):
+    return [row for table, rows in tables.items() if table.startswith("journal") for row in rows]
 
 
 def stages(model):
@@ -41,8 +43,6 @@ def stages(model):
 def test_only_the_call_in_flight_at_a_kill_is_made_again_though_ci_and_the_description_moved_on(app, repo, model):
     model.on("find", call("read_file", path=CALLER_FILE), report(finding(severity="critical")))
     in_flight = model.hold("second-look")
-    app.env["PYTHONHASHSEED"] = 1
-    app.forked = False
     app.start()
     pull = repo.open_pull()
     in_flight.wait_until_reached()
@@ -51,14 +51,15 @@ def test_only_the_call_in_flight_at_a_kill_is_made_again_though_ci_and_the_descr
     with app.github.webhooks.held():
         pull.edit(body="Written since.")
         pull.add_check("tests", "failure")
-    app.env["PYTHONHASHSEED"] = 2
+    if not app.redis:  # once is enough, since it takes seconds
+        app.forked = False  # a new interpreter, whose sets have another order
 
     assert app.start().wait_for_check(pull).title == "1 critical finding"
     assert stages(model) == ["find", "find", "sweep", "second-look", "second-look"]
     tables = stored(app)
     assert tables["rounds"][0]["dollars"] == pytest.approx(sum(row["dollars"] for row in tables["spending"]), abs=1e-6)
     assert tables["rounds"][0]["dollars"] > reserved > 0.3
-    assert journal(app) == []
+    assert journal(tables) == []
 
 
 def test_a_review_with_no_answer_yet_starts_from_the_present_description(app, repo, model):
@@ -93,15 +94,15 @@ def test_a_push_discards_the_journal(app, repo, model):
     app.start()
     pull = repo.open_pull()
     in_flight.wait_until_reached()
-    assert "ZeroDivisionError" in str(journal(app))
+    assert "ZeroDivisionError" in str(journal(stored(app)))
     pull.push({"README.md": "# Plans\n"})
 
     assert app.wait_for_check(pull).title == "1 major finding"
-    assert journal(app) == []
+    assert journal(stored(app)) == []
 
 
 @only_on(CLUSTER)
-def test_a_frozen_worker_that_thaws_makes_no_call_and_leaves_no_answer(app, repo, model):
+def test_a_frozen_worker_that_thaws_posts_nothing_makes_no_call_and_leaves_no_answer(app, repo, model):
     in_flight = model.hold("find")
     app.start()
     pull = repo.open_pull()
@@ -110,28 +111,39 @@ def test_a_frozen_worker_that_thaws_makes_no_call_and_leaves_no_answer(app, repo
     frozen.send(signal.SIGSTOP)
     in_flight.release()
     app.start_worker()
-    app.wait_for_check(pull)
+    assert app.wait_for_check(pull).title == "1 major finding"
     frozen.send(signal.SIGCONT)
     app.wait_until_quiet()
 
+    assert (len(pull.checks), len(pull.reviews), len(pull.threads)) == (1, 1, 1)
+    assert (pull.check.revision, len(app.events("analysis_completed"))) == (2, 1)
     assert stages(model) == ["find", "find", "sweep"]
-    assert journal(app) == []
+    assert journal(stored(app)) == []
 
 
 @only_on(CLUSTER)
-def test_an_answer_that_came_while_the_database_was_away_is_stored_once_it_is_back(app, repo, model, postgres):
+def test_a_database_outage_costs_no_answer_and_no_worker(app, repo, github, model, postgres):
     app.env["KEENEYE_LEASE_SECONDS"] = 30
     finding_, sweeping = model.hold("find"), model.hold("sweep")
     app.start()
     pull = repo.open_pull()
     finding_.wait_until_reached()
+    with Redis.from_url(app.redis.url) as redis:
+        app.until(lambda: not redis.zcard(QUEUE), "the running job to leave the queue that workers poll")
     postgres.stop()
     try:
         finding_.release()
-        time.sleep(1)  # nothing shows that it has tried to store the answer
+        assert github.webhooks.last("pull_request.opened").send() == 503
+        app.start_worker()
+        app.until(lambda: "will keep trying" in app.log, "the new worker to wait")
+        time.sleep(1)  # nothing shows that the first has tried to store the answer
     finally:
         postgres.start()
     sweeping.wait_until_reached()
+    app.until(lambda: app.log.count("The worker is ready") == 2, "the new worker to join")
+    assert github.webhooks.last("pull_request.opened").send() == 202
+    assert app.stop() == [0, 0, 0]
 
-    assert app.restart().wait_for_check(pull).title == "1 major finding"
+    assert app.start().wait_for_check(pull).title == "1 major finding"
+    assert (len(pull.checks), len(pull.reviews), len(pull.threads)) == (1, 1, 1)
     assert stages(model) == ["find", "sweep", "sweep"]

@@ -53,7 +53,8 @@ def test_the_servers_metrics_cover_workers_that_came_and_went(stopped_app, repo,
 
 
 @only_on(Backend("in-process", "postgres"))
-def test_it_is_alive_but_not_ready_while_the_database_is_away(app, postgres):
+def test_it_is_alive_but_not_ready_while_the_database_is_away(stopped_app, postgres):
+    app = stopped_app.start()
     assert app.request("GET", "/readyz").status_code == 200
     postgres.stop()
     try:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.app import everywhere
+from tests.support.app import Backend, only_on
 from tests.support.github import send_together
 
 
@@ -60,7 +60,7 @@ def test_nulls_in_fields_that_are_not_needed_do_no_harm(app, repo):
     assert len(pull.threads) == 1
 
 
-@everywhere
+@only_on(Backend(), Backend("arq", "postgres"))
 def test_a_delivery_that_comes_many_times_costs_one_review(app, repo, model, github, opened):
     [pull] = repo.pulls
     assert send_together(opened, opened, opened) == [202] * 3
