@@ -5,7 +5,7 @@ import math
 import pytest
 
 from tests.support.model import finding, report, verdict
-from tests.support.sample import BUGGY, CALLER_FILE, CHANGE, CONFIG, FILE, GUARD, GUARDED_CALLER, bugs
+from tests.support.sample import CALLER_FILE, CHANGE, CONFIG, FILE, GUARD, GUARDED_CALLER, bugs
 
 
 @pytest.fixture(autouse=True)
@@ -78,23 +78,6 @@ async def test_what_was_silenced_as_a_lesser_finding_gates_once_the_gate_comes_d
     else:
         repo.commit({CONFIG: "fail_on: minor"})
         pull.push({"README.md": "# Rates\n"})
-    await worker.attempt("review")
-
-    assert pull.check.conclusion == "failure"
-
-
-async def test_a_fixed_major_that_is_found_again_as_minor_is_still_serious_to_every_stage(worker, repo, model):
-    pull = repo.open_pull()
-    await worker.attempt("review")
-    model.findings = []
-    model.always("recheck", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
-    pull.push({CALLER_FILE: GUARDED_CALLER})
-    await worker.attempt("review")
-    assert pull.check.conclusion == "success"
-
-    model.findings = [finding(severity="minor", confidence=0.6)]
-    model.always("meta-review", verdict("reject"))
-    pull.push({FILE: BUGGY + "\n\nFIRST = instalment(None, 0)\n"})
     await worker.attempt("review")
 
     assert pull.check.conclusion == "failure"

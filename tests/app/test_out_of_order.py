@@ -6,9 +6,8 @@ import pytest
 from sqlalchemy import select
 
 from bot.store import tables
+from tests.support.deployment import next_second
 from tests.support.sample import CONFIG
-
-GITHUBS_TICK = 1.1  # its times have whole seconds
 
 
 async def blocked_pull(worker, repo):
@@ -16,6 +15,12 @@ async def blocked_pull(worker, repo):
     pull = repo.open_pull()
     await worker.attempt("review")
     return pull
+
+
+async def installed(worker, repo):
+    repo.installation.add(repo)
+    await worker.attempt("access")
+    assert await stored(worker, "active")
 
 
 async def attempt(worker, *kinds):
@@ -28,29 +33,24 @@ async def stored(worker, column):
         return await tx.scalar(select(tables.repos.c[column]))
 
 
-async def test_a_thumbs_up_that_is_polled_late_does_not_undo_a_later_command_until_it_is_given_again(worker, repo):
+async def test_the_later_of_a_thumbs_up_and_a_command_counts_whichever_is_heard_last(worker, repo):
     pull = await blocked_pull(worker, repo)
-    pull.threads[0].react("👍")
-    await asyncio.sleep(GITHUBS_TICK)
-    pull.threads[0].reply("/keeneye wrong")
+    [thread] = pull.threads
+    thread.react("👍")
+    await next_second()
+    thread.reply("/keeneye wrong")
     await attempt(worker, "command", "poll", "refresh")
-
     assert pull.check.conclusion == "success"
 
-    await asyncio.sleep(GITHUBS_TICK)
-    pull.threads[0].unreact("👍")
-    pull.threads[0].react("👍")
+    await next_second()
+    thread.reply("/keeneye dismiss")
+    await next_second()
+    thread.unreact("👍")  # between two polls, so only its time is new
+    thread.react("👍")
     await attempt(worker, "poll", "refresh")
     assert pull.check.conclusion == "failure"
 
-
-async def test_a_command_that_arrives_late_does_not_undo_a_later_thumbs_up(worker, repo):
-    pull = await blocked_pull(worker, repo)
-    pull.threads[0].reply("/keeneye dismiss")
-    await asyncio.sleep(GITHUBS_TICK)
-    pull.threads[0].react("👍")
-    await attempt(worker, "poll", "command", "refresh")
-
+    await attempt(worker, "command", "refresh")
     assert pull.check.conclusion == "failure"
 
 
@@ -67,7 +67,8 @@ async def test_a_dismissal_that_a_suspension_cut_short_reaches_the_check_afterwa
 
 
 async def test_the_removal_of_a_repository_that_is_back_already_stops_nothing(worker, repo):
-    await blocked_pull(worker, repo)
+    await installed(worker, repo)
+    repo.commit({CONFIG: "fail_on: major"})
     installation = repo.installation
     installation.remove(repo)
     repo.installation = installation
@@ -79,41 +80,34 @@ async def test_the_removal_of_a_repository_that_is_back_already_stops_nothing(wo
     assert pull.check.conclusion == "failure"
 
 
-@pytest.mark.parametrize("order", [("moved", "review"), ("review", "moved")], ids=" then ".join)
-async def test_an_event_from_before_a_transfer_does_not_lead_back_to_the_former_installation(
-    worker, repo, github, order
+@pytest.mark.parametrize(
+    ("first", "second", "ending"), [("moved", "review", "uninstall"), ("review", "moved", "suspend")]
+)
+async def test_events_from_before_a_transfer_never_lead_back_to_the_former_installation(
+    worker, repo, github, first, second, ending
 ):
     pull = await blocked_pull(worker, repo)
+    deliveries = github.webhooks.deliveries
     pull.push({})
-    late = github.webhooks.deliveries.pop()
-    repo.transfer("new-owner")
-    github.webhooks.deliveries.append(late)
-    await attempt(worker, *order, "review")
-
-    assert await stored(worker, "installation_id") == repo.installation.id
-    assert pull.check.conclusion == "failure"
-
-
-@pytest.mark.parametrize("ending", ["uninstall", "suspend"])
-async def test_nor_does_it_once_the_new_installation_has_no_access_either(worker, repo, github, ending):
-    pull = await blocked_pull(worker, repo)
     pull.push({})
-    late = github.webhooks.deliveries.pop()
+    late, later = deliveries.pop(), deliveries.pop()
     repo.transfer("new-owner")
     installation = repo.installation
-    await worker.attempt("moved")
+    deliveries.append(late)
+    await attempt(worker, first, second, "review")
+    assert (await stored(worker, "installation_id"), pull.check.conclusion) == (installation.id, "failure")
+
     getattr(installation, ending)()
     await worker.attempt("access")
     before = await stored(worker, "removed_at")
-    github.webhooks.deliveries.append(late)
+    deliveries.append(later)
     await worker.attempt("review")
-
     assert (await stored(worker, "installation_id"), await stored(worker, "removed_at")) == (installation.id, before)
 
 
 @pytest.mark.parametrize("order", [("moved", "access"), ("access", "moved")], ids=" then ".join)
 async def test_an_uninstall_straight_after_a_transfer_counts(worker, repo, order):
-    await blocked_pull(worker, repo)
+    await installed(worker, repo)
     repo.transfer("new-owner")
     repo.installation.uninstall()
     await attempt(worker, *order)
@@ -122,7 +116,7 @@ async def test_an_uninstall_straight_after_a_transfer_counts(worker, repo, order
 
 
 async def test_an_uninstall_while_a_rename_is_being_looked_up_counts(worker, repo, github):
-    await blocked_pull(worker, repo)
+    await installed(worker, repo)
     repo.rename()
     listing = github.hang("GET /installation/repositories", performed=True)
     moving = asyncio.create_task(worker.attempt("moved"))
@@ -136,7 +130,7 @@ async def test_an_uninstall_while_a_rename_is_being_looked_up_counts(worker, rep
 
 
 async def test_only_a_grant_that_still_holds_calls_off_the_purge(worker, repo, github):
-    await blocked_pull(worker, repo)
+    await installed(worker, repo)
     installation = repo.installation
     installation.remove(repo)
     installation.add(repo)
@@ -152,7 +146,7 @@ async def test_only_a_grant_that_still_holds_calls_off_the_purge(worker, repo, g
 
 
 async def test_a_grant_that_a_suspension_overtakes_counts_once_that_has_ended(worker, repo):
-    await blocked_pull(worker, repo)
+    await installed(worker, repo)
     installation = repo.installation
     installation.remove(repo)
     await worker.attempt("access")
@@ -173,14 +167,12 @@ async def test_a_command_from_before_a_rename_does_not_bring_the_former_name_bac
     assert (await stored(worker, "name"), pull.check.conclusion) == (repo.full_name, "success")
 
 
-@pytest.mark.parametrize("first_reason", [None, "Good catch."])
-async def test_a_reply_that_arrives_before_its_vote_is_polled_explains_that_vote(worker, repo, first_reason):
+async def test_a_reply_that_arrives_before_its_vote_is_polled_explains_that_vote(worker, repo):
     [thread] = (await blocked_pull(worker, repo)).threads
     thread.react("👍")
-    if first_reason:
-        thread.reply(first_reason)
+    thread.reply("Good catch.")
     await attempt(worker, "command", "poll")
-    await asyncio.sleep(GITHUBS_TICK)
+    await next_second()
     thread.unreact("👍")
     thread.react("👎")
     thread.reply("On second thought, the form checks this.")

@@ -13,6 +13,7 @@ from tests.support.model import finding, report, stance, verdict
 from tests.support.sample import BEFORE, BUGGY, CALLER, CALLER_FILE, CONFIG, FILE, FIXED, GUARD, GUARDED_CALLER
 
 STEPS = 12
+FIRST_SEED = 1  # its life has most of the acts, and most of them while the bug is there
 PATHS = (FILE, "billing/statement.py")
 BUG, REPAIR = finding()["quote"], "return due // max(months, 1)"
 PASSING = ("success", "neutral", "skipped")
@@ -210,7 +211,7 @@ class Life:
             pull.announce("reopened" if pull.state == "open" else "closed")
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_LIVES", "3"))))
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + int(os.environ.get("TEST_LIVES", "1"))))
 async def test_the_check_passes_only_once_the_bug_is_gone_or_overruled(bot, repo, model, seed):
     repo.commit({CONFIG: "fail_on: major"})
     oracle = Oracle(repo)

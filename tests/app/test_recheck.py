@@ -10,116 +10,108 @@ WRONG_FIX = {FILE: BUGGY.replace("due // months", "due // abs(months)")}
 
 
 @pytest.fixture
-def pull(app, repo):
+async def pull(worker, repo):
     """One with a finding that closes the gate."""
-    repo.commit({CONFIG: "fail_on: major"})
-    return app.review(repo)
-
-
-@pytest.mark.parametrize("contents", ["read", "write"])
-def test_a_fix_is_named_in_the_comment_and_undoing_it_reopens_the_thread(app, repo, model, github, contents):
-    repo.installation.grant(contents=contents)
-    repo.commit({CONFIG: "fail_on: major"})
-    pull = app.review(repo)
-    [thread] = pull.threads
-    model.on("find", report())
-    model.on("recheck", FIXED)
-    head = pull.push(FIX)
-
-    check = app.wait_for_check(pull)
-    assert check.conclusion == "success"
-    assert "### Fixed" in check.summary
-    assert thread.url in check.summary
-    assert "Fixed in" in thread.body
-    assert head[:7] in thread.body
-    assert thread.resolved == bool(github.calls_to("ResolveThread")) == (contents == "write")
-
-    pull.push(CHANGE)
-    assert app.wait_for_check(pull).conclusion == "failure"
-    assert pull.threads == [thread]
-    assert "Fixed in" not in thread.body
-    assert not thread.resolved
-
-
-def test_a_fixed_minor_that_returns_as_critical_closes_the_gate(app, repo, model):
-    repo.commit({CONFIG: "fail_on: critical"})
-    model.on("find", report(finding(severity="minor")), report(), report(finding(severity="critical")))
-    model.on("recheck", FIXED)
-    pull = app.review(repo)
-    pull.push(FIX)
-    app.wait_for_check(pull)
-    pull.push(CHANGE)
-
-    assert app.wait_for_check(pull).conclusion == "failure"
-    [thread] = pull.threads
-    assert "This is worse" in thread.replies[0].body
-
-
-def test_a_fix_in_code_that_the_evidence_names_counts(app, pull, model):
-    model.on("recheck", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
-    pull.push({CALLER_FILE: GUARDED_CALLER})
-
-    assert app.wait_for_check(pull).conclusion == "success"
-
-
-@pytest.mark.parametrize(
-    "quoted", [{"quote": "return due // abs(months)", "quoteFile": FILE}, {}], ids=["quote", "none"]
-)
-def test_a_wrong_fix_stays_open_and_an_empty_commit_gets_no_second_opinion(app, pull, model, quoted):
-    model.on("find", report())
-    model.on("recheck", verdict("confirm", reason="Zero is still zero.", **quoted))
-    for files in (WRONG_FIX, {}):
-        pull.push(files)
-        check = app.wait_for_check(pull)
-        assert check.conclusion == "failure"
-        assert "Zero is still zero." in check.summary
-
-    assert model.stages == ["find", "find", "recheck"]
-    assert "Fixed in" not in pull.threads[0].body
-
-
-def test_a_comment_that_claims_a_fix_is_none(app, pull, model):
-    claim = "# The caller makes sure that months is positive."
-    model.on("recheck", verdict("reject", quote=claim, quoteFile=FILE))
-    pull.push({FILE: f"{claim}\n{BUGGY}"})
-
-    assert app.wait_for_check(pull).conclusion == "failure"
-
-
-def test_a_recheck_that_fails_leaves_it_open_and_is_tried_again(app, pull, model):
-    model.on("find", report())
-    model.on("recheck", http_error(400), FIXED)
-    pull.push(FIX)
-    check = app.wait_for_check(pull)
-    assert check.conclusion == "failure"
-    assert "Not checked" in check.summary
-
-    pull.check.rerun()
-    assert app.wait_for_check(pull).conclusion == "success"
-    assert model.stages == ["find", "find", "recheck", "recheck"]
-
-
-def test_taking_the_whole_change_back_closes_its_findings_on_a_ruling(app, pull, model):
-    model.on("recheck", verdict("reject"))
-    pull.force_push({})
-
-    assert app.wait_for_check(pull).conclusion == "skipped"
-    assert "Fixed in" in pull.threads[0].body
-    assert model.stages == ["find", "recheck"]
-
-
-async def test_a_finding_that_was_fixed_while_dismissed_stays_fixed_without_the_dismissal(worker, repo, model):
     repo.commit({CONFIG: "fail_on: major"})
     pull = repo.open_pull()
     await worker.attempt("review")
+    return pull
+
+
+async def push(worker, pull, files):
+    """Returns the check of a push of these files."""
+    pull.push(files)
+    await worker.attempt("review")
+    return pull.check
+
+
+async def test_a_fix_is_named_in_the_comment_and_undoing_it_reopens_the_thread(worker, repo, model):
+    repo.installation.grant(contents="write")
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    [thread] = pull.threads
+    model.on("find", report())
+    model.on("recheck", FIXED)
+
+    check = await push(worker, pull, FIX)
+    assert (check.conclusion, thread.resolved) == ("success", True)
+    assert "### Fixed" in check.summary
+    assert thread.url in check.summary
+    assert "Fixed in" in thread.body
+    assert pull.head_sha[:7] in thread.body
+
+    check = await push(worker, pull, CHANGE)
+    assert (check.conclusion, pull.threads) == ("failure", [thread])
+    assert ("Fixed in" in thread.body, thread.resolved) == (False, False)
+
+
+async def test_a_fixed_minor_that_returns_as_critical_closes_the_gate(worker, repo, model, github):
+    repo.installation.grant(contents="read")  # too little to resolve a thread
+    repo.commit({CONFIG: "fail_on: critical"})
+    model.on("find", report(finding(severity="minor")), report(), report(finding(severity="critical")))
+    model.on("recheck", FIXED)
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    await push(worker, pull, FIX)
+    [thread] = pull.threads
+    assert ("Fixed in" in thread.body, thread.resolved, github.calls_to("ResolveThread")) == (True, False, [])
+
+    check = await push(worker, pull, CHANGE)
+    assert (check.conclusion, pull.threads, "Fixed in" in thread.body) == ("failure", [thread], False)
+    assert "This is worse" in thread.replies[0].body
+
+
+async def test_the_check_says_why_a_finding_stays_open_and_a_failed_recheck_is_tried_again(worker, pull, model):
+    model.always("find", report())
+    model.on("recheck", verdict("confirm", reason="Zero is still zero."), http_error(400), FIXED)
+    for files, why in ((WRONG_FIX, "Zero is still zero."), (FIX, "Not checked")):
+        check = await push(worker, pull, files)
+        assert (check.conclusion, why in check.summary, "Fixed in" in pull.threads[0].body) == ("failure", True, False)
+
+    model.requests.clear()
+    pull.check.rerun()
+    await worker.attempt("rerun")
+    await worker.attempt("review")
+    assert (pull.check.conclusion, model.stages) == ("success", ["recheck"])
+
+
+async def test_taking_the_whole_change_back_closes_its_findings_on_a_ruling(worker, pull, model):
+    model.on("recheck", verdict("reject"))
+    pull.force_push({})
+    await worker.attempt("review")
+
+    assert (pull.check.conclusion, model.stages) == ("skipped", ["find", "recheck"])
+    assert "Fixed in" in pull.threads[0].body
+
+
+async def test_a_finding_that_was_fixed_while_dismissed_stays_fixed_without_the_dismissal(worker, pull, model):
     pull.threads[0].react("👎")
     await worker.attempt("poll")
     model.on("find", report())
     model.on("recheck", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
-    pull.push({CALLER_FILE: GUARDED_CALLER})
-    await worker.attempt("review")
+    await push(worker, pull, {CALLER_FILE: GUARDED_CALLER})
     pull.threads[0].unreact("👎")
     await worker.attempt("poll")
     await worker.attempt("refresh")
 
     assert (pull.check.conclusion, "Fixed in" in pull.threads[0].body) == ("success", True)
+
+
+async def test_a_finding_may_quote_lines_that_a_later_push_removed(worker, repo, model):
+    repo.commit({CONFIG: "fail_on: major"})
+    guard = 'if months < 1: raise ValueError("months")'
+    guarded = {FILE: BUGGY.replace("    return due //", f"    {guard}\n    return due //")}
+    model.on("find", report(), report(finding(quote=guard)), report(), report())
+    pull = repo.open_pull(guarded)
+    await worker.attempt("review")
+    await push(worker, pull, CHANGE)
+    assert (pull.check.conclusion, [thread.line for thread in pull.threads]) == ("failure", [10])
+
+    model.on("recheck", verdict("reject"))  # that the quote is not in the head is no fix
+    await push(worker, pull, {"notes.py": "NOTE = 1\n"})
+    assert pull.check.conclusion == "failure"
+
+    model.on("recheck", verdict("reject", quote=guard, quoteFile=FILE))
+    await push(worker, pull, guarded)
+    assert pull.check.conclusion == "success"

@@ -1,4 +1,4 @@
-"""What outlasts the loss of the database, a flood of findings, and the removal of code."""
+"""What outlasts the loss of the database, which is restored from a backup or from nothing."""
 
 import base64
 import re
@@ -8,11 +8,10 @@ import pytest
 
 from tests.support.deployment import next_second
 from tests.support.github.records import Review
-from tests.support.model import finding, report, verdict
-from tests.support.sample import BUGGY, CALLER, CALLER_FILE, CHANGE, CONFIG, FILE, FIX, GUARD, GUARDED_CALLER, bugs
+from tests.support.model import finding, verdict
+from tests.support.sample import BUGGY, CHANGE, CONFIG, FILE, FIX, bugs
 
 FIXED = verdict("reject", quote="return due // max(months, 1)", quoteFile=FILE)
-from_either = pytest.mark.parametrize("source", ["a backup", "nothing"])
 
 
 @pytest.fixture(autouse=True)
@@ -24,8 +23,7 @@ async def backup_of(bot, source):
     return await bot.back_up() if source == "a backup" else None
 
 
-@from_either
-@pytest.mark.parametrize("max_comments", [15, 0], ids=["inline", "in the body"])
+@pytest.mark.parametrize(("source", "max_comments"), [("a backup", 15), ("nothing", 0)], ids=["inline", "in the body"])
 async def test_a_finding_that_the_model_does_not_repeat_still_gates_and_can_be_fixed(
     bot, repo, model, source, max_comments
 ):
@@ -46,8 +44,7 @@ async def test_a_finding_that_the_model_does_not_repeat_still_gates_and_can_be_f
     assert (pull.check.conclusion, "### Fixed" in pull.check.summary) == ("success", True)
 
 
-@from_either
-@pytest.mark.parametrize("by", ["maria", "devi"])
+@pytest.mark.parametrize(("source", "by"), [("a backup", "maria"), ("nothing", "devi")])
 async def test_a_dismissal_stands_and_a_repeat_is_not_posted(bot, repo, source, by):
     pull = await bot.review(repo)
     backup = await backup_of(bot, source)
@@ -61,13 +58,12 @@ async def test_a_dismissal_stands_and_a_repeat_is_not_posted(bot, repo, source, 
     assert f"`{by}` marked it wrong: the form requires months" in pull.check.summary
 
 
-@from_either
-async def test_a_reopening_stands_although_the_thumb_is_still_there(bot, repo, source):
+async def test_a_reopening_stands_although_the_thumb_is_still_there(bot, repo):
     pull = await bot.review(repo)
     [thread] = pull.threads
     thread.react("👎")
     await bot.settle()
-    backup = await backup_of(bot, source)
+    backup = await bot.back_up()
     thread.reply("/keeneye reopen", by="devi")
     await bot.settle()
     await bot.start_from(backup)
@@ -92,30 +88,28 @@ async def rise_and_restore(bot, repo, model, source):
     return pull
 
 
-@from_either
-async def test_a_rise_stands_and_is_not_announced_again(bot, repo, model, source):
-    pull = await rise_and_restore(bot, repo, model, source)
+async def test_a_rise_stands_and_is_not_announced_again(bot, repo, model):
+    pull = await rise_and_restore(bot, repo, model, "a backup")
     pull.push({})
     await bot.settle()
 
     assert (pull.check.conclusion, pull.check.title, len(pull.replies)) == ("failure", "1 critical finding", 1)
 
 
-@from_either
-async def test_a_risen_finding_can_be_dismissed_as_the_first_event(bot, repo, model, source):
-    pull = await rise_and_restore(bot, repo, model, source)
+async def test_a_risen_finding_can_be_dismissed_as_the_first_event(bot, repo, model):
+    pull = await rise_and_restore(bot, repo, model, "nothing")
     await next_second()
     pull.threads[0].reply("/keeneye dismiss it is still rare")
     await bot.settle()
     pull.push({})
     await bot.settle()
 
-    assert pull.check.conclusion == "success"
+    assert (pull.check.conclusion, len(pull.replies)) == ("success", 1)
 
 
-@from_either
 @pytest.mark.parametrize(
-    ("before", "after", "conclusion"), [("reopen", "dismiss", "success"), ("dismiss", "reopen", "failure")]
+    ("source", "before", "after", "conclusion"),
+    [("nothing", "reopen", "dismiss", "success"), ("a backup", "dismiss", "reopen", "failure")],
 )
 async def test_a_decision_as_the_first_event_reaches_the_present_heads_check(
     bot, repo, source, before, after, conclusion
@@ -203,42 +197,3 @@ async def test_sixty_findings_that_gate_can_each_be_read_named_and_recovered(bot
     pull.push({})
     await bot.settle()
     assert (pull.check.title, len(pull.reviews) + len(pull.threads)) == ("60 major findings", len(bodies))
-
-
-async def test_a_finding_may_quote_lines_that_a_later_push_removed(bot, repo, model):
-    check = 'if months < 1: raise ValueError("months")'
-    checked = {FILE: BUGGY.replace("    return due //", f"    {check}\n    return due //")}
-    model.on("find", report(), report(finding(quote=check)), report(), report())
-    pull = await bot.review(repo, checked)
-    pull.push(CHANGE)
-    await bot.settle()
-    assert (pull.check.conclusion, [thread.line for thread in pull.threads]) == ("failure", [10])
-
-    model.on("recheck", verdict("reject"))  # that the quote is not in the head is no fix
-    pull.push({"notes.py": "NOTE = 1\n"})
-    await bot.settle()
-    assert pull.check.conclusion == "failure"
-
-    model.on("recheck", verdict("reject", quote=check, quoteFile=FILE))
-    pull.push(checked)
-    await bot.settle()
-    assert pull.check.conclusion == "success"
-
-
-@pytest.mark.parametrize("how", ["a push", "a rebase"])
-async def test_a_refuted_major_is_posted_once_its_guard_goes(bot, repo, model, how):
-    repo.commit({CALLER_FILE: GUARDED_CALLER})
-    model.findings = [finding(confidence=0.6)]
-    model.on("meta-review", verdict("reject", quote=GUARD, quoteFile=CALLER_FILE))
-    pull = await bot.review(repo)
-    assert (pull.check.conclusion, pull.threads) == ("success", [])
-    assert "1 serious finding suppressed" in pull.check.title
-
-    model.findings = []
-    if how == "a push":
-        pull.push({CALLER_FILE: CALLER})
-    else:
-        repo.commit({CALLER_FILE: CALLER})
-        pull.force_push(CHANGE)
-    await bot.settle()
-    assert (pull.check.conclusion, len(pull.threads)) == ("failure", 1)

@@ -19,14 +19,6 @@ async def pull(bot, repo, model):
     return pull
 
 
-@pytest.fixture
-async def twin(bot, pull):
-    twin = open_twin(pull)
-    await bot.settle()
-    assert pull.check.conclusion == "failure"
-    return twin
-
-
 async def test_a_queued_twin_holds_the_commit_back_until_it_is_reviewed(bot, repo, model):
     repo.commit({CONFIG: "fail_on: major"})
     model.findings = []
@@ -59,9 +51,9 @@ async def test_a_queued_twin_that_is_closed_before_its_review_lets_go(bot, pull)
     assert pull.check.conclusion == "success"
 
 
-async def test_a_review_that_ends_while_its_twins_is_in_progress_does_not_pass(bot, pull, model):
+async def test_a_twin_holds_the_commit_back_during_its_review_and_while_it_is_open_there(bot, pull, model):
     slow = model.hold("find")
-    open_twin(pull)
+    twin = open_twin(pull)
     reviewing = asyncio.create_task(bot.worker.attempt("review"))
     await asyncio.to_thread(slow.wait_until_reached)
     pull.comment("/keeneye review")
@@ -75,8 +67,6 @@ async def test_a_review_that_ends_while_its_twins_is_in_progress_does_not_pass(b
     assert (meanwhile, pull.check.conclusion) == ("action_required", "failure")
     assert pull.check.title.startswith("Blocked by pull request 2")
 
-
-async def test_a_closed_twin_lets_go_and_a_reopened_one_holds_again(bot, pull, twin, model):
     twin.close()
     await bot.settle()
     assert pull.check.conclusion == "success"
@@ -85,15 +75,16 @@ async def test_a_closed_twin_lets_go_and_a_reopened_one_holds_again(bot, pull, t
     await bot.settle()
     assert (pull.check.conclusion, len(twin.threads), model.stages) == ("failure", 1, ["find", "find"])
 
-
-async def test_a_twin_that_moves_on_takes_its_finding_along(bot, pull, twin):
     twin.push({})
     await bot.settle()
-
     assert (pull.check.conclusion, twin.check.conclusion) == ("success", "failure")
 
 
-async def test_an_override_of_one_does_not_open_the_others_gate_and_a_dismissal_there_does(bot, pull, twin):
+async def test_an_override_of_one_does_not_open_the_others_gate_and_a_dismissal_there_does(bot, pull):
+    twin = open_twin(pull)
+    await bot.settle()
+    assert pull.check.conclusion == "failure"
+
     pull.comment("/keeneye override it is urgent")
     await bot.settle()
     assert {check.conclusion for check in pull.checks} == {"failure"}
@@ -103,10 +94,18 @@ async def test_an_override_of_one_does_not_open_the_others_gate_and_a_dismissal_
     assert {check.conclusion for check in pull.checks} == {"success"}
 
 
-async def test_a_draft_twin_does_not_improve_a_failure(bot, repo):
+async def test_a_draft_twin_does_not_open_the_gate_even_if_it_came_while_the_other_was_closed(bot, repo, model):
     repo.commit({CONFIG: "fail_on: major"})
     pull = await bot.review(repo)
+    pull.close()
+    draft = pull.open_draft_twin()
+    await bot.settle()
+    assert draft.check.conclusion == "action_required"
+
+    pull.reopen()
+    await bot.settle()
+    assert pull.check.conclusion == "failure"
+
     open_twin(pull, draft=True)
     await bot.settle()
-
-    assert pull.check.conclusion == "failure"
+    assert (pull.check.conclusion, model.stages) == ("failure", ["find"])

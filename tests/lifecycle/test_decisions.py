@@ -19,6 +19,7 @@ from bot.lifecycle.decisions import (
     reinstated,
 )
 from bot.lifecycle.states import Cleared, Conceded, Found, PushKind, Shown, concede, is_due
+from bot.lifecycle.tracking import TrackedFinding, record_of
 from tests.lifecycle.samples import BASIS, CRITICAL, MAJOR, MINOR, at, bug, shown
 
 
@@ -108,6 +109,34 @@ def test_a_person_has_one_vote_in_whatever_order_they_are_heard(said, vote, reas
 def test_taking_a_thumb_away_leaves_what_they_said():
     said = [says("maria", 2, "disagrees"), says("maria", 3, "👍"), ("maria", Reacted(None, None))]
     assert opinions_after(said)["maria"].vote is Vote.WRONG
+
+
+@pytest.mark.parametrize("first_reason", [[], [("maria", Replied("Good catch.", at(2)))]], ids=["none", "one"])
+def test_a_reply_that_is_heard_before_its_thumb_explains_that_thumb(first_reason):
+    said = [*first_reason, says("maria", 2, "👍"), ("maria", Replied("It is checked.", at(3))), says("maria", 3, "👎")]
+    assert opinions_after(said)["maria"].vote_and_reason == (Vote.NOISE, "It is checked.")
+
+
+RESTORED = {
+    "a maintainer's command": (shown(), [says("maria", 2, "wrong")], "maria"),
+    "the author's reason": (shown(), [says("author", 2, "wrong", "never empty")], "author"),
+    "a reopening, with the thumb still there": (shown(), [says("maria", 2, "👎"), says("author", 3, "reopen")], None),
+    "a reopening of their own": (shown(), [says("maria", 2, "dismiss"), says("maria", 3, "reopen")], None),
+    "a dismissal after a reopening": (shown(), [says("maria", 2, "reopen"), says("maria", 3, "dismiss")], "maria"),
+    "a dismissal before a rise": (
+        shown(MAJOR, Found(bug(CRITICAL), BASIS), Shown(at(5))),
+        [says("maria", 2, "dismiss")],
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize(("tracked", "decisions", "by"), RESTORED.values(), ids=RESTORED)
+def test_a_comments_record_makes_up_for_whatever_a_backup_lacks(tracked, decisions, by):
+    record = record_of(TrackedFinding(1, tracked, "", opinions_after(decisions)))
+    for kept in (decisions[:count] for count in range(len(decisions) + 1)):
+        missing = [(user, decision) for user, _, decision in record.decisions_missing_from(opinions_after(kept))]
+        assert dismisser(record.tracked, [*kept, *missing]) == by
 
 
 RESOLVINGS = {
