@@ -1,16 +1,9 @@
 """Pull requests whose files GitHub shows otherwise than Keeneye reads them."""
 
-import pytest
-
+from tests.review.test_notebooks import AFTER, BEFORE, LEAK, PATH
 from tests.support.model import finding, report, verdict
 from tests.support.notebooks import lines_with, notebook
 from tests.support.sample import BUGGY, CONFIG, FILE, FIX
-
-PATH = "churn.ipynb"
-SPLIT = 'train = frame["é"]'
-BEFORE = (f"{SPLIT}\nshow(train)", "frame = load()\nfit(train)")
-AFTER = (BEFORE[0], f"frame = load()\ncheck(frame)\ncheck(frame.index)\n{SPLIT}\nfit(train)")
-LEAK = finding(file=PATH, line=8, quote=SPLIT, title="Trains on the test rows", suggestion="train = frame[:800]")
 
 
 def statuses(github):
@@ -33,11 +26,10 @@ async def test_a_finding_in_utf_16_goes_in_the_body_and_is_followed_to_its_fix(b
     assert pull.check.conclusion == "success"
 
 
-@pytest.mark.parametrize("style", [{}, {"joined": True}, {"indent": None}])
-async def test_a_comment_lands_on_the_notebooks_line_and_follows_it_through_outputs(bot, repo, model, github, style):
-    repo.commit({CONFIG: "fail_on: major", PATH: notebook(*BEFORE, **style)})
+async def test_a_comment_lands_on_the_notebooks_line_and_follows_it_through_outputs(bot, repo, model, github):
+    repo.commit({CONFIG: "fail_on: major", PATH: notebook(*BEFORE)})
     model.on("find", report(LEAK))
-    pull = await bot.review(repo, {PATH: (first := notebook(*AFTER, output="PLOT\n", **style))})
+    pull = await bot.review(repo, {PATH: (first := notebook(*AFTER, output="PLOT\n"))})
 
     [thread] = pull.threads
     assert (thread.line, statuses(github)) == (lines_with(first, "train = frame")[-1], [200])
@@ -45,16 +37,15 @@ async def test_a_comment_lands_on_the_notebooks_line_and_follows_it_through_outp
     assert "PLOT" not in model.shown()
 
     model.always("recheck", verdict("confirm", reason="It still does."))
-    pull.push({PATH: (rerun := notebook(*AFTER, output="PLOT\n" * 30, **style))})
+    pull.push({PATH: (rerun := notebook(*AFTER, output="PLOT\n" * 30))})
     await bot.settle()
     assert (pull.check.conclusion, len(model.asked("find"))) == ("failure", 1)
     assert f"{PATH}:{lines_with(rerun, 'train = frame')[-1]}" in pull.check.summary
 
     model.on("find", report())
-    pull.push({PATH: (edited := notebook("import pandas\nimport numpy", *AFTER, **style))})
+    pull.push({PATH: (edited := notebook("import pandas\nimport numpy", *AFTER))})
     await bot.settle()
-    if "indent" not in style:  # on one line, nothing tells the two equal lines apart
-        assert f"{PATH}:11" in model.shown("recheck")
+    assert f"{PATH}:11" in model.shown("recheck")
     assert f"{PATH}:{lines_with(edited, 'train = frame')[-1]}" in pull.check.summary
 
 

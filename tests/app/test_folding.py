@@ -3,8 +3,7 @@
 import math
 import re
 
-import pytest
-
+from bot.store import event_log
 from tests.support.model import finding, report, verdict
 from tests.support.sample import BUGGY, CHANGE, CONFIG, FILE, FIX, bugs
 
@@ -20,110 +19,109 @@ def first_id(text):
     return re.search(r"`([0-9a-f]{12})`", text)[1]
 
 
-def test_a_suggestion_is_explained_in_the_check_and_starts_no_review(app, repo, model):
+async def events(bot, kind):
+    async with bot.worker.db.read() as tx:
+        return [event.payload async for event in event_log.read(tx) if event.type == kind]
+
+
+async def test_a_suggestion_is_explained_in_the_check_starts_no_review_and_is_closed_by_its_id(bot, repo, model):
     model.findings = [NIT]
-    pull = app.review(repo)
+    pull = await bot.review(repo)
 
     assert (pull.check.conclusion, pull.check.title, pull.reviews) == ("success", "1 suggestion folded", [])
     listed = folded_part(pull.check.summary)
     assert all(part in listed for part in (NIT["title"], NIT["message"], f"{FILE}#L10"))
     assert pull.check.summary.count(NIT["title"]) == 1
 
+    pull.comment(f"/keeneye wrong {first_id(pull.check.summary)} The form requires it.")
+    await bot.settle()
+    assert pull.check.title == "No open findings"
+    assert "marked it wrong: The form requires it." in pull.check.summary
+    assert [vote["verdict"] for vote in await events(bot, "feedback_received")] == ["wrong"]
 
-def test_a_review_lists_only_the_folded_findings_that_are_new(app, repo, model):
+
+async def test_a_review_lists_only_the_folded_findings_that_are_new_and_a_merge_gives_them_no_outcome(bot, repo, model):
     files, findings = bugs(4)
     findings[1]["severity"] = findings[3]["severity"] = "suggestion"
     model.on("find", report(*findings[:2]), report(*findings[2:]))
-    pull = app.review(repo, dict(list(files.items())[:2]))
+    pull = await bot.review(repo, dict(list(files.items())[:2]))
     pull.push(files)
-    check = app.wait_for_check(pull)
+    await bot.settle()
+    check = pull.check
 
     assert [re.findall(r"Rate \d+", folded_part(each.body)) for each in pull.reviews] == [["Rate 001"], ["Rate 003"]]
     assert (check.conclusion, check.title) == ("neutral", "2 major findings; 2 suggestions folded")
     assert len(pull.threads) == 2
 
+    pull.merge()
+    await bot.settle()
+    assert [outcome["finding_index"] for outcome in await events(bot, "outcome_observed")] == [0, 0]  # of each review
 
-def test_a_finding_that_reaches_the_gate_is_never_folded(app, repo):
+
+async def test_a_finding_that_reaches_the_gate_is_never_folded(bot, repo):
     repo.commit({CONFIG: "comment_on: critical\nfail_on: major"})
-    pull = app.review(repo)
+    pull = await bot.review(repo)
 
     assert (pull.check.conclusion, pull.check.title, len(pull.threads)) == ("failure", "1 major finding", 1)
 
 
-@pytest.mark.parametrize(
-    ("config", "conclusion"), [("comment_on: suggestion", "neutral"), ("fail_on: suggestion", "failure")]
-)
-def test_a_new_policy_uncovers_one_that_a_review_had_listed(app, repo, model, config, conclusion):
+async def test_a_new_gate_uncovers_one_that_a_review_had_listed(bot, repo, model):
     files, [other] = bugs(1)
     model.findings = [NIT, other]
-    pull = app.review(repo, CHANGE | files)
+    pull = await bot.review(repo, CHANGE | files)
     pull.threads[0].reply("/keeneye dismiss")
-    app.wait_for_check(pull, "success")
-    repo.commit({CONFIG: config})
+    await bot.settle()
+    assert pull.check.conclusion == "success"
+    repo.commit({CONFIG: "fail_on: suggestion"})
     pull.comment("/keeneye review")
+    await bot.settle()
 
-    assert app.wait_for_check(pull, conclusion).title == "1 suggestion"
+    assert pull.check.conclusion == "failure"
+    assert pull.check.title == "1 suggestion"
     assert [thread.path for thread in pull.threads] == [*files, FILE]
 
 
-def test_one_that_turns_critical_gets_a_comment_and_no_reply(app, repo, model):
+async def test_one_that_turns_critical_gets_a_comment_and_no_reply(bot, repo, model):
     model.on("find", report(NIT), report(finding(severity="critical")))
-    pull = app.review(repo)
+    pull = await bot.review(repo)
     pull.push({FILE: BUGGY.replace("due // months", "due // months  # in cents")})
+    await bot.settle()
 
-    assert app.wait_for_check(pull).title == "1 critical finding"
+    assert pull.check.title == "1 critical finding"
     [thread] = pull.threads
     assert ("Critical" in thread.body, thread.replies) == (True, [])
 
 
-def test_it_is_closed_by_its_id_and_the_check_says_by_whom(app, repo, model):
-    model.findings = [NIT]
-    pull = app.review(repo)
-    pull.comment(f"/keeneye wrong {first_id(pull.check.summary)} The form requires it.")
-    check = app.wait_for_check(pull)
-
-    assert check.title == "No open findings"
-    assert "marked it wrong: The form requires it." in check.summary
-    assert [vote["verdict"] for vote in app.events("feedback_received")] == ["wrong"]
-
-
-def test_once_fixed_it_leaves_the_list(app, repo, model):
+async def test_once_fixed_it_leaves_the_list(bot, repo, model):
     model.on("find", report(NIT), report())
     model.on("recheck", verdict("reject"))
-    pull = app.review(repo)
+    pull = await bot.review(repo)
     pull.push(FIX)
-    check = app.wait_for_check(pull)
+    await bot.settle()
+    check = pull.check
 
     assert (check.title, NIT["title"] in check.summary, pull.reviews) == ("No open findings", False, [])
 
 
-def test_a_merge_gives_it_no_outcome(app, repo, model):
-    files, [other] = bugs(1)
-    model.findings = [NIT, other]
-    app.review(repo, CHANGE | files).merge()
-
-    assert [outcome["finding_index"] for outcome in app.wait_for_events("outcome_observed")] == [0]
-
-
-def test_one_that_was_folded_after_a_refused_review_does_not_pass_for_posted(app, repo, model, github):
+async def test_one_that_was_folded_after_a_refused_review_does_not_pass_for_posted(bot, repo, model, github):
     files, [other] = bugs(1)
     model.findings = [finding(severity="minor"), other]
     refusal = github.fail(POST_REVIEW, 403, times=math.inf, message="The conversation is locked")
-    pull = app.review(repo, CHANGE | files)
+    pull = await bot.review(repo, CHANGE | files)
     refusal.times = 0
     for level, paths in (("major", [*files]), ("minor", [*files, FILE])):
         repo.commit({CONFIG: f"comment_on: {level}"})
         pull.push({})
-        app.wait_for_check(pull)
+        await bot.settle()
         assert [thread.path for thread in pull.threads] == paths
 
 
-def test_a_flood_gives_way_to_the_serious_findings_and_what_is_cut_is_counted(app, repo, model):
+async def test_a_flood_gives_way_to_the_serious_findings_and_what_is_cut_is_counted(bot, repo, model):
     files, findings = bugs(140, folder="très/" * 20 + "rates", severity="suggestion", message="Très long. " * 300)
     for serious in findings[100:]:
         serious["severity"] = "major"
     model.always("find", lambda asked: report(*(f for f in findings if f["file"] in asked.text)))
-    pull = app.review(repo, files)
+    pull = await bot.review(repo, files)
 
     assert pull.check.title == "40 major findings; 100 suggestions folded"
     assert pull.check.summary.count("Major: Rate") == 40

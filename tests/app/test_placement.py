@@ -11,10 +11,10 @@ ELSEWHERE = finding(
 )
 
 
-def test_findings_outside_the_diff_go_in_the_body_with_a_permalink(app, repo, model):
+async def test_findings_outside_the_diff_go_in_the_body_with_a_permalink(bot, repo, model):
     above = finding(line=1, quote='"""Invoices, in cents."""', title="Wrong unit", message="Some amounts are euros.")
     model.on("find", report(finding(), above, ELSEWHERE))
-    pull = app.review(repo)
+    pull = await bot.review(repo)
 
     [review], [thread] = pull.reviews, pull.threads
     assert thread.line == 10
@@ -22,13 +22,12 @@ def test_findings_outside_the_diff_go_in_the_body_with_a_permalink(app, repo, mo
     assert f"{repo.url}/blob/{pull.head_sha}/billing/plans.py#L5)" in review.body
 
 
-def test_an_anchor_that_only_github_refuses_moves_to_the_body_alone(app, repo, model, github):
+async def test_an_anchor_that_only_github_refuses_moves_to_the_body_alone(bot, repo, model, github):
     nearby = finding(line=5, quote=BEFORE.split("\n")[4].strip(), title="Overpaid", message="It can go below nought.")
     model.findings = [finding(), nearby]
-    with github.webhooks.delayed():
-        pull = repo.open_pull()
-        pull.context_lines = 0
-    app.wait_for_check(pull)
+    pull = repo.open_pull()
+    pull.context_lines = 0
+    await bot.settle()
 
     [review], [thread] = pull.reviews, pull.threads
     assert [call.status for call in github.calls_to("POST .*/reviews")] == [422, 200]
@@ -36,12 +35,12 @@ def test_an_anchor_that_only_github_refuses_moves_to_the_body_alone(app, repo, m
     assert "Overpaid" in review.body
 
 
-def test_a_byte_that_changes_a_files_guessed_encoding_costs_no_refused_anchor(app, repo, model, github):
+async def test_a_byte_that_changes_a_files_guessed_encoding_costs_no_refused_anchor(bot, repo, model, github):
     before, after = (text.replace("in cents", "in ¢").encode() for text in (BEFORE, BUGGY))
     repo.commit({FILE: before})
     # Line 1 keeps its bytes but reads differently, so it is in our hunks and not in git's.
     model.findings = [finding(), finding(line=1, quote='"""Invoices, in', title="Garbled sign", message="Not UTF-8.")]
-    pull = app.review(repo, {FILE: after + b"# caf\xe9\n"})
+    pull = await bot.review(repo, {FILE: after + b"# caf\xe9\n"})
 
     [review], [thread] = pull.reviews, pull.threads
     assert [call.status for call in github.calls_to("POST .*/reviews")] == [200]
@@ -49,41 +48,40 @@ def test_a_byte_that_changes_a_files_guessed_encoding_costs_no_refused_anchor(ap
     assert "Garbled sign" in review.body
 
 
-def test_when_every_anchor_is_refused_the_body_holds_the_finding(app, repo, github):
+async def test_when_every_anchor_is_refused_the_body_holds_the_finding(bot, repo, github):
     github.fail("POST .*/reviews", 422, times=2)
-    pull = app.review(repo)
+    pull = await bot.review(repo)
 
     [review] = pull.reviews
     assert pull.threads == []
     assert "ZeroDivisionError" in review.body
 
 
-def test_a_leftover_pending_review_is_cleared_away(app, repo, github):
-    with github.webhooks.delayed():
-        pull = repo.open_pull()
-        pull.leave_pending_review()
-    app.wait_for_check(pull)
+async def test_a_leftover_pending_review_is_cleared_away(bot, repo):
+    pull = repo.open_pull()
+    pull.leave_pending_review()
+    await bot.settle()
 
     assert len(pull.all_reviews) == len(pull.threads) == 1
 
 
-def test_a_review_that_github_refuses_is_incomplete_and_the_check_holds_the_finding(app, repo, github):
+async def test_a_review_that_github_refuses_is_incomplete_and_the_check_holds_the_finding(bot, repo, github):
     github.fail("POST .*/reviews", 403, times=math.inf, message="The conversation is locked")
-    check = app.review(repo).check
+    check = (await bot.review(repo)).check
 
     assert check.title == "Review incomplete; 1 major finding"
     assert "The conversation is locked" in check.summary
     assert "`plan_months` gives 0" in check.summary
 
 
-def test_suggestions_apply_cleanly_or_are_not_offered(app, repo, model):
+async def test_suggestions_apply_cleanly_or_are_not_offered(bot, repo, model):
     offers = {
         "tabs.py": "return due // max(months, 1)",
         "fence.py": '\treturn due // max(months, 1), "```"',
         "same.py": "\treturn due // months",
     }
     model.findings = [finding(file=path, suggestion=offer) for path, offer in offers.items()]
-    pull = app.review(repo, dict.fromkeys(offers, BUGGY.replace("    ", "\t")))
+    pull = await bot.review(repo, dict.fromkeys(offers, BUGGY.replace("    ", "\t")))
 
     bodies = {thread.path: thread.body for thread in pull.threads}
     assert "```suggestion\n\treturn due // max(months, 1)\n```" in bodies["tabs.py"]
@@ -91,25 +89,26 @@ def test_suggestions_apply_cleanly_or_are_not_offered(app, repo, model):
     assert "```suggestion" not in bodies["same.py"]
 
 
-def test_findings_past_max_comments_go_in_the_body_and_still_gate(app, repo, model):
+async def test_findings_past_max_comments_go_in_the_body_and_still_gate(bot, repo, model):
     repo.commit({CONFIG: "max_comments: 1\nfail_on: major"})
     files, model.findings = bugs(2)
     model.findings[1]["severity"] = "critical"
-    pull = app.review(repo, files)
+    pull = await bot.review(repo, files)
 
     [thread] = pull.threads
     assert "Critical: Rate 001" in thread.body
     assert "Major: Rate 000" in pull.reviews[0].body
     thread.react("👎")
-    check = app.wait_for_check(pull)
+    await bot.settle()
+    check = pull.check
     assert (check.conclusion, check.title) == ("failure", "1 major finding")
 
 
-def test_a_flood_of_findings_is_cut_to_fit_with_the_most_severe_first(app, repo, model):
+async def test_a_flood_of_findings_is_cut_to_fit_with_the_most_severe_first(bot, repo, model):
     files, findings = bugs(140, folder="très/" * 20 + "rates", severity="minor", message="Très long. " * 300)
     findings[-1]["severity"] = "major"
     model.always("find", lambda asked: report(*(f for f in findings if f["file"] in asked.text), summary="é " * 40_000))
-    pull = app.review(repo, files)
+    pull = await bot.review(repo, files)
 
     [review] = pull.reviews
     assert pull.check.title == "140 findings: 1 major, 139 minor"

@@ -1,5 +1,7 @@
 """The main job: a pull request is opened, reviewed, and rated."""
 
+import asyncio
+import json
 import re
 
 from tests.support.app import everywhere
@@ -7,20 +9,32 @@ from tests.support.model import finding
 from tests.support.sample import BUGGY, CHANGE, FILE, bugs
 
 
+def export(app, *options):
+    return [json.loads(line) for line in app.keeneye("events", "export", *options, exits=0).stdout.splitlines()]
+
+
+def payloads(events, kind):
+    return [event["payload"] for event in events if event["type"] == kind]
+
+
 @everywhere
-def test_a_pull_request_is_reviewed_and_a_thumbs_down_is_recorded_once(app, repo, github):
+def test_a_pull_request_is_reviewed_and_a_thumbs_down_is_recorded_once(stopped_app, repo, github):
+    app = stopped_app.start()  # a shared one would go on polling through the tests below
     pull = repo.open_pull()
     assert app.wait_for_check(pull).conclusion == "neutral"
     [review], [thread] = pull.reviews, pull.threads
     assert (review.state, review.commit_id) == ("COMMENTED", pull.head_sha)
     assert (thread.path, thread.line, thread.side) == (FILE, 10, "RIGHT")
-    assert github.api_calls[-1].matches("PATCH .*/check-runs/.*")
+    calls = [call for call in github.api_calls if not call.matches("Threads")]  # the first poll may come at once
+    assert calls[-1].matches("PATCH .*/check-runs/.*")
 
     thread.react("👎")
     assert "`maria` gave it a 👎" in app.wait_for_check(pull, "success").summary
     github.wait_for_poll()
 
-    [analysis], [created] = app.events("analysis_completed"), app.events("finding_created")
+    events = export(app)
+    assert {event["team_id"] for event in events} == {repo.full_name}
+    [analysis], [created] = payloads(events, "analysis_completed"), payloads(events, "finding_created")
     result = {"result_id": analysis["result_id"]}
     assert analysis == result | {
         "rule_ids": ["logic-error"],
@@ -33,13 +47,13 @@ def test_a_pull_request_is_reviewed_and_a_thumbs_down_is_recorded_once(app, repo
     named = result | {"finding_index": 0, "rule_id": "logic-error"}
     assert created.items() >= (named | {"severity": "major", "confidence": 0.9, "start_line": 10}).items()
     place = {"file": FILE, "pull": pull.number, "url": pull.threads[0].url}
-    assert app.events("feedback_received") == [named | place | {"verdict": "noise", "actor": "maria"}]
+    assert payloads(events, "feedback_received") == [named | place | {"verdict": "noise", "actor": "maria"}]
     assert len(pull.checks) == len(pull.reviews) == 1
 
 
-def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(app, repo, model):
+async def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(bot, repo, model):
     model.findings = [finding(suggestion="    return due // max(months, 1)")]
-    pull = app.review(repo)
+    pull = await bot.review(repo)
 
     before, prompt, after = re.split(r"```text\n(.*)```", pull.threads[0].body.rpartition("\n\n<!--")[0], flags=re.S)
     assert "> billing/invoice.py:10\n" in prompt
@@ -60,11 +74,11 @@ def test_a_comment_says_what_goes_wrong_and_when_and_folds_the_trace_away(app, r
     assert f"({repo.url}/commit/{pull.head_sha}) and have 1 major finding." in pull.reviews[0].body
 
 
-def test_the_check_shows_findings_structure_what_was_held_back_and_the_cost(app, repo, model):
+async def test_the_check_shows_findings_structure_what_was_held_back_and_the_cost(bot, repo, model):
     doubt = finding(confidence=0.3, category="design", title="Rounding drops cents", message="The remainder is lost.")
     model.findings = [finding(), doubt]
     long_file = "".join(f"RATE_{n} = {n}\n" for n in range(400))
-    pull = app.review(repo, CHANGE | {"billing/rates.py": long_file, "uv.lock": "version = 1\n"})
+    pull = await bot.review(repo, CHANGE | {"billing/rates.py": long_file, "uv.lock": "version = 1\n"})
 
     [thread], check = pull.threads, pull.check
     assert (check.name, check.title) == ("Keeneye", "1 major finding; 1 serious finding suppressed")
@@ -79,34 +93,61 @@ def test_the_check_shows_findings_structure_what_was_held_back_and_the_cost(app,
     assert "2 model calls" in sections["Cost"]
 
 
-def test_a_clean_change_gets_no_review_and_its_result_is_not_passed_on_to_the_next_push(app, repo):
-    pull = app.review(repo, {"billing/tax.py": "RATE = 20\n"})
+async def test_a_clean_change_gets_no_review_and_each_push_gets_its_own_check_and_repeats_no_comment(bot, repo):
+    pull = await bot.review(repo, {"billing/tax.py": "RATE = 20\n"})
     assert (pull.check.conclusion, pull.check.title, pull.reviews) == ("success", "No findings", [])
     assert pull.head_sha[:7] in pull.check.summary
 
     head = pull.push(CHANGE)
-    assert app.wait_for_check(pull).conclusion == "neutral"
+    await bot.settle()
+    assert pull.check.conclusion == "neutral"
     assert [review.commit_id for review in pull.reviews] == [head]
 
-
-def test_a_push_gets_its_own_check_and_repeats_no_comment(app, repo):
-    pull = app.review(repo)
     pull.push({FILE: f"# Billing.\n{BUGGY}"})
-
-    assert f"{FILE}:11" in app.wait_for_check(pull, "neutral").summary
+    await bot.settle()
+    assert (pull.check.conclusion, len(pull.threads)) == ("neutral", 1)
+    assert f"{FILE}:11" in pull.check.summary
     assert [check.head_sha for check in pull.checks] == pull.heads
-    assert len(pull.threads) == 1
 
 
-def test_a_push_made_while_it_was_closed_is_reviewed_on_reopening(app, repo, github):
-    pull = app.review(repo, {"billing/tax.py": "RATE = 20\n"})
+async def test_a_push_made_while_it_was_closed_is_reviewed_on_reopening(bot, repo):
+    pull = await bot.review(repo, {"billing/tax.py": "RATE = 20\n"})
     pull.close()
-    with github.webhooks.held():
-        pull.push(CHANGE)
+    await bot.settle()
+    pull.push(CHANGE)
+    bot.withhold()  # GitHub tells of no push to a closed pull request
     pull.reopen()
+    await bot.settle()
 
-    assert app.wait_for_check(pull).conclusion == "neutral"
+    assert pull.check.conclusion == "neutral"
     assert len(pull.threads) == 1
+
+
+async def test_a_review_that_a_push_overtakes_posts_nothing_and_leaves_no_check_running(bot, repo, model):
+    slow = model.hold("find")
+    pull = repo.open_pull()
+    reviewing = asyncio.create_task(bot.settle())
+    await asyncio.to_thread(slow.wait_until_reached)
+    head = pull.push({FILE: f"# Billing.\n{BUGGY}"})
+    slow.release()
+    await reviewing
+
+    assert [check.conclusion for check in pull.checks] == ["cancelled", "neutral"]
+    assert [(thread.commit_id, thread.line) for thread in pull.threads] == [(head, 11)]
+
+
+async def test_a_review_takes_at_most_twelve_api_calls_whatever_its_size(bot, github, model):
+    await bot.review(github.create_repo())  # and a poll, which has a token of its own, for the whole installation
+    for size in (1, 150):
+        files, findings = bugs(size)
+        model.findings = findings[:20]
+        repo = github.create_repo()
+        github.calls.clear()
+        pull = await bot.review(repo, files)
+        assert f"I reviewed {size} file" in pull.check.summary
+        assert len(pull.threads) == min(size, 15)
+        calls = [c for c in github.api_calls if repo.full_name in c.path or str(repo.installation.id) in c.path]
+        assert 0 < len(calls) <= 12
 
 
 def test_closing_stops_a_running_review_and_reopening_starts_it_again(app, repo, model):
@@ -122,46 +163,27 @@ def test_closing_stops_a_running_review_and_reopening_starts_it_again(app, repo,
     assert len(pull.reviews) == 1
 
 
-def test_a_review_that_a_push_overtakes_posts_nothing_and_leaves_no_check_running(app, repo, model):
+def test_an_overtaken_review_is_stopped_and_the_newer_head_can_be_asked_for_again(app, repo, model):
     slow = model.hold("find")
     pull = repo.open_pull()
     slow.wait_until_reached()
     head = pull.push({FILE: f"# Billing.\n{BUGGY}"})
-    slow.release()
-
     app.wait_for_check(pull)
-    assert [check.conclusion for check in pull.checks] == ["cancelled", "neutral"]
-    assert [(thread.commit_id, thread.line) for thread in pull.threads] == [(head, 11)]
+    slow.release()
+    pull.comment("/keeneye review full")
+    app.wait_for_check(pull)
+
+    assert [check.conclusion for check in pull.checks] == ["cancelled", "neutral", "neutral"]
+    assert [thread.commit_id for thread in pull.threads] == [head]
+    assert len(model.asked("find")) == 3
 
 
-def test_a_review_takes_at_most_twelve_api_calls_whatever_its_size(app, github, model):
-    app.review(github.create_repo())
-    github.wait_for_poll()  # which has a token of its own, for the whole installation
-    for size in (1, 150):
-        files, findings = bugs(size)
-        model.findings = findings[:20]
-        repo = github.create_repo()
-        github.calls.clear()
-        pull = app.review(repo, files)
-        assert f"I reviewed {size} file" in pull.check.summary
-        assert len(pull.threads) == min(size, 15)
-        calls = [c for c in github.api_calls if repo.full_name in c.path or str(repo.installation.id) in c.path]
-        assert 0 < len(calls) <= 12
-
-
-def test_text_that_postgresql_would_refuse_is_stored_and_exported(app, repo, model):
+def test_one_teams_events_are_exported_even_with_text_that_postgresql_would_refuse(app, repo, github, model):
     model.findings = [finding(title="A NUL \0 in the título", message="And \0 here.")]
+    app.review(github.create_repo())
     [thread] = app.review(repo, title="A NUL \0 in the title").threads
+    events = export(app, "--team", repo.full_name)
 
+    assert [event["team_id"] for event in events] == [repo.full_name] * 2
     assert "in the título" in thread.body
-    assert "in the título" in app.events("finding_created")[0]["message"]
-
-
-def test_events_can_be_exported_for_one_team(app, repo, github):
-    other = github.create_repo()
-    app.review(repo)
-    app.review(other)
-
-    lines = app.keeneye("events", "export", "--team", other.full_name, exits=0).stdout.splitlines()
-    assert len(lines) == 2
-    assert all(f'"team_id":"{other.full_name}"' in line for line in lines)
+    assert "in the título" in payloads(events, "finding_created")[0]["message"]

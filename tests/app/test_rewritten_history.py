@@ -1,51 +1,19 @@
-"""What a push changes must be read also when it comes with a rebase, or brings back what was there before."""
+"""What a push takes back or renames must still be read. tests/review/test_incremental.py has more rebases."""
 
-import pytest
-
+from tests.review.test_incremental import GUARD, STEPS, steps
 from tests.support.model import finding, report
 from tests.support.sample import BUGGY, FILE
 
-STEPS = "steps.py"
-GUARD = "    require_login(user)"
 
-
-def steps(header="", **before):
-    """Forty steps, with a line before some of them: `steps(s5=GUARD)`."""
-    lines = [line for n in range(40) for line in (before.get(f"s{n}"), f"    step_{n}(user)") if line]
-    return "\n".join([f"{header}def handle(user):", *lines, ""])
-
-
-@pytest.mark.parametrize(
-    ("pushed", "shown"),
-    [
-        ({"s20": GUARD}, "+31"),
-        ({"s6": GUARD}, "+17"),
-        ({"s30": "    log(user)"}, "-7"),
-        ({"s5": GUARD, "s20": GUARD, "s30": "    log(user)"}, "+32"),
-        ({}, "-7"),
-    ],
-    ids=["moved", "moved by a line", "dropped", "copied", "file taken back"],
-)
-async def test_an_edit_that_comes_with_a_rebase_is_read(worker, repo, model, pushed, shown):
+async def test_a_file_that_is_taken_back_in_a_rebase_is_read(worker, repo, model):
     repo.commit({STEPS: steps()})
     pull = repo.open_pull({STEPS: steps(s5=GUARD), "tax.py": "VAT = 19\n"})
     await worker.attempt("review")
     repo.commit({STEPS: steps("# Licence.\n" * 9)})
-    pull.force_push({STEPS: steps("# Licence.\n" * 9, **pushed), "tax.py": "VAT = 19\n"})
+    pull.force_push({STEPS: steps("# Licence.\n" * 9), "tax.py": "VAT = 19\n"})
     await worker.attempt("review")
 
-    assert f"{shown}|{GUARD}" in model.asked("find")[1].text
-
-
-async def test_a_rebase_over_a_change_to_the_next_line_costs_nothing(worker, repo, model):
-    repo.commit({STEPS: steps()})
-    pull = repo.open_pull({STEPS: steps(s5=GUARD)})
-    await worker.attempt("review")
-    repo.commit({STEPS: steps().replace("step_4", "fourth")})
-    pull.force_push({STEPS: steps(s5=GUARD).replace("step_4", "fourth")})
-    await worker.attempt("review")
-
-    assert (pull.check.title, model.stages) == ("No findings", ["find"])
+    assert f"-7|{GUARD}" in model.asked("find")[1].text
 
 
 async def test_a_file_that_gets_its_old_name_back_is_read(worker, repo, model):

@@ -13,8 +13,8 @@ LOWERED = after(FoundLowered(bug(MINOR), BASIS, CRITICAL), Shown(at(1)), CodeCha
 OVERRIDE = GateOverride("maria", "urgent", at(2), "main")
 
 
-def standing(tracked=None, fail_on=MAJOR, dismissed=False, report=None, base="main", **facts):
-    coverage = Coverage(reviewed=("a.py",))
+def standing(tracked=None, fail_on=MAJOR, dismissed=False, report=None, base="main", reviewed=("a.py",), **facts):
+    coverage = Coverage(reviewed=reviewed)
     report = Report(verdict="pass", fail_on=fail_on, comment_on=MINOR, coverage=coverage, **report or {})
     threads = (
         [TrackedFinding(1, tracked, "", dismissal=Dismissal("maria", "wrong") if dismissed else None)]
@@ -29,6 +29,7 @@ CONCLUSIONS = {
     "folded": ({"tracked": shown(SUGGESTION)}, "success", "success"),
     "below the gate": ({"tracked": shown(MINOR)}, "success", "neutral"),
     "open": ({"tracked": shown()}, "failure", "neutral"),
+    "above the gate": ({"tracked": shown(CRITICAL)}, "failure", "neutral"),
     "open in reviewed code": ({"tracked": shown(in_reviewed_code=True)}, "failure", "neutral"),
     "lesser, in reviewed code": ({"tracked": shown(MINOR, in_reviewed_code=True)}, "success", "success"),
     "open and due": ({"tracked": shown(MAJOR, CodeChanged())}, "failure", "neutral"),
@@ -37,6 +38,7 @@ CONCLUSIONS = {
     "fixed and due": ({"tracked": shown(MAJOR, *FIXED, CodeChanged())}, "action_required", "neutral"),
     "dismissed, but it may rise": ({"tracked": LOWERED, "dismissed": True}, "action_required", "neutral"),
     "incomplete": ({"report": FAILED}, "action_required", "neutral"),
+    "nothing to review": ({"reviewed": ()}, "skipped", "skipped"),
     "paused": ({"skipped": SkipReason.PAUSED}, "action_required", "skipped"),
     "a draft": ({"skipped": SkipReason.DRAFT}, "action_required", "skipped"),
     "a skipped author": ({"skipped": SkipReason.AUTHOR}, "skipped", "skipped"),
