@@ -1,7 +1,7 @@
 import pytest
 
 from bot.settings import Settings
-from bot.store.database import open_database
+from tests.support.schema import open_migrated
 
 
 @pytest.fixture
@@ -11,5 +11,5 @@ def settings(database_url, tmp_path):
 
 @pytest.fixture
 async def db(settings):
-    async with open_database(settings) as database:
+    async with open_migrated(settings) as database:
         yield database

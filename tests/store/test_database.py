@@ -23,12 +23,13 @@ from bot.store.database import (
     postgres_engine,
 )
 from bot.store.tables import jobs, metadata
+from tests.support.schema import migrated_sqlite
 from tests.support.services import Postgres
 
 
 @pytest.mark.unmigrated
-async def test_the_migrations_build_the_schema_that_the_tables_describe(db):
-    async with db.read() as tx:
+async def test_the_migrations_build_the_schema_that_the_tables_describe(settings):
+    async with open_database(settings) as db, db.read() as tx:
         assert await tx.run_sync(lambda sync: compare_metadata(MigrationContext.configure(sync), metadata)) == []
 
 
@@ -44,16 +45,18 @@ from bot.settings import Settings
 from bot.store.database import open_database
 
 async def main():
-    async with open_database(Settings(data_dir=sys.argv[1], database_url=None)):
-        print("alembic" in sys.modules)
+    for folder in sys.argv[1:]:
+        async with open_database(Settings(data_dir=folder, database_url=None)):
+            print("alembic" in sys.modules)
 
 asyncio.run(main())
 """
 
 
 def test_alembic_is_loaded_only_when_there_is_something_to_migrate(tmp_path):
-    command = [sys.executable, "-c", OPENS_A_DATABASE, tmp_path]
-    assert [subprocess.check_output(command, text=True).strip() for _ in range(2)] == ["True", "False"]
+    migrated_sqlite(tmp_path / "current/keeneye.db")
+    command = [sys.executable, "-c", OPENS_A_DATABASE, tmp_path / "current", tmp_path / "new"]
+    assert subprocess.check_output(command, text=True).split() == ["False", "True"]
 
 
 async def test_a_database_from_a_newer_version_is_refused(db, settings):

@@ -95,7 +95,7 @@ async def find(db, name):
         return await repositories.find_team(tx, name)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(("database_url", "seed"), [("sqlite", 1), ("postgres", 2)], indirect=["database_url"])
 async def test_a_log_gives_the_same_rows_as_it_arrives_when_rebuilt_and_when_replayed(db, seed):
     log = random_log(seed, 400)
     for start in range(0, len(log), 25):

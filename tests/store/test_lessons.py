@@ -172,7 +172,11 @@ async def test_an_edit_and_a_vote_that_come_while_the_model_writes_are_kept(sett
         await write_lessons(settings, db)
 
 
-@pytest.mark.parametrize(("undone", "in_force"), [([], 1), (["design-0:0", "design-1:0", "design-2:0"], 0)])
+@pytest.mark.parametrize(
+    ("database_url", "undone", "in_force"),
+    [("postgres", [], 1), ("sqlite", ["design-0:0", "design-1:0", "design-2:0"], 0)],
+    indirect=["database_url"],
+)
 async def test_after_an_upgrade_old_votes_lead_to_lessons_unless_they_were_undone(
     settings, db, tmp_path, undone, in_force
 ):

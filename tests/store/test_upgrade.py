@@ -1,6 +1,7 @@
 """Findings, decisions and overrides that the first release stored."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import pytest
 from sqlalchemy import MetaData, select
@@ -13,11 +14,11 @@ from bot.lifecycle.decisions import Dismissal
 from bot.lifecycle.posting import plan_publishing
 from bot.lifecycle.states import Due, Fixed, Lowered, Open
 from bot.lifecycle.tracking import FindingStatus
+from bot.settings import Settings
 from bot.store import findings, pulls, tables
 from bot.store.database import migrate, open_database, open_for_schema_change
 from tests.support.sample import CALLER_FILE, GUARD, finding
-
-pytestmark = pytest.mark.unmigrated
+from tests.support.schema import run_in_own_loop
 
 THEN, HEAD = datetime.fromisoformat("2025-03-02T10:00"), "a" * 40
 LOWERED = {"tags": ["critical-downgraded"], "proof": {"file": CALLER_FILE, "quote": GUARD}}
@@ -57,17 +58,29 @@ def fill(connection):
     add("opinions", thread_id=KEYS["thumbed down"], reaction="noise", reason="", **said)
 
 
-@pytest.fixture
-async def upgraded(settings):
-    """The findings by name, and the override."""
-    async with open_for_schema_change(settings) as tx:
-        await tx.run_sync(fill)
-    async with open_database(settings) as db, db.read() as tx:
-        return {it.finding.id: it for it in await findings.of_pull(tx, 1)}, await pulls.override_of(tx, 1, HEAD)
+class Upgraded(NamedTuple):
+    findings: dict
+    """By name."""
+    override: object
+    config: dict
 
 
-async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
-    found, _ = upgraded
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def upgraded(request, tmp_path_factory):
+    async def upgrade(settings):
+        async with open_for_schema_change(settings) as tx:
+            await tx.run_sync(fill)
+        async with open_database(settings) as db, db.read() as tx:
+            found = {it.finding.id: it for it in await findings.of_pull(tx, 1)}
+            config = await tx.scalar(select(tables.repos.c.last_good_config))
+            return Upgraded(found, await pulls.override_of(tx, 1, HEAD), config)
+
+    url = request.getfixturevalue("postgres").create_database() if request.param == "postgres" else None
+    return run_in_own_loop(upgrade(Settings(database_url=url, data_dir=tmp_path_factory.mktemp("upgraded"))))
+
+
+def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
+    found = upgraded.findings
     is_open, lowered, fixed = Open(basis=None), Lowered(basis=None), Fixed(basis=None, commit=HEAD)
 
     assert {name: (it.lifecycle.state, it.lifecycle.claimed, it.status) for name, it in found.items()} == {
@@ -84,15 +97,15 @@ async def test_each_finding_keeps_its_state_and_its_dismissal(upgraded):
     assert (found["due"].finding.tags, found["lowered"].finding.proof.quote) == ((), GUARD)
 
 
-async def test_nothing_is_posted_again_and_only_outdated_comments_are_edited(upgraded):
-    planned = plan_publishing(list(upgraded[0].values()), Gates(Severity.MAJOR))
+def test_nothing_is_posted_again_and_only_outdated_comments_are_edited(upgraded):
+    planned = plan_publishing(list(upgraded.findings.values()), Gates(Severity.MAJOR))
 
     assert (planned.post, planned.announce) == ((), ())
     assert {it.finding.id for it in planned.edit} == {"fixed, not yet edited", "wrong", "thumbed down"}
 
 
-async def test_an_override_goes_on_covering_the_findings_against_its_heads_latest_base(upgraded):
-    found, override = upgraded
+def test_an_override_goes_on_covering_the_findings_against_its_heads_latest_base(upgraded):
+    found, override = upgraded.findings, upgraded.override
     report = Report(verdict=Verdict.FAIL, fail_on=Severity.MAJOR)
 
     assert (override.login, override.reason, override.base_branch) == ("maria", "it is urgent", "main")
@@ -100,11 +113,11 @@ async def test_an_override_goes_on_covering_the_findings_against_its_heads_lates
     assert PullStatus(report, list(found.values()), "main", override=override).conclusion.passes
 
 
-async def test_a_stored_config_keeps_only_what_was_set_so_that_an_organisations_defaults_apply(upgraded, settings):
-    async with open_database(settings) as db, db.read() as tx:
-        assert await tx.scalar(select(tables.repos.c.last_good_config)) == {"effort": "deep"}
+def test_a_stored_config_keeps_only_what_was_set_so_that_an_organisations_defaults_apply(upgraded):
+    assert upgraded.config == {"effort": "deep"}
 
 
+@pytest.mark.unmigrated
 async def test_earlier_calls_are_put_down_to_their_review_and_resumptions_are_one(settings):
     def fill_with_calls(connection):
         fill(connection)

@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+import asyncpg
 import pytest
 
 from tests.support.network import write_certificate
 from tests.support.processes import Process, free_port
-from tests.support.schema import migrate
+from tests.support.schema import migrate, run_in_own_loop
 
 # Debian, Homebrew and Red Hat all keep the server's programs off the PATH.
 POSTGRES_FOLDERS = (
@@ -116,12 +117,14 @@ class Postgres:
             self._shortcuts += ["--ssl=on", f"--ssl_cert_file={self.certificate}", f"--ssl_key_file={self.certificate}"]
             self._shortcuts += [f"--ssl_ca_file={self.certificate}"]  # so that it asks for a client's certificate
         self._require("initdb", "--pgdata=data", "--username=keeneye", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        self._version = int((self._folder / "data/PG_VERSION").read_text())
         self.start()
 
     def create_database(self, migrated=False):
         """The URL of a new, empty database, as an operator would write it."""
         name = f"test_{next(self._numbers)}"
-        self._require("createdb", *self._address, f"--template={self._template if migrated else 'template1'}", name)
+        strategy = "STRATEGY FILE_COPY" if self._version >= 15 else ""  # the quicker one, and before 15 the only one
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {self._template if migrated else 'template1'} {strategy}")
         return f"postgresql://keeneye@127.0.0.1:{self._port}/{name}"
 
     @cached_property
@@ -130,7 +133,7 @@ class Postgres:
         return url.rpartition("/")[2]
 
     def drop_database(self, url):
-        self._require("dropdb", *self._address, "--force", url.rpartition("/")[2])
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} (FORCE)")
 
     def start(self):
         command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self._port)]
@@ -144,6 +147,16 @@ class Postgres:
     def remove(self):
         self.stop()
         shutil.rmtree(self._folder)
+
+    def _execute(self, statement):
+        async def execute():
+            connection = await asyncpg.connect(f"postgresql://keeneye@127.0.0.1:{self._port}/postgres", ssl=False)
+            try:
+                await connection.execute(statement)
+            finally:
+                await connection.close()
+
+        run_in_own_loop(execute())
 
     def _run(self, program, *arguments):
         return subprocess.run([self._programs / program, *arguments], capture_output=True, text=True, **self._options)

@@ -18,6 +18,7 @@ from bot.web.api import MAX_UNCACHED_PROFILES
 from bot.web.api_schema import MAX_BATCH_BYTES
 from bot.web.app import create_app
 from tests.support.lessons import write_lessons
+from tests.support.schema import open_migrated
 
 TEAM = "acme/shop"
 BATCH = "/v1/events/batch"
@@ -34,7 +35,7 @@ def settings(database_url, tmp_path, model):
 
 @pytest.fixture
 async def db(settings):
-    async with open_database(settings) as database:
+    async with open_migrated(settings) as database:
         yield database
 
 

@@ -35,12 +35,13 @@ from bot.store import (
     spending,
     tables,
 )
-from bot.store.database import now, open_database
+from bot.store.database import now
 from bot.web.access import MAX_ADDRESSES, MAX_ATTEMPTS, WINDOW_SECONDS, LoginThrottle, TooManyAttemptsError
 from bot.web.app import create_app
 from bot.web.dashboard.request import MAX_FORM_BYTES, PAGE_SIZE
 from tests.support.lessons import lessons_of, silencing, write_lessons
 from tests.support.past import NIT, history
+from tests.support.schema import open_migrated
 
 TOKEN = "0123456789abcdef" * 2
 SHOP = RepositoryRef(github_id=7, name="acme/shop", installation_id=1)
@@ -57,7 +58,7 @@ def settings(database_url, tmp_path, model):
 
 @pytest.fixture
 async def db(settings):
-    async with open_database(settings) as database:
+    async with open_migrated(settings) as database:
         async with database.write() as tx:
             await repositories.get_or_create(tx, SHOP)
         yield database

@@ -35,12 +35,13 @@ from bot.store import (
     spending,
     tables,
 )
-from bot.store.database import now, open_database
+from bot.store.database import now
 from bot.web.app import create_app
 from bot.web.dashboard import overview
 from bot.web.dashboard.guard import DashboardRole, Guard
 from bot.web.dashboard.session import COOKIE, MAX_ACCESS_AGE, RECHECK_AFTER, Session
 from tests.support.past import history
+from tests.support.schema import open_migrated
 from tests.support.stored import everything, places_of
 from tests.web.test_dashboard import FOUND, READ, TOKEN, bearer, browser, form_of, on_sqlite, press, sign_in, words
 
@@ -105,7 +106,7 @@ async def site(database_url, tmp_path, github, repo, monkeypatch):
     for name, value in (github.env | github.oauth.enable("https://keeneye.test")).items():
         monkeypatch.setenv(name, value)
     settings = Settings(database_url=database_url, data_dir=tmp_path, admin_token=TOKEN)
-    async with open_database(settings) as db, AsyncExitStack() as stack:
+    async with open_migrated(settings) as db, AsyncExitStack() as stack:
         site = Site(settings, db, github, stack)
         await site.fill(repo)
         repo.grant("rita", "read")
