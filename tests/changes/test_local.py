@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 
 import pytest
@@ -203,12 +204,16 @@ def test_before_the_first_commit_everything_is_new(tmp_path, object_format):
         )
 
 
-@pytest.mark.parametrize("option", ["base", "head", "policy"])
-@pytest.mark.parametrize("ref", ["no-such-branch", "--all", "", "main..topic", "main:policy", "^main", "@{upstream}"])
-def test_a_bad_ref_is_named_with_its_option(repo, option, ref):
-    with pytest.raises(InputError) as caught:
-        paths(repo.path, **{option: ref})
-    assert f"--{option} {ref!r}" in str(caught.value)
+def test_a_bad_ref_is_named_with_its_option(repo):
+    bad = {
+        "base": ["", "no-such-branch", "main..topic"],
+        "head": ["", "--all", "^main"],
+        "policy": ["", "main:policy", "@{upstream}"],
+    }
+    for option, refs in bad.items():
+        for ref in refs:
+            with pytest.raises(InputError, match=re.escape(f"--{option} {ref!r}")):
+                paths(repo.path, **{option: ref})
 
 
 def test_a_base_that_is_missing_or_unrelated_says_what_to_pass(repo):

@@ -236,16 +236,16 @@ def test_a_head_must_be_a_commit_id(fetch):
         fetch("main")
 
 
-@pytest.mark.parametrize("status", [401, 403, 404, 429, 500, 503])
-def test_a_refusal_is_told_from_an_outage_and_neither_shows_the_token(server, fetch, head, status):
+def test_a_refusal_is_told_from_an_outage_and_neither_shows_the_token(server, fetch, head):
     kept = fetch(head)
     echo = {"Content-Type": "text/plain"}
-    server.answer = lambda request: Response(status, request.headers["Authorization"].encode(), echo)
-    with pytest.raises(GitError) as caught:
-        fetch(head)
-    assert isinstance(caught.value, FetchDeniedError) == (status in (401, 403, 404))
-    assert CREDENTIALS not in str(caught.value)
-    assert kept.git.has_commit(head)
+    for status in (401, 403, 404, 429, 500, 503):
+        server.answer = lambda request, status=status: Response(status, request.headers["Authorization"].encode(), echo)
+        with pytest.raises(GitError) as caught:
+            fetch(head)
+        assert isinstance(caught.value, FetchDeniedError) == (status in (401, 403, 404)), status
+        assert CREDENTIALS not in str(caught.value)
+        assert kept.git.has_commit(head)
 
 
 def test_a_private_repository_is_denied_without_a_token(host, fetch, head):
@@ -325,17 +325,18 @@ READS = {
 
 
 @pytest.mark.parametrize("rotten", [True, False], ids=["rotten", "gone"])
-@pytest.mark.parametrize("read", READS)
-def test_damage_that_a_reader_meets_is_an_error_until_the_next_fetch(host, fetch, head, cache, read, rotten):
+def test_damage_that_a_reader_meets_is_an_error_until_the_next_fetch(host, fetch, head, cache, rotten):
     fetched = fetch(head)
     blob = host.sha(f"{head}:a.py")
     path = cache / "objects" / blob[:2] / blob[2:]
-    path.unlink()
-    if rotten:
-        path.write_bytes(b"rotten")
-    with pytest.raises(GitError, match=r"damaged|corrupt"):
-        READS[read](fetched)
-    assert changed(fetch(head)) == {"a.py": ["bug"]}
+    for name, read in READS.items():
+        path.unlink()
+        if rotten:
+            path.write_bytes(b"rotten")
+        with pytest.raises(GitError, match=r"damaged|corrupt"):
+            read(fetched)
+        fetched = fetch(head)
+        assert changed(fetched) == {"a.py": ["bug"]}, name
 
 
 def age(days, *paths):

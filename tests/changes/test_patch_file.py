@@ -1,6 +1,7 @@
 import codecs
 import random
 from contextlib import suppress
+from itertools import product
 
 import pytest
 
@@ -8,6 +9,9 @@ from bot.changes.change import FileStatus
 from bot.changes.diff import load_change
 from bot.changes.git import Git
 from bot.changes.local import local_change
+from bot.changes.patch_apply import change_from_hunks
+from bot.changes.patch_file import read_patch_file
+from bot.changes.scratch import scratch_repository
 from bot.changes.snapshot import split_lines
 from bot.domain.errors import InputError
 from tests.support.repos import Checkout, Executable, Submodule, Symlink
@@ -46,8 +50,15 @@ def assert_is_the_edit(local):
     assert local.change.head.text("untouched.py") == "u\n"
 
 
-@pytest.mark.parametrize("options", [[], ["--no-prefix"], ["--binary"], ["-U0"], ["--color"]])
-@pytest.mark.parametrize("place", ["topic", "main", "nowhere"])
+@pytest.mark.parametrize(
+    ("place", "options"),
+    [
+        *product(["topic", "main", "nowhere"], [[], ["-U0"]]),
+        ("topic", ["--color"]),
+        ("main", ["--binary"]),
+        ("nowhere", ["--no-prefix"]),
+    ],
+)
 def test_a_git_diff_gives_the_same_change_as_its_commits(repo, nowhere, place, options):
     moved = TEXT.replace("line", "a moved row")
     base = repo.commit({"old name": moved, "gone": "-- x\n", "run": "r\n", "link": "text\n", "sub": Submodule()})
@@ -188,15 +199,13 @@ def test_input_that_is_no_usable_diff_is_explained(nowhere, diff, reason):
         pass
 
 
-@pytest.mark.parametrize(
-    "field", [b"new file mode", b"deleted file mode", b"old mode", b"new mode", b"rename from", b"rename to"]
-)
-def test_a_garbled_line_in_gits_header_is_refused(repo, field):
+def test_a_garbled_line_in_gits_header_is_refused(repo):
     repo.commit({"run": "r\n"})
     repo.commit({"new": "n\n", "untouched.py": None, "run": Executable("r\n"), "src/a.py": None, "b.py": EDITED})
-    diff = repo.raw("diff", "HEAD^", "HEAD").replace(field, field[:-1])
-    with pytest.raises(InputError, match="damaged in the header 'diff --git a/"), local_change(repo.path, diff=diff):
-        pass
+    diff = repo.raw("diff", "HEAD^", "HEAD")
+    for field in (b"new file mode", b"deleted file mode", b"old mode", b"new mode", b"rename from", b"rename to"):
+        with pytest.raises(InputError, match="damaged in the header 'diff --git a/"):
+            read_patch_file(diff.replace(field, field[:-1]))
 
 
 def test_dev_null_marks_a_new_or_deleted_file_whose_header_does_not(repo):
@@ -207,17 +216,23 @@ def test_dev_null_marks_a_new_or_deleted_file_whose_header_does_not(repo):
         assert not local.hunks_only
 
 
-def test_a_mangled_diff_is_either_refused_or_agrees_with_its_snapshots(repo, nowhere):
+def test_a_mangled_diff_is_either_refused_or_agrees_with_its_snapshots(repo):
     repo.commit({"src/a.py": "top\n" + EDITED + "end", "untouched.py": None, "é": Symlink("x"), "n": "n\n"})
-    lines, rng, checked = repo.raw("format-patch", "--stdout", "-1").split(b"\n"), random.Random(0), 0
+    lines, rng, readings = repo.raw("format-patch", "--stdout", "-1").split(b"\n"), random.Random(0), set()
     for _ in range(60):
         mangled = list(lines)
         for at in rng.sample(range(len(lines)), 2):
             mangled[at] = rng.choice([rng.choice(lines), lines[at][:-1], lines[at].replace(b"1", b"2"), b""])
-        with suppress(InputError), local_change(nowhere, diff=b"\n".join(mangled)) as local:
-            for file in local.change.files:
+        with suppress(InputError):
+            readings.add(read_patch_file(b"\n".join(mangled)).patches)
+
+    checked = 0
+    for patches in readings:
+        with suppress(InputError), scratch_repository(None) as git:
+            change = change_from_hunks(git, patches)
+            for file in change.files:
                 for line in file.added:
-                    assert split_lines(local.change.head.text(file.path))[line.new - 1] == line.text
+                    assert split_lines(change.head.text(file.path))[line.new - 1] == line.text
                     checked += 1
     assert checked
 

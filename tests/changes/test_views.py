@@ -87,14 +87,14 @@ def test_without_a_checkout_each_file_of_a_diff_has_its_own_encoding_and_utf_16_
             assert skipped(local.change) == [("it is not readable as text", True)]
 
 
-@pytest.mark.parametrize("before", [b"", b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"])
-@pytest.mark.parametrize("command", [("diff", "HEAD^"), ("show",), ("format-patch", "--stdout", "-1")])
-def test_a_diff_whose_lines_end_in_cr_is_refused(repo, command, before):
+def test_a_diff_whose_lines_end_in_cr_is_refused(repo):
     repo.commit({"a.py": "n = 0\n"})
     repo.commit({"a.py": "n = len(items)\n"})
-    diff = before + repo.raw(*command).replace(b"\n", b"\r")
-    with pytest.raises(InputError, match="carriage return"), local_change(repo.path, diff=diff):
-        pass
+    for command in (("diff", "HEAD^"), ("show",), ("format-patch", "--stdout", "-1")):
+        diff = repo.raw(*command).replace(b"\n", b"\r")
+        for before in (b"", b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"):
+            with pytest.raises(InputError, match="carriage return"), local_change(repo.path, diff=before + diff):
+                pass
 
 
 # Notebooks

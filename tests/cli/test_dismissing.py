@@ -1,9 +1,13 @@
 """A finding that is rated down in a terminal stops gating on its branch."""
 
+import shutil
+
 import pytest
 
+from tests.support.cli import Keeneye
 from tests.support.credentials import made_up
-from tests.support.model import finding, http_error, verdict
+from tests.support.model import ScriptedModel, finding, http_error, verdict
+from tests.support.repos import Checkout
 from tests.support.sample import BUGGY, FILE
 
 GATE = "--fail-on", "major"
@@ -19,19 +23,33 @@ def checkout(keeneye):
     return keeneye.branch()
 
 
-@pytest.fixture
-def rated(keeneye, checkout):
+@pytest.fixture(scope="module")
+def original(model_server, tmp_path_factory, one_authority):
+    """A checkout and a data folder to copy, and the id of the finding that was rated down in them."""
+    model, folder = ScriptedModel(model_server), tmp_path_factory.mktemp("checkout")
+    keeneye = Keeneye(tmp_path_factory.mktemp("home"), model.env | {"SSL_CERT_FILE": one_authority}, folder)
+    keeneye.branch().git("remote", "add", "origin", "git@github.com:acme/shop.git")
     [found] = keeneye.report(*GATE, exits=1)["findings"]
     done = keeneye("feedback", found["id"], "wrong", "--reason", "months is never 0", exits=0)
     assert "is dismissed on topic" in done.stdout
-    return found["id"]
+    assert not model.finish()
+    return folder, keeneye.env["KEENEYE_DATA_DIR"], found["id"]
 
 
-def test_it_is_shown_as_dismissed_on_its_own_branch_until_it_is_rated_useful(keeneye, checkout, model, rated):
+@pytest.fixture
+def rated(original, keeneye):
+    folder, data, name = original
+    shutil.copytree(folder, keeneye.cwd, dirs_exist_ok=True)
+    shutil.copytree(data, keeneye.env["KEENEYE_DATA_DIR"], dirs_exist_ok=True)
+    return name
+
+
+def test_it_is_shown_as_dismissed_on_its_own_branch_until_it_is_rated_useful(keeneye, model, rated):
+    checkout = Checkout(keeneye.cwd)
     checkout.commit({FILE: f"\n\n\n{BUGGY}"})
     shown = keeneye("review", *GATE, exits=0).stdout
     assert all(said in shown for said in ("Dismissed (1)", f"major, logic-error, id {rated}", "months is never 0"))
-    assert model.stages == ["find", "find"]
+    assert model.stages == ["find"]
 
     checkout.branch("other")
     keeneye("review", *GATE, exits=1)

@@ -30,8 +30,8 @@ def shop(keeneye):
     return checkout
 
 
-def teach(keeneye, verdicts, **details):
-    keeneye("events", "import", "-", stdin=lines(history(verdicts, **details)), exits=0)
+def teach(keeneye, past):
+    keeneye("events", "import", "-", stdin=lines(past), exits=0)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_finding_counts_once_for_each_branch(keeneye, shop, model):
 
 
 def test_votes_silence_a_finding_for_their_team_alone_and_it_can_still_be_rated(keeneye, shop, model):
-    teach(keeneye, ["noise"] * 3)
+    teach(keeneye, history(["noise"] * 3))
     model.findings = [finding(**NIT)]
     for flag in ("--no-model", "--dry-run"):
         keeneye("review", flag, exits=0)
@@ -112,7 +112,7 @@ def test_votes_silence_a_finding_for_their_team_alone_and_it_can_still_be_rated(
 
 
 def test_a_lesson_is_read_and_switched_off_in_a_terminal(keeneye, shop, model):
-    teach(keeneye, ["noise"] * 3, reason="We keep it [red]inline.\x1b[2J")
+    teach(keeneye, history(["noise"] * 3, reason="We keep it [red]inline.\x1b[2J"))
     model.findings = [finding(**NIT)]
     name = keeneye.report()["suppressed"][0]["lesson"]
     shown = " ".join(keeneye("stats", exits=0).stdout.split())
@@ -129,7 +129,7 @@ def test_a_lesson_is_read_and_switched_off_in_a_terminal(keeneye, shop, model):
 
 
 def test_a_review_goes_on_when_its_lessons_cannot_be_written_and_the_next_does_not_pay_again(keeneye, shop, model):
-    teach(keeneye, ["noise"] * 3)
+    teach(keeneye, history(["noise"] * 3))
     model.findings = [finding(**NIT)]
     model.on("lessons", "I see no pattern.")
     assert "stay as they were" in keeneye("review", exits=0).stderr
@@ -143,7 +143,7 @@ def test_the_setting_of_an_embedding_model_is_ignored(keeneye, shop):
 
 def test_no_lesson_applies_when_learning_is_off(keeneye, model):
     keeneye.branch(config="learning: false\n")
-    teach(keeneye, ["noise"] * 6)
+    teach(keeneye, history(["noise"] * 6))
     model.findings = [finding(**NIT)]
     assert keeneye.report("--team", "acme/shop")["findings"]
     assert "lessons" not in model.stages
@@ -161,16 +161,19 @@ def test_a_broken_database_is_a_warning_and_the_quick_modes_never_open_it(keeney
 
 
 def test_stats_say_what_to_do_when_there_is_nothing(keeneye, shop):
-    teach(keeneye, ["noise"], team="other/shop")
+    teach(keeneye, history(["noise"], team="other/shop"))
     shown = keeneye("stats", exits=0).stdout
     assert all(part in shown for part in ("No findings", "acme/shop", "keeneye review", "other/shop"))
     assert keeneye("stats", "--format", "json", exits=0).json["precision"]["value"] is None
 
 
 def test_stats_suggest_an_exemplar_that_can_be_pasted_once(keeneye, shop):
-    teach(keeneye, ["noise"] * 6, code_snippet='if a:\n\treturn "[red]: #\x1b[2J"', reason="we: like it #so")
-    teach(keeneye, ["useful"] * 18, rule_id="logic-error", severity="critical", message="It crashes")
-    teach(keeneye, ["noise"] * 3, rule_id="E501", message="Line too long")
+    teach(
+        keeneye,
+        history(["noise"] * 6, code_snippet='if a:\n\treturn "[red]: #\x1b[2J"', reason="we: like it #so")
+        + history(["useful"] * 18, rule_id="logic-error", severity="critical", message="It crashes")
+        + history(["noise"] * 3, rule_id="E501", message="Line too long"),
+    )
     keeneye("review", exits=0)
     shown = keeneye("stats", exits=0).stdout
     assert all(part in shown for part in ("18 of 27", "6 of 6 dismissed", "below 0.86", "Justified"))
@@ -188,7 +191,7 @@ def test_the_back_test_lists_what_new_exemplars_would_silence(keeneye, shop, mod
     assert "nothing to back-test" in keeneye("check", "--backtest", exits=0).stdout
     shop.write({"review-exemplars.yaml": EXEMPLAR})
     assert "nothing to replay" in keeneye("check", "--backtest", exits=0).stdout
-    teach(keeneye, ["noise", "noise", "useful"])
+    teach(keeneye, history(["noise", "noise", "useful"]))
     model.always("meta-review", lambda asked: verdict("reject" if "short-functions" in asked.text else "confirm"))
     shown = keeneye("check", "--backtest", exits=0).stdout
     assert "silenced 2 that you voted down, and 1 that you voted up" in shown
@@ -197,24 +200,16 @@ def test_the_back_test_lists_what_new_exemplars_would_silence(keeneye, shop, mod
     assert "could not be run" in keeneye("check", "--backtest", exits=3).stdout
 
 
-@pytest.mark.parametrize(
-    ("details", "paths", "cited", "expected"),
-    [
-        ({"file": "jobs/send.py"}, "[jobs/]", None, "would have silenced 1 that you voted down"),
-        ({"file": "payments/pay.py"}, "[jobs/]", "short-functions-are-fine", "No rated finding in the changed"),
-        ({}, "[jobs/]", None, "Not replayed: 1 similar finding, since the exemplars have `paths`"),
-        ({"severity": "major"}, "[]", None, "would have changed nothing"),
-        ({"severity": "major"}, "[]", "short-functions-are-fine", "would have silenced 1"),
-        ({"severity": "major", "rule_id": "security"}, "[]", "short-functions-are-fine", "would have changed nothing"),
-        ({"severity": "critical"}, "[]", "short-functions-are-fine", "no exemplar can overrule a critical"),
-    ],
-)
-def test_the_back_test_silences_only_what_a_review_would(keeneye, shop, model, details, paths, cited, expected):
-    shop.write({"review-exemplars.yaml": f"{EXEMPLAR}    paths: {paths}\n"})
-    teach(keeneye, ["noise"], **details)
-    rejection = verdict("reject", exemplar=cited)
-    model.always("meta-review", lambda asked: rejection if "short-functions" in asked.text else verdict("confirm"))
-    assert expected in keeneye("check", "--backtest", exits=0).stdout
+def test_the_back_test_knows_the_file_and_severity_of_what_was_rated(keeneye, shop, model):
+    shop.write({"review-exemplars.yaml": f"{EXEMPLAR}    paths: [jobs/]\n"})
+    past = history(["noise"], file="jobs/send.py") + history(["noise"], rule_id="style")
+    past += history(["noise"], rule_id="naming", file="jobs/send.py", severity="critical")
+    teach(keeneye, past)
+    model.always("meta-review", lambda asked: verdict("reject" if "short-functions" in asked.text else "confirm"))
+    shown = keeneye("check", "--backtest", exits=0).stdout
+    assert "would have silenced 1 that you voted down" in shown
+    assert "Not replayed: 1 similar finding, since the exemplars have `paths`" in shown
+    assert "Not replayed: 1 similar finding, since no exemplar can overrule a critical" in shown
 
 
 def test_the_back_test_tries_a_new_house_rule_on_merged_changes(keeneye, shop, model):

@@ -5,7 +5,6 @@ import subprocess
 import pytest
 
 from tests.support import sample
-from tests.support.cli import EXECUTABLE
 from tests.support.model import http_error
 from tests.support.repos import BareRepo, Executable
 
@@ -25,8 +24,8 @@ def pushing(checkout, *refs):
     return "".join(f"{ref} {checkout.sha(ref)} {ref} {ZERO}\n" for ref in refs)
 
 
-def test_git_pushes_a_branch_once_its_finding_is_rated_wrong(keeneye, checkout, model):
-    checkout.write({".git/hooks/pre-push": Executable(f'#!/bin/sh\nexec {EXECUTABLE} {" ".join(HOOK)} "$@"\n')})
+def test_git_pushes_a_branch_once_its_finding_is_rated_wrong(keeneye, executable, checkout, model):
+    checkout.write({".git/hooks/pre-push": Executable(f'#!/bin/sh\nexec {executable} {" ".join(HOOK)} "$@"\n')})
 
     def push():
         command = ["git", "push", "origin", "topic"]

@@ -14,10 +14,12 @@ ROOT = Path(__file__).parents[2]
 
 
 def bash(script, cwd, env):
-    return subprocess.run(["bash", "-ec", script], cwd=cwd, env=env, capture_output=True, text=True)
+    return subprocess.run(["bash", "-ec", script], cwd=cwd, env=env, input="", capture_output=True, text=True)
 
 
-def test_the_workflow_gates_by_the_default_branch_and_uploads_only_a_complete_review(keeneye, tmp_path_factory):
+def test_the_workflow_gates_by_the_default_branch_and_uploads_only_a_complete_review(
+    keeneye, executable, tmp_path_factory
+):
     text = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/github-actions.md").read_text(), re.S)[1]
     workflow = YAML(typ="safe").load(text)
     steps = workflow["jobs"]["review"]["steps"]
@@ -29,7 +31,7 @@ def test_the_workflow_gates_by_the_default_branch_and_uploads_only_a_complete_re
     workspace = tmp_path_factory.mktemp("workspace")
     subprocess.run(["git", "clone", "--quiet", keeneye.cwd, workspace / steps[0]["with"]["path"]], check=True)
     (workspace / "keeneye/scripts").mkdir(parents=True)
-    (workspace / "keeneye/scripts/run").symlink_to(EXECUTABLE)  # as it behaves once installed
+    (workspace / "keeneye/scripts/run").symlink_to(executable)  # as it behaves once installed
     sarif, env = workspace / steps[-1]["with"]["sarif_file"], keeneye.env | {"DEFAULT_BRANCH": "main"}
     summary = env["GITHUB_STEP_SUMMARY"] = workspace / "summary.md"
 

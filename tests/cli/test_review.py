@@ -51,10 +51,12 @@ def test_the_brief_is_printed_and_in_the_json(keeneye, model):
     assert "Read first\n  rates.py\n    Check the rounding." in printed
 
 
-def test_sarif_is_printed_also_when_the_gate_fails(keeneye):
-    keeneye.branch()
+def test_sarif_holds_every_finding_and_is_printed_also_when_the_gate_fails(keeneye, model):
+    files, [nit] = sample.bugs(1, severity="suggestion")
+    model.findings = [nit, finding()]
+    keeneye.branch(sample.CHANGE | files)
     sarif = keeneye("review", "--format", "sarif", "--fail-on", "major", exits=1).json
-    [result] = sarif["runs"][0]["results"]
+    result, _ = sarif["runs"][0]["results"]
     place = result["locations"][0]["physicalLocation"]
     assert (sarif["version"], result["ruleId"]) == ("2.1.0", "logic-error")
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == (sample.FILE, 10)
@@ -141,7 +143,8 @@ def test_the_strict_flag_keeps_a_critical_critical(keeneye, model):
     model.findings = [finding(severity="critical")]
     model.on("second-look", verdict("downgrade", severity="minor", **REAL_QUOTE))
     keeneye.branch()
-    assert keeneye.report("--strict", "--fail-on", "critical", exits=1)["findings"][0]["severity"] == "critical"
+    [found] = keeneye.report("--strict", "--fail-on", "critical", exits=1)["findings"]
+    assert (found["severity"], "strict" in found["history"][-1]["note"]) == ("critical", True)
 
 
 def test_the_operator_sets_the_cap(keeneye, model):
@@ -173,4 +176,3 @@ def test_a_suggestion_is_one_line_after_the_others_unless_it_is_asked_for(keeney
     assert nit["message"] in keeneye("review", "--comment-on", "suggestion", exits=0).stdout
     report = keeneye.report()
     assert (report["commentOn"], report["findings"][1]["message"]) == ("minor", nit["message"])
-    assert len(keeneye("review", "--format", "sarif", exits=0).json["runs"][0]["results"]) == 2

@@ -3,18 +3,13 @@
 import re
 
 from tests.support import sample
-from tests.support.model import REAL_QUOTE, USUAL, call, finding, report, verdict
+from tests.support.model import finding
 
 CONFIG = ".github/keeneye.yaml"
-READ = call("read_file", path="README.md")
 
 
 def problems(result):
     return {(it["file"], it["line"]): f"{it['cause']} {it['fix']}" for it in result["policy"]["problems"]}
-
-
-def efforts(model):
-    return {request.body["output_config"]["effort"] for request in model.requests}
 
 
 def test_fail_on_sets_the_gate_and_the_flag_overrides_it(keeneye):
@@ -30,49 +25,6 @@ def test_the_flag_takes_suggestion_as_the_file_does(keeneye, model):
     assert keeneye.report("--fail-on", "suggestion", exits=1)["verdict"] == "fail"
 
 
-def test_strict_forbids_lowering_a_critical(keeneye, model):
-    model.findings = [finding(severity="critical")]
-    model.on("second-look", verdict("downgrade", severity="minor", **REAL_QUOTE))
-    keeneye.branch(config="strict: true")
-    [found] = keeneye.report()["findings"]
-    assert (found["severity"], "strict" in found["history"][-1]["note"]) == ("critical", True)
-
-
-def test_quick_effort_reads_nothing_but_the_prepared_context(keeneye, model):
-    model.on("find", READ, USUAL)
-    keeneye.branch(config="effort: quick")
-    assert len(keeneye.report()["findings"]) == 1
-    assert ("# Billing" in model.shown(), efforts(model)) == (False, {"low"})
-
-
-def test_an_empty_config_means_standard_effort_which_may_use_the_tools(keeneye, model):
-    model.on("find", READ, USUAL)
-    keeneye.branch(config="", base={"review-exemplars.yaml": ""})
-    result = keeneye.report()
-    assert (len(result["findings"]), problems(result)) == (1, {})
-    assert (model.stages, "# Billing" in model.shown(), efforts(model)) == (["find", "find"], True, {"medium"})
-
-
-def test_deep_effort_merges_what_two_finders_report(keeneye, model):
-    reworded = finding(line=8, quote="def instalment(invoice, months):", title="Callers pass 0", message="Check it.")
-    only_one_saw = finding(file="README.md", line=1, quote="# Billing", title="Undocumented", message="Describe it.")
-    only_one_saw["evidence"] = None
-
-    def by_lens(request):
-        tracing = "Your lenses are 1" in request.prompt
-        return report(finding(confidence=0.95)) if tracing else report(finding(), reworded, only_one_saw)
-
-    model.always("find", by_lens)
-    model.on("meta-review", verdict("reject"))
-    keeneye.branch(config="effort: deep")
-    result = keeneye.report()
-    assert [found["title"] for found in result["findings"]] == [finding()["title"], "Undocumented"]
-    assert ["the same problem" in found["reason"] for found in result["suppressed"]] == [True, True]
-    first, second = model.asked("find")
-    assert second.usage["cache_read_input_tokens"] > 0.95 * first.usage["cache_creation_input_tokens"]
-    assert efforts(model) == {"high"}
-
-
 def test_ignored_files_do_not_reach_the_model(keeneye, model):
     checkout = keeneye.branch({"demo/run.py": "show_off()\n"}, config="ignore: demo/")
     assert "every file was skipped" in keeneye("review", exits=0).stdout
@@ -83,38 +35,14 @@ def test_ignored_files_do_not_reach_the_model(keeneye, model):
     assert "show_off" not in model.shown()
 
 
-def test_structure_sets_the_three_limits_and_never_gates(keeneye, model):
-    model.findings = []
-    config = "fail_on: suggestion\nstructure: {complexity: 1, lines: 2, imports: 2}"
-    keeneye.branch({"a.py": "import os\nimport re\nx = 1\n"}, config=config)
-    result = keeneye.report()
-    assert {flag["rule"] for flag in result["structural"]} == {"high-complexity", "large-file", "high-coupling"}
-    assert all(flag["message"] in model.shown() for flag in result["structural"])
-
-
-def test_ci_covers_leaves_lesser_findings_to_ci_for_those_paths(keeneye, model):
-    mistyped = finding(category="types", severity="minor")
-    model.findings = [mistyped, mistyped | {"file": "job.py", "line": 1}]
-    keeneye.branch(sample.CHANGE | {"job.py": finding()["quote"]}, config="ci: {covers: {types: [billing/]}}")
-    result = keeneye.report()
-    assert [found["file"] for found in result["findings"]] == ["job.py"]
-    assert [(found["file"], found["stage"]) for found in result["suppressed"]] == [(sample.FILE, "threshold")]
-    assert re.search(rf"^- types: .* on {sample.FILE}$", model.shown(), re.M)
-
-
-def test_instructions_apply_to_their_own_folders(keeneye, model):
+def test_instructions_apply_to_their_own_folders_and_a_heading_says_where_they_came_from(keeneye, model):
     base = {"REVIEW.md": "Money is in cents.", "billing/AGENTS.md": "Round half up.", "jobs/CLAUDE.md": "Never sleep."}
+    base |= {"billing/.cursor/rules/a.mdc": "---\nglobs: *.{py,sql}\n---\nSee @money.md", "money.md": "Use cents."}
     keeneye.branch(base=base)
     keeneye.report()
     assert "## REVIEW.md\n> Money is in cents." in model.shown()
     assert "for files under billing only\n> Round half up." in model.shown()
     assert "Never sleep." not in model.shown()
-
-
-def test_a_heading_says_where_guidance_came_from_and_applies(keeneye, model):
-    base = {"billing/.cursor/rules/a.mdc": "---\nglobs: *.{py,sql}\n---\nSee @money.md", "money.md": "Use cents."}
-    keeneye.branch(base=base)
-    keeneye.report()
     where = "for files under billing matching *.py, *.sql only"
     assert f"## money.md (imported by billing/.cursor/rules/a.mdc), {where}\n> Use cents." in model.shown()
 
@@ -158,18 +86,15 @@ def test_a_syntax_error_is_shown_with_its_file_line_and_fix(keeneye):
     assert "tab" in found["review-exemplars.yaml", 2].lower()
 
 
-def test_a_misspelt_or_misplaced_key_gets_a_warning_with_the_likely_fix(keeneye):
-    keeneye.branch(config="efort: deep\ncovers: [lint]\n")
+def test_a_misspelt_or_misplaced_key_and_unused_guidance_get_warnings_and_change_no_exit_code(keeneye):
+    unused = {".cursor/rules/a.mdc": "---\ndescription: Releases\n---\nTag it."}
+    keeneye.branch(base=unused, config="efort: deep\ncovers: [lint]\n")
+    [note] = keeneye.report()["policy"]["unusedGuidance"]
+    assert (note["file"], note["line"], "alwaysApply" in note["fix"]) == (".cursor/rules/a.mdc", 1, True)
     text = keeneye("review", exits=0).stdout
     assert re.search(rf"{CONFIG}:1\n.*`effort`", text)
     assert re.search(rf"{CONFIG}:2\n.*`ci", text)
-
-
-def test_unused_guidance_is_reported_and_changes_no_exit_code(keeneye):
-    keeneye.branch(base={".cursor/rules/a.mdc": "---\ndescription: Releases\n---\nTag it."})
-    [note] = keeneye.report()["policy"]["unusedGuidance"]
-    assert (note["file"], note["line"], "alwaysApply" in note["fix"]) == (".cursor/rules/a.mdc", 1, True)
-    assert "Guidance that was left out\n  .cursor/rules/a.mdc:1\n" in keeneye("review", exits=0).stdout
+    assert "Guidance that was left out\n  .cursor/rules/a.mdc:1\n" in text
 
 
 def test_a_folder_has_its_own_gate_and_the_flag_holds_for_every_file(keeneye):

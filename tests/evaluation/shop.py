@@ -6,6 +6,7 @@ import re
 from ruamel.yaml import YAML
 
 from bot.assets import asset
+from bot.cli.evaluation import write_report
 from bot.evaluation.corpus import Selection
 from tests.support.model import call, finding
 from tests.support.repos import Checkout
@@ -63,7 +64,7 @@ class Shop:
         return self.run("--registered", "--registration", self._write("protocol.yaml", protocol), *options, **how)
 
     def report(self, name="exploratory"):
-        return self.keeneye("eval", "report", self.out / name, "--format", "json", exits=0).json
+        return json.loads(write_report(self.out / name)["report.json"])
 
     def scores(self, setting="default"):
         return next(each for each in self.report()["settings"] if each["setting"] == setting)

@@ -66,27 +66,27 @@ def test_cases_are_listed_by_id_alone_and_the_holdout_only_on_request(keeneye):
     assert len(held.stdout.split()) == 7
 
 
-@pytest.mark.parametrize(
-    ("options", "complaint"),
-    [
-        ("--case cargo-514c56dd-pre-fix", "Add --holdout"),
-        ("--repository rust-lang/cargo", "Add --holdout"),
-        ("--registered", "Add --holdout"),
-        ("--registered --holdout --arm clean", "takes no --arm"),
-        ("--name registered", "only for a run with --registered"),
-        ("--name ../up", "will not do"),
-        ("--case nothing", "not in the selection"),
-        ("--setting effort=huge", "is not a setting"),
-        ("--setting bare+retrieval", "has no retrieval"),
-        ("--ceiling nan", "number of dollars"),
-        ("--clone encode/httpx", "OWNER/NAME=PATH"),
-        ("--clone encode/httpx=. --repository encode/httpx", "not a git repository"),
-        ("--judge-only", "no review of these cases"),
-        ("--selection nowhere.yaml", "cannot be read"),
-    ],
-)
-def test_bad_options_are_refused_with_the_reason(keeneye, model, options, complaint):
-    assert complaint in keeneye("eval", "run", *options.split(), exits=2).stderr
+@pytest.mark.parametrize("options", ["--case cargo-514c56dd-pre-fix", "--repository rust-lang/cargo", "--registered"])
+def test_the_holdout_is_not_run_unasked(keeneye, model, options):
+    assert "Add --holdout" in keeneye("eval", "run", *options.split(), exits=2).stderr
+    assert not model.requests
+
+
+def test_bad_options_are_refused_with_the_reason(shop, model):
+    for options, complaint in {
+        "--registered --holdout --arm clean": "takes no --arm",
+        "--name registered": "only for a run with --registered",
+        "--name ../up": "will not do",
+        "--case nothing": "not in the selection",
+        "--setting effort=huge": "is not a setting",
+        "--setting bare+retrieval": "has no retrieval",
+        "--ceiling nan": "number of dollars",
+        "--clone acme/shop": "OWNER/NAME=PATH",
+        "--clone acme/shop=.": "not a git repository",
+        "--judge-only": "no review of these cases",
+        "--selection nowhere.yaml": "cannot be read",
+    }.items():
+        assert complaint in shop.run(*options.split(), clone=False, exits=2).stderr
     assert not model.requests
 
 

@@ -53,7 +53,8 @@ def test_the_report_says_which_stage_removed_a_true_finding_and_a_false_one(shop
     removed = {stage.pop("stage"): {key for key in stage if stage[key]} for stage in shop.scores()["removed"]}
     assert removed["threshold"] == {"describingADefect", "defectsLost"}
     assert removed["ground"] == {"false"}
-    assert shop.report()["aims"][1] | {"value": 1, "outcome": "missed"} == shop.report()["aims"][1]
+    aim = shop.report()["aims"][1]
+    assert (aim["value"], aim["outcome"]) == (1, "missed")
 
 
 def test_the_baseline_gets_only_the_diff_and_is_compared_on_the_same_cases(shop, model):
@@ -116,7 +117,8 @@ def test_a_review_that_could_not_be_judged_is_neither_a_hit_nor_a_miss(shop, mod
     model.on("judge", http_error(400))
 
     assert "1 review still to judge" in shop.run("--arm", "introduced", exits=3).stderr
-    assert shop.scores() | {"scores": {}, "notJudged": 1} == shop.scores()
+    scored = shop.scores()
+    assert (scored["scores"], scored["notJudged"]) == ({}, 1)
 
 
 def test_an_incomplete_review_is_never_clean_and_its_failure_outlives_a_retry(shop, model):
