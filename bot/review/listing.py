@@ -7,15 +7,16 @@ So a part of a file is first masked as it would be in the whole file.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.changes.change import Change, DiffLine, FileChange, Hunk
 from bot.changes.snapshot import SearchMatch, decode, read_each, split_lines
-from bot.domain.redaction import REDACTED
+from bot.domain.redaction import REDACTED, Span, replace_spans
 from bot.llm.prompts import one_line
 from bot.structure.outline import Excerpt
-from bot.structure.secrets import mask
+from bot.structure.secrets import spans_to_mask
 
 MAX_CONTEXT_LINE_CHARS = 1000
 _OTHER_LINE_BREAKS = re.compile("[\r\x85\u2028\u2029]+")
@@ -50,13 +51,16 @@ class Masks:
         self._head_lines: dict[str, list[str]] = {}
 
     def load(self, paths: Iterable[str]) -> None:
-        """Masks the files ahead of their use, so that git is not started for each one."""
-        found: dict[str, dict[str, str]] = {path: {} for path in paths if path not in self._masked}
+        """Masks the files ahead of their use, so that git is not started for each one.
+
+        A line that stands in several places or versions hides whatever is secret in any of them.
+        """
+        found: dict[str, dict[str, list[Span]]] = {path: {} for path in paths if path not in self._masked}
         for path, text in self._versions(list(found)):
-            if (masked := mask(text, path)) != text:
-                pairs = zip(split_lines(text), split_lines(masked), strict=True)
-                found[path] = {line: shown for line, shown in pairs if line != shown} | found[path]
-        self._masked |= found
+            for line, span in _within_lines(text, spans_to_mask(text, path)):
+                found[path].setdefault(line, []).append(span)
+        for path, lines in found.items():
+            self._masked[path] = {line: replace_spans(line, spans) for line, spans in lines.items()}
 
     def lines(self, path: str, lines: Iterable[str]) -> list[str]:
         """Masks `lines`, which are whole lines of any version of the file."""
@@ -119,6 +123,16 @@ class Masks:
                 by_old_path.setdefault((file and file.old_path) or path, []).append(path)
             for old_path, content in read_each(change.base, by_old_path):
                 yield from ((path, decode(content or b"")) for path in by_old_path[old_path])
+
+
+def _within_lines(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, Span]]:
+    """Yields each span's line, and its place in that line."""
+    if not spans:
+        return
+    lines, starts = split_lines(text), [0, *(match.end() for match in re.finditer("\n", text))]
+    for start, end in spans:
+        number = bisect_right(starts, start) - 1
+        yield lines[number], (start - starts[number], end - starts[number])
 
 
 def _shortened(text: str) -> str:

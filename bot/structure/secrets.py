@@ -143,13 +143,18 @@ def find_secrets(text: str, path: str = "") -> list[Secret]:
 
 def mask(text: str, path: str = "") -> str:
     """Returns the text with `[redacted]` in place of each piece of a secret. Every line stays where it was."""
+    return replace_spans(text, spans_to_mask(text, path))
+
+
+def spans_to_mask(text: str, path: str = "") -> list[Span]:
+    """Returns the pieces that `mask` replaces. They may overlap, and none runs over a line's end."""
     spans = [span for secret in find_secrets(text, path) for span in secret.spans]
     for start, end in shapes_in(text):
         spans += () if _is_placeholder(text[start:end]) else _pieces(text, start, end)
     for start, end in _plain_passwords(_with_line_feeds(text), path):
         words = () if _is_placeholder(text[start:end]) else _PIECE.finditer(text, start, end)
         spans += (word.span() for word in words)
-    return replace_spans(text, spans)
+    return spans
 
 
 def passwords_in(code: str) -> set[str]:

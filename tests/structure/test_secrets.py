@@ -182,3 +182,11 @@ def test_files_that_are_masked_together_each_hide_the_secrets_of_both_their_vers
     masks.load([*head, "absent.py"])
     assert masks.lines("new.txt", [KEY.secret]) == ["[redacted]"]
     assert list(filter(masks.hide_any, [*head, "absent.py"])) == ["old.txt", "new.txt", "gone.py", "added.py"]
+
+
+@pytest.mark.parametrize("in_a_key", ["base", "head"])
+def test_a_line_hides_what_is_secret_in_either_version_and_nothing_more(tmp_path, in_a_key):
+    line = f'"{KEY.secret}", run(password="swordfish")'
+    bare = {"base": {"a.py": f"{line}\n"}, "head": {"a.py": f"{line}\n"}}
+    masks = Masks(make_change(tmp_path, **bare | {in_a_key: {"a.py": f"{BEGIN}\n{line}\n{END}\n"}}))
+    assert masks.lines("a.py", [line]) == ['"[redacted]", run(password="[redacted]")']
