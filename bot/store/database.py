@@ -4,7 +4,6 @@ A PostgreSQL address is taken as hosts hand it out, in libpq's terms. `inspect_d
 """
 
 import asyncio
-import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from datetime import UTC, datetime
@@ -17,7 +16,7 @@ from urllib.parse import urlencode
 from filelock import AsyncFileLock
 from sqlalchemy import URL, Connection, NullPool, Table, event, func, inspect, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from bot.domain.errors import InputError
@@ -33,7 +32,6 @@ VERSION_TABLE = "alembic_version"
 
 _URL_VARIABLE = "KEENEYE_DATABASE_URL"
 _MIGRATION_LOCK = 0x4B45454E  # any number will do, as long as every process uses it
-_BEGIN = "BEGIN IMMEDIATE"
 _CONNECT_SECONDS = 5
 _COMMAND_SECONDS = 120
 _MIN_IDLE_SECONDS = 3
@@ -280,11 +278,7 @@ async def _write_transaction(engine: AsyncEngine) -> AsyncIterator[Tx]:
     """Runs a transaction. On SQLite it holds the lock from the start, or one that reads first could lose an update."""
     async with engine.begin() as tx:
         if tx.dialect.name == "sqlite":
-            driver: Any = (await tx.get_raw_connection()).driver_connection
-            try:
-                await driver.execute_fetchall(_BEGIN)  # one trip to aiosqlite's thread, where SQLAlchemy makes three
-            except sqlite3.Error as error:
-                raise OperationalError(_BEGIN, None, error) from error
+            await tx.exec_driver_sql("BEGIN IMMEDIATE")
         yield tx
 
 

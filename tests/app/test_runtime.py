@@ -1,9 +1,6 @@
-"""The pool of jobs and the arq runner, in the test's own process."""
+"""The arq runner, in the test's own process."""
 
 import asyncio
-import gc
-import sys
-from types import ModuleType
 
 from arq.constants import in_progress_key_prefix, job_key_prefix
 
@@ -12,28 +9,8 @@ from tests.support.worker import open_worker
 from workers.runtime.arq_queue import enqueue_jobs, open_redis
 from workers.runtime.arq_worker import run_arq_worker
 from workers.runtime.dispatcher import Dispatcher
-from workers.runtime.pool import MAX_UNFROZEN_MODULES, JobPool
 
 NO_SUCH_JOB = JobRef(999, 0)
-
-
-async def test_the_collector_skips_a_large_library_once_a_job_has_ended(github, model, tmp_path, monkeypatch):
-    def is_examined(thing):
-        return any(each is thing for each in gc.get_objects())
-
-    async with open_worker(github, model, tmp_path) as worker:
-        pool = JobPool(worker.services)
-        library = [ModuleType(f"large.part_{n}") for n in range(MAX_UNFROZEN_MODULES + 1)]
-        for module in library:
-            monkeypatch.setitem(sys.modules, module.__name__, module)
-        try:
-            await pool.start(NO_SUCH_JOB)
-            made_later = []
-            await pool.start(NO_SUCH_JOB)
-
-            assert (is_examined(library[0]), is_examined(made_later)) == (False, True)
-        finally:
-            gc.unfreeze()
 
 
 async def test_a_running_job_that_is_offered_again_after_redis_was_emptied_logs_no_error(

@@ -1,7 +1,6 @@
 """Webhooks' jobs share commits, on both databases."""
 
 import asyncio
-import logging
 import sqlite3
 from contextlib import closing
 
@@ -67,16 +66,6 @@ async def test_on_sqlite_a_webhook_waits_behind_two_other_writers_at_most(tmp_pa
 
         await asyncio.gather(*map(write, "abcdef"), JobBatcher(db).record(job("webhook")))
         assert "webhook" in (await keys_in(db))[:3]
-
-
-async def test_on_sqlite_a_batch_takes_few_trips_to_the_drivers_thread(tmp_path, caplog):
-    async with open_database(Settings(data_dir=tmp_path)) as db:
-        intake = JobBatcher(db)
-        await intake.record(job("connects"))
-        with caplog.at_level(logging.DEBUG, "aiosqlite"):
-            await asyncio.gather(*(intake.record(job(key)) for key in "abcdef"))
-
-        assert 0 < sum(message.startswith("executing") for message in caplog.messages) <= 6
 
 
 async def test_on_sqlite_a_write_holds_the_lock_from_its_start_or_fails_as_an_outage(tmp_path):

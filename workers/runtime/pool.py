@@ -4,11 +4,9 @@ Trimming the mirrors is not a job, since each worker may have a disk of its own.
 """
 
 import asyncio
-import gc
 import logging
 import os
 import socket
-import sys
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -33,7 +31,6 @@ MAX_TRIM_PAUSE_SECONDS = 1800
 MAX_UNUSED_DAYS = 30
 
 REFRESH_SECONDS = 1
-MAX_UNFROZEN_MODULES = 100
 
 
 class JobPool:
@@ -42,7 +39,6 @@ class JobPool:
         self._slots = asyncio.Semaphore(services.settings.max_jobs)
         self._running: dict[JobRef, asyncio.Task[None]] = {}
         self._stopping = False
-        self._frozen_modules = len(sys.modules)
 
     @property
     def is_full(self) -> bool:
@@ -73,16 +69,6 @@ class JobPool:
                     await run_job(self._services, ref)
         finally:
             del self._running[ref]
-            self._freeze_new_libraries()
-
-    def _freeze_new_libraries(self) -> None:
-        """Exempts from garbage collection the large libraries that jobs load on first use, such as the model's SDK.
-
-        A full collection stops every thread, and going through that SDK alone would hold up webhooks for over 100 ms.
-        """
-        if len(sys.modules) > self._frozen_modules + MAX_UNFROZEN_MODULES:
-            self._frozen_modules = len(sys.modules)
-            gc.freeze()
 
 
 @asynccontextmanager
