@@ -254,12 +254,8 @@ def _existing_engine(url: URL) -> AsyncEngine | None:
 
 
 def _engine(url: URL, foreign_keys: bool) -> AsyncEngine:
-    if url.get_backend_name() == "sqlite":
-        return sqlite_engine(url, foreign_keys)
-    return postgres_engine(url, pool_pre_ping=True)
-
-
-def sqlite_engine(url: URL, foreign_keys: bool = True) -> AsyncEngine:
+    if url.get_backend_name() != "sqlite":
+        return postgres_engine(url, pool_pre_ping=True)
     engine = create_async_engine(url, connect_args={"timeout": 8, "isolation_level": None}, hide_parameters=True)
 
     @event.listens_for(engine.sync_engine, "connect")

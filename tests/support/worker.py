@@ -5,14 +5,14 @@ from collections import Counter, defaultdict
 from contextlib import asynccontextmanager
 from unittest.mock import patch
 
-from sqlalchemy import URL, event, select, update
+from sqlalchemy import select, update
 
 from bot.github.webhooks import parse_webhook
 from bot.settings import Settings
 from bot.store import queue, tables
-from bot.store.database import Database, now, sqlite_engine
+from bot.store.database import now
 from tests.support.app import QUICK
-from tests.support.schema import migrated_sqlite
+from tests.support.schema import migrated_sqlite, open_migrated
 from workers.job_context import open_services
 from workers.runtime.runner import run_job
 
@@ -61,26 +61,6 @@ class Worker:
 async def open_worker(github, model, folder, **overrides):
     with patch.dict(os.environ, QUICK | github.env | model.env, clear=True):
         settings = Settings(data_dir=folder, **overrides)
-    async with _database(folder / "keeneye.db") as db, open_services(lambda: settings, db, lambda: None) as services:
+    migrated_sqlite(folder / "keeneye.db")
+    async with open_migrated(settings) as db, open_services(lambda: settings, db, wake=lambda: None) as services:
         yield Worker(services, github)
-
-
-_idle_engines = []
-
-
-@asynccontextmanager
-async def _database(file):
-    """Opens `file` with an engine that earlier tests have used, since a new one would compile every statement anew."""
-
-    def connect_to_file(dialect, record, arguments, options):
-        arguments[0] = str(file)
-
-    migrated_sqlite(file)
-    engine = _idle_engines.pop() if _idle_engines else sqlite_engine(URL.create("sqlite+aiosqlite", database=str(file)))
-    event.listen(engine.sync_engine, "do_connect", connect_to_file)
-    try:
-        yield Database(engine)
-    finally:
-        await engine.dispose()
-        event.remove(engine.sync_engine, "do_connect", connect_to_file)
-        _idle_engines.append(engine)
