@@ -52,10 +52,10 @@ def make_snapshot(tmp_path, files):
 
 
 class _Repo:
-    def __init__(self, path, *init_options):
+    def __init__(self, path, *init_options, branch="main"):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "--quiet", "--template=", "--initial-branch=main", *init_options)
+        self.git("init", "--quiet", "--template=", f"--initial-branch={branch}", *init_options)
 
     def raw(self, *args, stdin=b"", check=True):
         done = subprocess.run(["git", *args], cwd=self.path, env=GIT_ENV, input=stdin, capture_output=True)
@@ -71,8 +71,8 @@ class _Repo:
 
 
 class BareRepo(_Repo):
-    def __init__(self, path):
-        super().__init__(path, "--bare")
+    def __init__(self, path, branch="main"):
+        super().__init__(path, "--bare", branch=branch)
         self._clock = 1_700_000_000
 
     def commit(self, branch, files, *, parents=()):
@@ -81,13 +81,16 @@ class BareRepo(_Repo):
 
     def commits(self, branch, steps, *, parents=()):
         """One commit for each dictionary of `steps`, each on top of the one before."""
+        return self.import_commits(f"refs/heads/{branch}", steps, [self.sha(parent) for parent in parents])
+
+    def import_commits(self, ref, steps, parent_ids):
         script = []
         for mark, files in enumerate(steps, 1):
             self._clock += 1
-            script.append(f"commit refs/heads/{branch}\nmark :{mark}\n".encode())
+            script.append(f"commit {ref}\nmark :{mark}\n".encode())
             script.append(f"committer Dev <dev@example.com> {self._clock} +0000\n".encode() + _data("Change"))
             if mark == 1:
-                script += (f"{'merge' if n else 'from'} {self.sha(p)}\n".encode() for n, p in enumerate(parents))
+                script += (f"{'merge' if n else 'from'} {sha}\n".encode() for n, sha in enumerate(parent_ids))
             script += (_file_command(path, value) for path, value in _deletions_first(files))
             script.append(f"\nget-mark :{mark}\n".encode())
         return self.raw("fast-import", "--quiet", "--force", stdin=b"".join(script)).decode().split()

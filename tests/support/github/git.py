@@ -26,9 +26,7 @@ class GitDirectory(BareRepo):
 
     def commit_to(self, ref, parent, files):
         """Points any ref, not only a branch, at a new commit: `parent` with `files` changed."""
-        sha = self.commit("incoming", files, parents=[parent] if parent else [])
-        self.raw("update-ref", "--stdin", stdin=f"update {ref} {sha}\ndelete refs/heads/incoming\n".encode())
-        return sha
+        return self.import_commits(ref, [files], [parent] if parent else [])[0]
 
     def merge(self, ref, ours, theirs):
         """Points `ref` at the merge of two commits that do not conflict. Needs git 2.38."""

@@ -23,8 +23,7 @@ class Repo:
         self.private = private
         self.default_branch = default_branch
         self.installation = github.installation(owner)
-        self.git = GitDirectory(github.folder / f"{self.id}.git")
-        self.git.raw("symbolic-ref", "HEAD", f"refs/heads/{default_branch}")
+        self.git = GitDirectory(github.folder / f"{self.id}.git", default_branch)
         self.roles = {MAINTAINER: "admin", AUTHOR: "write"}
         self.issues = {}
         self.checks = []
