@@ -53,6 +53,7 @@ async def hold_a_conversation():
     trusted_certificates.cache_clear()  # each child has variables of its own
 
 
+gc.set_threshold(50_000)  # a test's process is short-lived, and need not look for garbage often
 import_module("pytest")  # a forked child imports its parent's main module
 for library in LIBRARIES:
     import_module(library)
@@ -69,5 +70,4 @@ build_validators(BaseModel)
 asyncio.run(hold_a_conversation())
 with TemporaryDirectory() as folder:
     migrated_sqlite(Path(folder, "keeneye.db"))  # which loads the migrations and SQLAlchemy's dialect
-gc.set_threshold(20_000)  # a test's process is short-lived, and need not look for garbage often
 gc.freeze()  # or each child's collections would copy every page

@@ -18,7 +18,7 @@ from tests.support.sample import BASE
 from tests.support.server import HangUp, json_response
 from tests.support.waiting import Hold, until
 
-MANIFEST = Path(__file__).parents[3] / "app.yml"
+MANIFEST = YAML(typ="safe").load(Path(__file__).parents[3] / "app.yml")
 
 
 @dataclass
@@ -46,14 +46,13 @@ class FakeGitHub:
     """Reads and writes every repository, as "devi"."""
 
     def __init__(self, server, folder):
-        manifest = YAML(typ="safe").load(MANIFEST)
         self.url = server.url
         self.folder = folder
         self.enterprise = True
         """False serves the API at the root. Then set `stopped_app.env |= github.env` again."""
         self.api_versions = {"2022-11-28", "2026-03-10"}
-        self.permissions = manifest["default_permissions"]
-        self.events = manifest["default_events"]
+        self.permissions = dict(MANIFEST["default_permissions"])
+        self.events = list(MANIFEST["default_events"])
         self.repos = []
         self.installations = []
         self.calls = []
