@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.model import finding, http_error, report, verdict
-from tests.support.sample import CALLER, CALLER_FILE, CHANGE, CONFIG, GUARD, GUARDED_CALLER
+from tests.support.sample import CALLER, CALLER_FILE, CHANGE, CONFIG, GUARD, GUARDED_CALLER, REAL_QUOTE
 
 BY_THE_GUARD = {"quote": GUARD, "quoteFile": f"b/{CALLER_FILE}"}  # as a diff names it
 OTHER_GUARD = 'int(form.get("months") or 1) or 1'
@@ -72,6 +72,19 @@ async def test_a_finding_whose_file_has_gone_into_the_base_branch_reopens_too(wo
 
     await reviewed(worker, model, fixed, {CALLER_FILE: CALLER})
     assert fixed.check.conclusion == "failure"
+
+
+async def test_deleting_other_code_is_a_fix_until_that_code_is_back(worker, repo, model):
+    repo.commit({CONFIG: "fail_on: major"})
+    pull = repo.open_pull()
+    await worker.attempt("review")
+    model.always("find", report())
+    model.on("recheck", verdict("reject", **REAL_QUOTE), verdict("reject"))
+    await reviewed(worker, model, pull, {CALLER_FILE: None})
+    assert pull.check.conclusion == "success"
+
+    await reviewed(worker, model, pull, {CALLER_FILE: CALLER})
+    assert pull.check.conclusion == "failure"
 
 
 async def test_a_fix_is_followed_through_renames(worker, model, fixed):

@@ -88,8 +88,9 @@ async def rise_and_restore(bot, repo, model, source):
     return pull
 
 
-async def test_a_rise_stands_and_is_not_announced_again(bot, repo, model):
-    pull = await rise_and_restore(bot, repo, model, "a backup")
+@pytest.mark.parametrize("source", ["a backup", "nothing"])
+async def test_a_rise_stands_and_is_not_announced_again(bot, repo, model, source):
+    pull = await rise_and_restore(bot, repo, model, source)
     pull.push({})
     await bot.settle()
 
@@ -105,6 +106,7 @@ async def test_a_risen_finding_can_be_dismissed_as_the_first_event(bot, repo, mo
     await bot.settle()
 
     assert (pull.check.conclusion, len(pull.replies)) == ("success", 1)
+    assert "Dismissed, critical" in pull.threads[0].body
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,8 @@ CASES = {
     "reopened": ([says("author", 2, "dismiss", "later"), says("maria", 3, "reopen")], None),
     "reopened by themselves": ([says("maria", 2, "👎"), says("maria", 3, "reopen")], None),
     "another's thumb up": ([says("omar", 2, "wrong"), says("maria", 3, "👍")], None),
+    "a thumb up against a thumb down": ([says("omar", 2, "👎"), says("maria", 3, "👍")], None),
+    "another's reopen of a command": ([says("omar", 2, "wrong"), says("maria", 3, "reopen")], None),
     "their own thumb up": ([says("maria", 2, "wrong"), says("maria", 3, "👍")], None),
     "an older thumb up": ([says("maria", 2, "👍"), says("omar", 3, "wrong")], "omar"),
     "a tie": ([says("omar", 2, "wrong"), says("maria", 2, "reopen")], None),

@@ -8,7 +8,7 @@ from bot.policy.load import load_policy
 from bot.review.incremental import patches_of
 from bot.review.inputs import PriorFindings, ReviewInput
 from bot.review.pipeline import review_and_track
-from tests.support.model import REAL_QUOTE, finding, http_error, report, verdict
+from tests.support.model import finding, http_error, report, verdict
 from tests.support.model.client import metered
 from tests.support.repos import BareRepo
 from tests.support.sample import BASE, BUGGY, CALLER, CALLER_FILE, CHANGE, CONFIG, FILE, GUARD, GUARDED_CALLER
@@ -98,14 +98,6 @@ async def test_a_comment_that_claims_a_fix_is_none(branch, model):
     model.on("recheck", verdict("reject", quote=claim, quoteFile=FILE))
 
     assert await branch.push({FILE: f"{claim}\n{BUGGY}"}) == "fail"
-
-
-async def test_deleting_other_code_is_a_fix_until_that_code_is_back(branch, model):
-    await branch.start(finding())
-    model.on("recheck", verdict("reject", **REAL_QUOTE), verdict("reject"))
-
-    assert await branch.push({CALLER_FILE: None}) == "pass"
-    assert await branch.push(UNGUARDED) == "fail"
 
 
 async def test_a_finding_reopens_when_its_fix_is_reverted(fixed):
