@@ -182,6 +182,8 @@ async def _run_jobs(
                 await feed_queue(redis, dispatcher, settings)
                 return
 
+        import anthropic  # noqa: F401 (loaded by the first review, it would hold up webhooks, and miss the freeze)
+
         from bot.llm.providers import provider_of
         from workers.job_context import open_services
         from workers.runtime.in_process import run_in_process
