@@ -48,6 +48,8 @@ MIN_WAIT_SECONDS = 0.25
 MAX_BACKOFF_SECONDS = 20
 # Limits refill within a minute. A request that is still refused after that may never fit, and goes to the back.
 TURN_SECONDS = 60
+# A refusal comes at once. A request that has had none for this long is only slow, and must not hold up the others.
+REFUSAL_SECONDS = 5
 
 Attempt = Callable[[Callable[[], None]], Awaitable[Reply]]
 """Sends the request once, and calls its argument when the answer begins."""
@@ -67,9 +69,10 @@ PROBE_MAX_TOKENS = 16
 
 
 class RequestQueue:
-    """Lets requests go side by side until one is refused, and then one at a time, in order, until none is left.
+    """Lets requests go side by side, and those that were refused try again one at a time, in order.
 
-    Only the first in line tries again, so that the others do not use up the room that it is waiting for.
+    New ones wait behind those, so as not to use up the room that they are waiting for. They hold up nobody themselves,
+    or on a busy server the line would never end.
     """
 
     def __init__(self) -> None:
@@ -89,23 +92,28 @@ class RequestQueue:
             if not_before > deadline:
                 raise error
 
-        if not self._waiting:
-            try:
-                return await attempt(lambda: None)
-            except ModelRateLimitError as error:
-                back_off(error)
-                if not self._waiting:
-                    log.warning("Waiting up to %g s for the model. %s", max_wait, error)
+        if self._waiting:
+            with ExitStack() as place:
+                await self._line_up(place, deadline)
+        try:
+            return await attempt(lambda: None)
+        except ModelRateLimitError as error:
+            back_off(error)
+            if not self._waiting:
+                log.warning("Waiting up to %g s for the model. %s", max_wait, error)
         while True:
             with ExitStack() as place:
                 await self._line_up(place, deadline)
                 turn_ends = time.monotonic() + TURN_SECONDS
                 while time.monotonic() < turn_ends:
                     await asyncio.sleep(not_before - time.monotonic())
+                    giving_way = asyncio.get_running_loop().call_later(REFUSAL_SECONDS, place.close)
                     try:
                         return await attempt(place.close)
                     except ModelRateLimitError as error:
                         back_off(error)
+                    finally:
+                        giving_way.cancel()
 
     async def _line_up(self, place: ExitStack, deadline: float) -> None:
         """Waits to be first in line. Closing `place` leaves the line."""

@@ -8,6 +8,7 @@ from bot.llm.model import ModelError, Tier
 from bot.settings import Settings
 from tests.support.model import http_error, report
 from tests.support.model.scripted import ORGANISATION
+from tests.support.waiting import until
 
 SONNET = "claude-sonnet-5-6"
 
@@ -27,6 +28,32 @@ async def test_requests_that_fit_one_at_a_time_all_get_through_and_only_the_firs
     assert all(await asyncio.gather(*(ask(meter) for _ in range(6))))
     # Each is refused at most on arrival and on coming first. Left to themselves, they would need 6 + 5 + … + 1.
     assert len(model.requests) <= 1 + 5 * 3
+
+
+async def test_requests_that_only_waited_behind_a_refused_one_go_side_by_side(model, meter, ask, monkeypatch, caplog):
+    monkeypatch.setattr(claude, "REFUSAL_SECONDS", 600)
+    model.on("find", limited("1"))
+    slow = {stage: model.hold(stage) for stage in ("meta-review", "second-look")}
+    asked = [asyncio.create_task(ask(meter))]
+    await asyncio.to_thread(until, lambda: "Waiting up to" in caplog.text, "the refusal")
+    asked += (asyncio.create_task(ask(meter, stage)) for stage in slow)
+    for hold in slow.values():
+        await asyncio.to_thread(hold.wait_until_reached)
+    for hold in slow.values():
+        hold.release()
+    assert all(await asyncio.gather(*asked))
+    assert [request.stage for request in model.requests[:2]] == ["find", "find"]
+
+
+async def test_a_retry_that_stalls_lets_the_others_by(model, meter, ask, monkeypatch):
+    monkeypatch.setattr(claude, "REFUSAL_SECONDS", 0.1)
+    model.on("find", limited("0"))
+    stall = model.hold("find")
+    stalled = asyncio.create_task(ask(meter))
+    await asyncio.to_thread(stall.wait_until_reached)
+    assert await ask(meter, "second-look")
+    stall.release()
+    assert await stalled
 
 
 async def test_neither_another_model_nor_a_cancelled_request_holds_one_up(model, meter, ask):
