@@ -104,8 +104,9 @@ class RequestQueue:
         while True:
             with ExitStack() as place:
                 await self._line_up(place, deadline)
-                turn_ends = time.monotonic() + TURN_SECONDS
-                while time.monotonic() < turn_ends:
+                turn_ends, gave_way = time.monotonic() + TURN_SECONDS, asyncio.Event()
+                place.callback(gave_way.set)
+                while time.monotonic() < turn_ends and not gave_way.is_set():
                     await asyncio.sleep(not_before - time.monotonic())
                     giving_way = asyncio.get_running_loop().call_later(REFUSAL_SECONDS, place.close)
                     try:

@@ -56,6 +56,22 @@ async def test_a_retry_that_stalls_lets_the_others_by(model, meter, ask, monkeyp
     assert await stalled
 
 
+async def test_a_retry_that_gave_way_and_is_then_refused_lines_up_again(model, meter, ask, monkeypatch, caplog):
+    monkeypatch.setattr(claude, "REFUSAL_SECONDS", 0.1)
+    model.on("find", limited("0"))
+    late_refusal = model.hold("find", limited("0"))
+    overtaken = asyncio.create_task(ask(meter))
+    await asyncio.to_thread(late_refusal.wait_until_reached)
+    model.on("second-look", limited("1"))
+    ahead = asyncio.create_task(ask(meter, "second-look"))
+    await asyncio.to_thread(until, lambda: caplog.text.count("Waiting up to") == 2, "the second refusal")
+    monkeypatch.setattr(claude, "REFUSAL_SECONDS", 600)
+    late_refusal.release()
+
+    assert all(await asyncio.gather(overtaken, ahead))
+    assert model.stages == ["find", "find", "second-look", "second-look", "find"]
+
+
 async def test_neither_another_model_nor_a_cancelled_request_holds_one_up(model, meter, ask):
     model.on("find", limited("300"))
     waiting = asyncio.create_task(ask(meter))
