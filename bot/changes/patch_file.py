@@ -168,7 +168,7 @@ def _git_patch(header: bytes, file: PatchedFile | None) -> FilePatch:
     fields = {name.decode(): value for name, value in re.findall(rb"(?m)^(%s) (.*)" % _GIT_FIELD, header)}
     binary = b"\nBinary files " in header or b"\nGIT binary patch" in header
     if not (file or binary or fields.keys() & _FINAL_FIELDS):
-        raise InputError(f"The diff is cut off or damaged in the header {_shown(title)}. {_HOW_TO_MAKE_ONE}")
+        raise _damaged_header(title)
     names = _file_names(file) if file else _title_names(title)
     path = _one_path(*(_title_names(title) if _NO_FILE in names else names))
     added = "new file mode" in fields or names[0] == _NO_FILE
@@ -176,12 +176,16 @@ def _git_patch(header: bytes, file: PatchedFile | None) -> FilePatch:
     old, new = (fields.get(f"rename {end}") or fields.get(f"copy {end}") for end in ("from", "to"))
     ids, _, mode = fields.get("index", b"").decode(errors="replace").partition(" ")
     old_id, _, new_id = ids.partition("..")
+    old_mode = (fields.get("old mode") or fields.get("deleted file mode") or mode.encode()).strip()
+    new_mode = (fields.get("new mode") or fields.get("new file mode") or mode.encode()).strip()
+    if not all(re.fullmatch(rb"(?:[0-7]{6})?", stated) for stated in (old_mode, new_mode)):
+        raise _damaged_header(title)
     return FilePatch(
         old_path=None if added else _relative(_unquoted(old)) if old else path,
         new_path=None if deleted else _relative(_unquoted(new)) if new else path,
         body=_body(file),
-        old_mode=_mode(fields.get("old mode") or fields.get("deleted file mode") or mode.encode()),
-        new_mode=_mode(fields.get("new mode") or fields.get("new file mode") or mode.encode()),
+        old_mode=_mode(old_mode),
+        new_mode=_mode(new_mode),
         copied="copy from" in fields,
         binary=binary,
         blob_ids=(old_id, new_id),
@@ -241,6 +245,10 @@ def _unquoted(name: bytes) -> bytes:
 
 def _mode(stated: bytes) -> str:
     return stated.decode() if stated in (b"100755", b"120000", b"160000") else "100644"
+
+
+def _damaged_header(title: bytes) -> InputError:
+    return InputError(f"The diff is cut off or damaged in the header {_shown(title)}. {_HOW_TO_MAKE_ONE}")
 
 
 def _shown(text: bytes) -> str:

@@ -203,7 +203,8 @@ def test_a_garbled_line_in_gits_header_is_refused(repo):
     repo.commit({"run": "r\n"})
     repo.commit({"new": "n\n", "untouched.py": None, "run": Executable("r\n"), "src/a.py": None, "b.py": EDITED})
     diff = repo.raw("diff", "HEAD^", "HEAD")
-    for field in (b"new file mode", b"deleted file mode", b"old mode", b"new mode", b"rename from", b"rename to"):
+    fields = (b"new file mode", b"deleted file mode", b"old mode", b"new mode", b"rename from", b"rename to")
+    for field in (*fields, b"100755"):
         with pytest.raises(InputError, match="damaged in the header 'diff --git a/"):
             read_patch_file(diff.replace(field, field[:-1]))
 
