@@ -5,6 +5,7 @@ Set-up and the Settings page change its settings while it runs.
 
 import asyncio
 import gc
+import importlib
 import ipaddress
 import json
 import logging
@@ -182,8 +183,8 @@ async def _run_jobs(
                 await feed_queue(redis, dispatcher, settings)
                 return
 
-        import anthropic  # noqa: F401 (loaded by the first review, it would hold up webhooks, and miss the freeze)
-
+        # Left to the first review, the SDK would hold up webhooks. Right after set-up, the server is listening already.
+        await asyncio.to_thread(importlib.import_module, "anthropic")
         from bot.llm.providers import provider_of
         from workers.job_context import open_services
         from workers.runtime.in_process import run_in_process
@@ -192,6 +193,7 @@ async def _run_jobs(
         log.info("The worker is ready.")
         if lack := provider_of(settings).missing_setup():
             log.warning("Every review will end as incomplete, because %s.", lack)
+        gc.freeze()  # after set-up, all this was loaded too late for the server's own freeze
         ready.set()
         if redis:
             from workers.runtime.arq_worker import run_arq_worker
