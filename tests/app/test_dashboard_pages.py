@@ -103,7 +103,7 @@ async def test_a_marked_finding_counts_once_when_it_is_posted_and_repeated(bot, 
     assert await ratings() == []
 
 
-@pytest.mark.parametrize("rule", [None, "paused", "author"])
+@pytest.mark.parametrize("rule", [None, "paused", "author", "draft"])
 async def test_a_retry_obeys_the_rules_for_skipping(bot, admin, repo, model, github, rule):
     refusal = github.fail("POST .*/reviews", 404, times=math.inf)
     pull = await bot.review(repo)
@@ -115,6 +115,8 @@ async def test_a_retry_obeys_the_rules_for_skipping(bot, admin, repo, model, git
             pull.next_reply()
         case "author":
             repo.commit({CONFIG: "skip_authors: [devi]"})
+        case "draft":
+            pull.convert_to_draft()
     await bot.settle()
     await press(admin, "/jobs", "Retry")
     await bot.settle()
