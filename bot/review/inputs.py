@@ -1,11 +1,13 @@
 """What a review is given, what the preprocessor adds to that, and what the review returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Self
 
 from bot.changes.change import Change, FileChange
+from bot.changes.diff import load_change
+from bot.changes.git import Git
 from bot.changes.increment import ReviewedPatch
 from bot.changes.snapshot import Snapshot
 from bot.domain.ci import CheckResult, CiBoundary
@@ -70,6 +72,20 @@ class PriorFindings:
             dismissals={thread.finding.id: thread.finding.severity for thread in threads if thread.dismissal},
             brief=last.brief if last else Brief(),
         )
+
+    def with_pushes(
+        self, git: Git, change: Change, head: str, reviewed_at: str | None, findings_at: str | None
+    ) -> Self:
+        """Returns it for the review of `head`, with what was pushed to its files since each of the earlier heads."""
+        findings = [each.finding for each in self.tracked]
+        paths = {*self.patches, *change.by_path, *(finding.file for finding in findings)}
+        paths |= {finding.proof.file for finding in findings if finding.proof}
+
+        @cache
+        def since(old: str | None) -> Change | None:
+            return load_change(git, old, head, only=paths) if old and git.has_commit(old) else None
+
+        return replace(self, head=head, pushed=since(reviewed_at), moved=since(findings_at))
 
     @property
     def open(self) -> list[Finding]:

@@ -14,30 +14,50 @@ from tests.support.repos import BareRepo
 
 
 class Pull:
+    """After a push, `report` and the model's requests are those of its review alone."""
+
     def __init__(self, folder, model, base, keeps_old_heads=True):
         self._repo, self._model, self._keeps_old_heads = BareRepo(folder / "pull.git"), model, keeps_old_heads
         self._base = self._repo.commit("main", sample.BASE | base)
-        self._head, self._patches, self._tracked = None, {}, ()
+        self._head, self._prior = None, PriorFindings()
 
     def move_base(self, files):
         self._base = self._repo.commit("main", files, parents=[self._base])
 
     def push(self, files):
-        """Reviews one commit of `files` on the base's tip, and returns what the finder was shown of it."""
-        git, head = Git(self._repo.path), self._repo.commit("topic", files, parents=[self._base])
+        """Adds a commit, and returns the verdict."""
+        self._review(self._repo.commit("topic", files, parents=[self._head or self._base]))
+        return self.report.verdict
+
+    def force_push(self, files):
+        """Makes it one commit of `files` on the base's tip, and returns what the finder was shown of it."""
+        self._review(self._repo.commit("topic", files, parents=[self._base]))
+        assert self.report.complete
+        return "".join(asked.text for asked in self._model.asked("find"))
+
+    @property
+    def tracked(self):
+        """Its one finding, which no push may turn into two."""
+        [only] = self._prior.tracked
+        return only
+
+    @property
+    def severities(self):
+        """Each that the finding has had while open. A second one is announced as a rise."""
+        return [rating.severity for rating in self.tracked.ratings]
+
+    def _review(self, head):
+        git, before = Git(self._repo.path), self._head if self._keeps_old_heads else None
         change = load_change(git, self._base, head)
-        ours = {*self._patches, *change.by_path}
-        pushed = load_change(git, self._head, head, only=ours) if self._head and self._keeps_old_heads else None
-        prior = PriorFindings(self._tracked, head=head, patches=self._patches, pushed=pushed, moved=pushed)
+        prior = self._prior.with_pushes(git, change, head, reviewed_at=before, findings_at=before)
         inputs = ReviewInput(change, change.base, load_policy(change.base, list(change.by_path)), "main", prior=prior)
 
         self._model.requests.clear()
-        outcome = asyncio.run(self._review(inputs))
-        assert outcome.report.complete
-        self.findings, self._head, self._tracked = outcome.report.findings, head, outcome.tracked
-        self._patches = patches_of(change, [change.by_path[path] for path in outcome.report.coverage.reviewed])
-        return "".join(asked.text for asked in self._model.asked("find"))
+        outcome = asyncio.run(self._run_pipeline(inputs))
+        self.report, self._head = outcome.report, head
+        reviewed = [change.by_path[path] for path in self.report.coverage.reviewed]
+        self._prior = PriorFindings(outcome.tracked, patches=patches_of(change, reviewed))
 
-    async def _review(self, inputs):
+    async def _run_pipeline(self, inputs):
         async with metered(self._model) as meter:
             return await review_and_track(inputs, meter)

@@ -36,7 +36,7 @@ def reviewed(request, tmp_path, model):
 
     def reviewed(files, base=()):
         pull = Pull(tmp_path, model, {CART: CODE, **dict(base)}, keeps_old_heads=request.param)
-        pull.push(files)
+        pull.force_push(files)
         return pull
 
     return reviewed
@@ -54,14 +54,14 @@ def reviewed(request, tmp_path, model):
 def test_a_rebase_onto_a_changed_definition_is_read_once(reviewed, old, new, told):
     pull = reviewed(TILL | TAX)
     pull.move_base({CART: CODE.replace(old, new)})
-    shown = pull.push(TILL | TAX)
+    shown = pull.force_push(TILL | TAX)
 
     assert PAYS in shown
     assert f"- shop/till.py uses {told}" in shown
     assert new in shown or "no longer" in told
     assert "VAT = 19" not in shown
     pull.move_base({"NEWS.md": "Released.\n"})
-    assert not pull.push(TILL | TAX)
+    assert not pull.force_push(TILL | TAX)
 
 
 def test_a_rebase_onto_other_changes_to_the_same_files_is_free(reviewed):
@@ -72,7 +72,7 @@ def test_a_rebase_onto_other_changes_to_the_same_files_is_free(reviewed):
     moved = "import os\n\n" + CODE.replace("def unrelated()", "def unrelated(x)")
     pull.move_base({CART: moved, "shop/report.py": "def total():\n    return 0\n"})
 
-    assert not pull.push(edited(moved))
+    assert not pull.force_push(edited(moved))
 
 
 @pytest.mark.parametrize("argument", ["        4,\n        5,\n", ""], ids=["added", "removed"])
@@ -81,17 +81,17 @@ def test_an_edited_argument_uses_the_callee_above_it_by_whatever_name(reviewed, 
     pull = reviewed({"till.py": call % argument}, base={"till.py": call % "        4,\n"})
     pull.move_base(NEW_TOTAL)
 
-    assert "def total(items, currency)" in pull.push({"till.py": call % argument})
+    assert "def total(items, currency)" in pull.force_push({"till.py": call % argument})
 
 
 def test_the_authors_change_to_a_callee_brings_its_callers_back(reviewed):
-    assert PAYS in reviewed(TILL).push(TILL | NEW_TOTAL)
+    assert PAYS in reviewed(TILL).force_push(TILL | NEW_TOTAL)
 
 
 def test_a_file_lost_in_a_conflict_has_the_rest_read_again(reviewed):
     pull = reviewed(TILL | {"limits.yaml": "most: 5\n"}, base={"limits.yaml": "most: 1\n"})
     pull.move_base({"limits.yaml": "most: 2\n"})
-    shown = pull.push(TILL)
+    shown = pull.force_push(TILL)
 
     assert PAYS in shown
     assert "without them:\n- limits.yaml" in shown
@@ -104,7 +104,7 @@ def test_an_edit_lost_in_a_conflict_has_the_files_whole_diff_read(reviewed):
     pull = reviewed(script("guard", "divide"), base=script("begin", "end"))
     pull.move_base(script("start", "end"))
 
-    assert "+22|divide()" in pull.push(script("start", "divide"))
+    assert "+22|divide()" in pull.force_push(script("start", "divide"))
 
 
 def steps(header="", **before):
@@ -125,16 +125,16 @@ def steps(header="", **before):
 )
 def test_an_edit_that_comes_with_a_rebase_is_read(tmp_path, model, pushed, shown):
     pull = Pull(tmp_path, model, {STEPS: steps()})
-    pull.push({STEPS: steps(s5=GUARD)} | TAX)
+    pull.force_push({STEPS: steps(s5=GUARD)} | TAX)
     pull.move_base({STEPS: steps("# Licence.\n" * 9)})
 
-    assert f"{shown}|{GUARD}" in pull.push({STEPS: steps("# Licence.\n" * 9, **pushed)} | TAX)
+    assert f"{shown}|{GUARD}" in pull.force_push({STEPS: steps("# Licence.\n" * 9, **pushed)} | TAX)
 
 
 def test_a_rebase_over_a_change_to_the_next_line_costs_nothing(tmp_path, model):
     pull = Pull(tmp_path, model, {STEPS: steps()})
-    pull.push({STEPS: steps(s5=GUARD)})
+    pull.force_push({STEPS: steps(s5=GUARD)})
     pull.move_base({STEPS: steps().replace("step_4", "fourth")})
-    pull.push({STEPS: steps(s5=GUARD).replace("step_4", "fourth")})
+    pull.force_push({STEPS: steps(s5=GUARD).replace("step_4", "fourth")})
 
-    assert (pull.findings, model.requests) == ((), [])
+    assert (pull.report.findings, model.requests) == ((), [])

@@ -16,8 +16,8 @@ LEAK = finding(file=PATH, line=8, quote=SPLIT, title="Trains on the test rows", 
 @pytest.mark.parametrize("style", [{"joined": True}, {"indent": None}])
 def test_a_finding_has_the_files_line_and_follows_it_through_outputs_and_new_cells(tmp_path, model, style):
     def push(*cells, output=""):
-        shown = pull.push({PATH: (text := notebook(*cells, output=output, **style))})
-        assert [(each.line, each.suggestion) for each in pull.findings] == [
+        shown = pull.force_push({PATH: (text := notebook(*cells, output=output, **style))})
+        assert [(each.line, each.suggestion) for each in pull.report.findings] == [
             (lines_with(text, "train = frame")[-1], None)
         ]
         return shown

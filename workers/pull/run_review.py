@@ -9,10 +9,8 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache
 
 from bot.changes.change import Change
-from bot.changes.diff import load_change
 from bot.changes.history import Branch
 from bot.changes.increment import ReviewedPatch
 from bot.domain.ci import CheckResult, CheckState
@@ -129,24 +127,13 @@ def _prior_findings(
     findings_at: str | None,
     afresh: bool,
 ) -> PriorFindings:
-    @cache
-    def since(head: str | None) -> Change | None:
-        git = code.fetched.git
-        return load_change(git, head, code.fetched.head, only=ours) if head and git.has_commit(head) else None
-
-    patches: Mapping[str, ReviewedPatch] = (baseline and baseline.patches) or {}
-    ours = {*patches, *code.change.by_path, *(tracked.finding.file for tracked in known)}
-    ours |= {proof.file for tracked in known if (proof := tracked.finding.proof)}
-    pushed = since(baseline.head if baseline else None)
-    if baseline and baseline.report:
-        patches = still_valid(patches, baseline.report.gates, code.policy.config.gates(code.change), pushed)
-    return replace(
-        PriorFindings.of(known, baseline.report if baseline else None),
-        head=code.fetched.head,
-        patches={} if afresh else patches,
-        pushed=pushed,
-        moved=since(findings_at),
-    )
+    last, patches = (baseline.report, baseline.patches or {}) if baseline else (None, {})
+    prior = replace(PriorFindings.of(known, last), patches=patches)
+    reviewed_at = baseline.head if baseline else None
+    prior = prior.with_pushes(code.fetched.git, code.change, code.fetched.head, reviewed_at, findings_at)
+    if last:
+        patches = still_valid(patches, last.gates, code.policy.config.gates(code.change), prior.pushed)
+    return replace(prior, patches={} if afresh else patches)
 
 
 def _patches(change: Change, report: Report) -> Mapping[str, ReviewedPatch]:
