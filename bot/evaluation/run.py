@@ -181,10 +181,14 @@ async def _judge_trial(
     elif not result.judged:
         # Golden findings may be false, so they must not colour the judgement of what is true.
         known = case.model_copy(update={"defects": ()}) if isinstance(case, PullRequestCase) else case
-        labels = await judge_claims(git, known, change, details.claims, meter)
-        pairs = zip(result.findings, labels, strict=True)
-        result = result.but(findings=tuple(_labelled(finding, label, case) for finding, label in pairs))
-        details = details.but(reasons=tuple(label.reason for label in labels))
+        findings, reasons = list(result.findings), list(details.reasons) or [""] * len(result.findings)
+        unlabelled = [at for at, finding in enumerate(findings) if not finding.support]
+        # Merged findings are judged apart. Beside its own repeat, a comment may be taken for the needless one.
+        chosen = [at for at in unlabelled if not findings[at].merged] or unlabelled
+        labels = await judge_claims(git, known, change, [details.claims[at] for at in chosen], meter)
+        for at, label in zip(chosen, labels, strict=True):
+            findings[at], reasons[at] = _labelled(findings[at], label, case), label.reason
+        result, details = result.but(findings=tuple(findings)), details.but(reasons=tuple(reasons))
     else:
         relevant = await judge_pitfalls(git, case, change, details.pitfalls, meter)
         result = result.but(retrieved=tuple(entry.but(relevant=relevant[entry.id]) for entry in result.retrieved))

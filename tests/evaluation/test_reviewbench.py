@@ -145,6 +145,8 @@ def test_each_miss_is_traced_to_its_cause(bench, model):
     causes = ["dropped by a stage", "merged", "raised in another file", "shown and not raised", "not shown"]
     assert scores["misses"] == dict.fromkeys(causes, 1)
     assert scores["grounded"]["recall"] == share(1, 6)
+    _, unmerged, merged = (set(re.findall(r"(found|twice)-issue", asked.text)) for asked in model.asked("judge"))
+    assert (unmerged, merged) == ({"found"}, {"twice"})
 
 
 def test_the_review_sees_the_pull_request_alone_and_only_the_matcher_sees_golden_findings(bench, model):
