@@ -31,6 +31,7 @@ _HUNK_LINES = rb"(?:[-+ @].*\n(?:\\.*\n)?|\n)*+"
 _SECTION = re.compile(rb"(%s|(?!%s).*\n)?(%s%s)?" % (_GIT_HEADER, _FILE_NAMES, _FILE_NAMES, _HUNK_LINES))
 """Git's header or a line of other text, then any unified diff that follows it."""
 _HUNK_HEADER = re.compile(rb"^@@ -[\d,]+ \+[\d,]+ @@", re.MULTILINE)
+_MODE = re.compile(rb"(?:[0-7]{6}|10644)?")  # the second is how older Subversion spells 100644
 _HEADER_AFTER_CR = re.compile(rb"\r(?:diff --git |\+\+\+ |@@ -|index |similarity |(?:old|new|deleted) (?:file )?mode )")
 _BINARY = re.compile(rb"Binary files (?=.* differ$)(.+) and (.+) differ$")
 _QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*+"'
@@ -178,7 +179,7 @@ def _git_patch(header: bytes, file: PatchedFile | None) -> FilePatch:
     old_id, _, new_id = ids.partition("..")
     old_mode = (fields.get("old mode") or fields.get("deleted file mode") or mode.encode()).strip()
     new_mode = (fields.get("new mode") or fields.get("new file mode") or mode.encode()).strip()
-    if not all(re.fullmatch(rb"(?:[0-7]{6})?", stated) for stated in (old_mode, new_mode)):
+    if not (_MODE.fullmatch(old_mode) and _MODE.fullmatch(new_mode)):
         raise _damaged_header(title)
     return FilePatch(
         old_path=None if added else _relative(_unquoted(old)) if old else path,

@@ -209,6 +209,11 @@ def test_a_garbled_line_in_gits_header_is_refused(repo):
             read_patch_file(diff.replace(field, field[:-1]))
 
 
+def test_subversions_short_mode_is_a_plain_files():
+    diff = b"diff --git a/new b/new\nnew file mode 10644\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n"
+    assert read_patch_file(diff) == read_patch_file(diff.replace(b"10644", b"100644"))
+
+
 def test_dev_null_marks_a_new_or_deleted_file_whose_header_does_not(repo):
     diff = b"diff --git a/new b/new\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n"
     diff += b"diff --git a/untouched.py b/untouched.py\n--- a/untouched.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-u\n"
