@@ -64,8 +64,9 @@ class RereadReasons:
         return excerpts
 
 
-def patches_of(change: Change, files: Sequence[FileChange]) -> dict[str, ReviewedPatch]:
+def patches_of(change: Change, paths: Iterable[str]) -> dict[str, ReviewedPatch]:
     """Returns what to remember of reviewed files, by path."""
+    files = [change.by_path[path] for path in paths]
     used = definitions_named(change.head, names_used(change.head, files))
     now = digests(change.head, set().union(*used.values()))
     return {

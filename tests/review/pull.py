@@ -55,8 +55,7 @@ class Pull:
         self._model.requests.clear()
         outcome = asyncio.run(self._run_pipeline(inputs))
         self.report, self._head = outcome.report, head
-        reviewed = [change.by_path[path] for path in self.report.coverage.reviewed]
-        self._prior = PriorFindings(outcome.tracked, patches=patches_of(change, reviewed))
+        self._prior = PriorFindings(outcome.tracked, patches=patches_of(change, self.report.coverage.reviewed))
 
     async def _run_pipeline(self, inputs):
         async with metered(self._model) as meter:

@@ -6,13 +6,11 @@ never applied.
 
 import asyncio
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.changes.change import Change
 from bot.changes.history import Branch
-from bot.changes.increment import ReviewedPatch
 from bot.domain.ci import CheckResult, CheckState
 from bot.domain.events import analysis_event, finding_events
 from bot.domain.report import Backtest, Interruption, Report
@@ -66,7 +64,7 @@ async def review_head(ctx: PullContext, task: ReviewPull, pull: Pull, code: Fetc
         branch, last = Branch(code.fetched.git, code.fetched.trusted), baseline.report if baseline else None
         report = report.but(backtest=await _backtest_exemplars(ctx, run, inputs, branch, last))
 
-    patches = None if report.stalled else await asyncio.to_thread(_patches, code.change, report)
+    patches = None if report.stalled else await asyncio.to_thread(patches_of, code.change, report.coverage.reviewed)
     await ctx.job.wait_for_database()
     async with ctx.write() as tx:
         new = await findings.record(tx, ctx.stored.id, run.result_id, reviewed.tracked)
@@ -134,10 +132,6 @@ def _prior_findings(
     if last:
         patches = still_valid(patches, last.gates, code.policy.config.gates(code.change), prior.pushed)
     return replace(prior, patches={} if afresh else patches)
-
-
-def _patches(change: Change, report: Report) -> Mapping[str, ReviewedPatch]:
-    return patches_of(change, [change.by_path[path] for path in report.coverage.reviewed])
 
 
 async def _backtest_exemplars(
