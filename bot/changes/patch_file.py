@@ -177,16 +177,12 @@ def _git_patch(header: bytes, file: PatchedFile | None) -> FilePatch:
     old, new = (fields.get(f"rename {end}") or fields.get(f"copy {end}") for end in ("from", "to"))
     ids, _, mode = fields.get("index", b"").decode(errors="replace").partition(" ")
     old_id, _, new_id = ids.partition("..")
-    old_mode = (fields.get("old mode") or fields.get("deleted file mode") or mode.encode()).strip()
-    new_mode = (fields.get("new mode") or fields.get("new file mode") or mode.encode()).strip()
-    if not (_MODE.fullmatch(old_mode) and _MODE.fullmatch(new_mode)):
-        raise _damaged_header(title)
     return FilePatch(
         old_path=None if added else _relative(_unquoted(old)) if old else path,
         new_path=None if deleted else _relative(_unquoted(new)) if new else path,
         body=_body(file),
-        old_mode=_mode(old_mode),
-        new_mode=_mode(new_mode),
+        old_mode=_mode(fields.get("old mode") or fields.get("deleted file mode") or mode.encode(), title),
+        new_mode=_mode(fields.get("new mode") or fields.get("new file mode") or mode.encode(), title),
         copied="copy from" in fields,
         binary=binary,
         blob_ids=(old_id, new_id),
@@ -244,7 +240,9 @@ def _unquoted(name: bytes) -> bytes:
     return name[1:-1].decode("unicode_escape").encode("latin-1") if re.fullmatch(_QUOTED, name) else name
 
 
-def _mode(stated: bytes) -> str:
+def _mode(stated: bytes, title: bytes) -> str:
+    if not _MODE.fullmatch(stated := stated.strip()):
+        raise _damaged_header(title)
     return stated.decode() if stated in (b"100755", b"120000", b"160000") else "100644"
 
 
